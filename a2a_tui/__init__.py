@@ -1,0 +1,1 @@
+"""A terminal console and worker for a task bus that lives in a git repository."""

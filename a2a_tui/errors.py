@@ -1,0 +1,21 @@
+"""The failures that front ends show to a person as one message."""
+
+
+class BusError(Exception):
+    """An action could not be carried out. The message says why."""
+
+
+class InputError(BusError):
+    """What the caller asked for or supplied is wrong."""
+
+
+class RemoteUnreachable(BusError):
+    """The remote did not answer. A push that ends this way may still have landed."""
+
+
+class RemoteRefused(BusError):
+    """The remote answered and said no. The message holds its words."""
+
+
+class StateChanged(BusError):
+    """The bus moved on between looking and acting, so nothing was done."""

@@ -1,0 +1,45 @@
+"""Something that needs a person, and the choices that they have."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    CONFLICT_EXISTS = "CONFLICT_EXISTS"
+    DUPLICATE_RESPONSE = "DUPLICATE_RESPONSE"
+    STALE_CLAIM = "STALE_CLAIM"
+    MISSING_CONTEXT = "MISSING_CONTEXT"
+    INVALID_REQUEST = "INVALID_REQUEST"
+    IO_FAILURE = "IO_FAILURE"
+    NO_AGENT = "NO_AGENT"
+    HISTORY_REWRITTEN = "HISTORY_REWRITTEN"
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the files that a person compares."""
+
+    label: str
+    path: str
+    text: str
+    """Cut short if long, and not yet made inert."""
+    author: str | None = None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Escalation:
+    id: str
+    """Derived from the files in question, so it is the same on every clone."""
+    task_id: str | None
+    kind: Kind
+    detail: str
+    actions: tuple[Action, ...]
+    """The safest first."""
+    sides: tuple[Side, ...] = ()

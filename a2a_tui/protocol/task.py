@@ -1,0 +1,49 @@
+"""A task in one row: what lists and trees show."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class State(StrEnum):
+    SUBMITTED = "submitted"
+    WORKING = "working"
+    INPUT_REQUIRED = "input-required"
+    DELEGATED = "delegated"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELED = "canceled"
+    REJECTED = "rejected"
+    INVALID = "invalid"
+
+
+class Queue(StrEnum):
+    INBOX = "inbox"
+    PROCESSING = "processing"
+    OUTBOX = "outbox"
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    state: State
+    queue: Queue
+    title: str
+    """What the task is about, on one inert line."""
+    method: str | None = None
+    sender_id: str | None = None
+    timestamp: str | None = None
+    """As the sender wrote it."""
+    sent_at: float = 0.0
+    """The timestamp in seconds since the epoch, or 0."""
+    parent_id: str | None = None
+    relation: str | None = None
+    """How it follows from its parent: iteration, delegation, continuation or reply."""
+    recipient_id: str | None = None
+    processed_by: str | None = None
+    holder: str | None = None
+    """agent@machine, while a claim file holds the task."""
+    claimed_at: float = 0.0
+    delivered: bool = True
+    """False while the remote lacks the request or the result."""
+    problem: str | None = None
+    """Why the task is invalid or cannot move."""

@@ -1,0 +1,24 @@
+"""Make text from another organisation safe to show."""
+
+import re
+
+# C0 but for tab and newline, DEL, C1, line separators, direction overrides, lone surrogates.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    """Spell out every character that a terminal would act on. Lines and tabs are kept."""
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """Inert text on a single line of at most `limit` characters."""
+    line = " ".join(inert(text[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def size_in_words(size: int) -> str:
+    for unit, step in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if size >= step:
+            return f"{size / step:.3g} {unit}" if size < 1000 * step else f"{size // step} {unit}"
+    return f"{size} B"
