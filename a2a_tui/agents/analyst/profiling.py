@@ -1,0 +1,146 @@
+"""The data_profiling capability."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from a2a_tui.agents.analyst.attachments import attached_files, load_tables
+from a2a_tui.agents.analyst.database import Database, Table
+from a2a_tui.agents.analyst.figures import column_detail, column_figures, non_finite_count
+from a2a_tui.agents.analyst.phrases import counted, quoted
+from a2a_tui.agents.analyst.reading.conventions import (
+    Conventions,
+    conventions_in,
+    without_conventions,
+)
+from a2a_tui.agents.analyst.report import profile_report
+from a2a_tui.agents.analyst.wishes import (
+    beyond_profiling,
+    columns_wanted,
+    parent_part,
+    wants_detail,
+)
+from a2a_tui.agents.handler import Job
+from a2a_tui.protocol.wording import request_text
+from a2a_tui.text import one_line
+
+REPORT = "profile.md"
+
+
+@dataclass(frozen=True)
+class Focus:
+    shown: set[str]
+    """The columns in the report. The result always lists them all."""
+    detailed: set[str]
+    description: str
+    """Empty if the text asked for nothing that we know."""
+    unmet: str
+    """A word of the text that asks for more than a profile."""
+
+
+def profile_tables(job: Job, database: Database) -> dict[str, Any]:
+    files = attached_files(job)
+    inherited = bool(files) and files[0].parent != job.input_dir
+    said = conventions_in(job.params, job.text)
+    told = (_parent_conventions(job) if inherited else {}) | said
+    if inherited:
+        order = [each.get("file") for each in _parent_tables(job)]
+        files.sort(key=lambda path: order.index(path.name) if path.name in order else len(order))
+    tables = load_tables(job, database, files, told)
+    focus = _focus(without_conventions(job.text) if job.context_dir else "", tables)
+    profiles = [_profile(database, table, focus) for table in tables]
+    result = {"summary": _summary(profiles), **profiles[0], "tables": profiles}
+    if ignored := sorted({path.name for path in files} - {table.file_name for table in tables}):
+        result["ignored_files"] = ignored
+    if told:
+        result["conventions"] = told
+    if job.context_dir:
+        result |= _changes(job, result["summary"], focus, inherited=inherited, said=said)
+    report = profile_report(result, profiles, focus.shown)
+    (job.output_dir / REPORT).write_text(report, encoding="utf-8", errors="replace")
+    if len(profiles) == 1:
+        del result["tables"]
+    return result
+
+
+def _parent_conventions(job: Job) -> Conventions:
+    params = parent_part(job, "request.json", "params")
+    used = parent_part(job, "response.json", "result").get("conventions")
+    if isinstance(used, dict):
+        return conventions_in(used)
+    # A parent that failed on one question may have answered the other in its text.
+    return conventions_in({}, request_text(params))
+
+
+def _parent_tables(job: Job) -> list[dict[str, Any]]:
+    tables = parent_part(job, "response.json", "result").get("tables")
+    return [each for each in tables if isinstance(each, dict)] if isinstance(tables, list) else []
+
+
+def _focus(text: str, tables: list[Table]) -> Focus:
+    names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
+    wanted, unwanted = columns_wanted(text, names)
+    shown = (wanted or set(names)) - unwanted
+    detailed = shown if wanted or wants_detail(text) else set()
+    listed = ", ".join(quoted(name) for name in names if name in (wanted or unwanted))
+    scope = listed if wanted else f"every column but {listed}" if unwanted else "every column"
+    plain = scope if unwanted else ""
+    description = f"frequent values and quantiles for {scope}" if detailed else plain
+    return Focus(shown, detailed, description, beyond_profiling(text, names))
+
+
+def _profile(database: Database, table: Table, focus: Focus) -> dict[str, Any]:
+    notes, columns = list(table.notes), []
+    for column in table.columns:
+        figures = column_figures(database, table, column)
+        if column.name in focus.detailed:
+            figures |= column_detail(database, table, column)
+        if count := non_finite_count(database, table, column):
+            values = counted(count, "NaN or infinite value")
+            notes.append(f"Column {quoted(column.name)}: {values} counted as null.")
+        columns.append(figures)
+    (rows,) = database.row(f"SELECT count(*) FROM {table.sql}")
+    return {"file": table.file_name, "row_count": rows, "columns": columns, "notes": notes}
+
+
+def _summary(profiles: list[dict[str, Any]]) -> str:
+    first = profiles[0]
+    nulls = sum(column["null_count"] for column in first["columns"])
+    summary = (
+        f"{one_line(first['file'], 60)}: {counted(first['row_count'], 'row')}, "
+        f"{counted(len(first['columns']), 'column')}, {counted(nulls, 'null')}"
+    )
+    if len(profiles) > 1:
+        summary += f"; and {counted(len(profiles) - 1, 'more table')}"
+    if notes := sum(len(profile["notes"]) for profile in profiles):
+        summary += f"; see {counted(notes, 'note')}"
+    return summary
+
+
+def _changes(
+    job: Job, summary: str, focus: Focus, *, inherited: bool, said: Conventions
+) -> dict[str, Any]:
+    """What an iteration kept and replaced, and whether it did as asked."""
+    kept, replaced = [], []
+    if not inherited:
+        replaced.append("the data and every figure, from the new attachments")
+    elif said or "columns" not in parent_part(job, "response.json", "result"):
+        kept.append("the parent's data")
+        replaced.append("the parent's answer, by a fresh profile")
+    else:
+        kept += ["the parent's data", "the figures for every column, over all rows"]
+    if focus.description:
+        replaced.append(f"the report, now on {focus.description}")
+        summary = f"Showing {one_line(focus.description, 120)}, over all rows. {summary}"
+    understood = bool(focus.description or said or not inherited)
+    if not understood:
+        summary = (
+            "Not understood, so this is the plain profile. Name columns to get their frequent "
+            f"values and quantiles. {summary}"
+        )
+    elif focus.unmet:
+        understood = False
+        summary = (
+            f"Not understood: {quoted(focus.unmet)} (a profile does not filter, group or chart). "
+            f"{summary}"
+        )
+    return {"summary": summary, "kept": kept, "replaced": replaced, "understood": understood}

@@ -1,0 +1,105 @@
+"""Give a table of text its types, judging by every value and not by a sample."""
+
+from dataclasses import dataclass
+
+from a2a_tui.agents.analyst.database import Column, Database
+from a2a_tui.agents.analyst.phrases import counted, quoted
+from a2a_tui.agents.analyst.reading.conventions import DECIMAL, Conventions, Question
+from a2a_tui.agents.analyst.reading.interpretation import Interpretation, interpret
+from a2a_tui.agents.analyst.reading.problems import Unreadable
+from a2a_tui.agents.analyst.reading.spellings import MISSING, applied
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    sql: str
+    quoted: bool = False
+    """The format itself says that these are strings, so "12" is no number."""
+    nested: bool = False
+
+
+def type_columns(
+    database: Database,
+    staged: str,
+    relation: str,
+    columns: list[TextColumn],
+    told: Conventions,
+    separator: str = ",",
+) -> tuple[list[Column], list[str]]:
+    """Turn the table `staged` into `relation`. Return its columns and notes on the reading."""
+    found = [_interpret(database, staged, column) for column in columns]
+    typed, notes = [], []
+    cleaned = {column.sql: column.sql for column in columns}
+    values = dict(cleaned)
+    for column, meaning in zip(columns, found, strict=True):
+        about = f"Column {quoted(column.name)}"
+        if meaning.note:
+            notes.append(f"{about} {meaning.note}.")
+        if not meaning.readings:
+            typed.append(Column(column.name, "JSON" if column.nested else "VARCHAR", column.sql))
+            continue
+        choice = next(iter(meaning.readings))
+        if meaning.question and len(meaning.readings) > 1:
+            choice = _settle(about, meaning, meaning.question, found, told, separator)
+            if choice != "point" or "," in meaning.example:
+                phrase = meaning.question.phrases[choice]
+                notes.append(f"{about}: assumed {phrase} in {quoted(meaning.example)}.")
+        gaps, marker = database.row(
+            f"SELECT count(*), min(v) FROM (SELECT {column.sql} AS v FROM {staged}) WHERE {MISSING}"
+        )
+        if gaps:
+            notes.append(
+                f"{about}: {counted(gaps, 'value')} like {quoted(marker)} counted as null."
+            )
+        reading = meaning.readings[choice]
+        cleaned[column.sql] = applied(reading.cleaned, column.sql)
+        values[column.sql] = f"CAST({applied(reading.value, column.sql)} AS {reading.type})"
+        typed.append(Column(column.name, reading.type, column.sql))
+    database.rows(
+        f"CREATE TABLE {relation} AS SELECT {_select_list(values)} "
+        f"FROM (SELECT {_select_list(cleaned)} FROM {staged})"
+    )
+    database.rows(f"DROP TABLE {staged}")
+    return typed, notes
+
+
+def _select_list(expressions: dict[str, str]) -> str:
+    return ", ".join(f"{expression} AS {name}" for name, expression in expressions.items())
+
+
+def _interpret(database: Database, staged: str, column: TextColumn) -> Interpretation:
+    if column.nested:
+        return Interpretation()
+    database.rows(
+        f"CREATE OR REPLACE TABLE spelled AS SELECT DISTINCT {column.sql} AS v FROM {staged} "
+        f"WHERE NOT {MISSING}"
+    )
+    return interpret(database, "spelled", only_dates=column.quoted)
+
+
+def _settle(
+    about: str,
+    meaning: Interpretation,
+    question: Question,
+    found: list[Interpretation],
+    told: Conventions,
+    separator: str,
+) -> str:
+    """Choose between two readings that both fit: as told, or as the other columns show."""
+    if question.parameter in told:
+        return told[question.parameter]
+    # Between commas, a quoted "1,5" is too weak a sign to turn 1.234 into a thousand.
+    if question is DECIMAL and separator == "," and "." in meaning.example:
+        return "point"
+    shown = {choice for each in found if len(each.readings) == 1 for choice in each.readings}
+    if len(shown := shown & set(question.phrases)) == 1:
+        return shown.pop()
+    if question is DECIMAL and (separator == "," or (separator != ";" and "." in meaning.example)):
+        return "point"
+    raise Unreadable(
+        f"{about} is ambiguous: {quoted(meaning.example)} can be read "
+        f"{' or '.join(map(quoted, question.phrases.values()))}, and no other value settles it. "
+        f"Say which in the task's text, or send --param {question.parameter}="
+        f"{' or '.join(question.phrases)}."
+    )

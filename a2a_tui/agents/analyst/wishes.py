@@ -1,0 +1,65 @@
+"""What a follow-up asks for, and what the profile before it held."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+from a2a_tui.agents.handler import Job
+
+_DETAIL = re.compile(
+    r"\b(quantile|quartile|percentile|median|frequen|most common|top values|distribution|detail)",
+    re.IGNORECASE,
+)
+_LEAVE_OUT = re.compile(
+    r"\b(?:without|except|excluding|exclude|drop|ignore|omit|remove|skip|leave out|but not)\b"
+)
+_BEYOND = re.compile(
+    r"[<>=]|\b(where|filter\w*|group\w*|by|per|sort\w*|chart|plot|histogram|correlat\w*|sum|"
+    r"above|below|after|before|since|between|outliers?|rows)\b"
+)
+# As a column's name, one of these counts only where the text cannot mean the ordinary word.
+_SMALL_WORDS = frozenset({"a", "i", "an", "the", "and", "or", "of", "on", "in", "to", "for", "it"})
+
+
+def columns_wanted(text: str, names: list[str]) -> tuple[set[str], set[str]]:
+    """The columns that the text asks for, and those that it asks to leave out."""
+    text = _folded(text)
+    wanted: set[str] = set()
+    unwanted: set[str] = set()
+    # Longest first, and each match is blanked, so that "unit price" does not also name "price".
+    for folded in sorted({_folded(name) for name in names} - {""}, key=len, reverse=True):
+        pattern = rf"(?<!\w){re.escape(folded)}(?!\w)"
+        if folded in _SMALL_WORDS:
+            pattern = rf"(?<=column ){pattern}|{pattern}(?=\s*($|[\"'`,.]|and\b|only\b|column\b))"
+        for found in re.finditer(pattern, text):
+            clause = re.split(r"[.;]|\b(?:show|keep|focus|only)\b", text[: found.start()])[-1]
+            chosen = unwanted if _LEAVE_OUT.search(clause) else wanted
+            chosen.update(name for name in names if _folded(name) == folded)
+        text = re.sub(pattern, "\0", text)
+    return wanted, unwanted
+
+
+def wants_detail(text: str) -> bool:
+    return bool(_DETAIL.search(text))
+
+
+def beyond_profiling(text: str, names: list[str]) -> str:
+    """A word that asks for filtering, grouping or the like and is no part of a column's name."""
+    named = {word for name in names for word in _folded(name).split()}
+    return next((word[0] for word in _BEYOND.finditer(_folded(text)) if word[0] not in named), "")
+
+
+def parent_part(job: Job, file_name: str, key: str) -> dict[str, Any]:
+    """An object from the parent's request or response, which anyone may have written."""
+    if not job.context_dir:
+        return {}
+    try:
+        part = json.loads((job.context_dir / file_name).read_bytes())[key]
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    return part if isinstance(part, dict) else {}
+
+
+def _folded(text: str) -> str:
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", text).casefold()).strip()
