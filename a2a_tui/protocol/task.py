@@ -15,6 +15,10 @@ class State(StrEnum):
     REJECTED = "rejected"
     INVALID = "invalid"
 
+    @property
+    def is_failure(self) -> bool:
+        return self in (State.FAILED, State.CANCELED, State.REJECTED, State.INVALID)
+
 
 class Queue(StrEnum):
     INBOX = "inbox"

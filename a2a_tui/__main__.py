@@ -1,0 +1,5 @@
+import sys
+
+from a2a_tui.cli.main import main
+
+sys.exit(main())

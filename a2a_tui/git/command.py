@@ -1,0 +1,67 @@
+"""Run the git executable, with the user's configuration and no way to prompt."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from a2a_tui.errors import BusError, RemoteUnreachable
+from a2a_tui.system.processes import end_group, spawn_apart
+from a2a_tui.text import inert
+
+# Set when we are started from a git hook; they would point git at another repository.
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+)
+
+
+@dataclass(frozen=True)
+class Finished:
+    ok: bool
+    out: str
+    err: str
+
+    @property
+    def words(self) -> str:
+        """What git and the remote said, less git's advice."""
+        lines = (line.strip() for line in self.err.splitlines())
+        return inert("\n".join(line for line in lines if line and not line.startswith("hint:")))[
+            -2000:
+        ]
+
+
+def run_git(directory: Path, *arguments: str, timeout: float | None = None) -> Finished:
+    env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    env |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LANGUAGE": "C"}
+    try:
+        process = spawn_apart(["git", *arguments], directory, env)
+    except FileNotFoundError as error:
+        raise BusError(f"cannot run git in {directory}: {error}") from None
+    try:
+        out, err = process.communicate(timeout=timeout)
+    except (subprocess.TimeoutExpired, KeyboardInterrupt) as interruption:
+        # TERM lets git remove its lock files; KILL would leave them on a path remote.
+        end_group(process.pid)
+        if isinstance(interruption, KeyboardInterrupt):
+            raise
+        raise TimedOut(f"the remote gave no answer within {timeout:g} s") from None
+    return Finished(
+        process.returncode == 0, out.decode(errors="replace"), err.decode(errors="replace")
+    )
+
+
+def git_output(directory: Path, *arguments: str) -> str:
+    finished = run_git(directory, *arguments)
+    if not finished.ok:
+        raise BusError(f"git {arguments[0]} failed: {finished.words}")
+    return finished.out.strip()
+
+
+class TimedOut(RemoteUnreachable):
+    """The transfer may only have been slow, so the next one is given longer."""

@@ -1,0 +1,47 @@
+"""The one place where commits are made."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from a2a_tui.git.repository import Repository
+
+Signer = Callable[[bytes], str]
+"""Returns the armoured signature of a commit's bytes."""
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    email: str
+    time: int | None = None
+
+    def line(self) -> str:
+        name, email = (
+            re.sub(r"[<>\x00-\x1f]", "", part).strip() for part in (self.name, self.email)
+        )
+        return f"{name or 'unknown'} <{email}> {self.time or int(time.time())} +0000"
+
+
+def write_commit(
+    repository: Repository,
+    tree: str | None,
+    parent: str | None,
+    message: str,
+    *,
+    author: Author,
+    committer: Author,
+    signer: Signer | None = None,
+) -> str:
+    headers = [f"tree {tree or repository.write('tree', b'')}"]
+    headers += [f"parent {parent}"] if parent else []
+    headers += [f"author {author.line()}", f"committer {committer.line()}"]
+    body = message.replace("\0", "").rstrip()
+
+    def encoded() -> bytes:
+        return ("\n".join(headers) + f"\n\n{body}\n").encode(errors="backslashreplace")
+
+    if signer:
+        headers.append("gpgsig " + signer(encoded()).strip().replace("\n", "\n "))
+    return repository.write("commit", encoded())

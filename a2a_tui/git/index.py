@@ -1,0 +1,39 @@
+"""Edit a private copy of git's index, to be swapped in whole."""
+
+import shutil
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import FileMode
+
+from a2a_tui.git.blob import EXECUTABLE, FILE, Blob
+
+
+class IndexCopy:
+    def __init__(self, index: Path, copy: Path) -> None:
+        self._index, self._copy = index, copy
+        copy.unlink(missing_ok=True)
+        copy.with_name(f"{copy.name}.lock").unlink(missing_ok=True)
+        if index.exists():
+            # With its time: git trusts an entry's cached status only if the index is newer.
+            shutil.copy2(index, copy)
+        self._entries = pygit2.Index(str(copy))
+
+    def blob_id(self, path: str) -> str | None:
+        try:
+            return str(self._entries[path].id)
+        except KeyError:
+            return None
+
+    def set(self, path: str, blob: Blob | None) -> None:
+        if blob:
+            mode = FILE if blob.is_regular and blob.mode != EXECUTABLE else blob.mode
+            self._entries.add(pygit2.IndexEntry(path, pygit2.Oid(hex=blob.id), FileMode(mode)))
+        elif path in self._entries:
+            self._entries.remove(path)
+
+    def write(self) -> None:
+        self._entries.write()
+
+    def swap_in(self) -> None:
+        self._copy.replace(self._index)

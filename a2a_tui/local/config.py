@@ -1,0 +1,90 @@
+"""Who we are on a bus, and which agents run here. Nothing on the bus can change this."""
+
+import getpass
+import shlex
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from a2a_tui.errors import InputError
+from a2a_tui.system.files import write_whole
+
+ANYONE = "anyone"
+
+
+class AgentConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    command: str | None = None
+    builtin: Literal["data_analyst"] | None = None
+    capabilities: list[str] = Field(default_factory=list)
+    description: str = ""
+    trust: list[str] = Field(default_factory=list)
+    timeout: float = Field(default=3600, gt=0, allow_inf_nan=False)
+    lease: float = Field(default=300, gt=0, allow_inf_nan=False)
+    env: list[str] = Field(default_factory=list)
+    """Names of environment variables that the handler may see."""
+
+    @field_validator("command")
+    @classmethod
+    def _splits(cls, command: str | None) -> str | None:
+        if command is not None and not shlex.split(command):
+            raise ValueError("is empty")
+        return command
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> "AgentConfig":
+        if bool(self.command) == bool(self.builtin):
+            raise ValueError("an agent needs exactly one of command and builtin")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return "command" if self.command else "builtin"
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    format: Literal[1] = 1
+    name: str = Field(default_factory=lambda: _login_name(), min_length=1)
+    agents: dict[str, AgentConfig] = Field(default_factory=dict)
+
+
+def read_config(path: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Config()
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+
+
+def write_config(path: Path, config: Config) -> None:
+    import tomli_w
+
+    agents = {
+        name: agent.model_dump(exclude_defaults=True) for name, agent in config.agents.items()
+    }
+    document = config.model_dump(exclude_none=True) | {"agents": agents}
+    write_whole(path, tomli_w.dumps(document).encode(), durable=True)
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, found['loc']))}: {found['msg'].removeprefix('Value error, ')}".lstrip(
+            ": "
+        )
+        for found in error.errors()
+    )
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "user"

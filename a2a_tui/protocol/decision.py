@@ -1,0 +1,47 @@
+"""The records of what was decided, and of what waits for a decision."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from a2a_tui.protocol.jsonfile import Model
+
+NO_TASK = "_bus"
+"""Stands for the task id in records that concern the bus as a whole."""
+
+
+class Lost(Model):
+    path: str
+    """Where the file stood."""
+    kept_as: str
+    """Its verbatim copy, relative to the decision."""
+    blob: str
+
+
+class Decision(Model):
+    task_id: str | None = None
+    kind: str
+    action: str
+    decided_by: str
+    reason: str
+    timestamp: str
+    escalation_id: str | None = None
+    assignee: str | None = None
+    rival: str | None = None
+    """The key of the rival that this settles."""
+    lost: list[Lost] = Field(default_factory=list)
+
+
+class RivalNote(Model):
+    """Describes a version that could not take its place because another was there first."""
+
+    kind: Literal["request", "response", "file"]
+    path: str
+    """Where it would have gone."""
+    author: str
+    timestamp: str
+
+
+class Policy(Model):
+    auto_requeue: int = Field(default=0, ge=0)
+    """How many times a task's stale claim is freed without asking a person."""

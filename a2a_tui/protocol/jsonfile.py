@@ -1,0 +1,123 @@
+"""Read and write the JSON files of a bus."""
+
+import json
+import math
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from a2a_tui.errors import InputError
+from a2a_tui.protocol import limits
+from a2a_tui.text import one_line, size_in_words
+
+
+class Invalid(InputError):
+    """A file breaks the format. The message names the cause and, where there is one, the line."""
+
+
+class Model(BaseModel):
+    """Keys that we do not know are kept."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def check_size(size: int) -> None:
+    if size > limits.MESSAGE_BYTES:
+        limit = size_in_words(limits.MESSAGE_BYTES)
+        raise Invalid(f"the file is {size_in_words(size)}; a message may be at most {limit}")
+
+
+def load_object(data: bytes) -> dict[str, Any]:
+    check_size(len(data))
+    too_deep = f"nested deeper than {limits.NESTING} levels"
+    try:
+        value = json.loads(
+            data, parse_constant=_finite, parse_float=_finite, object_pairs_hook=_without_repeats
+        )
+    except json.JSONDecodeError as error:
+        raise Invalid(_syntax_problem(error)) from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"line {line}: the text is not UTF-8; save the file as UTF-8") from None
+    except RecursionError:
+        raise Invalid(too_deep) from None
+    except ValueError as error:
+        raise Invalid(one_line(str(error))) from None
+    if not isinstance(value, dict):
+        raise Invalid("line 1: the file must hold one JSON object")
+    if data.count(b"{") + data.count(b"[") > limits.NESTING and _is_too_deep(value):
+        raise Invalid(too_deep)
+    return value
+
+
+def load(model: type[M], data: bytes) -> M:
+    try:
+        return model.model_validate(load_object(data))
+    except ValidationError as error:
+        problems = (
+            describe(data, ".".join(map(str, found["loc"])), found["msg"])
+            for found in error.errors()[:4]
+        )
+        raise Invalid("; ".join(problems)) from None
+
+
+def describe(data: bytes, key: str, problem: str) -> str:
+    """Say what is wrong with a key, and on which line it stands."""
+    problem = problem.removeprefix("Value error, ").replace("Field required", "is missing")
+    problem = problem.replace("Input should", "should")
+    position = data.rfind(json.dumps(key.split(".")[0]).encode()) if key else -1
+    line = data.count(b"\n", 0, max(position, 0)) + 1
+    return one_line(f'line {line}: "{key}" {problem}' if key else f"line {line}: {problem}", 300)
+
+
+def dump(value: Any) -> bytes:
+    # A lone surrogate cannot be UTF-8; its backslash form is the JSON escape for it.
+    text = json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False)
+    return text.encode(errors="backslashreplace") + b"\n"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def seconds(timestamp: str) -> float:
+    """An ISO-8601 time as seconds since the epoch. One with no zone is taken as UTC."""
+    moment = datetime.fromisoformat(timestamp.strip().upper())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _syntax_problem(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "line 1: the file is empty"
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if "trailing comma" in error.msg or (before.endswith(",") and after[:1] in ("}", "]")):
+        line = (error.doc[: error.pos] if after[:1] == "," else before).count("\n") + 1
+        return f"line {line}: a trailing comma, which JSON does not allow"
+    cause = error.msg.removesuffix(" at") if after else "the file ends too early"
+    return f"line {error.lineno}, column {error.colno}: not valid JSON: {cause}"
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a number that JSON can carry")
+    return number
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value: dict[str, Any] = {}
+    for key, item in pairs:
+        if value.setdefault(key, item) != item:
+            raise ValueError(f'the key "{key}" appears twice with different values')
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING):
+        items = (item for box in level for item in (box.values() if isinstance(box, dict) else box))
+        level = [item for item in items if isinstance(item, dict | list)]
+    return bool(level)

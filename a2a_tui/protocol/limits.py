@@ -1,0 +1,13 @@
+"""Sizes past which input is refused."""
+
+MESSAGE_BYTES = 8 * 2**20
+"""One request, response, manifest or metadata file."""
+NESTING = 100
+FILE_BYTES = 95 * 2**20
+"""One attachment or artifact: just under what hosted forges accept."""
+TASK_BYTES = 512 * 2**20
+"""All attachments of a request, or all artifacts of a result."""
+TASK_FILES = 2000
+LOG_BYTES = 32 * 2**20
+CHAIN_DEPTH = 1000
+"""How many ancestors are followed."""

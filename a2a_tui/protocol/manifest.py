@@ -1,0 +1,26 @@
+"""An agent's manifest, and which tasks it takes."""
+
+from fnmatch import fnmatchcase
+
+from pydantic import Field
+
+from a2a_tui.protocol.jsonfile import Model
+from a2a_tui.protocol.request import Id, Request
+
+
+class Manifest(Model):
+    agent_id: Id
+    role: str = ""
+    capabilities: list[str] = Field(default_factory=list)
+    description: str = ""
+
+
+def takes(agent_id: str, capabilities: list[str], request: Request, assignee: str | None) -> bool:
+    """A capability with * or ? in it is a pattern for methods."""
+    if recipient := assignee or request.recipient_id:
+        return recipient == agent_id
+    wanted = request.params.get("capability")
+    return any(
+        capability in (wanted, request.method) or fnmatchcase(request.method, capability)
+        for capability in capabilities
+    )

@@ -1,0 +1,101 @@
+"""A request: one JSON-RPC call, as a file."""
+
+import posixpath
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.jsonfile import Invalid, Model
+from a2a_tui.protocol.names import id_problem
+from a2a_tui.protocol.wording import request_title
+from a2a_tui.text import one_line
+
+DEFAULT_METHOD = "task.enqueue"
+
+Id = Annotated[
+    str, BeforeValidator(lambda id: str(id) if type(id) is int else id), Field(min_length=1)
+]
+OptionalId = Annotated[Id | None, BeforeValidator(lambda id: None if id == "" else id)]
+
+
+class Attachment(Model):
+    name: str
+    path: str
+    sha256: str | None = None
+
+
+class Request(Model):
+    jsonrpc: Literal["2.0"]
+    method: str
+    params: dict[str, Any] = Field(default_factory=dict)
+    id: Id
+    sender_id: Id
+    timestamp: str
+    parent_id: OptionalId = None
+    relation: OptionalId = None
+    recipient_id: OptionalId = None
+    retry_of: OptionalId = None
+
+    @field_validator("method")
+    @classmethod
+    def _is_not_blank(cls, method: str) -> str:
+        if not method.strip():
+            raise ValueError("must not be empty")
+        return method
+
+    @field_validator("timestamp")
+    @classmethod
+    def _is_iso_8601(cls, timestamp: str) -> str:
+        try:
+            jsonfile.seconds(timestamp)
+        except (ValueError, OverflowError):
+            raise ValueError(
+                f"is '{one_line(timestamp, 40)}'; write it year first, as 2026-05-20T14:30:00Z"
+            ) from None
+        return timestamp
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """Entries of another shape, such as URLs, are the handler's business."""
+        listed = self.params.get("attachments")
+        return [
+            Attachment.model_construct(
+                name=str(entry.get("name") or posixpath.basename(entry["path"])),
+                path=entry["path"],
+                sha256=str(entry.get("sha256") or "").lower() or None,
+            )
+            for entry in (listed if isinstance(listed, list) else [])
+            if isinstance(entry, dict) and isinstance(entry.get("path"), str)
+        ]
+
+    @property
+    def title(self) -> str:
+        names = ", ".join(attachment.name for attachment in self.attachments)
+        return one_line(request_title(self.params) or f"{self.method} {names}")
+
+    @property
+    def first_sender(self) -> str:
+        """Whose words these are. Retries, resends and delegations keep the first sender."""
+        origin = (self.model_extra or {}).get("origin")
+        sender = origin.get("sender_id") if isinstance(origin, dict) else None
+        return sender if isinstance(sender, str) else self.sender_id
+
+
+def parse_request(file_name: str, data: bytes) -> Request:
+    stem, extension = posixpath.splitext(file_name)
+    if extension.lower() != ".json":
+        wanted = stem if stem.lower().endswith(".json") else f"{stem}.json"
+        raise Invalid(one_line(f"a request's name must end in .json: rename it to {wanted}"))
+    if problem := id_problem(stem):
+        raise Invalid(problem)
+    request = jsonfile.load(Request, data)
+    if request.id != stem:
+        problem = f"is '{one_line(request.id, 60)}' but the file is named {file_name}"
+        raise Invalid(jsonfile.describe(data, "id", problem))
+    return request
+
+
+def origin(sender_id: str, via: str, source_id: str | None = None) -> dict[str, str]:
+    """Whose words a request carries, by which way they came, and from which earlier request."""
+    return {"sender_id": sender_id, "via": via} | ({"source_id": source_id} if source_id else {})

@@ -1,0 +1,111 @@
+"""A response and the metadata of its envelope."""
+
+import posixpath
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.jsonfile import Invalid, Model
+from a2a_tui.protocol.request import Id, OptionalId
+from a2a_tui.protocol.task import State
+from a2a_tui.text import one_line
+
+_TYPES = {
+    ".md": "text/markdown",
+    ".jsonl": "application/jsonl",
+    ".parquet": "application/vnd.apache.parquet",
+    ".log": "text/plain",
+    ".patch": "text/x-diff",
+}
+_STATE_OF_CODE: dict[int, State] = {
+    ErrorCode.CANCELED: State.CANCELED,
+    ErrorCode.REJECTED: State.REJECTED,
+}
+
+
+class Error(Model):
+    code: int
+    message: str
+
+
+class Response(Model):
+    jsonrpc: Literal["2.0"] = "2.0"
+    result: Any = None
+    error: Error | None = None
+    id: Id
+    processed_by: OptionalId = None
+
+    @model_validator(mode="after")
+    def _has_one_outcome(self) -> "Response":
+        if (self.result is None) == (self.error is None):
+            raise ValueError('exactly one of "result" and "error" must be set')
+        return self
+
+    @property
+    def state(self) -> State:
+        if self.error:
+            return _STATE_OF_CODE.get(self.error.code, State.FAILED)
+        status = self.result.get("status") if isinstance(self.result, dict) else None
+        return State(status) if status in ("input-required", "delegated") else State.COMPLETED
+
+
+class ListedFile(Model):
+    name: str
+    type: str | None = None
+    description: str | None = None
+
+
+class Metadata(Model):
+    files: list[ListedFile] = Field(default_factory=list)
+
+
+def parse_response(task_id: str, file_name: str, data: bytes) -> Response:
+    try:
+        response = jsonfile.load(Response, data)
+    except Invalid:
+        if file_name.lower().endswith(".json") or len(data) > limits.MESSAGE_BYTES:
+            raise
+        # Other participants may answer in another format; its text is then the result.
+        return Response(id=task_id, result={"text": data.decode("utf-8-sig", "replace")})
+    if response.id != task_id:
+        problem = f"is '{one_line(response.id, 60)}' but the file is named {file_name}"
+        raise Invalid(jsonfile.describe(data, "id", problem))
+    return response
+
+
+def success(call_id: object, agent_id: str, result: dict[str, Any], **extensions: Any) -> bytes:
+    return jsonfile.dump(_fields(call_id, agent_id, result, None) | extensions)
+
+
+def failure(call_id: object, agent_id: str, code: int, message: str, data: Any = None) -> bytes:
+    error = {"code": int(code), "message": message} | ({} if data is None else {"data": data})
+    return jsonfile.dump(_fields(call_id, agent_id, None, error))
+
+
+def metadata(call_id: object, agent_id: str, summary: str, names: Iterable[str]) -> bytes:
+    files = [{"name": name, "type": media_type(name), "description": name} for name in names]
+    return jsonfile.dump(
+        {
+            "jsonrpc": "2.0",
+            "id": call_id,
+            "processed_by": agent_id,
+            "timestamp": jsonfile.now(),
+            "summary": summary,
+            "files": files,
+        }
+    )
+
+
+def media_type(name: str) -> str:
+    import mimetypes
+
+    extension = posixpath.splitext(name)[1].lower()
+    return _TYPES.get(extension) or mimetypes.types_map.get(extension, "application/octet-stream")
+
+
+def _fields(call_id: object, agent_id: str, result: Any, error: Any) -> dict[str, Any]:
+    outcome = {"result": result, "error": error}
+    return {"jsonrpc": "2.0", **outcome, "id": call_id, "processed_by": agent_id}

@@ -1,0 +1,92 @@
+"""Start a process apart from our terminal, and end it with all its descendants."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+MARK = "A2A_RUN"
+"""An environment variable by which a handler's processes are found, wherever they moved."""
+
+
+def spawn_apart(
+    command: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
+) -> subprocess.Popen[bytes]:
+    """A session of its own has no terminal to prompt on, and outlives a kill of our group."""
+    return subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=env,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def end_group(leader: int, *, force: bool = False) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
+
+
+def end_marked(mark: str, grace: float, leader: int | None = None) -> None:
+    """TERM every process of a run, then KILL those still alive after `grace` seconds."""
+    import psutil
+
+    doomed = _processes_of(mark, leader)
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.terminate()
+    deadline = time.monotonic() + grace
+    while any(map(_is_alive, doomed)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    deadline = time.monotonic() + 3
+    while time.monotonic() < deadline:
+        doomed = set(filter(_is_alive, doomed | _processes_of(mark, leader)))
+        if not doomed:
+            return
+        for process in doomed:
+            with suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.01)
+
+
+def start_time(pid: int) -> float | None:
+    """With the pid, this identifies a process even after the number is reused."""
+    import psutil
+
+    try:
+        return psutil.Process(pid).create_time()
+    except psutil.Error:
+        return None
+
+
+def _processes_of(mark: str, leader: int | None) -> set["psutil.Process"]:
+    import psutil
+
+    found = set()
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if os.getsid(pid) == leader or process.environ().get(MARK) == mark:
+                found |= {process, *process.children(recursive=True)}
+    return {process for process in found if process.pid != os.getpid()}
+
+
+def _is_alive(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
