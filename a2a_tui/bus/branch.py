@@ -1,0 +1,155 @@
+"""The bus branch as this clone knows it, and the compare-and-swap that moves it."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.link import note_link
+from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
+from a2a_tui.git.command import TimedOut
+from a2a_tui.git.repository import GitError
+from a2a_tui.git.transport import Pushed, PushOutcome
+from a2a_tui.local.notes import read_note, write_note
+
+TIP = "refs/a2a/tip"
+"""The newest commit that the remote is known to have. With no remote, this ref is the bus."""
+REWRITTEN = "refs/a2a/rewritten"
+"""The remote's tip, while it does not descend from ours."""
+
+_FIRST_TIMEOUT = 30.0
+_LONGEST_TIMEOUT = 3600.0
+T = TypeVar("T")
+
+
+class HistoryRewritten(BusError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the remote's history was rewritten, so nothing is written until a person decides: "
+            "see `a2a-tui escalations`"
+        )
+
+
+@dataclass(frozen=True)
+class Fetched:
+    known_before: str | None
+    commit: str | None
+
+
+class Branch:
+    def __init__(self, clone: Clone) -> None:
+        self._clone = clone
+        self._repository = clone.repository
+        self.is_missing_upstream = False
+        self.push_seconds = 0.0
+        self.pushes = 0
+        self.last_outrun = float("-inf")
+
+    def tip(self) -> str | None:
+        return self.confirmed() or self._repository.ref(self._clone.branch_ref)
+
+    def confirmed(self) -> str | None:
+        """Includes what the user's own `git fetch` or `git push` has learnt."""
+        seen, remote = self._repository.ref(TIP), self._clone.remote
+        tracked = self._repository.ref(remote.tracking_ref) if remote else None
+        return (
+            tracked if tracked and (not seen or self._repository.reaches(tracked, seen)) else seen
+        )
+
+    def fetch(self) -> Fetched | None:
+        """Needs no lock, so a stalled fetch holds up nobody else."""
+        if (remote := self._clone.remote) is None:
+            return None
+        known = self.confirmed()
+        return Fetched(known, self._timed(lambda timeout: remote.fetch(known, timeout)))
+
+    def adopt(self, fetched: Fetched | None) -> None:
+        if fetched is None or self._clone.remote is None:
+            return
+        note_link(self._clone, "synced")
+        self.is_missing_upstream = fetched.commit is None
+        if fetched.commit is None:
+            return
+        known, reaches = self.confirmed(), self._repository.reaches
+        if fetched.known_before and not reaches(fetched.commit, fetched.known_before):
+            self._clone.set_ref(TIP, known)
+            self._clone.set_ref(REWRITTEN, fetched.commit)
+            return
+        self._clone.set_ref(REWRITTEN, None)
+        if not known or reaches(fetched.commit, known):
+            self.accept(fetched.commit)
+
+    def accept(self, commit: str) -> None:
+        self._clone.set_ref(TIP, commit)
+        if self._clone.remote:
+            with suppress(GitError, OSError):  # The user's own git may hold this ref just now.
+                self._clone.set_ref(self._clone.remote.tracking_ref, commit)
+
+    def swap(self, head: str) -> bool:
+        """Make `head` the tip. False means that someone else moved it first."""
+        if self._clone.remote is None:
+            self.accept(head)
+            return True
+        before = self.tip()
+        for attempt in range(8):
+            pushed = self._push(head)
+            if pushed.outcome is PushOutcome.ACCEPTED:
+                self.is_missing_upstream = False
+                self.accept(head)
+                note_link(self._clone, "synced")
+                return True
+            # A failed push may have landed. Only the remote's tip can tell.
+            self.adopt(self.fetch())
+            tip = self.confirmed()
+            if tip and not self.is_missing_upstream and self._repository.reaches(tip, head):
+                return True
+            if pushed.outcome is PushOutcome.REFUSED and "declined" in pushed.words:
+                break
+            if (tip and tip != before) or self._repository.ref(REWRITTEN):
+                self.last_outrun = time.monotonic()
+                return False
+            if attempt and pushed.outcome is not PushOutcome.OUTRUN:
+                break
+            time.sleep(0.02 * 2**attempt)
+        note_link(self._clone, "refused", pushed.words)
+        raise RemoteRefused(f"the remote refused the push:\n{pushed.words}")
+
+    def push_once(self, head: str) -> None:
+        """For a head that does not descend from the tip as this clone knows it."""
+        pushed = self._push(head)
+        if pushed.outcome is not PushOutcome.ACCEPTED:
+            raise RemoteRefused(f"the push did not go through; decide again:\n{pushed.words}")
+
+    def _push(self, head: str) -> Pushed:
+        remote = self._clone.remote
+        assert remote
+        started = time.monotonic()
+        try:
+            return self._timed(lambda timeout: remote.push(head, timeout))
+        except TimedOut as error:
+            self.adopt(self.fetch())
+            tip = self.confirmed()
+            if tip and self._repository.reaches(tip, head):
+                return Pushed(PushOutcome.UNKNOWN)
+            note_link(self._clone, "offline", str(error))
+            raise
+        finally:
+            self.pushes += 1
+            self.push_seconds = time.monotonic() - started
+
+    def _timed(self, transfer: Callable[[float], T]) -> T:
+        """Each timeout doubles the next for a while, so a large transfer gets through at last."""
+        path = self._clone.state / "timeout.json"
+        timeout = float(os.environ.get("A2A_TUI_GIT_TIMEOUT") or _FIRST_TIMEOUT)
+        if (note := read_note(path)) and abs(time.time() - note["at"]) < 2 * note["seconds"] + 300:
+            timeout = max(timeout, note["seconds"])
+        try:
+            return transfer(timeout)
+        except RemoteUnreachable as error:
+            if isinstance(error, TimedOut):
+                write_note(path, {"seconds": min(timeout * 2, _LONGEST_TIMEOUT), "at": time.time()})
+            note_link(self._clone, "offline", str(error))
+            raise

@@ -1,0 +1,83 @@
+"""One open bus: the parts of a clone, wired together."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from a2a_tui.bus.branch import Branch
+from a2a_tui.bus.catalog import Catalog
+from a2a_tui.bus.checkout import Checkout
+from a2a_tui.bus.clone import Clone, CloneBusy
+from a2a_tui.bus.history import History
+from a2a_tui.bus.link import Link, read_link
+from a2a_tui.bus.pending import Pending, Scope, stage_pending
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.git.commits import Author
+from a2a_tui.git.repository import Repository
+from a2a_tui.local.config import Config, read_config
+from a2a_tui.local.home import personal_bus
+from a2a_tui.local.runs import Runs
+from a2a_tui.local.spool import Spool
+from a2a_tui.local.troubles import Troubles
+from a2a_tui.text import one_line
+
+
+class Bus:
+    """Safe to share between threads."""
+
+    def __init__(self, repository: Repository, branch: str | None = None) -> None:
+        self.repository = repository
+        self.root: Path = repository.root
+        self.clone = Clone(repository, branch)
+        self.branch = Branch(self.clone)
+        self.checkout = Checkout(self.clone)
+        state = self.clone.state
+        (state / "spool").mkdir(exist_ok=True)
+        self.spool = Spool(state / "spool", repository)
+        self.runs = Runs(state / "runs")
+        self.troubles = Troubles(state / "troubles")
+        self.has_unsettled_drops = False
+        if self.checkout.was_interrupted:
+            # Even a reader does this, since a lock left by a kill would block the user's git.
+            with suppress(CloneBusy, OSError), self.clone.lock(patience=0):
+                self.checkout.recover()
+
+    @property
+    def title(self) -> str:
+        return "personal bus" if self.root == personal_bus().resolve() else one_line(self.root.name)
+
+    @property
+    def remote_url(self) -> str | None:
+        return self.clone.remote.url if self.clone.remote else None
+
+    def config(self) -> Config:
+        return read_config(self.clone.config_file)
+
+    @property
+    def me(self) -> str:
+        return self.config().name
+
+    @property
+    def author(self) -> Author:
+        """The name used on the bus, so that no git identity is needed."""
+        return Author(self.me, self.repository.setting("user.email") or "a2a-tui@invalid")
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.clone)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.clone)
+
+    def link(self) -> Link:
+        return read_link(self.clone)
+
+    def tip(self) -> Snapshot:
+        """What the remote is known to have."""
+        return self.clone.snapshot(self.branch.tip())
+
+    def pending(self, scope: Scope | None = None) -> Pending:
+        """The tip together with all that waits to go out."""
+        tip, scope = self.branch.tip(), scope or Scope()
+        return stage_pending(self.clone, self.checkout, self.spool, tip, self.author, scope)

@@ -1,0 +1,170 @@
+"""Keep the working tree in step with the bus: files, index and branch together, or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.disk import Disk
+from a2a_tui.bus.link import note_checkout
+from a2a_tui.bus.renames import Renames
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.worktree_writer import write_files
+from a2a_tui.git.blob import SUBMODULE, Blob
+from a2a_tui.git.index import IndexCopy
+from a2a_tui.git.repository import GitError
+from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.protocol.names import can_check_out
+from a2a_tui.system.rename import rename_no_replace
+from a2a_tui.text import one_line
+
+_OUR_LOCK = b"a2a-tui\n"
+
+
+@dataclass
+class Absorbed:
+    """Uncommitted files whose bytes are on the bus, by path, with the blob id seen there."""
+
+    kept: dict[str, str | None] = field(default_factory=dict)
+    """These may be overwritten if the bus changes their path."""
+    spent: set[str] = field(default_factory=set)
+    """Those of them that are to be set to what the bus has."""
+
+
+class _Blocked(Exception):
+    pass
+
+
+class Checkout:
+    """Call every method but `head` with the clone's lock held."""
+
+    def __init__(self, clone: Clone) -> None:
+        self._clone = clone
+        self._repository = clone.repository
+        self._index = clone.repository.git_dir / "index"
+        self._intent = clone.private / "follow.json"
+        self.renames = Renames(clone)
+
+    def head(self) -> Snapshot | None:
+        """The checked-out commit, if the working tree is a view of the bus branch just now."""
+        if self._why_not_a_view() or self._intent.exists():
+            return None
+        return self._clone.snapshot(self._repository.ref(self._clone.branch_ref))
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self._intent.exists() or self._has_our_lock()
+
+    def recover(self) -> None:
+        """Finish the step of a process that was killed in it."""
+        if self._has_our_lock():
+            self._index.with_name("index.lock").unlink()
+        if intent := read_note(self._intent):
+            if self._repository.ref(self._clone.branch_ref) == intent["from"]:
+                absorbed = Absorbed(intent["kept"], set(intent["spent"]))
+                self.follow(self._clone.snapshot(intent["to"]), absorbed, replayed=True)
+            self._intent.unlink(missing_ok=True)
+
+    def follow(self, tip: Snapshot, absorbed: Absorbed, *, replayed: bool) -> bool:
+        """`replayed` says that any unpushed commits on the branch are now part of the tip."""
+        try:
+            self._follow(tip, absorbed, replayed)
+        except (_Blocked, OSError, GitError) as reason:
+            note_checkout(
+                self._clone,
+                one_line(f"the working tree is behind the bus, which carries on: {reason}", 400),
+            )
+            return False
+        note_checkout(self._clone, None)
+        return True
+
+    def _follow(self, tip: Snapshot, absorbed: Absorbed, replayed: bool) -> None:
+        if reason := self._why_not_a_view():
+            raise _Blocked(reason)
+        local = self._repository.ref(self._clone.branch_ref)
+        kept, spent = dict(absorbed.kept), set(absorbed.spent)
+        for rename in self.renames.pending().values():
+            kept |= {rename["source"]: rename["blob"], rename["target"]: rename["blob"]}
+            spent |= {rename["source"], rename["target"]}
+        if tip.commit is None or (local == tip.commit and not spent):
+            return
+        if local and not replayed and not self._repository.reaches(tip.commit, local):
+            raise _Blocked("it has unpushed commits of your own; push them, or `git pull --rebase`")
+        with self._index_lock():
+            if self._repository.ref(self._clone.branch_ref) != local:
+                raise _Blocked("a commit was just made in it")
+            index = IndexCopy(self._index, self._clone.private / "index")
+            plan = self._plan(self._clone.snapshot(local), tip, index, Absorbed(kept, spent))
+            for path, blob in sorted(plan.entries.items(), key=lambda entry: entry[1] is not None):
+                index.set(path, blob)
+            index.write()
+            intent = {"from": local, "to": tip.commit, "kept": kept, "spent": sorted(spent)}
+            write_note(self._intent, intent)
+            write_files(self._clone.root, tip.layout, plan.files)
+            index.swap_in()
+            self._clone.set_ref(self._clone.branch_ref, tip.commit)
+            self.renames.forget_all()
+            self._intent.unlink()
+
+    def _plan(self, head: Snapshot, tip: Snapshot, index: IndexCopy, absorbed: Absorbed) -> "_Plan":
+        disk, plan = Disk(self._clone.root, head), _Plan()
+        changes = {c.path: (c.old, c.new) for c in self._clone.trees.compare(head.tree, tip.tree)}
+        leaving = {path for path, (_, new) in changes.items() if new is None}
+        for path in changes.keys() | absorbed.spent:
+            old, new = changes.get(path) or (tip.blob(path), tip.blob(path))
+            if not can_check_out(path):
+                raise _Blocked(f"the bus holds a path that is unsafe to write: {path}")
+            harmless = {None, old and old.id, new and new.id, absorbed.kept.get(path)}
+            on_disk = disk.blob(path)
+            if not {on_disk and on_disk.id, index.blob_id(path)} <= harmless:
+                if path in changes:
+                    raise _Blocked(f"{path} has changes of yours")
+                continue
+            if new and not on_disk and (obstacle := self._obstacle(path, new, disk, leaving)):
+                raise _Blocked(f"{obstacle} is in the way")
+            plan.entries[path] = new
+            if on_disk != new or (old and new and old.mode != new.mode):
+                plan.files[path] = new
+        return plan
+
+    def _obstacle(self, path: str, new: Blob, disk: Disk, leaving: set[str]) -> str | None:
+        parts = path.split("/")
+        for parent in ("/".join(parts[:end]) for end in range(1, len(parts))):
+            if parent not in leaving and disk.blob(parent):
+                return parent
+        if new.mode == SUBMODULE or not os.path.isdir(self._clone.root / path):
+            return None
+        return path if {f"{path}/{name}" for name in disk.walk(path)} - leaving else None
+
+    @contextmanager
+    def _index_lock(self) -> Iterator[None]:
+        """Git's own lock, marked as ours so that one left by a kill can be told from git's."""
+        lock, marked = self._index.with_name("index.lock"), self._clone.private / "index-marker"
+        marked.write_bytes(_OUR_LOCK)
+        try:
+            rename_no_replace(marked, lock)
+        except FileExistsError:
+            raise _Blocked("another git command holds .git/index.lock") from None
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+    def _has_our_lock(self) -> bool:
+        with suppress(FileNotFoundError), self._index.with_name("index.lock").open("rb") as lock:
+            return lock.read(len(_OUR_LOCK) + 1) == _OUR_LOCK
+        return False
+
+    def _why_not_a_view(self) -> str | None:
+        if self._repository.ref_target("HEAD") != self._clone.branch_ref:
+            return f"it is not on the bus branch, {self._clone.branch}"
+        if self._repository.is_mid_operation:
+            return "a merge, rebase or revert is under way in it"
+        return None
+
+
+@dataclass
+class _Plan:
+    entries: dict[str, Blob | None] = field(default_factory=dict)
+    files: dict[str, Blob | None] = field(default_factory=dict)

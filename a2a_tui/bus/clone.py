@@ -1,0 +1,117 @@
+"""One clone of a bus: its repository, its branch, and where its local files are."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.errors import BusError
+from a2a_tui.git.repository import Repository
+from a2a_tui.git.transport import Remote
+from a2a_tui.git.trees import Trees
+from a2a_tui.local.home import config_home, state_home
+from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.protocol.layout import STAGING
+from a2a_tui.system.locks import locked
+
+
+class CloneBusy(BusError):
+    """Another process on this clone is in the middle of a transaction."""
+
+
+class Clone:
+    def __init__(self, repository: Repository, branch: str | None = None) -> None:
+        self.repository = repository
+        self.root = repository.root
+        self.trees = Trees(repository)
+        self.private = repository.git_dir / "a2a"
+        """Locks and intents, which every process on this clone must see, whatever its home."""
+        self.private.mkdir(exist_ok=True)
+        identity = self._identity(branch)
+        self.branch: str = identity["branch"]
+        self.branch_ref = f"refs/heads/{self.branch}"
+        self.config_file = config_home() / "buses" / f"{identity['key']}.toml"
+        self.state: Path = state_home() / identity["key"]
+        self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        name = repository.setting(f"branch.{self.branch}.remote") or "origin"
+        url = repository.setting(f"remote.{name}.url")
+        self.remote = Remote(repository, name, url, self.branch) if url else None
+        if self.remote is None:
+            repository.make_writes_durable()
+
+    def snapshot(self, commit: str | None) -> Snapshot:
+        return Snapshot(self.trees, commit, self.repository.commit(commit).tree if commit else None)
+
+    @contextmanager
+    def lock(self, patience: float) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.private / "transaction.lock", patience))
+            except TimeoutError:
+                raise CloneBusy(
+                    "another a2a-tui process on this clone is still talking to the remote"
+                ) from None
+            self._remove_our_dead_ref_lock()
+            yield
+
+    def set_ref(self, name: str, commit: str | None) -> None:
+        """Call with the lock held. The intent lets the next holder clean up after a kill."""
+        if self.repository.ref(name) == commit:
+            return
+        intent = self.private / "ref-intent"
+        intent.write_text(f"{name} {commit}")
+        try:
+            if commit:
+                self.repository.set_ref(name, commit)
+            else:
+                self.repository.delete_ref(name)
+        finally:
+            intent.unlink()
+
+    def _remove_our_dead_ref_lock(self) -> None:
+        intent = self.private / "ref-intent"
+        with suppress(FileNotFoundError):
+            name, _, commit = intent.read_text().partition(" ")
+            lock = self.repository.common_dir / f"{name}.lock"
+            if name and lock.exists() and lock.read_text().strip() in ("", commit):
+                lock.unlink()
+            intent.unlink()
+
+    def _identity(self, branch: str | None) -> dict[str, str]:
+        """A moved clone keeps its configuration and state; a copied one gets its own."""
+        path = self.private / "clone.json"
+        if (note := read_note(path)).get("root") == str(self.root):
+            return note
+        with locked(self.private / "identity.lock", 30):
+            if (note := read_note(path)).get("root") == str(self.root):
+                return note
+            original = read_note(Path(note["root"], ".git/a2a/clone.json")) if note else {}
+            if not note or original.get("key") == note["key"]:
+                label = re.sub(r"[^\w-]", "_", self.root.name)[:40]
+                note["key"] = f"{label}-{os.urandom(4).hex()}"
+            note |= {"format": 1, "root": str(self.root)}
+            note.setdefault("branch", branch or bus_branch(self.repository))
+            self._exclude_staging()
+            write_note(path, note, durable=True)
+        return note
+
+    def _exclude_staging(self) -> None:
+        exclude = self.repository.common_dir / "info" / "exclude"
+        exclude.parent.mkdir(exist_ok=True)
+        if not exclude.exists() or STAGING.encode() not in exclude.read_bytes():
+            with exclude.open("a") as file:
+                file.write(f"\n/{STAGING}/\n")
+
+
+def bus_branch(repository: Repository) -> str:
+    """The remote's default branch if the clone knows it, and only otherwise the current one."""
+    if default := repository.ref_target("refs/remotes/origin/HEAD"):
+        return default.removeprefix("refs/remotes/origin/")
+    current = (repository.ref_target("HEAD") or "refs/heads/main").removeprefix("refs/heads/")
+    for prefix in ("refs/remotes/origin", "refs/heads"):
+        for name in ("main", "master", current):
+            if repository.ref(f"{prefix}/{name}"):
+                return name
+    return current

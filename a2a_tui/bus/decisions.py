@@ -1,0 +1,49 @@
+"""Decision records: who decided what and why, with whatever lost kept verbatim."""
+
+from collections.abc import Iterable
+
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import File, Files, load_if_valid
+from a2a_tui.git.blob import FILE, Blob
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.decision import NO_TASK, Decision, Lost
+from a2a_tui.protocol.layout import DECISIONS
+from a2a_tui.protocol.names import is_safe_path, path_key
+
+_RECORD = "decision.json"
+
+
+def decisions_on(files: Files, task_id: str | None) -> list[Decision]:
+    """Oldest first."""
+    directory = _directory(task_id)
+    blobs = (files.blob(f"{directory}/{folder}/{_RECORD}") for folder in files.folders(directory))
+    return [decision for blob in blobs if (decision := load_if_valid(Decision, blob))]
+
+
+def lost_blobs(files: Files, task_id: str) -> set[str]:
+    return {lost.blob for decision in decisions_on(files, task_id) for lost in decision.lost}
+
+
+def assignee(files: Files, task_id: str) -> str | None:
+    return next((d.assignee for d in reversed(decisions_on(files, task_id)) if d.assignee), None)
+
+
+def record_decision(draft: Draft, decision: Decision, losers: Iterable[File] = ()) -> None:
+    directory = _directory(decision.task_id)
+    folder = f"{directory}/{len(draft.folders(directory)) + 1:04d}-{decision.action}"
+    lost = []
+    for number, file in enumerate(losers, start=1):
+        kept_as = f"lost/{number}-{file.name[-100:] if is_safe_path(file.name) else 'file'}"
+        # As a plain file, so that a link which lost stays inert.
+        draft.put(f"{folder}/{kept_as}", Blob(file.blob.id, file.blob.read, file.blob.size, FILE))
+        lost.append(Lost(path=_printable(file.path), kept_as=kept_as, blob=file.blob.id))
+    complete = decision.model_copy(update={"lost": lost})
+    draft.put(f"{folder}/{_RECORD}", jsonfile.dump(complete.model_dump(exclude_none=True)))
+
+
+def _directory(task_id: str | None) -> str:
+    return f"{DECISIONS}/{path_key(task_id or NO_TASK)}"
+
+
+def _printable(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()

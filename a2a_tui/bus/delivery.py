@@ -1,0 +1,80 @@
+"""Put a spooled request or result on a draft. Doing so twice changes nothing."""
+
+from collections.abc import Mapping
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.decisions import lost_blobs, record_decision
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.rivals import add_rival
+from a2a_tui.bus.snapshot import File, load_if_valid
+from a2a_tui.git.blob import Blob
+from a2a_tui.local.spool import Parcel
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.decision import Decision
+from a2a_tui.protocol.escalation import Kind
+from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.names import digest
+
+
+def deliver(draft: Draft, parcel: Parcel) -> None:
+    record = Record(draft, parcel.task_id)
+    (_deliver_request if parcel.kind == "request" else _deliver_result)(draft, record, parcel)
+
+
+def has_answer(record: Record, answer: Blob, envelope: Mapping[str, Blob]) -> bool:
+    """Whether the bus holds these very bytes for the task, as its answer or as one that lost."""
+    held = {file.blob.id for file in record.responses} | lost_blobs(record.files, record.id)
+    held |= {blob.id for blob in record.envelope.values()}
+    return {answer.id, *(b.id for name, b in envelope.items() if name != METADATA)} <= held
+
+
+def _deliver_request(draft: Draft, record: Record, parcel: Parcel) -> None:
+    copies = {file.blob.id for file in (record.inbox, record.processing, record.archive) if file}
+    if parcel.message.id in copies | lost_blobs(draft, record.id):
+        return
+    if record.exists:
+        content = File(f"{draft.layout.inbox}/{record.id}.json", parcel.message)
+        key = digest(parcel.name)
+        add_rival(draft, record.id, key, "request", content, parcel.files, parcel.author)
+        draft.commit(f"Keep a second request for {record.id}")
+    else:
+        moves.enqueue(draft, record.id, parcel.message, parcel.files)
+        draft.commit(f"Send {record.id}")
+
+
+def _deliver_result(draft: Draft, record: Record, parcel: Parcel) -> None:
+    if record.is_held_by(parcel.nonce):
+        _set_aside_stray_envelope(draft, record, parcel.author)
+        moves.finish(draft, record, parcel.message, parcel.files)
+        draft.commit(draft.layout.processed_subject(record.id))
+        return
+    if not has_answer(record, parcel.message, parcel.files):
+        content = File(draft.layout.response(record.id), parcel.message)
+        key = digest(parcel.name)
+        add_rival(draft, record.id, key, "response", content, parcel.files, parcel.author)
+    left_over = load_if_valid(Claim, record.claim_file.blob) if record.claim_file else None
+    if left_over and left_over.nonce == parcel.nonce:
+        # A plain participant answered or requeued the task around our claim file.
+        draft.delete(record.claim_file)
+        if record.responses:
+            moves.archive(draft, record)
+    draft.commit(f"Keep a late answer to {record.id}")
+
+
+def _set_aside_stray_envelope(draft: Draft, record: Record, author: str) -> None:
+    if not record.envelope:
+        return
+    directory = draft.layout.envelope(record.id)
+    strays = [File(f"{directory}/{name}", blob) for name, blob in record.envelope.items()]
+    draft.delete(*strays)
+    decision = Decision(
+        task_id=record.id,
+        kind=Kind.CONFLICT_EXISTS,
+        action="set-aside",
+        decided_by=author,
+        reason="These files stood in the envelope with no response when the holder published.",
+        timestamp=jsonfile.now(),
+    )
+    record_decision(draft, decision, strays)

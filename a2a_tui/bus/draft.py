@@ -1,0 +1,116 @@
+"""The commits that one transaction proposes, readable as the bus they would lead to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from a2a_tui.bus.snapshot import File, Snapshot, layout_of
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.commits import Author
+from a2a_tui.git.trees import Change
+from a2a_tui.protocol.layout import ENVIRONMENT, KEEP
+
+
+@dataclass(frozen=True)
+class PlannedCommit:
+    message: str
+    changes: Mapping[str, Blob | None]
+    author: Author | None
+    """Set when we only carry another participant's work, which we then do not vouch for."""
+
+
+class Draft:
+    def __init__(self, tip: Snapshot) -> None:
+        self.tip = tip
+        self.layout = tip.layout
+        self.parent = tip.commit
+        self.is_checked_out = False
+        """Whether the working tree shows the tip."""
+        self.commits: list[PlannedCommit] = []
+        self.changes: dict[str, Blob | None] = {}
+        self._by_directory: dict[str, dict[str, Blob | None]] = defaultdict(dict)
+        self._folders: dict[str, set[str]] = defaultdict(set)
+        self._staged: dict[str, Blob | None] = {}
+
+    def blob(self, path: str) -> Blob | None:
+        return self.changes[path] if path in self.changes else self.tip.blob(path)
+
+    def files(self, directory: str, prefix: str = "") -> dict[str, Blob]:
+        found = self.tip.files(directory, prefix)
+        for name, blob in self._by_directory.get(directory, {}).items():
+            if blob is None:
+                found.pop(name, None)
+            elif name.startswith(prefix):
+                found[name] = blob
+        return found
+
+    def folders(self, directory: str) -> list[str]:
+        changed = self._folders.get(directory, set())
+        names = {*self.tip.folders(directory), *changed}
+        return sorted(n for n in names if n not in changed or self.walk(f"{directory}/{n}"))
+
+    def walk(self, directory: str) -> dict[str, Blob]:
+        if directory not in self._by_directory and directory not in self._folders:
+            return self.tip.walk(directory)
+        found = self.files(directory)
+        for folder in {*self.tip.folders(directory), *self._folders.get(directory, ())}:
+            found |= {f"{folder}/{p}": b for p, b in self.walk(f"{directory}/{folder}").items()}
+        return found
+
+    def put(self, path: str, content: Blob | bytes | None) -> None:
+        blob = Blob.of(content) if isinstance(content, bytes) else content
+        self._staged[path] = blob
+        self._show(path, blob)
+
+    def put_all(self, directory: str, files: Mapping[str, Blob]) -> None:
+        for name, blob in files.items():
+            self.put(f"{directory}/{name}", blob)
+
+    def delete(self, *files: File | None) -> None:
+        for file in filter(None, files):
+            self.put(file.path, None)
+
+    def delete_all(self, directory: str) -> None:
+        for name in self.walk(directory):
+            self.put(f"{directory}/{name}", None)
+
+    def move(self, file: File, target: str) -> None:
+        self.delete(file)
+        self.put(target, file.blob)
+
+    def commit(self, message: str, author: Author | None = None) -> None:
+        """Close one commit over what was staged since the last, if anything was."""
+        for queue in self.layout.queues:
+            # Git takes a drained directory for a renamed one, and misfiles the next request.
+            touched = any(path.startswith(f"{queue}/") for path in self._staged)
+            if touched and not self.blob(f"{queue}/{KEEP}"):
+                self.put(f"{queue}/{KEEP}", b"")
+        if self._staged:
+            self.commits.append(PlannedCommit(message, self._staged, author))
+            self._staged = {}
+
+    def start_from(self, commit: str, changes: Iterable[Change]) -> None:
+        """Build on existing commits that descend from the tip, and so publish them as they are."""
+        self.parent = commit
+        for change in changes:
+            self._show(change.path, change.new)
+
+    def fork(self) -> "Draft":
+        """A scratch copy on which to try a change."""
+        fork = Draft(self.tip)
+        for path, blob in self.changes.items():
+            fork._show(path, blob)
+        return fork
+
+    def touched_tasks(self) -> set[str]:
+        return {found[1] for found in map(self.layout.locate, self.changes) if found}
+
+    def _show(self, path: str, blob: Blob | None) -> None:
+        self.changes[path] = blob
+        directory, _, name = path.rpartition("/")
+        self._by_directory[directory][name] = blob
+        while directory:
+            directory, _, name = directory.rpartition("/")
+            self._folders[directory].add(name)
+        if path == ENVIRONMENT:
+            self.layout = layout_of(blob)

@@ -1,0 +1,101 @@
+"""Which commit did what to each task, including tasks that have left the tip."""
+
+import sqlite3
+from dataclasses import dataclass
+from typing import Any
+
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.database import Cache, read_cursor, write_cursor
+from a2a_tui.bus.replay import own_changes
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.protocol.layout import Place
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
+CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
+CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
+"""
+_UNRECORDED = (Place.ENVELOPE, Place.ATTACHMENT)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    place: Place
+    blob: str | None
+    """None if the commit removed the file."""
+    commit: str
+
+
+class History:
+    def __init__(self, clone: Clone) -> None:
+        self._clone = clone
+        self._cache = Cache(clone.state / "history-1.sqlite", _SCHEMA)
+
+    def events(self, tip: Snapshot, task_id: str) -> list[Event]:
+        """Oldest first."""
+        query = "SELECT place, blob, revision FROM events WHERE task = ? ORDER BY rowid"
+        return [
+            Event(Place(place), blob.hex() if blob else None, commit.hex())
+            for place, blob, commit in self._query(tip, query, task_id)
+        ]
+
+    def answers(self, tip: Snapshot, task_id: str) -> dict[str, str]:
+        """Each response that the task ever had: its blob, and a commit that holds it."""
+        events = self.events(tip, task_id)
+        return {e.blob: e.commit for e in events if e.blob and e.place is Place.RESPONSE}
+
+    def answered_twice(self, tip: Snapshot) -> list[str]:
+        return [task_id for (task_id,) in self._query(tip, "SELECT task FROM answered_twice")]
+
+    def ids_starting(self, tip: Snapshot, prefix: str) -> list[str]:
+        query = "SELECT DISTINCT task FROM events WHERE task >= ?1 AND task < ?1 || x'ff' LIMIT 20"
+        return [task_id for (task_id,) in self._query(tip, query, prefix)]
+
+    def last_seen(self, tip: Snapshot, task_id: str) -> Snapshot | None:
+        """The bus just before the task's finished files were removed from it."""
+        for event in reversed(self.events(tip, task_id)):
+            if event.blob is None and event.place is Place.RESPONSE:
+                return self._clone.snapshot(self._clone.repository.commit(event.commit).parents[0])
+        return None
+
+    def _query(self, tip: Snapshot, query: str, *values: str) -> list[tuple[Any, ...]]:
+        def work(database: sqlite3.Connection) -> list[tuple[Any, ...]]:
+            if tip.commit and not self._covers(read_cursor(database), tip.commit):
+                self._advance(database, tip, tip.commit)
+            encodable = [value.encode(errors="backslashreplace").decode() for value in values]
+            return database.execute(query, encodable).fetchall()
+
+        return self._cache.use(work)
+
+    def _covers(self, cursor: str | None, commit: str) -> bool:
+        repository = self._clone.repository
+        return bool(cursor and repository.has(cursor) and repository.reaches(cursor, commit))
+
+    def _advance(self, database: sqlite3.Connection, tip: Snapshot, head: str) -> None:
+        database.execute("BEGIN IMMEDIATE")
+        repository, cursor = self._clone.repository, read_cursor(database)
+        if self._covers(cursor, head):
+            return
+        if cursor and not (repository.has(cursor) and repository.reaches(head, cursor)):
+            database.execute("DELETE FROM events")
+            database.execute("DELETE FROM answered_twice")
+            cursor = None
+        for commit in repository.commits(head, [cursor]):
+            for change in own_changes(self._clone, commit):
+                located = tip.layout.locate(change.path)
+                if located and located[0] not in _UNRECORDED:
+                    blob = bytes.fromhex(change.new.id) if change.new else None
+                    _record(database, *located, blob, bytes.fromhex(commit))
+        write_cursor(database, head)
+
+
+def _record(
+    database: sqlite3.Connection, place: Place, task_id: str, blob: bytes | None, commit: bytes
+) -> None:
+    if place is Place.RESPONSE and blob:
+        database.execute(
+            "INSERT OR IGNORE INTO answered_twice "
+            "SELECT task FROM events WHERE task = ? AND place = ? AND blob != ?",
+            (task_id, place, blob),
+        )
+    database.execute("INSERT INTO events VALUES (?, ?, ?, ?)", (task_id, place, blob, commit))

@@ -1,0 +1,44 @@
+"""How things stood when this clone last talked to its remote."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from a2a_tui.bus.clone import Clone
+from a2a_tui.local.notes import read_note, write_note
+
+LinkState = Literal["local", "synced", "offline", "refused", "unknown"]
+
+
+@dataclass(frozen=True)
+class Link:
+    state: LinkState
+    detail: str = ""
+    synced_at: float = 0.0
+    checkout_note: str | None = None
+    """Why the working tree does not show the tip."""
+
+
+def read_link(clone: Clone) -> Link:
+    note = read_note(clone.state / "link.json")
+    return Link(
+        state=note.get("state", "unknown") if clone.remote else "local",
+        detail=note.get("detail", ""),
+        synced_at=note.get("synced_at", 0.0),
+        checkout_note=read_note(clone.private / "checkout.json").get("note"),
+    )
+
+
+def note_link(clone: Clone, state: LinkState, detail: str = "") -> None:
+    path = clone.state / "link.json"
+    synced_at = time.time() if state == "synced" else read_note(path).get("synced_at", 0.0)
+    with suppress(OSError):
+        write_note(path, {"state": state, "detail": detail, "synced_at": synced_at})
+
+
+def note_checkout(clone: Clone, reason: str | None) -> None:
+    path = clone.private / "checkout.json"
+    if read_note(path).get("note") != reason:
+        with suppress(OSError):
+            write_note(path, {"note": reason})

@@ -1,0 +1,52 @@
+"""The steps of a task's life, each staged on a draft."""
+
+from collections.abc import Mapping
+
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import File
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import response
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.layout import attachment_directory
+
+
+def enqueue(draft: Draft, task_id: str, request: Blob, attachments: Mapping[str, Blob]) -> None:
+    draft.put(f"{draft.layout.inbox}/{task_id}.json", request)
+    draft.put_all(attachment_directory(task_id), attachments)
+
+
+def claim(draft: Draft, task_id: str, request: File, claim: Claim | None) -> None:
+    draft.move(request, f"{draft.layout.processing}/{request.name}")
+    draft.put(draft.layout.claim(task_id), claim.dump() if claim else None)
+
+
+def requeue(draft: Draft, record: Record) -> None:
+    if record.processing:
+        draft.move(record.processing, f"{draft.layout.inbox}/{record.processing.name}")
+    draft.delete(record.claim_file)
+
+
+def finish(
+    draft: Draft,
+    record: Record,
+    answer: Blob,
+    envelope: Mapping[str, Blob],
+    answer_path: str | None = None,
+) -> None:
+    draft.put_all(draft.layout.envelope(record.id), envelope)
+    draft.put(answer_path or draft.layout.response(record.id), answer)
+    archive(draft, record)
+
+
+def archive(draft: Draft, record: Record) -> None:
+    if not record.archive and (request := record.processing or record.inbox):
+        draft.move(request, f"{draft.layout.archive}/{request.name}")
+    elif record.archive and record.processing and record.processing.blob == record.archive.blob:
+        draft.delete(record.processing)
+    draft.delete(record.claim_file, record.cancel_file)
+
+
+def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
+    """Answer with an error, as a cancel or a rejection does."""
+    finish(draft, record, Blob.of(response.failure(record.call_id, actor, code, message)), {})

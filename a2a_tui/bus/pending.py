@@ -1,0 +1,99 @@
+"""Everything that this clone has and the tip lacks, staged on a draft of the tip.
+
+Readers and the transaction share this, so `list` shows what the next push will make true.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from a2a_tui.bus.absorb import absorb
+from a2a_tui.bus.checkout import Absorbed, Checkout
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.delivery import deliver
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.dropbox import Drop, find_drops
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.replay import REPLAYED, is_bus_only, replay
+from a2a_tui.bus.rivals import held_blobs
+from a2a_tui.git.commits import Author
+from a2a_tui.local.spool import Spool
+
+COMMITS = "commits"
+"""The subject that stands for the unpushed commits of the local branch."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    includes: Callable[[str], bool] = lambda subject: True
+    settle: float = 0.0
+    """Leave files alone for this long, as their author may be about to commit them."""
+    thorough: bool = False
+
+
+@dataclass
+class Pending:
+    draft: Draft
+    carried: dict[str, str | None] = field(default_factory=dict)
+    """The subjects that add to the draft, each with its task id."""
+    parcels: list[str] = field(default_factory=list)
+    on_tip: Absorbed = field(default_factory=Absorbed)
+    on_draft: Absorbed = field(default_factory=Absorbed)
+    invalid: list[Drop] = field(default_factory=list)
+    has_unsettled: bool = False
+    unpushed: str | None = None
+    """The local branch, if its commits were replayed."""
+    is_bus_only: bool = False
+
+
+def stage_pending(
+    clone: Clone, checkout: Checkout, spool: Spool, tip: str | None, me: Author, scope: Scope
+) -> Pending:
+    pending = Pending(draft := Draft(clone.snapshot(tip)))
+    local = clone.repository.ref(clone.branch_ref)
+    if local and tip and not clone.repository.reaches(tip, local) and scope.includes(COMMITS):
+        replay(clone, draft, local, since=clone.repository.ref(REPLAYED))
+        pending.unpushed, pending.is_bus_only = local, is_bus_only(clone, draft, local)
+        if draft.commits or draft.parent != tip:
+            pending.carried[COMMITS] = None
+    for parcel in spool.parcels():
+        if scope.includes(parcel.name):
+            count = len(draft.commits)
+            deliver(draft, parcel)
+            pending.parcels.append(parcel.name)
+            if len(draft.commits) > count:
+                pending.carried[parcel.name] = parcel.task_id
+    if (head := checkout.head()) and head.commit:
+        ours = checkout.renames.pending().keys()
+        for drop in find_drops(clone.root, head, ours, thorough=scope.thorough):
+            _stage_drop(pending, drop, me, scope)
+    return pending
+
+
+def _stage_drop(pending: Pending, drop: Drop, me: Author, scope: Scope) -> None:
+    subject = f"dropped:{drop.theirs.id}"
+    if drop.problem:
+        pending.invalid.append(drop)
+        return
+    if not drop.has_settled(scope.settle):
+        pending.has_unsettled = True
+        return
+    if not scope.includes(subject):
+        return
+    draft, count = pending.draft, len(pending.draft.commits)
+    is_spent = absorb(draft, drop.before, drop.theirs, me, drop.occasion)
+    targets = [pending.on_draft]
+    if len(draft.commits) > count:
+        pending.carried[subject] = drop.theirs.id
+    elif drop.theirs.id not in draft.touched_tasks():
+        targets.append(pending.on_tip)
+    # Only bytes that the bus holds may ever be taken out of someone's working tree.
+    held = held_blobs(Record(draft, drop.theirs.id))
+    safe = {
+        path: blob.id if blob else None
+        for path, blob in drop.paths.items()
+        if not blob or blob.id in held
+    }
+    for absorbed in targets:
+        absorbed.kept |= safe
+        if is_spent:
+            absorbed.spent |= safe.keys()

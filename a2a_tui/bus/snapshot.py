@@ -1,0 +1,76 @@
+"""The bus as of one commit."""
+
+import posixpath
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+from a2a_tui.errors import InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.trees import Trees
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.jsonfile import Invalid, M
+from a2a_tui.protocol.layout import ENVIRONMENT, Layout
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    path: str
+    blob: Blob
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+
+class Files(Protocol):
+    """A commit, a draft of the next ones, or the working tree."""
+
+    layout: Layout
+
+    def blob(self, path: str) -> Blob | None: ...
+    def files(self, directory: str, prefix: str = "") -> dict[str, Blob]: ...
+    def folders(self, directory: str) -> list[str]: ...
+    def walk(self, directory: str) -> dict[str, Blob]: ...
+
+
+class Snapshot:
+    def __init__(self, trees: Trees, commit: str | None, tree: str | None) -> None:
+        self.trees = trees
+        self.commit = commit
+        self.tree = tree
+        self.layout = layout_of(trees.blob(tree, ENVIRONMENT))
+
+    def blob(self, path: str) -> Blob | None:
+        return self.trees.blob(self.tree, path)
+
+    def files(self, directory: str, prefix: str = "") -> dict[str, Blob]:
+        return self.trees.files(self.tree, directory, prefix)
+
+    def folders(self, directory: str) -> list[str]:
+        return self.trees.folders(self.tree, directory)
+
+    def walk(self, directory: str) -> dict[str, Blob]:
+        return self.trees.walk(self.tree, directory)
+
+
+def message_bytes(blob: Blob) -> bytes:
+    if not blob.is_regular:
+        raise Invalid("it is a symbolic link, and links on a bus are never followed")
+    jsonfile.check_size(blob.size())
+    return blob.read()
+
+
+def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
+    try:
+        return jsonfile.load(model, message_bytes(blob)) if blob else None
+    except Invalid:
+        return None
+
+
+@lru_cache(maxsize=16)
+def layout_of(environment: Blob | None) -> Layout:
+    try:
+        return Layout.parse(message_bytes(environment)) if environment else Layout()
+    except Invalid as error:
+        raise InputError(f"{ENVIRONMENT}: {error}") from None

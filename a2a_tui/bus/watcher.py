@@ -1,0 +1,50 @@
+"""Hints that something changed on this machine. They may be lost, so callers poll as well."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from watchdog import events
+from watchdog.observers import Observer
+
+from a2a_tui.bus.bus import Bus
+
+_CHANGES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+]
+
+
+class _Hint(events.FileSystemEventHandler):
+    def __init__(self, callback: Callable[[], None], name: str | None) -> None:
+        self._callback, self._name = callback, name
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        paths = (str(event.src_path), str(event.dest_path))
+        if self._name is None or any(path.endswith(f"/{self._name}") for path in paths):
+            self._callback()
+
+
+@contextmanager
+def watching(bus: Bus, local: Callable[[], None], remote: Callable[[], None]) -> Iterator[None]:
+    """Call `local` when the clone changes, and `remote` when a remote on this machine does."""
+    layout, refs = bus.tip().layout, bus.repository.common_dir
+    branch = refs / bus.clone.branch_ref
+    watches = [
+        (bus.root / layout.inbox, _Hint(local, None)),
+        (bus.root / layout.processing, _Hint(local, None)),
+        (bus.spool.directory, _Hint(local, None)),
+        (branch.parent, _Hint(local, branch.name)),
+    ]
+    if bus.clone.remote and (directory := bus.clone.remote.directory):
+        watches.append(((directory / bus.clone.branch_ref).parent, _Hint(remote, branch.name)))
+    observer = Observer()
+    observer.start()
+    try:
+        for path, hint in watches:
+            with suppress(OSError):  # No such directory, or the system is out of watches.
+                observer.schedule(hint, str(path), event_filter=_CHANGES)
+        yield
+    finally:
+        observer.stop()

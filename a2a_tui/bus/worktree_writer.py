@@ -1,0 +1,78 @@
+"""Write changes into the working tree so that a plain agent never sees half of one."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from a2a_tui.git.blob import EXECUTABLE, SUBMODULE, SYMLINK, Blob
+from a2a_tui.protocol.layout import STAGING, Layout, Place
+from a2a_tui.system.files import crosses_link, remove_tree
+
+# Whatever a file depends on comes first: attachments before a request, output before archiving.
+_ORDER = {Place.RESPONSE: 1, Place.ARCHIVE: 2, Place.PROCESSING: 3, Place.INBOX: 4}
+
+
+def write_files(root: Path, layout: Layout, changes: Mapping[str, Blob | None]) -> None:
+    if not changes:
+        return
+    # Plain agents stage beside us, so only a directory of our own is ever cleared.
+    staging = root / STAGING / ".a2a-tui"
+    if crosses_link(root, f"{STAGING}/.a2a-tui/"):
+        raise OSError(f"{STAGING} is a symbolic link")
+    remove_tree(staging)
+    staging.mkdir(parents=True)
+    moves: dict[str, tuple[int, Path]] = {}
+    for number, (path, blob) in enumerate(changes.items()):
+        if blob is None:
+            continue
+        place, task_id = layout.locate(path) or (None, "")
+        envelope = layout.envelope(task_id)
+        if place is Place.ENVELOPE and path.startswith(envelope) and not (root / envelope).exists():
+            folder = moves.setdefault(envelope, (0, staging / str(number)))[1]
+            _write(root, folder / path[len(envelope) + 1 :], blob)
+        else:
+            moves[path] = (_ORDER.get(place, 0) if place else 0, staging / str(number))
+            _write(root, staging / str(number), blob)
+    leaving = {path for path, blob in changes.items() if blob is None}
+    requests = {p for p in leaving if p.rpartition("/")[0] in (layout.inbox, layout.processing)}
+    for path in leaving - requests:
+        _remove(root, layout, path)
+    for path, (_, staged) in sorted(moves.items(), key=lambda move: move[1][0]):
+        name = path.rpartition("/")[2]
+        for queue in (layout.inbox, layout.processing):
+            if f"{queue}/{name}" in requests and layout.locate(path):
+                _remove(root, layout, f"{queue}/{name}")
+        if crosses_link(root, path):
+            raise OSError(f"{path} lies behind a symbolic link")
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        if not (staged.is_dir() and not staged.is_symlink() and (root / path).is_dir()):
+            staged.replace(root / path)
+    for path in requests:
+        _remove(root, layout, path)
+    remove_tree(staging)
+    with suppress(OSError):
+        staging.parent.rmdir()
+
+
+def _write(root: Path, path: Path, blob: Blob) -> None:
+    if crosses_link(root, path.relative_to(root).as_posix()):
+        raise OSError("an envelope holds a link and a directory of one name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if blob.mode == SUBMODULE:
+        path.mkdir()
+    elif blob.mode == SYMLINK:
+        os.symlink(blob.read().replace(b"\0", b"")[:4000] or b".", path)
+    else:
+        mode = 0o777 if blob.mode == EXECUTABLE else 0o666
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(blob.read())
+
+
+def _remove(root: Path, layout: Layout, path: str) -> None:
+    if crosses_link(root, path):
+        return
+    (root / path).unlink(missing_ok=True)
+    with suppress(OSError):
+        while (path := path.rpartition("/")[0]) and path not in layout.queues:
+            (root / path).rmdir()
