@@ -1,0 +1,129 @@
+"""Run one handler process and read its result."""
+
+import os
+import selectors
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.system.processes import MARK, end_group, end_marked, spawn_apart
+from a2a_tui.text import size_in_words
+
+_GRACE_SECONDS = 5
+_QUOTED_BYTES = 2000
+
+
+class Interrupted(Exception):
+    """The handler was told to stop, and has."""
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    directory: Path
+    environment: Mapping[str, str]
+    stdin: Path
+    timeout: float
+    mark: str
+
+    def run(
+        self, log: BinaryIO, stop: threading.Event, on_start: Callable[[int], None]
+    ) -> dict[str, Any]:
+        with self.stdin.open("rb") as stdin:
+            try:
+                env = {**self.environment, MARK: self.mark}
+                process = spawn_apart(self.arguments, self.directory, env, stdin)
+            except OSError as error:
+                program = os.path.basename(self.arguments[0])
+                raise TaskFailed(f"cannot start {program}: {error.strerror}") from None
+        output = _Output(log)
+        with process:
+            try:
+                on_start(process.pid)
+                self._pump(process, output, stop)
+            except BaseException:
+                end_marked(self.mark, _GRACE_SECONDS, leader=process.pid)
+                raise
+            end_group(process.pid, force=True)
+        return output.result(process.returncode)
+
+    def _pump(
+        self, process: subprocess.Popen[bytes], output: "_Output", stop: threading.Event
+    ) -> None:
+        deadline = time.monotonic() + self.timeout
+        with selectors.DefaultSelector() as selector:
+            for pipe, take in (process.stdout, output.take_out), (process.stderr, output.take_log):
+                assert pipe
+                selector.register(pipe, selectors.EVENT_READ, take)
+            drain_until = None
+            while True:
+                # Not until the pipes close: a child left in the background keeps them open.
+                if drain_until is None and process.poll() is not None:
+                    drain_until = time.monotonic() + 0.2
+                ready = selector.select(0 if drain_until else 0.1) if selector.get_map() else []
+                for key, _ in ready:
+                    if chunk := os.read(key.fd, 1 << 20):
+                        key.data(chunk)
+                    else:
+                        selector.unregister(key.fileobj)
+                if drain_until:
+                    if not ready or time.monotonic() > drain_until:
+                        return
+                elif stop.is_set():
+                    raise Interrupted
+                elif time.monotonic() > deadline:
+                    message = f"the handler timed out after {self.timeout:g} s"
+                    raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
+                elif not selector.get_map():
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.1)
+
+
+class _Output:
+    def __init__(self, log: BinaryIO) -> None:
+        self._log = log
+        self._out = bytearray()
+        self._logged = 0
+        self._log_end = b""
+
+    def take_out(self, chunk: bytes) -> None:
+        self._out += chunk
+        _check_flood("stdout", len(self._out), limits.MESSAGE_BYTES)
+
+    def take_log(self, chunk: bytes) -> None:
+        self._logged += len(chunk)
+        self._log_end = (self._log_end + chunk)[-_QUOTED_BYTES:]
+        _check_flood("stderr", self._logged, limits.LOG_BYTES)
+        with suppress(OSError):  # A full disk costs the log, not the task.
+            self._log.write(chunk)
+
+    def quoting_log(self, message: str) -> str:
+        end = self._log_end.decode(errors="replace").strip()
+        return f"{message}. Its log ends:\n{end}" if end else message
+
+    def result(self, status: int) -> dict[str, Any]:
+        try:
+            result = jsonfile.load_object(bytes(self._out))
+        except jsonfile.Invalid:
+            result = {"text": self._out.decode(errors="replace").removesuffix("\n")}
+        if status == 0:
+            return result
+        match result:
+            case {"error": {"code": int(code), "message": str(message)}}:
+                raise TaskFailed(message, code)
+        ending = f"exited with status {status}" if status > 0 else f"died of signal {-status}"
+        raise TaskFailed(self.quoting_log(f"the handler {ending}"))
+
+
+def _check_flood(stream: str, size: int, limit: int) -> None:
+    if size > limit:
+        message = f"the handler wrote more than {size_in_words(limit)} to {stream}"
+        raise TaskFailed(f"{message}; large output belongs in files", ErrorCode.OUTPUT_REFUSED)

@@ -1,0 +1,24 @@
+"""cancel, reject and assign."""
+
+from argparse import Namespace
+
+from a2a_tui.cli.output import say
+from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations.assign import assign
+from a2a_tui.operations.cancel import cancel, reject
+
+
+def cancel_task(arguments: Namespace) -> int:
+    say(cancel(chosen_bus(arguments), arguments.id))
+    return 0
+
+
+def reject_task(arguments: Namespace) -> int:
+    say(reject(chosen_bus(arguments), arguments.id, arguments.reason))
+    return 0
+
+
+def assign_task(arguments: Namespace) -> int:
+    task_id = assign(chosen_bus(arguments), arguments.id, arguments.agent, arguments.reason)
+    say(f"{task_id} is assigned to {arguments.agent}")
+    return 0

@@ -1,0 +1,41 @@
+"""Data goes to stdout and messages to stderr. Both may hold foreign text, so both are inert."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from a2a_tui.text import inert, one_line
+
+_ACTIVE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def say(message: str) -> None:
+    print(inert(message), file=sys.stderr, flush=True)
+
+
+def show(text: str) -> None:
+    print(inert(text))
+
+
+def as_json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    return _ACTIVE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def show_json(value: Any) -> None:
+    print(as_json(value))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    lines = [list(header), *([one_line(cell, 300) for cell in row] for row in rows)]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def short(task_id: str) -> str:
+    """The start of a UUID serves as its id; a chosen id stays whole."""
+    is_uuid = re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", task_id)
+    return task_id[:8] if is_uuid else one_line(task_id)

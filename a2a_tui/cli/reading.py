@@ -1,0 +1,64 @@
+"""list, show, tree and wait."""
+
+from argparse import Namespace
+
+from a2a_tui.cli.output import say, short, show, show_json, show_table
+from a2a_tui.cli.task_text import detail_json, detail_text, outcome_text, remark, task_json
+from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations.reading import all_tasks, open_tasks, task_detail
+from a2a_tui.protocol.lineage import tree_rows
+from a2a_tui.protocol.task import State
+from a2a_tui.text import one_line
+
+
+def list_(arguments: Namespace) -> int:
+    read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
+    tasks = [task for task in read(chosen_bus(arguments)) if arguments.state in (None, task.state)]
+    if arguments.json:
+        show_json([task_json(task) for task in tasks])
+    elif tasks:
+        rows = (
+            (
+                short(task.id),
+                task.state,
+                one_line(task.sender_id or "", 20),
+                one_line(task.processed_by or task.holder or task.recipient_id or "", 24),
+                one_line(task.title, 60) + remark(task),
+            )
+            for task in tasks
+        )
+        show_table(("ID", "STATE", "FROM", "AGENT", "TASK"), rows)
+    else:
+        say("no tasks")
+    return 0
+
+
+def show_task(arguments: Namespace) -> int:
+    detail = task_detail(chosen_bus(arguments), arguments.id)
+    if arguments.json:
+        show_json(detail_json(detail))
+    else:
+        show(detail_text(detail))
+    return 0
+
+
+def tree(arguments: Namespace) -> int:
+    rows = tree_rows(all_tasks(chosen_bus(arguments)))
+    if arguments.json:
+        show_json([task_json(row.task) | {"depth": row.depth} for row in rows])
+        return 0
+    for row in rows:
+        task, title = row.task, one_line(row.task.title, 60)
+        show(f"{row.guide}{one_line(task.id)}  {task.state}  {title}{remark(task)}")
+    return 0
+
+
+def wait_for(arguments: Namespace) -> int:
+    from a2a_tui.operations.wait import wait
+
+    detail = wait(chosen_bus(arguments), arguments.id, arguments.timeout, tell=say)
+    if arguments.json:
+        show_json(detail_json(detail))
+    else:
+        show(outcome_text(detail))
+    return int(detail.task.state.is_failure)

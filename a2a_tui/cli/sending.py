@@ -1,0 +1,66 @@
+"""send, iterate and retry."""
+
+from argparse import Namespace
+from typing import Any
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.output import say
+from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
+from a2a_tui.errors import InputError
+from a2a_tui.operations import send as operations
+from a2a_tui.operations.send import Sent
+
+_COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")
+
+
+def send(arguments: Namespace) -> int:
+    if arguments.file and any(getattr(arguments, name) for name in _COMPOSING):
+        raise InputError("--file sends requests as they are, so only --wait goes with it")
+    params = _params(arguments)
+    bus = chosen_bus(arguments)
+    if arguments.file:
+        return _report(bus, operations.send_files(bus, arguments.file), arguments.wait)
+    sent = operations.send(
+        bus, arguments.text, arguments.method, arguments.to, params, arguments.attach, arguments.id
+    )
+    return _report(bus, [sent], arguments.wait)
+
+
+def iterate(arguments: Namespace) -> int:
+    bus = chosen_bus(arguments)
+    sent = operations.iterate(bus, arguments.id, arguments.text, arguments.attach)
+    return _report(bus, [sent], arguments.wait)
+
+
+def retry(arguments: Namespace) -> int:
+    bus = chosen_bus(arguments)
+    return _report(bus, [operations.retry(bus, arguments.id)], arguments.wait)
+
+
+def _params(arguments: Namespace) -> dict[str, Any]:
+    params: dict[str, Any] = {"scope": arguments.scope} if arguments.scope else {}
+    for pair in arguments.param:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise InputError(f"--param wants KEY=VALUE, not '{pair}'")
+        params[key] = value
+    return params
+
+
+def _report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
+    for item in sent:
+        print(item.id, flush=True)
+    for notice in dict.fromkeys(item.notice for item in sent if item.notice):
+        say(notice)
+    tell_if_checkout_lags(bus)
+    if any(item.refused for item in sent):
+        return 1
+    if not should_wait:
+        return 0
+    from a2a_tui.cli.task_text import outcome_text
+    from a2a_tui.operations.wait import wait
+
+    details = [wait(bus, item.id, tell=say) for item in sent]
+    for detail in details:
+        say(outcome_text(detail))
+    return int(any(detail.task.state.is_failure for detail in details))

@@ -1,0 +1,39 @@
+"""init, join and policy."""
+
+from argparse import Namespace
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.output import say, show, show_json
+from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
+from a2a_tui.operations.policy import read_policy, set_auto_requeue
+from a2a_tui.operations.setup import init_bus, join_bus
+
+
+def init(arguments: Namespace) -> int:
+    return _welcome(init_bus(arguments.directory, arguments.remote, arguments.name))
+
+
+def join(arguments: Namespace) -> int:
+    return _welcome(join_bus(arguments.url, arguments.directory, arguments.name))
+
+
+def policy(arguments: Namespace) -> int:
+    bus = chosen_bus(arguments)
+    if arguments.auto_requeue is not None:
+        set_auto_requeue(bus, arguments.auto_requeue)
+    attempts = read_policy(bus.tip()).auto_requeue
+    if arguments.json:
+        show_json({"auto_requeue": attempts})
+    else:
+        show(f"auto-requeue: up to {attempts} times a task" if attempts else "auto-requeue: off")
+    return 0
+
+
+def _welcome(bus: Bus) -> int:
+    shared = f"shared through {bus.remote_url}" if bus.remote_url else "with no remote"
+    agents = ", ".join(bus.config().agents) or "none; add one with `a2a-tui agent add`"
+    say(f"The bus is ready in {bus.root}, on branch {bus.clone.branch}, {shared}.")
+    say(f"You are {bus.me}. Agents that run here: {agents}.")
+    say(f"Open it with: a2a-tui --bus {bus.root}")
+    tell_if_checkout_lags(bus)
+    return 0

@@ -1,0 +1,69 @@
+"""Tasks as JSON and as plain text."""
+
+from typing import Any
+
+from a2a_tui.cli.output import as_json
+from a2a_tui.operations.reading import Detail
+from a2a_tui.protocol.task import Task
+from a2a_tui.protocol.wording import request_text
+from a2a_tui.text import one_line, size_in_words
+
+_ROW_KEYS = (
+    *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),
+    *("title", "recipient_id", "relation", "problem"),
+)
+
+
+def task_json(task: Task) -> dict[str, Any]:
+    return {key: getattr(task, key) for key in _ROW_KEYS}
+
+
+def detail_json(detail: Detail) -> dict[str, Any]:
+    artifacts = [
+        {"name": a.name, "type": a.type, "description": a.description, "path": a.path}
+        for a in detail.artifacts
+    ]
+    whole = {"request": detail.request, "response": detail.response, "artifacts": artifacts}
+    return task_json(detail.task) | whole
+
+
+def remark(task: Task) -> str:
+    notes = [task.problem, None if task.delivered else "not delivered"]
+    return "".join(f" [{note}]" for note in notes if note)
+
+
+def detail_text(detail: Detail) -> str:
+    task = detail.task
+    facts = {
+        "id": task.id,
+        "state": task.state + ("" if task.delivered else " (not delivered)"),
+        "problem": task.problem,
+        "method": task.method,
+        "from": task.sender_id and f"{task.sender_id}, {task.timestamp}",
+        "to": task.recipient_id,
+        "parent": task.parent_id and f"{task.parent_id} ({task.relation})",
+        "held by": task.holder,
+        "answered by": task.processed_by,
+        "attached": ", ".join(file.name for file in detail.attachments),
+    }
+    parts = ["\n".join(f"{k + ':':13}{one_line(v, 800)}" for k, v in facts.items() if v)]
+    params = (detail.request or {}).get("params")
+    if isinstance(params, dict) and (text := request_text(params)):
+        parts.append(text)
+    if detail.response:
+        parts.append(outcome_text(detail))
+    return "\n\n".join(parts)
+
+
+def outcome_text(detail: Detail) -> str:
+    match detail.response:
+        case {"error": {"code": code, "message": message}}:
+            body = f"{detail.task.state} ({code}): {message}"
+        case {"result": {"text": str(text), **rest}} if not rest:
+            body = text
+        case {"result": result}:
+            body = as_json(result)
+        case _:
+            body = f"{detail.task.state}: {detail.task.problem}"
+    files = (f"file: {one_line(a.path, 600)} ({size_in_words(a.size)})" for a in detail.artifacts)
+    return "\n".join([body, *files])

@@ -1,0 +1,19 @@
+"""Open the bus that the arguments mean."""
+
+from argparse import Namespace
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.output import say
+from a2a_tui.operations.setup import find_bus
+
+
+def chosen_bus(arguments: Namespace) -> Bus:
+    bus = find_bus(arguments.bus)
+    if arguments.bus is None:
+        say(f"bus: {bus.root}" + (" (your personal bus)" if bus.title == "personal bus" else ""))
+    return bus
+
+
+def tell_if_checkout_lags(bus: Bus) -> None:
+    if note := bus.link().checkout_note:
+        say(note)

@@ -1,0 +1,1 @@
+"""What a person can do with a bus. Every front end calls these."""

@@ -1,0 +1,91 @@
+"""The one check before a claim: may this task run, and by which agent?"""
+
+from collections.abc import Iterable, Mapping
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.rivals import rivals_of
+from a2a_tui.local.config import ANYONE, AgentConfig
+from a2a_tui.operations.agents import AgentInfo
+from a2a_tui.operations.lookup import locate
+from a2a_tui.protocol.manifest import takes
+from a2a_tui.protocol.request import Request
+from a2a_tui.text import one_line
+
+RUN_WITHOUT_CONTEXT = "run-anyway"
+
+
+def admit(
+    bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig], me: str
+) -> str | None:
+    """The local agent that takes this queued task, if one may."""
+    if (request := record.request) is None:
+        return None
+    assigned = assignee(draft, record.id)
+    willing = (
+        name
+        for name, agent in agents.items()
+        if takes(name, agent.capabilities, request, assigned) and _trusts(agent, request, me)
+    )
+    name = next(willing, None)
+    if name is None or is_in_conflict(bus, draft, record) or missing_context(bus, draft, record):
+        return None
+    return name
+
+
+def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:
+    return bool(
+        record.processing
+        or record.archive
+        or record.responses
+        or any(rival.note.kind == "request" for rival in rivals_of(draft, record.id))
+        or displaced_answers(bus, draft, record)
+    )
+
+
+def displaced_answers(bus: Bus, draft: Draft, record: Record) -> dict[str, str]:
+    """Answers that history has, that are not the current one and that no decision set aside."""
+    answers = bus.history.answers(draft.tip, record.id)
+    if answers:
+        current = {file.blob.id for file in record.responses[:1]}
+        settled = current | lost_blobs(draft, record.id)
+        return {blob: commit for blob, commit in answers.items() if blob not in settled}
+    return answers
+
+
+def missing_context(bus: Bus, draft: Draft, record: Record) -> str | None:
+    parent_id = record.request.parent_id if record.request else None
+    if not parent_id or any(
+        d.action == RUN_WITHOUT_CONTEXT for d in decisions_on(draft, record.id)
+    ):
+        return None
+    if parent_id == record.id:
+        return "The request names itself as its parent."
+    parent = locate(bus, draft, parent_id)
+    return None if parent and parent.responses else no_output(draft, parent_id)
+
+
+def no_output(draft: Draft, parent_id: str) -> str:
+    layout, shown = draft.layout, one_line(parent_id)
+    return (
+        f"The parent {shown} has no published output. Checked: {layout.response(shown)}, "
+        f"{layout.envelope(shown)}/, {layout.archive}/{shown}.json and the history."
+    )
+
+
+def why_no_agent(draft: Draft, record: Record, agents: Iterable[AgentInfo]) -> str | None:
+    """Set if no agent on the whole bus would take this request."""
+    if (request := record.request) is None:
+        return None
+    assigned = assignee(draft, record.id)
+    if any(takes(agent.id, list(agent.capabilities), request, assigned) for agent in agents):
+        return None
+    if recipient := assigned or request.recipient_id:
+        return f"No agent matches: none named {one_line(recipient, 60)} is on this bus."
+    return f"No agent matches: it has no recipient, and none serves {one_line(request.method, 60)}."
+
+
+def _trusts(agent: AgentConfig, request: Request, me: str) -> bool:
+    return not agent.trust or ANYONE in agent.trust or request.first_sender in (me, *agent.trust)

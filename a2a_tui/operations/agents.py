@@ -1,0 +1,127 @@
+"""Configure agents here, and list those of the whole bus."""
+
+from dataclasses import dataclass
+
+from a2a_tui.agents.kinds import shipped_manifest
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import Files, load_if_valid
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import InputError, RemoteUnreachable
+from a2a_tui.local.config import ANYONE, AgentConfig, write_config
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.manifest import Manifest
+from a2a_tui.protocol.names import checked_id
+
+
+@dataclass(frozen=True)
+class AgentInfo:
+    id: str
+    role: str
+    capabilities: tuple[str, ...]
+    description: str
+    local: bool
+    kind: str | None
+
+
+def manifests(files: Files) -> dict[str, Manifest]:
+    blobs = files.files(files.layout.manifests).items()
+    found = (
+        load_if_valid(Manifest, blob) for name, blob in blobs if name.lower().endswith(".json")
+    )
+    return {manifest.agent_id: manifest for manifest in found if manifest}
+
+
+def list_agents(bus: Bus) -> list[AgentInfo]:
+    return agents_in(bus, bus.pending().draft)
+
+
+def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
+    """For an agent that runs here, the local configuration says what it really serves."""
+    published, local = manifests(files), bus.config().agents
+    found = []
+    for name in sorted(published.keys() | local):
+        manifest, agent = published.get(name) or Manifest(agent_id=name), local.get(name)
+        found.append(
+            AgentInfo(
+                id=name,
+                role=manifest.role,
+                capabilities=tuple((agent or manifest).capabilities),
+                description=(agent and agent.description) or manifest.description,
+                local=agent is not None,
+                kind=agent.kind if agent else None,
+            )
+        )
+    return found
+
+
+def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
+    """Returns whether the manifest is published. If not, the next sync does it."""
+    checked_id(name, "agent name")
+    agent, config = complete(agent), bus.config()
+    config.agents[name] = agent
+    write_config(bus.clone.config_file, config)
+
+    def register(draft: Draft) -> None:
+        stage_manifest(draft, name, agent)
+        draft.commit(f"Register {name}")
+
+    try:
+        transact(bus, register)
+    except RemoteUnreachable:
+        return False
+    return True
+
+
+def remove_agent(bus: Bus, name: str, *, keep_manifest: bool = False) -> None:
+    config = bus.config()
+    if config.agents.pop(name, None) is None:
+        raise InputError(f"no agent named {name} is configured here")
+
+    def withdraw(draft: Draft) -> None:
+        if draft.blob(draft.layout.manifest(name)):
+            draft.put(draft.layout.manifest(name), None)
+            draft.commit(f"Withdraw {name}")
+
+    # The configuration goes first, or a running worker would publish the manifest again.
+    write_config(bus.clone.config_file, config)
+    if not keep_manifest:
+        transact(bus, withdraw)
+
+
+def complete(agent: AgentConfig) -> AgentConfig:
+    """Give a built-in agent its defaults."""
+    if not agent.builtin:
+        return agent
+    shipped = shipped_manifest(agent.builtin)
+    return agent.model_copy(
+        update={
+            "capabilities": agent.capabilities or shipped["capabilities"],
+            "description": agent.description or shipped["description"],
+            "trust": agent.trust or [ANYONE],
+        }
+    )
+
+
+def stage_manifest(draft: Draft, name: str, agent: AgentConfig) -> None:
+    path = draft.layout.manifest(name)
+    existing = load_if_valid(Manifest, draft.blob(path))
+    before = existing.model_dump() if existing else {}
+    role = shipped_manifest(agent.builtin)["role"] if agent.builtin else before.get("role") or name
+    manifest = before | {
+        "agent_id": name,
+        "role": role,
+        "capabilities": agent.capabilities,
+        "version": before.get("version", "1.0"),
+        "inbox_path": f"{draft.layout.inbox}/",
+        "description": agent.description or before.get("description") or f"A {agent.kind} agent.",
+    }
+    if manifest != before:
+        draft.put(path, jsonfile.dump(manifest))
+
+
+def stage_missing_manifests(draft: Draft, agents: dict[str, AgentConfig]) -> None:
+    for name, agent in agents.items():
+        if not draft.blob(draft.layout.manifest(name)):
+            stage_manifest(draft, name, agent)
+            draft.commit(f"Register {name}")

@@ -1,0 +1,62 @@
+"""End a task without its answer."""
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.operations.lookup import find
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.layout import cancel_marker
+from a2a_tui.protocol.names import is_safe_id
+from a2a_tui.text import one_line
+
+
+def cancel(bus: Bus, task_id: str) -> str:
+    """Returns what happened, in words."""
+    me = bus.me
+
+    def decide(draft: Draft) -> str:
+        record = _unfinished(bus, draft, task_id)
+        if not record.processing:
+            end_unrun(draft, record, me, ErrorCode.CANCELED, f"canceled by {me}")
+            return f"{record.id} is canceled"
+        if not record.cancel_file:
+            marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
+            draft.put(cancel_marker(record.id), jsonfile.dump(marker))
+            draft.commit(f"Ask to cancel {record.id}")
+        if record.claim and record.claim.lease_seconds:
+            return f"{record.claim.holder} is asked to stop {record.id}"
+        return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
+
+    return transact(bus, decide)
+
+
+def reject(bus: Bus, task_id: str, reason: str = "") -> str:
+    me = bus.me
+
+    def decide(draft: Draft) -> str:
+        record = _unfinished(bus, draft, task_id)
+        if record.processing:
+            raise StateChanged(f"{record.id} is already running; cancel it instead")
+        message = f"rejected by {me}" + (f": {reason}" if reason else "")
+        end_unrun(draft, record, me, ErrorCode.REJECTED, message)
+        return f"{record.id} is rejected"
+
+    return transact(bus, decide)
+
+
+def end_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
+    moves.finish_unrun(draft, record, actor, code, message)
+    draft.commit(draft.layout.processed_subject(record.id))
+
+
+def _unfinished(bus: Bus, draft: Draft, task_id: str) -> Record:
+    record = find(bus, draft, task_id)
+    if record.responses or record.archive:
+        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
+    if not is_safe_id(record.id):
+        raise InputError("that file cannot be answered; set it aside: see `a2a-tui escalations`")
+    return record

@@ -1,0 +1,104 @@
+"""DUPLICATE_RESPONSE: two answers to one id."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.rivals import Rival
+from a2a_tui.bus.snapshot import File
+from a2a_tui.git.blob import Blob
+from a2a_tui.operations.admission import displaced_answers
+from a2a_tui.operations.escalations.case import (
+    Case,
+    Option,
+    Ruling,
+    committed_side,
+    files_in,
+    fingerprint,
+)
+from a2a_tui.operations.reading import shown_text
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.layout import METADATA, Place
+from a2a_tui.text import size_in_words
+
+
+def rival_answer(bus: Bus, draft: Draft, record: Record, rival: Rival) -> Case:
+    def withdraw(ruling: Ruling) -> None:
+        ruling.draft.delete_all(rival.directory)
+
+    is_own_path = record.layout.locate(rival.note.path) == (Place.RESPONSE, record.id)
+    path = rival.note.path if is_own_path else record.layout.response(record.id)
+    other = File(path, rival.content.blob)
+    side = Side("the other answer", path, "", rival.note.author, rival.note.timestamp)
+    detail = (
+        f"{rival.note.author} also answered, after another answer was published."
+        if record.responses
+        else f"{rival.note.author} finished this task without holding its claim."
+    )
+    case = _contest(bus, draft, record, other, rival.files, side, detail, withdraw)
+    return replace(case, about=[*case.about, rival.key], rival=rival.key)
+
+
+def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case]:
+    """Answers that a plain participant's commit or merge replaced, or put beside another."""
+    for blob, commit in displaced_answers(bus, draft, record).items():
+        past = Record(bus.clone.snapshot(commit), record.id)
+        for other in (file for file in past.responses if file.blob.id == blob):
+            beside = other if other in record.responses else None
+            side = committed_side(bus, "the other answer", other, commit)
+            fate = "stands beside the published one" if beside else "was overwritten with git"
+            detail = f"The answer that {side.author} gave in commit {commit[:8]} {fate}."
+
+            def withdraw(ruling: Ruling, beside: File | None = beside) -> None:
+                ruling.draft.delete(beside)
+
+            yield _contest(bus, draft, record, other, past.envelope, side, detail, withdraw)
+
+
+def _contest(
+    bus: Bus,
+    draft: Draft,
+    record: Record,
+    other: File,
+    other_files: dict[str, Blob],
+    other_side: Side,
+    detail: str,
+    withdraw: Callable[[Ruling], None],
+) -> Case:
+    published, envelope = record.response_file, record.layout.envelope(record.id)
+
+    def keep(ruling: Ruling) -> None:
+        withdraw(ruling)
+        ruling.losers.extend([other, *files_in(envelope, other_files)])
+
+    def take_other(ruling: Ruling) -> None:
+        withdraw(ruling)
+        ruling.set_aside(published, *files_in(envelope, record.envelope))
+        moves.finish(ruling.draft, record, other.blob, other_files, other.path)
+
+    def sides() -> Iterator[Side]:
+        if published:
+            commit = bus.history.answers(draft.tip, record.id).get(published.blob.id)
+            side = committed_side(bus, "published", published, commit)
+            yield replace(side, text=side.text + _listing(record.envelope))
+        yield replace(other_side, text=shown_text(other.blob) + _listing(other_files))
+
+    if published:
+        labels = "Keep the published answer; set the other aside", "Publish the other one instead"
+    else:
+        labels = "Wait for a new run; set this answer aside", "Publish this answer now"
+    options = [Option("keep", labels[0], keep), Option("replace", labels[1], take_other)]
+    about = fingerprint(published, other)
+    return Case(Kind.DUPLICATE_RESPONSE, record.id, about, detail, options, sides)
+
+
+def _listing(files: dict[str, Blob]) -> str:
+    """With the blob ids, so that files of one name but different content show as different."""
+    return "".join(
+        f"\nfile {name}, {size_in_words(blob.size())}, {blob.id[:8]}"
+        for name, blob in files.items()
+        if name != METADATA
+    )

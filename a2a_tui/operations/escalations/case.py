@@ -1,0 +1,87 @@
+"""An escalation together with what each of its actions would do."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import read_request
+from a2a_tui.bus.snapshot import File
+from a2a_tui.git.blob import Blob
+from a2a_tui.operations.reading import shown_text
+from a2a_tui.protocol.escalation import Action, Escalation, Kind, Side
+from a2a_tui.protocol.names import digest
+from a2a_tui.protocol.request import Request
+from a2a_tui.text import inert
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A decision while it is staged."""
+
+    draft: Draft
+    actor: str
+    reason: str
+    losers: list[File] = field(default_factory=list)
+
+    def set_aside(self, *files: File | None) -> None:
+        """Take files from their place and keep them in the decision."""
+        self.draft.delete(*files)
+        self.losers.extend(filter(None, files))
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    label: str
+    stage: Callable[[Ruling], None] | None = None
+    """None for an action that concerns this machine alone and makes no commit."""
+    locally: Callable[[], None] | None = None
+    local_effect: str | None = None
+    assignee: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: Kind
+    task_id: str | None
+    about: Sequence[str]
+    """What must stay the same for a decision on it to apply."""
+    detail: str
+    options: Sequence[Option]
+    sides: Callable[[], Iterable[Side]] = tuple
+    rival: str | None = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.kind, self.task_id or "", *self.about)
+
+    def escalation(self) -> Escalation:
+        actions = tuple(Action(option.name, inert(option.label)) for option in self.options)
+        detail = inert(self.detail)
+        return Escalation(self.id, self.task_id, self.kind, detail, actions, tuple(self.sides()))
+
+
+def fingerprint(*files: File | None) -> list[str]:
+    return [f"{file.path}:{file.blob.id}" for file in files if file]
+
+
+def request_side(label: str, file: File, named: str | None = None) -> Side:
+    path = named or file.path
+    request = read_request(File(path, file.blob))
+    if isinstance(request, Request):
+        return Side(label, path, shown_text(file.blob), request.sender_id, request.timestamp)
+    return Side(label, path, shown_text(file.blob))
+
+
+def committed_side(bus: Bus, label: str, file: File, commit_id: str | None) -> Side:
+    if commit_id is None:
+        return Side(label, file.path, shown_text(file.blob))
+    commit = bus.repository.commit(commit_id)
+    when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).isoformat()
+    return Side(label, file.path, shown_text(file.blob), commit.author, when.replace("+00:00", "Z"))
+
+
+def files_in(directory: str, names: dict[str, Blob]) -> list[File]:
+    return [File(f"{directory}/{name}", blob) for name, blob in names.items()]

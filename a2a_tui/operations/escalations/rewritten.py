@@ -1,0 +1,59 @@
+"""HISTORY_REWRITTEN: the remote's branch no longer holds commits that this clone saw there."""
+
+from a2a_tui.bus.branch import REWRITTEN
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.checkout import Absorbed
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.replay import REPLAYED, replay
+from a2a_tui.bus.transaction import write_draft
+from a2a_tui.errors import StateChanged
+from a2a_tui.operations.escalations.case import Case, Option
+from a2a_tui.protocol.escalation import Kind
+
+RESTORE = "restore"
+
+
+def rewritten_history(bus: Bus) -> Case | None:
+    old, new = bus.branch.confirmed(), bus.repository.ref(REWRITTEN)
+    if not (old and new):
+        return None
+    dropped = len(bus.repository.commits(old, [new]))
+    detail = (
+        f"The remote's branch was force-pushed: {dropped} commit(s) up to {old[:8]} are gone "
+        "from it. They are kept in this clone, and nothing is written until you decide."
+    )
+    kept = f"keep the old commits here under {_keepsake(old)}"
+    options = [
+        Option(RESTORE, "Put the lost changes back on top of the new history", local_effect=kept),
+        Option("accept", "Carry on from the new history as it is", local_effect=kept),
+    ]
+    return Case(Kind.HISTORY_REWRITTEN, None, [old], detail, options)
+
+
+def stage_recovery(bus: Bus, action: str) -> Draft:
+    old, new = bus.branch.confirmed(), bus.repository.ref(REWRITTEN)
+    if not (old and new):
+        raise StateChanged("the remote has its old history again; nothing was done")
+    draft = Draft(bus.clone.snapshot(new))
+    if action == RESTORE:
+        replay(bus.clone, draft, old, since=None)
+    return draft
+
+
+def carry_on_from(bus: Bus, draft: Draft) -> None:
+    """Call with the clone's lock held. It never force-pushes."""
+    old, head, clone = bus.branch.confirmed(), write_draft(bus, draft), bus.clone
+    assert old and head and draft.tip.commit
+    clone.set_ref(_keepsake(old), old)
+    bus.branch.push_once(head)
+    local = bus.repository.ref(clone.branch_ref)
+    # Commits of the old history must not pass for the user's unpushed work and go out again.
+    clone.set_ref(REPLAYED, bus.repository.merge_base(local, old) if local else None)
+    bus.branch.accept(head)
+    clone.set_ref(REWRITTEN, None)
+    if local and (bus.repository.reaches(old, local)):
+        bus.checkout.follow(bus.tip(), Absorbed(), replayed=True)
+
+
+def _keepsake(commit: str) -> str:
+    return f"refs/a2a/before-rewrite/{commit[:12]}"

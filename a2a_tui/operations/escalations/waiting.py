@@ -1,0 +1,62 @@
+"""Queued requests that no worker will take: invalid, short of context, or with no agent."""
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.operations.admission import RUN_WITHOUT_CONTEXT, missing_context, why_no_agent
+from a2a_tui.operations.agents import AgentInfo
+from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.escalation import Kind
+from a2a_tui.protocol.names import is_safe_id
+
+
+def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> Case | None:
+    file = record.request_file
+    assert file
+
+    def case(kind: Kind, detail: str, *options: Option) -> Case:
+        return Case(
+            kind,
+            record.id,
+            fingerprint(file),
+            detail,
+            options,
+            lambda: [request_side("the request", file)],
+        )
+
+    def rejection(why: str) -> Option:
+        def stage(ruling: Ruling) -> None:
+            message = f"rejected by {ruling.actor}: {ruling.reason} ({why})"
+            moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.REJECTED, message)
+
+        return Option("reject", "Answer the sender with a rejection", stage)
+
+    if problem := record.problem:
+        set_aside = Option(
+            "set-aside",
+            "Take it out of the queue; its bytes stay in the decision",
+            lambda ruling: ruling.set_aside(file, record.claim_file),
+        )
+        answerable = [rejection(problem)] if is_safe_id(record.id) and file.blob.is_regular else []
+        return case(Kind.INVALID_REQUEST, problem, set_aside, *answerable)
+    if record.processing:
+        return None
+    if problem := missing_context(bus, draft, record):
+        anyway = Option(RUN_WITHOUT_CONTEXT, "Let it run without a parent's output", _record_only)
+        return case(Kind.MISSING_CONTEXT, problem, rejection(problem), anyway)
+    if problem := why_no_agent(draft, record, agents):
+        assignments = [
+            Option(
+                f"assign:{agent.id}", f"Assign it to {agent.id}", _record_only, assignee=agent.id
+            )
+            for agent in agents
+            if is_safe_id(agent.id)
+        ]
+        return case(Kind.NO_AGENT, problem, *assignments, rejection(problem))
+    return None
+
+
+def _record_only(_ruling: Ruling) -> None:
+    """The decision's own record is what admission reads."""

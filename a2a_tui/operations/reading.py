@@ -1,0 +1,169 @@
+"""What this clone knows about its tasks. Nothing here talks to the remote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.pending import Pending
+from a2a_tui.bus.record import Record, open_records
+from a2a_tui.bus.snapshot import File, load_if_valid, message_bytes
+from a2a_tui.git.blob import Blob
+from a2a_tui.operations.admission import why_no_agent
+from a2a_tui.operations.agents import agents_in
+from a2a_tui.operations.lookup import UnknownTask, find
+from a2a_tui.operations.timeline import Step, timeline
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.layout import METADATA, attachment_directory
+from a2a_tui.protocol.names import path_key
+from a2a_tui.protocol.response import Metadata, media_type
+from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.text import one_line
+
+__all__ = [
+    "Artifact",
+    "Detail",
+    "Step",
+    "all_tasks",
+    "log_path",
+    "open_tasks",
+    "task_detail",
+    "timeline",
+]
+
+_SHOWN_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Artifact:
+    name: str
+    type: str
+    description: str
+    path: str
+    """Relative to the bus."""
+    size: int
+    read: Callable[[], bytes]
+
+
+@dataclass(frozen=True)
+class Detail:
+    task: Task
+    request: dict[str, Any] | None
+    request_text: str
+    """The request's file, so that an invalid one can be shown too."""
+    response: dict[str, Any] | None
+    artifacts: tuple[Artifact, ...]
+    attachments: tuple[Artifact, ...]
+
+
+def open_tasks(bus: Bus) -> list[Task]:
+    """Those in the inbox and in processing. The cost does not grow with history."""
+    tasks = _open(bus, bus.pending()).values()
+    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+
+
+def all_tasks(bus: Bus) -> list[Task]:
+    pending = bus.pending()
+    draft = pending.draft
+    tasks = bus.catalog.tasks(draft.tip)
+    for task_id in draft.touched_tasks():
+        if (record := Record(draft, task_id)).exists:
+            tasks[task_id] = record.summary(delivered=False)
+        else:
+            tasks.pop(task_id, None)
+    finished = {id for id, task in tasks.items() if task.queue is Queue.OUTBOX}
+    tasks |= {id: task for id, task in _open(bus, pending).items() if id not in finished}
+    return sorted(tasks.values(), key=_age)
+
+
+def task_detail(bus: Bus, prefix: str) -> Detail:
+    pending = bus.pending()
+    draft = pending.draft
+    try:
+        record = find(bus, draft, prefix)
+        task = record.summary(delivered=record.id not in draft.touched_tasks())
+        if task.state is State.SUBMITTED:
+            task = replace(task, problem=why_no_agent(draft, record, agents_in(bus, draft)))
+    except UnknownTask:
+        drops = [drop for drop in pending.invalid if drop.theirs.id.startswith(prefix)]
+        drops = [drop for drop in drops if drop.theirs.id == prefix] or drops
+        if len(drops) != 1 or not prefix:
+            raise
+        record, task = drops[0].theirs, _unsendable(drops[0].theirs.id, drops[0].problem)
+    response = _object(record.response_file)
+    if response is None and record.response:
+        response = record.response.model_dump()
+    return Detail(
+        task=task,
+        request=_object(record.request_file),
+        request_text=shown_text(record.request_file.blob) if record.request_file else "",
+        response=response,
+        artifacts=artifacts_of(record),
+        attachments=_described(attachment_directory(record.id), record.attachments, Metadata()),
+    )
+
+
+def artifacts_of(record: Record) -> tuple[Artifact, ...]:
+    files = dict(record.envelope)
+    metadata = load_if_valid(Metadata, files.pop(METADATA, None)) or Metadata()
+    return _described(record.layout.envelope(record.id), files, metadata)
+
+
+def log_path(bus: Bus, task_id: str) -> Path:
+    """Logs stay on the machine that ran the task."""
+    return bus.clone.state / "logs" / f"{path_key(task_id)}.log"
+
+
+def shown_text(blob: Blob) -> str:
+    try:
+        return message_bytes(blob)[:_SHOWN_BYTES].decode("utf-8-sig", "replace")
+    except jsonfile.Invalid as error:
+        return f"({error})"
+
+
+def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
+    draft = pending.draft
+    undelivered, agents = draft.touched_tasks(), agents_in(bus, draft)
+    tasks = {}
+    for record in open_records(draft):
+        task = record.summary(delivered=record.id not in undelivered)
+        if task.state is State.SUBMITTED and (problem := why_no_agent(draft, record, agents)):
+            task = replace(task, problem=problem)
+        tasks[record.id] = task
+    for drop in pending.invalid:
+        if not Record(draft, drop.theirs.id).exists:
+            tasks[drop.theirs.id] = _unsendable(drop.theirs.id, drop.problem)
+    return tasks
+
+
+def _unsendable(task_id: str, problem: str | None) -> Task:
+    title = one_line(task_id)
+    return Task(task_id, State.INVALID, Queue.INBOX, title, delivered=False, problem=problem)
+
+
+def _age(task: Task) -> tuple[float, str]:
+    return task.sent_at, task.id
+
+
+def _object(file: File | None) -> dict[str, Any] | None:
+    try:
+        return jsonfile.load_object(message_bytes(file.blob)) if file else None
+    except jsonfile.Invalid:
+        return None
+
+
+def _described(directory: str, files: dict[str, Blob], metadata: Metadata) -> tuple[Artifact, ...]:
+    listed = {file.name: file for file in metadata.files}
+    return tuple(
+        Artifact(
+            name=name,
+            type=(name in listed and listed[name].type) or media_type(name),
+            description=(name in listed and listed[name].description) or "",
+            path=f"{directory}/{name}",
+            size=blob.size(),
+            read=blob.read,
+        )
+        for name, blob in files.items()
+        if blob.is_regular
+    )

@@ -1,0 +1,152 @@
+"""Send requests. Each is safe on disk first, and delivered now if the remote answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.workspace import attachments_of
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import assignee
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.errors import BusError, InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.operations.admission import no_output, why_no_agent
+from a2a_tui.operations.agents import agents_in
+from a2a_tui.operations.compose import (
+    Outgoing,
+    again,
+    attachments_beside,
+    compose,
+    read_attachments,
+)
+from a2a_tui.operations.lookup import find, locate
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.names import checked_id
+from a2a_tui.protocol.request import DEFAULT_METHOD, Request, parse_request
+from a2a_tui.protocol.task import State
+
+_PATIENCE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Sent:
+    id: str
+    delivered: bool
+    notice: str | None = None
+    refused: bool = False
+
+
+def send(
+    bus: Bus,
+    text: str | None,
+    method: str | None = None,
+    to: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    attachments: Sequence[Path] = (),
+    task_id: str | None = None,
+) -> Sent:
+    if not ((text and text.strip()) or method or params or attachments):
+        raise InputError("there is nothing to send: give a text, a method or an attachment")
+    if task_id is not None:
+        _check_unused(bus, bus.pending().draft, checked_id(task_id))
+    fields = {
+        "method": DEFAULT_METHOD if method is None else method,
+        "params": ({"raw_prompt": text} if text else {}) | dict(params or {}),
+        "recipient_id": to,
+    }
+    return post(bus, [compose(bus.me, fields, read_attachments(attachments), task_id)])[0]
+
+
+def iterate(bus: Bus, parent_id: str, text: str, attachments: Sequence[Path] = ()) -> Sent:
+    if not text.strip():
+        raise InputError("say what should change")
+    draft = bus.pending().draft
+    parent = find(bus, draft, parent_id)
+    if not parent.responses:
+        raise InputError(no_output(draft, parent.id))
+    request, response = parent.request, parent.response
+    # A cancel or a rejection is signed by a person, who is not the one to ask again.
+    by_agent = response and response.state not in (State.CANCELED, State.REJECTED)
+    fields = {
+        "method": request.method if request else DEFAULT_METHOD,
+        "params": {"raw_prompt": text, "comment": text},
+        "parent_id": parent.id,
+        "relation": "iteration",
+        "recipient_id": response.processed_by if response and by_agent else _recipient(parent),
+    }
+    return post(bus, [compose(bus.me, fields, read_attachments(attachments))])[0]
+
+
+def retry(bus: Bus, task_id: str) -> Sent:
+    record = find(bus, bus.pending().draft, task_id)
+    if not (record.responses or record.archive):
+        raise InputError(f"{record.id} has not finished; cancel it first to start it anew")
+    if record.request is None:
+        raise InputError(f"{record.id} has no valid request to send again")
+    try:
+        files = attachments_of(record)
+    except TaskFailed as failure:
+        raise InputError(str(failure)) from None
+    extra = {"retry_of": record.id, "recipient_id": _recipient(record)}
+    return post(bus, [again(bus.me, record.request, files, "retry", extra)])[0]
+
+
+def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
+    """Send ready-made requests byte for byte. If one is bad, none goes."""
+    draft, outgoing = bus.pending().draft, {}
+    for path in paths:
+        try:
+            jsonfile.check_size(path.stat().st_size)
+            data = path.read_bytes()
+            request = parse_request(f"{jsonfile.load(Request, data).id}.json", data)
+        except (jsonfile.Invalid, OSError) as error:
+            raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+        if request.id in outgoing:
+            raise InputError(f"{path}: another of these files also has the id {request.id}")
+        _check_unused(bus, draft, request.id)
+        outgoing[request.id] = Outgoing(request.id, data, attachments_beside(path, request))
+    return post(bus, list(outgoing.values()))
+
+
+def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
+    try:
+        parcels = [
+            bus.spool.put("request", o.id, bus.me, o.request, o.attachments) for o in outgoing
+        ]
+    except OSError as error:
+        raise BusError(f"the request could not be saved, and was not sent: {error}") from None
+    delay = None
+    try:
+        transact(bus, carry_only, fetch=False, patience=_PATIENCE_SECONDS)
+    except BusError as error:
+        delay = str(error)
+    waiting, draft = set(bus.spool.names()), bus.pending().draft
+    refusals = {trouble.subject: trouble.detail for trouble in bus.troubles.all()}
+    agents, sent = agents_in(bus, draft), []
+    for item, parcel in zip(outgoing, parcels, strict=True):
+        record = Record(draft, item.id)
+        if parcel in waiting:
+            notice = f"queued, not delivered yet: {refusals.get(parcel) or delay}"
+            sent.append(Sent(item.id, False, notice, refused=parcel in refusals))
+        elif record.request_file and record.request_file.blob != Blob.of(item.request):
+            sent.append(
+                Sent(item.id, True, "that id was taken meanwhile; see `a2a-tui escalations`")
+            )
+        else:
+            unserved = why_no_agent(draft, record, agents) if record.inbox else None
+            sent.append(Sent(item.id, True, unserved))
+    return sent
+
+
+def _recipient(record: Record) -> str | None:
+    addressed = record.request.recipient_id if record.request else None
+    return assignee(record.files, record.id) or addressed
+
+
+def _check_unused(bus: Bus, draft: Draft, task_id: str) -> None:
+    if locate(bus, draft, task_id):
+        raise InputError(f"the id {task_id} is already used on this bus")

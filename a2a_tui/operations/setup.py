@@ -1,0 +1,181 @@
+"""Open, make and join a bus."""
+
+import os
+from pathlib import Path
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.clone import bus_branch
+from a2a_tui.bus.disk import Disk
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import layout_of
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import BusError, InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.command import git_output
+from a2a_tui.git.repository import Repository
+from a2a_tui.git.transport import default_branch
+from a2a_tui.git.trees import Trees
+from a2a_tui.local.config import AgentConfig, write_config
+from a2a_tui.local.home import personal_bus
+from a2a_tui.operations.agents import complete, stage_manifest
+from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
+from a2a_tui.protocol.names import checked_id
+from a2a_tui.system.files import remove_tree
+from a2a_tui.system.locks import locked
+
+_BUILTINS = {"data_analyst": AgentConfig(builtin="data_analyst")}
+
+
+def find_bus(given: Path | None) -> Bus:
+    """The given bus, else the one around the current directory, else the personal one."""
+    if given:
+        return open_bus(given)
+    here = Path.cwd()
+    for directory in (here, *here.parents):
+        marks = (directory / ENVIRONMENT, directory / ".git" / "a2a" / "clone.json")
+        if any(map(os.path.exists, marks)):
+            return open_bus(directory)
+    personal = personal_bus()
+    personal.parent.mkdir(parents=True, exist_ok=True)
+    with locked(personal.with_suffix(".lock"), timeout=60):
+        return open_bus(personal) if (personal / ENVIRONMENT).exists() else init_bus(personal)
+
+
+def open_bus(path: Path) -> Bus:
+    path = path.expanduser()
+    if (path / ".git").exists():
+        repository = Repository(path)
+        if (repository.git_dir / "a2a").exists() or _has_bus_branch(repository):
+            bus = Bus(repository)
+            if bus.tip().blob(ENVIRONMENT):
+                return bus
+    if (path / ENVIRONMENT).exists():
+        raise InputError(f"the bus in {path} is not committed yet; adopt it: a2a-tui init {path}")
+    raise InputError(f"{path} is not a bus: it has no {ENVIRONMENT}. `a2a-tui init` makes one")
+
+
+def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> Bus:
+    """Make a bus, or adopt the one that is there, and enable the built-in agents."""
+    path = path.expanduser().absolute()
+    _check(path, name)
+    url = _absolute(remote) if remote else None
+    branch = default_branch(Path.cwd(), url) if url else None
+    if not (path / ".git").exists():
+        if url and branch and _is_empty(path):
+            _clone(url, path, branch)
+        else:
+            path.mkdir(parents=True, exist_ok=True)
+            git_output(path, "init", "--quiet", f"--initial-branch={branch or 'main'}")
+    if url:
+        _add_remote(path, url)
+    bus = Bus(Repository(path), branch)
+    _name(bus, name)
+    config = bus.config()
+    missing = {n: complete(agent) for n, agent in _BUILTINS.items() if n not in config.agents}
+
+    def lay_out(draft: Draft) -> None:
+        if not draft.blob(ENVIRONMENT):
+            _stage_new_bus(bus, draft)
+        for agent_name, agent in missing.items():
+            manifest = draft.layout.manifest(agent_name)
+            if not draft.blob(manifest) and not (path / manifest).exists():
+                stage_manifest(draft, agent_name, agent)
+        draft.commit("Set up the task bus")
+
+    transact(bus, lay_out)
+    write_config(
+        bus.clone.config_file, config.model_copy(update={"agents": config.agents | missing})
+    )
+    return bus
+
+
+def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
+    path = path.expanduser().absolute()
+    _check(path, name)
+    if not _is_empty(path):
+        raise InputError(f"{path} is not empty")
+    url = _absolute(url)
+    branch = default_branch(Path.cwd(), url)
+    if branch is None:
+        raise InputError(f"{url} is empty; make a bus there with: a2a-tui init DIR --remote URL")
+    existed = path.exists()
+    _clone(url, path, branch)
+    try:
+        repository = Repository(path)
+        if not (path / ENVIRONMENT).exists():
+            raise InputError(f"{url} is not a bus: its branch {branch} has no {ENVIRONMENT}")
+        bus = Bus(repository, branch)
+        transact(bus, lambda draft: None, fetch=False)
+    except BusError:
+        remove_tree(path)
+        if existed:
+            path.mkdir(exist_ok=True)
+        raise
+    _name(bus, name)
+    return bus
+
+
+def _stage_new_bus(bus: Bus, draft: Draft) -> None:
+    if (bus.root / ENVIRONMENT).is_file():
+        # The files of a bus that nobody committed yet go in as they are.
+        layout = layout_of(Blob.of((bus.root / ENVIRONMENT).read_bytes()))
+        disk = Disk(bus.root, draft.tip)
+        draft.put(ENVIRONMENT, disk.blob(ENVIRONMENT))
+        for directory in layout.directories:
+            draft.put_all(directory, disk.walk(directory))
+        return
+    layout = Layout()
+    draft.put(ENVIRONMENT, layout.dump())
+    for queue in layout.queues:
+        draft.put(f"{queue}/{KEEP}", b"")
+    verbatim = "".join(f"/{d}/** -text\n" for d in (*layout.queues, ATTACHMENTS, EXTENSIONS))
+    for file, content in (".gitattributes", verbatim), (".gitignore", f"/{STAGING}/\n"):
+        if not draft.blob(file) and not os.path.lexists(bus.root / file):
+            draft.put(file, content.encode())
+
+
+def _has_bus_branch(repository: Repository) -> bool:
+    branch, trees = bus_branch(repository), Trees(repository)
+    tips = (repository.ref(f"refs/{place}/{branch}") for place in ("heads", "remotes/origin"))
+    return any(trees.blob(repository.commit(tip).tree, ENVIRONMENT) for tip in tips if tip)
+
+
+def _check(path: Path, name: str | None) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, not a directory")
+    if name is not None:
+        checked_id(name, "name")
+
+
+def _name(bus: Bus, name: str | None) -> None:
+    config = bus.config()
+    write_config(bus.clone.config_file, config.model_copy(update={"name": name or config.name}))
+
+
+def _clone(url: str, path: Path, branch: str) -> None:
+    git_output(
+        Path.cwd(),
+        *("clone", "--quiet", "--origin=origin", f"--branch={branch}"),
+        *("--config=core.autocrlf=false", "--no-recurse-submodules", "--", url, str(path)),
+    )
+
+
+def _add_remote(path: Path, url: str) -> None:
+    known = Repository(path).setting("remote.origin.url")
+    if known is None:
+        git_output(path, "remote", "add", "--", "origin", url)
+    elif _absolute(known) != url:
+        raise InputError(f"{path} already has another remote; change it with `git remote set-url`")
+    branch = bus_branch(Repository(path))
+    git_output(path, "config", f"branch.{branch}.remote", "origin")
+    git_output(path, "config", f"branch.{branch}.merge", f"refs/heads/{branch}")
+
+
+def _absolute(url: str) -> str:
+    """A relative path would mean something else from inside the clone."""
+    local = os.path.expanduser(url)
+    return os.path.abspath(local) if os.path.exists(local) else url
+
+
+def _is_empty(path: Path) -> bool:
+    return not path.exists() or not any(path.iterdir())

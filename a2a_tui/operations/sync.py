@@ -1,0 +1,30 @@
+"""Exchange with the remote."""
+
+from dataclasses import dataclass
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.pending import Scope
+from a2a_tui.bus.transaction import transact
+from a2a_tui.operations.agents import stage_missing_manifests
+from a2a_tui.operations.leases import stale_claims
+
+
+@dataclass(frozen=True)
+class Synced:
+    refused: list[str]
+    """The remote's words about each thing that it would not take."""
+    invalid: list[str]
+    """Why each dropped file was not sent."""
+
+
+def sync(bus: Bus) -> Synced:
+    """A person asked, so whatever was refused before gets another try."""
+    bus.troubles.clear_all()
+    agents = bus.config().agents
+    transact(bus, lambda draft: stage_missing_manifests(draft, agents), scope=Scope(thorough=True))
+    pending = bus.pending()
+    stale_claims(bus, pending.draft)  # Starts the clock on claims seen for the first time.
+    return Synced(
+        refused=[trouble.detail for trouble in bus.troubles.all()],
+        invalid=[drop.problem for drop in pending.invalid if drop.problem],
+    )

@@ -1,0 +1,43 @@
+"""Who did what to a task, in which commit."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.layout import Place
+from a2a_tui.text import one_line
+
+
+@dataclass(frozen=True)
+class Step:
+    commit: str
+    author: str
+    time: float
+    what: str
+
+
+def timeline(bus: Bus, task_id: str) -> list[Step]:
+    steps = []
+    for commit_id, group in groupby(bus.history.events(bus.tip(), task_id), lambda e: e.commit):
+        events = list(group)
+        commit = bus.repository.commit(commit_id)
+        added = {event.place for event in events if event.blob}
+        removed = {event.place for event in events if not event.blob}
+        what = one_line(commit.subject) if Place.DECISION in added else _describe(added, removed)
+        steps.append(Step(commit_id, one_line(commit.author, 60), commit.time, what))
+    return steps
+
+
+def _describe(added: set[Place], removed: set[Place]) -> str:
+    for place, what in (
+        (Place.RESPONSE, "answered"),
+        (Place.RIVAL, "brought a second version"),
+        (Place.PROCESSING, "claimed"),
+        (Place.CANCEL, "asked to cancel"),
+        (Place.INBOX, "released" if Place.PROCESSING in removed else "sent"),
+        (Place.CLAIM, "renewed the lease"),
+        (Place.ARCHIVE, "archived"),
+    ):
+        if place in added:
+            return what
+    return "removed files"

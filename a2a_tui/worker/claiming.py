@@ -1,0 +1,86 @@
+"""Choose tasks from the inbox and claim them."""
+
+import os
+import secrets
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record, queued, read_request
+from a2a_tui.bus.renames import LocalClaim, RenameFailed
+from a2a_tui.bus.snapshot import File
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.runs import Run
+from a2a_tui.local.troubles import CLAIMING
+from a2a_tui.operations.admission import admit
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.request import Request
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """A claim that was staged. It counts only once the tip shows its nonce."""
+
+    run: Run
+    agent_name: str
+    agent: AgentConfig
+
+
+def new_nonce() -> str:
+    return secrets.token_hex(16)
+
+
+def stage_claims(
+    bus: Bus, draft: Draft, worker: str, agents: Mapping[str, AgentConfig], slots: int
+) -> list[Claimed]:
+    """One commit for all of them, and never more than can start at once."""
+    claimed: list[Claimed] = []
+    if slots <= 0 or not agents or CLAIMING in bus.troubles.held_back():
+        return claimed
+    me = bus.me
+    for task_id, file in _oldest_first(draft):
+        record = Record(draft, task_id)
+        if (name := admit(bus, draft, record, agents, me)) is None:
+            continue
+        if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
+            continue  # A dropped file stays where its author put it until the bus has it.
+        run = Run(new_nonce(), task_id, worker, draft.tip.commit)
+        bus.runs.record(run)
+        try:
+            outcome = bus.checkout.renames.claim(
+                record, file, run.nonce, following=draft.is_checked_out
+            )
+        except RenameFailed as failure:
+            bus.runs.forget(run.nonce)
+            bus.troubles.add(CLAIMING, task_id, str(failure))
+            break
+        if outcome is not LocalClaim.CLAIMED:
+            # The drop box reports what stands in processing/, as a claim or as a conflict.
+            bus.runs.forget(run.nonce)
+            continue
+        claim = Claim(
+            agent=name,
+            machine=socket.gethostname(),
+            nonce=run.nonce,
+            lease_seconds=agents[name].lease,
+            claimed_at=jsonfile.now(),
+        )
+        moves.claim(draft, task_id, file, claim)
+        claimed.append(Claimed(run, name, agents[name]))
+        if len(claimed) == slots:
+            break
+    draft.commit(f"Claim {', '.join(item.run.task_id for item in claimed)}")
+    return claimed
+
+
+def _oldest_first(draft: Draft) -> list[tuple[str, File]]:
+    valid = (
+        (jsonfile.seconds(request.timestamp), task_id, file)
+        for task_id, file in queued(draft, draft.layout.inbox).items()
+        if isinstance(request := read_request(file), Request)
+    )
+    return [(task_id, file) for _, task_id, file in sorted(valid, key=lambda entry: entry[:2])]

@@ -1,0 +1,125 @@
+"""The claims and handlers of one worker, and what each transaction must do about them."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import message_bytes
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.runs import Run
+from a2a_tui.local.troubles import CLAIMING
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.task import State
+from a2a_tui.text import one_line
+from a2a_tui.worker import recovery
+from a2a_tui.worker.claiming import Claimed, stage_claims
+from a2a_tui.worker.events import Event, TaskStarted
+from a2a_tui.worker.execution import Execution
+
+_RENEWALS_PER_LEASE = 3
+
+
+class Crew:
+    """Only the worker's own thread calls this."""
+
+    def __init__(
+        self, bus: Bus, worker: str, emit: Callable[[Event], None], wake: Callable[[], None]
+    ) -> None:
+        self._bus, self._worker, self._emit, self._wake = bus, worker, emit, wake
+        self.running: dict[str, Execution] = {}
+        self.started = 0
+        self._unconfirmed: dict[str, Claimed] = {}
+        self._given_up: dict[str, Run] = {}
+        self._orphans: list[Run] = []
+        self._ended_orphans: set[str] = set()
+        self._renewing: list[Execution] = []
+
+    @property
+    def has_claims_to_return(self) -> bool:
+        return bool(self._given_up)
+
+    def before_turn(self) -> None:
+        self._orphans = recovery.end_orphans(self._bus, self._ended_orphans)
+        for nonce, execution in list(self.running.items()):
+            if execution.has_ended:
+                del self.running[nonce]
+                if execution.has_result:
+                    self._bus.runs.forget(nonce)
+                else:
+                    self._given_up[nonce] = execution.run
+
+    def stage_upkeep(self, draft: Draft) -> None:
+        for run in (*self._orphans, *self._given_up.values()):
+            recovery.release(self._bus, draft, run)
+        self._renewing = [e for e in self.running.values() if _until_renewal(e) <= 0]
+        for execution in self._renewing:
+            record = Record(draft, execution.run.task_id)
+            if record.claim and record.is_held_by(execution.run.nonce):
+                draft.put(draft.layout.claim(record.id), record.claim.renewed().dump())
+        draft.commit("Renew leases")
+
+    def stage_claims(
+        self, draft: Draft, agents: Mapping[str, AgentConfig], jobs: int, at_most: int
+    ) -> None:
+        finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
+        busy = sum(not e.has_result and n not in finished for n, e in self.running.items())
+        landed = sum(
+            Record(draft, claimed.run.task_id).is_held_by(nonce)
+            for nonce, claimed in self._unconfirmed.items()
+        )
+        slots = min(jobs - busy, at_most) - landed
+        for claimed in stage_claims(self._bus, draft, self._worker, agents, slots):
+            self._unconfirmed[claimed.run.nonce] = claimed
+
+    def after_turn(self, *, has_landed: bool) -> None:
+        """Act on what the remote is known to have, whatever became of the last push."""
+        tip = self._bus.tip()
+        for execution in self._renewing if has_landed else ():
+            execution.renewed_at = time.monotonic()
+        for nonce, claimed in list(self._unconfirmed.items()):
+            if Record(tip, claimed.run.task_id).is_held_by(nonce):
+                del self._unconfirmed[nonce]
+                self._bus.troubles.clear(CLAIMING)
+                self.running[nonce] = Execution(self._bus, tip, claimed, self._emit, self._wake)
+                self.started += 1
+                self._emit(TaskStarted(claimed.run.task_id, claimed.agent_name))
+                self.running[nonce].start()
+        waiting = [claimed.run for claimed in self._unconfirmed.values()]
+        for run in (*waiting, *self._given_up.values(), *self._orphans):
+            if recovery.is_settled(tip, run):
+                self._unconfirmed.pop(run.nonce, None)
+                self._given_up.pop(run.nonce, None)
+                self._bus.runs.forget(run.nonce)
+        for execution in self.running.values():
+            _heed_cancel(execution, Record(tip, execution.run.task_id))
+
+    def until_renewal(self) -> float:
+        return min(map(_until_renewal, self.running.values()), default=float("inf"))
+
+    def give_up(self) -> None:
+        for execution in self.running.values():
+            execution.interrupt()
+        for execution in self.running.values():
+            execution.join()
+        self._given_up |= {nonce: claimed.run for nonce, claimed in self._unconfirmed.items()}
+        self._unconfirmed.clear()
+
+
+def _until_renewal(execution: Execution) -> float:
+    return execution.renewed_at + execution.agent.lease / _RENEWALS_PER_LEASE - time.monotonic()
+
+
+def _heed_cancel(execution: Execution, record: Record) -> None:
+    """A holder that was only replaced works on, for its result may yet be wanted."""
+    if (record.response and record.response.state is State.CANCELED) or (
+        record.cancel_file and not record.is_held_by(execution.run.nonce)
+    ):
+        execution.interrupt()
+    elif record.cancel_file:
+        try:
+            asker = jsonfile.load_object(message_bytes(record.cancel_file.blob)).get("requested_by")
+        except jsonfile.Invalid:
+            asker = None
+        execution.cancel(one_line(f"canceled by {asker or 'a participant'}"))

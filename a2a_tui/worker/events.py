@@ -1,0 +1,39 @@
+"""What a worker tells its host. Events come from the worker's own threads."""
+
+from dataclasses import dataclass
+
+from a2a_tui.bus.link import Link
+from a2a_tui.protocol.task import State
+
+
+@dataclass(frozen=True)
+class BusChanged:
+    """Tasks or escalations may differ from when they were last read."""
+
+
+@dataclass(frozen=True)
+class LinkChanged:
+    link: Link
+
+
+@dataclass(frozen=True)
+class TaskStarted:
+    task_id: str
+    agent: str
+
+
+@dataclass(frozen=True)
+class TaskFinished:
+    """The result is safe on this disk; the next push publishes it."""
+
+    task_id: str
+    agent: str
+    state: State
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+Event = BusChanged | LinkChanged | TaskStarted | TaskFinished | Notice

@@ -1,0 +1,163 @@
+"""One claimed task, from staging its files to a result that is safe on disk."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from a2a_tui.agents.command import Command, Interrupted
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.kinds import command_line
+from a2a_tui.agents.workspace import Workspace
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.errors import BusError
+from a2a_tui.git.blob import Blob
+from a2a_tui.local.troubles import CLAIMING
+from a2a_tui.operations.lookup import ancestors
+from a2a_tui.operations.reading import log_path
+from a2a_tui.protocol import jsonfile, limits, response
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.wording import result_text
+from a2a_tui.system.processes import start_time
+from a2a_tui.text import one_line
+from a2a_tui.worker.claiming import Claimed
+from a2a_tui.worker.events import Event, Notice, TaskFinished
+
+
+class Execution:
+    def __init__(
+        self,
+        bus: Bus,
+        tip: Snapshot,
+        claimed: Claimed,
+        emit: Callable[[Event], None],
+        on_end: Callable[[], None],
+    ) -> None:
+        self.run, self.agent_name, self.agent = claimed.run, claimed.agent_name, claimed.agent
+        self.renewed_at = time.monotonic()
+        self.has_ended = False
+        self.has_result = False
+        self._bus, self._tip, self._emit, self._on_end = bus, tip, emit, on_end
+        self._record = Record(tip, self.run.task_id)
+        self._stop = threading.Event()
+        self._cancellation: str | None = None
+        self._thread = threading.Thread(target=self._main, name=self.run.task_id, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def interrupt(self) -> None:
+        """End the handler and leave the task unanswered."""
+        self._stop.set()
+
+    def cancel(self, message: str) -> None:
+        self._cancellation = message
+        self._stop.set()
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def _main(self) -> None:
+        try:
+            self._keep(*self._answer())
+        except Interrupted:
+            pass
+        except (OSError, BusError) as error:
+            # This machine's fault, not the task's: it goes back for another try.
+            detail = f"IO_FAILURE while preparing {self.run.task_id}: {error}"
+            self._emit(Notice(detail))
+            with suppress(OSError):
+                self._bus.troubles.add(CLAIMING, self.run.task_id, detail)
+        finally:
+            self.has_ended = True
+            self._on_end()
+
+    def _answer(self) -> tuple[bytes, dict[str, Blob]]:
+        try:
+            return self._work()
+        except TaskFailed as failure:
+            code, message = failure.code, str(failure)[: limits.MESSAGE_BYTES // 8]
+        except Interrupted:
+            if self._cancellation is None:
+                raise
+            code, message = ErrorCode.CANCELED, self._cancellation
+        except (OSError, BusError):
+            raise
+        except Exception as error:  # A fault of ours must not make one task run for ever.
+            code, message = ErrorCode.HANDLER_FAILED, f"the worker failed: {error!r}"
+        return response.failure(self._record.call_id, self.agent_name, code, message), {}
+
+    def _work(self) -> tuple[bytes, dict[str, Blob]]:
+        record, run = self._record, self.run
+        lineage = ancestors(self._bus, self._tip, record)
+        workspace = Workspace(self._bus.runs.scratch(run.nonce))
+        workspace.prepare(record, lineage)
+        command = Command(
+            arguments=command_line(self.agent),
+            directory=workspace.work,
+            environment=workspace.environment(run.task_id, self.agent.env),
+            stdin=workspace.request,
+            timeout=self.agent.timeout,
+            mark=run.nonce,
+        )
+        log_file = log_path(self._bus, run.task_id)
+        log_file.parent.mkdir(exist_ok=True)
+        with log_file.open("ab", buffering=0) as log:
+            result = command.run(log, self._stop, self._note_process)
+        files = workspace.artifacts()
+        extensions = {"iteration": _compared(lineage[0], files)} if lineage else {}
+        message = response.success(record.call_id, self.agent_name, result, **extensions)
+        if problem := _unreadable(message):
+            raise TaskFailed(f"the result was refused: {problem}", ErrorCode.OUTPUT_REFUSED)
+        if files:
+            summary = one_line(result_text(result), 300) or f"{len(files)} file(s)"
+            listing = response.metadata(record.call_id, self.agent_name, summary, list(files))
+            files[METADATA] = Blob.of(listing)
+        return message, files
+
+    def _note_process(self, pid: int) -> None:
+        self._bus.runs.record(replace(self.run, pid=pid, pid_started=start_time(pid)))
+
+    def _keep(self, message: bytes, files: dict[str, Blob]) -> None:
+        """On a full disk the result waits in memory, for as long as this worker lives."""
+        task_id, is_first_try = self.run.task_id, True
+        while not self.has_result:
+            try:
+                self._bus.spool.put(
+                    "result", task_id, self.agent_name, message, files, self.run.nonce
+                )
+                self.has_result = True
+            except OSError as error:
+                if is_first_try:
+                    self._emit(
+                        Notice(f"cannot save the result of {task_id}, still trying: {error}")
+                    )
+                is_first_try = False
+                if self._stop.wait(1):
+                    raise Interrupted from None
+        state = response.parse_response(task_id, "response.json", message).state
+        self._emit(TaskFinished(task_id, self.agent_name, state))
+
+
+def _compared(parent: Record, files: dict[str, Blob]) -> dict[str, Any]:
+    """What an iteration kept and replaced of its parent's files."""
+    before = {name: blob for name, blob in parent.envelope.items() if name != METADATA}
+    return {
+        "parent_id": parent.id,
+        "kept": [name for name, blob in before.items() if files.get(name, blob) == blob],
+        "replaced": [name for name, blob in before.items() if files.get(name, blob) != blob],
+        "added": [name for name in files if name not in before],
+    }
+
+
+def _unreadable(message: bytes) -> str | None:
+    try:
+        jsonfile.load_object(message)
+    except jsonfile.Invalid as error:
+        return str(error)
+    return None

@@ -1,0 +1,61 @@
+"""Free the claims of workers that died: ours at once, others' if the bus has opted in."""
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import decisions_on
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.local.runs import Run
+from a2a_tui.operations.admission import displaced_answers
+from a2a_tui.operations.cancel import end_unrun
+from a2a_tui.operations.escalations.claims import REQUEUE, stale_claim
+from a2a_tui.operations.escalations.deciding import rule
+from a2a_tui.operations.policy import read_policy
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.system.processes import end_marked, start_time
+
+_GRACE_SECONDS = 2
+
+
+def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
+    """End the handlers of this clone's dead workers, and return their runs."""
+    # Read again after the check, or a run that ended well just before could be taken for lost.
+    dead = {run.worker for run in bus.runs.all() if not bus.runs.is_alive(run.worker)}
+    orphans = [run for run in bus.runs.all() if run.worker in dead] if dead else []
+    for run in orphans:
+        if run.nonce not in already_ended:
+            is_same = run.pid is not None and start_time(run.pid) in (run.pid_started, None)
+            end_marked(run.nonce, _GRACE_SECONDS, leader=run.pid if is_same else None)
+    already_ended.clear()
+    already_ended.update(run.nonce for run in orphans)
+    return orphans
+
+
+def release(bus: Bus, draft: Draft, run: Run) -> None:
+    """Give back a claim whose handler is dead and left no result."""
+    record = Record(draft, run.task_id)
+    has_result = any(parcel.nonce == run.nonce for parcel in bus.spool.parcels())
+    if has_result or not record.is_held_by(run.nonce) or record.inbox:
+        return
+    if record.cancel_file and record.claim:
+        end_unrun(draft, record, record.claim.agent, ErrorCode.CANCELED, "canceled")
+    else:
+        moves.requeue(draft, record)
+        draft.commit(f"Release {run.task_id}")
+
+
+def is_settled(tip: Snapshot, run: Run) -> bool:
+    """The run holds no claim, and no push of its claim can still land."""
+    return tip.commit != run.base and not Record(tip, run.task_id).is_held_by(run.nonce)
+
+
+def requeue_stale(bus: Bus, draft: Draft, stale: list[Record], actor: str) -> None:
+    cap = read_policy(draft).auto_requeue if stale else 0
+    for record in stale:
+        done = sum(decision.action == REQUEUE for decision in decisions_on(draft, record.id))
+        needs_person = record.cancel_file or record.inbox or displaced_answers(bus, draft, record)
+        if done < cap and not needs_person:
+            case = stale_claim(record)
+            reason = f"automatic requeue {done + 1} of {cap}, as this bus's policy allows"
+            rule(draft, case, case.options[0], actor, reason)

@@ -1,0 +1,45 @@
+"""Turn what a worker observes into events, each only when something is new."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.link import Link
+from a2a_tui.bus.record import Record
+from a2a_tui.errors import BusError
+from a2a_tui.worker.events import BusChanged, Event, LinkChanged, Notice
+
+
+class Reporter:
+    def __init__(self, bus: Bus, emit: Callable[[Event], None]) -> None:
+        self._bus, self._emit = bus, emit
+        self._stale: list[str] = []
+        self._state: object = None
+        self._link: Link | None = None
+        self._notices: set[str] = set()
+
+    def saw_stale(self, records: list[Record]) -> None:
+        self._stale = [record.id for record in records]
+
+    def after_turn(self, failure: Exception | None) -> None:
+        bus = self._bus
+        link, troubles = bus.link(), bus.troubles.all()
+        notices = {trouble.detail for trouble in troubles}
+        notices |= {str(text) for text in (failure, link.checkout_note) if text}
+        state: object = None
+        with suppress(BusError, OSError):
+            pending = bus.pending()
+            notices |= {f"not sent: {drop.problem}" for drop in pending.invalid}
+            state = (
+                pending.draft.tip.commit,
+                set(pending.carried),
+                [d.paths for d in pending.invalid],
+            )
+        for text in sorted(notices - self._notices):
+            self._emit(Notice(text))
+        if link != self._link:
+            self._emit(LinkChanged(link))
+        state = (state, notices, self._stale)
+        if state != self._state:
+            self._emit(BusChanged())
+        self._notices, self._link, self._state = notices, link, state

@@ -1,0 +1,162 @@
+"""The worker: the same code in the console's thread and in `a2a-tui work`."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.pacing import Courtesy, Polling
+from a2a_tui.bus.pending import Scope
+from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.watcher import watching
+from a2a_tui.errors import BusError, RemoteRefused
+from a2a_tui.local.troubles import CLAIMING
+from a2a_tui.operations.agents import stage_missing_manifests
+from a2a_tui.operations.leases import stale_claims
+from a2a_tui.worker import recovery
+from a2a_tui.worker.crew import Crew
+from a2a_tui.worker.events import Event
+from a2a_tui.worker.reporting import Reporter
+
+_LONGEST_POLL = 20.0
+_LONGEST_POLL_WHILE_RUNNING = 2.0
+_SETTLE_SECONDS = 0.7
+_TRIES_OF_A_PASS = 3
+
+
+class Until(Enum):
+    STOPPED = auto()
+    ONE_TASK = auto()
+    DRAINED = auto()
+
+
+class Worker:
+    def __init__(
+        self,
+        bus: Bus,
+        jobs: int = 1,
+        on_event: Callable[[Event], None] = lambda event: None,
+        agents: Sequence[str] = (),
+        until: Until = Until.STOPPED,
+    ) -> None:
+        """`agents` narrows the worker to some of those configured here."""
+        self.jobs = jobs
+        self._bus, self._only, self._until = bus, agents, until
+        self._id = secrets.token_hex(8)
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._is_fetch_due = True
+        self._has_written = False
+        self._allowance = 2**31
+        self._crew = Crew(bus, self._id, on_event, self._wake.set)
+        self._reporter = Reporter(bus, on_event)
+
+    @property
+    def running(self) -> tuple[str, ...]:
+        return tuple(e.run.task_id for e in list(self._crew.running.values()) if not e.has_ended)
+
+    def stop(self) -> None:
+        """End the handlers and give their tasks back. Safe from any thread or signal handler."""
+        self._stopping.set()
+        self._wake.set()
+        for execution in list(self._crew.running.values()):
+            execution.interrupt()
+
+    def run(self) -> bool:
+        """Returns False if the work was cut short or a result is left undelivered."""
+        bus = self._bus
+        alive = bus.runs.show_alive(self._id)
+        try:
+            bus.troubles.clear_all()
+            if self._until is Until.ONE_TASK:
+                self._allowance = 0 if self._has_undelivered_result() else 1
+            with watching(bus, self._wake.set, self._remote_moved):
+                is_well = self._loop()
+        finally:
+            self._stopping.set()
+            self._crew.give_up()
+            self._crew.before_turn()
+            if self._crew.has_claims_to_return or self._has_undelivered_result():
+                self._turn(fetch=False)
+            bus.runs.retire(self._id, alive)
+        return is_well and not self._has_undelivered_result()
+
+    def _loop(self) -> bool:
+        polling, courtesy = Polling(self._bus, _LONGEST_POLL), Courtesy(self._bus)
+        next_poll, failures = 0.0, 0
+        while not self._stopping.is_set():
+            self._wake.clear()
+            fetch = self._is_fetch_due or time.monotonic() >= next_poll
+            self._is_fetch_due = False
+            failures = 0 if self._turn(fetch=fetch) else failures + 1
+            if self._until is not Until.STOPPED and not self._crew.running:
+                is_done = self._is_spent() or (fetch and not self._has_written)
+                if failures >= _TRIES_OF_A_PASS or (is_done and not failures):
+                    return not failures and not self._is_claiming_stuck()
+                self._is_fetch_due = True
+                self._stopping.wait(0.3 * failures)
+                continue
+            at_most = _LONGEST_POLL_WHILE_RUNNING if self._crew.running else _LONGEST_POLL
+            pause = polling.next_pause(at_most)
+            next_poll = (
+                time.monotonic() + pause if fetch else min(next_poll, time.monotonic() + pause)
+            )
+            self._stopping.wait(min(failures * 0.5, pause) if failures else courtesy.pause())
+            renewal = self._crew.until_renewal() if not failures else pause
+            settling = _SETTLE_SECONDS / 2 if self._bus.has_unsettled_drops else pause
+            self._wake.wait(max(0.01, min(next_poll - time.monotonic(), renewal, settling)))
+        return True
+
+    def _turn(self, *, fetch: bool) -> bool:
+        """One transaction: publish what has finished, and claim for the slots that frees."""
+        failure: Exception | None = None
+        scope = Scope(settle=_SETTLE_SECONDS if self._until is Until.STOPPED else 0)
+        try:
+            self._crew.before_turn()
+            transact(self._bus, self._decide, fetch=fetch, scope=scope)
+        except RemoteRefused as refusal:
+            failure = refusal
+            with suppress(OSError):
+                self._bus.troubles.add(CLAIMING, None, str(refusal))
+        except (BusError, OSError) as error:
+            failure = error
+        try:
+            self._crew.after_turn(has_landed=failure is None)
+        except (BusError, OSError) as error:
+            failure = failure or error
+        self._reporter.after_turn(failure)
+        return failure is None
+
+    def _decide(self, draft: Draft) -> None:
+        self._stage(draft)
+        self._has_written = bool(draft.commits)
+
+    def _stage(self, draft: Draft) -> None:
+        bus, config = self._bus, self._bus.config()
+        stale = stale_claims(bus, draft)
+        self._reporter.saw_stale(stale)
+        if CLAIMING in bus.troubles.held_back() and not self._crew.running:
+            return
+        self._crew.stage_upkeep(draft)
+        if self._stopping.is_set():
+            return
+        recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)
+        stage_missing_manifests(draft, config.agents)
+        agents = {n: a for n, a in config.agents.items() if not self._only or n in self._only}
+        self._crew.stage_claims(draft, agents, self.jobs, self._allowance - self._crew.started)
+
+    def _remote_moved(self) -> None:
+        self._is_fetch_due = True
+        self._wake.set()
+
+    def _is_spent(self) -> bool:
+        return self._crew.started >= self._allowance
+
+    def _is_claiming_stuck(self) -> bool:
+        return any(trouble.subject == CLAIMING for trouble in self._bus.troubles.all())
+
+    def _has_undelivered_result(self) -> bool:
+        return any(parcel.kind == "result" for parcel in self._bus.spool.parcels())
