@@ -1,0 +1,19 @@
+"""Set up .venv with all that the tests need, and run them. Arguments go to pytest."""
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PYTHON = ROOT / ".venv" / "bin" / "python"
+
+if __name__ == "__main__":
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True)
+    for step in (
+        ["pip", "install", "-q", "-e", ".[dev]"],
+        ["pytest", "-q", "-nauto", *sys.argv[1:]],
+    ):
+        if status := subprocess.call([PYTHON, "-m", *step], cwd=ROOT):
+            sys.exit(status)
