@@ -132,7 +132,7 @@ class Worker:
 
     def _decide(self, draft: Draft) -> None:
         self._stage(draft)
-        self._has_written = bool(draft.commits)
+        self._has_written = bool(draft.commits) or draft.parent != draft.tip.commit
 
     def _stage(self, draft: Draft) -> None:
         bus, config = self._bus, self._bus.config()
