@@ -1,0 +1,1 @@
+"""The main screen: the queues, the history and the status line."""

@@ -1,0 +1,156 @@
+"""The four panes and the detail view: their layout, and which task is selected."""
+
+from functools import partial
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.task import Task
+from a2a_tui.tui.board.overview import HISTORY, PANES, Overview
+from a2a_tui.tui.board.rows import TaskRow, draw_task
+from a2a_tui.tui.board.welcome import nothing_selected, welcome
+from a2a_tui.tui.detail.view import DetailView
+from a2a_tui.tui.widgets.row_list import RowList
+from a2a_tui.tui.widgets.tab_line import tab_line
+
+NARROW_BELOW = 100
+_EMPTY = ("Nothing is waiting", "Nothing is running", "No answers yet", "No tasks yet")
+
+
+class Board(Container):
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    Board {
+        layout: grid;
+        grid-size: 3 2;
+        grid-rows: 1fr 3fr;
+        & > RowList, & > DetailView {
+            height: 100%;
+            border: round $foreground 25%;
+            border-title-color: $text;
+            link-style: none;
+            border-subtitle-color: $text-muted;
+            &:focus { border: round $primary; }
+        }
+        & > DetailView { column-span: 2; padding-left: 1; }
+    }
+    .-narrow Board {
+        layout: vertical;
+        & > RowList { display: none; }
+        & > RowList.-current { display: block; height: auto; min-height: 3; max-height: 36%; }
+        & > DetailView { height: 2fr; }
+    }
+    Screen Board.-zoomed {
+        layout: vertical;
+        & > RowList, & > RowList.-current { display: none; }
+        & > DetailView { height: 1fr; }
+    }
+    """
+
+    def __init__(self, bus: Bus) -> None:
+        super().__init__()
+        self._bus = bus
+        self._awaited: str | None = None
+        self.overview: Overview | None = None
+        self.panes: dict[str, RowList[TaskRow]] = {
+            name: RowList(draw_task, id=name, empty=empty)
+            for name, empty in zip(PANES, _EMPTY, strict=True)
+        }
+        self.current = HISTORY
+        self.detail = DetailView(bus)
+
+    @property
+    def selected(self) -> Task | None:
+        row = self.panes[self.current].selected
+        return row.task if row else None
+
+    def compose(self) -> ComposeResult:
+        yield from self.panes.values()
+        yield self.detail
+
+    def on_mount(self) -> None:
+        self.open_pane(HISTORY)
+
+    def show(self, overview: Overview) -> None:
+        was_partial = self.overview is not None and not self.overview.is_whole
+        self.overview = overview
+        for name, pane in self.panes.items():
+            was_at_top = pane.cursor == 0
+            pane.show(overview.panes[name])
+            if was_partial and was_at_top:
+                pane.action_first()
+        self._label_panes()
+        self._select_awaited()
+        self._show_selected()
+
+    def reveal(self, task_id: str) -> None:
+        """Select a task as soon as it is listed: in the history, which it never leaves."""
+        self._awaited = task_id
+        self._select_awaited()
+
+    def open_pane(self, name: str) -> None:
+        self.remove_class("-zoomed")
+        self._make_current(name)
+        self.screen.set_focus(self.panes[name])
+
+    def open_detail(self, *, zoomed: bool) -> None:
+        self.screen.set_focus(self.detail)
+        self.set_class(zoomed, "-zoomed")
+
+    def step_focus(self, step: int) -> None:
+        stops = (*PANES, None)
+        here = None if self.detail.has_focus else self.current
+        if name := stops[(stops.index(here) + step) % len(stops)]:
+            self.open_pane(name)
+        else:
+            self.open_detail(zoomed=False)
+
+    def repaint_ages(self) -> None:
+        for pane in self.panes.values():
+            pane.repaint_changes()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        name = event.widget.id
+        if name in self.panes and name != self.current and self.screen.focused is event.widget:
+            self._make_current(name)
+
+    def on_resize(self) -> None:
+        self._label_panes()
+
+    def on_row_list_moved(self) -> None:
+        self._show_selected()
+
+    def _make_current(self, current: str) -> None:
+        self.current = current
+        for name, pane in self.panes.items():
+            pane.set_class(name == current, "-current").repaint_changes()
+        self._label_panes()
+        self._show_selected()
+
+    def _select_awaited(self) -> None:
+        if self._awaited and self.panes[HISTORY].select(self._awaited):
+            self._awaited = None
+            self.detail.page = "Result"
+            self.open_pane(HISTORY)
+
+    def _label_panes(self) -> None:
+        labels = {}
+        for number, (name, pane) in enumerate(self.panes.items(), start=1):
+            count = len(pane.rows.items)
+            labels[name] = f"{number} {name.title()}" + (f" ({count:,})" if count else "")
+        is_narrow = self.size.width < NARROW_BELOW
+        for name, pane in self.panes.items():
+            tabs = labels if is_narrow else {name: labels[name]}
+            pane.border_title = tab_line(tabs, self.current, "screen.pane")
+
+    def _show_selected(self) -> None:
+        if task := self.selected:
+            self.detail.show_task(task)
+        elif self.overview is None or not self.overview.is_whole:
+            self.detail.show_instead(tuple)
+        elif self.overview.panes[HISTORY].items:
+            self.detail.show_instead(nothing_selected)
+        else:
+            self.detail.show_instead(partial(welcome, self._bus, self.overview.agents))

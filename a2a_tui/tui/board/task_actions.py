@@ -1,0 +1,99 @@
+"""What the task keys do. A key that does not apply says why."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from textual.app import App
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.cancel import cancel
+from a2a_tui.operations.send import Sent, retry
+from a2a_tui.operations.sync import sync
+from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.board.board import Board
+from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.sending.draft import Draft
+from a2a_tui.tui.sending.form import SendForm
+
+Outcome = TypeVar("Outcome")
+
+
+class TaskActions:
+    def __init__(
+        self, app: App[object], bus: Bus, board: Board, reload: Callable[[], None]
+    ) -> None:
+        self._app = app
+        self._bus = bus
+        self._board = board
+        self._reload = reload
+        self._drafts: dict[str | None, Draft] = {}
+        self._under_way: set[str] = set()
+
+    async def send(self, parent: Task | None = None) -> None:
+        agents = self._board.overview.agents if self._board.overview else ()
+        await self._app.push_screen(SendForm(self._bus, agents, parent, self._drafts, self._sent))
+
+    async def iterate(self) -> None:
+        if task := self._selected(finished=True, otherwise="There is no answer to iterate on yet."):
+            await self.send(task)
+
+    def retry(self) -> None:
+        if task := self._selected(finished=True, otherwise="Only a finished task can be retried."):
+            self._start(f"retry {task.id}", lambda: retry(self._bus, task.id), self._sent)
+
+    def cancel(self) -> None:
+        task = self._selected(finished=False, otherwise="This task has already finished.")
+        if task is None:
+            return
+
+        def go_ahead(confirmed: bool | None) -> None:
+            if confirmed:
+                self._start(f"cancel {task.id}", lambda: cancel(self._bus, task.id), self._tell)
+
+        effect = "It will not run." if task.queue is Queue.INBOX else "Its agent is asked to stop."
+        self._app.push_screen(Confirm("Cancel this task?", [task.title, "", effect]), go_ahead)
+
+    def copy_id(self) -> None:
+        if task := self._board.selected:
+            self._app.copy_to_clipboard(task.id)
+            self._app.notify(task.id, title="Copied")
+
+    def sync(self) -> None:
+        self._start("sync", lambda: sync(self._bus), lambda _: self._tell("Up to date."))
+
+    def _selected(self, *, finished: bool, otherwise: str) -> Task | None:
+        task = self._board.selected
+        if task and (task.queue is Queue.OUTBOX) == finished:
+            return task
+        self._app.notify(otherwise if task else "No task is selected.", severity="warning")
+        return None
+
+    def _start(
+        self, name: str, operation: Callable[[], Outcome], then: Callable[[Outcome], None]
+    ) -> None:
+        async def carry_out() -> None:
+            try:
+                then(await asyncio.to_thread(operation))
+            except FAILURES as error:
+                self._app.notify(str(error), severity="error")
+            finally:
+                self._under_way.discard(name)
+                self._reload()
+
+        # On a slow link a key gets pressed twice, which must not send a task twice.
+        if name in self._under_way:
+            self._tell("Still waiting for the remote.")
+        else:
+            self._under_way.add(name)
+            self._app.run_worker(carry_out())
+
+    def _sent(self, sent: Sent) -> None:
+        if sent.notice:
+            self._app.notify(sent.notice, severity="warning")
+        self._board.reveal(sent.id)
+        self._reload()
+
+    def _tell(self, news: str) -> None:
+        self._app.notify(news)

@@ -1,0 +1,1 @@
+"""Small screens that sit above the others."""

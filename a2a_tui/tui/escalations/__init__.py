@@ -1,0 +1,1 @@
+"""Where a person decides what the bus cannot."""

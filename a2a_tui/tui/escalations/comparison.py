@@ -1,0 +1,90 @@
+"""An escalation as a document: what happened, then its sides with the differences marked."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from a2a_tui.protocol.escalation import Escalation, Side
+from a2a_tui.text import inert, one_line
+from a2a_tui.tui.documents.content import note
+from a2a_tui.tui.documents.lines import Document, plain
+
+_TOKEN = re.compile(r"\w+|\W")
+_CONTEXT_LINES = 2
+_SHOWN_WHOLE = 12
+_MARKED_WITHIN = 2000
+"""Longer lines are marked as a whole, as comparing their words costs too much."""
+
+
+def comparison(escalation: Escalation) -> Document:
+    blocks: list[RenderableType] = [plain(escalation.detail)]
+    sides = escalation.sides
+    if len(sides) == 1:
+        lines = _lines(sides[0])
+        numbered = ([_line(f"{n:>3} ", line)] for n, line in enumerate(lines, start=1))
+        blocks += [Text(), _columns(sides, numbered)]
+    for other in sides[1:]:
+        rows = _paired_lines(_lines(sides[0]), _lines(other))
+        blocks += [Text(), _columns((sides[0], other), rows)]
+        if other.text == sides[0].text:
+            blocks.append(note("What is shown of the two is identical."))
+    return blocks
+
+
+def _lines(side: Side) -> list[str]:
+    return inert(side.text).expandtabs(4).splitlines()
+
+
+def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
+    table = Table(box=box.MINIMAL, show_edge=False, expand=True, pad_edge=False)
+    table.border_style, table.header_style = "dim", "none"
+    for side in sides:
+        origin = one_line(" · ".join(filter(None, (side.author, side.time))))
+        title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
+        table.add_column(title.append(f"\n{one_line(side.path)}", "dim"), ratio=1, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _paired_lines(left: list[str], right: list[str]) -> Iterator[list[Text]]:
+    is_long = max(len(left), len(right)) > _SHOWN_WHOLE
+    for tag, left_start, left_end, right_start, right_end in SequenceMatcher(
+        None, left, right
+    ).get_opcodes():
+        ours, theirs = left[left_start:left_end], right[right_start:right_end]
+        if tag != "equal":
+            yield from (_differing(*pair) for pair in zip_longest(ours, theirs))
+            continue
+        same = [_line("  ", line) for line in ours]
+        if is_long and (hidden := len(same) - 2 * _CONTEXT_LINES) > 1:
+            same[_CONTEXT_LINES:-_CONTEXT_LINES] = [note(f"  ⋮ {hidden} identical lines")]
+        yield from ([line, line] for line in same)
+
+
+def _line(margin: str, line: str) -> Text:
+    return Text.assemble((margin, "dim"), line)
+
+
+def _differing(left: str | None, right: str | None) -> list[Text]:
+    ours, theirs = Text(left or ""), Text(right or "")
+    if left and right and len(left) + len(right) <= _MARKED_WITHIN:
+        our_words, their_words = _TOKEN.findall(left), _TOKEN.findall(right)
+        for tag, *bounds in SequenceMatcher(None, our_words, their_words).get_opcodes():
+            if tag != "equal":
+                _mark(ours, our_words, *bounds[:2])
+                _mark(theirs, their_words, *bounds[2:])
+    return [
+        Text() if line is None else Text.assemble("≠ ", text, style="yellow")
+        for line, text in ((left, ours), (right, theirs))
+    ]
+
+
+def _mark(text: Text, words: list[str], start: int, end: int) -> None:
+    text.stylize("bold reverse", len("".join(words[:start])), len("".join(words[:end])))

@@ -1,0 +1,170 @@
+"""Decide escalations one at a time. Nothing here knows one kind from another."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Footer, Label, Static
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.escalations import preview, resolve
+from a2a_tui.protocol.escalation import Action, Escalation
+from a2a_tui.text import inert, one_line
+from a2a_tui.tui import keys
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.escalations.comparison import comparison
+from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.field import Field
+from a2a_tui.tui.widgets.row_list import RowList, Rows
+from a2a_tui.tui.words import short_id
+
+Choice = tuple[int, Action]
+
+
+class EscalationScreen(Screen[None], inherit_bindings=False):
+    BINDINGS = keys.bindings(keys.DECIDING)
+    AUTO_FOCUS = "#actions"
+    DEFAULT_CSS = """
+    EscalationScreen {
+        #case, #decision { border: round $primary; border-title-style: bold; padding: 0 1; }
+        #case { height: 1fr; border: round $warning; }
+        #decision { height: auto; border-title-color: $text; }
+        #actions { height: auto; max-height: 9; }
+        Horizontal { height: 1; margin-top: 1; }
+        Label { width: 9; padding-left: 1; color: $text-muted; }
+        Horizontal:focus-within Label { color: $text-accent; text-style: bold; }
+        #reason { width: 1fr; }
+        #status { padding-left: 1; color: $text-warning; max-height: 4; }
+    }
+    """
+
+    def __init__(
+        self, bus: Bus, escalations: Sequence[Escalation], first: int, reload: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self._bus = bus
+        self._escalations = list(escalations)
+        self._current = escalations[first]
+        self._reload = reload
+        self._deciding = False
+        self._case = DocumentView(id="case")
+        self._actions: RowList[Choice] = RowList(_draw_choice, id="actions").add_class("-current")
+        self._reason = Field("", "Why? It is recorded with the decision", id="reason")
+        self._status = Static(id="status")
+
+    def compose(self) -> ComposeResult:
+        yield self._case
+        with Vertical(id="decision") as decision:
+            decision.border_title = "Press a number, give a reason, then Enter shows what will move"
+            yield self._actions
+            yield Horizontal(Label("Reason"), self._reason)
+            yield self._status
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._open(self._current)
+
+    def follow(self, escalations: Sequence[Escalation]) -> None:
+        """Take in the bus's present list, without changing the case under the person's hands."""
+        self._escalations = list(escalations)
+        if self._deciding:
+            return
+        if present := next((e for e in escalations if e.id == self._current.id), None):
+            self._current = present
+            self._show_current()
+        else:
+            self._say("This was settled elsewhere, or has changed. Nothing is left to decide here.")
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in "123456789" and not self._reason.has_focus:
+            choices = self._actions.rows.items[int(event.key) - 1 :]
+            if choices and self._actions.select(choices[0][1].name):
+                self.set_focus(self._reason)
+
+    def action_proceed(self) -> None:
+        if not self._reason.has_focus:
+            self.set_focus(self._reason)
+            return
+        reason, choice = self._reason.value.strip(), self._actions.selected
+        if choice is None or self._deciding:
+            return
+        if not reason:
+            self._say("Give a reason first: the others on the bus will read it.")
+            return
+        self._deciding = True
+        self.app.run_worker(self._decide(self._current, choice[1], reason))
+
+    def action_read(self, screens: int) -> None:
+        self._case.action_leap(screens)
+
+    def action_turn(self, step: int) -> None:
+        if self._escalations and not self._deciding:
+            position = self._position()
+            index = 0 if position is None else (position + step) % len(self._escalations)
+            self._open(self._escalations[index])
+
+    def action_later(self) -> None:
+        if self._reason.has_focus:
+            self.set_focus(self._actions)
+        else:
+            self.dismiss()
+
+    async def _decide(self, escalation: Escalation, action: Action, reason: str) -> None:
+        app = self.app
+        try:
+            moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
+            lines = [action.label, "", *(f"• {move}" for move in moves), "", f"Reason: {reason}"]
+            if app.screen is not self or not await app.push_screen_wait(Confirm("Decide?", lines)):
+                return
+            self._say("Recording the decision…")
+            await asyncio.to_thread(resolve, self._bus, escalation.id, action.name, reason)
+        except FAILURES as error:
+            self._say(str(error))
+            app.notify(str(error), title="Not decided", severity="error")
+            return
+        finally:
+            self._deciding = False
+            self._reload()
+        app.notify(action.label, title="Decided")
+        self._escalations = [other for other in self._escalations if other.id != escalation.id]
+        if app.screen is self and self._escalations:
+            self._open(self._escalations[0])
+        elif app.screen is self:
+            self.dismiss()
+
+    def _open(self, escalation: Escalation) -> None:
+        self._current = escalation
+        self._show_current()
+        self._actions.action_first()
+        self._reason.clear()
+        self.set_focus(self._actions)
+        self._say("")
+
+    def _show_current(self) -> None:
+        current = self._current
+        place = f"({(self._position() or 0) + 1} of {len(self._escalations)})"
+        title = one_line(f"{current.kind} {short_id(current.task_id or '')} {place}")
+        self._case.border_title = Content(title)
+        self._case.show(current.id, partial(comparison, current))
+        self._actions.show(Rows(list(enumerate(current.actions, 1)), lambda choice: choice[1].name))
+
+    def _position(self) -> int | None:
+        ids = [escalation.id for escalation in self._escalations]
+        return ids.index(self._current.id) if self._current.id in ids else None
+
+    def _say(self, text: str) -> None:
+        if self.is_attached:
+            self._status.display = bool(text)
+            self._status.update(Content(inert(text)))
+
+
+def _draw_choice(choice: Choice, width: int) -> Text:
+    number, action = choice
+    return Text.assemble((f"{number} ", "bold cyan"), one_line(action.label, max(2, width - 1)))

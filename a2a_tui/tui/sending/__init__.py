@@ -1,0 +1,1 @@
+"""The form that sends a task or an iteration."""

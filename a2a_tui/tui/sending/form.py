@@ -1,0 +1,180 @@
+"""The form. It stays open, with what was typed, until the bus has taken the task."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.suggester import SuggestFromList
+from textual.widget import Widget
+from textual.widgets import Footer, Input, Label, Select, Static, TextArea
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.agents import AgentInfo
+from a2a_tui.operations.send import Sent
+from a2a_tui.protocol.task import Task
+from a2a_tui.text import inert, one_line
+from a2a_tui.tui import keys
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.dialogs.dialog import Dialog
+from a2a_tui.tui.sending.draft import Draft, send_draft
+from a2a_tui.tui.sending.paths import PathSuggester
+from a2a_tui.tui.widgets.field import Field
+
+FILE_FIRST_CAPABILITIES = ("data_profiling",)
+
+
+class _Message(TextArea):
+    async def _on_key(self, event: events.Key) -> None:
+        if event.key == "enter":  # Left to the form's binding, as in the other fields.
+            event.prevent_default()
+
+
+class SendForm(Dialog[None]):
+    """`drafts` keeps unsent text between openings, by the id of the parent."""
+
+    BINDINGS = keys.bindings(keys.FORM)
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    SendForm {
+        .field { height: auto; margin-bottom: 1; }
+        .field > Label { width: 12; color: $text-muted; }
+        .field:focus-within > Label { color: $text-accent; text-style: bold; }
+        .field > Input, .field > Select, .field > TextArea { width: 1fr; }
+        .field > TextArea { height: 5; }
+        #status.-error { color: $text-error; }
+    }
+    """
+
+    def __init__(
+        self,
+        bus: Bus,
+        agents: Sequence[AgentInfo],
+        parent: Task | None,
+        drafts: dict[str | None, Draft],
+        on_sent: Callable[[Sent], None],
+    ) -> None:
+        super().__init__()
+        self._bus = bus
+        self._agents = {agent.id: agent for agent in agents}
+        self._parent_task = parent
+        self._drafts = drafts
+        self._on_sent = on_sent
+        self._sending = False
+        parent_id = parent.id if parent else None
+        self._draft = drafts.get(parent_id) or Draft(parent_id)
+        if self._draft.recipient not in self._agents:
+            self._draft = replace(self._draft, recipient="")
+        if parent is None and parent_id not in drafts and len(agents) == 1:
+            only = agents[0].id
+            self._draft = Draft(recipient=only, capability=self._usual_capability(only))
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="frame", can_focus=False) as frame:
+            if self._parent_task:
+                frame.border_title = "Iterate"
+                yield _labelled("On", Static(Content(self._parent_task.title)))
+                yield _labelled(
+                    "To", Static(Content(one_line(self._parent_task.processed_by or "")))
+                )
+            else:
+                frame.border_title = "Send a task"
+                yield from self._address_fields()
+            hint = "What should change?" if self._parent_task else "What do you want done?"
+            yield _labelled(
+                "Text", _Message(self._draft.text, placeholder=hint, compact=True, id="text")
+            )
+            hint = "Paths to attach; → completes"
+            files = Field(self._draft.files, hint, id="files", suggester=PathSuggester())
+            yield _labelled("Files", files)
+            yield Static(id="status")
+        yield Footer(show_command_palette=False)
+
+    def _address_fields(self) -> ComposeResult:
+        choices = [(Text(_introduction(agent)), agent.id) for agent in self._agents.values()]
+        choices.insert(0, (Text("Any agent with the capability"), ""))
+        yield _labelled(
+            "To", Select(choices, value=self._draft.recipient, allow_blank=False, compact=True)
+        )
+        known = {one_line(name) for agent in self._agents.values() for name in agent.capabilities}
+        hint, suggester = "None: a free-text task", SuggestFromList(sorted(known))
+        capability = Field(self._draft.capability, hint, id="capability", suggester=suggester)
+        yield _labelled("Capability", capability)
+
+    def on_mount(self) -> None:
+        if self._parent_task is None and not self._draft.recipient and self._agents:
+            self.set_focus(self.query_one(Select))
+        elif self._draft.capability in FILE_FIRST_CAPABILITIES:
+            self.set_focus(self.query_one("#files"))
+        else:
+            self.set_focus(self.query_one("#text"))
+
+    def on_select_changed(self, event: Select.Changed) -> None:
+        recipient = str(event.value)
+        if recipient and recipient != self._draft.recipient:
+            self.query_one("#capability", Input).value = self._usual_capability(recipient)
+        self._draft = replace(self._draft, recipient=recipient)
+
+    def action_newline(self) -> None:
+        if isinstance(self.focused, TextArea):
+            self.focused.insert("\n")
+
+    def action_close(self) -> None:
+        draft = self._typed()
+        if not self._sending and (draft.text or draft.files):
+            self._drafts[draft.parent_id] = draft
+        else:
+            self._drafts.pop(draft.parent_id, None)
+        self.dismiss()
+
+    def action_submit(self) -> None:
+        if not self._sending:
+            self._sending = True
+            self._say("Sending… Esc leaves it to finish in the background.")
+            # The app's worker, not the form's: closing the form must not lose the outcome.
+            self.app.run_worker(self._send(self._typed()))
+
+    async def _send(self, draft: Draft) -> None:
+        app = self.app
+        try:
+            sent = await asyncio.to_thread(send_draft, self._bus, draft)
+        except FAILURES as error:
+            self._sending = False
+            self._drafts[draft.parent_id] = draft
+            if self in app.screen_stack:
+                self._say(str(error), error=True)
+            else:
+                app.notify(f"Not sent, and kept as a draft: {error}", severity="error")
+            return
+        self._drafts.pop(draft.parent_id, None)
+        if app.screen is self:
+            self.dismiss()
+        self._on_sent(sent)
+
+    def _typed(self) -> Draft:
+        fields = {field.id: field.value for field in self.query(Input)}
+        return replace(
+            self._draft,
+            capability=fields.get("capability", ""),
+            files=fields["files"],
+            text=self.query_one(TextArea).text,
+        )
+
+    def _say(self, text: str, *, error: bool = False) -> None:
+        self.query_one("#status", Static).set_class(error, "-error").update(Content(inert(text)))
+
+    def _usual_capability(self, agent_id: str) -> str:
+        return one_line(next(iter(self._agents[agent_id].capabilities), ""))
+
+
+def _labelled(label: str, widget: Widget) -> Horizontal:
+    return Horizontal(Label(label), widget, classes="field")
+
+
+def _introduction(agent: AgentInfo) -> str:
+    about = agent.description or ", ".join(agent.capabilities)
+    return one_line(f"{agent.id} · {about}" if about else agent.id, 54)

@@ -1,0 +1,33 @@
+from a2a_tui.protocol.escalation import Escalation, Kind, Side
+from a2a_tui.tui.documents.lines import to_lines
+from a2a_tui.tui.escalations.comparison import comparison
+
+
+def compare(*texts):
+    sides = tuple(Side(f"side {n}", "a.json", text, "pm", "14:02") for n, text in enumerate(texts))
+    escalation = Escalation("e", "t", Kind.CONFLICT_EXISTS, "What happened.", (), sides)
+    return to_lines(comparison(escalation), 80)
+
+
+def test_only_the_words_that_differ_are_marked():
+    lines = compare("same\nadd risks now", "same\nadd costs now")
+    assert [part.text for line in lines for part in line if part.style.reverse] == [
+        "risks",
+        "costs",
+    ]
+    assert [line.text.count("≠") for line in lines[-2:]] == [0, 2]
+    assert any(line.text.count("pm · 14:02") == 2 for line in lines)
+
+
+def test_a_difference_deep_in_a_long_file_is_on_the_first_screen():
+    common = "".join(f"line {n}\n" for n in range(500))
+    lines = compare(common + "left", common + "right")
+    assert len(lines) < 20
+    assert "≠ left" in lines[-1].text
+
+
+def test_any_number_of_sides():
+    assert [line.text for line in compare()] == ["What happened."]
+    assert "2 broken" in compare("{\nbroken")[-1].text
+    assert "identical" in compare("a", "a")[-1].text
+    assert "≠ third" in compare("first", "second", "third")[-1].text

@@ -1,0 +1,79 @@
+import pytest
+from a2a_tui.operations.reading import all_tasks, task_detail
+
+from tests.tui.driving import console
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
+async def test_a_newcomer_gets_a_profile_and_iterates_on_it(personal, orders, size):
+    async with console(personal, size) as me:
+        await me.sees("No tasks on this bus yet", "path of a CSV file")
+        await me.press("s")
+        await me.paste(str(orders))
+        await me.press("enter")
+        await me.sees("✓ completed", "3 rows")
+        await me.press("i", *"only amount", "enter")
+        await me.sees("└ ✓ only amount")
+        first, second = all_tasks(personal)
+        assert me.app.main.board.selected.id == second.id
+    assert (first.method, first.recipient_id) == ("data_profiling", "data_analyst")
+    assert second.parent_id == first.id
+
+
+async def test_a_mistake_is_explained_and_the_draft_survives_closing(personal):
+    async with console(personal) as me:
+        await me.sees("No tasks on this bus yet")
+        await me.press("s", "enter")
+        await me.sees("Write what you want done")
+        await me.press(*"/no.csv", "enter")
+        await me.sees("There is no file /no.csv")
+        await me.press("escape")
+        await me.no_longer_sees("/no.csv")
+        await me.press("s")
+        await me.sees("/no.csv")
+    assert all_tasks(personal) == []
+
+
+async def test_choosing_a_recipient_and_writing_two_lines(personal, add_script):
+    add_script(personal, "shout", "import json; print(json.load(open(0))['method'].upper())")
+    async with console(personal) as me:
+        await me.sees("2 agents idle")
+        await me.press("s", "down", *"sho", "enter", "tab", "tab", "a", "ctrl+j", "b", "enter")
+        await me.sees("SHOUT")
+    [task] = all_tasks(personal)
+    assert task.recipient_id == "shout"
+    assert "a\nb" in task_detail(personal, task.id).request["params"].values()
+
+
+async def test_offline_the_task_is_kept_and_marked(team, origin, orders):
+    away = origin.rename(origin.with_name("away"))
+    async with console(team) as me:
+        await me.sees("offline", "No tasks on this bus yet")
+        await me.press("s")
+        await me.paste(str(orders))
+        await me.press("enter")
+        await me.sees("not delivered")
+        away.rename(origin)
+        await me.press("S")
+        await me.sees("synced", "✓ completed")
+
+
+async def test_keys_work_while_the_remote_stalls(team, origin, orders, tmp_path):
+    reached, gate = tmp_path / "reached", tmp_path / "gate"
+    hook = origin / "hooks" / "pre-receive"
+    hook.write_text(f"#!/bin/sh\ntouch '{reached}'\nuntil [ -e '{gate}' ]; do sleep 0.1; done\n")
+    hook.chmod(0o755)
+    async with console(team) as me:
+        try:
+            await me.sees("No tasks on this bus yet")
+            await me.press("s")
+            await me.paste(str(orders))
+            await me.press("enter")
+            await me.until(reached.exists)
+            await me.press("enter", "escape", "question_mark")
+            await me.sees("Ask for a revision")
+            await me.press("escape")
+        finally:
+            gate.touch()
+        await me.sees("✓ completed")
+    assert len(all_tasks(team)) == 1

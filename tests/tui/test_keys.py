@@ -1,0 +1,14 @@
+from pathlib import Path
+
+from a2a_tui.tui import keys
+
+MANUAL = Path(__file__).parents[2] / "docs" / "console.md"
+
+
+def test_binding_ids_are_unique():
+    ids = [binding.id for group in keys.SECTIONS.values() for binding in group]
+    assert len(set(ids)) == len(ids)
+
+
+def test_the_manual_lists_the_keys_as_they_are():
+    assert keys.markdown_reference() in MANUAL.read_text(), "Run scripts/screenshots.py"
