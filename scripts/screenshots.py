@@ -14,13 +14,13 @@ from html import escape
 from importlib.util import find_spec
 from pathlib import Path
 
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.send import send
-from a2a_tui.operations.setup import init_bus
 from rich.cells import cell_len
 from rich.style import Style
 
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.operations.agents import add_agent
+from a2a_tui.operations.send import send
+from a2a_tui.operations.setup import init_bus
 from a2a_tui.tui import keys
 from tests.tui.driving import console, git, push_files, request_file
 

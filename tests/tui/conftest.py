@@ -2,10 +2,10 @@ import shlex
 import sys
 
 import pytest
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.setup import init_bus
 
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.operations.agents import add_agent
+from a2a_tui.operations.setup import init_bus
 from tests.tui.driving import git
 
 

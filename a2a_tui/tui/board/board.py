@@ -74,13 +74,9 @@ class Board(Container):
         self.open_pane(HISTORY)
 
     def show(self, overview: Overview) -> None:
-        was_partial = self.overview is not None and not self.overview.is_whole
         self.overview = overview
         for name, pane in self.panes.items():
-            was_at_top = pane.cursor == 0
             pane.show(overview.panes[name])
-            if was_partial and was_at_top:
-                pane.action_first()
         self._label_panes()
         self._select_awaited()
         self._show_selected()

@@ -1,5 +1,4 @@
 from a2a_tui.operations.send import send
-
 from tests.tui.driving import console, push_files, request_file
 
 

@@ -1,6 +1,5 @@
 from a2a_tui.operations.reading import all_tasks
 from a2a_tui.operations.send import send
-
 from tests.tui.driving import console
 
 SLEEPER = "import sys, time; print('dozing off', file=sys.stderr, flush=True); time.sleep(200)"

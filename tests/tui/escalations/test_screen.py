@@ -1,9 +1,9 @@
 import asyncio
 
 import pytest
+
 from a2a_tui.operations.escalations import list_escalations, resolve
 from a2a_tui.operations.setup import join_bus
-
 from tests.tui.driving import console, git, push_files, request_file
 
 

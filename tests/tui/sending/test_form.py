@@ -1,6 +1,6 @@
 import pytest
-from a2a_tui.operations.reading import all_tasks, task_detail
 
+from a2a_tui.operations.reading import all_tasks, task_detail
 from tests.tui.driving import console
 
 
