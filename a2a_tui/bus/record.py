@@ -150,7 +150,7 @@ class Record:
 
     def _find(self, place: Place, directory: str, prefix: str = "") -> list[File]:
         # An id spells a name's undecodable bytes with a backslash.
-        named = self.files.files(directory, prefix + self.id.partition("\\")[0])
+        named = self.files.files(directory, prefix if "\\" in self.id else prefix + self.id)
         found = (File(f"{directory}/{name}", blob) for name, blob in named.items())
         mine = [file for file in found if self.layout.locate(file.path) == (place, self.id)]
         return sorted(mine, key=lambda file: not file.path.lower().endswith(".json"))

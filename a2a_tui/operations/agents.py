@@ -108,7 +108,7 @@ def stage_manifest(draft: Draft, name: str, agent: AgentConfig) -> None:
     existing = load_if_valid(Manifest, draft.blob(path))
     before = existing.model_dump() if existing else {}
     role = shipped_manifest(agent.builtin)["role"] if agent.builtin else before.get("role") or name
-    manifest = before | {
+    manifest = {
         "agent_id": name,
         "role": role,
         "capabilities": agent.capabilities,
@@ -116,6 +116,7 @@ def stage_manifest(draft: Draft, name: str, agent: AgentConfig) -> None:
         "inbox_path": f"{draft.layout.inbox}/",
         "description": agent.description or before.get("description") or f"A {agent.kind} agent.",
     }
+    manifest |= {key: value for key, value in before.items() if key not in manifest}
     if manifest != before:
         draft.put(path, jsonfile.dump(manifest))
 

@@ -1,0 +1,121 @@
+"""What scripts rely on: streams, exit codes and JSON."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.world import git, request, shell
+
+ROW = {"id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"}
+
+
+def test_send_prints_only_the_id_and_splits_a_param_at_the_first_equals(ann):
+    task = ann.cli("send", "hi", "--param", "sql=a=b", "--method", "m").stdout.removesuffix("\n")
+    shown = ann.json("show", task[:6])
+    assert shown["request"]["params"] == {"raw_prompt": "hi", "sql": "a=b"}
+    assert (shown["state"], shown["response"], shown["artifacts"]) == ("submitted", None, [])
+    assert set(ann.json("list", "--state", "submitted")[0]) >= ROW
+    assert ann.json("list", "--state", "completed") == []
+
+
+def test_offline_a_send_is_queued_and_nothing_is_claimed(world, ann):
+    ann.add_agent()
+    world.go_down()
+    sent = ann.cli("send", "hi", "--to", "echo")
+    assert "not delivered" in sent.stderr
+    assert not ann.drain()
+    assert [(t["state"], t["delivered"]) for t in ann.json("list")] == [("submitted", False)]
+    ann.cli("sync", status=1)
+    world.come_up()
+    ann.cli("sync")
+    assert f"inbox/{sent.stdout.strip()}.json" in world.paths()
+
+
+def test_wait_and_logs_tell_of_a_failure(ann):
+    ann.add_agent(command=shell("echo trouble >&2; exit 1"))
+    task = ann.send()
+    assert "still submitted" in ann.cli("wait", task, "--timeout", "0.1", status=1).stderr
+    ann.cli("work", "--once")
+    assert "trouble" in ann.cli("wait", task, status=1).stdout
+    assert ann.cli("logs", task, "-f").stdout == "trouble\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["send"], "nothing to send"),
+        (["send", "x", "--id", "../x"], "no usable id"),
+        (["send", "x", "--attach", "absent.csv"], "no such file"),
+        (["send", "x", "--param", "novalue"], "KEY=VALUE"),
+        (["show", "absent"], "no task 'absent'"),
+        (["show", "t"], "any of 2 tasks"),
+        (["iterate", "t1", "more"], "no published output"),
+        (["agent", "add", "../x", "--command", "cat"], "no usable agent name"),
+        (["agent", "add", "x", "--command", "'open"], "No closing quotation"),
+        (["work", "--agent", "absent"], "no agent named absent"),
+    ],
+)
+def test_wrong_input_exits_2_with_its_cause(ann, arguments, words):
+    for task_id in ("t1", "t2"):
+        ann.send(task_id=task_id)
+    refused = ann.cli(*arguments, status=2)
+    assert words in refused.stderr and refused.stdout == ""
+
+
+def test_ready_made_requests_go_byte_for_byte_or_not_at_all(world, ann):
+    (world.root / "good.json").write_text(text := request("ready", extra=True))
+    (world.root / "bad.json").write_text("{")
+    ann.cli("send", "--file", "good.json", "bad.json", status=2)
+    assert ann.states() == {}
+    ann.cli("send", "--file", "good.json")
+    assert world.read("inbox/ready.json") == text
+
+
+def test_the_bus_is_the_given_one_or_the_one_around_the_directory(world, ann):
+    task = ann.send()
+    inside = world.cli("list", "--json", cwd=ann.root / "inbox")
+    assert json.loads(inside.stdout)[0]["id"] == task and str(ann.root) in inside.stderr
+    assert task[:8] in world.cli("list", "--bus", ann.root).stdout
+    assert "is not a bus" in world.cli("--bus", world.root, "list", status=2).stderr
+
+
+def test_a_moved_clone_keeps_its_agents_and_a_copy_has_none(world, ann):
+    shutil.copytree(ann.root, world.root / "copy")
+    assert "elsewhere" in world.cli("agent", "list", "--bus", "copy").stdout
+    ann.root.rename(world.root / "moved")
+    assert "here (builtin)" in world.cli("agent", "list", "--bus", "moved").stdout
+
+
+def test_a_local_bus_can_be_shared_later(world):
+    world.cli("init", "mine", "--as", "ann")
+    task = world.cli("--bus", "mine", "send", "hi").stdout.strip()
+    world.cli("init", "mine", "--remote", "remote.git")
+    world.cli("join", "remote.git", "theirs")
+    assert (
+        json.loads(world.cli("--bus", "theirs", "show", task, "--json").stdout)["sender_id"]
+        == "ann"
+    )
+
+
+def test_a_repository_that_cannot_be_opened_says_why(world):
+    git(world.root, "init", "--object-format=sha256", "new")
+    assert "SHA-1" in world.cli("init", "new", status=2).stderr
+
+
+def test_bus_text_reaches_the_terminal_inert(ann):
+    nasty = "\x1b]0;title\x07\x9b2J\u202e"
+    ann.add_agent(command=shell(r"printf '\033[2J' | tee /dev/stderr"))
+    ann.drop("x", recipient_id="echo", params={"title": nasty}, sender_id=nasty, method=nasty)
+    ann.drain()
+    for verb in (
+        ["list"],
+        ["list", "--json"],
+        ["tree"],
+        ["show", "x"],
+        ["logs", "x"],
+        ["wait", "x"],
+    ):
+        printed = ann.cli(*verb).stdout
+        assert printed and not set(printed) & set("\x1b\x07\x9b\u202e")
+    assert ann.json("show", "x")["sender_id"] == nasty
