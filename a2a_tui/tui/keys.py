@@ -19,6 +19,7 @@ TASKS = (
     _key("task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate"),
     _key("task.cancel", "x", "cancel", "Cancel a waiting or running task", "Cancel"),
     _key("task.retry", "r", "retry", "Send a finished task again", "Retry"),
+    _key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     _key("task.copy", "y", "copy_id", "Copy the task's id"),
     _key("bus.decide", "c", "escalations", "Decide what needs a person", "Conflicts"),
     _key("bus.sync", "S", "sync", "Exchange with the remote now"),
@@ -57,6 +58,7 @@ FORM = (
 )
 DECIDING = (
     _key("decide.preview", "enter", "proceed", "Go on to the reason, then the preview", "Go on"),
+    _key("decide.requeue", "R", "requeue", "Requeue a stale claim at once", "Requeue"),
     _key("decide.next", "right,l", "turn(1)", "Next escalation", "Next"),
     _key("decide.previous", "left,h", "turn(-1)", "Previous escalation", "Previous"),
     _key("decide.scroll-down", "J", "read(1)", "Scroll the comparison down", "Scroll"),

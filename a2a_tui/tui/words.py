@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.task import State
 
 SIGNS = {
@@ -33,6 +34,14 @@ def clock(moment: float) -> str:
         return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M:%S")
     except (OverflowError, ValueError, OSError):
         return "an impossible date"
+
+
+def local_time(timestamp: str) -> str:
+    """Two parties' times are compared in one zone: the reader's."""
+    try:
+        return clock(jsonfile.seconds(timestamp))
+    except (ValueError, OverflowError):
+        return timestamp
 
 
 def short_id(task_id: str) -> str:

@@ -120,6 +120,9 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     def action_retry(self) -> None:
         self._tasks.retry()
 
+    def action_requeue(self) -> None:
+        self._tasks.requeue()
+
     def action_copy_id(self) -> None:
         self._tasks.copy_id()
 

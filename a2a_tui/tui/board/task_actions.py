@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from textual.app import App
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.cancel import cancel
+from a2a_tui.operations.escalations import resolve
 from a2a_tui.operations.send import Sent, retry
 from a2a_tui.operations.sync import sync
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.board.board import Board
 from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
 from a2a_tui.tui.sending.draft import Draft
 from a2a_tui.tui.sending.form import SendForm
 
@@ -54,6 +57,15 @@ class TaskActions:
 
         effect = "It will not run." if task.queue is Queue.INBOX else "Its agent is asked to stop."
         self._app.push_screen(Confirm("Cancel this task?", [task.title, "", effect]), go_ahead)
+
+    def requeue(self) -> None:
+        task, overview = self._board.selected, self._board.overview
+        for case in overview.escalations if overview and task else ():
+            if task and case.task_id == task.id and (action := requeue_action(case)):
+                decide = partial(resolve, self._bus, case.id, action.name, REQUEUE_REASON)
+                self._start(f"requeue {task.id}", decide, lambda _: self._tell("Requeued."))
+                return
+        self._app.notify("Only a task whose claim is stale can be requeued.", severity="warning")
 
     def copy_id(self) -> None:
         if task := self._board.selected:

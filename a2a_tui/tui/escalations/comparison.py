@@ -14,6 +14,7 @@ from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui.documents.content import note
 from a2a_tui.tui.documents.lines import Document, plain
+from a2a_tui.tui.words import local_time
 
 _TOKEN = re.compile(r"\w+|\W")
 _CONTEXT_LINES = 2
@@ -45,7 +46,9 @@ def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
     table = Table(box=box.MINIMAL, show_edge=False, expand=True, pad_edge=False)
     table.border_style, table.header_style = "dim", "none"
     for side in sides:
-        origin = one_line(" · ".join(filter(None, (side.author, side.time))))
+        origin = one_line(
+            " · ".join(filter(None, (side.author, side.time and local_time(side.time))))
+        )
         title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
         table.add_column(title.append(f"\n{one_line(side.path)}", "dim"), ratio=1, overflow="fold")
     for row in rows:

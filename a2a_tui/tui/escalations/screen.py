@@ -1,4 +1,4 @@
-"""Decide escalations one at a time. Nothing here knows one kind from another."""
+"""Decide escalations one at a time."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -20,6 +20,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.escalations.comparison import comparison
+from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.row_list import RowList, Rows
@@ -35,6 +36,8 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
     EscalationScreen {
         #case, #decision { border: round $primary; border-title-style: bold; padding: 0 1; }
         #case { height: 1fr; border: round $warning; }
+        #cases { height: auto; max-height: 25%; border: round $foreground 25%; }
+        #cases { border-title-color: $text; }
         #decision { height: auto; border-title-color: $text; }
         #actions { height: auto; max-height: 9; }
         Horizontal { height: 1; margin-top: 1; }
@@ -54,12 +57,16 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._current = escalations[first]
         self._reload = reload
         self._deciding = False
+        self._cases: RowList[Escalation] = RowList(_draw_case, id="cases").add_class("-current")
+        self._cases.can_focus = False
         self._case = DocumentView(id="case")
         self._actions: RowList[Choice] = RowList(_draw_choice, id="actions").add_class("-current")
         self._reason = Field("", "Why? It is recorded with the decision", id="reason")
         self._status = Static(id="status")
 
     def compose(self) -> ComposeResult:
+        self._cases.border_title = "Needs you  (← →)"
+        yield self._cases
         yield self._case
         with Vertical(id="decision") as decision:
             decision.border_title = "Press a number, give a reason, then Enter shows what will move"
@@ -87,6 +94,21 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             choices = self._actions.rows.items[int(event.key) - 1 :]
             if choices and self._actions.select(choices[0][1].name):
                 self.set_focus(self._reason)
+
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
+        chosen = self._cases.selected
+        is_click = moved.source is self._cases and self._position() is not None
+        if is_click and chosen and chosen.id != self._current.id and not self._deciding:
+            self._open(chosen)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "requeue" or requeue_action(self._current) is not None
+
+    def action_requeue(self) -> None:
+        if (action := requeue_action(self._current)) and not self._deciding:
+            self._deciding = True
+            reason = self._reason.value.strip() or REQUEUE_REASON
+            self.app.run_worker(self._decide(self._current, action, reason, ask=False))
 
     def action_proceed(self) -> None:
         if not self._reason.has_focus:
@@ -116,12 +138,18 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         else:
             self.dismiss()
 
-    async def _decide(self, escalation: Escalation, action: Action, reason: str) -> None:
+    async def _confirmed(self, escalation: Escalation, action: Action, reason: str) -> bool:
+        moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
+        lines = [action.label, "", *(f"• {move}" for move in moves), "", f"Reason: {reason}"]
+        is_in_front = self.app.screen is self
+        return is_in_front and bool(await self.app.push_screen_wait(Confirm("Decide?", lines)))
+
+    async def _decide(
+        self, escalation: Escalation, action: Action, reason: str, *, ask: bool = True
+    ) -> None:
         app = self.app
         try:
-            moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
-            lines = [action.label, "", *(f"• {move}" for move in moves), "", f"Reason: {reason}"]
-            if app.screen is not self or not await app.push_screen_wait(Confirm("Decide?", lines)):
+            if ask and not await self._confirmed(escalation, action, reason):
                 return
             self._say("Recording the decision…")
             await asyncio.to_thread(resolve, self._bus, escalation.id, action.name, reason)
@@ -151,6 +179,10 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         current = self._current
         place = f"({(self._position() or 0) + 1} of {len(self._escalations)})"
         title = one_line(f"{current.kind} {short_id(current.task_id or '')} {place}")
+        self._cases.display = len(self._escalations) > 1
+        self._cases.show(Rows(self._escalations, lambda escalation: escalation.id))
+        self._cases.select(current.id)
+        self.refresh_bindings()
         self._case.border_title = Content(title)
         self._case.show(current.id, partial(comparison, current))
         self._actions.show(Rows(list(enumerate(current.actions, 1)), lambda choice: choice[1].name))
@@ -163,6 +195,12 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         if self.is_attached:
             self._status.display = bool(text)
             self._status.update(Content(inert(text)))
+
+
+def _draw_case(escalation: Escalation, width: int) -> Text:
+    subject = one_line(short_id(escalation.task_id or ""), 24)
+    row = Text.assemble((f"{escalation.kind:<19}", "yellow"), f"{subject:<9} ")
+    return row.append(one_line(escalation.detail, max(2, width - row.cell_len)), "dim")
 
 
 def _draw_choice(choice: Choice, width: int) -> Text:

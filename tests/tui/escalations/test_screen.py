@@ -1,9 +1,11 @@
 import asyncio
+import json
 
 import pytest
 
 from a2a_tui.operations.escalations import list_escalations, resolve
 from a2a_tui.operations.setup import join_bus
+from tests.support.world import request, response
 from tests.tui.driving import console, git, push_files, request_file
 
 
@@ -56,12 +58,60 @@ async def test_other_kinds_use_the_same_screen(team, plain_clone):
         await me.sees("2 need you (c)")
         await me.press("c")
         await me.sees(" of 2)")
-        first = me.screen()
+        await me.sees("Needs you", "INVALID_REQUEST", "MISSING_CONTEXT")
         await me.press("right")
-        assert all(kind in first + me.screen() for kind in ("INVALID_REQUEST", "MISSING_CONTEXT"))
         await me.press("1", *"no", "enter")
         await me.sees("Decide?")
         await me.press("y")
         await me.sees("(1 of 1)")
         await me.press("escape")
         await me.sees("1 needs you (c)")
+
+
+@pytest.mark.parametrize("keys", [["R"], ["c", "R"]])
+async def test_one_key_requeues_a_stale_claim(world, ann, keys):
+    claim = {"agent": "echo", "machine": "lab", "nonce": "1", "lease_seconds": 0.2}
+    files = {"processing/t.json": request("t", recipient_id="echo")}
+    ann.add_agent()
+    push_files(world.plain_clone().root, files | {"processing/t.claim": json.dumps(claim)})
+    async with console(ann.bus) as me:
+        await me.sees("1 needs you (c)")
+        await me.press(*keys)
+        await me.until(lambda: "Processed t" in world.subjects())
+    assert "Decide STALE_CLAIM on t: requeue" in world.subjects()
+
+
+async def test_a_task_with_no_agent_is_assigned(world, ann):
+    ann.add_agent()
+    task_id = ann.send(to=None)
+    async with console(ann.bus, (80, 24)) as me:
+        await me.sees("1 needs you (c)")
+        await me.press("R")
+        await me.sees("Only a task whose claim is stale")
+        await me.press("c")
+        await me.sees("NO_AGENT", "2 Assign it to echo")
+        await me.press("2", *"fits", "enter")
+        await me.sees("Decide?")
+        await me.press("enter")
+        await me.until(lambda: f"Processed {task_id}" in world.subjects())
+
+
+async def test_two_answers_are_compared_and_both_are_kept(world, ann):
+    ann.add_agent(command="echo ours")
+    task_id, plain = ann.send(), world.plain_clone()
+    ann.drain()
+    plain.git("pull")
+    plain.write(f"outbox/res_{task_id}.json", response(task_id, "theirs"))
+    plain.push()
+    async with console(ann.bus) as me:
+        await me.sees("1 needs you (c)")
+        await me.press("c")
+        await me.sees("DUPLICATE_RESPONSE", "ours", "theirs")
+        await me.press("1", *"first", "enter")
+        await me.sees("Decide?")
+        await me.press("enter")
+        await me.sees("Decided")
+    assert ann.escalations() == []
+    kept = ann.git("grep", "-h", '"text"', "origin/main")
+    assert "ours" in kept
+    assert "theirs" in kept
