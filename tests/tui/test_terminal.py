@@ -39,7 +39,7 @@ def test_first_run_to_a_profile_and_out(tmux, orders, prefix):
     line = f"{prefix} {program}; echo exit code $?; sleep {PATIENCE}"
     tmux("new-session", "-d", "-x", "80", "-y", "24", "-c", orders.parent, "sh", "-c", line)
     wait_for(tmux, "No tasks on this bus yet")
-    tmux("send-keys", "s", orders.name, "Enter")  # In one burst, as over a slow link.
+    tmux("send-keys", "s", "oops", "C-u", orders.name + "x", "BSpace", "Enter")  # One burst.
     wait_for(tmux, "3 rows")
     tmux("send-keys", "q")
     wait_for(tmux, "exit code 0")

@@ -23,7 +23,7 @@ from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.dialog import Dialog
 from a2a_tui.tui.sending.draft import Draft, send_draft
 from a2a_tui.tui.sending.paths import PathSuggester
-from a2a_tui.tui.widgets.field import Field
+from a2a_tui.tui.widgets.field import Field, edit_in_order
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 
@@ -32,6 +32,8 @@ class _Message(TextArea):
     async def _on_key(self, event: events.Key) -> None:
         if event.key == "enter":  # Left to the form's binding, as in the other fields.
             event.prevent_default()
+        else:
+            await edit_in_order(self, event)
 
 
 class SendForm(Dialog[None]):
