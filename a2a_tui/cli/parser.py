@@ -59,7 +59,7 @@ def _add_agents(verbs: Any) -> None:
     kind.add_argument("--command", metavar="CMD", help="reads the request on stdin; has no shell")
     kind.add_argument("--builtin", choices=["data_analyst"])
     _many(add, "--capability", "C", "a method that it takes unaddressed; * and ? are wildcards")
-    _many(add, "--trust", "SENDER", "whose tasks it takes besides yours, or 'anyone'")
+    _many(add, "--trust", "SENDER", "take only your tasks and this sender's (default: anyone's)")
     _many(add, "--env", "NAME", "an environment variable to pass to it")
     add.add_argument("--description", metavar="TEXT", default="")
     add.add_argument("--timeout", metavar="S", type=_seconds, help="for one task (default 3600)")

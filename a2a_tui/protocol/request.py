@@ -72,7 +72,8 @@ class Request(Model):
     @property
     def title(self) -> str:
         names = ", ".join(attachment.name for attachment in self.attachments)
-        return one_line(request_title(self.params) or f"{self.method} {names}")
+        method = "" if names and self.method == DEFAULT_METHOD else self.method
+        return one_line(request_title(self.params) or f"{method} {names}")
 
     @property
     def first_sender(self) -> str:
