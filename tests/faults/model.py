@@ -1,0 +1,203 @@
+"""The steps that Hypothesis chooses from. Each one can meet a fault."""
+
+import itertools
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from a2a_tui.operations import send
+from a2a_tui.operations.cancel import cancel
+from a2a_tui.operations.sync import sync
+from tests.faults.model_cluster import LEASE, Cluster
+from tests.support.world import Plain, request, response
+
+BAD_PUSHES = [
+    *("dropped", "lands", "lands, cut off", "lands, killed"),
+    *("delayed", "delayed, cut off", "delayed, killed", "outrun"),
+]
+nodes = st.sampled_from(range(4))
+picks = st.sampled_from(range(6))
+faults = st.none() | st.sampled_from(BAD_PUSHES) | st.sampled_from(range(70))
+deeds = st.sampled_from(["answer", "send", "claim", "resend"])
+
+
+def pick(items, number):
+    return items[number % len(items)] if items else None
+
+
+class ClaimModel(RuleBasedStateMachine):
+    """The steps that contend for claims. Every history of it is one of `BusModel` too."""
+
+    def __init__(self, directory, totals: Counter):
+        super().__init__()
+        self.directory, self.totals = Path(tempfile.mkdtemp(dir=directory)), totals
+        self.cluster = Cluster(self.directory)
+        self.ledger, self.network = self.cluster.ledger, self.cluster.network
+        self.numbers = itertools.count(100)
+        self.is_sound = False
+
+    def attempt(self, who, action, fault=None):
+        self.is_sound = False
+        node = self.cluster.nodes[who]
+        if fault == "outrun":
+            other = self.cluster.nodes[(who % 3 + 1) % 3]
+            fault = lambda: other.turn()  # noqa: E731
+        self.cluster.attempt(node, lambda: action(node), fault)
+
+    def post(self, who, fault):
+        name = f"t{next(self.numbers)}"
+        self.attempt(who, lambda node: send.send(node.bus, name, to="echo", task_id=name), fault)
+
+    @initialize(holder=nodes)
+    def start_busy(self, holder):
+        """Two tasks running and one queued, so that no step is spent on an empty bus."""
+        for _ in range(3):
+            self.post(0, None)
+        self.turn(holder, True, None)
+        for node in self.cluster.nodes:
+            sync(node.bus)
+
+    @rule(who=nodes, fetch=st.booleans(), fault=faults)
+    def turn(self, who, fetch, fault):
+        self.attempt(who, lambda node: node.turn(fetch), fault)
+
+    @rule(first=nodes, second=nodes, fault=faults)
+    def race_for_a_new_task(self, first, second, fault):
+        self.post(second, None)
+        self.turn(first, True, None)
+        self.turn(second, False, fault)
+
+    @rule(which=picks, publish=st.booleans(), fault=faults)
+    def finish(self, which, publish, fault):
+        busy = [who for who, node in enumerate(self.cluster.nodes) if node.handlers]
+        if busy:
+            self.attempt(pick(busy, which), lambda n: (n.finish(), publish and n.turn()), fault)
+
+    @rule(who=nodes, which=picks, fault=faults)
+    def take_over_a_stale_claim(self, who, which, fault):
+        self.attempt(who, lambda node: sync(node.bus))
+        self.cluster.clock.ahead += LEASE
+        stale = [c for c in self.cluster.nodes[who].escalations() if c.kind == "STALE_CLAIM"]
+        if case := pick(stale, which):
+            self.attempt(who, lambda node: (node.resolve(case), node.turn()), fault)
+
+    @invariant()
+    def history_is_sound(self):
+        self.is_sound = False
+        self.ledger.audit()
+        self.ledger.seen["steps"] += 1
+        self.is_sound = True
+
+    def teardown(self):
+        try:
+            if self.is_sound:
+                self.cluster.heal()
+        finally:
+            self.cluster.close()
+            self.totals.update(self.ledger.seen, runs=1)
+        if self.is_sound:
+            shutil.rmtree(self.directory)
+
+
+class BusModel(ClaimModel):
+    @rule(who=nodes, fault=faults)
+    def send(self, who, fault):
+        self.post(who, fault)
+
+    @rule(who=nodes, fault=faults)
+    def send_the_last_id_again(self, who, fault):
+        if name := pick(self.ledger.ids("(?:inbox|processing)"), -1):
+            text = f"again {next(self.numbers)}"
+            self.attempt(who, lambda n: send.send(n.bus, text, to="echo", task_id=name), fault)
+
+    @rule(who=nodes, which=picks, fault=faults)
+    def iterate(self, who, which, fault):
+        if parent := pick(self.ledger.ids("outbox"), which):
+            self.attempt(who, lambda node: send.iterate(node.bus, parent, "once more"), fault)
+
+    @rule(who=nodes, fault=faults)
+    def renew(self, who, fault):
+        for execution in self.cluster.nodes[who].handlers:
+            execution.renewed_at -= LEASE
+        self.turn(who, False, fault)
+
+    @rule(who=nodes, politely=st.booleans(), fault=faults)
+    def restart(self, who, politely, fault):
+        if politely:
+            self.attempt(who, lambda node: node.stop(), fault)
+        self.ledger.seen["kills"] += not politely
+        self.cluster.nodes[who].restart()
+
+    @rule(who=nodes)
+    def cut_off(self, who):
+        self.network.cut_off.add(self.cluster.nodes[who].root)
+
+    @rule(landing=st.booleans())
+    def reconnect(self, landing):
+        self.network.cut_off.clear()
+        if landing:
+            self.network.land()
+
+    @rule()
+    def land_a_delayed_push(self):
+        self.network.land()
+
+    @rule(who=nodes, which=picks, fault=faults)
+    def cancel(self, who, which, fault):
+        if name := pick(self.ledger.ids("(?:inbox|processing)"), which):
+            self.attempt(who, lambda node: cancel(node.bus, name), fault)
+
+    @rule(who=nodes, which=picks, choice=picks, fault=faults)
+    def decide(self, who, which, choice, fault):
+        if case := pick(self.cluster.nodes[who].escalations(), which):
+            self.attempt(who, lambda node: node.resolve(case, choice), fault)
+
+    @rule(who=nodes, deed=deeds, which=picks, commit=st.booleans())
+    def work_by_hand_in_our_clone(self, who, deed, which, commit):
+        plain = Plain(self.cluster.nodes[who].root)
+        if made := self.by_hand(plain, deed, which):
+            self.ledger.promise(*made)
+        if commit:
+            plain.git("add", "-A")
+            plain.git("commit", "-m", "Work by hand", check=False)
+
+    @rule(deed=deeds, which=picks, pull_first=st.booleans())
+    def work_by_hand_elsewhere(self, deed, which, pull_first):
+        plain, pull = self.cluster.plain, ("pull", "--no-rebase", "--no-edit", "-Xours")
+        if pull_first:
+            plain.git(*pull)
+        made = self.by_hand(plain, deed, which)
+        plain.git("add", "-A")
+        plain.git("commit", "-m", "Work by hand", check=False)
+        plain.git(*pull, check=False)
+        if plain.git("ls-files", "--unmerged"):
+            plain.git("reset", "--hard", "origin/main")
+            return
+        plain.git("push")
+        if made:
+            self.ledger.promise(*made)
+
+    def by_hand(self, plain, deed, which):
+        """Returns what was written that must not be lost."""
+        number = next(self.numbers)
+        queues = {"answer": ["inbox", "processing"], "claim": ["inbox"], "resend": ["archive"]}
+        files = [f for q in queues.get(deed, ()) for f in sorted(plain.root.glob(f"{q}/*.json"))]
+        file = pick(files, which)
+        if file is None:
+            plain.drop(f"t{number}", recipient_id="echo")
+            return f"the plain request t{number}", request(f"t{number}", recipient_id="echo")
+        target = {"answer": "archive", "claim": "processing", "resend": "inbox"}[deed]
+        if (plain.root / target / file.name).exists():
+            return None
+        if deed == "resend":
+            shutil.copy(file, plain.root / target)
+        elif deed == "claim":
+            plain.move(file.stem, "inbox", target)
+        elif not (plain.root / f"outbox/res_{file.name}").exists():
+            plain.answer(file.stem, str(number), file.parent.name)
+            return f"the plain answer to {file.stem}", response(file.stem, str(number))
+        return None

@@ -1,0 +1,66 @@
+"""One answer per task and nothing lost, whatever fails.
+
+`A2A_TUI_MODEL_RUNS=200 pytest -s tests/faults/test_model.py -k whatever` is the long run, and
+`A2A_TUI_MODEL_SEED` gives it other histories. A failure prints its steps and keeps its clones.
+"""
+
+import os
+import secrets
+from collections import Counter
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from a2a_tui.bus import delivery
+from a2a_tui.bus.record import Record
+from a2a_tui.worker import claiming
+from tests.faults.model import BusModel, ClaimModel
+
+LONG_RUNS = int(os.environ.get("A2A_TUI_MODEL_RUNS", 0))
+
+
+def explore(model, directory, runs, steps):
+    totals = Counter()
+
+    @seed(int(os.environ.get("A2A_TUI_MODEL_SEED", 0)))
+    def machine():
+        return model(directory, totals)
+
+    chosen = settings(
+        max_examples=runs,
+        stateful_step_count=steps,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],  # Shrinking would take hours on real clones.
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    try:
+        run_state_machine_as_test(machine, settings=chosen)
+    finally:
+        print(dict(totals))
+    return totals
+
+
+@pytest.mark.timeout(0 if LONG_RUNS else 600)
+def test_one_answer_and_nothing_lost_whatever_fails(tmp_path):
+    totals = explore(BusModel, tmp_path, LONG_RUNS or 6, 50 if LONG_RUNS else 30)
+    assert all(totals[event] for event in ("handlers", "kills", "bad pushes", "decisions"))
+
+
+def test_the_model_fails_when_the_nonce_is_constant(tmp_path, monkeypatch):
+    constant = secrets.token_hex(16)  # It marks processes, so other test runs must not share it.
+    monkeypatch.setattr(claiming, "new_nonce", lambda: constant)
+    with pytest.raises(AssertionError, match="no accepted claim of its own"):
+        explore(ClaimModel, tmp_path, 100, 15)
+
+
+def test_the_model_fails_without_the_check_at_publishing(tmp_path, monkeypatch):
+    class AlwaysHeld(Record):
+        def is_held_by(self, nonce):
+            return True
+
+    monkeypatch.setattr(delivery, "Record", AlwaysHeld)
+    with pytest.raises(AssertionError, match=r"a second answer|without holding|the finished"):
+        explore(ClaimModel, tmp_path, 100, 15)
