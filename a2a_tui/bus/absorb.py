@@ -21,7 +21,7 @@ def absorb(draft: Draft, before: Record, theirs: Record, author: Author, occasio
     ours = Record(draft, theirs.id)
     step = _Step(draft, ours, theirs, author, digest(theirs.id, occasion))
     if answer := next((file for file in theirs.responses if file not in before.responses), None):
-        step.answer(answer)
+        step.answer(answer, before)
         return True
     if theirs.processing and theirs.processing != before.processing:
         return step.claim(theirs.processing)
@@ -34,11 +34,14 @@ class _Step:
     def __init__(self, draft: Draft, ours: Record, theirs: Record, author: Author, key: str):
         self.draft, self.ours, self.theirs, self.author, self.key = draft, ours, theirs, author, key
 
-    def answer(self, answer: File) -> None:
+    def answer(self, answer: File, before: Record) -> None:
         draft, ours, theirs = self.draft, self.ours, self.theirs
         if has_answer(ours, answer.blob, theirs.envelope):
             return
-        if ours.responses or ours.claim:
+        if other_request := self._other_request(before):
+            key, author = digest(self.key, "request"), self.author.name
+            add_rival(draft, ours.id, key, "request", other_request, theirs.attachments, author)
+        if ours.responses or ours.claim or other_request:
             author = self.author.name
             add_rival(draft, ours.id, self.key, "response", answer, theirs.envelope, author)
             self._commit("Keep a second answer to")
@@ -79,6 +82,13 @@ class _Step:
         else:
             return self._contest(request)
         return True
+
+    def _other_request(self, before: Record) -> File | None:
+        """The request that they answered, if the bus has another under the same id."""
+        ours, theirs, known = self.ours.request_file, self.theirs.request_file, before.request_file
+        if not (ours and theirs) or ours.blob in (theirs.blob, known.blob if known else None):
+            return None
+        return None if self.ours.request and self.ours.request == self.theirs.request else theirs
 
     def _contest(self, request: File) -> bool:
         files, author = self.theirs.attachments, self.author.name

@@ -6,6 +6,7 @@ from typing import Any
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.database import Cache, read_cursor, write_cursor
+from a2a_tui.bus.record import Record
 from a2a_tui.bus.replay import own_changes
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.protocol.layout import Place
@@ -14,6 +15,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
 CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
 CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS unanswered (task TEXT PRIMARY KEY);
 """
 _UNRECORDED = (Place.ENVELOPE, Place.ATTACHMENT)
 
@@ -29,7 +31,7 @@ class Event:
 class History:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
-        self._cache = Cache(clone.state / "history-1.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / "history-2.sqlite", _SCHEMA)
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Oldest first."""
@@ -46,6 +48,10 @@ class History:
 
     def answered_twice(self, tip: Snapshot) -> list[str]:
         return [task_id for (task_id,) in self._query(tip, "SELECT task FROM answered_twice")]
+
+    def lost_their_answer(self, tip: Snapshot) -> list[str]:
+        """Tasks whose response a commit removed while their request stayed in the archive."""
+        return [task_id for (task_id,) in self._query(tip, "SELECT task FROM unanswered")]
 
     def ids_starting(self, tip: Snapshot, prefix: str) -> list[str]:
         query = "SELECT DISTINCT task FROM events WHERE task >= ?1 AND task < ?1 || x'ff' LIMIT 20"
@@ -79,6 +85,7 @@ class History:
         if cursor and not (repository.has(cursor) and repository.reaches(head, cursor)):
             database.execute("DELETE FROM events")
             database.execute("DELETE FROM answered_twice")
+            database.execute("DELETE FROM unanswered")
             cursor = None
         for commit in repository.commits(head, [cursor]):
             for change in own_changes(self._clone, commit):
@@ -86,6 +93,9 @@ class History:
                 if located and located[0] not in _UNRECORDED:
                     blob = bytes.fromhex(change.new.id) if change.new else None
                     _record(database, *located, blob, bytes.fromhex(commit))
+                    is_removal = located[0] is Place.RESPONSE and blob is None
+                    if is_removal and Record(self._clone.snapshot(commit), located[1]).archive:
+                        database.execute("INSERT OR IGNORE INTO unanswered VALUES (?)", located[1:])
         write_cursor(database, head)
 
 

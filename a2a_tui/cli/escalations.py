@@ -1,32 +1,47 @@
 """escalations and resolve."""
 
 import difflib
+import sys
+import textwrap
+import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from a2a_tui.cli.output import say, short, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.errors import InputError
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
-from a2a_tui.protocol.escalation import Escalation
+from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import one_line
 
 _COMPARED_LINES = 2000
+_FRESH_SECONDS = 60
+_WIDTH = 78
 
 
 def list_(arguments: Namespace) -> int:
-    found = list_escalations(chosen_bus(arguments))
-    found = [escalation for escalation in found if escalation.id.startswith(arguments.id or "")]
+    bus, wanted = chosen_bus(arguments), arguments.id or ""
+    found = [
+        escalation
+        for escalation in list_escalations(bus)
+        if escalation.id.startswith(wanted) or (escalation.task_id or "").startswith(wanted)
+    ]
     if arguments.json:
-        show_json([_as_json(escalation, in_full=bool(arguments.id)) for escalation in found])
-    elif found:
-        show("\n\n".join("\n".join(_lines(item, in_full=bool(arguments.id))) for item in found))
-        if not arguments.id:
-            say("\n`a2a-tui escalations ID` shows the two sides.")
-        say("Decide with: a2a-tui resolve ID --action A --reason TEXT   (--dry-run previews)")
+        show_json([_as_json(escalation, in_full=bool(wanted)) for escalation in found])
+        return 0
+    if found:
+        show("\n\n".join("\n".join(_lines(item, in_full=bool(wanted))) for item in found))
+        sys.stdout.flush()
+        which = found[0].id if len(found) == 1 else "ID"
+        say("" if wanted else f"\nCompare:  a2a-tui escalations {which}")
+        say(f"Preview:  a2a-tui resolve {which} --action ACTION --dry-run")
+        say(f"Decide:   a2a-tui resolve {which} --action ACTION --reason TEXT")
     else:
-        say("no such escalation is open" if arguments.id else "nothing needs a person")
+        say("no such escalation is open" if wanted else "nothing needs a person")
+    if bus.remote_url and time.time() - bus.link().synced_at > _FRESH_SECONDS:
+        say("This is what the clone knew at its last sync; `a2a-tui sync` fetches the rest.")
     return 0
 
 
@@ -34,9 +49,12 @@ def decide(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
     if arguments.dry_run:
         show("\n".join(preview(bus, arguments.id, arguments.action)))
+        sys.stdout.flush()
+        say("This was a preview; nothing was done.")
         return 0
-    resolve(bus, arguments.id, arguments.action, arguments.reason)
-    say(f"decided: {arguments.action}")
+    if not arguments.reason.strip():
+        raise InputError("give a reason with --reason TEXT; it is kept with the decision")
+    say(f"Decided: {resolve(bus, arguments.id, arguments.action, arguments.reason)}.")
     return 0
 
 
@@ -53,16 +71,30 @@ def _as_json(escalation: Escalation, *, in_full: bool) -> dict[str, Any]:
 def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
     task = f"  task {short(escalation.task_id)}" if escalation.task_id else ""
     yield f"{escalation.id}  {escalation.kind}{task}"
-    yield from (f"  {line}" for line in escalation.detail.splitlines())
+    for line in escalation.detail.splitlines():
+        wrapped = textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        yield from (f"  {part}" for part in wrapped)
     sides = escalation.sides
-    for sign, side in zip("-+" if len(sides) == 2 else " ", sides, strict=False):
-        facts = ", ".join(filter(None, (side.label, side.author, side.time)))
-        yield f"  {sign} {one_line(facts, 300)}"
-    if in_full and len(sides) == 2:
-        left, right = (side.text.splitlines()[:_COMPARED_LINES] for side in sides)
-        difference = list(difflib.unified_diff(left, right, lineterm="", n=20))[2:]
-        yield from (f"    {line}" for line in difference or ["(the two are identical)"])
-    elif in_full and sides:
-        yield from (f"    {line}" for line in sides[0].text.splitlines())
+    is_compared = in_full and len(sides) == 2
+    for sign, side in zip(("- ", "+ ") if is_compared else ("", ""), sides, strict=False):
+        facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
+        yield f"    {sign}{one_line(f'{side.label}: {facts or side.path}', 300)}"
+    if in_full and sides:
+        yield from ("", *(f"    {line}" for line in _contents(sides)), "")
+    yield "  Actions, the safest first:"
     width = max(len(action.name) for action in escalation.actions)
-    yield from (f"  > {action.name:{width}}  {action.label}" for action in escalation.actions)
+    yield from (f"    {action.name:{width}}  {action.label}" for action in escalation.actions)
+
+
+def _contents(sides: Sequence[Side]) -> Iterator[str]:
+    texts = [side.text.splitlines() for side in sides]
+    left, right = texts[0][:_COMPARED_LINES], texts[-1][:_COMPARED_LINES]
+    if left == right:
+        yield from left
+    else:
+        changes = list(difflib.unified_diff(left, right, lineterm="", n=20))[3:]
+        yield from ("..." if line[0] == "@" else f"{line[0]} {line[1:]}" for line in changes)
+    if any(len(text) > _COMPARED_LINES for text in texts):
+        yield f"(only the first {_COMPARED_LINES} lines are shown)"
+    elif len(sides) == 2 and left == right:
+        yield "(both sides read the same)"

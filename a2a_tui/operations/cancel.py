@@ -28,7 +28,10 @@ def cancel(bus: Bus, task_id: str) -> str:
             draft.put(cancel_marker(record.id), jsonfile.dump(marker))
             draft.commit(f"Ask to cancel {record.id}")
         if record.claim and record.claim.lease_seconds:
-            return f"{record.claim.holder} is asked to stop {record.id}"
+            return (
+                f"{record.claim.holder} is asked to stop {record.id}. "
+                "If it does not, that will show in `a2a-tui escalations`"
+            )
         return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
 
     return transact(bus, decide)

@@ -46,11 +46,16 @@ def compose(
 
 
 def again(
-    sender: str, request: Request, files: Mapping[str, Blob], via: str, extra: Mapping[str, Any]
+    sender: str,
+    request: Request,
+    files: Mapping[str, Blob],
+    via: str,
+    extra: Mapping[str, Any],
+    task_id: str | None = None,
 ) -> Outgoing:
     """The same request under a new id. Its words stay those of its first sender."""
     inherited = {"origin": origin(request.first_sender, via, request.id)}
-    return compose(sender, request.model_dump() | inherited | dict(extra), files)
+    return compose(sender, request.model_dump() | inherited | dict(extra), files, task_id)
 
 
 def read_attachments(paths: Sequence[Path]) -> dict[str, Blob]:

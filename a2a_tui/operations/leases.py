@@ -11,7 +11,8 @@ _CANCEL_PATIENCE_SECONDS = 60
 def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
     """Claims unchanged for a whole lease, and those whose holder does not heed a cancel."""
     records = [Record(draft, task_id) for task_id in queued(draft, draft.layout.processing)]
-    running = [record for record in records if not (record.responses or record.archive)]
+    # With a second copy in the inbox it is a conflict, and a requeue would overwrite that copy.
+    running = [r for r in records if not (r.responses or r.archive or r.inbox)]
     files = [file for record in running for file in (record.claim_file, record.cancel_file) if file]
     ages = unchanged_for(bus.clone.state / "sightings.json", [file.blob.id for file in files])
     if bus.link().state == "offline":

@@ -18,6 +18,7 @@ from a2a_tui.operations.escalations.case import (
     committed_side,
     files_in,
     fingerprint,
+    request_side,
 )
 from a2a_tui.operations.reading import shown_text
 from a2a_tui.protocol.escalation import Kind, Side
@@ -36,7 +37,7 @@ def rival_answer(bus: Bus, draft: Draft, record: Record, rival: Rival) -> Case:
     detail = (
         f"{rival.note.author} also answered, after another answer was published."
         if record.responses
-        else f"{rival.note.author} finished this task without holding its claim."
+        else f"{rival.note.author} answered without holding the claim, so nothing is published yet."
     )
     case = _contest(bus, draft, record, other, rival.files, side, detail, withdraw)
     return replace(case, about=[*case.about, rival.key], rival=rival.key)
@@ -48,14 +49,24 @@ def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case
         past = Record(bus.clone.snapshot(commit), record.id)
         for other in (file for file in past.responses if file.blob.id == blob):
             beside = other if other in record.responses else None
-            side = committed_side(bus, "the other answer", other, commit)
+            side = committed_side(bus, "beside it" if beside else "overwritten", other, commit)
             fate = "stands beside the published one" if beside else "was overwritten with git"
             detail = f"The answer that {side.author} gave in commit {commit[:8]} {fate}."
 
-            def withdraw(ruling: Ruling, beside: File | None = beside) -> None:
+            def withdraw(ruling: Ruling, beside: File | None = beside, past: Record = past) -> None:
                 ruling.draft.delete(beside)
+                _unmix_envelope(bus, ruling.draft, record, past)
 
             yield _contest(bus, draft, record, other, past.envelope, side, detail, withdraw)
+
+
+def _unmix_envelope(bus: Bus, draft: Draft, record: Record, other: Record) -> None:
+    """A merge pours both answers' files into one envelope. Take the other answer's out."""
+    commit = bus.history.answers(draft.tip, record.id).get(record.responses[0].blob.id)
+    own = Record(bus.clone.snapshot(commit), record.id).envelope if commit else record.envelope
+    for name, blob in other.envelope.items():
+        if record.envelope.get(name) == blob != own.get(name):
+            draft.put(f"{record.layout.envelope(record.id)}/{name}", own.get(name))
 
 
 def _contest(
@@ -76,7 +87,8 @@ def _contest(
 
     def take_other(ruling: Ruling) -> None:
         withdraw(ruling)
-        ruling.set_aside(published, *files_in(envelope, record.envelope))
+        ruling.set_aside(published, *files_in(envelope, ruling.draft.walk(envelope)))
+        ruling.set_aside(record.claim_file)
         moves.finish(ruling.draft, record, other.blob, other_files, other.path)
 
     def sides() -> Iterator[Side]:
@@ -84,12 +96,17 @@ def _contest(
             commit = bus.history.answers(draft.tip, record.id).get(published.blob.id)
             side = committed_side(bus, "published", published, commit)
             yield replace(side, text=side.text + _listing(record.envelope))
+        elif record.request_file:
+            yield request_side("the request", record.request_file)
         yield replace(other_side, text=shown_text(other.blob) + _listing(other_files))
 
     if published:
-        labels = "Keep the published answer; set the other aside", "Publish the other one instead"
+        labels = (
+            "Keep the published answer; set the other aside",
+            "Publish the other answer; set the published one aside",
+        )
     else:
-        labels = "Wait for a new run; set this answer aside", "Publish this answer now"
+        labels = "Wait for another answer; set this one aside", "Publish this answer now"
     options = [Option("keep", labels[0], keep), Option("replace", labels[1], take_other)]
     about = fingerprint(published, other)
     return Case(Kind.DUPLICATE_RESPONSE, record.id, about, detail, options, sides)

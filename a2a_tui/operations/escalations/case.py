@@ -30,6 +30,13 @@ class Ruling:
         self.draft.delete(*files)
         self.losers.extend(filter(None, files))
 
+    def put_all(self, directory: str, files: dict[str, Blob]) -> None:
+        """Write files, and keep in the decision any that they overwrite."""
+        for file in files_in(directory, files):
+            if (old := self.draft.blob(file.path)) and old != file.blob:
+                self.losers.append(File(file.path, old))
+            self.draft.put(file.path, file.blob)
+
 
 @dataclass(frozen=True)
 class Option:

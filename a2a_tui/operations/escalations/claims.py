@@ -19,11 +19,11 @@ def stale_claim(record: Record) -> Case:
         moves.requeue(ruling.draft, record)
 
     def cancel(ruling: Ruling) -> None:
-        ruling.set_aside(record.claim_file)
+        ruling.set_aside(record.claim_file, record.cancel_file)
         message = f"canceled by {ruling.actor}: {ruling.reason}"
         moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.CANCELED, message)
 
-    options = [Option(REQUEUE, "Put it back in the inbox; a late answer is kept too", requeue)]
+    options = [Option(REQUEUE, "Put it back in the inbox; a late answer will be kept", requeue)]
     if is_safe_id(record.id):
         position = 0 if record.cancel_file else 1
         options.insert(position, Option("cancel", "Finish it as canceled", cancel))

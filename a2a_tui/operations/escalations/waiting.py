@@ -12,6 +12,11 @@ from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.names import is_safe_id
 
 
+def no_agent_id(record: Record) -> str:
+    """The id that this task's NO_AGENT escalation has, whether or not it is open."""
+    return Case(Kind.NO_AGENT, record.id, fingerprint(record.request_file), "", ()).id
+
+
 def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> Case | None:
     file = record.request_file
     assert file
@@ -45,7 +50,9 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
         return None
     if problem := missing_context(bus, draft, record):
         anyway = Option(RUN_WITHOUT_CONTEXT, "Let it run without a parent's output", _record_only)
-        return case(Kind.MISSING_CONTEXT, problem, rejection(problem), anyway)
+        is_cyclic = record.request is not None and record.request.parent_id == record.id
+        detail = problem if is_cyclic else f"{problem} This task runs once the parent is answered."
+        return case(Kind.MISSING_CONTEXT, detail, rejection(problem), anyway)
     if problem := why_no_agent(draft, record, agents):
         assignments = [
             Option(

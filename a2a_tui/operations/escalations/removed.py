@@ -1,0 +1,70 @@
+"""CONFLICT_EXISTS: history has an answer to this id, and the tip no longer does."""
+
+from collections.abc import Iterator
+
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.record import Record
+from a2a_tui.operations.escalations.case import (
+    Case,
+    Option,
+    Ruling,
+    committed_side,
+    files_in,
+    fingerprint,
+    request_side,
+)
+from a2a_tui.operations.escalations.resending import resend
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.layout import attachment_directory
+
+
+def removed_answer(bus: Bus, record: Record, answers: dict[str, str]) -> Case:
+    """A revert, a deleted response, or the id of a task that has since left the tip."""
+    commits = list(answers.values())
+    earlier = [Record(bus.clone.snapshot(commit), record.id) for commit in commits]
+    past, request, envelope = earlier[-1], record.request_file, record.layout.envelope(record.id)
+    assert request
+    old = {
+        file.blob.id: file for then in earlier for file in then.responses if file.blob.id in answers
+    }
+    answer = old[next(reversed(answers))]
+
+    def restore(ruling: Ruling) -> None:
+        draft, attachments = ruling.draft, attachment_directory(record.id)
+        ruling.losers.extend(file for file in old.values() if file is not answer)
+        if past.archive and past.archive.blob != request.blob:
+            ruling.set_aside(request)
+            draft.put(past.archive.path, past.archive.blob)
+        ruling.put_all(attachments, past.attachments)
+        ruling.put_all(envelope, past.envelope)
+        moves.finish(draft, Record(draft, record.id), answer.blob, {}, answer.path)
+
+    def keep_both(ruling: Ruling) -> None:
+        restore(ruling)
+        resend(ruling, request, record.attachments)
+
+    def run_again(ruling: Ruling) -> None:
+        left_over = files_in(envelope, record.envelope)
+        ruling.losers.extend(old.values())
+        ruling.losers.extend(f for f in files_in(envelope, past.envelope) if f not in left_over)
+        ruling.set_aside(*left_over, record.claim_file, record.cancel_file)
+        if not record.inbox:
+            ruling.draft.move(request, f"{record.layout.inbox}/{request.name}")
+
+    options = [Option("keep", "Bring the earlier answer back; do not run it again", restore)]
+    if record.request:
+        options.append(Option("keep-both", "Bring it back, and resend under a new id", keep_both))
+        options.append(Option("rerun", "Run it again; set the earlier answer aside", run_again))
+
+    def sides() -> Iterator[Side]:
+        yield committed_side(bus, "the earlier answer", answer, commits[-1])
+        yield request_side("the request", request)
+
+    standing = "is archived with no answer" if record.archive else "is open again"
+    detail = (
+        f"This id was answered in commit {commits[-1][:8]}. The answer has since been removed, "
+        f"by a revert perhaps, and the request {standing}."
+    )
+    about = [*fingerprint(request), *sorted(answers)]
+    return Case(Kind.CONFLICT_EXISTS, record.id, about, detail, options, sides)
