@@ -7,11 +7,10 @@ from a2a_tui.bus.decisions import lost_blobs, record_decision
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import add_rival
-from a2a_tui.bus.snapshot import File, load_if_valid
+from a2a_tui.bus.snapshot import File
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.spool import Parcel
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.layout import METADATA
@@ -54,12 +53,7 @@ def _deliver_result(draft: Draft, record: Record, parcel: Parcel) -> None:
         content = File(draft.layout.response(record.id), parcel.message)
         key = digest(parcel.name)
         add_rival(draft, record.id, key, "response", content, parcel.files, parcel.author)
-    left_over = load_if_valid(Claim, record.claim_file.blob) if record.claim_file else None
-    if left_over and left_over.nonce == parcel.nonce:
-        # A plain participant answered or requeued the task around our claim file.
-        draft.delete(record.claim_file)
-        if record.responses:
-            moves.archive(draft, record)
+    moves.clear_left_over(draft, record, parcel.nonce)
     draft.commit(f"Keep a late answer to {record.id}")
 
 

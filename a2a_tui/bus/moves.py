@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.snapshot import File, load_if_valid
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import response
 from a2a_tui.protocol.claim import Claim
@@ -25,6 +25,20 @@ def requeue(draft: Draft, record: Record) -> None:
     if record.processing:
         draft.move(record.processing, f"{draft.layout.inbox}/{record.processing.name}")
     draft.delete(record.claim_file)
+
+
+def is_left_over(record: Record, nonce: str | None) -> bool:
+    """Whether a plain participant answered or requeued the task around this claim's file."""
+    written = load_if_valid(Claim, record.claim_file.blob) if record.claim_file else None
+    return written is not None and written.nonce == nonce and not record.is_held_by(nonce)
+
+
+def clear_left_over(draft: Draft, record: Record, nonce: str | None) -> None:
+    """Left there, the file would pass for the claim of whoever next takes the task by hand."""
+    if is_left_over(record, nonce):
+        draft.delete(record.claim_file)
+        if record.responses:
+            archive(draft, record)
 
 
 def finish(

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 
+from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
@@ -53,6 +54,9 @@ class Crew:
     def stage_upkeep(self, draft: Draft) -> None:
         for run in (*self._orphans, *self._given_up.values()):
             recovery.release(self._bus, draft, run)
+        for run in self._idle_runs():
+            moves.clear_left_over(draft, Record(draft, run.task_id), run.nonce)
+            draft.commit(f"Clear the spent claim on {run.task_id}")
         self._renewing = [e for e in self.running.values() if _until_renewal(e) <= 0]
         for execution in self._renewing:
             record = Record(draft, execution.run.task_id)
@@ -86,9 +90,9 @@ class Crew:
                 self.started += 1
                 self._emit(TaskStarted(claimed.run.task_id, claimed.agent_name))
                 self.running[nonce].start()
-        waiting = [claimed.run for claimed in self._unconfirmed.values()]
-        for run in (*waiting, *self._given_up.values(), *self._orphans):
-            if recovery.is_settled(tip, run):
+        for run in self._idle_runs():
+            is_left_over = moves.is_left_over(Record(tip, run.task_id), run.nonce)
+            if recovery.is_settled(tip, run) and not is_left_over:
                 self._unconfirmed.pop(run.nonce, None)
                 self._given_up.pop(run.nonce, None)
                 self._bus.runs.forget(run.nonce)
@@ -105,6 +109,11 @@ class Crew:
             execution.join()
         self._given_up |= {nonce: claimed.run for nonce, claimed in self._unconfirmed.items()}
         self._unconfirmed.clear()
+
+    def _idle_runs(self) -> list[Run]:
+        """Those with no handler, whose claims the bus may hold all the same."""
+        waiting = (claimed.run for claimed in self._unconfirmed.values())
+        return [*waiting, *self._given_up.values(), *self._orphans]
 
 
 def _until_renewal(execution: Execution) -> float:
