@@ -1,6 +1,5 @@
 """The bus branch as this clone knows it, and the compare-and-swap that moves it."""
 
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +9,7 @@ from typing import TypeVar
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.link import note_link
 from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
-from a2a_tui.git.command import TimedOut
+from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
 from a2a_tui.git.transport import Pushed, PushOutcome
 from a2a_tui.local.notes import read_note, write_note
@@ -20,7 +19,7 @@ TIP = "refs/a2a/tip"
 REWRITTEN = "refs/a2a/rewritten"
 """The remote's tip, while it does not descend from ours."""
 
-_FIRST_TIMEOUT = 30.0
+_MOST_DOUBTFUL_LOSSES = 12
 _LONGEST_TIMEOUT = 3600.0
 T = TypeVar("T")
 
@@ -47,6 +46,7 @@ class Branch:
         self.push_seconds = 0.0
         self.pushes = 0
         self.last_outrun = float("-inf")
+        self._doubtful_losses = 0
 
     def tip(self) -> str | None:
         return self.confirmed() or self._repository.ref(self._clone.branch_ref)
@@ -93,46 +93,54 @@ class Branch:
         if self._clone.remote is None:
             self.accept(head)
             return True
-        before = self.tip()
         for attempt in range(8):
-            pushed = self._push(head)
+            pushed = self._push(head, None if self.is_missing_upstream else self.confirmed())
             if pushed.outcome is PushOutcome.ACCEPTED:
                 self.is_missing_upstream = False
                 self.accept(head)
                 note_link(self._clone, "synced")
+            if pushed.outcome is PushOutcome.ACCEPTED or self._has_landed(head):
+                self._doubtful_losses = 0
                 return True
-            # A failed push may have landed. Only the remote's tip can tell.
-            self.adopt(self.fetch())
-            tip = self.confirmed()
-            if tip and not self.is_missing_upstream and self._repository.reaches(tip, head):
-                return True
-            if pushed.outcome is PushOutcome.REFUSED and "declined" in pushed.words:
-                break
-            if (tip and tip != before) or self._repository.ref(REWRITTEN):
+            if self._is_behind(head):
+                # Servers word a lost race in many ways, so the tip decides and not the words.
+                # But on a busy bus the tip also moves during every push that is truly refused.
+                self._doubtful_losses += pushed.outcome is not PushOutcome.OUTRUN
+                if self._doubtful_losses > _MOST_DOUBTFUL_LOSSES:
+                    break
                 self.last_outrun = time.monotonic()
                 return False
-            if attempt and pushed.outcome is not PushOutcome.OUTRUN:
+            if pushed.outcome is not PushOutcome.OUTRUN and attempt:
                 break
             time.sleep(0.02 * 2**attempt)
+        self._doubtful_losses = 0
         note_link(self._clone, "refused", pushed.words)
         raise RemoteRefused(f"the remote refused the push:\n{pushed.words}")
 
-    def push_once(self, head: str) -> None:
+    def push_once(self, head: str, onto: str) -> None:
         """For a head that does not descend from the tip as this clone knows it."""
-        pushed = self._push(head)
-        if pushed.outcome is not PushOutcome.ACCEPTED:
+        pushed = self._push(head, onto)
+        if pushed.outcome is not PushOutcome.ACCEPTED and not self._has_landed(head):
             raise RemoteRefused(f"the push did not go through; decide again:\n{pushed.words}")
 
-    def _push(self, head: str) -> Pushed:
+    def _has_landed(self, head: str) -> bool:
+        """A failed push may have landed. Only the remote's tip can tell."""
+        self.adopt(fetched := self.fetch())
+        return bool(fetched and fetched.commit and self._repository.reaches(fetched.commit, head))
+
+    def _is_behind(self, head: str) -> bool:
+        tip = self.confirmed()
+        is_outrun = tip and not self._repository.reaches(head, tip)
+        return bool(is_outrun or self._repository.ref(REWRITTEN))
+
+    def _push(self, head: str, onto: str | None) -> Pushed:
         remote = self._clone.remote
         assert remote
         started = time.monotonic()
         try:
-            return self._timed(lambda timeout: remote.push(head, timeout))
+            return self._timed(lambda timeout: remote.push(head, timeout, onto))
         except TimedOut as error:
-            self.adopt(self.fetch())
-            tip = self.confirmed()
-            if tip and self._repository.reaches(tip, head):
+            if self._has_landed(head):
                 return Pushed(PushOutcome.UNKNOWN)
             note_link(self._clone, "offline", str(error))
             raise
@@ -143,7 +151,7 @@ class Branch:
     def _timed(self, transfer: Callable[[float], T]) -> T:
         """Each timeout doubles the next for a while, so a large transfer gets through at last."""
         path = self._clone.state / "timeout.json"
-        timeout = float(os.environ.get("A2A_TUI_GIT_TIMEOUT") or _FIRST_TIMEOUT)
+        timeout = usual_timeout()
         if (note := read_note(path)) and abs(time.time() - note["at"]) < 2 * note["seconds"] + 300:
             timeout = max(timeout, note["seconds"])
         try:

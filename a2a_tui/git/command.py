@@ -1,11 +1,14 @@
 """Run the git executable, with the user's configuration and no way to prompt."""
 
 import os
+import re
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.errors import BusError, RemoteUnreachable
+from a2a_tui.errors import BusError, InputError, RemoteUnreachable
+from a2a_tui.git.advice import with_advice
 from a2a_tui.system.processes import end_group, spawn_apart
 from a2a_tui.text import inert
 
@@ -19,6 +22,25 @@ _REPOSITORY_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
+# With no terminal, git and ssh would open a password dialog instead, at every poll.
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+
+
+def usual_timeout() -> float:
+    given = os.environ.get("A2A_TUI_GIT_TIMEOUT") or "30"
+    with suppress(ValueError):
+        if 0 < float(given) <= 86400:
+            return float(given)
+    raise InputError(f"A2A_TUI_GIT_TIMEOUT must be seconds, above 0 and up to 86400, not '{given}'")
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
 
 
 @dataclass(frozen=True)
@@ -29,16 +51,15 @@ class Finished:
 
     @property
     def words(self) -> str:
-        """What git and the remote said, less git's advice."""
+        """What git and the remote said, with our advice in place of git's."""
         lines = (line.strip() for line in self.err.splitlines())
-        return inert("\n".join(line for line in lines if line and not line.startswith("hint:")))[
-            -2000:
-        ]
+        said = "\n".join(line for line in lines if line and not line.startswith("hint:"))
+        return with_advice(inert(without_credentials(said))[-2000:])
 
 
 def run_git(directory: Path, *arguments: str, timeout: float | None = None) -> Finished:
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LANGUAGE": "C"}
+    env |= _NO_PROMPTS | {"LANGUAGE": "C"}
     try:
         process = spawn_apart(["git", *arguments], directory, env)
     except FileNotFoundError as error:
@@ -46,14 +67,20 @@ def run_git(directory: Path, *arguments: str, timeout: float | None = None) -> F
     try:
         out, err = process.communicate(timeout=timeout)
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as interruption:
-        # TERM lets git remove its lock files; KILL would leave them on a path remote.
-        end_group(process.pid)
+        _end(process)
         if isinstance(interruption, KeyboardInterrupt):
             raise
         raise TimedOut(f"the remote gave no answer within {timeout:g} s") from None
     return Finished(
         process.returncode == 0, out.decode(errors="replace"), err.decode(errors="replace")
     )
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    # TERM lets git remove its lock files; KILL would leave them on a path remote.
+    end_group(process.pid)
+    with suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=1)
 
 
 def git_output(directory: Path, *arguments: str) -> str:

@@ -11,13 +11,13 @@ from enum import Enum, auto
 from pathlib import Path
 
 from a2a_tui.errors import RemoteUnreachable
-from a2a_tui.git.command import run_git
+from a2a_tui.git.command import run_git, usual_timeout, without_credentials
 from a2a_tui.git.repository import Repository
 from a2a_tui.text import inert
 
 _RACE = re.compile(
     "fetch first|non-fast-forward|failed to update ref|failed to lock|cannot lock ref"
-    "|incorrect old value|reference already exists"
+    "|incorrect old value|reference already exists|stale info"
 )
 
 
@@ -40,8 +40,7 @@ class Remote:
         self._repository = repository
         self._name = name
         self._branch_ref = f"refs/heads/{branch}"
-        self.url = re.sub(r"(https?://)[^/@]*@", r"\1", url)
-        """With any credentials taken out."""
+        self.url = without_credentials(url)
         self._is_reached_directly = not any(
             setting.endswith((".insteadof", ".uploadpack"))
             for setting in repository.setting_names()
@@ -83,12 +82,16 @@ class Remote:
         self._repository.delete_ref(landing)
         return tip
 
-    def push(self, commit: str, timeout: float) -> Pushed:
-        """Fast-forward only, which makes the push a compare-and-swap."""
+    def push(self, commit: str, timeout: float, onto: str | None = None) -> Pushed:
+        """Fast-forward only, and only from `onto`, which makes the push a compare-and-swap."""
+        # A plain push would also land on a branch that was wound back, and undo that unseen.
+        # The lease forces nothing, as it is only ever taken on an ancestor.
+        is_forward = onto and self._repository.reaches(commit, onto)
+        lease = [f"--force-with-lease={self._branch_ref}:{onto}"] if is_forward else []
         finished = run_git(
             self._repository.root,
-            *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--"),
-            *(self._name, f"{commit}:{self._branch_ref}"),
+            *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
+            *("--", self._name, f"{commit}:{self._branch_ref}"),
             timeout=timeout,
         )
         if finished.ok:
@@ -106,7 +109,9 @@ class Remote:
 def default_branch(directory: Path, remote: str) -> str | None:
     """The branch that a clone of `remote` would check out, or None if it has no branches."""
     finished = run_git(
-        directory, "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*", timeout=120
+        directory,
+        *("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"),
+        timeout=4 * usual_timeout(),  # Nothing tries again after this one.
     )
     if not finished.ok:
         raise RemoteUnreachable(finished.words)

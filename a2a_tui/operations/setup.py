@@ -11,7 +11,7 @@ from a2a_tui.bus.snapshot import layout_of
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.git.command import git_output
+from a2a_tui.git.command import git_output, without_credentials
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import default_branch
 from a2a_tui.git.trees import Trees
@@ -96,14 +96,15 @@ def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
         raise InputError(f"{path} is not empty")
     url = _absolute(url)
     branch = default_branch(Path.cwd(), url)
+    shown = without_credentials(url)
     if branch is None:
-        raise InputError(f"{url} is empty; make a bus there with: a2a-tui init DIR --remote URL")
+        raise InputError(f"{shown} is empty; make a bus there with: a2a-tui init DIR --remote URL")
     existed = path.exists()
     _clone(url, path, branch)
     try:
         repository = Repository(path)
         if not (path / ENVIRONMENT).exists():
-            raise InputError(f"{url} is not a bus: its branch {branch} has no {ENVIRONMENT}")
+            raise InputError(f"{shown} is not a bus: its branch {branch} has no {ENVIRONMENT}")
         bus = Bus(repository, branch)
         transact(bus, lambda draft: None, fetch=False)
     except BusError:

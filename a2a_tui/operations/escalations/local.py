@@ -8,7 +8,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.dropbox import Drop
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.transaction import carry_only, transact
-from a2a_tui.errors import RemoteRefused
+from a2a_tui.errors import RemoteRefused, StateChanged
 from a2a_tui.local.spool import Parcel
 from a2a_tui.local.troubles import Trouble
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
@@ -59,6 +59,8 @@ def failure(bus: Bus, trouble: Trouble) -> Case:
 def _giving_up(bus: Bus, parcel: Parcel, trouble: Trouble) -> Option:
     def give_up() -> None:
         with bus.clone.lock(patience=60):
+            if parcel.name not in bus.spool.names():
+                raise StateChanged(f"the {parcel.kind} has left this clone since; nothing was done")
             if parcel.kind == "result":
                 call_id = jsonfile.load_object(parcel.message.read())["id"]
                 message = f"the result could not be delivered: {trouble.detail}"
@@ -66,7 +68,8 @@ def _giving_up(bus: Bus, parcel: Parcel, trouble: Trouble) -> Option:
                 bus.spool.put("result", parcel.task_id, parcel.author, error, {}, parcel.nonce)
             _shelve(bus, bus.spool.directory / parcel.name)
             bus.troubles.clear(trouble.subject)
-        transact(bus, carry_only)
+        if parcel.kind == "result":
+            transact(bus, carry_only)
 
     effect = f"move the {parcel.kind}, a zip file, to {_shelf(bus)}"
     if parcel.kind == "result":

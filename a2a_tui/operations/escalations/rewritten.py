@@ -45,7 +45,7 @@ def carry_on_from(bus: Bus, draft: Draft) -> None:
     old, head, clone = bus.branch.confirmed(), write_draft(bus, draft), bus.clone
     assert old and head and draft.tip.commit
     clone.set_ref(_keepsake(old), old)
-    bus.branch.push_once(head)
+    bus.branch.push_once(head, draft.tip.commit)
     local = bus.repository.ref(clone.branch_ref)
     # Commits of the old history must not pass for the user's unpushed work and go out again.
     clone.set_ref(REPLAYED, bus.repository.merge_base(local, old) if local else None)
