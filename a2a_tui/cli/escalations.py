@@ -1,15 +1,16 @@
 """escalations and resolve."""
 
 import difflib
+import json
 import sys
 import textwrap
 import time
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from a2a_tui.cli.output import say, short, show, show_json
+from a2a_tui.cli.output import as_json, say, short, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.errors import InputError
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
@@ -74,27 +75,45 @@ def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
     for line in escalation.detail.splitlines():
         wrapped = textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield from (f"  {part}" for part in wrapped)
-    sides = escalation.sides
-    is_compared = in_full and len(sides) == 2
-    for sign, side in zip(("- ", "+ ") if is_compared else ("", ""), sides, strict=False):
-        facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
-        yield f"    {sign}{one_line(f'{side.label}: {facts or side.path}', 300)}"
-    if in_full and sides:
-        yield from ("", *(f"    {line}" for line in _contents(sides)), "")
+    yield from (f"    {line}".rstrip() for line in _sides(escalation, in_full=in_full))
     yield "  Actions, the safest first:"
     width = max(len(action.name) for action in escalation.actions)
     yield from (f"    {action.name:{width}}  {action.label}" for action in escalation.actions)
 
 
-def _contents(sides: Sequence[Side]) -> Iterator[str]:
-    texts = [side.text.splitlines() for side in sides]
-    left, right = texts[0][:_COMPARED_LINES], texts[-1][:_COMPARED_LINES]
-    if left == right:
-        yield from left
+def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
+    if not in_full:
+        yield from map(_heading, escalation.sides)
+    elif escalation.has_two_versions:
+        left, right = escalation.sides
+        yield from ("", f"- {_heading(left)}", f"+ {_heading(right)}", "")
+        yield from (*_differences(_laid_out(left), _laid_out(right)), "")
     else:
-        changes = list(difflib.unified_diff(left, right, lineterm="", n=20))[3:]
-        yield from ("..." if line[0] == "@" else f"{line[0]} {line[1:]}" for line in changes)
-    if any(len(text) > _COMPARED_LINES for text in texts):
-        yield f"(only the first {_COMPARED_LINES} lines are shown)"
-    elif len(sides) == 2 and left == right:
-        yield "(both sides read the same)"
+        for side in escalation.sides:
+            yield from ("", _heading(side), *(f"  {line}" for line in _laid_out(side)))
+        yield ""
+
+
+def _heading(side: Side) -> str:
+    facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
+    return one_line(f"{side.label}: {facts or side.path}", 300)
+
+
+def _laid_out(side: Side) -> list[str]:
+    """JSON in one layout, so that only differences of content show."""
+    try:
+        value, end = json.JSONDecoder().raw_decode(side.text)
+        return (as_json(value) + side.text[end:]).splitlines()
+    except (ValueError, RecursionError):
+        return side.text.splitlines()
+
+
+def _differences(left: list[str], right: list[str]) -> Iterator[str]:
+    if left == right:
+        yield from (*left, "(both sides read the same)")
+        return
+    starts = left[:_COMPARED_LINES], right[:_COMPARED_LINES]
+    changes = list(difflib.unified_diff(*starts, lineterm="", n=20))[3:]
+    yield from ("..." if line[0] == "@" else f"{line[0]} {line[1:]}" for line in changes)
+    if starts != (left, right):
+        yield f"(only the first {_COMPARED_LINES} lines were compared)"

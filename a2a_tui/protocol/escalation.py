@@ -43,3 +43,5 @@ class Escalation:
     actions: tuple[Action, ...]
     """The safest first."""
     sides: tuple[Side, ...] = ()
+    has_two_versions: bool = False
+    """Whether the sides are versions of one thing, so that their differences mean something."""

@@ -49,8 +49,8 @@ def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case
         past = Record(bus.clone.snapshot(commit), record.id)
         for other in (file for file in past.responses if file.blob.id == blob):
             beside = other if other in record.responses else None
-            side = committed_side(bus, "beside it" if beside else "overwritten", other, commit)
-            fate = "stands beside the published one" if beside else "was overwritten with git"
+            side = committed_side(bus, "the other answer", other, commit)
+            fate = "stands beside the published one" if beside else "was overwritten with plain git"
             detail = f"The answer that {side.author} gave in commit {commit[:8]} {fate}."
 
             def withdraw(ruling: Ruling, beside: File | None = beside, past: Record = past) -> None:
@@ -94,7 +94,7 @@ def _contest(
     def sides() -> Iterator[Side]:
         if published:
             commit = bus.history.answers(draft.tip, record.id).get(published.blob.id)
-            side = committed_side(bus, "published", published, commit)
+            side = committed_side(bus, "published now", published, commit)
             yield replace(side, text=side.text + _listing(record.envelope))
         elif record.request_file:
             yield request_side("the request", record.request_file)
@@ -109,7 +109,15 @@ def _contest(
         labels = "Wait for another answer; set this one aside", "Publish this answer now"
     options = [Option("keep", labels[0], keep), Option("replace", labels[1], take_other)]
     about = fingerprint(published, other)
-    return Case(Kind.DUPLICATE_RESPONSE, record.id, about, detail, options, sides)
+    return Case(
+        Kind.DUPLICATE_RESPONSE,
+        record.id,
+        about,
+        detail,
+        options,
+        sides,
+        has_two_versions=bool(published),
+    )
 
 
 def _listing(files: dict[str, Blob]) -> str:

@@ -59,6 +59,7 @@ class Case:
     options: Sequence[Option]
     sides: Callable[[], Iterable[Side]] = tuple
     rival: str | None = None
+    has_two_versions: bool = False
 
     @property
     def id(self) -> str:
@@ -66,8 +67,10 @@ class Case:
 
     def escalation(self) -> Escalation:
         actions = tuple(Action(option.name, inert(option.label)) for option in self.options)
-        detail = inert(self.detail)
-        return Escalation(self.id, self.task_id, self.kind, detail, actions, tuple(self.sides()))
+        detail, sides = inert(self.detail), tuple(self.sides())
+        return Escalation(
+            self.id, self.task_id, self.kind, detail, actions, sides, self.has_two_versions
+        )
 
 
 def fingerprint(*files: File | None) -> list[str]:

@@ -115,7 +115,8 @@ def _resolve_rewritten(bus: Bus, case: Case, option: Option, reason: str) -> Non
 def _moves(before: Draft, after: Draft) -> Iterator[str]:
     changed = {path: new for path, new in after.changes.items() if before.blob(path) != new}
     left = {path: old for path in changed if (old := before.blob(path))}
-    for path, new in changed.items():
+    # What is set aside comes first, as it makes room for the rest.
+    for path, new in sorted(changed.items(), key=lambda change: "/lost/" not in change[0]):
         if new is None:
             continue
         source = next((origin for origin, old in left.items() if old == new), None)

@@ -35,4 +35,6 @@ def rival_file(draft: Draft, rival: Rival) -> Case:
         options.append(Option("replace", "Take the other version", replace))
     detail = f"{note.author} committed a change to {note.path} that collides with the bus."
     about = [rival.key, *fingerprint(current)]
-    return Case(Kind.CONFLICT_EXISTS, None, about, detail, options, sides, rival.key)
+    return Case(
+        Kind.CONFLICT_EXISTS, None, about, detail, options, sides, rival.key, has_two_versions=True
+    )

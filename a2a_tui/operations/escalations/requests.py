@@ -130,7 +130,16 @@ def _contest(
         yield request_side(f"new, in {_folder(newcomer)}", newcomer)
 
     about = [*fingerprint(newcomer, first), standing, rival or ""]
-    return Case(Kind.CONFLICT_EXISTS, record.id, about, detail, options, sides, rival)
+    return Case(
+        Kind.CONFLICT_EXISTS,
+        record.id,
+        about,
+        detail,
+        options,
+        sides,
+        rival,
+        has_two_versions=first is not None,
+    )
 
 
 def _folder(file: File) -> str:
