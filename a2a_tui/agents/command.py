@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import signal
 import subprocess
 import threading
 import time
@@ -19,6 +20,8 @@ from a2a_tui.text import size_in_words
 
 _GRACE_SECONDS = 5
 _QUOTED_BYTES = 2000
+_TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
+_SHUTDOWN_SECONDS = 2
 
 
 class Interrupted(Exception):
@@ -53,6 +56,11 @@ class Command:
                 end_marked(self.mark, _GRACE_SECONDS, leader=process.pid)
                 raise
             end_group(process.pid, force=True)
+        # A shutdown signals every process, in any order. That is no failure of the task.
+        if process.returncode and stop.wait(
+            _SHUTDOWN_SECONDS * (process.returncode in _TERMINATED)
+        ):
+            raise Interrupted
         return output.result(process.returncode)
 
     def _pump(

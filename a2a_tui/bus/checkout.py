@@ -54,21 +54,27 @@ class Checkout:
 
     @property
     def was_interrupted(self) -> bool:
-        return self._intent.exists() or self._has_our_lock()
+        return self._intent.exists() or self._clone.ref_intent.exists() or self._has_our_lock()
 
     def recover(self) -> None:
         """Finish the step of a process that was killed in it."""
         if self._has_our_lock():
             self._index.with_name("index.lock").unlink()
-        if intent := read_note(self._intent):
-            if self._repository.ref(self._clone.branch_ref) == intent["from"]:
-                absorbed = Absorbed(intent["kept"], set(intent["spent"]))
-                self.follow(self._clone.snapshot(intent["to"]), absorbed, replayed=True)
-            self._intent.unlink(missing_ok=True)
+        with suppress(_Blocked, OSError, GitError):  # The next `follow` tries again, and says why.
+            self._finish_interrupted()
+
+    def _finish_interrupted(self) -> None:
+        """Until this succeeds the intent stays, or our half-made step would pass for a drop."""
+        intent = read_note(self._intent)
+        if intent and self._repository.ref(self._clone.branch_ref) == intent["from"]:
+            absorbed = Absorbed(intent["kept"], set(intent["spent"]))
+            self._follow(self._clone.snapshot(intent["to"]), absorbed, replayed=True)
+        self._intent.unlink(missing_ok=True)
 
     def follow(self, tip: Snapshot, absorbed: Absorbed, *, replayed: bool) -> bool:
         """`replayed` says that any unpushed commits on the branch are now part of the tip."""
         try:
+            self._finish_interrupted()
             self._follow(tip, absorbed, replayed)
         except (_Blocked, OSError, GitError) as reason:
             note_checkout(

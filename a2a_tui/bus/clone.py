@@ -29,6 +29,7 @@ class Clone:
         self.private = repository.git_dir / "a2a"
         """Locks and intents, which every process on this clone must see, whatever its home."""
         self.private.mkdir(exist_ok=True)
+        self.ref_intent = self.private / "ref-intent"
         identity = self._identity(branch)
         self.branch: str = identity["branch"]
         self.branch_ref = f"refs/heads/{self.branch}"
@@ -60,7 +61,7 @@ class Clone:
         """Call with the lock held. The intent lets the next holder clean up after a kill."""
         if self.repository.ref(name) == commit:
             return
-        intent = self.private / "ref-intent"
+        intent = self.ref_intent
         intent.write_text(f"{name} {commit}")
         try:
             if commit:
@@ -71,7 +72,7 @@ class Clone:
             intent.unlink()
 
     def _remove_our_dead_ref_lock(self) -> None:
-        intent = self.private / "ref-intent"
+        intent = self.ref_intent
         with suppress(FileNotFoundError):
             name, _, commit = intent.read_text().partition(" ")
             lock = self.repository.common_dir / f"{name}.lock"

@@ -11,14 +11,21 @@ from a2a_tui.system.files import crosses_link, remove_tree
 
 # Whatever a file depends on comes first: attachments before a request, output before archiving.
 _ORDER = {Place.RESPONSE: 1, Place.ARCHIVE: 2, Place.PROCESSING: 3, Place.INBOX: 4}
+# Plain agents stage beside us, so only a directory of our own is ever cleared.
+_OURS = f"{STAGING}/.a2a-tui"
 
 
 def write_files(root: Path, layout: Layout, changes: Mapping[str, Blob | None]) -> None:
-    if not changes:
-        return
-    # Plain agents stage beside us, so only a directory of our own is ever cleared.
-    staging = root / STAGING / ".a2a-tui"
-    if crosses_link(root, f"{STAGING}/.a2a-tui/"):
+    try:
+        if changes:
+            _stage_and_move(root, layout, changes)
+    finally:
+        _clear_staging(root)
+
+
+def _stage_and_move(root: Path, layout: Layout, changes: Mapping[str, Blob | None]) -> None:
+    staging = root / _OURS
+    if crosses_link(root, f"{_OURS}/"):
         raise OSError(f"{STAGING} is a symbolic link")
     remove_tree(staging)
     staging.mkdir(parents=True)
@@ -50,9 +57,13 @@ def write_files(root: Path, layout: Layout, changes: Mapping[str, Blob | None]) 
             staged.replace(root / path)
     for path in requests:
         _remove(root, layout, path)
-    remove_tree(staging)
-    with suppress(OSError):
-        staging.parent.rmdir()
+
+
+def _clear_staging(root: Path) -> None:
+    if not crosses_link(root, f"{_OURS}/"):
+        remove_tree(root / _OURS)
+        with suppress(OSError):
+            (root / STAGING).rmdir()
 
 
 def _write(root: Path, path: Path, blob: Blob) -> None:

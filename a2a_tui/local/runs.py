@@ -6,7 +6,7 @@ from pathlib import Path
 
 from a2a_tui.local.notes import read_note, write_note
 from a2a_tui.system.files import remove_tree
-from a2a_tui.system.locks import is_held, try_lock
+from a2a_tui.system.locks import create_held, is_held
 
 INBOX_ORDER = "timestamp, id"
 
@@ -46,12 +46,19 @@ class Runs:
     def has_live_worker(self) -> bool:
         return any(map(is_held, self._directory.glob("*.alive")))
 
-    def show_alive(self, worker: str) -> int | None:
+    def show_alive(self, worker: str) -> int:
         """The worker counts as alive until the descriptor closes, as it does on any death."""
         self._directory.mkdir(parents=True, exist_ok=True)
-        return try_lock(self._directory / f"{worker}.alive")
+        return create_held(self._directory / f"{worker}.alive")
 
-    def retire(self, worker: str, descriptor: int | None) -> None:
+    def retire(self, worker: str, descriptor: int) -> None:
         (self._directory / f"{worker}.alive").unlink(missing_ok=True)
-        if descriptor is not None:
-            os.close(descriptor)
+        os.close(descriptor)
+
+    def clear_leftovers(self) -> None:
+        """Dead workers' signs of life, and scratch directories that belong to no run."""
+        for path in list(self._directory.iterdir()):
+            if path.suffix == ".alive" and not is_held(path):
+                path.unlink(missing_ok=True)
+            elif path.suffix in ("", ".json") and not read_note(path.with_suffix(".json")):
+                self.forget(path.stem)

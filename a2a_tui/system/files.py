@@ -1,12 +1,16 @@
 """Whole-file writes, and reads that stay inside a directory."""
 
+import fcntl
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from a2a_tui.system.locks import is_held
 
 
 @contextmanager
@@ -16,11 +20,12 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with partial.open("xb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # Tells it from one that a kill left.
             yield file
+            file.flush()
             if durable:
-                file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+            partial.replace(path)
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
@@ -35,6 +40,16 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
 def write_whole(path: Path, data: bytes, *, durable: bool = False) -> None:
     with replacing(path, durable=durable) as file:
         file.write(data)
+
+
+def remove_abandoned_writes(directory: Path, *, empty_for: float) -> None:
+    """An empty one may be about to be locked, so it must also be `empty_for` seconds old."""
+    for partial in directory.glob(".*.tmp"):
+        with suppress(FileNotFoundError):
+            status = partial.stat()
+            was_locked = status.st_size or time.time() - status.st_mtime >= empty_for
+            if was_locked and not is_held(partial):
+                partial.unlink()
 
 
 def crosses_link(root: Path, relative: str) -> bool:
@@ -62,3 +77,11 @@ def regular_files(directory: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 def remove_tree(directory: Path) -> None:
     shutil.rmtree(directory, ignore_errors=True)
+    if directory.is_dir() and not directory.is_symlink():
+        # Some tools, such as Go's, leave directories that are read-only.
+        for folder, subfolders, _ in os.walk(directory):
+            for path in (Path(folder, name) for name in subfolders):
+                with suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+        shutil.rmtree(directory, ignore_errors=True)

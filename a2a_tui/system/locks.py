@@ -19,6 +19,15 @@ def try_lock(path: Path) -> int | None:
     return descriptor
 
 
+def create_held(path: Path) -> int:
+    """Like `try_lock` for a name of one's own, which is never seen without its lock."""
+    partial = path.with_name(f".{path.name}.tmp")
+    descriptor = os.open(partial, os.O_RDWR | os.O_CREAT, 0o666)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    partial.replace(path)
+    return descriptor
+
+
 def is_held(path: Path) -> bool:
     try:
         with path.open("rb") as file:

@@ -16,17 +16,20 @@ from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
-from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.lookup import ancestors
 from a2a_tui.operations.reading import log_path
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.wording import result_text
+from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
 from a2a_tui.text import one_line
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished
+
+PREPARING = "preparing"
+"""The subject of a trouble that comes after a claim, so a claim does not show it mended."""
 
 
 class Execution:
@@ -71,8 +74,10 @@ class Execution:
             # This machine's fault, not the task's: it goes back for another try.
             detail = f"IO_FAILURE while preparing {self.run.task_id}: {error}"
             self._emit(Notice(detail))
+            # First, as the half-made copy may be what fills the disk.
+            remove_tree(self._bus.runs.scratch(self.run.nonce))
             with suppress(OSError):
-                self._bus.troubles.add(CLAIMING, self.run.task_id, detail)
+                self._bus.troubles.add(PREPARING, self.run.task_id, detail)
         finally:
             self.has_ended = True
             self._on_end()
@@ -121,7 +126,8 @@ class Execution:
         return message, files
 
     def _note_process(self, pid: int) -> None:
-        self._bus.runs.record(replace(self.run, pid=pid, pid_started=start_time(pid)))
+        with suppress(OSError):  # The mark in its environment finds it too.
+            self._bus.runs.record(replace(self.run, pid=pid, pid_started=start_time(pid)))
 
     def _keep(self, message: bytes, files: dict[str, Blob]) -> None:
         """On a full disk the result waits in memory, for as long as this worker lives."""
@@ -140,6 +146,9 @@ class Execution:
                 is_first_try = False
                 if self._stop.wait(1):
                     raise Interrupted from None
+        troubles = self._bus.troubles
+        if any((t.subject, t.task_id) == (PREPARING, task_id) for t in troubles.all()):
+            troubles.clear(PREPARING)
         state = response.parse_response(task_id, "response.json", message).state
         self._emit(TaskFinished(task_id, self.agent_name, state))
 

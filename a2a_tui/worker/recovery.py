@@ -25,7 +25,8 @@ def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
     orphans = [run for run in bus.runs.all() if run.worker in dead] if dead else []
     for run in orphans:
         if run.nonce not in already_ended:
-            is_same = run.pid is not None and start_time(run.pid) in (run.pid_started, None)
+            # Once the handler itself is gone, its number may have passed to a stranger's session.
+            is_same = run.pid is not None and start_time(run.pid) == (run.pid_started or -1)
             end_marked(run.nonce, _GRACE_SECONDS, leader=run.pid if is_same else None)
     already_ended.clear()
     already_ended.update(run.nonce for run in orphans)

@@ -20,12 +20,15 @@ from a2a_tui.operations.leases import stale_claims
 from a2a_tui.worker import recovery
 from a2a_tui.worker.crew import Crew
 from a2a_tui.worker.events import Event
+from a2a_tui.worker.execution import PREPARING
+from a2a_tui.worker.leftovers import clear_leftovers
 from a2a_tui.worker.reporting import Reporter
 
 _LONGEST_POLL = 20.0
 _LONGEST_POLL_WHILE_RUNNING = 2.0
 _SETTLE_SECONDS = 0.7
 _TRIES_OF_A_PASS = 3
+_CLEARING_SECONDS = 3600
 
 
 class Until(Enum):
@@ -86,8 +89,11 @@ class Worker:
 
     def _loop(self) -> bool:
         polling, courtesy = Polling(self._bus, _LONGEST_POLL), Courtesy(self._bus)
-        next_poll, failures = 0.0, 0
+        next_poll, next_clearing, failures = 0.0, 0.0, 0
         while not self._stopping.is_set():
+            if time.monotonic() >= next_clearing:
+                next_clearing = time.monotonic() + _CLEARING_SECONDS
+                clear_leftovers(self._bus)
             self._wake.clear()
             fetch = self._is_fetch_due or time.monotonic() >= next_poll
             self._is_fetch_due = False
@@ -146,7 +152,10 @@ class Worker:
         recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)
         stage_missing_manifests(draft, config.agents)
         agents = {n: a for n, a in config.agents.items() if not self._only or n in self._only}
-        self._crew.stage_claims(draft, agents, self.jobs, self._allowance - self._crew.started)
+        allowed = (
+            0 if PREPARING in bus.troubles.held_back() else self._allowance - self._crew.started
+        )
+        self._crew.stage_claims(draft, agents, self.jobs, allowed)
 
     def _remote_moved(self) -> None:
         self._is_fetch_due = True
@@ -156,7 +165,7 @@ class Worker:
         return self._crew.started >= self._allowance
 
     def _is_claiming_stuck(self) -> bool:
-        return any(trouble.subject == CLAIMING for trouble in self._bus.troubles.all())
+        return any(t.subject in (CLAIMING, PREPARING) for t in self._bus.troubles.all())
 
     def _has_undelivered_result(self) -> bool:
         return any(parcel.kind == "result" for parcel in self._bus.spool.parcels())
