@@ -13,16 +13,30 @@ from a2a_tui.operations import send
 from a2a_tui.operations.cancel import cancel
 from a2a_tui.operations.sync import sync
 from tests.faults.model_cluster import LEASE, Cluster
+from tests.faults.model_faults import FullDisk, Kill
 from tests.support.world import Plain, request, response
 
 BAD_PUSHES = [
     *("dropped", "lands", "lands, cut off", "lands, killed"),
     *("delayed", "delayed, cut off", "delayed, killed", "outrun"),
 ]
+# What a plain participant does: the queues that the request may come from, and where it goes.
+DEEDS = {
+    "answer": (["inbox", "processing"], "archive"),
+    "send": ([], "inbox"),
+    "claim": (["inbox"], "processing"),
+    "release": (["processing"], "inbox"),
+    "resend": (["archive"], "inbox"),
+}
 nodes = st.sampled_from(range(4))
 picks = st.sampled_from(range(6))
-faults = st.none() | st.sampled_from(BAD_PUSHES) | st.sampled_from(range(70))
-deeds = st.sampled_from(["answer", "send", "claim", "resend"])
+faults = st.one_of(
+    st.none(),
+    st.sampled_from(BAD_PUSHES),
+    st.sampled_from([Kill(writes) for writes in range(70)]),
+    st.sampled_from([FullDisk(writes) for writes in range(25)]),
+)
+deeds = st.sampled_from(list(DEEDS))
 
 
 def pick(items, number):
@@ -184,19 +198,18 @@ class BusModel(ClaimModel):
     def by_hand(self, plain, deed, which):
         """Returns what was written that must not be lost."""
         number = next(self.numbers)
-        queues = {"answer": ["inbox", "processing"], "claim": ["inbox"], "resend": ["archive"]}
-        files = [f for q in queues.get(deed, ()) for f in sorted(plain.root.glob(f"{q}/*.json"))]
+        sources, target = DEEDS[deed]
+        files = [f for queue in sources for f in sorted(plain.root.glob(f"{queue}/*.json"))]
         file = pick(files, which)
         if file is None:
             plain.drop(f"t{number}", recipient_id="echo")
             return f"the plain request t{number}", request(f"t{number}", recipient_id="echo")
-        target = {"answer": "archive", "claim": "processing", "resend": "inbox"}[deed]
         if (plain.root / target / file.name).exists():
             return None
         if deed == "resend":
             shutil.copy(file, plain.root / target)
-        elif deed == "claim":
-            plain.move(file.stem, "inbox", target)
+        elif deed != "answer":
+            plain.move(file.stem, file.parent.name, target)
         elif not (plain.root / f"outbox/res_{file.name}").exists():
             plain.answer(file.stem, str(number), file.parent.name)
             return f"the plain answer to {file.stem}", response(file.stem, str(number))

@@ -14,7 +14,7 @@ from a2a_tui.operations.cancel import cancel
 from a2a_tui.operations.sync import sync
 from a2a_tui.worker.execution import Execution
 from a2a_tui.worker.worker import Until, Worker
-from tests.faults.model_faults import Clock, Killed, Network, killed_after
+from tests.faults.model_faults import Clock, FullDisk, Kill, Killed, Network, writes_meeting
 from tests.faults.model_ledger import CLAIM, Ledger
 from tests.support.world import World, shell
 
@@ -86,11 +86,11 @@ class Cluster:
             node.close()
 
     def attempt(self, node, action, fault=None):
-        """A number kills the node at that write; any other fault befalls its next push."""
-        is_kill = isinstance(fault, int)
-        self.network.next_push = None if is_kill else fault
+        """The fault befalls one of the node's writes, or else its next push."""
+        on_write = fault if isinstance(fault, Kill | FullDisk) else None
+        self.network.next_push = None if on_write else fault
         try:
-            with killed_after(fault if is_kill else None):
+            with writes_meeting(on_write, self.ledger.seen):
                 action()
         except Killed:
             self.ledger.seen["kills"] += 1
@@ -100,11 +100,13 @@ class Cluster:
         except BusError:
             if fault is None and node.root not in self.network.cut_off:
                 raise
+        except OSError:
+            if not isinstance(fault, FullDisk):
+                raise
+            node.restart()
         finally:
-            self.ledger.seen["bad pushes"] += bool(fault and not is_kill) and (
-                not self.network.next_push
-            )
             self.network.next_push = None
+            self.ledger.seen["bad pushes"] = self.network.spoilt
 
     def heal(self):
         """With the faults over, everything must finish or ask a person, who can then end it."""

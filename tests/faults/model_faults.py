@@ -1,10 +1,12 @@
 """Crashes, a bad network and a jumping clock, all injected from outside the product."""
 
+import errno
 import os
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
 
@@ -22,28 +24,43 @@ class Killed(BaseException):
     """Every later write raises this too, so no `finally` can tidy up, as after kill -9."""
 
 
-def step():
-    """Count one write, and die before it if its turn has come."""
-    if getattr(_fuse, "left", None) is not None:
-        _fuse.left -= 1
-        if _fuse.left < 0:
+@dataclass(frozen=True)
+class Kill:
+    after_writes: int
+
+
+@dataclass(frozen=True)
+class FullDisk:
+    """One write fails, and the process lives on."""
+
+    after_writes: int
+
+
+def step(*, needs_space=False):
+    """Count one write, and fail it if its turn has come."""
+    fault = getattr(_fuse, "fault", None)
+    if isinstance(fault, Kill) or (fault and needs_space):
+        _fuse.writes += 1
+        if isinstance(fault, Kill) and _fuse.writes > fault.after_writes:
             raise Killed
+        if _fuse.writes == fault.after_writes + 1:
+            _fuse.seen["failed writes"] += 1
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def die():
-    _fuse.left = 0
+    _fuse.fault = Kill(0)
     step()
 
 
 @contextmanager
-def killed_after(writes):
-    """With None, nothing is killed."""
+def writes_meeting(fault, seen):
     _count_writes()
-    outer, _fuse.left = getattr(_fuse, "left", None), writes
+    _fuse.fault, _fuse.writes, _fuse.seen = fault, 0, seen
     try:
         yield
     finally:
-        _fuse.left = outer
+        _fuse.fault = None
 
 
 @cache
@@ -52,7 +69,7 @@ def _count_writes():
 
     def hook(event, arguments):
         if event in _WRITES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-            step()
+            step(needs_space=event == "open")
 
     sys.addaudithook(hook)
 
@@ -63,6 +80,7 @@ class Network:
     def __init__(self, patch, remote):
         self.cut_off = set()
         self.in_flight = []
+        self.spoilt = 0
         self.next_push = None
         """A fault's name, or something to run just before the push."""
         self._remote = remote
@@ -81,7 +99,7 @@ class Network:
             return real_push(remote, commit, *arguments, **options)
 
         def set_ref(*arguments, **options):
-            step()  # libgit2 writes unseen by the audit hook.
+            step(needs_space=True)  # libgit2 writes unseen by the audit hook.
             return real_set_ref(*arguments, **options)
 
         patch.setattr(Remote, "fetch", fetch)
@@ -95,6 +113,7 @@ class Network:
 
     def _swallows(self, root, commit):
         fault, self.next_push = self.next_push, None
+        self.spoilt += fault is not None
         if callable(fault):
             fault()
         if not isinstance(fault, str):

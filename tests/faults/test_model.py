@@ -4,9 +4,11 @@
 `A2A_TUI_MODEL_SEED` gives it other histories. A failure prints its steps and keeps its clones.
 """
 
+import itertools
 import os
 import secrets
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -14,8 +16,12 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from a2a_tui.bus import delivery
 from a2a_tui.bus.record import Record
+from a2a_tui.operations.send import send
 from a2a_tui.worker import claiming
 from tests.faults.model import BusModel, ClaimModel
+from tests.faults.model_cluster import Cluster
+from tests.faults.model_faults import FullDisk, Kill
+from tests.support.world import git
 
 LONG_RUNS = int(os.environ.get("A2A_TUI_MODEL_RUNS", 0))
 
@@ -47,6 +53,30 @@ def explore(model, directory, runs, steps):
 def test_one_answer_and_nothing_lost_whatever_fails(tmp_path):
     totals = explore(BusModel, tmp_path, LONG_RUNS or 6, 50 if LONG_RUNS else 30)
     assert all(totals[event] for event in ("handlers", "kills", "bad pushes", "decisions"))
+
+
+@pytest.mark.timeout(0 if LONG_RUNS else 600)
+@pytest.mark.parametrize(("fault", "event"), [(Kill, "kills"), (FullDisk, "failed writes")])
+def test_a_fault_at_each_write_of_a_task_needs_no_person(tmp_path, fault, event):
+    with closing(Cluster(tmp_path)) as cluster:
+        node, seen = cluster.nodes[0], cluster.ledger.seen
+
+        def work():
+            node.turn()
+            node.finish()
+            node.turn()
+
+        for count, writes in enumerate(itertools.count(0, 1 if LONG_RUNS else 11), start=1):
+            cluster.attempt(node, lambda: (send(node.bus, "hi", to="echo"), work()), fault(writes))
+            node.restart()
+            work()
+            if seen[event] < count:
+                break
+        cluster.heal()
+        print(dict(seen))
+        assert seen[event] > 2
+        assert (seen["decisions"], seen["rivals"]) == (0, 0)
+        assert git(node.root, "status", "--porcelain") == ""
 
 
 def test_the_model_fails_when_the_nonce_is_constant(tmp_path, monkeypatch):
