@@ -32,7 +32,7 @@ def complaint(world, url):
 def test_an_unknown_host_key_is_not_asked_about_even_on_a_terminal(world, ssh):
     unknown = f"ssh -F {ssh.client_config} -o UserKnownHostsFile=/dev/null"
     env = {"GIT_SSH_COMMAND": unknown, "A2A_TUI_HOME": world.root / "home"}
-    assert ssh.run("test", "-t", "0", pty=True).returncode == 0
+    ssh.require_pty()
     done = ssh.run(*PROGRAM, "join", ssh.url(world.remote), world.root / "bob", pty=True, env=env)
     assert done.returncode == 1
     assert "confirm the host's key" in done.stdout

@@ -109,6 +109,13 @@ class Sshd:
         far = ["env", *(f"{name}={value}" for name, value in (env or {}).items()), *map(str, words)]
         return [*self.ssh, "-tt" if pty else "-T", self.HOST, shlex.join(far)]
 
+    def require_pty(self):
+        """An ordinary user's sshd cannot hand a pty to the group tty, if the system has not."""
+        done = self.run("test", "-t", "0", pty=True)
+        if done.returncode and "chown(" in self.log.read_text():
+            pytest.skip("only root's sshd can open a pty on this system")
+        assert done.returncode == 0, done.stderr
+
     def run(self, *words, **options):
         command = self.command(*words, **options)
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
