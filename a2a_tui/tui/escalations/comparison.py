@@ -26,10 +26,11 @@ _MARKED_WITHIN = 2000
 def comparison(escalation: Escalation) -> Document:
     blocks: list[RenderableType] = [plain(escalation.detail)]
     sides = escalation.sides
-    if len(sides) == 1:
-        lines = _lines(sides[0])
-        numbered = ([_line(f"{n:>3} ", line)] for n, line in enumerate(lines, start=1))
-        blocks += [Text(), _columns(sides, numbered)]
+    if not escalation.has_two_versions:
+        for side in sides:
+            numbered = ([_line(f"{n:>3} ", line)] for n, line in enumerate(_lines(side), start=1))
+            blocks += [Text(), _columns([side], numbered)]
+        return blocks
     for other in sides[1:]:
         rows = _paired_lines(_lines(sides[0]), _lines(other))
         blocks += [Text(), _columns((sides[0], other), rows)]
