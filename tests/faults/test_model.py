@@ -1,6 +1,6 @@
 """One answer per task and nothing lost, whatever fails.
 
-`A2A_TUI_MODEL_RUNS=200 pytest -s tests/faults/test_model.py -k whatever` is the long run, and
+`A2A_TUI_MODEL_RUNS=40 pytest -s tests/faults/test_model.py` is the long run, and
 `A2A_TUI_MODEL_SEED` gives it other histories. A failure prints its steps and keeps its clones.
 """
 
@@ -12,6 +12,7 @@ from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.errors import FlakyFailure
 from hypothesis.stateful import run_state_machine_as_test
 
 from a2a_tui.bus import delivery
@@ -44,6 +45,9 @@ def explore(model, directory, runs, steps):
     )
     try:
         run_state_machine_as_test(machine, settings=chosen)
+    except FlakyFailure as failures:
+        # Real ids and times can shift a kill by a write on replay. It failed all the same.
+        raise failures.exceptions[0] from failures
     finally:
         print(dict(totals))
     return totals
