@@ -27,7 +27,7 @@ class Help(Dialog[None]):
 
 def _reference() -> Document:
     sections = {
-        title: [(Text("  ".join(keys.key_names(key)), "bold"), key.tooltip) for key in group]
+        title: [(Text("  ".join(keys.key_names(key.key)), "bold"), key.tooltip) for key in group]
         for title, group in keys.SECTIONS.items()
     }
     sections["Signs"] = [(Text(*sign), state.value) for state, sign in SIGNS.items()]

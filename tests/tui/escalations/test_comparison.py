@@ -5,7 +5,9 @@ from a2a_tui.tui.escalations.comparison import comparison
 
 def compare(*texts):
     sides = tuple(Side(f"side {n}", "a.json", text, "pm", "14:02") for n, text in enumerate(texts))
-    escalation = Escalation("e", "t", Kind.CONFLICT_EXISTS, "What happened.", (), sides)
+    escalation = Escalation(
+        "e", "t", Kind.CONFLICT_EXISTS, "What happened.", (), sides, len(sides) > 1
+    )
     return to_lines(comparison(escalation), 80)
 
 

@@ -1,0 +1,60 @@
+"""Lend the terminal to the person's editor, pager or shell."""
+
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from textual.app import App, SuspendNotSupported
+
+from a2a_tui.errors import BusError
+
+
+def editor() -> list[str]:
+    return _chosen("VISUAL", "EDITOR") or ["vi"]
+
+
+def pager() -> list[str]:
+    return _chosen("PAGER") or ["less"]
+
+
+def run_in_terminal(app: App[object], command: Sequence[str], directory: Path | None = None) -> int:
+    """Blocks the UI thread until the program ends. The worker carries on meanwhile."""
+    try:
+        if app.is_headless:
+            return _run(command, directory)
+        with app.suspend():
+            return _run(command, directory)
+    except SuspendNotSupported:
+        raise BusError("this terminal cannot be lent to another program") from None
+
+
+def edit_text(app: App[object], text: str, name: str = "text.md") -> str:
+    with tempfile.TemporaryDirectory(prefix="a2a-tui-") as directory:
+        path = Path(directory, name)
+        path.write_text(text, encoding="utf-8")
+        if status := run_in_terminal(app, [*editor(), str(path)]):
+            raise BusError(f"{editor()[0]} ended with status {status}, so the text is unchanged")
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def _run(command: Sequence[str], directory: Path | None) -> int:
+    # Ctrl+C is meant for the other program. A handler, unlike SIG_IGN, is not inherited.
+    before = signal.signal(signal.SIGINT, lambda number, frame: None)
+    try:
+        return subprocess.call(command, cwd=directory)
+    except OSError:
+        return 127  # As a shell says it. Raising would leave the console suspended.
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _chosen(*variables: str) -> list[str]:
+    name = next((name for name in variables if os.environ.get(name, "").strip()), None)
+    try:
+        return shlex.split(os.environ[name]) if name else []
+    except ValueError as error:
+        raise BusError(f"${name} cannot be split like a shell line: {error}") from None

@@ -1,0 +1,42 @@
+"""Every key of the console. Bindings, the help, the palette and the manual are made from this."""
+
+from a2a_tui.tui.keys import agents, lists, reading
+from a2a_tui.tui.keys.binding import bindings, key_names
+from a2a_tui.tui.keys.board import MOVING, TASKS, VIEWS
+from a2a_tui.tui.keys.dialogs import CONFIRMING, DECIDING, FORM, HELP
+
+__all__ = [
+    "CONFIRMING",
+    "DECIDING",
+    "FORM",
+    "HELP",
+    "MOVING",
+    "SECTIONS",
+    "TASKS",
+    "VIEWS",
+    "bindings",
+    "key_names",
+    "markdown_reference",
+]
+
+SECTIONS = {
+    "Tasks": TASKS,
+    "Views": VIEWS,
+    **lists.SECTIONS,
+    "Moving": MOVING,
+    **reading.SECTIONS,
+    **agents.SECTIONS,
+    "Send form": FORM,
+    "Escalations": DECIDING,
+    "Confirmations": CONFIRMING,
+}
+
+
+def markdown_reference() -> str:
+    rows = ["| Where | Keys | Does | Id |", "|---|---|---|---|"]
+    for section, group in SECTIONS.items():
+        for binding in group:
+            names = " ".join(f"`{name}`" for name in key_names(binding.key))
+            where = section if binding is group[0] else ""
+            rows.append(f"| {where} | {names} | {binding.tooltip} | `{binding.id}` |")
+    return "\n".join(rows) + "\n"

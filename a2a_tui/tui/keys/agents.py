@@ -1,0 +1,5 @@
+"""The keys of the agents view, the logs and the worker."""
+
+from textual.binding import Binding
+
+SECTIONS: dict[str, tuple[Binding, ...]] = {}

@@ -1,0 +1,41 @@
+"""The keys of the main screen."""
+
+from a2a_tui.tui.keys.binding import key
+
+TASKS = (
+    key("task.send", "s", "send", "Send a task", "Send", at_once=True),
+    key(
+        "task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate", at_once=True
+    ),
+    key("task.cancel", "x", "cancel", "Cancel a waiting or running task", "Cancel"),
+    key("task.retry", "r", "retry", "Send a finished task again", "Retry"),
+    key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
+    key("task.copy", "y", "copy_id", "Copy the task's id"),
+    key("bus.decide", "c", "escalations", "Decide what needs a person", "Conflicts"),
+    key("bus.sync", "S", "sync", "Exchange with the remote now"),
+)
+VIEWS = (
+    key("view.inbox", "1", "pane('inbox')", "Inbox"),
+    key("view.processing", "2", "pane('processing')", "Processing"),
+    key("view.outbox", "3", "pane('outbox')", "Outbox"),
+    key("view.history", "4", "pane('history')", "History"),
+    key("view.next", "tab", "next_pane(1)", "Next pane"),
+    key("view.previous", "shift+tab", "next_pane(-1)", "Previous pane"),
+    key("view.open", "enter", "open", "Read the selected task"),
+    key("view.next-page", "right,l", "page(1)", "Next page of the task", "Page"),
+    key("view.previous-page", "left,h", "page(-1)", "Previous page of the task"),
+    key("view.zoom", "plus", "zoom", "Give the task the whole screen"),
+    key("view.back", "escape", "back", "Back to the list"),
+    key("view.help", "question_mark", "help", "Show the keys", "Help"),
+    key("view.quit", "q,ctrl+c", "app.quit", "Quit", "Quit"),
+)
+MOVING = (
+    key("move.down", "down,j", "step(1)", "Down"),
+    key("move.up", "up,k", "step(-1)", "Up"),
+    key("move.page-down", "pagedown,space", "leap(1)", "A screen down"),
+    key("move.page-up", "pageup", "leap(-1)", "A screen up"),
+    key("move.first", "home,g", "first", "To the top"),
+    key("move.last", "end,G", "last", "To the end"),
+    key("move.right", "greater_than_sign", "pan(1)", "Scroll a wide table right"),
+    key("move.left", "less_than_sign", "pan(-1)", "Scroll a wide table left"),
+)
