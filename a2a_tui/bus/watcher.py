@@ -36,6 +36,7 @@ def watching(bus: Bus, local: Callable[[], None], remote: Callable[[], None]) ->
         (bus.root / layout.processing, _Hint(local, None)),
         (bus.spool.directory, _Hint(local, None)),
         (branch.parent, _Hint(local, branch.name)),
+        (bus.clone.config_file.parent, _Hint(local, bus.clone.config_file.name)),
     ]
     if bus.clone.remote and (directory := bus.clone.remote.directory):
         watches.append(((directory / bus.clone.branch_ref).parent, _Hint(remote, branch.name)))

@@ -26,6 +26,9 @@ class AgentConfig(BaseModel):
     lease: float = Field(default=300, gt=0, allow_inf_nan=False)
     env: list[str] = Field(default_factory=list)
     """Names of environment variables that the handler may see."""
+    jobs: int | None = Field(default=None, ge=1)
+    """The most tasks that it runs at once in this clone. None leaves that to the worker."""
+    paused: bool = False
 
     @field_validator("command")
     @classmethod

@@ -1,5 +1,7 @@
 """Configure agents here, and list those of the whole bus."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from a2a_tui.agents.kinds import shipped_manifest
@@ -8,10 +10,11 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import Files, load_if_valid
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, RemoteUnreachable
-from a2a_tui.local.config import ANYONE, AgentConfig, write_config
+from a2a_tui.local.config import ANYONE, AgentConfig, Config, write_config
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.protocol.names import checked_id
+from a2a_tui.system.locks import locked
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class AgentInfo:
     description: str
     local: bool
     kind: str | None
+    paused: bool = False
+    jobs: int | None = None
 
 
 def manifests(files: Files) -> dict[str, Manifest]:
@@ -50,6 +55,8 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
                 description=(agent and agent.description) or manifest.description,
                 local=agent is not None,
                 kind=agent.kind if agent else None,
+                paused=bool(agent and agent.paused),
+                jobs=agent.jobs if agent else None,
             )
         )
     return found
@@ -58,9 +65,10 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
 def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
     """Returns whether the manifest is published. If not, the next sync does it."""
     checked_id(name, "agent name")
-    agent, config = complete(agent), bus.config()
-    config.agents[name] = agent
-    write_config(bus.clone.config_file, config)
+    agent = complete(agent)
+    with _editing(bus) as config:
+        was_paused = name in config.agents and config.agents[name].paused
+        config.agents[name] = agent.model_copy(update={"paused": agent.paused or was_paused})
 
     def register(draft: Draft) -> None:
         stage_manifest(draft, name, agent)
@@ -74,19 +82,43 @@ def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
 
 
 def remove_agent(bus: Bus, name: str, *, keep_manifest: bool = False) -> None:
-    config = bus.config()
-    if config.agents.pop(name, None) is None:
-        raise InputError(f"no agent named {name} is configured here")
+    # The configuration goes first, or a running worker would publish the manifest again.
+    with _editing(bus) as config:
+        _local(config, name)
+        del config.agents[name]
 
     def withdraw(draft: Draft) -> None:
         if draft.blob(draft.layout.manifest(name)):
             draft.put(draft.layout.manifest(name), None)
             draft.commit(f"Withdraw {name}")
 
-    # The configuration goes first, or a running worker would publish the manifest again.
-    write_config(bus.clone.config_file, config)
     if not keep_manifest:
         transact(bus, withdraw)
+
+
+def set_paused(bus: Bus, name: str, paused: bool) -> None:
+    """A paused agent finishes what it holds, and claims nothing."""
+    with _editing(bus) as config:
+        config.agents[name] = _local(config, name).model_copy(update={"paused": paused})
+
+
+def change_jobs(bus: Bus, name: str, by: int) -> None:
+    with _editing(bus) as config:
+        agent = _local(config, name)
+        config.agents[name] = agent.model_copy(update={"jobs": max(1, (agent.jobs or 1) + by)})
+
+
+@contextmanager
+def _editing(bus: Bus) -> Iterator[Config]:
+    with locked(bus.clone.private / "config.lock", 30):
+        yield (config := bus.config())
+        write_config(bus.clone.config_file, config)
+
+
+def _local(config: Config, name: str) -> AgentConfig:
+    if name not in config.agents:
+        raise InputError(f"no agent named {name} is configured here")
+    return config.agents[name]
 
 
 def complete(agent: AgentConfig) -> AgentConfig:

@@ -1,0 +1,163 @@
+"""The live logs of the tasks that run here, side by side."""
+
+import asyncio
+import math
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Grid
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.record import Record
+from a2a_tui.operations.live_logs import last_lines, running_here
+from a2a_tui.operations.reading import log_path
+from a2a_tui.protocol.task import Task
+from a2a_tui.text import one_line
+from a2a_tui.tui import keys
+from a2a_tui.tui.agents.log_tile import LogTile
+from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.keys.agents import LOGS
+
+_LOOK_SECONDS = 0.5
+"""However noisy the agents are, the screen is painted no more often than this."""
+_TILE_WIDTH, _TILE_HEIGHT = 40, 7
+_MOST_COLUMNS, _MOST_ROWS = 4, 5
+_SCROLLBACK = 2000
+_NOTHING = "Nothing runs on this machine now. A log appears here when its task starts."
+
+
+class LogsScreen(Screen[None], inherit_bindings=False):
+    BINDINGS = keys.bindings(LOGS)
+    DEFAULT_CSS = """
+    LogsScreen {
+        #summary { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        Grid { height: 1fr; }
+    }
+    """
+
+    def __init__(self, bus: Bus) -> None:
+        super().__init__()
+        self._bus = bus
+        self._tiles = [LogTile() for _ in range(_MOST_COLUMNS * _MOST_ROWS)]
+        self._grid, self._summary = Grid(*self._tiles), Static(id="summary")
+        self._order: list[str] = []
+        self._tasks: dict[str, Task] = {}
+        self._read_at: str | None = None
+        self._cursor = 0
+        self._is_zoomed = False
+        self._held: list[str] = []
+        self._back = 0
+        self._looking = Coalesced(self, self._look)
+
+    def compose(self) -> ComposeResult:
+        for tile in self._tiles:
+            tile.display = False
+        yield self._summary
+        yield self._grid
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.set_interval(_LOOK_SECONDS, self._looking.request)
+
+    def on_resize(self) -> None:
+        self._looking.request()
+
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(event.widget, LogTile):
+            self.action_turn(self._tiles.index(event.widget) - self._cursor % self._page_size())
+
+    def action_turn(self, by: int) -> None:
+        self._cursor = (self._cursor + by) % max(1, len(self._order))
+        self.action_follow()
+
+    def action_page(self, by: int) -> None:
+        size = self._page_size()
+        pages = max(1, math.ceil(len(self._order) / size))
+        self._cursor = (self._cursor // size + by) % pages * size
+        self.action_follow()
+
+    def action_zoom(self) -> None:
+        self._is_zoomed = not self._is_zoomed
+        self.action_follow()
+
+    def action_follow(self) -> None:
+        self._held, self._back = [], 0
+        self._looking.request()
+
+    async def action_read(self, by: int) -> None:
+        if self._order and not self._held and by > 0:
+            path = log_path(self._bus, self._order[self._cursor])
+            self._held = await asyncio.to_thread(last_lines, path, _SCROLLBACK)
+        height = self._tiles[self._cursor % self._page_size()].size.height
+        self._back = min(self._back + by * max(1, height // 2), max(0, len(self._held) - height))
+        if self._back < 0:
+            self.action_follow()
+        self._looking.request()
+
+    def action_back(self) -> None:
+        if self._is_zoomed:
+            self.action_zoom()
+        else:
+            self.dismiss()
+
+    def _room(self) -> tuple[int, int]:
+        columns = min(_MOST_COLUMNS, self.size.width // _TILE_WIDTH)
+        return max(1, columns), max(1, min(_MOST_ROWS, (self.size.height - 2) // _TILE_HEIGHT))
+
+    def _page_size(self) -> int:
+        return 1 if self._is_zoomed else math.prod(self._room())
+
+    async def _look(self) -> None:
+        try:
+            running = await asyncio.to_thread(running_here, self._bus)
+            self._seat(running)
+            size = self._page_size()
+            first = self._cursor // size * size
+            shown = self._order[first : first + size]
+            columns = min(self._room()[0], math.ceil(math.sqrt(len(shown)))) or 1
+            rows = math.ceil(len(shown) / columns) or 1
+            logs = await asyncio.to_thread(self._read, shown, self.size.height // rows)
+        except FAILURES as failure:
+            self._say(Text(one_line(str(failure)), "red"))
+            return
+        self._grid.styles.grid_size_columns, self._grid.styles.grid_size_rows = columns, rows
+        for index, tile in enumerate(self._tiles):
+            if tile.display != (index < len(shown)):
+                tile.display = index < len(shown)
+            if index < len(shown):
+                is_current = first + index == self._cursor
+                held = self._held[: len(self._held) - self._back] if is_current else []
+                tile.set_class(is_current, "-current")
+                tile.show(self._tasks[shown[index]], held or logs[index], is_held=bool(held))
+        about = f"{len(running)} running here" if self._order else _NOTHING
+        if len(self._order) > size:
+            about += f" · page {first // size + 1} of {math.ceil(len(self._order) / size)}"
+        self._say(Text.assemble(("Logs · " if self._order else "", "bold"), about))
+
+    def _seat(self, running: set[str]) -> None:
+        """No log changes its place. An ended one stays until a new one needs the room."""
+        is_read = self._is_zoomed or bool(self._held)
+        ended = [
+            index
+            for index, task_id in enumerate(self._order)
+            if task_id not in running and not (is_read and index == self._cursor)
+        ]
+        for task_id in sorted(running.difference(self._order)):
+            if ended and len(self._order) >= math.prod(self._room()):
+                self._order[ended.pop(0)] = task_id
+            else:
+                self._order.append(task_id)
+
+    def _read(self, shown: list[str], lines: int) -> list[list[str]]:
+        tip = self._bus.tip()
+        if tip.commit != self._read_at or self._tasks.keys() != set(shown):
+            self._tasks = {task_id: Record(tip, task_id).summary() for task_id in shown}
+            self._read_at = tip.commit
+        return [last_lines(log_path(self._bus, task_id), lines) for task_id in shown]
+
+    def _say(self, text: Text) -> None:
+        if self._summary.content != text:
+            self._summary.update(text)

@@ -1,0 +1,101 @@
+"""An agent on one line, and in full."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from a2a_tui.operations.activity import HOURS, Activity
+from a2a_tui.protocol.task import Task
+from a2a_tui.text import one_line
+from a2a_tui.tui.words import SIGNS, age
+
+_BARS = "·▁▂▃▄▅▆▇█"
+_ROOM_FOR_CAPABILITIES = 110
+Cell = str | Text
+
+
+def sparkline(counts: Sequence[int]) -> str:
+    most = max(*counts, 1)
+    return "".join(_BARS[math.ceil(count / most * (len(_BARS) - 1))] for count in counts)
+
+
+def header(width: int) -> Text:
+    names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK")
+    return _columns((*names, f"{HOURS} HOURS"), width)
+
+
+def draw_agent(activity: Activity, width: int) -> Text:
+    agent, now = activity.agent, time.time()
+    first = activity.working[0] if activity.working else None
+    cells = (
+        Text(one_line(agent.id, 60), "bold" if agent.local else ""),
+        _state(activity),
+        Text(one_line(", ".join(agent.capabilities[:20])), "dim"),
+        first.title if first else "",
+        age(first.claimed_at, now) if first else "",
+        str(activity.waiting or ""),
+        Text(age(activity.last_active, now), "dim"),
+        _success(activity),
+        Text(sparkline(activity.hourly), "cyan" if any(activity.hourly) else "dim"),
+    )
+    return _columns(cells, width)
+
+
+def describe(activity: Activity) -> Text:
+    agent, now = activity.agent, time.time()
+    where = f"here ({agent.kind}), {agent.jobs or 1} at a time" if agent.local else "elsewhere"
+    if agent.paused:
+        where += "; paused, so it claims nothing new"
+    record = f"{activity.completed} completed, {activity.failed} failed, {activity.waiting} waiting"
+    lines = [
+        _fact("About", one_line(agent.description or agent.role, 300)),
+        _fact("Runs", where),
+        _fact("Serves", one_line(", ".join(agent.capabilities[:50]), 300) or "tasks sent to it"),
+        _fact("Tasks", record),
+        *(task_line(task, now) for task in (*activity.working[:20], *activity.recent)),
+    ]
+    return Text("\n").join(lines)
+
+
+def task_line(task: Task, now: float) -> Text:
+    since = f"{age(task.claimed_at or task.sent_at, now):>4}  "
+    holder = f"  {task.holder}" if task.holder else ""
+    return Text.assemble(SIGNS[task.state], " ", (since, "dim"), task.title, (holder, "dim"))
+
+
+def _fact(label: str, value: str) -> Text:
+    return Text.assemble((f"{label:<8}", "dim"), value)
+
+
+def _state(activity: Activity) -> Text:
+    agent, busy = activity.agent, len(activity.working)
+    if agent.paused:
+        return Text("‖ paused", "bold magenta")
+    if not agent.local:
+        return Text(f"● {busy} remote", "yellow") if busy else Text("· remote", "dim")
+    load = f"{busy}/{agent.jobs or 1}"
+    return Text(f"● {load} busy", "yellow") if busy else Text(f"○ {load} idle", "green")
+
+
+def _success(activity: Activity) -> Text:
+    if not (total := activity.completed + activity.failed):
+        return Text("")
+    rate = 100 * activity.completed // total
+    return Text(f"{rate}%", "red" if rate < 80 else "")
+
+
+def _columns(cells: Sequence[Cell], width: int) -> Text:
+    """A negative width aligns to the right, and 0 leaves the column out."""
+    is_wide = width >= _ROOM_FOR_CAPABILITIES
+    widths = [20 if is_wide else 13, 11, width // 5 if is_wide else 0, 0, -3, -5, -4, -4, HOURS]
+    widths[3] = max(1, width - sum(abs(each) + 1 for each in widths if each))
+    shown = []
+    for cell, room in zip(cells, widths, strict=True):
+        if room:
+            text = Text.assemble(cell)
+            text.truncate(abs(room), overflow="ellipsis")
+            text.align("left" if room > 0 else "right", abs(room))
+            shown.append(text)
+    return Text(" ").join(shown)

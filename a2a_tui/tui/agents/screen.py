@@ -1,0 +1,132 @@
+"""Every agent of the bus, and the controls of those that run here."""
+
+import asyncio
+from collections.abc import Callable
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.activity import Activity, agent_activity
+from a2a_tui.operations.agents import change_jobs, set_paused
+from a2a_tui.text import one_line
+from a2a_tui.tui import keys
+from a2a_tui.tui.agents.logs import LogsScreen
+from a2a_tui.tui.agents.rows import describe, draw_agent, header
+from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.keys.agents import AGENTS
+from a2a_tui.tui.widgets.row_list import RowList, Rows
+
+_NO_AGENT = "No agent is on this bus yet. Add one with `a2a-tui agent add`."
+_AGES_SECONDS = 30
+
+
+class AgentsScreen(Screen[None], inherit_bindings=False):
+    BINDINGS = keys.bindings(AGENTS)
+    AUTO_FOCUS = "#agents"
+    DEFAULT_CSS = """
+    AgentsScreen {
+        #table, #agent { border-title-color: $text; border-title-style: bold; }
+        #table { height: 3fr; border: round $primary; }
+        #columns { height: 1; padding-left: 1; color: $text-muted; }
+        #agents { height: 1fr; scrollbar-gutter: stable; }
+        #agent { height: 2fr; padding: 0 1; border: round $foreground 25%; }
+        #agent, #columns { text-wrap: nowrap; text-overflow: ellipsis; }
+    }
+    """
+
+    def __init__(self, bus: Bus, read_only: bool = False) -> None:
+        super().__init__()
+        self._bus, self._read_only = bus, read_only
+        self._list: RowList[Activity] = RowList(draw_agent, id="agents").add_class("-current")
+        self._columns = Static(id="columns")
+        self._table = Vertical(self._columns, self._list, id="table")
+        self._detail = Static("Reading the bus…", id="agent")
+        self._reading = Coalesced(self, self._read)
+
+    def compose(self) -> ComposeResult:
+        self._table.border_title = "Agents"
+        yield self._table
+        yield self._detail
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.reload()
+        self.set_interval(_AGES_SECONDS, self._show_ages)
+
+    def on_screen_resume(self) -> None:
+        if self._list.rows.items:
+            self.reload()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_columns)
+
+    def on_row_list_moved(self) -> None:
+        self._show_selected()
+
+    def reload(self) -> None:
+        self._reading.request()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (self._read_only and action in ("pause", "jobs"))
+
+    async def action_pause(self) -> None:
+        def toggle(name: str) -> None:
+            agent = self._bus.config().agents.get(name)
+            set_paused(self._bus, name, not (agent and agent.paused))
+
+        await self._change(toggle)
+
+    async def action_jobs(self, by: int) -> None:
+        await self._change(lambda name: change_jobs(self._bus, name, by))
+
+    def action_logs(self) -> None:
+        self.app.push_screen(LogsScreen(self._bus))
+
+    async def _change(self, change: Callable[[str], None]) -> None:
+        if (selected := self._list.selected) is None:
+            return
+        if not selected.agent.local:
+            self.notify(f"{one_line(selected.agent.id, 60)} runs elsewhere, and is set there.")
+            return
+        try:
+            await asyncio.to_thread(change, selected.agent.id)
+        except FAILURES as failure:
+            self.notify(str(failure), severity="error")
+        self.reload()
+
+    async def _read(self) -> None:
+        try:
+            found = await asyncio.to_thread(agent_activity, self._bus)
+        except FAILURES as failure:
+            self._detail.update(Text(one_line(str(failure), 600), "red"))
+            return
+        self._list.show(Rows(found, lambda activity: activity.agent.id))
+        here, busy = sum(a.agent.local for a in found), sum(bool(a.working) for a in found)
+        self._table.border_title = (
+            f"Agents · {here} here · {len(found) - here} remote · {busy} busy"
+        )
+        self._show_columns()
+        if not found:
+            self._detail.border_title = None
+            self._detail.update(Text(_NO_AGENT))
+        self._show_selected()
+
+    def _show_columns(self) -> None:
+        self._columns.update(header(self._list.scrollable_content_region.width - 2))
+
+    def _show_ages(self) -> None:
+        self._list.repaint_changes()
+        self._show_selected()
+
+    def _show_selected(self) -> None:
+        if (selected := self._list.selected) and (text := describe(selected)):
+            title = Content(one_line(selected.agent.id, 60))
+            if self._detail.border_title != title.markup:
+                self._detail.border_title = title
+            if self._detail.content != text:
+                self._detail.update(text)
