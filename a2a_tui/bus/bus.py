@@ -25,6 +25,9 @@ from a2a_tui.text import one_line
 class Bus:
     """Safe to share between threads."""
 
+    as_of: str | None = None
+    """The moment that a view of the past shows, in words. None for the present."""
+
     def __init__(self, repository: Repository, branch: str | None = None) -> None:
         self.repository = repository
         self.root: Path = repository.root

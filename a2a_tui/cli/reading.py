@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, short, show, show_json, show_table
 from a2a_tui.cli.task_text import detail_json, detail_text, outcome_text, remark, task_json
 from a2a_tui.cli.which_bus import chosen_bus
@@ -12,8 +13,9 @@ from a2a_tui.text import one_line
 
 
 def list_(arguments: Namespace) -> int:
+    bus = _bus_then(arguments)
     read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
-    tasks = [task for task in read(chosen_bus(arguments)) if arguments.state in (None, task.state)]
+    tasks = [task for task in read(bus) if arguments.state in (None, task.state)]
     if arguments.json:
         show_json([task_json(task) for task in tasks])
     elif tasks:
@@ -34,7 +36,7 @@ def list_(arguments: Namespace) -> int:
 
 
 def show_task(arguments: Namespace) -> int:
-    detail = task_detail(chosen_bus(arguments), arguments.id)
+    detail = task_detail(_bus_then(arguments), arguments.id)
     if arguments.json:
         show_json(detail_json(detail))
     else:
@@ -43,7 +45,7 @@ def show_task(arguments: Namespace) -> int:
 
 
 def tree(arguments: Namespace) -> int:
-    rows = tree_rows(all_tasks(chosen_bus(arguments)))
+    rows = tree_rows(all_tasks(_bus_then(arguments)))
     if arguments.json:
         show_json([task_json(row.task) | {"depth": row.depth} for row in rows])
         return 0
@@ -62,3 +64,14 @@ def wait_for(arguments: Namespace) -> int:
     else:
         show(outcome_text(detail))
     return int(detail.task.state.is_failure)
+
+
+def _bus_then(arguments: Namespace) -> Bus:
+    bus = chosen_bus(arguments)
+    if arguments.at is None:
+        return bus
+    from a2a_tui.operations.past import bus_at
+
+    past = bus_at(bus, arguments.at)
+    say(f"as of {past.as_of}")
+    return past

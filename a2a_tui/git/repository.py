@@ -1,6 +1,6 @@
 """One repository's objects, refs and settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -95,6 +95,19 @@ class Repository:
         for commit_id in filter(None, known):
             walker.hide(commit_id)
         return [str(commit.id) for commit in walker]
+
+    def newest_first(self, head: str) -> Iterator[tuple[str, int]]:
+        """Each commit of `head` with the time it was committed, read only as far as asked."""
+        return ((str(c.id), c.commit_time) for c in self._git.walk(head, SortMode.NONE))
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a revision, as git spells them, stands for."""
+        try:
+            return str(self._git.revparse_single(revision).peel(pygit2.Commit).id)
+        except (GitError, KeyError, ValueError) as error:
+            if "ambiguous" in str(error):
+                raise InputError(f"several ids start with '{revision}'; give more of it") from None
+            return None
 
     def reaches(self, head: str, ancestor: str) -> bool:
         return head == ancestor or self._git.descendant_of(head, ancestor)

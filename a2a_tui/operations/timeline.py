@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.history import Event
+from a2a_tui.bus.snapshot import load_if_valid
+from a2a_tui.git.blob import FILE
+from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place
 from a2a_tui.text import one_line
 
@@ -14,6 +18,8 @@ class Step:
     author: str
     time: float
     what: str
+    reason: str = ""
+    """Why, if a person decided something in this commit."""
 
 
 def timeline(bus: Bus, task_id: str) -> list[Step]:
@@ -24,8 +30,15 @@ def timeline(bus: Bus, task_id: str) -> list[Step]:
         added = {event.place for event in events if event.blob}
         removed = {event.place for event in events if not event.blob}
         what = one_line(commit.subject) if Place.DECISION in added else _describe(added, removed)
-        steps.append(Step(commit_id, one_line(commit.author, 60), commit.time, what))
+        reason = _reasons(bus, events)
+        steps.append(Step(commit_id, one_line(commit.author, 60), commit.time, what, reason))
     return steps
+
+
+def _reasons(bus: Bus, events: list[Event]) -> str:
+    ids = (event.blob for event in events if event.blob and event.place is Place.DECISION)
+    decisions = (load_if_valid(Decision, bus.repository.blob(id, FILE)) for id in ids)
+    return one_line("; ".join(d.reason for d in decisions if d and d.reason), 1000)
 
 
 def _describe(added: set[Place], removed: set[Place]) -> str:

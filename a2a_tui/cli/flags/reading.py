@@ -9,8 +9,12 @@ from a2a_tui.protocol.task import State
 def declare(verbs: Any) -> None:
     listing = add_verb(verbs, "list", "reading:list_", "list tasks", json=True)
     listing.add_argument("--state", type=str.lower, choices=[state.value for state in State])
-    add_verb(verbs, "show", "reading:show_task", "show one task", id=True, json=True)
-    add_verb(verbs, "tree", "reading:tree", "show tasks under their parents", json=True)
+    show = add_verb(verbs, "show", "reading:show_task", "show one task", id=True, json=True)
+    tree = add_verb(verbs, "tree", "reading:tree", "show tasks under their parents", json=True)
+    for verb in (listing, show, tree):
+        verb.add_argument(
+            "--at", metavar="WHEN", help="as of a commit or a date, such as 2026-05-20 or '2h ago'"
+        )
     wait = add_verb(verbs, "wait", "reading:wait_for", "wait for an answer", id=True, json=True)
     wait.add_argument("--timeout", metavar="S", type=seconds)
     logs = add_verb(verbs, "logs", "logs:logs", "print a task's log", id=True, json=True)

@@ -1,28 +1,29 @@
 """The pages of a task. Each reads the bus, so each is called off the UI thread."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 from rich.console import RenderableType
-from rich.rule import Rule
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading import Artifact, log_path, task_detail, timeline
+from a2a_tui.operations.reading import log_path, task_detail
+from a2a_tui.operations.task_files import Part, TaskFile, files_of
+from a2a_tui.operations.timeline import timeline
 from a2a_tui.protocol.task import State, Task
-from a2a_tui.protocol.wording import request_text, result_text
+from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui.documents import content
-from a2a_tui.tui.documents.content import heading, note
+from a2a_tui.tui.documents.content import heading, note, rule
 from a2a_tui.tui.documents.lines import Document, plain
+from a2a_tui.tui.documents.results import split_result, tables_in
 from a2a_tui.tui.documents.table import Grid
 from a2a_tui.tui.words import SIGNS, clock
 
-MAX_PREVIEW_BYTES = 4 * 2**20
 MAX_PREVIEWS = 10
 LOG_TAIL_BYTES = 32 * 2**10
 _BLANK = Text()
+_CAME_WITH = {Part.ARTIFACT: "answer", Part.ATTACHMENT: "request"}
 
 
 def result_page(bus: Bus, task: Task) -> Document:
@@ -33,18 +34,25 @@ def result_page(bus: Bus, task: Task) -> Document:
         asked = request_text(params) if isinstance(params, dict) else detail.request_text
         return blocks if asked == task.title else [*blocks, *content.verbatim(asked)]
     if (error := detail.response.get("error")) is not None:
-        return [*blocks, *_error(error), _BLANK, note("Press r to send it again.")]
-    result = detail.response.get("result")
-    reports = [
-        file for file in detail.artifacts if file.name.lower().endswith(content.MARKDOWN_SUFFIXES)
-    ]
-    words = result_text(result) if isinstance(result, dict) else ""
-    if words:
+        again = [] if bus.as_of else [_BLANK, note("Press r to send it again.")]
+        return [*blocks, *_error(error), *again]
+    words, rest = split_result(detail.response.get("result"))
+    files = [file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT]
+    reports = [file for file in files if file.name.lower().endswith(content.MARKDOWN_SUFFIXES)]
+    del reports[MAX_PREVIEWS:]
+    if words and not (reports and _opens_with(reports[0], words)):
         blocks += [*content.prose(words), _BLANK]
-    for report in reports[:MAX_PREVIEWS]:
-        blocks += [_rule(report.name), *_preview(report), _BLANK]
-    if not (isinstance(result, dict) and list(result.values()) == [words]):
-        blocks += [_rule("result"), *content.as_json(result)]
+    for report in reports:
+        is_alone = len(reports) == 1
+        blocks += [*([] if is_alone else [rule(report.name)]), *_preview(report), _BLANK]
+    if files:
+        names = one_line(", ".join(file.name for file in files), 300)
+        blocks += [note(f"Files: {names}"), _BLANK]
+    tables, rest = tables_in(rest)
+    for name, table in tables.items():
+        blocks += [*([rule(name)] if name else []), table, _BLANK]
+    if rest != {} or len(blocks) == len(_standing(detail.task)) + 1:
+        blocks += [rule("result"), *content.as_json(rest)]
     return blocks
 
 
@@ -56,21 +64,25 @@ def request_page(bus: Bus, task: Task) -> Document:
 
 
 def files_page(bus: Bus, task: Task) -> Document:
-    detail = task_detail(bus, task.id)
-    files = [("answer", file) for file in detail.artifacts]
-    files += [("request", file) for file in detail.attachments]
+    files = [file for file in files_of(bus, task.id) if file.part in _CAME_WITH]
     if not files:
         return [note("No files came with this task or its answer.")]
-    rows = [(file.name, size_in_words(file.size), part, file.description) for part, file in files]
+    about = {file.path: file.description for file in task_detail(bus, task.id).artifacts}
+    rows = [
+        (file.name, size_in_words(file.size), _CAME_WITH[file.part], about.get(file.path, ""))
+        for file in files
+    ]
     blocks: list[RenderableType] = [_table(("File", "Size", "With the", "About"), rows)]
-    for _, file in files[:MAX_PREVIEWS]:
-        blocks += [_BLANK, _rule(file.name), note(str(bus.root / file.path)), *_preview(file)]
+    for file in files[:MAX_PREVIEWS]:
+        blocks += [_BLANK, rule(file.name), *_preview(file)]
     if len(files) > MAX_PREVIEWS:
         blocks += [_BLANK, note(f"Only the first {MAX_PREVIEWS} files are previewed.")]
     return blocks
 
 
 def log_page(bus: Bus, task: Task) -> Document:
+    if bus.as_of:
+        return [note("Logs are not part of the history. Return to the present to read one.")]
     path = log_path(bus, task.id)
     try:
         with path.open("rb") as log:
@@ -87,16 +99,12 @@ def timeline_page(bus: Bus, task: Task) -> Document:
     if not steps:
         return [note("No commit holds this task yet.")]
     rows = [(clock(step.time), step.author, step.what, step.commit[:8]) for step in steps]
-    return [_table(("When", "Who", "What", "Commit"), rows)]
-
-
-PAGES: dict[str, Callable[[Bus, Task], Document]] = {
-    "Result": result_page,
-    "Request": request_page,
-    "Files": files_page,
-    "Log": log_page,
-    "Timeline": timeline_page,
-}
+    blocks: list[RenderableType] = [_table(("When", "Who", "What", "Commit"), rows)]
+    for step in steps:
+        if step.reason:
+            why = (f"{step.author}'s reason ({step.commit[:8]}): ", "bold")
+            blocks += [_BLANK, Text.assemble(why, step.reason, overflow="fold")]
+    return blocks
 
 
 def _standing(task: Task) -> list[Text]:
@@ -123,14 +131,17 @@ def _error(error: Any) -> Document:
     return [*blocks, *content.as_json(rest)]
 
 
-def _preview(file: Artifact) -> Document:
-    if file.size > MAX_PREVIEW_BYTES:
-        return [note(f"No preview: the file is larger than {size_in_words(MAX_PREVIEW_BYTES)}.")]
-    return content.file_content(file.name, file.read())
+def _preview(file: TaskFile) -> Document:
+    return content.file_content(file.name, file.head(content.PREVIEW_BYTES), file.size)
 
 
-def _rule(title: str) -> Rule:
-    return Rule(Text(one_line(title), "dim"), align="left", style="dim")
+def _opens_with(report: TaskFile, words: str) -> bool:
+    """By letters and digits alone, since the report escapes its punctuation."""
+    start, said = (
+        "".join(filter(str.isalnum, text))
+        for text in (report.head(8000).decode(errors="replace"), words[:8000])
+    )
+    return bool(said) and start.startswith(said)
 
 
 def _table(header: tuple[str, ...], rows: list[tuple[str, str, str, str]]) -> Grid:

@@ -1,17 +1,30 @@
 """The selected task, a page at a time."""
 
+from collections.abc import Callable
 from functools import partial
 
 from textual.content import Content
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.task_files import Part, files_of
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
-from a2a_tui.tui.detail.pages import PAGES
-from a2a_tui.tui.widgets.document_view import DocumentView, Source
+from a2a_tui.tui.detail import pages
+from a2a_tui.tui.detail.diff_page import diff_page
+from a2a_tui.tui.documents.lines import Document
+from a2a_tui.tui.widgets.document_view import DocumentView, Source, Stamp
 from a2a_tui.tui.widgets.tab_line import tab_line
 from a2a_tui.tui.words import short_id
 
+PAGES: dict[str, Callable[[Bus, Task], Document]] = {
+    "Result": pages.result_page,
+    "Request": pages.request_page,
+    "Files": pages.files_page,
+    "Diff": diff_page,
+    "Log": pages.log_page,
+    "Timeline": pages.timeline_page,
+}
 _LOG_INTERVAL = 0.5
 
 
@@ -19,6 +32,8 @@ class DetailView(DocumentView):
     def __init__(self, bus: Bus) -> None:
         super().__init__(id="detail")
         self._bus = bus
+        self._turn = 0
+        self._log_stamp: object = None
         self.shown_task: Task | None = None
         self.page = "Result"
 
@@ -26,11 +41,14 @@ class DetailView(DocumentView):
         self.set_interval(_LOG_INTERVAL, self._follow_log)
 
     def show_task(self, task: Task) -> None:
+        if self.page != "Diff" or not self.shown_task or self.shown_task.id != task.id:
+            self._turn = 0
         self.shown_task = task
         self.border_title = tab_line({page: page for page in PAGES}, self.page, "screen.open_page")
         self.border_subtitle = Content(one_line(short_id(task.id)))
-        source = partial(PAGES[self.page], self._bus, task)
-        self.show((task.id, self.page), source, follow=self.page == "Log")
+        page = partial(diff_page, turn=self._turn) if self.page == "Diff" else PAGES[self.page]
+        subject, source = (task.id, self.page, self._turn), partial(page, self._bus, task)
+        self.show(subject, source, follow=self.page == "Log", stamp=self._stamp_of(task))
 
     def show_instead(self, source: Source) -> None:
         """For when no task is selected."""
@@ -43,9 +61,40 @@ class DetailView(DocumentView):
             self.show_task(self.shown_task)
 
     def turn_page(self, step: int) -> None:
-        pages = list(PAGES)
-        self.open_page(pages[(pages.index(self.page) + step) % len(pages)])
+        names = list(PAGES)
+        self.open_page(names[(names.index(self.page) + step) % len(names)])
+
+    def compare_next(self) -> None:
+        """Open the differences, or once there go on to the next relative."""
+        self._turn += self.page == "Diff"
+        self.open_page("Diff")
+
+    def _stamp_of(self, task: Task) -> Stamp:
+        """A busy bus asks for the page often, and it is drawn again only if it may differ."""
+        bus = self._bus
+        if self.page == "Log":
+            return partial(_log_stamp, bus, task)
+        if self.page in ("Diff", "Timeline"):
+            return lambda: (bus, task, bus.branch.tip())
+        return lambda: _files_stamp(bus, task)
 
     def _follow_log(self) -> None:
-        if self.page == "Log" and self.shown_task and self.shown_task.state is State.WORKING:
-            self._renderer.request()
+        task = self.shown_task
+        if self.page == "Log" and task and task.state is State.WORKING:
+            before, self._log_stamp = self._log_stamp, _log_stamp(self._bus, task)
+            if self._log_stamp != before:
+                self._renderer.request()
+
+
+def _files_stamp(bus: Bus, task: Task) -> object:
+    versions = [(f.path, f.version) for f in files_of(bus, task.id) if f.part is not Part.LOG]
+    return (bus, task, versions) if versions else object()
+
+
+def _log_stamp(bus: Bus, task: Task) -> object:
+    path = log_path(bus, task.id)
+    try:
+        status = path.stat()
+    except OSError:
+        return path
+    return path, status.st_size, status.st_mtime_ns

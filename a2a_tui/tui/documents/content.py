@@ -1,22 +1,33 @@
 """Choose how to show a value or a file, within limits that keep the console quick."""
 
+import codecs
 import csv
 import io
 import json
+from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
 
 from rich.console import RenderableType
+from rich.rule import Rule
 from rich.syntax import Syntax
 from rich.text import Text
 
-from a2a_tui.text import inert, one_line
+from a2a_tui.protocol.response import media_type
+from a2a_tui.text import inert, one_line, size_in_words
 from a2a_tui.tui.documents.lines import Document, plain
 from a2a_tui.tui.documents.markdown import Markdown
+from a2a_tui.tui.documents.results import table_of
 from a2a_tui.tui.documents.table import MAX_COLUMNS, MAX_ROWS, Grid
 
+PREVIEW_BYTES = 2**18
 MAX_CHARACTERS = 60_000
+MAX_LINES = 1500
 MARKDOWN_SUFFIXES = (".md", ".markdown")
+_LONGEST_CODE_LINE = 2000
+"""One match of a lexer's pattern holds the GIL, and on a longer line it can take seconds."""
+_HEX_BYTES = 128
+_CUT = "Only the start is shown. Press o to open or save all of it."
 
 
 def note(text: str) -> Text:
@@ -27,53 +38,103 @@ def heading(text: str) -> Text:
     return plain(text, "bold cyan")
 
 
+def rule(title: str) -> Rule:
+    return Rule(Text(one_line(title), "dim"), align="left", style="dim")
+
+
 def prose(text: str) -> Document:
-    return [Markdown(text[:MAX_CHARACTERS]), *_cut_notice(text)]
+    start, notice = _start_of(text)
+    return [Markdown(start), *notice]
 
 
 def verbatim(text: str) -> Document:
-    return [plain(text[:MAX_CHARACTERS]), *_cut_notice(text)]
+    start, notice = _start_of(text)
+    return [plain(start), *notice]
 
 
 def as_json(value: object) -> Document:
-    return _code(json.dumps(value, indent=2, ensure_ascii=False), "json")
+    return _code(json_start(value, MAX_CHARACTERS), "json")
 
 
-def file_content(name: str, data: bytes) -> Document:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return [note("No preview: this is not UTF-8 text.")]
+def json_start(value: object, limit: int) -> str:
+    """Indented JSON, written only until it is longer than `limit`."""
+    text = io.StringIO()
+    for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(value):
+        text.write(piece[: limit + 1])
+        if text.tell() > limit:
+            break
+    return text.getvalue()
+
+
+def as_text(data: bytes) -> str | None:
+    """None for binary data. `data` may end in the middle of a character."""
+    text = codecs.getincrementaldecoder("utf-8-sig")("replace").decode(data)
+    return None if "\0" in text or text.count("\ufffd") * 5 > len(text) else text
+
+
+def file_content(name: str, data: bytes, size: int = 0) -> Document:
+    """`data` may be only the start of a file of `size` bytes."""
+    if (text := as_text(data)) is None:
+        return _binary(name, data, max(size, len(data)))
+    if not text.strip() and size <= len(data):
+        return [note("The file is empty.")]
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in MARKDOWN_SUFFIXES:
         return prose(text)
     if suffix in (".csv", ".tsv"):
-        return _delimited(text)
-    return _code(text, Syntax.guess_lexer(name))
+        return _delimited(text, is_whole=size <= len(data))
+    if suffix == ".json":
+        with suppress(ValueError, RecursionError):
+            # Figures stay as they were written.
+            if table := table_of(json.loads(text, parse_float=str)):
+                return [table]
+            if "\n" not in text.strip():
+                return as_json(json.loads(text))
+    return _code(text, Syntax.guess_lexer(name.lower()))
 
 
 def _code(text: str, lexer: str) -> Document:
-    source = inert(text[:MAX_CHARACTERS]).rstrip("\n")
-    return [Syntax(source, lexer, theme="ansi_dark", word_wrap=True), *_cut_notice(text)]
+    start, notice = _start_of(text)
+    source = inert(start).rstrip("\n")
+    if max(map(len, source.split("\n"))) > _LONGEST_CODE_LINE:
+        return [plain(source), *notice]
+    return [Syntax(source, lexer, theme="ansi_dark", word_wrap=True), *notice]
 
 
-def _delimited(text: str) -> Document:
-    delimiter = max(",\t;|", key=text.partition("\n")[0].count)
+def _binary(name: str, data: bytes, size: int) -> Document:
+    blocks = [note(f"{media_type(name)}, {size_in_words(size)}, not UTF-8 text")]
+    for at in range(0, min(len(data), _HEX_BYTES), 16):
+        row = data[at : at + 16]
+        letters = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
+        blocks.append(Text.assemble((f"{at:02x}  ", "dim"), f"{row.hex(' ', -2):41}", letters))
+    return blocks
+
+
+def _delimited(text: str, *, is_whole: bool) -> Document:
+    delimiter = max(",\t;|", key="".join(text.split("\n", 20)[:20]).count)
+    header = next((line for line in text.split("\n", 20) if line.strip()), "")
+    if header.count(own := max(",\t;|", key=header.count)):
+        delimiter = own
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     try:
-        rows = [row for row in islice(reader, MAX_ROWS + 2) if row]
+        rows = list(islice(filter(any, reader), MAX_ROWS + 2))
     except csv.Error:
         return verbatim(text)
+    is_cut = not is_whole and len(rows) < MAX_ROWS + 2
+    if is_cut:
+        del rows[-1:]  # It may end in the middle of a figure.
     if not rows:
-        return [note("The file is empty.")]
-    header, *body = (
-        [Text(one_line(cell) if index < MAX_COLUMNS else "") for index, cell in enumerate(row)]
+        return verbatim(text)
+    has_title = len(rows) > 1 and not any(rows[0][1:]) and len(rows[1]) > 1 and all(rows[1])
+    title = [plain(one_line(rows.pop(0)[0]), "bold")] if has_title else []
+    blank = Text()
+    names, *body = (
+        [Text(one_line(cell)) if index < MAX_COLUMNS else blank for index, cell in enumerate(row)]
         for row in rows
     )
-    return [Grid(header, body)]
+    return [*title, Grid(names, body), *([note(_CUT)] if is_cut else [])]
 
 
-def _cut_notice(text: str) -> list[RenderableType]:
-    if len(text) <= MAX_CHARACTERS:
-        return []
-    return [note(f"Only the first {MAX_CHARACTERS:,} of {len(text):,} characters are shown.")]
+def _start_of(text: str) -> tuple[str, list[RenderableType]]:
+    start = "\n".join(text[:MAX_CHARACTERS].split("\n", MAX_LINES)[:MAX_LINES])
+    return start, [note(_CUT)] if len(start) < len(text) else []

@@ -1,7 +1,7 @@
 """Render a document to the lines that a view paints."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment
@@ -34,6 +34,10 @@ def plain(text: str, style: str = "") -> Text:
 
 def to_lines(document: Document, width: int) -> list[Strip]:
     """Slow for a long document: call it off the UI thread. A table may exceed `width`."""
+    return list(each_line(document, width))
+
+
+def each_line(document: Document, width: int) -> Iterator[Strip]:
     console = Console(
         file=io.StringIO(), width=width, theme=_THEME, markup=False, emoji=False, highlight=False
     )
@@ -43,4 +47,4 @@ def to_lines(document: Document, width: int) -> list[Strip]:
         for block in document
         for segment in console.render(block)
     )
-    return [Strip(line) for line in Segment.split_lines(segments)]
+    return map(Strip, Segment.split_lines(segments))

@@ -54,7 +54,7 @@ class Grid:
 
 
 def _is_figure(text: str) -> bool:
-    return not text.strip("0123456789.,+-%e() ")
+    return text == "null" or not text.strip("0123456789.,+-%e() ")
 
 
 def _fit(columns: list[list[Text]], room: int) -> list[int]:

@@ -7,10 +7,12 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from a2a_tui.tui.background import FAILURES, Coalesced
-from a2a_tui.tui.documents.lines import Document, plain, to_lines
+from a2a_tui.tui.documents.lines import Document, each_line, plain, to_lines
 from a2a_tui.tui.widgets.line_view import LineView
 
 Source = Callable[[], Document]
+Stamp = Callable[[], object]
+"""Cheap to read, and different whenever the document may be."""
 
 
 class DocumentView(LineView):
@@ -23,12 +25,17 @@ class DocumentView(LineView):
         self._subject: Hashable = None
         self._shown_subject: Hashable = None
         self._follow = False
+        self._stamp: Stamp = object
+        self._shown_version: object = None
         self._width = 0
         self._renderer = Coalesced(self, self._render_source)
 
-    def show(self, subject: Hashable, source: Source, *, follow: bool = False) -> None:
+    def show(
+        self, subject: Hashable, source: Source, *, follow: bool = False, stamp: Stamp = object
+    ) -> None:
         """A new subject starts at its top, or with `follow` at its end. The same one stays put."""
         self._subject, self._source, self._follow = subject, source, follow
+        self._stamp = stamp
         self._renderer.request()
 
     def on_resize(self) -> None:
@@ -46,9 +53,12 @@ class DocumentView(LineView):
         if self._width <= 0:
             return
         subject = self._subject
-        lines = await asyncio.to_thread(_read, self._source, self._width)
+        read = await asyncio.to_thread(self._read, subject, self._source, self._stamp, self._width)
+        if read is None or subject != self._subject:
+            return
+        self._shown_version, lines = read
         is_new = subject != self._shown_subject
-        if subject != self._subject or (lines == self.lines and not is_new):
+        if lines == self.lines and not is_new:
             return
         to_end = self._follow and (is_new or self.is_vertical_scroll_end)
         self.lines, self._shown_subject = lines, subject
@@ -59,9 +69,18 @@ class DocumentView(LineView):
             self.scroll_to(0, 0, animate=False)
         self.refresh()
 
-
-def _read(source: Source, width: int) -> list[Strip]:
-    try:
-        return to_lines(source(), width)
-    except (*FAILURES, RecursionError) as error:
-        return to_lines([plain(f"This cannot be shown: {error}", "red")], width)
+    def _read(
+        self, subject: Hashable, source: Source, stamp: Stamp, width: int
+    ) -> tuple[object, list[Strip]] | None:
+        """None if it is shown already, or if the person has moved on meanwhile."""
+        lines = []
+        try:
+            if (version := (subject, stamp(), width)) == self._shown_version:
+                return None
+            for line in each_line(source(), width):
+                if subject != self._subject:
+                    return None
+                lines.append(line)
+        except (*FAILURES, RecursionError) as error:
+            return None, to_lines([plain(f"This cannot be shown: {error}", "red")], width)
+        return version, lines
