@@ -3,30 +3,81 @@
 import signal
 import threading
 from argparse import Namespace
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from datetime import datetime
 
-from a2a_tui.cli.output import say
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.record import Record
+from a2a_tui.cli.output import say, short, show
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
 from a2a_tui.errors import InputError
 from a2a_tui.local.runs import INBOX_ORDER
+from a2a_tui.operations import detached
 from a2a_tui.operations import sync as operations
+from a2a_tui.operations.live_logs import running_here
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
+
+_NO_AGENT = "no agent is configured here, so nothing will be claimed; see `a2a-tui agent add`"
 
 
 def work(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
+    if arguments.agent and (arguments.detach or arguments.service):
+        raise InputError("a detached worker runs every agent; hold one back with `agent pause`")
+    if arguments.status:
+        return _status(bus)
+    if arguments.stop:
+        say("stopped" if detached.stop_detached(bus) else "no detached worker runs")
+        return 0
+    if arguments.detach:
+        return _detach(bus, arguments.jobs)
+    return _work_here(bus, arguments)
+
+
+def _detach(bus: Bus, jobs: int | None) -> int:
+    if found := detached.find_detached(bus):
+        say(f"a detached worker already runs, as pid {found.pid}")
+        if jobs not in (None, found.jobs):
+            raise InputError("to change its --jobs, first run `a2a-tui work --stop`")
+        return 0
+    say(f"detached as pid {detached.start_detached(bus, jobs).pid}; `a2a-tui work --stop` ends it")
+    if not bus.config().agents:
+        say(_NO_AGENT)
+    return 0
+
+
+def _status(bus: Bus) -> int:
+    if found := detached.find_detached(bus):
+        since = f"{datetime.fromtimestamp(found.since):%Y-%m-%d %H:%M}"
+        show(f"detached worker: pid {found.pid} on {found.machine}, since {since}")
+    elif detached.ended_abruptly(bus):
+        show("detached worker: none; the last was killed, or the machine restarted")
+    else:
+        show("detached worker: none")
+    if detached.worker_log(bus).exists():
+        show(f"log of the last --detach: {detached.worker_log(bus)}")
+    for task in (Record(bus.tip(), task_id).summary() for task_id in sorted(running_here(bus))):
+        show(f"running: {short(task.id)}  {task.holder or ''}  {task.title}")
+    return 0 if found else 1
+
+
+def _work_here(bus: Bus, arguments: Namespace) -> int:
     configured = bus.config().agents
     if unknown := set(arguments.agent) - configured.keys():
         raise InputError(f"no agent named {min(unknown)} is configured here")
     if names := ", ".join(arguments.agent or configured):
         say(f"working as {names}, taking the inbox in order of {INBOX_ORDER}")
     else:
-        say("no agent is configured here, so nothing will be claimed; see `a2a-tui agent add`")
+        say(_NO_AGENT)
+    for name in arguments.agent or configured:
+        if configured[name].paused:
+            say(f"{name} is paused; `a2a-tui agent resume {name}` ends that")
     until = (
         Until.ONE_TASK if arguments.once else Until.DRAINED if arguments.drain else Until.STOPPED
     )
-    worker = Worker(bus, arguments.jobs, _print, arguments.agent, until)
+    jobs = arguments.jobs or (None if arguments.service else 1)
+    worker = Worker(bus, jobs, _print, arguments.agent, until)
 
     def stop(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.
@@ -36,8 +87,9 @@ def work(arguments: Namespace) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, stop)
-    if worker.run():
-        return 0
+    with detached.serving(bus, jobs) if arguments.service else nullcontext():
+        if worker.run():
+            return 0
     if any(parcel.kind == "result" for parcel in bus.spool.parcels()):
         say("a result is not delivered; it is kept here, and the next sync sends it")
     return 1

@@ -30,7 +30,9 @@ class WorkerHost:
         self.is_detached = False
         self.failure: str | None = None
         self._worker = (
-            Follower(bus, self._pass_on) if read_only else Worker(bus, on_event=self._pass_on)
+            Follower(bus, self._pass_on)
+            if read_only
+            else Worker(bus, None, self._pass_on, stands_by=lambda: bool(find_detached(bus)))
         )
         self._stopping = threading.Event()
         self._threads = (
@@ -71,4 +73,5 @@ class WorkerHost:
                 if (is_detached := bool(find_detached(self._bus))) != self.is_detached:
                     self.is_detached = is_detached
                     self._pass_on(BusChanged())
+                    self._worker.wake()
             self._stopping.wait(_LOOK_SECONDS)

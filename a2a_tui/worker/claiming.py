@@ -1,5 +1,6 @@
 """Choose tasks from the inbox and claim them."""
 
+import math
 import os
 import secrets
 import socket
@@ -34,11 +35,29 @@ def new_nonce() -> str:
     return secrets.token_hex(16)
 
 
+def room_by_agent(
+    bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig], unless_set: int | None
+) -> dict[str, float]:
+    """How many more tasks each may take. The claims of all this clone's workers count."""
+    room = {name: 0 if a.paused else a.jobs or unless_set or math.inf for name, a in agents.items()}
+    for run in bus.runs.all():
+        claim = Record(draft, run.task_id).claim
+        if claim and claim.nonce == run.nonce and claim.agent in room:
+            room[claim.agent] -= 1
+    return room
+
+
 def stage_claims(
-    bus: Bus, draft: Draft, worker: str, agents: Mapping[str, AgentConfig], slots: int
+    bus: Bus,
+    draft: Draft,
+    worker: str,
+    agents: Mapping[str, AgentConfig],
+    slots: int,
+    room: dict[str, float],
 ) -> list[Claimed]:
     """One commit for all of them, and never more than can start at once."""
     claimed: list[Claimed] = []
+    agents = {name: agent for name, agent in agents.items() if room[name] > 0}
     if slots <= 0 or not agents or CLAIMING in bus.troubles.held_back():
         return claimed
     me = bus.me
@@ -71,7 +90,10 @@ def stage_claims(
         )
         moves.claim(draft, task_id, file, claim)
         claimed.append(Claimed(run, name, agents[name]))
-        if len(claimed) == slots:
+        room[name] -= 1
+        if room[name] <= 0:
+            del agents[name]
+        if len(claimed) == slots or not agents:
             break
     draft.commit(f"Claim {', '.join(item.run.task_id for item in claimed)}")
     return claimed

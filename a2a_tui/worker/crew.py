@@ -15,7 +15,7 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 from a2a_tui.worker import recovery
-from a2a_tui.worker.claiming import Claimed, stage_claims
+from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims
 from a2a_tui.worker.events import Event, TaskStarted
 from a2a_tui.worker.execution import Execution
 
@@ -65,7 +65,7 @@ class Crew:
         draft.commit("Renew leases")
 
     def stage_claims(
-        self, draft: Draft, agents: Mapping[str, AgentConfig], jobs: int, at_most: int
+        self, draft: Draft, agents: Mapping[str, AgentConfig], jobs: int | None, at_most: int
     ) -> None:
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
         busy = sum(not e.has_result and n not in finished for n, e in self.running.items())
@@ -73,8 +73,9 @@ class Crew:
             Record(draft, claimed.run.task_id).is_held_by(nonce)
             for nonce, claimed in self._unconfirmed.items()
         )
-        slots = min(jobs - busy, at_most) - landed
-        for claimed in stage_claims(self._bus, draft, self._worker, agents, slots):
+        slots = (at_most if jobs is None else min(jobs - busy, at_most)) - landed
+        room = room_by_agent(self._bus, draft, agents, unless_set=1 if jobs is None else None)
+        for claimed in stage_claims(self._bus, draft, self._worker, agents, slots, room):
             self._unconfirmed[claimed.run.nonce] = claimed
 
     def after_turn(self, *, has_landed: bool) -> None:

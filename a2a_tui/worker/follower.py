@@ -24,6 +24,9 @@ class Follower:
         self._reporter = Reporter(bus, on_event)
         self._wake, self._stopping = threading.Event(), threading.Event()
 
+    def wake(self) -> None:
+        self._wake.set()
+
     def stop(self) -> None:
         self._stopping.set()
         self._wake.set()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.link import Link
@@ -34,12 +35,14 @@ class Reporter:
                 pending.draft.tip.commit,
                 set(pending.carried),
                 [d.paths for d in pending.invalid],
+                bus.config().agents,
             )
         for text in sorted(notices - self._notices):
             self._emit(Notice(text))
-        if link != self._link:
+        # One more fetch that found nothing is no news.
+        if (timeless := replace(link, synced_at=0.0)) != self._link:
             self._emit(LinkChanged(link))
         state = (state, notices, self._stale)
         if state != self._state:
             self._emit(BusChanged())
-        self._notices, self._link, self._state = notices, link, state
+        self._notices, self._link, self._state = notices, timeless, state

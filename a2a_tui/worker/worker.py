@@ -41,13 +41,16 @@ class Worker:
     def __init__(
         self,
         bus: Bus,
-        jobs: int = 1,
+        jobs: int | None = 1,
         on_event: Callable[[Event], None] = lambda event: None,
         agents: Sequence[str] = (),
         until: Until = Until.STOPPED,
+        stands_by: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`agents` narrows the worker to some of those configured here."""
-        self.jobs = jobs
+        """`agents` narrows the worker to some of those configured here. With `jobs` None,
+        different agents run side by side. While it `stands_by`, it claims nothing new.
+        """
+        self.jobs, self._stands_by = jobs, stands_by
         self._bus, self._only, self._until = bus, agents, until
         self._id = secrets.token_hex(8)
         self._wake, self._stopping = threading.Event(), threading.Event()
@@ -60,6 +63,9 @@ class Worker:
     @property
     def running(self) -> tuple[str, ...]:
         return tuple(e.run.task_id for e in list(self._crew.running.values()) if not e.has_ended)
+
+    def wake(self) -> None:
+        self._wake.set()
 
     def stop(self) -> None:
         """End the handlers and give their tasks back. Safe from any thread or signal handler."""
@@ -151,6 +157,8 @@ class Worker:
             return
         recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)
         stage_missing_manifests(draft, config.agents)
+        if self._stands_by():
+            return
         agents = {n: a for n, a in config.agents.items() if not self._only or n in self._only}
         allowed = (
             0 if PREPARING in bus.troubles.held_back() else self._allowance - self._crew.started

@@ -10,6 +10,14 @@ def declare(verbs: Any) -> None:
     until = work.add_mutually_exclusive_group()
     until.add_argument("--once", action="store_true", help="finish at most one task")
     until.add_argument("--drain", action="store_true", help="stop when nothing is left to take")
+    for flag, about in (
+        ("--detach", "start a worker that outlives this terminal"),
+        ("--service", "be that worker, in the foreground, for a service manager"),
+        ("--stop", "stop the detached worker; its tasks go back to the inbox"),
+        ("--status", "say what works here; exit 1 if no detached worker does"),
+    ):
+        until.add_argument(flag, action="store_true", help=about)
     add_many(work, "--agent", "NAME", "only this agent")
-    work.add_argument("--jobs", metavar="N", type=positive, default=1, help="tasks at a time")
+    about = "tasks at a time (default: 1; detached, one for each agent)"
+    work.add_argument("--jobs", metavar="N", type=positive, help=about)
     add_verb(verbs, "sync", "working:sync", "exchange with the remote, and send dropped files")
