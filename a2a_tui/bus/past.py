@@ -1,10 +1,8 @@
 """The bus as it was at one commit. It reads like the present, and refuses every write."""
 
 import shutil
-import sqlite3
 import tempfile
 import weakref
-from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
@@ -59,15 +57,8 @@ class PastBus(Bus):
 
     @cached_property
     def catalog(self) -> Catalog:
-        """Starts from a copy of the present's, so only the tasks that differ are read."""
-        for path in self.present.clone.state.glob("catalog*.sqlite"):
-            with (
-                suppress(sqlite3.Error),
-                closing(sqlite3.connect(path)) as original,
-                closing(sqlite3.connect(self.clone.state / path.name)) as copy,
-            ):
-                original.backup(copy)
-        return Catalog(self.clone)
+        """Starts from the present's file, so only the tasks that differ are read."""
+        return Catalog(self.present.clone)
 
 
 class _ScratchClone(Clone):
@@ -101,17 +92,16 @@ class _ClosedSpool(Spool):
 
 
 class _EarlierHistory(History):
-    """The present's index less the later commits, which spares indexing it all again."""
+    """The present's index less the later commits, found once and not by a walk for each event."""
 
     def __init__(self, bus: PastBus) -> None:
         super().__init__(bus.clone)
         self._present, self._whole = bus.present, bus.present.history
-        self._now = bus.present.tip()
         self._indexed = bus.commit
         self._later: set[str] = set()
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
-        events = self._whole.events(self._now, task_id)
+        events = self._whole.events(self._present.tip(), task_id)
         # Asked afterwards, since the shared index moves on with the present.
         if (head := self._present.branch.tip()) and head != self._indexed:
             self._later.update(self._present.repository.commits(head, [self._indexed]))
@@ -119,15 +109,19 @@ class _EarlierHistory(History):
         return [event for event in events if event.commit not in self._later]
 
     def answered_twice(self, tip: Snapshot) -> list[str]:
-        ids = self._whole.answered_twice(self._now)
+        ids = self._whole.answered_twice(self._present.tip())
         return [id for id in ids if len(self.answers(tip, id)) > 1]
 
     def lost_their_answer(self, tip: Snapshot) -> list[str]:
         return [
             id
-            for id in self._whole.lost_their_answer(self._now)
+            for id in self._whole.lost_their_answer(self._present.tip())
             if any(e.place is Place.RESPONSE and not e.blob for e in self.events(tip, id))
         ]
 
     def ids_starting(self, tip: Snapshot, prefix: str) -> list[str]:
-        return [id for id in self._whole.ids_starting(self._now, prefix) if self.events(tip, id)]
+        return [
+            id
+            for id in self._whole.ids_starting(self._present.tip(), prefix)
+            if self.events(tip, id)
+        ]

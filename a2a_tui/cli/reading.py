@@ -16,6 +16,11 @@ def list_(arguments: Namespace) -> int:
     bus = _bus_then(arguments)
     read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
     tasks = [task for task in read(bus) if arguments.state in (None, task.state)]
+    if arguments.search and arguments.search.strip():
+        from a2a_tui.operations.search import search
+
+        found = search(bus, arguments.search)
+        tasks = [task for task in tasks if task.id in found]
     if arguments.json:
         show_json([task_json(task) for task in tasks])
     elif tasks:

@@ -60,7 +60,7 @@ class Repository:
         return [entry.name for entry in self._git.config]
 
     def has(self, object_id: str) -> bool:
-        return object_id in self._git
+        return self._git.odb.exists(object_id)  # `in` would inflate the whole object.
 
     def read(self, object_id: str) -> bytes:
         try:

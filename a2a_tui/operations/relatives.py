@@ -1,6 +1,7 @@
 """The answers that one answer can be compared with."""
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.listing import has_parent, unpack
 from a2a_tui.operations.lookup import locate
 from a2a_tui.protocol.task import Queue, Task
 
@@ -14,7 +15,8 @@ def answered_relatives(bus: Bus, task: Task) -> list[Task]:
     parent = known.get(task.parent_id)
     if parent is None and (record := locate(bus, tip, task.parent_id)):
         parent = record.summary()
-    siblings = [other for other in known.values() if other.parent_id == task.parent_id]
+    children = map(unpack, filter(has_parent, known.lines))
+    siblings = [other for other in children if other.parent_id == task.parent_id]
     siblings.sort(key=lambda other: (other.sent_at, other.id))
     family = {other.id: other for other in (parent, *siblings) if other}
     return [

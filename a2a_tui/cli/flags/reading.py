@@ -9,6 +9,7 @@ from a2a_tui.protocol.task import State
 def declare(verbs: Any) -> None:
     listing = add_verb(verbs, "list", "reading:list_", "list tasks", json=True)
     listing.add_argument("--state", type=str.lower, choices=[state.value for state in State])
+    listing.add_argument("--search", metavar="TEXT", help="only tasks that mention this")
     show = add_verb(verbs, "show", "reading:show_task", "show one task", id=True, json=True)
     tree = add_verb(verbs, "tree", "reading:tree", "show tasks under their parents", json=True)
     for verb in (listing, show, tree):

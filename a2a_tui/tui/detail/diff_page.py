@@ -6,7 +6,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading import task_detail
+from a2a_tui.operations.glance import Excerpt, glance
+from a2a_tui.operations.reading import Detail
 from a2a_tui.operations.relatives import answered_relatives
 from a2a_tui.operations.task_files import Part, TaskFile, files_of
 from a2a_tui.protocol.task import Queue, Task
@@ -34,19 +35,22 @@ def diff_page(bus: Bus, task: Task, turn: int = 0) -> Document:
         plain(one_line(f"- {kin} {short_id(other.id)}{place}: {other.title}", 120), "bold red"),
         plain(one_line(f"+ this answer: {task.title}", 120), "bold green"),
     ]
-    (old_words, old_rest), (new_words, new_rest) = _answer(bus, other), _answer(bus, task)
-    changes = {"text": _texts(old_words, new_words)}
-    sections = [*changes.items(), *_files(_artifacts(bus, other), _artifacts(bus, task))]
+    old, new = glance(bus, other), glance(bus, task)
+    (old_words, old_rest), (new_words, new_rest) = _answer(old), _answer(new)
+    sections = [("text", difference(old_words, new_words))]
+    sections += _files(_artifacts(bus, other), _artifacts(bus, task))
     if old_rest != new_rest:
         sections.append(("result", _texts(_as_lines(old_rest), _as_lines(new_rest))))
     blocks: list[RenderableType] = []
     for title, lines in sections:
         blocks += [rule(title), *lines, Text()] if lines else []
+    if isinstance(old, Excerpt) or isinstance(new, Excerpt):
+        blocks.insert(0, note(_ONLY_START))
     return [*legend, *(blocks or [note("The two answers are the same.")])]
 
 
-def _answer(bus: Bus, task: Task) -> tuple[str, Any]:
-    response = task_detail(bus, task.id).response or {}
+def _answer(detail: Detail) -> tuple[str, Any]:
+    response = detail.response or {}
     error = response.get("error")
     return split_result(response.get("result", {}) if error is None else error)
 

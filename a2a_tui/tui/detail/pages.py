@@ -7,7 +7,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading import log_path, task_detail
+from a2a_tui.operations.glance import Excerpt, glance
+from a2a_tui.operations.reading import log_path
 from a2a_tui.operations.task_files import Part, TaskFile, files_of
 from a2a_tui.operations.timeline import timeline
 from a2a_tui.protocol.task import State, Task
@@ -27,8 +28,11 @@ _CAME_WITH = {Part.ARTIFACT: "answer", Part.ATTACHMENT: "request"}
 
 
 def result_page(bus: Bus, task: Task) -> Document:
-    detail = task_detail(bus, task.id)
+    detail = glance(bus, task)
     blocks: list[RenderableType] = [*_standing(detail.task), _BLANK]
+    if isinstance(detail, Excerpt):
+        blocks.insert(-1, note("This is long, so only its start is shown. Press o for all of it."))
+    opening = len(blocks)
     if detail.response is None:
         params = (detail.request or {}).get("params")
         asked = request_text(params) if isinstance(params, dict) else detail.request_text
@@ -51,13 +55,13 @@ def result_page(bus: Bus, task: Task) -> Document:
     tables, rest = tables_in(rest)
     for name, table in tables.items():
         blocks += [*([rule(name)] if name else []), table, _BLANK]
-    if rest != {} or len(blocks) == len(_standing(detail.task)) + 1:
+    if rest != {} or len(blocks) == opening:
         blocks += [rule("result"), *content.as_json(rest)]
     return blocks
 
 
 def request_page(bus: Bus, task: Task) -> Document:
-    detail = task_detail(bus, task.id)
+    detail = glance(bus, task)
     if detail.request is None:
         return [*_standing(detail.task), _BLANK, *content.verbatim(detail.request_text)]
     return content.as_json(detail.request)
@@ -67,7 +71,7 @@ def files_page(bus: Bus, task: Task) -> Document:
     files = [file for file in files_of(bus, task.id) if file.part in _CAME_WITH]
     if not files:
         return [note("No files came with this task or its answer.")]
-    about = {file.path: file.description for file in task_detail(bus, task.id).artifacts}
+    about = {file.path: file.description for file in glance(bus, task).artifacts}
     rows = [
         (file.name, size_in_words(file.size), _CAME_WITH[file.part], about.get(file.path, ""))
         for file in files

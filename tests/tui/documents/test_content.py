@@ -41,8 +41,19 @@ def test_delimited_files_give_the_same_table_however_they_were_saved(data):
 
 def test_what_is_left_out_is_said():
     assert "first 200 rows" in shown(file_content("t.csv", b"n\n" + b"1\n" * 900))[-1]
-    assert "first 60,000 of 60,001" in shown(verbatim("x" * (MAX_CHARACTERS + 1)))[-1]
-    assert "not UTF-8" in shown(file_content("t.png", b"\x89PNG\xff"))[0]
+    assert "Only the start" in shown(verbatim("x" * (MAX_CHARACTERS + 1)))[-1]
+    assert shown(file_content("t.csv", b"n\n10\n2", size=99))[-2].strip() == "10"
+
+
+def test_a_binary_file_gets_a_type_and_a_short_hex_view():
+    lines = shown(file_content("t.png", b"\x89PNG\0" + bytes(9000), 2**26), 70)
+    assert lines[0].startswith("image/png, 64 MiB")
+    assert lines[1].startswith("00  8950 4e47 00") and len(lines) == 9
+
+
+def test_json_on_one_line_is_indented_unless_it_is_too_deep():
+    assert shown(file_content("t.json", b'{"a":1}')) == ["{", '  "a": 1', "}"]
+    assert shown(file_content("t.json", b"[" * 99_000))[0] == "[" * 60
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
