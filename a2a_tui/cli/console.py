@@ -11,4 +11,4 @@ from a2a_tui.tui.app import run_console
 def console(arguments: Namespace) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("the console needs a terminal; `a2a-tui --help` lists verbs for scripts")
-    return run_console(find_bus(arguments.bus))
+    return run_console(find_bus(arguments.bus), arguments.read_only)

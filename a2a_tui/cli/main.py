@@ -11,7 +11,10 @@ from a2a_tui.errors import BusError, InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if arguments.read_only and arguments.run != parser.get_default("run"):
+        parser.error("--read-only is for the console, and goes with no verb")
     module, _, function = arguments.run.partition(":")
     try:
         status: int = getattr(importlib.import_module(f"a2a_tui.cli.{module}"), function)(arguments)

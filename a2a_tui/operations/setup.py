@@ -17,6 +17,7 @@ from a2a_tui.git.transport import default_branch
 from a2a_tui.git.trees import Trees
 from a2a_tui.local.config import AgentConfig, write_config
 from a2a_tui.local.home import personal_bus
+from a2a_tui.local.known_buses import remember_bus
 from a2a_tui.operations.agents import complete, stage_manifest
 from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
 from a2a_tui.protocol.names import checked_id
@@ -48,6 +49,7 @@ def open_bus(path: Path) -> Bus:
         if (repository.git_dir / "a2a").exists() or _has_bus_branch(repository):
             bus = Bus(repository)
             if bus.tip().blob(ENVIRONMENT):
+                remember_bus(bus.clone.state, bus.root)
                 return bus
     if (path / ENVIRONMENT).exists():
         raise InputError(f"the bus in {path} is not committed yet; adopt it: a2a-tui init {path}")
@@ -151,6 +153,7 @@ def _check(path: Path, name: str | None) -> None:
 def _name(bus: Bus, name: str | None) -> None:
     config = bus.config()
     write_config(bus.clone.config_file, config.model_copy(update={"name": name or config.name}))
+    remember_bus(bus.clone.state, bus.root)
 
 
 def _clone(url: str, path: Path, branch: str) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import subprocess
 import time
 
@@ -10,7 +11,7 @@ from textual import events
 
 from a2a_tui.tui.app import ConsoleApp
 
-PATIENCE = 60
+PATIENCE = float(os.environ.get("A2A_TUI_TEST_PATIENCE", 60))
 
 
 class Operator:
@@ -40,8 +41,8 @@ class Operator:
 
 
 @contextlib.asynccontextmanager
-async def console(bus, size=(140, 40)):
-    async with ConsoleApp(bus).run_test(size=size, notifications=True) as pilot:
+async def console(bus, size=(140, 40), read_only=False):
+    async with ConsoleApp(bus, read_only).run_test(size=size, notifications=True) as pilot:
         yield Operator(pilot)
 
 

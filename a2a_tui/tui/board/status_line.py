@@ -1,4 +1,4 @@
-"""The top line: which bus, whether it is in sync, what runs here and what needs a person."""
+"""The top line: which bus, whether it is in sync, what runs and what needs a person."""
 
 import time
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from a2a_tui.bus.link import Link
+from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.words import age
 
-_SEPARATOR = (" · ", "dim")
+_SEPARATOR = Text(" · ", "dim")
+_SHORTEST_TITLE = 8
 
 
 @dataclass(frozen=True)
@@ -18,19 +20,33 @@ class Status:
     title: str
     link: Link | None
     local_agents: Sequence[str]
-    running: int
+    open_tasks: Sequence[Task]
+    running_here: int
+    is_detached: bool
+    is_read_only: bool
+    as_of: str | None
     worker_failure: str | None
     escalations: int
+    deciding_key: str
 
 
 def status_line(status: Status, width: int) -> Text:
-    """The bus's name gives way first, so that the call for a person is never cut."""
-    rest = Text.assemble(_SEPARATOR, _sync(status.link), _SEPARATOR, _worker(status))
+    """The bus's name gives way first, then the counts: the call for a person is never cut."""
+    call = []
     if count := status.escalations:
-        call = f" {count} need{'s' if count == 1 else ''} you (c) "
-        rest = Text.assemble(rest, _SEPARATOR, (call, "bold reverse yellow"))
+        words = f" {count} need{'s' if count == 1 else ''} you ({status.deciding_key}) "
+        call = [Text(words, "bold reverse yellow")]
+    if status.as_of:
+        parts = [Text(f" as of {status.as_of} ", "bold reverse magenta"), Text("Esc: the present")]
+    else:
+        parts = [Text(*part) for part in (_sync(status.link), _worker(status), *_counts(status))]
+    while True:
+        rest = _SEPARATOR.join([Text(), *parts, *call])
+        if rest.cell_len + _SHORTEST_TITLE <= width or len(parts) == 1:
+            break
+        parts.pop()
     title = Text(one_line(status.title), "bold")
-    title.truncate(max(8, width - rest.cell_len), overflow="ellipsis")
+    title.truncate(max(_SHORTEST_TITLE, width - rest.cell_len), overflow="ellipsis")
     return Text.assemble(title, rest)
 
 
@@ -39,7 +55,7 @@ def warnings(status: Status) -> list[str]:
     found = [status.worker_failure]
     if link := status.link:
         found += [link.detail if link.state in ("offline", "refused") else None, link.checkout_note]
-    return [one_line(warning, 300) for warning in found if warning]
+    return [one_line(warning, 300) for warning in found if warning and not status.as_of]
 
 
 def _sync(link: Link | None) -> tuple[str, str]:
@@ -56,8 +72,23 @@ def _sync(link: Link | None) -> tuple[str, str]:
 def _worker(status: Status) -> tuple[str, str]:
     if status.worker_failure:
         return "worker stopped", "bold red"
-    agents = status.local_agents
-    if not agents:
+    if status.is_read_only:
+        return "read-only", "bold magenta"
+    if status.is_detached:
+        return "detached worker", "cyan"
+    if not (agents := status.local_agents):
         return "no agent runs here", "dim"
     who = one_line(agents[0], 20) if len(agents) == 1 else f"{len(agents)} agents"
-    return (f"{who}: {status.running} running", "yellow") if status.running else (f"{who} idle", "")
+    busy = status.running_here
+    return (f"{who}: {busy} running", "yellow") if busy else (f"{who} idle", "")
+
+
+def _counts(status: Status) -> list[tuple[str, str]]:
+    tasks = status.open_tasks
+    elsewhere = sum(task.state is State.WORKING for task in tasks) - status.running_here
+    is_host = not (status.is_detached or status.is_read_only)
+    counts = (
+        (sum(not task.delivered for task in tasks), "not delivered", "yellow"),
+        (elsewhere, "running elsewhere" if is_host else "running", ""),
+    )
+    return [(f"{count} {words}", style) for count, words, style in counts if count > 0]

@@ -17,26 +17,31 @@ from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.board.board import Board
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
-from a2a_tui.tui.sending.draft import Draft
-from a2a_tui.tui.sending.form import SendForm
 
 Outcome = TypeVar("Outcome")
 
 
 class TaskActions:
     def __init__(
-        self, app: App[object], bus: Bus, board: Board, reload: Callable[[], None]
+        self,
+        app: App[object],
+        bus: Bus,
+        board: Board,
+        reload: Callable[[], None],
+        follow: Callable[[str], None],
     ) -> None:
         self._app = app
         self._bus = bus
         self._board = board
         self._reload = reload
-        self._drafts: dict[str | None, Draft] = {}
+        self._follow = follow
         self._under_way: set[str] = set()
 
     async def send(self, parent: Task | None = None) -> None:
+        from a2a_tui.tui.sending.form import SendForm  # Its text area is slow to import.
+
         agents = self._board.overview.agents if self._board.overview else ()
-        await self._app.push_screen(SendForm(self._bus, agents, parent, self._drafts, self._sent))
+        await self._app.push_screen(SendForm(self._bus, agents, parent, self._sent))
 
     async def iterate(self) -> None:
         if task := self._selected(finished=True, otherwise="There is no answer to iterate on yet."):
@@ -104,6 +109,7 @@ class TaskActions:
     def _sent(self, sent: Sent) -> None:
         if sent.notice:
             self._app.notify(sent.notice, severity="warning")
+        self._follow(sent.id)
         self._board.reveal(sent.id)
         self._reload()
 

@@ -1,4 +1,7 @@
-"""The keys and the signs."""
+"""The keys, starting with those that work where the person is, and the signs."""
+
+from collections.abc import Mapping, Sequence, Set
+from functools import partial
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -7,30 +10,43 @@ from textual.app import ComposeResult
 from textual.widgets import Footer
 
 from a2a_tui.tui import keys
+from a2a_tui.tui.board.rows import RELATION_SIGNS
 from a2a_tui.tui.dialogs.dialog import Dialog
 from a2a_tui.tui.documents.content import heading
 from a2a_tui.tui.documents.lines import Document
+from a2a_tui.tui.keys.remapping import names_in_use
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.words import SIGNS
 
 
 class Help(Dialog[None]):
     BINDINGS = keys.bindings(keys.HELP)
-    DEFAULT_CSS = "Help > DocumentView.frame { width: 70; height: 92%; padding: 0 1 0 2; }"
+    DEFAULT_CSS = "Help > DocumentView.frame { width: 76; height: 92%; padding: 0 1 0 2; }"
+
+    def __init__(self, active_ids: Set[str | None]) -> None:
+        super().__init__()
+        self._active_ids = active_ids
 
     def compose(self) -> ComposeResult:
-        view = DocumentView(_reference).add_class("frame")
+        here, elsewhere = {}, {}
+        for title, group in keys.SECTIONS.items():
+            rows = [(Text("  ".join(names_in_use(self.app, k)), "bold"), k) for k in group]
+            if active := [(n, k.tooltip) for n, k in rows if k.id in self._active_ids]:
+                here[title] = active
+            else:
+                elsewhere[f"Elsewhere: {title}"] = [(name, key.tooltip) for name, key in rows]
+        for title in ("Moving", "Everywhere"):  # What is particular to this place comes first.
+            if title in here:
+                here[title] = here.pop(title)
+        signs = [(Text(*sign), state.value) for state, sign in SIGNS.items()]
+        signs += [(Text(sign), f"a child: {relation}") for relation, sign in RELATION_SIGNS.items()]
+        view = DocumentView(partial(_reference, here | {"Signs": signs} | elsewhere))
         view.border_title = "Keys"
-        yield view
+        yield view.add_class("frame")
         yield Footer(show_command_palette=False)
 
 
-def _reference() -> Document:
-    sections = {
-        title: [(Text("  ".join(keys.key_names(key.key)), "bold"), key.tooltip) for key in group]
-        for title, group in keys.SECTIONS.items()
-    }
-    sections["Signs"] = [(Text(*sign), state.value) for state, sign in SIGNS.items()]
+def _reference(sections: Mapping[str, Sequence[tuple[Text, str]]]) -> Document:
     blocks: list[RenderableType] = []
     for title, rows in sections.items():
         table = Table.grid()

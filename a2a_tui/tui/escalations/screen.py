@@ -49,13 +49,19 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
     """
 
     def __init__(
-        self, bus: Bus, escalations: Sequence[Escalation], first: int, reload: Callable[[], None]
+        self,
+        bus: Bus,
+        escalations: Sequence[Escalation],
+        first: int,
+        reload: Callable[[], None],
+        read_only: bool,
     ) -> None:
         super().__init__()
         self._bus = bus
         self._escalations = list(escalations)
         self._current = escalations[first]
         self._reload = reload
+        self._read_only = read_only
         self._deciding = False
         self._cases: RowList[Escalation] = RowList(_draw_case, id="cases").add_class("-current")
         self._cases.can_focus = False
@@ -70,6 +76,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         yield self._case
         with Vertical(id="decision") as decision:
             decision.border_title = "Press a number, give a reason, then Enter shows what will move"
+            decision.display = not self._read_only
             yield self._actions
             yield Horizontal(Label("Reason"), self._reason)
             yield self._status
@@ -90,7 +97,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._say("This was settled elsewhere, or has changed. Nothing is left to decide here.")
 
     def on_key(self, event: events.Key) -> None:
-        if event.key in "123456789" and not self._reason.has_focus:
+        if event.key in "123456789" and not (self._reason.has_focus or self._read_only):
             choices = self._actions.rows.items[int(event.key) - 1 :]
             if choices and self._actions.select(choices[0][1].name):
                 self.set_focus(self._reason)
@@ -102,6 +109,8 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._open(chosen)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self._read_only and action in ("proceed", "requeue"):
+            return False
         return action != "requeue" or requeue_action(self._current) is not None
 
     def action_requeue(self) -> None:
@@ -172,7 +181,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._show_current()
         self._actions.action_first()
         self._reason.clear()
-        self.set_focus(self._actions)
+        self.set_focus(self._case if self._read_only else self._actions)
         self._say("")
 
     def _show_current(self) -> None:

@@ -2,12 +2,14 @@
 
 from a2a_tui.tui.keys import agents, lists, reading
 from a2a_tui.tui.keys.binding import bindings, key_names
-from a2a_tui.tui.keys.board import MOVING, TASKS, VIEWS
-from a2a_tui.tui.keys.dialogs import CONFIRMING, DECIDING, FORM, HELP
+from a2a_tui.tui.keys.board import EVERYWHERE, MOVING, TASKS, VIEWS
+from a2a_tui.tui.keys.dialogs import CHOOSING, CONFIRMING, DECIDING, FORM, HELP
 
 __all__ = [
+    "CHOOSING",
     "CONFIRMING",
     "DECIDING",
+    "EVERYWHERE",
     "FORM",
     "HELP",
     "MOVING",
@@ -24,10 +26,12 @@ SECTIONS = {
     "Views": VIEWS,
     **lists.SECTIONS,
     "Moving": MOVING,
+    "Everywhere": EVERYWHERE,
     **reading.SECTIONS,
     **agents.SECTIONS,
     "Send form": FORM,
     "Escalations": DECIDING,
+    "Choosing a bus": CHOOSING,
     "Confirmations": CONFIRMING,
 }
 

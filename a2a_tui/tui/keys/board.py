@@ -7,14 +7,21 @@ TASKS = (
     key(
         "task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate", at_once=True
     ),
-    key("task.cancel", "x", "cancel", "Cancel a waiting or running task", "Cancel"),
-    key("task.retry", "r", "retry", "Send a finished task again", "Retry"),
+    key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
+    key("task.retry", "r", "retry", "Send a finished task again"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
+    key("task.files", "o", "files", "Save one of the task's files, or open it"),
+    key("task.compare", "d", "compare", "Compare the answer with its parent, then each sibling"),
     key("bus.decide", "c", "escalations", "Decide what needs a person", "Conflicts"),
     key("bus.sync", "S", "sync", "Exchange with the remote now"),
 )
 VIEWS = (
+    key("view.agents", "a", "agents", "Show the agents", "Agents"),
+    key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
+    key("view.logs", "L", "logs", "Show the live logs side by side"),
+    key("view.travel", "t", "travel", "Show the bus as of a commit or date", at_once=True),
+    key("view.buses", "b", "app.buses", "Switch to another bus"),
     key("view.inbox", "1", "pane('inbox')", "Inbox"),
     key("view.processing", "2", "pane('processing')", "Processing"),
     key("view.outbox", "3", "pane('outbox')", "Outbox"),
@@ -22,11 +29,10 @@ VIEWS = (
     key("view.next", "tab", "next_pane(1)", "Next pane"),
     key("view.previous", "shift+tab", "next_pane(-1)", "Previous pane"),
     key("view.open", "enter", "open", "Read the selected task"),
-    key("view.next-page", "right,l", "page(1)", "Next page of the task", "Page"),
+    key("view.next-page", "right,l", "page(1)", "Next page of the task"),
     key("view.previous-page", "left,h", "page(-1)", "Previous page of the task"),
     key("view.zoom", "plus", "zoom", "Give the task the whole screen"),
-    key("view.back", "escape", "back", "Back to the list"),
-    key("view.help", "question_mark", "help", "Show the keys", "Help"),
+    key("view.back", "escape", "back", "Back to the list, or to the present"),
     key("view.quit", "q,ctrl+c", "app.quit", "Quit", "Quit"),
 )
 MOVING = (
@@ -38,4 +44,9 @@ MOVING = (
     key("move.last", "end,G", "last", "To the end"),
     key("move.right", "greater_than_sign", "pan(1)", "Scroll a wide table right"),
     key("move.left", "less_than_sign", "pan(-1)", "Scroll a wide table left"),
+)
+EVERYWHERE = (
+    key("app.help", "question_mark", "help", "Show the keys", "Help"),
+    key("app.help-in-form", "f1", "help", "Show the keys, in a form or dialog too", at_once=True),
+    key("app.palette", "ctrl+p", "command_palette", "Search the commands", at_once=True),
 )

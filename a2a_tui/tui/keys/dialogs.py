@@ -7,6 +7,7 @@ FORM = (
     key("form.next", "tab", "app.focus_next", "Next field", "Next field", at_once=True),
     key("form.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
     key("form.newline", "ctrl+j", "newline", "New line in the text", "New line"),
+    key("form.editor", "ctrl+o", "edit", "Write the text in $VISUAL or $EDITOR", "Editor"),
     key("form.close", "escape,ctrl+c", "close", "Close, keeping the draft", "Close"),
 )
 DECIDING = (
@@ -22,5 +23,9 @@ DECIDING = (
 CONFIRMING = (
     key("confirm.yes", "enter,y", "dismiss(True)", "Do it", "Confirm"),
     key("confirm.no", "escape,n,ctrl+c", "dismiss(False)", "Change nothing", "Back"),
+)
+CHOOSING = (
+    key("choose.yes", "enter", "choose", "Take the selected one", "Choose"),
+    key("choose.no", "escape,q,ctrl+c", "dismiss", "Change nothing", "Back"),
 )
 HELP = (key("help.close", "escape,q,question_mark,ctrl+c", "dismiss", "Close", "Close"),)

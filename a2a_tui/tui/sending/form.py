@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rich.text import Text
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
@@ -21,7 +21,8 @@ from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.dialog import Dialog
-from a2a_tui.tui.sending.draft import Draft, send_draft
+from a2a_tui.tui.external import edit_text
+from a2a_tui.tui.sending.draft import Draft, drop_draft, keep_draft, kept_draft, send_draft
 from a2a_tui.tui.sending.paths import PathSuggester
 from a2a_tui.tui.widgets.field import Field, edit_in_order
 
@@ -37,8 +38,6 @@ class _Message(TextArea):
 
 
 class SendForm(Dialog[None]):
-    """`drafts` keeps unsent text between openings, by the id of the parent."""
-
     BINDINGS = keys.bindings(keys.FORM)
     AUTO_FOCUS = ""
     DEFAULT_CSS = """
@@ -57,21 +56,20 @@ class SendForm(Dialog[None]):
         bus: Bus,
         agents: Sequence[AgentInfo],
         parent: Task | None,
-        drafts: dict[str | None, Draft],
         on_sent: Callable[[Sent], None],
     ) -> None:
         super().__init__()
         self._bus = bus
         self._agents = {agent.id: agent for agent in agents}
         self._parent_task = parent
-        self._drafts = drafts
         self._on_sent = on_sent
         self._sending = False
         parent_id = parent.id if parent else None
-        self._draft = drafts.get(parent_id) or Draft(parent_id)
+        kept = kept_draft(bus, parent_id)
+        self._draft = kept or Draft(parent_id)
         if self._draft.recipient not in self._agents:
             self._draft = replace(self._draft, recipient="")
-        if parent is None and parent_id not in drafts and len(agents) == 1:
+        if parent is None and kept is None and len(agents) == 1:
             only = agents[0].id
             self._draft = Draft(recipient=only, capability=self._usual_capability(only))
 
@@ -126,12 +124,24 @@ class SendForm(Dialog[None]):
             self.focused.insert("\n")
 
     def action_close(self) -> None:
-        draft = self._typed()
-        if not self._sending and (draft.text or draft.files):
-            self._drafts[draft.parent_id] = draft
-        else:
-            self._drafts.pop(draft.parent_id, None)
+        # A form that is opened again must not offer what is being sent.
+        (drop_draft if self._sending else keep_draft)(self._bus, self._typed())
         self.dismiss()
+
+    def action_edit(self) -> None:
+        area = self.query_one(TextArea)
+        try:
+            area.text = edit_text(self.app, area.text).rstrip("\n")
+        except FAILURES as error:
+            self._say(str(error), error=True)
+        area.move_cursor(area.document.end)
+        self.set_focus(area)
+
+    @on(Input.Changed)
+    @on(TextArea.Changed)
+    def _keep(self) -> None:
+        if not self._sending and self.is_current:
+            keep_draft(self._bus, self._typed())
 
     def action_submit(self) -> None:
         if not self._sending:
@@ -146,13 +156,14 @@ class SendForm(Dialog[None]):
             sent = await asyncio.to_thread(send_draft, self._bus, draft)
         except FAILURES as error:
             self._sending = False
-            self._drafts[draft.parent_id] = draft
+            keep_draft(self._bus, draft)
             if self in app.screen_stack:
                 self._say(str(error), error=True)
             else:
                 app.notify(f"Not sent, and kept as a draft: {error}", severity="error")
             return
-        self._drafts.pop(draft.parent_id, None)
+        if self in app.screen_stack:
+            drop_draft(self._bus, draft)
         if app.screen is self:
             self.dismiss()
         self._on_sent(sent)

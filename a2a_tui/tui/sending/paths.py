@@ -28,6 +28,15 @@ def attachment_paths(typed: str) -> list[Path]:
 
 
 def complete_path(typed: str) -> str | None:
+    """As one path, spaces and all, or else the last of several."""
+    before, space, last = typed.rpartition(" ")
+    if (whole := _complete(typed)) or not (space and last):
+        return whole
+    completed = _complete(last)
+    return f"{before} {completed}" if completed and " " not in completed else None
+
+
+def _complete(typed: str) -> str | None:
     folder, start = os.path.split(typed)
     folder = os.path.expanduser(folder) or "."
     try:

@@ -77,3 +77,19 @@ async def test_keys_work_while_the_remote_stalls(team, origin, orders, tmp_path)
             gate.touch()
         await me.sees("✓ completed")
     assert len(all_tasks(team)) == 1
+
+
+async def test_a_draft_written_in_the_editor_outlives_the_console(personal, monkeypatch):
+    monkeypatch.setenv("VISUAL", """sh -c 'printf " и ещё\\r\\n" >> "$0"'""")
+    async with console(personal) as me:
+        await me.sees("No tasks on this bus yet")
+        await me.press("s", "shift+tab", *"draft", "ctrl+o")
+        await me.sees("draft и ещё")
+    async with console(personal) as me:
+        await me.sees("No tasks on this bus yet")
+        await me.press("s")
+        await me.sees("draft и ещё")
+        await me.press("enter")
+        await me.sees("History (1)")
+        await me.press("s")
+        await me.sees("What do you want done?")

@@ -32,3 +32,4 @@ def test_completion(orders, tmp_path):
     assert complete_path(f"{tmp_path}/my") == str(orders)
     assert complete_path(f"{tmp_path}/da") == f"{tmp_path}/data/"
     assert complete_path(f"{tmp_path}/nowhere/x") is None
+    assert complete_path(f"a.csv {tmp_path}/da") == f"a.csv {tmp_path}/data/"

@@ -1,0 +1,60 @@
+"""How a person likes the console, on every bus."""
+
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import explain
+from a2a_tui.local.home import config_home, state_home
+from a2a_tui.local.notes import read_note, write_note
+
+
+class Preferences(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    format: Literal[1] = 1
+    theme: str | None = None
+    notify: Literal["bell", "terminal", "both", "none"] = "bell"
+    keys: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("keys", mode="before")
+    @classmethod
+    def _flatten(cls, keys: Any) -> Any:
+        """To TOML, an unquoted `task.send` is a table within the table."""
+        if not isinstance(keys, dict):
+            return keys
+        flat: dict[str, Any] = {}
+        for name, value in keys.items():
+            inner = value if isinstance(value, dict) else {"": value}
+            flat |= {f"{name}.{end}".rstrip("."): chosen for end, chosen in inner.items()}
+        return {k: ",".join(map(str, v)) if isinstance(v, list) else v for k, v in flat.items()}
+
+
+def preferences_file() -> Path:
+    return config_home() / "console.toml"
+
+
+def read_preferences() -> Preferences:
+    path = preferences_file()
+    try:
+        return Preferences.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Preferences()
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+
+
+def last_theme() -> str | None:
+    return read_note(state_home() / "console.json").get("theme")
+
+
+def remember_theme(name: str) -> None:
+    """Apart from the person's own file, whose comments a rewrite would lose."""
+    with suppress(OSError):
+        write_note(state_home() / "console.json", {"theme": name})

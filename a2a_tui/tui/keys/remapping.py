@@ -1,0 +1,36 @@
+"""Keys that a person has chosen in place of ours."""
+
+from collections.abc import Mapping
+
+from textual.app import App
+from textual.binding import Binding
+
+from a2a_tui.errors import InputError
+from a2a_tui.local.preferences import preferences_file
+from a2a_tui.tui.keys import SECTIONS, key_names
+
+BY_ID = {binding.id: binding for group in SECTIONS.values() for binding in group}
+_SPELLINGS = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown"}
+
+
+def checked_keymap(chosen: Mapping[str, str]) -> dict[str, str]:
+    for binding_id, keys in chosen.items():
+        if binding_id not in BY_ID or not keys.strip():
+            cause = "names no key" if binding_id in BY_ID else "is no id; the manual lists them"
+            raise InputError(f"{preferences_file()}: keys.{binding_id} {cause}")
+    return {id: ",".join(map(_canonical, keys.split(","))) for id, keys in chosen.items()}
+
+
+def names_in_use(app: App[object], binding: Binding) -> list[str]:
+    return key_names(app._keymap.get(binding.id or "", binding.key))
+
+
+def key_for(app: App[object], binding_id: str) -> str:
+    """For a hint such as "press c"."""
+    return names_in_use(app, BY_ID[binding_id])[0]
+
+
+def _canonical(key: str) -> str:
+    """A lone letter keeps its case, which is what tells r from R."""
+    key = key.strip()
+    return key if len(key) == 1 else _SPELLINGS.get(key.lower(), key.lower())
