@@ -2,7 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,6 +29,12 @@ class Cache:
                 self._connection = None
                 return self._run(work, ":memory:")
 
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
     def _run(self, work: Callable[[sqlite3.Connection], T], location: str) -> T:
         if self._connection is None:
             self._connection = sqlite3.connect(location, timeout=60, check_same_thread=False)
@@ -36,6 +43,16 @@ class Cache:
             )
         with self._connection:
             return work(self._connection)
+
+
+def giving_way(items: Iterable[T]) -> Iterator[T]:
+    """For a long loop. Python would keep a waiting thread out for 5 ms at each of its turns."""
+    due = time.monotonic() + 0.001
+    for item in items:
+        yield item
+        if time.monotonic() > due:
+            time.sleep(0)
+            due = time.monotonic() + 0.001
 
 
 def read_cursor(database: sqlite3.Connection) -> str | None:

@@ -2,10 +2,11 @@
 
 import sqlite3
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.database import Cache, read_cursor, write_cursor
+from a2a_tui.bus.database import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.replay import own_changes
 from a2a_tui.bus.snapshot import Snapshot
@@ -29,6 +30,8 @@ class Event:
 
 
 class History:
+    """The cache may be ahead of the tip that is asked about; what came later is left out."""
+
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         self._cache = Cache(clone.state / "history-2.sqlite", _SCHEMA)
@@ -36,9 +39,12 @@ class History:
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Oldest first."""
         query = "SELECT place, blob, revision FROM events WHERE task = ? ORDER BY rowid"
+        rows, is_ahead = self._query(tip, query, task_id)
+        reaches = self._clone.repository.reaches
         return [
             Event(Place(place), blob.hex() if blob else None, commit.hex())
-            for place, blob, commit in self._query(tip, query, task_id)
+            for place, blob, commit in rows
+            if not is_ahead or (tip.commit and reaches(tip.commit, commit.hex()))
         ]
 
     def answers(self, tip: Snapshot, task_id: str) -> dict[str, str]:
@@ -47,15 +53,18 @@ class History:
         return {e.blob: e.commit for e in events if e.blob and e.place is Place.RESPONSE}
 
     def answered_twice(self, tip: Snapshot) -> list[str]:
-        return [task_id for (task_id,) in self._query(tip, "SELECT task FROM answered_twice")]
+        rows, is_ahead = self._query(tip, "SELECT task FROM answered_twice")
+        return [id for (id,) in rows if not is_ahead or len(self.answers(tip, id)) > 1]
 
     def lost_their_answer(self, tip: Snapshot) -> list[str]:
         """Tasks whose response a commit removed while their request stayed in the archive."""
-        return [task_id for (task_id,) in self._query(tip, "SELECT task FROM unanswered")]
+        rows, is_ahead = self._query(tip, "SELECT task FROM unanswered")
+        return [id for (id,) in rows if not is_ahead or self.last_seen(tip, id)]
 
     def ids_starting(self, tip: Snapshot, prefix: str) -> list[str]:
-        query = "SELECT DISTINCT task FROM events WHERE task >= ?1 AND task < ?1 || x'ff' LIMIT 20"
-        return [task_id for (task_id,) in self._query(tip, query, prefix)]
+        query = "SELECT DISTINCT task FROM events WHERE task >= ?1 AND task < ?1 || x'ff'"
+        rows, is_ahead = self._query(tip, query, prefix)
+        return list(islice((id for (id,) in rows if not is_ahead or self.events(tip, id)), 20))
 
     def last_seen(self, tip: Snapshot, task_id: str) -> Snapshot | None:
         """The bus just before the task's finished files were removed from it."""
@@ -64,12 +73,16 @@ class History:
                 return self._clone.snapshot(self._clone.repository.commit(event.commit).parents[0])
         return None
 
-    def _query(self, tip: Snapshot, query: str, *values: str) -> list[tuple[Any, ...]]:
-        def work(database: sqlite3.Connection) -> list[tuple[Any, ...]]:
+    def _query(self, tip: Snapshot, query: str, *values: str) -> tuple[list[Any], bool]:
+        """The rows, and whether they may tell of commits after the tip."""
+
+        def work(database: sqlite3.Connection) -> tuple[list[Any], bool]:
             if tip.commit and not self._covers(read_cursor(database), tip.commit):
                 self._advance(database, tip, tip.commit)
             encodable = [value.encode(errors="backslashreplace").decode() for value in values]
-            return database.execute(query, encodable).fetchall()
+            return database.execute(query, encodable).fetchall(), read_cursor(
+                database
+            ) != tip.commit
 
         return self._cache.use(work)
 
@@ -88,7 +101,7 @@ class History:
             database.execute("DELETE FROM unanswered")
             cursor = None
         for commit in repository.commits(head, [cursor]):
-            for change in own_changes(self._clone, commit):
+            for change in giving_way(own_changes(self._clone, commit)):
                 located = tip.layout.locate(change.path)
                 if located and located[0] not in _UNRECORDED:
                     blob = bytes.fromhex(change.new.id) if change.new else None

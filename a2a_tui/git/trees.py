@@ -4,7 +4,6 @@ A queue directory may hold 100,000 entries. Bisecting and splicing its raw rows 
 part of what building an object for each entry does.
 """
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -14,8 +13,9 @@ from functools import lru_cache
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import DIRECTORY, SUBMODULE, Blob
 from a2a_tui.git.repository import Repository
+from a2a_tui.git.tree_rows import RecentTrees, TreeRows, is_tree, key_of
 
-_ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+_EMPTY = TreeRows(b"")
 _MAX_DEPTH = 64
 
 
@@ -31,22 +31,20 @@ class Trees:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._just_written: dict[str, list[bytes]] = {}
-        self._rows = lru_cache(maxsize=24)(self._parse)
+        self._recent = RecentTrees()
         self._subtree = lru_cache(maxsize=256)(self._find_subtree)
 
     def blob(self, tree: str | None, path: str) -> Blob | None:
         directory, _, name = path.rpartition("/")
-        rows = self._rows(self._subtree(tree, directory))
-        position = _position(rows, _encode(name))
-        return None if position is None else self._blob(rows[position])
+        row = self._rows(self._subtree(tree, directory)).find(_encode(name))
+        return self._blob(row) if row else None
 
     def files(self, tree: str | None, directory: str, prefix: str = "") -> dict[str, Blob]:
         rows = self._starting(tree, directory, prefix)
-        return {_name(row): self._blob(row) for row in rows if not _is_tree(row)}
+        return {_name(row): self._blob(row) for row in rows if not is_tree(row)}
 
     def folders(self, tree: str | None, directory: str) -> list[str]:
-        return [_name(row) for row in self._starting(tree, directory, "") if _is_tree(row)]
+        return [_name(row) for row in self._starting(tree, directory, "") if is_tree(row)]
 
     def walk(self, tree: str | None, directory: str) -> dict[str, Blob]:
         changes = self.compare(None, self._subtree(tree, directory))
@@ -55,13 +53,9 @@ class Trees:
     def compare(self, old: str | None, new: str | None, at: str = "") -> Iterator[Change]:
         if old == new or at.count("/") > _MAX_DEPTH:
             return
-        before, after = set(self._rows(old)), set(self._rows(new))
-        gone = {_key(row): row for row in before - after}
-        come = {_key(row): row for row in after - before}
-        for key in sorted(gone.keys() | come.keys()):
-            was, now = gone.get(key), come.get(key)
-            path = at + key.decode(errors="surrogateescape")
-            if _is_tree(was or now or b""):
+        for was, now in self._rows(old).differences(self._rows(new)):
+            path = at + key_of(was or now or b"").decode(errors="surrogateescape")
+            if is_tree(was or now or b""):
                 yield from self.compare(_id(was) if was else None, _id(now) if now else None, path)
             else:
                 yield Change(
@@ -88,9 +82,9 @@ class Trees:
                 _remove(rows, _encode(name) + b"/")
         if not rows:
             return None
-        written = self._repository.write("tree", b"".join(rows))
-        self._just_written = {written: rows}
-        self._rows(written)
+        joined = TreeRows.joined(rows)
+        written = self._repository.write("tree", joined.data)
+        self._recent.keep(written, joined)
         return written
 
     def _store(self, blob: Blob) -> None:
@@ -98,27 +92,23 @@ class Trees:
         if not is_stored and self._repository.write("blob", blob.read()) != blob.id:
             raise BusError("a file changed while it was being sent; it will be read again")
 
-    def _parse(self, tree: str | None) -> list[bytes]:
+    def _rows(self, tree: str | None) -> TreeRows:
         if tree is None:
-            return []
-        return self._just_written.get(tree) or _ROW.findall(self._repository.read(tree))
+            return _EMPTY
+        return self._recent.get(tree) or self._recent.keep(
+            tree, TreeRows(self._repository.read(tree))
+        )
 
     def _find_subtree(self, tree: str | None, directory: str) -> str | None:
         for name in filter(None, directory.split("/")):
-            rows = self._rows(tree)
-            position = _position(rows, _encode(name) + b"/")
-            if position is None:
+            if (row := self._rows(tree).find(_encode(name) + b"/")) is None:
                 return None
-            tree = _id(rows[position])
+            tree = _id(row)
         return tree
 
-    def _starting(self, tree: str | None, directory: str, prefix: str) -> list[bytes]:
-        rows, start = self._rows(self._subtree(tree, directory)), _encode(prefix)
-        if not prefix:
-            return rows
-        return rows[
-            bisect_left(rows, start, key=_key) : bisect_left(rows, start + b"\xff", key=_key)
-        ]
+    def _starting(self, tree: str | None, directory: str, prefix: str) -> Iterator[bytes]:
+        rows = self._rows(self._subtree(tree, directory))
+        return rows.starting(_encode(prefix)) if prefix else iter(rows)
 
     def _blob(self, row: bytes) -> Blob:
         return self._repository.blob(_id(row), int(row[: row.index(b" ")], 8))
@@ -126,16 +116,6 @@ class Trees:
 
 def _encode(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
-
-
-def _is_tree(row: bytes) -> bool:
-    return row.startswith((b"40000 ", b"040000 "))
-
-
-def _key(row: bytes) -> bytes:
-    """Git sorts a directory as if its name ended in a slash."""
-    name = row[row.index(b" ") + 1 : -21]
-    return name + b"/" if _is_tree(row) else name
 
 
 def _name(row: bytes) -> str:
@@ -147,8 +127,8 @@ def _id(row: bytes) -> str:
 
 
 def _position(rows: list[bytes], key: bytes) -> int | None:
-    position = bisect_left(rows, key, key=_key)
-    return position if position < len(rows) and _key(rows[position]) == key else None
+    position = bisect_left(rows, key, key=key_of)
+    return position if position < len(rows) and key_of(rows[position]) == key else None
 
 
 def _remove(rows: list[bytes], key: bytes) -> None:
@@ -161,4 +141,4 @@ def _insert(rows: list[bytes], mode: int, name: str, object_id: str) -> None:
     _remove(rows, encoded)
     _remove(rows, encoded + b"/")
     row = b"%o %s\0%s" % (mode, encoded, bytes.fromhex(object_id))
-    rows.insert(bisect_left(rows, _key(row), key=_key), row)
+    rows.insert(bisect_left(rows, key_of(row), key=key_of), row)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.listing import Line, Listing, pack, queue_of, unpack
 from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.record import Record, open_records
 from a2a_tui.bus.snapshot import File, load_if_valid, message_bytes
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import why_no_agent
-from a2a_tui.operations.agents import agents_in
+from a2a_tui.operations.agents import AgentInfo, agents_in
 from a2a_tui.operations.lookup import UnknownTask, find
 from a2a_tui.operations.timeline import Step, timeline
 from a2a_tui.protocol import jsonfile
@@ -22,16 +24,19 @@ from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.text import one_line
 
 __all__ = [
+    "AGENT_PAUSED",
     "Artifact",
     "Detail",
     "Step",
     "all_tasks",
+    "listing",
     "log_path",
     "open_tasks",
     "task_detail",
     "timeline",
 ]
 
+AGENT_PAUSED = "The agent that would take it is paused."
 _SHOWN_BYTES = 200_000
 
 
@@ -64,17 +69,24 @@ def open_tasks(bus: Bus) -> list[Task]:
 
 
 def all_tasks(bus: Bus) -> list[Task]:
+    """Oldest first."""
+    return [unpack(line) for line in sorted(listing(bus).lines)]
+
+
+def listing(bus: Bus) -> Listing:
+    """Every task by its id, in a small part of the memory that `all_tasks` takes."""
     pending = bus.pending()
     draft = pending.draft
     tasks = bus.catalog.tasks(draft.tip)
+    changes: dict[str, Line | None] = {}
     for task_id in draft.touched_tasks():
-        if (record := Record(draft, task_id)).exists:
-            tasks[task_id] = record.summary(delivered=False)
-        else:
-            tasks.pop(task_id, None)
-    finished = {id for id, task in tasks.items() if task.queue is Queue.OUTBOX}
-    tasks |= {id: task for id, task in _open(bus, pending).items() if id not in finished}
-    return sorted(tasks.values(), key=_age)
+        record = Record(draft, task_id)
+        changes[task_id] = pack(record.summary(delivered=False)) if record.exists else None
+    for task_id, task in _open(bus, pending).items():
+        known = changes[task_id] if task_id in changes else tasks.line(task_id)
+        if not known or queue_of(known) is not Queue.OUTBOX:
+            changes[task_id] = pack(task)
+    return tasks.changed(changes)
 
 
 def task_detail(bus: Bus, prefix: str) -> Detail:
@@ -84,7 +96,7 @@ def task_detail(bus: Bus, prefix: str) -> Detail:
         record = find(bus, draft, prefix)
         task = record.summary(delivered=record.id not in draft.touched_tasks())
         if task.state is State.SUBMITTED:
-            task = replace(task, problem=why_no_agent(draft, record, agents_in(bus, draft)))
+            task = replace(task, problem=_why_waiting(draft, record, agents_in(bus, draft)))
     except UnknownTask:
         drops = [drop for drop in pending.invalid if drop.theirs.id.startswith(prefix)]
         drops = [drop for drop in drops if drop.theirs.id == prefix] or drops
@@ -128,13 +140,19 @@ def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
     tasks = {}
     for record in open_records(draft):
         task = record.summary(delivered=record.id not in undelivered)
-        if task.state is State.SUBMITTED and (problem := why_no_agent(draft, record, agents)):
+        if task.state is State.SUBMITTED and (problem := _why_waiting(draft, record, agents)):
             task = replace(task, problem=problem)
         tasks[record.id] = task
     for drop in pending.invalid:
         if not Record(draft, drop.theirs.id).exists:
             tasks[drop.theirs.id] = _unsendable(drop.theirs.id, drop.problem)
     return tasks
+
+
+def _why_waiting(draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
+    if not why_no_agent(draft, record, [agent for agent in agents if not agent.paused]):
+        return None
+    return why_no_agent(draft, record, agents) or AGENT_PAUSED
 
 
 def _unsendable(task_id: str, problem: str | None) -> Task:

@@ -4,22 +4,18 @@ from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Container
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.protocol.task import Task
-from a2a_tui.tui.board.overview import HISTORY, PANES, Overview
-from a2a_tui.tui.board.rows import TaskRow, draw_task
+from a2a_tui.tui.board.index import HISTORY, PANES
+from a2a_tui.tui.board.lists import Lists
 from a2a_tui.tui.board.welcome import nothing_selected, welcome
 from a2a_tui.tui.detail.view import DetailView
-from a2a_tui.tui.widgets.row_list import RowList
 from a2a_tui.tui.widgets.tab_line import tab_line
 
 NARROW_BELOW = 100
-_EMPTY = ("Nothing is waiting", "Nothing is running", "No answers yet", "No tasks yet")
 
 
-class Board(Container):
+class Board(Lists):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     Board {
@@ -50,33 +46,20 @@ class Board(Container):
     """
 
     def __init__(self, bus: Bus) -> None:
-        super().__init__()
+        super().__init__(bus)
         self._bus = bus
         self._awaited: str | None = None
-        self.overview: Overview | None = None
-        self.panes: dict[str, RowList[TaskRow]] = {
-            name: RowList(draw_task, id=name, empty=empty)
-            for name, empty in zip(PANES, _EMPTY, strict=True)
-        }
-        self.current = HISTORY
         self.detail = DetailView(bus)
-
-    @property
-    def selected(self) -> Task | None:
-        row = self.panes[self.current].selected
-        return row.task if row else None
 
     def compose(self) -> ComposeResult:
         yield from self.panes.values()
         yield self.detail
+        yield self.filter_bar
 
     def on_mount(self) -> None:
         self.open_pane(HISTORY)
 
-    def show(self, overview: Overview) -> None:
-        self.overview = overview
-        for name, pane in self.panes.items():
-            pane.show(overview.panes[name])
+    def rows_changed(self) -> None:
         self._label_panes()
         self._select_awaited()
         self._show_selected()
@@ -84,6 +67,7 @@ class Board(Container):
     def reveal(self, task_id: str) -> None:
         """Select a task as soon as it is listed: in the history, which it never leaves."""
         self._awaited = task_id
+        self.filter_bar.close()
         self._select_awaited()
 
     def open_pane(self, name: str) -> None:
@@ -126,7 +110,7 @@ class Board(Container):
         self._show_selected()
 
     def _select_awaited(self) -> None:
-        if self._awaited and self.panes[HISTORY].select(self._awaited):
+        if self._awaited and self.select_in_history(self._awaited):
             self._awaited = None
             self.detail.page = "Result"
             self.open_pane(HISTORY)
@@ -146,7 +130,7 @@ class Board(Container):
             self.detail.show_task(task)
         elif self.overview is None or not self.overview.is_whole:
             self.detail.show_instead(tuple)
-        elif self.overview.panes[HISTORY].items:
+        elif self.overview.index.listing:
             self.detail.show_instead(nothing_selected)
         else:
             self.detail.show_instead(partial(welcome, self._bus, self.overview.agents))

@@ -5,39 +5,80 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from a2a_tui.operations.reading import AGENT_PAUSED
+from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.words import SIGNS, age
 
+RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
+"""How a task follows from its parent."""
+
+_OTHER_RELATION = "·"
 _ROOM_FOR_AGENT = 46
+_REASONS = {
+    Kind.CONFLICT_EXISTS: "conflict",
+    Kind.DUPLICATE_RESPONSE: "conflict",
+    Kind.STALE_CLAIM: "stale",
+    Kind.MISSING_CONTEXT: "no parent",
+    Kind.INVALID_REQUEST: "invalid",
+    Kind.IO_FAILURE: "write failed",
+    Kind.NO_AGENT: "no agent",
+}
 
 
 class TaskRow(NamedTuple):
     task: Task
-    guide: str
-    """The tree's lines, left of the sign."""
-    needs_person: bool
+    escalation: Kind | None = None
+    guide: str | None = None
+    """The tree's lines, left of the sign. None outside the history."""
+    folded: int = 0
+    """How many tasks are hidden below this one."""
 
 
 def draw_task(row: TaskRow, width: int) -> Text:
     task = row.task
     since = task.claimed_at if task.state is State.WORKING and task.claimed_at else task.sent_at
     right = Text.assemble(" ", _remark(row, width), (f" {age(since, time.time()):>3}", "dim"))
-    guide = row.guide if len(row.guide) <= width // 3 else "…" + row.guide[-(width // 3) :]
-    left = Text.assemble((guide, "dim"), SIGNS[task.state], " ", task.title)
+    fold = (f"▸{row.folded} " if row.folded else "", "bold")
+    left = Text.assemble(_lineage(row, width), SIGNS[task.state], " ", fold, task.title)
     left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return left + right
 
 
-def _remark(row: TaskRow, width: int) -> tuple[str, str]:
+def _lineage(row: TaskRow, width: int) -> Text:
+    if row.guide is None or not (relation := row.task.relation):
+        return Text()
+    guide = row.guide if len(row.guide) <= width // 3 else "…" + row.guide[-(width // 3) :]
+    sign = RELATION_SIGNS.get(relation, _OTHER_RELATION)
+    return Text.assemble((guide.removesuffix(" "), "dim"), (sign, "magenta"), " ")
+
+
+def _remark(row: TaskRow, width: int) -> Text:
     task = row.task
-    if row.needs_person:
-        return "needs you", "bold yellow"
+    if reason := _why_stuck(row):
+        return Text.assemble((reason, "bold yellow" if row.escalation else "yellow"))
+    if task.state is State.WORKING and task.holder:
+        room = max(8, width // 2 - 2)
+        agent = Text(one_line(task.holder))
+        if agent.cell_len > room:
+            agent = Text(agent.plain.partition("@")[0])
+    elif width >= _ROOM_FOR_AGENT or task.state is State.WORKING:
+        room, agent = 14, Text(one_line(task.processed_by or task.recipient_id or ""))
+    else:
+        return Text()
+    agent.truncate(room, overflow="ellipsis")
+    return Text.assemble((agent.plain, "dim"))
+
+
+def _why_stuck(row: TaskRow) -> str | None:
+    task = row.task
+    if task.state is State.INVALID:
+        return "invalid"
+    if row.escalation not in (None, Kind.NO_AGENT):
+        return _REASONS.get(row.escalation or Kind.NO_AGENT, "needs you")
     if not task.delivered:
-        return "not delivered", "yellow"
-    if task.problem:
-        return "invalid" if task.state is State.INVALID else "stuck", "yellow"
-    agent = task.processed_by or task.holder or task.recipient_id or ""
-    if width < _ROOM_FOR_AGENT and task.state is not State.WORKING:
-        return "", ""
-    return one_line(agent.partition("@")[0], 14), "dim"
+        return "not delivered"
+    if task.state is State.SUBMITTED and (task.problem or row.escalation):
+        return "agent paused" if task.problem == AGENT_PAUSED else "no agent"
+    return "invalid" if task.problem else None

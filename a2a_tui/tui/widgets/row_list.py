@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.style import Style
@@ -17,12 +18,18 @@ Item = TypeVar("Item")
 
 
 class Rows(Generic[Item]):
-    """Items that can be found by key. Build a long one off the UI thread."""
+    """Items that can be found by key. A long list brings a `position` of its own."""
 
     def __init__(self, items: Sequence[Item], key: Callable[[Item], str]) -> None:
         self.items = items
         self.key = key
-        self.positions = {key(item): index for index, item in enumerate(items)}
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {self.key(item): index for index, item in enumerate(self.items)}
+
+    def position(self, key: str) -> int | None:
+        return self.positions.get(key)
 
 
 class RowList(LineView, Generic[Item]):
@@ -44,8 +51,9 @@ class RowList(LineView, Generic[Item]):
     def __init__(self, draw: Callable[[Item, int], Text], *, id: str, empty: str = "") -> None:
         super().__init__(id=id)
         self._draw = draw
-        self._empty = empty
+        self.empty = empty
         self._painted: dict[int, Text] = {}
+        self._drawn: dict[tuple[int, int], Text] = {}
         self.rows: Rows[Item] = Rows((), str)
         self.cursor = 0
 
@@ -53,12 +61,12 @@ class RowList(LineView, Generic[Item]):
     def selected(self) -> Item | None:
         return self.rows.items[self.cursor] if self.rows.items else None
 
-    def show(self, rows: Rows[Item]) -> None:
-        """Replace the rows. The cursor stays on its item, or else in its place."""
+    def show(self, rows: Rows[Item], *, or_first: bool = False) -> None:
+        """Replace the rows. The cursor stays on its item, or else in its place or at the top."""
         selected, before = self.selected, self.cursor
-        self.cursor = max(0, min(before, len(rows.items) - 1))
-        if selected is not None:
-            self.cursor = rows.positions.get(rows.key(selected), self.cursor)
+        self.cursor = 0 if or_first else max(0, min(before, len(rows.items) - 1))
+        if selected is not None and (at := rows.position(rows.key(selected))) is not None:
+            self.cursor = at
         self.rows = rows
         self.virtual_size = Size(0, len(rows.items))
         if self.cursor != before:
@@ -66,12 +74,16 @@ class RowList(LineView, Generic[Item]):
         self.repaint_changes()
 
     def select(self, key: str) -> bool:
-        if key not in self.rows.positions:
+        if (at := self.rows.position(key)) is None:
             return False
-        self.action_step(self.rows.positions[key] - self.cursor)
+        self.action_step(at - self.cursor)
         return True
 
     def repaint_changes(self) -> None:
+        self._drawn.clear()
+        self._repaint_differing()
+
+    def _repaint_differing(self) -> None:
         for y, painted in self._painted.items():
             if y < self.size.height and self._row(y) != painted:
                 self.refresh_line(y + self.scroll_offset.y)
@@ -87,7 +99,7 @@ class RowList(LineView, Generic[Item]):
     def action_step(self, lines: int) -> None:
         self.cursor = max(0, min(self.cursor + lines, len(self.rows.items) - 1))
         self._reveal_cursor()
-        self.repaint_changes()
+        self._repaint_differing()
         self.post_message(self.Moved(self))
 
     def on_click(self, event: events.Click) -> None:
@@ -104,7 +116,11 @@ class RowList(LineView, Generic[Item]):
     def _row(self, y: int) -> Text:
         index = y + self.scroll_offset.y
         if index >= len(self.rows.items):
-            return Text.assemble((f" {self._empty}" if index == 0 else "", "dim"))
+            return Text.assemble((f" {self.empty}" if index == 0 else "", "dim"))
         mark = "›" if index == self.cursor and self.has_class("-current") else " "
         width = self.scrollable_content_region.width - 2
-        return Text.assemble(mark, self._draw(self.rows.items[index], width))
+        if (index, width) not in self._drawn:
+            if len(self._drawn) > 4 * self.size.height:
+                self._drawn.clear()
+            self._drawn[index, width] = self._draw(self.rows.items[index], width)
+        return Text.assemble(mark, self._drawn[index, width])

@@ -1,0 +1,100 @@
+"""One tree's entries, left in the bytes that git stores."""
+
+import re
+import threading
+from array import array
+from bisect import bisect_left
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+
+_ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+_TREE_MODES = (b"40000 ", b"040000 ")
+
+
+class TreeRows:
+    def __init__(self, data: bytes, ends: Iterable[int] | None = None) -> None:
+        self.data = data
+        self._bounds = array("I", [0])
+        self._bounds.extend((row.end() for row in _ROW.finditer(data)) if ends is None else ends)
+
+    @classmethod
+    def joined(cls, rows: list[bytes]) -> "TreeRows":
+        return cls(b"".join(rows), accumulate(map(len, rows)))
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (self.data[start:end] for start, end in pairwise(self._bounds))
+
+    def find(self, key: bytes) -> bytes | None:
+        row = next(self.starting(key), None)
+        return row if row and key_of(row) == key else None
+
+    def starting(self, prefix: bytes) -> Iterator[bytes]:
+        for at in range(bisect_left(range(len(self)), prefix, key=self._key), len(self)):
+            if not self._key(at).startswith(prefix):
+                return
+            yield self._span(at, 1)
+
+    def differences(self, other: "TreeRows") -> Iterator[tuple[bytes | None, bytes | None]]:
+        """Each entry that differs, as it is here and there. Equal runs are leapt over."""
+        here = there = 0
+        leap, mine, theirs = 1, len(self), len(other)
+        while here < mine and there < theirs:
+            leap = min(leap, mine - here, theirs - there, 1024)
+            was, now = self._span(here, leap), other._span(there, leap)
+            if was == now:
+                here, there, leap = here + leap, there + leap, leap * 2
+            elif leap > 1:
+                leap //= 2
+            else:
+                is_here, is_there = key_of(was) <= key_of(now), key_of(now) <= key_of(was)
+                yield was if is_here else None, now if is_there else None
+                here, there = here + is_here, there + is_there
+        yield from ((self._span(at, 1), None) for at in range(here, mine))
+        yield from ((None, other._span(at, 1)) for at in range(there, theirs))
+
+    def _span(self, first: int, count: int) -> bytes:
+        return self.data[self._bounds[first] : self._bounds[first + count]]
+
+    def _key(self, at: int) -> bytes:
+        return key_of(self.data[self._bounds[at] : self._bounds[at + 1]])
+
+
+class RecentTrees:
+    """Bounded by bytes as well as by count, since one tree may be megabytes."""
+
+    _MOST, _BYTES, _AT_LEAST = 64, 32 * 2**20, 8
+
+    def __init__(self) -> None:
+        self._trees: OrderedDict[str, TreeRows] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, tree: str) -> TreeRows | None:
+        with self._lock:
+            if tree in self._trees:
+                self._trees.move_to_end(tree)
+            return self._trees.get(tree)
+
+    def keep(self, tree: str, rows: TreeRows) -> TreeRows:
+        with self._lock:
+            trees = self._trees
+            trees[tree] = rows
+            while len(trees) > self._MOST or (
+                len(trees) > self._AT_LEAST
+                and sum(len(kept.data) for kept in trees.values()) > self._BYTES
+            ):
+                trees.popitem(last=False)
+        return rows
+
+
+def is_tree(row: bytes) -> bool:
+    return row.startswith(_TREE_MODES)
+
+
+def key_of(row: bytes) -> bytes:
+    """Git sorts a directory as if its name ended in a slash."""
+    name = row[row.index(32) + 1 : -21]
+    return name + b"/" if row.startswith(_TREE_MODES) else name
