@@ -29,13 +29,17 @@ class LogTile(Widget):
         self._lines: Sequence[str] = ()
         self._frame = ("", "")
 
-    def show(self, task: Task, lines: Sequence[str], *, is_held: bool) -> None:
+    def show(self, task: Task, lines: Sequence[str], *, is_running: bool, is_held: bool) -> None:
         agent = one_line((task.holder or task.processed_by or "").partition("@")[0], 20)
         sign, colour = SIGNS[task.state]
-        since = age(task.claimed_at, time.time())
-        state = f"running {since.replace('now', '')}" if task.state is State.WORKING else task.state
-        frame = (f"{agent} · {task.title}" if agent else task.title, state.strip())
-        frame = (frame[0], f"held, G follows · {frame[1]}" if is_held else frame[1])
+        state: str = task.state
+        if task.state is State.WORKING:
+            since = age(task.claimed_at, time.time()).replace("now", "")
+            state = f"running {since}".strip() if is_running else "ended here"
+        frame = (
+            f"{agent} · {task.title}" if agent else task.title,
+            f"held, G follows · {state}" if is_held else state,
+        )
         if frame != self._frame:
             self._frame = frame
             self.border_title = Content.assemble((sign, colour), " ", frame[0])
@@ -47,4 +51,6 @@ class LogTile(Widget):
     def render_line(self, y: int) -> Strip:
         lines = self._lines[-self.size.height :] or ["(nothing on stderr yet)"]
         line = Strip([Segment(lines[y] if y < len(lines) else "", self.rich_style)])
+        if line.cell_length > self.size.width:
+            return line.crop(0, self.size.width - 1) + Strip([Segment("…", self.rich_style)])
         return line.adjust_cell_length(self.size.width, self.rich_style)

@@ -2,7 +2,9 @@
 
 import asyncio
 import math
+from pathlib import Path
 
+from rich.cells import chop_cells
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -90,7 +92,7 @@ class LogsScreen(Screen[None], inherit_bindings=False):
     async def action_read(self, by: int) -> None:
         if self._order and not self._held and by > 0:
             path = log_path(self._bus, self._order[self._cursor])
-            self._held = await asyncio.to_thread(last_lines, path, _SCROLLBACK)
+            self._held = await asyncio.to_thread(self._lines, path, _SCROLLBACK)
         height = self._tiles[self._cursor % self._page_size()].size.height
         self._back = min(self._back + by * max(1, height // 2), max(0, len(self._held) - height))
         if self._back < 0:
@@ -113,7 +115,8 @@ class LogsScreen(Screen[None], inherit_bindings=False):
     async def _look(self) -> None:
         try:
             running = await asyncio.to_thread(running_here, self._bus)
-            self._seat(running)
+            if new := running.difference(self._order):
+                self._seat(await asyncio.to_thread(self._by_agent, new), running)
             size = self._page_size()
             first = self._cursor // size * size
             shown = self._order[first : first + size]
@@ -131,13 +134,14 @@ class LogsScreen(Screen[None], inherit_bindings=False):
                 is_current = first + index == self._cursor
                 held = self._held[: len(self._held) - self._back] if is_current else []
                 tile.set_class(is_current, "-current")
-                tile.show(self._tasks[shown[index]], held or logs[index], is_held=bool(held))
+                task, lines = self._tasks[shown[index]], held or logs[index]
+                tile.show(task, lines, is_running=task.id in running, is_held=bool(held))
         about = f"{len(running)} running here" if self._order else _NOTHING
         if len(self._order) > size:
             about += f" · page {first // size + 1} of {math.ceil(len(self._order) / size)}"
         self._say(Text.assemble(("Logs · " if self._order else "", "bold"), about))
 
-    def _seat(self, running: set[str]) -> None:
+    def _seat(self, new: list[str], running: set[str]) -> None:
         """No log changes its place. An ended one stays until a new one needs the room."""
         is_read = self._is_zoomed or bool(self._held)
         ended = [
@@ -145,7 +149,7 @@ class LogsScreen(Screen[None], inherit_bindings=False):
             for index, task_id in enumerate(self._order)
             if task_id not in running and not (is_read and index == self._cursor)
         ]
-        for task_id in sorted(running.difference(self._order)):
+        for task_id in new:
             if ended and len(self._order) >= math.prod(self._room()):
                 self._order[ended.pop(0)] = task_id
             else:
@@ -156,7 +160,19 @@ class LogsScreen(Screen[None], inherit_bindings=False):
         if tip.commit != self._read_at or self._tasks.keys() != set(shown):
             self._tasks = {task_id: Record(tip, task_id).summary() for task_id in shown}
             self._read_at = tip.commit
-        return [last_lines(log_path(self._bus, task_id), lines) for task_id in shown]
+        return [self._lines(log_path(self._bus, task_id), lines) for task_id in shown]
+
+    def _lines(self, path: Path, count: int) -> list[str]:
+        """Side by side, long lines are cut. Zoomed, they are folded."""
+        lines, width = last_lines(path, count), max(2, self.size.width - 2)
+        if not self._is_zoomed:
+            return lines
+        return [part for line in lines for part in chop_cells(line, width) or [""]]
+
+    def _by_agent(self, task_ids: set[str]) -> list[str]:
+        tip = self._bus.tip()
+        tasks = (Record(tip, task_id).summary() for task_id in task_ids)
+        return [task.id for task in sorted(tasks, key=lambda t: (t.holder or "", t.sent_at))]
 
     def _say(self, text: Text) -> None:
         if self._summary.content != text:

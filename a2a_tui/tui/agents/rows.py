@@ -23,7 +23,7 @@ def sparkline(counts: Sequence[int]) -> str:
 
 def header(width: int) -> Text:
     names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK")
-    return _columns((*names, f"{HOURS} HOURS"), width)
+    return _columns((*names, f"  past {HOURS} h"), width)
 
 
 def draw_agent(activity: Activity, width: int) -> Text:
@@ -89,7 +89,8 @@ def _success(activity: Activity) -> Text:
 def _columns(cells: Sequence[Cell], width: int) -> Text:
     """A negative width aligns to the right, and 0 leaves the column out."""
     is_wide = width >= _ROOM_FOR_CAPABILITIES
-    widths = [20 if is_wide else 13, 11, width // 5 if is_wide else 0, 0, -3, -5, -4, -4, HOURS]
+    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (13, 0, -4)
+    widths = [name, 11, capabilities, 0, -3, min(numbers, -5), numbers, numbers, HOURS]
     widths[3] = max(1, width - sum(abs(each) + 1 for each in widths if each))
     shown = []
     for cell, room in zip(cells, widths, strict=True):

@@ -102,7 +102,7 @@ class WorkerDialog(Dialog[None]):
             lines += self._lines(others)
             lines += [Text(f"  {said}", "dim") for said in last_lines(detached.worker_log(bus), 3)]
         else:
-            lines.append(Text("  It goes on working after you quit or log out.", "dim"))
+            lines.append(Text("  Start one, and work goes on after you quit or log out.", "dim"))
             if others:
                 lines += [Text(), _heading("Other workers", ("● running", "yellow"))]
                 lines += self._lines(others)

@@ -17,8 +17,8 @@ async def test_agents_show_their_record_and_local_ones_are_steered(ann, bob):
     add_gated(ann)
     async with console(ann.bus, SMALL) as operator:
         await operator.press("a")
-        await operator.sees("1 here · 1 remote", "0/1 idle", "50%", "···········█")
-        await operator.press("p")
+        await operator.sees("2 here · 1 remote", "0/1 idle", "50%", "···········█")
+        await operator.press("j", "p")
         await operator.sees("‖ paused")
         for text in ("first job", "second job"):
             bob.send(text, to="slow")
@@ -34,19 +34,18 @@ async def test_agents_show_their_record_and_local_ones_are_steered(ann, bob):
 
 
 async def test_read_only_changes_no_setting(ann):
-    ann.add_agent()
+    before = ann.bus.config()
     async with console(ann.bus, SMALL) as operator:
         await operator.app.push_screen(AgentsScreen(ann.bus, True))
         await operator.sees("0/1 idle")
         await operator.press("p", "plus", "escape")
         await operator.no_longer_sees("0/1 idle")
-    agent = ann.bus.config().agents["echo"]
-    assert (agent.paused, agent.jobs) == (False, None)
+    assert ann.bus.config() == before
 
 
 async def test_logs_are_paged_zoomed_and_scrolled(ann):
     lines = "".join(f"line {number}.\\n" for number in range(60))
-    gate = add_gated(ann, says=lines + "[red]東京", jobs=7)
+    gate = add_gated(ann, says=lines + "x" * 90 + "tail\\n[red]東京", jobs=7)
     for number in range(7):
         ann.send(f"job {number}", to="slow")
     async with console(ann.bus, SMALL) as operator:
@@ -56,8 +55,8 @@ async def test_logs_are_paged_zoomed_and_scrolled(ann):
         await operator.press("space")
         await operator.sees("page 2 of 2")
         await operator.press("tab", "enter")
-        await operator.sees("page 1 of 7", "line 45.")
-        await operator.press(*"kkkkk")
+        await operator.sees("page 1 of 7", "line 45.", "xtail")
+        await operator.press(*"kkkkkk")
         await operator.sees("line 0.", "held")
         await operator.press("G", "escape")
         gate.touch()
