@@ -14,6 +14,10 @@ from a2a_tui.git.blob import SUBMODULE, Blob
 GitError = pygit2.GitError
 _KINDS = {"blob": ObjectType.BLOB, "tree": ObjectType.TREE, "commit": ObjectType.COMMIT}
 
+# Left alone, libgit2 keeps every pack that it has read mapped, and the process grows with them.
+pygit2.option(Option.SET_MWINDOW_SIZE, 2**20)
+pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 16 * 2**20)
+
 
 @dataclass(frozen=True, slots=True)
 class Commit:

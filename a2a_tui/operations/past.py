@@ -1,14 +1,18 @@
 """Time travel: the whole bus, read-only, as of a commit or a date."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.past import PastBus
+from a2a_tui.bus.record import Record
 from a2a_tui.errors import InputError
 from a2a_tui.operations.moments import read_moment
 from a2a_tui.text import one_line
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,14 +23,21 @@ class Stop:
     time: float
     author: str
     subject: str
+    """With a task's title in place of its generated id."""
 
 
 def stops(bus: Bus) -> Iterator[Stop]:
     """Newest first, and read only as far as asked."""
-    head = bus.branch.tip()
-    for commit_id, time in bus.repository.newest_first(head) if head else ():
+    tip = bus.tip()
+
+    def title(task_id: re.Match[str]) -> str:
+        request = Record(tip, task_id[0]).request
+        return f"“{request.title}”" if request else task_id[0]
+
+    for commit_id, time in bus.repository.newest_first(tip.commit) if tip.commit else ():
         commit = bus.repository.commit(commit_id)
-        yield Stop(commit_id, time, one_line(commit.author, 60), one_line(commit.subject))
+        subject = _UUID.sub(title, one_line(commit.subject))
+        yield Stop(commit_id, time, one_line(commit.author, 60), one_line(subject))
 
 
 def bus_at(bus: Bus, when: str) -> Bus:

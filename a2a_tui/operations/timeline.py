@@ -29,16 +29,19 @@ def timeline(bus: Bus, task_id: str) -> list[Step]:
         commit = bus.repository.commit(commit_id)
         added = {event.place for event in events if event.blob}
         removed = {event.place for event in events if not event.blob}
-        what = one_line(commit.subject) if Place.DECISION in added else _describe(added, removed)
-        reason = _reasons(bus, events)
+        decisions = _decisions(bus, events)
+        decided = "; ".join(f"decided {d.kind}: {d.action}" for d in decisions)
+        what = one_line(decided) or _describe(added, removed)
+        reason = one_line("; ".join(d.reason for d in decisions if d.reason), 1000)
         steps.append(Step(commit_id, one_line(commit.author, 60), commit.time, what, reason))
     return steps
 
 
-def _reasons(bus: Bus, events: list[Event]) -> str:
+def _decisions(bus: Bus, events: list[Event]) -> list[Decision]:
     ids = (event.blob for event in events if event.blob and event.place is Place.DECISION)
-    decisions = (load_if_valid(Decision, bus.repository.blob(id, FILE)) for id in ids)
-    return one_line("; ".join(d.reason for d in decisions if d and d.reason), 1000)
+    return list(
+        filter(None, (load_if_valid(Decision, bus.repository.blob(id, FILE)) for id in ids))
+    )
 
 
 def _describe(added: set[Place], removed: set[Place]) -> str:
@@ -50,6 +53,7 @@ def _describe(added: set[Place], removed: set[Place]) -> str:
         (Place.INBOX, "released" if Place.PROCESSING in removed else "sent"),
         (Place.CLAIM, "renewed the lease"),
         (Place.ARCHIVE, "archived"),
+        (Place.DECISION, "decided"),
     ):
         if place in added:
             return what

@@ -85,7 +85,7 @@ class TravelDialog(Dialog[Bus | None]):
 
     async def _read_more(self) -> None:
         known = self._list.rows.items
-        if len(known) - max(self._list.cursor, self._list.scroll_y) >= _BATCH / 2:
+        if len(known) - max(self._list.cursor, self._list.scroll_y) > _BATCH / 2:
             return
         if more := await asyncio.to_thread(lambda: list(islice(self._unread, _BATCH))):
             self._list.show(Rows([*known, *more], lambda stop: stop.commit))
@@ -93,7 +93,7 @@ class TravelDialog(Dialog[Bus | None]):
 
 def _draw(stop: Stop, width: int) -> Text:
     author = Text(stop.author, "cyan")
-    author.truncate(12, overflow="ellipsis", pad=True)
+    author.truncate(max(8, min(16, width // 8)), overflow="ellipsis", pad=True)
     line = Text.assemble(
         (f"{stop.commit[:8]} ", "yellow"),
         (f"{clock(stop.time)} ", "dim"),

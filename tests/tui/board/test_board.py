@@ -36,7 +36,7 @@ async def test_every_page_of_a_task(personal, orders):
         await me.sees('"jsonrpc": "2.0"', task.id)
         await me.press("right")
         await me.sees("With the", "my orders.csv", "Київ", "東京")
-        await me.press("right", "right")
+        await me.press("right", "right", "right")
         await me.sees("Commit", "data_analyst")
 
 

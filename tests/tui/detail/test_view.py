@@ -1,5 +1,6 @@
 import json
 
+from a2a_tui.operations.escalations import resolve
 from a2a_tui.operations.reading import all_tasks, log_path, task_detail
 from a2a_tui.operations.send import iterate, send
 from a2a_tui.operations.sync import sync
@@ -50,10 +51,11 @@ def test_a_revision_says_its_summary_once_and_differs_by_file(personal, orders):
     assert f"{detail.artifacts[0].name} ─" in text_of(view.diff_page(personal, detail.task))
 
 
-def test_the_timeline_gives_the_reason_for_a_decision(world, ann):
-    task_id = ann.send()
-    ann.cli("reject", task_id, "--reason", "Нет [b]бюджета")
-    assert "Нет [b]бюджета" in text_of(pages.timeline_page(ann.bus, all_tasks(ann.bus)[0]))
+def test_the_timeline_gives_the_reason_for_a_decision(ann):
+    ann.send()
+    resolve(ann.bus, ann.escalations()[0].id, "reject", "Нет [b]бюджета")
+    shown = text_of(pages.timeline_page(ann.bus, all_tasks(ann.bus)[0]))
+    assert "ann decided" in shown and "Нет [b]бюджета" in shown
 
 
 async def test_a_live_log_is_read_only_when_it_has_grown(team, plain_clone, monkeypatch):

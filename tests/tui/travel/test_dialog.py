@@ -11,7 +11,7 @@ async def test_picking_a_commit_shows_the_bus_of_then(personal, monkeypatch):
     async with console(personal, (80, 24)) as me:
         await me.sees("Late")
         await me.press("t")
-        await me.sees(f"›{commits[2]}")
+        await me.sees(f"›{commits[2]}", "Send “Late”")
         assert commits[0] not in me.screen()
         await me.press("down", "down")
         await me.sees(commits[0])
