@@ -119,10 +119,8 @@ async def test_a_click_selects_a_task_and_a_page(ann):
     async with console(ann.bus) as me:
         await me.sees("Inbox (2)")
         await me.pilot.click("#inbox", offset=(5, 2))
-        await me.until(
-            lambda: me.app.main.board.selected is me.app.main.board.panes["inbox"].selected.task
-        )
-        assert me.app.main.board.panes["inbox"].cursor == 1
+        await me.until(lambda: me.app.main.board.current == "inbox")
+        assert me.app.main.board.selected.title == "newer"
         lines = me.screen().splitlines()
         y = next(y for y, line in enumerate(lines) if " Request " in line)
         await me.pilot.click(offset=(lines[y].index("Request"), y))
