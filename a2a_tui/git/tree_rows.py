@@ -5,22 +5,31 @@ import threading
 from array import array
 from bisect import bisect_left
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, pairwise
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
 
 _ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+_SCANS = 16
+"""A few look-ups for absent names, as of open tasks in the archive, cost less than parsing."""
 _TREE_MODES = (b"40000 ", b"040000 ")
 
 
 class TreeRows:
-    def __init__(self, data: bytes, ends: Iterable[int] | None = None) -> None:
+    def __init__(self, data: bytes) -> None:
         self.data = data
-        self._bounds = array("I", [0])
-        self._bounds.extend((row.end() for row in _ROW.finditer(data)) if ends is None else ends)
+        self._scans_left = _SCANS
 
     @classmethod
     def joined(cls, rows: list[bytes]) -> "TreeRows":
-        return cls(b"".join(rows), accumulate(map(len, rows)))
+        tree = cls(b"".join(rows))
+        tree._bounds, tree._scans_left = array("I", accumulate(map(len, rows), initial=0)), 0
+        return tree
+
+    @cached_property
+    def _bounds(self) -> "array[int]":
+        self._scans_left = 0
+        return array("I", chain([0], (row.end() for row in _ROW.finditer(self.data))))
 
     def __len__(self) -> int:
         return len(self._bounds) - 1
@@ -33,6 +42,10 @@ class TreeRows:
         return row if row and key_of(row) == key else None
 
     def starting(self, prefix: bytes) -> Iterator[bytes]:
+        if self._scans_left > 0:
+            self._scans_left -= 1
+            if prefix.removesuffix(b"/") not in self.data:
+                return
         for at in range(bisect_left(range(len(self)), prefix, key=self._key), len(self)):
             if not self._key(at).startswith(prefix):
                 return

@@ -95,9 +95,9 @@ class Trees:
     def _rows(self, tree: str | None) -> TreeRows:
         if tree is None:
             return _EMPTY
-        return self._recent.get(tree) or self._recent.keep(
-            tree, TreeRows(self._repository.read(tree))
-        )
+        if (rows := self._recent.get(tree)) is None:
+            rows = self._recent.keep(tree, TreeRows(self._repository.read(tree)))
+        return rows
 
     def _find_subtree(self, tree: str | None, directory: str) -> str | None:
         for name in filter(None, directory.split("/")):

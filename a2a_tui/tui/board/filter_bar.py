@@ -45,6 +45,7 @@ class FilterBar(Horizontal):
 
     def close(self) -> None:
         self.display = False
+        self.refresh_bindings()
         self._filter_by("")
         self.field.call_later(self.field.clear)  # After the letters that were typed ahead.
 

@@ -71,7 +71,7 @@ class Lists(Container):
         if action == "clear_filter":  # From a task that is being read, Esc first goes back.
             is_here = focused is self.filter_bar.field or focused in self.panes.values()
             return self.filter_bar.display and is_here
-        return True
+        return action != "filter" or focused is not self.filter_bar.field
 
     def action_filter(self) -> None:
         self.remove_class("-zoomed")

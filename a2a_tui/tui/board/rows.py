@@ -51,7 +51,7 @@ def _lineage(row: TaskRow, width: int) -> Text:
         return Text()
     guide = row.guide if len(row.guide) <= width // 3 else "…" + row.guide[-(width // 3) :]
     sign = RELATION_SIGNS.get(relation, _OTHER_RELATION)
-    return Text.assemble((guide.removesuffix(" "), "dim"), (sign, "magenta"), " ")
+    return Text.assemble((guide.removesuffix(" "), "dim"), (sign, "bold cyan"), " ")
 
 
 def _remark(row: TaskRow, width: int) -> Text:
