@@ -48,7 +48,11 @@ class Terminal:
         while not re.search(pattern.encode(), self._output):
             if time.perf_counter() > deadline:
                 raise TimeoutError(f"never saw {pattern!r} in {self._output[-2000:]!r}")
-            self._read(1)
+            try:
+                self._read(1)
+            except OSError:
+                ending = self._output[-3000:].decode(errors="replace")
+                raise RuntimeError(f"the program ended:\n{ending}") from None
         return time.perf_counter()
 
     def press(self, key, until):

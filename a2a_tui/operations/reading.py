@@ -10,7 +10,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.listing import Line, Listing, pack, queue_of, unpack
 from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.record import Record, open_records
-from a2a_tui.bus.snapshot import File, load_if_valid, message_bytes
+from a2a_tui.bus.snapshot import File, Snapshot, load_if_valid, message_bytes
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import why_no_agent
 from a2a_tui.operations.agents import AgentInfo, agents_in
@@ -32,6 +32,7 @@ __all__ = [
     "listing",
     "log_path",
     "open_tasks",
+    "seemingly_open_tasks",
     "task_detail",
     "timeline",
 ]
@@ -65,6 +66,18 @@ class Detail:
 def open_tasks(bus: Bus) -> list[Task]:
     """Those in the inbox and in processing. The cost does not grow with history."""
     tasks = _open(bus, bus.pending()).values()
+    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+
+
+def seemingly_open_tasks(bus: Bus) -> list[Task]:
+    """For a first look, which reads neither archive nor outbox, as they may be megabytes.
+
+    So a request that was sent again after its answer is listed too.
+    """
+    pending = bus.pending()
+    draft = pending.draft.fork()
+    draft.tip = _WithoutFinished(draft.tip.trees, draft.tip.commit, draft.tip.tree)
+    tasks = _open(bus, replace(pending, draft=draft)).values()
     return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
 
 
@@ -132,6 +145,12 @@ def shown_text(blob: Blob) -> str:
         return message_bytes(blob)[:_SHOWN_BYTES].decode("utf-8-sig", "replace")
     except jsonfile.Invalid as error:
         return f"({error})"
+
+
+class _WithoutFinished(Snapshot):
+    def files(self, directory: str, prefix: str = "") -> dict[str, Blob]:
+        is_finished = directory in (self.layout.archive, self.layout.outbox)
+        return {} if is_finished else super().files(directory, prefix)
 
 
 def _open(bus: Bus, pending: Pending) -> dict[str, Task]:

@@ -4,7 +4,8 @@ import pytest
 
 from a2a_tui.operations.search import search
 from a2a_tui.operations.setup import init_bus
-from tests.tui.driving import git, request_file
+from tests.support.world import git
+from tests.tui.driving import request_file
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.listing import Listing, pack, unpack
 from a2a_tui.operations.agents import AgentInfo, list_agents
 from a2a_tui.operations.escalations import list_escalations
-from a2a_tui.operations.reading import listing, open_tasks
+from a2a_tui.operations.reading import listing, seemingly_open_tasks
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.tui.board.index import Index
@@ -29,7 +29,7 @@ class Overview:
 
 def read_open_tasks(bus: Bus) -> Overview:
     """Quick however long the history is, so it makes the first frame."""
-    tasks = open_tasks(bus)
+    tasks = seemingly_open_tasks(bus)
     index = Index().updated(Listing().changed({task.id: pack(task) for task in tasks}))
     return Overview(index, tasks, list_agents(bus), (), {}, is_whole=False)
 
