@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from a2a_tui.local.config import AgentConfig, write_config
 
-AGENTS = 20
+NAMES = [f"noisy-{number}" for number in range(20)]
 _NOISE = """
 import sys, time
 while True:
@@ -20,14 +20,14 @@ while True:
 @contextmanager
 def noisy_agents(bus):
     """Each has one endless task, which goes back to the inbox for the next run."""
-    before, names = bus.config(), [f"noisy-{number}" for number in range(AGENTS)]
+    before = bus.config()
     command = shlex.join([sys.executable, "-S", "-c", _NOISE])
     agent = AgentConfig(command=command, trust=["anyone"], jobs=1)
-    for name in names:
+    for name in NAMES:
         request = {"jsonrpc": "2.0", "id": name, "method": "task.enqueue", "recipient_id": name}
         request |= {"sender_id": "benchmark", "timestamp": "2025-01-01T00:00:00Z"}
         (bus.root / "inbox" / f"{name}.json").write_text(json.dumps(request))
-    agents = dict.fromkeys(names, agent)
+    agents = dict.fromkeys(NAMES, agent)
     write_config(bus.clone.config_file, before.model_copy(update={"agents": agents}))
     try:
         yield

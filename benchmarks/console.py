@@ -13,9 +13,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from a2a_tui.operations.reading import log_path
 from a2a_tui.operations.setup import open_bus
 from benchmarks.buses import WAITING, build_bus
-from benchmarks.commotion import AGENTS, noisy_agents, stalling_remote
+from benchmarks.commotion import NAMES, noisy_agents, stalling_remote
 from benchmarks.terminal import Terminal
 
 _STARTS, _KEYS, _IDLE_SECONDS = 5, 40, 10
@@ -105,7 +106,7 @@ def under_commotion(buses):
             stack.enter_context(noisy_agents(bus))
             stall, stuck = stack.enter_context(stalling_remote(bus))
             app = apps[size] = stack.enter_context(console(bus))
-            app.wait_for(rf"Processing \({AGENTS}\)")
+            app.wait_for(rf"Processing \({len(NAMES)}\)")
             app.wait_for(_WHOLE)
             stall.touch()
             stack.callback(stall.unlink)
@@ -115,7 +116,11 @@ def under_commotion(buses):
             if time.monotonic() > deadline:
                 raise TimeoutError("no fetch was begun")
             drain(apps, 0.2)
+        logs = [log_path(bus, name) for bus in buses.values() for name in NAMES]
+        written = [log.stat().st_mtime_ns for log in logs]
         keys_to_paint(apps, "busy")
+        if any(log.stat().st_mtime_ns == then for log, then in zip(logs, written, strict=True)):
+            raise RuntimeError("an agent was silent, so the figure above does not count")
         report(f"peak MB, busy, {max(apps):,}", apps[max(apps)].peak_megabytes, 250)
 
 
