@@ -5,27 +5,20 @@ Run `python -m scripts.screenshots` in the checkout, with the dev extra and rsvg
 
 import asyncio
 import os
-import shlex
 import subprocess
-import sys
 import tempfile
-from datetime import UTC, datetime
 from html import escape
-from importlib.util import find_spec
 from pathlib import Path
 
 from rich.cells import cell_len
 from rich.style import Style
 
-from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.send import send
 from a2a_tui.operations.setup import init_bus
 from a2a_tui.tui import keys
-from tests.tui.driving import console, git, push_files, request_file
+from scripts.demo_bus import DATA, resend, team_bus
+from tests.tui.driving import console
 
 ROOT = Path(__file__).resolve().parents[1]
-DATA = Path(find_spec("vega_datasets").origin).parent / "_data"
 CELL_WIDTH, CELL_HEIGHT = 10, 19
 BASE = Style.parse("white on black")
 
@@ -76,53 +69,34 @@ async def first_run(scratch):
         await shoot(me, "narrow")
 
 
-def team_bus(scratch):
-    git(scratch, "init", "--bare", "--initial-branch=main", "team-bus.git")
-    bus = init_bus(scratch / "team-bus", remote=str(scratch / "team-bus.git"), name="ops")
-    command = shlex.join([sys.executable, "-m", "json.tool"])
-    checker = AgentConfig(command=command, capabilities=["json_echo"], trust=["anyone"])
-    add_agent(bus, "echo", checker)
-    send(bus, "Check that the bus works", to="echo")
-    for text, name in (
-        ("Profile last month's sales", None),
-        ("Profile US airports", "airports.csv"),
-        ("Profile monthly stock prices", "stocks.csv"),
-        ("Profile Seattle weather", "seattle-weather.csv"),
-    ):
-        files = [DATA / name] if name else []
-        send(bus, text, method="data_profiling", to="data_analyst", attachments=files)
-    return bus
+async def select(me, task_id):
+    me.app.main.board.reveal(task_id)
+    await me.until(lambda: me.app.main.board.selected.id == task_id)
 
 
 async def at_work(scratch):
-    bus = team_bus(scratch)
-    git(scratch, "clone", "team-bus.git", "editor")
-    async with console(bus, (132, 40)) as me:
-        await me.sees("Outbox (5)")
-        await me.press("g")
-        for count, wish in enumerate(("Only wind and precipitation", "Add quantiles"), start=6):
-            await me.press("i")
-            await me.paste(wish)
-            await me.press("enter")
-            await me.sees(f"Outbox ({count})")
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        wishes = {
-            "processing/roadmap.json": "Add risks to the roadmap",
-            "inbox/roadmap.json": "Add risks and costs to the roadmap",
-            "inbox/notes.json": "Draft the release notes",
-        }
-        requests = {
-            path: request_file(Path(path).stem, text, timestamp=now, recipient_id="writer")
-            for path, text in wishes.items()
-        }
-        await me.until(lambda: not bus.spool.names())
-        await asyncio.to_thread(push_files, scratch / "editor", requests)
-        await me.press("S")
-        await me.sees("you (c)", "release notes")
-        await me.press("k", "k")
+    bus, editor, (first, revised) = await asyncio.to_thread(team_bus, scratch)
+    async with console(bus, (132, 38)) as me:
+        await me.sees("Processing (3)")
+        await select(me, first)
         await shoot(me, "console")
+        await select(me, revised)
+        await me.press("d")
+        await shoot(me, "diff")
+        await me.pilot.resize_terminal(120, 26)
+        await me.press("a")
+        await me.sees("data_analyst")
+        await me.press("j")
+        await shoot(me, "agents")
+        await me.press("L")
+        await me.sees("primes below 25,000")
+        await shoot(me, "logs")
+        await me.press("escape", "escape")
+        await asyncio.to_thread(resend, editor)
         await me.pilot.resize_terminal(110, 30)
-        await me.press("2", "c", "1")
+        await me.press("S")
+        await me.sees("you (c)")
+        await me.press("c", "1")
         await me.paste("Sent twice by mistake")
         await shoot(me, "conflict")
         await me.press("enter")
@@ -140,6 +114,7 @@ def main():
     update_key_table()
     with tempfile.TemporaryDirectory(prefix="demo-") as scratch:
         os.environ["A2A_TUI_HOME"] = str(Path(scratch) / "home")
+        os.environ["HOME"] = scratch
         os.chdir(DATA)
         asyncio.run(first_run(Path(scratch)))
         asyncio.run(at_work(Path(scratch)))

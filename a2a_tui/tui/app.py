@@ -36,6 +36,10 @@ class ConsoleApp(App[object]):
 
     TITLE = "a2a-tui"
     BINDINGS = keys.bindings(keys.EVERYWHERE)
+    # Textual's own toasts hide a third of an 80x24 screen.
+    CSS = """
+    Toast { width: auto; max-width: 90%; padding: 0 1; margin-top: 0; }
+    """
 
     def __init__(self, bus: Bus, read_only: bool = False) -> None:
         super().__init__()

@@ -6,12 +6,6 @@ import pytest
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.operations.setup import init_bus
-from tests.tui.driving import git
-
-
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("A2A_TUI_HOME", str(tmp_path / "home"))
 
 
 @pytest.fixture
@@ -20,20 +14,18 @@ def personal(tmp_path):
 
 
 @pytest.fixture
-def origin(tmp_path):
-    git(tmp_path, "init", "--bare", "--initial-branch=main", "origin.git")
-    return tmp_path / "origin.git"
+def origin(world):
+    return world.remote
 
 
 @pytest.fixture
-def team(tmp_path, origin):
-    return init_bus(tmp_path / "team", remote=str(origin), name="me")
+def team(world):
+    return world.init("me").bus
 
 
 @pytest.fixture
-def plain_clone(tmp_path, team, origin):
-    git(tmp_path, "clone", origin, "plain")
-    return tmp_path / "plain"
+def plain_clone(world, team):
+    return world.plain_clone().root
 
 
 @pytest.fixture

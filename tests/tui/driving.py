@@ -2,14 +2,13 @@
 
 import asyncio
 import contextlib
-import json
 import os
-import subprocess
 import time
 
 from textual import events
 
 from a2a_tui.tui.app import ConsoleApp
+from tests.support.world import Plain, request
 
 PATIENCE = float(os.environ.get("A2A_TUI_TEST_PATIENCE", 60))
 
@@ -46,30 +45,13 @@ async def console(bus, size=(140, 40), read_only=False):
         yield Operator(pilot)
 
 
-def git(directory, *arguments):
-    identity = ["-c", "user.name=editor", "-c", "user.email=editor@example.org"]
-    command = ["git", *identity, "-C", directory, *arguments]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def request_file(task_id, text, **extra):
-    request = {
-        "jsonrpc": "2.0",
-        "id": task_id,
-        "method": "task.enqueue",
-        "params": {"raw_prompt": text},
-        "sender_id": "editor",
-        "timestamp": "2026-01-05T10:00:00Z",
-    }
-    return json.dumps(request | extra, indent=2)
+def request_file(task_id, text, **fields):
+    return request(task_id, params={"raw_prompt": text}, **fields)
 
 
 def push_files(clone, files):
-    """What a participant with only git and an editor does."""
-    git(clone, "pull", "--ff-only")
+    plain = Plain(clone)
+    plain.git("pull", "--ff-only")
     for name, text in files.items():
-        (clone / name).parent.mkdir(parents=True, exist_ok=True)
-        (clone / name).write_text(text)
-    git(clone, "add", ".")
-    git(clone, "commit", "-m", "Edit the bus")
-    git(clone, "push")
+        plain.write(name, text)
+    plain.push()

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from a2a_tui.tui import keys
+from tests.tui.driving import console
 
 MANUAL = Path(__file__).parents[2] / "docs" / "console.md"
 
@@ -12,3 +13,8 @@ def test_binding_ids_are_unique():
 
 def test_the_manual_lists_the_keys_as_they_are():
     assert keys.markdown_reference() in MANUAL.read_text(), "Run scripts/screenshots.py"
+
+
+async def test_the_footer_ends_with_help_and_quit(personal):
+    async with console(personal, (80, 24)) as me:
+        await me.sees("? Help  q Quit")

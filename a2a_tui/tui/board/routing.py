@@ -17,7 +17,7 @@ _OF_THE_PRESENT = {"logs"}
 
 
 class BoardKeys(Screen[None], inherit_bindings=False):
-    BINDINGS = keys.bindings(keys.TASKS, keys.VIEWS)
+    BINDINGS = keys.bindings(keys.BOARD)
 
     def __init__(self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus) -> None:
         super().__init__()

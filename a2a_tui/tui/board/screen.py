@@ -81,6 +81,7 @@ class BoardScreen(BoardKeys):
             title=self._bus.title,
             link=self._link,
             local_agents=[agent.id for agent in overview.agents if agent.local] if overview else [],
+            paused_agents=sum(agent.paused for agent in overview.agents) if overview else 0,
             open_tasks=overview.open_tasks if overview else (),
             running_here=len(self._worker.running),
             is_detached=self._worker.is_detached,

@@ -20,6 +20,7 @@ class Status:
     title: str
     link: Link | None
     local_agents: Sequence[str]
+    paused_agents: int
     open_tasks: Sequence[Task]
     running_here: int
     is_detached: bool
@@ -90,5 +91,6 @@ def _counts(status: Status) -> list[tuple[str, str]]:
     counts = (
         (sum(not task.delivered for task in tasks), "not delivered", "yellow"),
         (elsewhere, "running elsewhere" if is_host else "running", ""),
+        (status.paused_agents, "paused", "magenta"),
     )
     return [(f"{count} {words}", style) for count, words, style in counts if count > 0]

@@ -56,11 +56,16 @@ class TaskActions:
         if task is None:
             return
 
+        def asked(_: str) -> None:
+            self._tell("Cancel sent. If the task does not stop, it will be listed as a conflict.")
+
         def go_ahead(confirmed: bool | None) -> None:
             if confirmed:
-                self._start(f"cancel {task.id}", lambda: cancel(self._bus, task.id), self._tell)
+                self._start(f"cancel {task.id}", lambda: cancel(self._bus, task.id), then)
 
-        effect = "It will not run." if task.queue is Queue.INBOX else "Its agent is asked to stop."
+        is_queued = task.queue is Queue.INBOX
+        then: Callable[[str], None] = self._tell if is_queued else asked
+        effect = "It will not run." if is_queued else "Its agent is asked to stop."
         self._app.push_screen(Confirm("Cancel this task?", [task.title, "", effect]), go_ahead)
 
     def requeue(self) -> None:

@@ -1,6 +1,7 @@
 """What the detail view says while there is no task to show."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.text import Text
 
@@ -12,6 +13,8 @@ from a2a_tui.tui.documents.lines import Document
 
 
 def welcome(bus: Bus, agents: Sequence[AgentInfo]) -> Document:
+    if bus.as_of:
+        return [heading("No task had been sent yet"), Text(), _press("t", "for another moment.")]
     if any(agent.local and "data_profiling" in agent.capabilities for agent in agents):
         first_step = _press(
             "s", "and type the path of a CSV file, then Enter, to have it profiled."
@@ -31,12 +34,16 @@ def welcome(bus: Bus, agents: Sequence[AgentInfo]) -> Document:
         Text(),
         *(introductions or [Text("No agent has joined. `a2a-tui agent add` sets one up here.")]),
         Text(),
-        note(f"The bus is the git repository at {bus.root}"),
+        note(f"The bus is the git repository at {_as_typed(bus.root)}"),
     ]
 
 
 def nothing_selected() -> Document:
-    return [note("This pane is empty."), Text(), _press("4", "for every task, or s to send one.")]
+    return [note("This pane is empty."), Text(), _press("4", "for every task.")]
+
+
+def _as_typed(path: Path) -> Path:
+    return "~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path
 
 
 def _press(key: str, outcome: str) -> Text:

@@ -2,10 +2,11 @@
 
 from a2a_tui.tui.keys import agents, lists, reading
 from a2a_tui.tui.keys.binding import bindings, key_names
-from a2a_tui.tui.keys.board import EVERYWHERE, MOVING, TASKS, VIEWS
+from a2a_tui.tui.keys.board import BOARD, EVERYWHERE, MOVING, TASKS, VIEWS
 from a2a_tui.tui.keys.dialogs import CHOOSING, CONFIRMING, DECIDING, FORM, HELP
 
 __all__ = [
+    "BOARD",
     "CHOOSING",
     "CONFIRMING",
     "DECIDING",
@@ -14,8 +15,6 @@ __all__ = [
     "HELP",
     "MOVING",
     "SECTIONS",
-    "TASKS",
-    "VIEWS",
     "bindings",
     "key_names",
     "markdown_reference",

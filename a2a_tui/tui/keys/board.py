@@ -2,6 +2,9 @@
 
 from a2a_tui.tui.keys.binding import key
 
+_HELP = key("app.help", "question_mark", "app.help", "Show the keys", "Help")
+_QUIT = key("view.quit", "q,ctrl+c", "app.quit", "Quit", "Quit")
+
 TASKS = (
     key("task.send", "s", "send", "Send a task", "Send", at_once=True),
     key(
@@ -16,7 +19,7 @@ TASKS = (
     key("bus.decide", "c", "escalations", "Decide what needs a person", "Conflicts"),
     key("bus.sync", "S", "sync", "Exchange with the remote now"),
 )
-VIEWS = (
+_LOOKING = (
     key("view.agents", "a", "agents", "Show the agents", "Agents"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
@@ -33,8 +36,11 @@ VIEWS = (
     key("view.previous-page", "left,h", "page(-1)", "Previous page of the task"),
     key("view.zoom", "plus", "zoom", "Give the task the whole screen"),
     key("view.back", "escape", "back", "Back to the list, or to the present"),
-    key("view.quit", "q,ctrl+c", "app.quit", "Quit", "Quit"),
 )
+VIEWS = (*_LOOKING, _QUIT)
+BOARD = (*TASKS, *_LOOKING, _HELP, _QUIT)
+"""In the footer's order. Left to the app, Help would come after Quit."""
+
 MOVING = (
     key("move.down", "down,j", "step(1)", "Down"),
     key("move.up", "up,k", "step(-1)", "Up"),
@@ -46,7 +52,7 @@ MOVING = (
     key("move.left", "less_than_sign", "pan(-1)", "Scroll a wide table left"),
 )
 EVERYWHERE = (
-    key("app.help", "question_mark", "help", "Show the keys", "Help"),
+    _HELP,
     key("app.help-in-form", "f1", "help", "Show the keys, in a form or dialog too", at_once=True),
     key("app.palette", "ctrl+p", "command_palette", "Search the commands", at_once=True),
 )

@@ -84,3 +84,13 @@ async def test_a_detached_worker_takes_over_and_is_found_again(ann):
             await operator.until(lambda: operator.app.worker.running == (task,))
             await operator.sees("not running")
             assert find_detached(ann.bus) is None
+
+
+async def test_the_top_line_counts_paused_agents(personal):
+    async with console(personal) as me:
+        await me.press("a")
+        await me.sees("1 here")
+        await me.press("p")
+        await me.sees("‖ paused")
+        await me.press("escape")
+        await me.sees("· 1 paused")

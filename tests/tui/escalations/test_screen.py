@@ -5,8 +5,8 @@ import pytest
 
 from a2a_tui.operations.escalations import list_escalations, resolve
 from a2a_tui.operations.setup import join_bus
-from tests.support.world import request, response
-from tests.tui.driving import console, git, push_files, request_file
+from tests.support.world import git, request, response
+from tests.tui.driving import console, push_files, request_file
 
 
 @pytest.fixture

@@ -35,3 +35,13 @@ async def test_a_mistyped_moment_can_be_mended(personal):
         await me.no_longer_sees("See the bus as it was")
         await me.sees("›○ Early")
         assert "Late" not in me.screen()
+
+
+async def test_an_empty_past_does_not_invite_sending(personal):
+    async with console(personal) as me:
+        await me.sees("Press  s")
+        await me.press("t")
+        await me.paste("HEAD")
+        await me.press("enter")
+        await me.sees("No task had been sent yet")
+        assert "Press  s" not in me.screen()
