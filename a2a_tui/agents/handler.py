@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,8 +30,11 @@ class Job:
     output_dir: Path
     """Files left here become the envelope."""
     context_dir: Path | None
-    """For a child: the parent's request.json, response.json and files/, and in attachments/
-    those of the nearest ancestor that has any."""
+    """For a child: what came before it. The command contract lists the files."""
+    agents: Sequence[dict[str, Any]] = ()
+    """The other agents on the bus: agent_id, capabilities and description."""
+    in_repository: bool = False
+    """Whether the working directory is a checkout whose changes become a commit."""
 
     @property
     def params(self) -> dict[str, Any]:
@@ -43,18 +46,32 @@ class Job:
         """What the sender asked for, in their words."""
         return request_text(self.params)
 
+    @property
+    def relation(self) -> str | None:
+        """How it follows from its parent: iteration, delegation, continuation or reply."""
+        return (self.request.get("relation") or "iteration") if self.context_dir else None
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The request and response of each ancestor, oldest first."""
+        if self.context_dir is None:
+            return []
+        return list(json.loads((self.context_dir / "history.json").read_bytes())["steps"])
+
     def log(self, line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
 
 def run_handler(handler: Callable[[Job], dict[str, Any]]) -> None:
     """Answer the task that this process was started for."""
-    context = os.environ.get("A2A_CONTEXT_DIR")
+    context, agents = os.environ.get("A2A_CONTEXT_DIR"), os.environ.get("A2A_AGENTS_FILE")
     job = Job(
         request=json.load(sys.stdin.buffer),
         input_dir=Path(os.environ["A2A_INPUT_DIR"]),
         output_dir=Path(os.environ["A2A_OUTPUT_DIR"]),
         context_dir=Path(context) if context else None,
+        agents=json.loads(Path(agents).read_bytes())["agents"] if agents else (),
+        in_repository="A2A_BRANCH" in os.environ,
     )
     try:
         print(json.dumps(handler(job), allow_nan=False))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from a2a_tui.bus import moves
+from a2a_tui.bus import moves, steps
 from a2a_tui.bus.decisions import lost_blobs, record_decision
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
@@ -48,6 +48,7 @@ def _deliver_result(draft: Draft, record: Record, parcel: Parcel) -> None:
         _set_aside_stray_envelope(draft, record, parcel.author)
         moves.finish(draft, record, parcel.message, parcel.files)
         draft.commit(draft.layout.processed_subject(record.id))
+        steps.follow_up(draft, record.id, was_asked_to_stop=record.cancel_file is not None)
         return
     if not has_answer(record, parcel.message, parcel.files):
         content = File(draft.layout.response(record.id), parcel.message)

@@ -6,6 +6,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, short, show, show_json, show_table
 from a2a_tui.cli.task_text import detail_json, detail_text, outcome_text, remark, task_json
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations.following import Followed, follow
 from a2a_tui.operations.reading import all_tasks, open_tasks, task_detail
 from a2a_tui.protocol.lineage import tree_rows
 from a2a_tui.protocol.task import State
@@ -41,11 +42,16 @@ def list_(arguments: Namespace) -> int:
 
 
 def show_task(arguments: Namespace) -> int:
-    detail = task_detail(_bus_then(arguments), arguments.id)
-    if arguments.json:
-        show_json(detail_json(detail))
+    bus = _bus_then(arguments)
+    if arguments.step:
+        detail = task_detail(bus, arguments.id)
+        followed = Followed(detail, detail.task.id)
     else:
-        show(detail_text(detail))
+        followed = follow(bus, arguments.id)
+    if arguments.json:
+        show_json(detail_json(followed))
+    else:
+        show(detail_text(followed))
     return 0
 
 
@@ -63,12 +69,12 @@ def tree(arguments: Namespace) -> int:
 def wait_for(arguments: Namespace) -> int:
     from a2a_tui.operations.wait import wait
 
-    detail = wait(chosen_bus(arguments), arguments.id, arguments.timeout, tell=say)
+    followed = wait(chosen_bus(arguments), arguments.id, arguments.timeout, tell=say)
     if arguments.json:
-        show_json(detail_json(detail))
+        show_json(detail_json(followed))
     else:
-        show(outcome_text(detail))
-    return int(detail.task.state.is_failure)
+        show(outcome_text(followed.detail))
+    return int(followed.detail.task.state.is_failure)
 
 
 def _bus_then(arguments: Namespace) -> Bus:

@@ -5,6 +5,7 @@ from typing import Any
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say
+from a2a_tui.cli.pairs import pairs
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
 from a2a_tui.errors import InputError
 from a2a_tui.operations import send as operations
@@ -19,35 +20,30 @@ def send(arguments: Namespace) -> int:
     params = _params(arguments)
     bus = chosen_bus(arguments)
     if arguments.file:
-        return _report(bus, operations.send_files(bus, arguments.file), arguments.wait)
+        return report(bus, operations.send_files(bus, arguments.file), arguments.wait)
     sent = operations.send(
         bus, arguments.text, arguments.method, arguments.to, params, arguments.attach, arguments.id
     )
-    return _report(bus, [sent], arguments.wait)
+    return report(bus, [sent], arguments.wait)
 
 
 def iterate(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
     sent = operations.iterate(bus, arguments.id, arguments.text, arguments.attach)
-    return _report(bus, [sent], arguments.wait)
+    return report(bus, [sent], arguments.wait)
 
 
 def retry(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
-    return _report(bus, [operations.retry(bus, arguments.id)], arguments.wait)
+    return report(bus, [operations.retry(bus, arguments.id)], arguments.wait)
 
 
 def _params(arguments: Namespace) -> dict[str, Any]:
     params: dict[str, Any] = {"scope": arguments.scope} if arguments.scope else {}
-    for pair in arguments.param:
-        key, equals, value = pair.partition("=")
-        if not (key and equals):
-            raise InputError(f"--param wants KEY=VALUE, not '{pair}'")
-        params[key] = value
-    return params
+    return params | pairs("--param", arguments.param)
 
 
-def _report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
+def report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
     for item in sent:
         print(item.id, flush=True)
     for notice in dict.fromkeys(item.notice for item in sent if item.notice):
@@ -60,7 +56,7 @@ def _report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
     from a2a_tui.cli.task_text import outcome_text
     from a2a_tui.operations.wait import wait
 
-    details = [wait(bus, item.id, tell=say) for item in sent]
+    details = [wait(bus, item.id, tell=say).detail for item in sent]
     for detail in details:
         say(outcome_text(detail))
     return int(any(detail.task.state.is_failure for detail in details))

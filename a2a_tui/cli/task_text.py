@@ -3,9 +3,10 @@
 from typing import Any
 
 from a2a_tui.cli.output import as_json
+from a2a_tui.operations.following import Followed
 from a2a_tui.operations.reading import Detail
 from a2a_tui.protocol.task import Task
-from a2a_tui.protocol.wording import request_text
+from a2a_tui.protocol.wording import request_text, result_text
 from a2a_tui.text import one_line, size_in_words
 
 _ROW_KEYS = (
@@ -18,13 +19,14 @@ def task_json(task: Task) -> dict[str, Any]:
     return {key: getattr(task, key) for key in _ROW_KEYS}
 
 
-def detail_json(detail: Detail) -> dict[str, Any]:
+def detail_json(followed: Followed) -> dict[str, Any]:
+    detail = followed.detail
     artifacts = [
         {"name": a.name, "type": a.type, "description": a.description, "path": a.path}
         for a in detail.artifacts
     ]
     whole = {"request": detail.request, "response": detail.response, "artifacts": artifacts}
-    return task_json(detail.task) | whole
+    return task_json(detail.task) | whole | {"last_id": followed.last_id}
 
 
 def remark(task: Task) -> str:
@@ -32,8 +34,8 @@ def remark(task: Task) -> str:
     return "".join(f" [{note}]" for note in notes if note)
 
 
-def detail_text(detail: Detail) -> str:
-    task = detail.task
+def detail_text(followed: Followed) -> str:
+    detail, task = followed.detail, followed.detail.task
     facts = {
         "id": task.id,
         "state": task.state + ("" if task.delivered else " (not delivered)"),
@@ -42,6 +44,7 @@ def detail_text(detail: Detail) -> str:
         "from": task.sender_id and f"{task.sender_id}, {task.timestamp}",
         "to": task.recipient_id,
         "parent": task.parent_id and f"{task.parent_id} ({task.relation})",
+        "last step": followed.last_id != task.id and followed.last_id,
         "held by": task.holder,
         "answered by": task.processed_by,
         "attached": ", ".join(file.name for file in detail.attachments),
@@ -59,6 +62,9 @@ def outcome_text(detail: Detail) -> str:
     match detail.response:
         case {"error": {"code": code, "message": message}}:
             body = f"{detail.task.state} ({code}): {message}"
+        case {"result": {"status": "input-required"} as result}:
+            how = f"Reply with: a2a-tui answer {one_line(detail.task.id)} TEXT"
+            body = f"{detail.task.processed_by} asks: {result_text(result)}\n{how}"
         case {"result": {"text": str(text), **rest}} if not rest:
             body = text
         case {"result": result}:

@@ -12,6 +12,8 @@ from a2a_tui.errors import InputError
 from a2a_tui.system.files import write_whole
 
 ANYONE = "anyone"
+KINDS = ("command", "builtin", "person", "acp", "preset", "plugin", "model")
+_MAY_NAME_A_MODEL = ("builtin", "preset", "plugin")
 
 
 class AgentConfig(BaseModel):
@@ -19,6 +21,18 @@ class AgentConfig(BaseModel):
 
     command: str | None = None
     builtin: Literal["data_analyst"] | None = None
+    person: bool = False
+    acp: str | None = None
+    preset: str | None = None
+    plugin: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    key_env: str | None = None
+    """The name of the environment variable that holds the key."""
+    permissions: Literal["ask", "deny", "edits", "allow"] = "ask"
+    options: dict[str, str] = Field(default_factory=dict)
+    role: Literal["data_analyst", "product_manager"] | None = None
+    instructions: str = ""
     capabilities: list[str] = Field(default_factory=list)
     description: str = ""
     trust: list[str] = Field(default_factory=list)
@@ -30,7 +44,7 @@ class AgentConfig(BaseModel):
     """The most tasks that it runs at once in this clone. None leaves that to the worker."""
     paused: bool = False
 
-    @field_validator("command")
+    @field_validator("command", "acp")
     @classmethod
     def _splits(cls, command: str | None) -> str | None:
         if command is not None and not shlex.split(command):
@@ -39,13 +53,14 @@ class AgentConfig(BaseModel):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> "AgentConfig":
-        if bool(self.command) == bool(self.builtin):
-            raise ValueError("an agent needs exactly one of command and builtin")
+        kinds = [kind for kind in KINDS if getattr(self, kind)]
+        if len(kinds) != 1 and not (kinds[1:] == ["model"] and kinds[0] in _MAY_NAME_A_MODEL):
+            raise ValueError(f"an agent needs exactly one of {', '.join(KINDS)}")
         return self
 
     @property
     def kind(self) -> str:
-        return "command" if self.command else "builtin"
+        return next(kind for kind in KINDS if getattr(self, kind))
 
 
 class Config(BaseModel):

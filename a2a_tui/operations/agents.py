@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from a2a_tui.agents.kinds import shipped_manifest
+from a2a_tui.agents.roles import shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import Files, load_if_valid
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, RemoteUnreachable
-from a2a_tui.local.config import ANYONE, AgentConfig, Config, write_config
+from a2a_tui.local.config import AgentConfig, Config, write_config
+from a2a_tui.operations.agent_settings import complete
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.protocol.names import checked_id
@@ -65,7 +66,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
 def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
     """Returns whether the manifest is published. If not, the next sync does it."""
     checked_id(name, "agent name")
-    agent = complete(agent)
+    agent = complete(name, agent)
     with _editing(bus) as config:
         was_paused = name in config.agents and config.agents[name].paused
         config.agents[name] = agent.model_copy(update={"paused": agent.paused or was_paused})
@@ -121,25 +122,11 @@ def _local(config: Config, name: str) -> AgentConfig:
     return config.agents[name]
 
 
-def complete(agent: AgentConfig) -> AgentConfig:
-    """Give a built-in agent its defaults."""
-    if not agent.builtin:
-        return agent
-    shipped = shipped_manifest(agent.builtin)
-    return agent.model_copy(
-        update={
-            "capabilities": agent.capabilities or shipped["capabilities"],
-            "description": agent.description or shipped["description"],
-            "trust": agent.trust or [ANYONE],
-        }
-    )
-
-
 def stage_manifest(draft: Draft, name: str, agent: AgentConfig) -> None:
     path = draft.layout.manifest(name)
     existing = load_if_valid(Manifest, draft.blob(path))
     before = existing.model_dump() if existing else {}
-    role = shipped_manifest(agent.builtin)["role"] if agent.builtin else before.get("role") or name
+    role = shipped_manifest(agent.role)["role"] if agent.role else before.get("role") or name
     manifest = {
         "agent_id": name,
         "role": role,

@@ -1,14 +1,16 @@
 """End a task without its answer."""
 
-from a2a_tui.bus import moves
+from a2a_tui.bus import moves, steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.operations.conversation import all_steps, last_step, next_step
 from a2a_tui.operations.lookup import find
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.layout import cancel_marker
 from a2a_tui.protocol.names import is_safe_id
 from a2a_tui.text import one_line
@@ -19,22 +21,37 @@ def cancel(bus: Bus, task_id: str) -> str:
     me = bus.me
 
     def decide(draft: Draft) -> str:
-        record = _unfinished(bus, draft, task_id)
-        if not record.processing:
-            end_unrun(draft, record, me, ErrorCode.CANCELED, f"canceled by {me}")
-            return f"{record.id} is canceled"
-        if not record.cancel_file:
-            marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
-            draft.put(cancel_marker(record.id), jsonfile.dump(marker))
-            draft.commit(f"Ask to cancel {record.id}")
-        if record.claim and record.claim.lease_seconds:
-            return (
-                f"{record.claim.holder} is asked to stop {record.id}. "
-                "If it does not, that will show in `a2a-tui escalations`"
-            )
-        return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
+        last = last_step(bus, draft, find(bus, draft, task_id))
+        if last.summary().state in NEXT_RELATION:
+            stage_cancel_of_conversation(bus, draft, last, me)
+            return f"{last.id} is canceled, with any subtasks that were still open"
+        return _stage_cancel(draft, _unfinished(bus, draft, last.id), me)
 
     return transact(bus, decide)
+
+
+def stage_cancel_of_conversation(bus: Bus, draft: Draft, first: Record, me: str) -> None:
+    for step in all_steps(bus, draft, first):
+        if not (step.responses or step.archive):
+            _stage_cancel(draft, step, me)
+        elif step.summary().state in NEXT_RELATION and next_step(bus, draft, step) is None:
+            steps.end_as_canceled(draft, step, me, f"canceled by {me}")
+
+
+def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
+    if not record.processing:
+        end_unrun(draft, record, me, ErrorCode.CANCELED, f"canceled by {me}")
+        return f"{record.id} is canceled"
+    if not record.cancel_file:
+        marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
+        draft.put(cancel_marker(record.id), jsonfile.dump(marker))
+        draft.commit(f"Ask to cancel {record.id}")
+    if record.claim and record.claim.lease_seconds:
+        return (
+            f"{record.claim.holder} is asked to stop {record.id}. "
+            "If it does not, that will show in `a2a-tui escalations`"
+        )
+    return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
 
 
 def reject(bus: Bus, task_id: str, reason: str = "") -> str:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from a2a_tui.agents.files import attachments_of
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.workspace import attachments_of
+from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.composing import Outgoing, again, compose
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
@@ -16,13 +18,8 @@ from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import no_output, why_no_agent
 from a2a_tui.operations.agents import agents_in
-from a2a_tui.operations.compose import (
-    Outgoing,
-    again,
-    attachments_beside,
-    compose,
-    read_attachments,
-)
+from a2a_tui.operations.attaching import attachments_beside, read_attachments
+from a2a_tui.operations.conversation import last_step, open_questions
 from a2a_tui.operations.lookup import find, locate
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.names import checked_id
@@ -65,7 +62,7 @@ def iterate(bus: Bus, parent_id: str, text: str, attachments: Sequence[Path] = (
     if not text.strip():
         raise InputError("say what should change")
     draft = bus.pending().draft
-    parent = find(bus, draft, parent_id)
+    parent = last_step(bus, draft, find(bus, draft, parent_id))
     if not parent.responses:
         raise InputError(no_output(draft, parent.id))
     request, response = parent.request, parent.response
@@ -79,6 +76,21 @@ def iterate(bus: Bus, parent_id: str, text: str, attachments: Sequence[Path] = (
         "recipient_id": response.processed_by if response and by_agent else _recipient(parent),
     }
     return post(bus, [compose(bus.me, fields, read_attachments(attachments))])[0]
+
+
+def reply(bus: Bus, task_id: str, text: str, attachments: Sequence[Path] = ()) -> Sent:
+    """Answer the question that a task, or the only one of its subtasks that asks, has put."""
+    if not (text.strip() or attachments):
+        raise InputError("there is nothing to reply: give a text or an attachment")
+    draft = bus.pending().draft
+    record = find(bus, draft, task_id)
+    asking = open_questions(bus, draft, record)
+    if len(asking) > 1:
+        raise InputError(f"several subtasks ask; answer one: {', '.join(r.id for r in asking)}")
+    if not asking:
+        state = last_step(bus, draft, record).summary().state
+        raise InputError(f"{record.id} has no open question: it is {state}")
+    return post(bus, [steps.reply(asking[0], bus.me, text, read_attachments(attachments))])[0]
 
 
 def retry(bus: Bus, task_id: str) -> Sent:

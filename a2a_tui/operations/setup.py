@@ -18,7 +18,8 @@ from a2a_tui.git.trees import Trees
 from a2a_tui.local.config import AgentConfig, write_config
 from a2a_tui.local.home import personal_bus
 from a2a_tui.local.known_buses import remember_bus
-from a2a_tui.operations.agents import complete, stage_manifest
+from a2a_tui.operations.agent_settings import complete
+from a2a_tui.operations.agents import stage_manifest
 from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.system.files import remove_tree
@@ -73,7 +74,7 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
     bus = Bus(Repository(path), branch)
     _name(bus, name)
     config = bus.config()
-    missing = {n: complete(agent) for n, agent in _BUILTINS.items() if n not in config.agents}
+    missing = {n: complete(n, agent) for n, agent in _BUILTINS.items() if n not in config.agents}
 
     def lay_out(draft: Draft) -> None:
         if not draft.blob(ENVIRONMENT):

@@ -9,7 +9,7 @@ from a2a_tui.bus.pacing import Polling
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError
-from a2a_tui.operations.reading import Detail, task_detail
+from a2a_tui.operations.following import Followed, follow
 from a2a_tui.protocol.task import State
 
 
@@ -18,8 +18,11 @@ def wait(
     task_id: str,
     timeout: float | None = None,
     tell: Callable[[str], None] = lambda notice: None,
-) -> Detail:
-    """Raises TimeoutError when the time is up. `tell` hears once of each reason for a delay."""
+) -> Followed:
+    """Until it is finished, or asks a question.
+
+    Raises TimeoutError when the time is up. `tell` hears once of each reason for a delay.
+    """
     started, polling, hint = time.monotonic(), Polling(bus, longest=5), threading.Event()
     told: set[str] = set()
     with watching(bus, hint.set, hint.set):
@@ -30,10 +33,12 @@ def wait(
                 delay = None
             except BusError as error:
                 delay = f"still waiting: {error}"
-            detail = task_detail(bus, task_id)
-            task, waited = detail.task, time.monotonic() - started
-            if task.state not in (State.SUBMITTED, State.WORKING):
-                return detail
+            followed = follow(bus, task_id)
+            task, waited = followed.detail.task, time.monotonic() - started
+            if task.state.is_final or task.state is State.INPUT_REQUIRED:
+                return followed
+            for question in followed.questions:
+                delay = delay or f"the subtask {question.task_id} asks: {question.text[:500]}"
             if waited > 2 and not bus.remote_url and not bus.runs.has_live_worker():
                 delay = delay or "no worker is running: open the console, or run `a2a-tui work`"
             if (reason := delay or task.problem) and reason not in told:

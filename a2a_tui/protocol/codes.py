@@ -14,3 +14,4 @@ class ErrorCode(IntEnum):
     REJECTED = -31002
     TIMED_OUT = -31003
     OUTPUT_REFUSED = -31004
+    LIMIT_REACHED = -31005

@@ -11,3 +11,8 @@ TASK_FILES = 2000
 LOG_BYTES = 32 * 2**20
 CHAIN_DEPTH = 1000
 """How many ancestors are followed."""
+SUBTASKS = 20
+"""In one delegation."""
+DELEGATION_DEPTH = 5
+CONVERSATION_STEPS = 100
+"""All the subtasks, continuations and replies that follow from one request."""

@@ -16,6 +16,10 @@ class State(StrEnum):
     INVALID = "invalid"
 
     @property
+    def is_final(self) -> bool:
+        return self is State.COMPLETED or self.is_failure
+
+    @property
     def is_failure(self) -> bool:
         return self in (State.FAILED, State.CANCELED, State.REJECTED, State.INVALID)
 

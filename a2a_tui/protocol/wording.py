@@ -24,4 +24,6 @@ def request_title(params: dict[str, Any]) -> str:
 
 
 def result_text(result: dict[str, Any]) -> str:
+    if result.get("status") == "input-required" and result.get("question"):
+        return _first(result, ("question",))
     return _first(result, _RESULT_TEXT)

@@ -5,26 +5,22 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from a2a_tui.agents.command import Command, Interrupted
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.kinds import command_line
+from a2a_tui.agents.kinds import command_line, settings_variable
 from a2a_tui.agents.workspace import Workspace
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
-from a2a_tui.operations.lookup import ancestors
+from a2a_tui.operations.answering import context_of, success
 from a2a_tui.operations.reading import log_path
-from a2a_tui.protocol import jsonfile, limits, response
+from a2a_tui.protocol import limits, response
 from a2a_tui.protocol.codes import ErrorCode
-from a2a_tui.protocol.layout import METADATA
-from a2a_tui.protocol.wording import result_text
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
-from a2a_tui.text import one_line
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished
 
@@ -98,14 +94,14 @@ class Execution:
         return response.failure(self._record.call_id, self.agent_name, code, message), {}
 
     def _work(self) -> tuple[bytes, dict[str, Blob]]:
-        record, run = self._record, self.run
-        lineage = ancestors(self._bus, self._tip, record)
+        bus, tip, record, run = self._bus, self._tip, self._record, self.run
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
-        workspace.prepare(record, lineage)
+        workspace.prepare(record, context_of(bus, tip, record, self.agent_name))
         command = Command(
             arguments=command_line(self.agent),
             directory=workspace.work,
-            environment=workspace.environment(run.task_id, self.agent.env),
+            environment=workspace.environment(run.task_id, self.agent.env)
+            | settings_variable(self.agent),
             stdin=workspace.request,
             timeout=self.agent.timeout,
             mark=run.nonce,
@@ -114,16 +110,7 @@ class Execution:
         log_file.parent.mkdir(exist_ok=True)
         with log_file.open("ab", buffering=0) as log:
             result = command.run(log, self._stop, self._note_process)
-        files = workspace.artifacts()
-        extensions = {"iteration": _compared(lineage[0], files)} if lineage else {}
-        message = response.success(record.call_id, self.agent_name, result, **extensions)
-        if problem := _unreadable(message):
-            raise TaskFailed(f"the result was refused: {problem}", ErrorCode.OUTPUT_REFUSED)
-        if files:
-            summary = one_line(result_text(result), 300) or f"{len(files)} file(s)"
-            listing = response.metadata(record.call_id, self.agent_name, summary, list(files))
-            files[METADATA] = Blob.of(listing)
-        return message, files
+        return success(bus, tip, record, self.agent_name, result, workspace.artifacts())
 
     def _note_process(self, pid: int) -> None:
         with suppress(OSError):  # The mark in its environment finds it too.
@@ -151,22 +138,3 @@ class Execution:
             troubles.clear(PREPARING)
         state = response.parse_response(task_id, "response.json", message).state
         self._emit(TaskFinished(task_id, self.agent_name, state))
-
-
-def _compared(parent: Record, files: dict[str, Blob]) -> dict[str, Any]:
-    """What an iteration kept and replaced of its parent's files."""
-    before = {name: blob for name, blob in parent.envelope.items() if name != METADATA}
-    return {
-        "parent_id": parent.id,
-        "kept": [name for name, blob in before.items() if files.get(name, blob) == blob],
-        "replaced": [name for name, blob in before.items() if files.get(name, blob) != blob],
-        "added": [name for name in files if name not in before],
-    }
-
-
-def _unreadable(message: bytes) -> str | None:
-    try:
-        jsonfile.load_object(message)
-    except jsonfile.Invalid as error:
-        return str(error)
-    return None

@@ -16,6 +16,7 @@ from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.agents import stage_missing_manifests
+from a2a_tui.operations.conversation import stage_continuations
 from a2a_tui.operations.leases import stale_claims
 from a2a_tui.worker import recovery
 from a2a_tui.worker.crew import Crew
@@ -159,7 +160,9 @@ class Worker:
         stage_missing_manifests(draft, config.agents)
         if self._stands_by():
             return
-        agents = {n: a for n, a in config.agents.items() if not self._only or n in self._only}
+        stage_continuations(bus, draft, config.agents)
+        served = {n: a for n, a in config.agents.items() if not a.person}
+        agents = {n: a for n, a in served.items() if not self._only or n in self._only}
         allowed = (
             0 if PREPARING in bus.troubles.held_back() else self._allowance - self._crew.started
         )

@@ -4,6 +4,8 @@ from typing import Any
 
 from a2a_tui.cli.flags.common import add_bus, add_many, add_verb, positive, seconds
 
+PRESETS = ("claude", "codex", "gemini", "cursor", "opencode", "aider")
+
 
 def declare(verbs: Any) -> None:
     group = verbs.add_parser("agent", help="add, list, pause, resume or remove agents")
@@ -11,9 +13,24 @@ def declare(verbs: Any) -> None:
     actions = group.add_subparsers(required=True, metavar="ACTION")
     add = add_verb(actions, "add", "agents:add", "run an agent here and publish its manifest")
     add.add_argument("name", metavar="NAME")
-    kind = add.add_mutually_exclusive_group(required=True)
+    kind = add.add_argument_group("its kind (choose one)")
     kind.add_argument("--command", metavar="CMD", help="reads the request on stdin; has no shell")
     kind.add_argument("--builtin", choices=["data_analyst"])
+    kind.add_argument("--person", action="store_true", help="you answer its tasks")
+    kind.add_argument("--model", help="a language model; also the model of a builtin or a preset")
+    kind.add_argument("--preset", type=str.lower, choices=PRESETS, help="a coding assistant")
+    kind.add_argument("--acp", metavar="CMD", help="an Agent Client Protocol agent")
+    kind.add_argument("--plugin", metavar="NAME", help="a kind that another package provides")
+    add.add_argument("--base-url", metavar="URL", help="where the model is served")
+    add.add_argument("--key-env", metavar="NAME", help="the environment variable with its key")
+    add.add_argument(
+        "--permissions",
+        choices=["ask", "deny", "edits", "allow"],
+        help="what an assistant may do (default: ask)",
+    )
+    add.add_argument("--role", choices=["data_analyst", "product_manager"], help="default: NAME")
+    add.add_argument("--instructions", metavar="TEXT", help="for a model or an assistant")
+    add_many(add, "--option", "K=V", "a setting of its kind")
     add_many(add, "--capability", "C", "a method that it takes unaddressed; * and ? are wildcards")
     add_many(add, "--trust", "SENDER", "take only your tasks and this sender's (default: anyone's)")
     add_many(add, "--env", "NAME", "an environment variable to pass to it")

@@ -11,6 +11,7 @@ def declare(verbs: Any) -> None:
     listing.add_argument("--state", type=str.lower, choices=[state.value for state in State])
     listing.add_argument("--search", metavar="TEXT", help="only tasks that mention this")
     show = add_verb(verbs, "show", "reading:show_task", "show one task", id=True, json=True)
+    show.add_argument("--step", action="store_true", help="follow no reply or continuation")
     tree = add_verb(verbs, "tree", "reading:tree", "show tasks under their parents", json=True)
     for verb in (listing, show, tree):
         verb.add_argument(

@@ -4,11 +4,11 @@ import hashlib
 import uuid
 
 from a2a_tui.bus import moves
+from a2a_tui.bus.composing import again
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.record import read_request
 from a2a_tui.bus.snapshot import File
 from a2a_tui.git.blob import Blob
-from a2a_tui.operations.compose import again
 from a2a_tui.operations.escalations.case import Ruling
 from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.names import is_safe_path

@@ -1,61 +1,13 @@
-"""Build a request and gather its attachments."""
+"""Read a request's attachments from this machine."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from a2a_tui.agents.workspace import files_problem
+from a2a_tui.agents.files import files_problem
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import attachment_directory
-from a2a_tui.protocol.names import new_id
-from a2a_tui.protocol.request import Request, origin, parse_request
-
-
-@dataclass(frozen=True)
-class Outgoing:
-    id: str
-    request: bytes
-    attachments: Mapping[str, Blob]
-
-
-def compose(
-    sender: str, fields: Mapping[str, Any], files: Mapping[str, Blob], task_id: str | None = None
-) -> Outgoing:
-    task_id = task_id or new_id()
-    params = dict(fields["params"])
-    if files:
-        params["attachments"] = [
-            {
-                "name": name,
-                "path": f"{attachment_directory(task_id)}/{name}",
-                "sha256": hashlib.sha256(blob.read()).hexdigest(),
-            }
-            for name, blob in files.items()
-        ]
-    document = {"jsonrpc": "2.0", "method": fields["method"], "params": params}
-    document |= {"id": task_id, "sender_id": sender, "timestamp": jsonfile.now()}
-    document |= {k: v for k, v in fields.items() if k not in document and v is not None}
-    document.setdefault("origin", origin(sender, "direct"))
-    data = jsonfile.dump(document)
-    parse_request(f"{task_id}.json", data)
-    return Outgoing(task_id, data, files)
-
-
-def again(
-    sender: str,
-    request: Request,
-    files: Mapping[str, Blob],
-    via: str,
-    extra: Mapping[str, Any],
-    task_id: str | None = None,
-) -> Outgoing:
-    """The same request under a new id. Its words stay those of its first sender."""
-    inherited = {"origin": origin(request.first_sender, via, request.id)}
-    return compose(sender, request.model_dump() | inherited | dict(extra), files, task_id)
+from a2a_tui.protocol.request import Request
 
 
 def read_attachments(paths: Sequence[Path]) -> dict[str, Blob]:

@@ -1,0 +1,44 @@
+"""A task may take several steps: it can ask its sender a question, or delegate and continue."""
+
+import hashlib
+import uuid
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from a2a_tui.protocol.task import State
+
+ITERATION, DELEGATION, CONTINUATION, REPLY = "iteration", "delegation", "continuation", "reply"
+NEXT_RELATION = {State.DELEGATED: CONTINUATION, State.INPUT_REQUIRED: REPLY}
+"""What follows a response that is not the final one."""
+
+
+class Subtask(BaseModel):
+    """One entry of `tasks`, as a handler writes it."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    to: str | None = None
+    method: str | None = None
+    text: str = ""
+    params: dict[str, Any] = Field(default_factory=dict)
+    attach: list[str] | None = None
+    """Names of the handler's output files or attachments. None passes all its attachments on."""
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> "Subtask":
+        if not (self.to or (self.method or "").strip()):
+            raise ValueError('needs "to" or "method"')
+        return self
+
+
+def derived_id(parent_id: str, label: str) -> str:
+    """The same on every clone, so that a step is made once however many try."""
+    seed = hashlib.sha256(f"{parent_id}\0{label}".encode()).digest()
+    return str(uuid.UUID(bytes=seed[:16], version=4))
+
+
+def listed_ids(entries: Any) -> list[str]:
+    """The ids in a response's `tasks`, or in a continuation's `results`."""
+    found = (e.get("id") for e in entries if isinstance(e, dict)) if type(entries) is list else ()
+    return list(dict.fromkeys(id for id in found if isinstance(id, str)))
