@@ -22,7 +22,7 @@ from benchmarks.terminal import Terminal
 _STARTS, _KEYS, _IDLE_SECONDS = 5, 40, 10
 _WHOLE = r"Outbox \(\d"
 _LIBRARIES = """
-import sys, a2a_tui.cli.main, a2a_tui.cli.console
+import sys, a2a_tui.cli.main, a2a_tui.tui.app
 print(*(m for m, module in list(sys.modules.items())
         if getattr(module, "__file__", None) and not m.startswith(("a2a_tui", "_"))))
 """

@@ -19,7 +19,7 @@ from a2a_tui.operations.setup import open_bus
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys, palette
 from a2a_tui.tui.background import FAILURES
-from a2a_tui.tui.board.screen import BoardScreen, Called
+from a2a_tui.tui.board.screen import BoardScreen, Called, FirstDrawn
 from a2a_tui.tui.dialogs.buses import BusDialog
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.dialogs.help import Help
@@ -81,11 +81,13 @@ class ConsoleApp(App[object]):
             self.notify(lost, severity="warning")
 
     def on_mount(self) -> None:
-        self.worker.start()
         self.watch(self, "theme", remember_theme, init=False)
         if not self.is_headless:
             for ending in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
+
+    def on_first_drawn(self, _: FirstDrawn) -> None:
+        self.worker.start()
 
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self.worker.stop)

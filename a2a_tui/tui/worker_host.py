@@ -46,7 +46,8 @@ class WorkerHost:
 
     def start(self) -> None:
         for thread in self._threads:
-            thread.start()
+            if thread.ident is None and not self._stopping.is_set():
+                thread.start()
 
     def stop(self) -> None:
         """Blocks until the worker has wound up."""

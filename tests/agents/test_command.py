@@ -121,7 +121,7 @@ def test_b17_b18_b20_an_iteration_gets_its_parent_and_says_what_it_replaced(me):
     assert me.drain()
     detail = me.show(child)
     assert detail.request["parent_id"] == parent
-    assert detail.response["result"] == {"text": "1\nrequest.json\nresponse.json"}
+    assert detail.response["result"] == {"text": "1\nhistory.json\nrequest.json\nresponse.json"}
     iteration = detail.response["iteration"]
     assert (iteration["kept"], iteration["replaced"]) == (["a"], ["b"])
     assert me.git("diff", "--diff-filter=MD", before, "HEAD") == ""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from textual.app import ComposeResult
@@ -23,6 +24,7 @@ from a2a_tui.tui.keys.remapping import key_for
 from a2a_tui.tui.worker_host import WorkerHost
 
 _TICK_SECONDS = 5
+_FIRST_FRAME_SECONDS = 0.5
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Called(Message):
     """Something needs the person, or a task of theirs has finished."""
 
     text: str
+
+
+class FirstDrawn(Message):
+    """The open tasks are on screen, so other threads may now compete for the processor."""
 
 
 class BoardScreen(BoardKeys):
@@ -104,13 +110,23 @@ class BoardScreen(BoardKeys):
     async def _read_bus(self) -> None:
         try:
             if self.board.overview is None:
-                await self._show(read_open_tasks)
+                await self._show_first()
             overview = await self._show(read_everything)
             self._tell_screens_above(overview)
             await self._call_for_attention(overview)
         except FAILURES as error:
             self._read_failure = one_line(f"The bus cannot be read: {error}", 300)
             self.show_status()
+
+    async def _show_first(self) -> None:
+        try:
+            await self._show(read_open_tasks)
+            drawn = asyncio.Event()
+            self.call_after_refresh(drawn.set)
+            with suppress(TimeoutError):  # A screen under another is not drawn.
+                await asyncio.wait_for(drawn.wait(), _FIRST_FRAME_SECONDS)
+        finally:
+            self.app.post_message(FirstDrawn())
 
     async def _show(self, read: Callable[[Bus], Overview]) -> Overview:
         overview = await asyncio.to_thread(read, self._bus)
