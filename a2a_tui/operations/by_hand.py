@@ -1,0 +1,198 @@
+"""Claim and answer a task outside any worker, as a person or an editor's agent does."""
+
+import os
+import secrets
+import socket
+from collections.abc import Mapping
+from typing import Any
+
+from a2a_tui.agents.files import files_problem
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.bus import moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import assignee
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.renames import LocalClaim
+from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.errors import BusError, InputError, RemoteUnreachable, StateChanged
+from a2a_tui.git.blob import Blob
+from a2a_tui.local.holdings import Holding, Holdings
+from a2a_tui.operations.admission import admit, is_in_conflict, missing_context
+from a2a_tui.operations.answering import success
+from a2a_tui.operations.cancel import end_unrun
+from a2a_tui.operations.lookup import find
+from a2a_tui.protocol import jsonfile, limits, response
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.manifest import takes
+from a2a_tui.text import one_line
+
+_PATIENCE_SECONDS = 30
+
+
+def take(bus: Bus, task_id: str, agent: str, lease: float | None = None) -> str:
+    """Claim a queued task for an agent that is configured here, and return the claim's nonce.
+
+    With no lease the claim never expires. No worker renews or releases it.
+    """
+    holdings, nonce = Holdings(bus.clone.state), secrets.token_hex(16)
+    claim = Claim(
+        agent=agent,
+        machine=socket.gethostname(),
+        nonce=nonce,
+        lease_seconds=lease,
+        claimed_at=jsonfile.now(),
+    )
+
+    def decide(draft: Draft) -> None:
+        record = find(bus, draft, task_id)
+        _check_admission(bus, draft, record, agent)
+        file = record.inbox
+        assert file
+        if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
+            raise _Dropped
+        holdings.record(Holding(nonce, record.id, agent))
+        renamed = bus.checkout.renames.claim(record, file, nonce, following=draft.is_checked_out)
+        if renamed is not LocalClaim.CLAIMED:
+            raise StateChanged(f"{record.id} was just taken by someone else in this clone")
+        moves.claim(draft, record.id, file, claim)
+        draft.commit(f"Claim {record.id}")
+
+    try:
+        try:
+            transact(bus, decide, patience=_PATIENCE_SECONDS)
+        except _Dropped:
+            transact(bus, carry_only, patience=_PATIENCE_SECONDS)
+            transact(bus, decide, patience=_PATIENCE_SECONDS)
+    except RemoteUnreachable:
+        raise  # The push may have landed, and then the note is what makes the claim ours.
+    except BusError:
+        holdings.forget(nonce)
+        raise
+    return nonce
+
+
+def holding_of(bus: Bus, record: Record) -> Holding | None:
+    """Set while a claim that `take` made in this clone holds the task."""
+    holding = Holdings(bus.clone.state).get(record.claim.nonce) if record.claim else None
+    return holding if holding and holding.task_id == record.id else None
+
+
+def renew(bus: Bus, task_id: str, nonce: str) -> None:
+    """Start the lease again."""
+
+    def decide(draft: Draft) -> None:
+        record = _still_held(bus, draft, task_id, nonce)
+        assert record.claim
+        draft.put(draft.layout.claim(record.id), record.claim.renewed().dump())
+        draft.commit("Renew leases")
+
+    transact(bus, decide, patience=_PATIENCE_SECONDS)
+
+
+def publish(
+    bus: Bus, task_id: str, nonce: str, result: dict[str, Any], files: Mapping[str, Blob]
+) -> str | None:
+    """Returns a notice if the result is kept, but is not yet the task's published answer."""
+    draft = bus.pending().draft
+    record = find(bus, draft, task_id)
+    holding = _holding(bus, record, nonce)
+    if METADATA in files:
+        raise InputError(f"the envelope has its own {METADATA}; rename that file")
+    if problem := files_problem({name: blob.size() for name, blob in files.items()}):
+        raise InputError(f"cannot publish: {problem}")
+    try:
+        message, envelope = success(bus, draft, record, holding.agent, result, files)
+    except TaskFailed as failure:
+        raise InputError(str(failure)) from None
+    return _deliver(bus, holding, message, envelope)
+
+
+def fail(
+    bus: Bus, task_id: str, nonce: str, message: str, code: int = ErrorCode.HANDLER_FAILED
+) -> str | None:
+    """Answer with an error. Returns a notice as `publish` does."""
+    record = find(bus, bus.pending().draft, task_id)
+    holding, message = _holding(bus, record, nonce), message[: limits.MESSAGE_BYTES // 8]
+    return _deliver(
+        bus, holding, response.failure(record.call_id, holding.agent, code, message), {}
+    )
+
+
+def give_back(bus: Bus, task_id: str, nonce: str) -> None:
+    """Return the task to the inbox. If a cancel was asked for meanwhile, it ends as canceled."""
+
+    def decide(draft: Draft) -> None:
+        record = _still_held(bus, draft, task_id, nonce)
+        if record.inbox:
+            raise StateChanged(f"{record.id} is in the inbox too; see `a2a-tui escalations`")
+        if record.cancel_file and record.claim:
+            end_unrun(draft, record, record.claim.agent, ErrorCode.CANCELED, "canceled")
+        else:
+            moves.requeue(draft, record)
+            draft.commit(f"Release {record.id}")
+
+    transact(bus, decide, patience=_PATIENCE_SECONDS)
+    Holdings(bus.clone.state).forget(nonce)
+
+
+class _Dropped(StateChanged):
+    def __init__(self) -> None:
+        super().__init__("the request is a dropped file that the bus does not have yet")
+
+
+def _check_admission(bus: Bus, draft: Draft, record: Record, name: str) -> None:
+    if (agent := bus.config().agents.get(name)) is None:
+        raise InputError(f"no agent named {one_line(name, 60)} is configured here")
+    if record.responses or record.archive:
+        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
+    if record.processing:
+        holder = record.claim.holder if record.claim else "a participant who works with plain git"
+        raise StateChanged(one_line(f"{record.id} is already held by {holder}", 300))
+    if (request := record.request) is None:
+        raise InputError(record.problem or "the request is invalid")
+    if admit(bus, draft, record, {name: agent}, bus.me):
+        return
+    if not takes(name, agent.capabilities, request, assignee(draft, record.id)):
+        raise InputError(f"{record.id} is not for {name}; `a2a-tui assign` changes that")
+    if is_in_conflict(bus, draft, record):
+        raise StateChanged(f"{record.id} is in conflict; see `a2a-tui escalations`")
+    untrusted = f"{name} does not trust {one_line(request.first_sender, 60)}, who sent it"
+    raise InputError(missing_context(bus, draft, record) or untrusted)
+
+
+def _holding(bus: Bus, record: Record, nonce: str) -> Holding:
+    holding = Holdings(bus.clone.state).get(nonce)
+    if holding is None or holding.task_id != record.id:
+        raise InputError(one_line(f"this clone has no such open claim on {record.id}", 300))
+    return holding
+
+
+def _still_held(bus: Bus, draft: Draft, task_id: str, nonce: str) -> Record:
+    record = find(bus, draft, task_id)
+    _holding(bus, record, nonce)
+    if not record.is_held_by(nonce):
+        raise StateChanged(f"the claim on {record.id} is gone: it is {record.summary().state}")
+    return record
+
+
+def _deliver(bus: Bus, holding: Holding, message: bytes, files: Mapping[str, Blob]) -> str | None:
+    task_id, delay = holding.task_id, None
+    try:
+        parcel = bus.spool.put("result", task_id, holding.agent, message, files, holding.nonce)
+    except OSError as error:
+        raise BusError(f"the answer could not be saved, and was not sent: {error}") from None
+    Holdings(bus.clone.state).forget(holding.nonce)
+    try:
+        transact(bus, carry_only, fetch=False, patience=_PATIENCE_SECONDS)
+    except BusError as error:
+        delay = str(error)
+    if parcel in bus.spool.names():
+        refusals = {trouble.subject: trouble.detail for trouble in bus.troubles.all()}
+        return f"saved, not delivered yet: {refusals.get(parcel) or delay}"
+    published = Record(bus.tip(), task_id).response_file
+    if published is None or published.blob != Blob.of(message):
+        return "the claim had been lost, so the answer awaits a decision: `a2a-tui escalations`"
+    return None
