@@ -1,0 +1,1 @@
+"""An agent served by a language model behind an OpenAI-compatible endpoint."""

@@ -1,0 +1,136 @@
+"""One exchange with a model. Nothing that leaves this module holds the key."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, cast
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.model.setup import prepare, request_fields
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.text import one_line
+
+CUT_OFF = "The reply was cut off at the model's length limit."
+_RETRIES = 6
+# Servers share no code for this. These are the words of OpenAI, vLLM, llama.cpp and Anthropic.
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+# Servers that want no key are often given a word such as "ollama", which replies may well use.
+_SHORTEST_SECRET = 8
+
+Log = Callable[[str], None]
+
+
+class TooLong(TaskFailed):
+    """The messages do not fit the model's context."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    is_cut_off: bool
+
+
+def complete(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> str:
+    """The reply, which says so if it was cut off. Raises TaskFailed."""
+    reply = ask(agent, messages, log)
+    return f"{reply.text}\n\n{CUT_OFF}" if reply.is_cut_off else reply.text
+
+
+def ask(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> Reply:
+    try:
+        agent = prepare(agent)
+    except InputError as error:
+        raise TaskFailed(str(error)) from None
+    key = _key(agent)
+
+    def hidden(text: str) -> str:
+        return text.replace(key, "[key]") if len(key) >= _SHORTEST_SECRET else text
+
+    lines, line, size, finish = [], "", 0, None
+    try:
+        for text, reason in _pieces(agent, key, messages, log):
+            # By whole lines, so that a key split between two pieces is still found.
+            *ended, line = (line + text).split("\n")
+            for whole in map(hidden, ended):
+                lines.append(whole)
+                log(whole)
+            finish, size = reason or finish, size + len(text)
+            if size > limits.MESSAGE_BYTES // 8:
+                finish = "length"
+                break
+    except Exception as error:  # A traceback would reach the bus, with whatever the server said.
+        raise _failure(agent, error, hidden(str(error))) from None
+    log(line := hidden(line))
+    return _finished("\n".join([*lines, line]), finish)
+
+
+def _key(agent: AgentConfig) -> str:
+    if not agent.key_env:
+        return ""
+    key = os.environ.get(agent.key_env, "").strip()
+    if not key:
+        raise TaskFailed(f"the model has no key: set {agent.key_env} where the worker starts")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise TaskFailed(f"{agent.key_env} holds a space or another character that no key has")
+    return key
+
+
+def _pieces(
+    agent: AgentConfig, key: str, messages: list[dict[str, str]], log: Log
+) -> Iterator[tuple[str, str | None]]:
+    """Each piece of the reply's text, and with the last one why it ended."""
+    import openai
+
+    def note_refusal(response: Any) -> None:
+        if response.is_error:
+            log(f"The model's server answered {response.status_code}.")
+
+    # The library retries rate limits and outages, and waits as long as Retry-After says.
+    with openai.OpenAI(
+        base_url=agent.base_url,
+        api_key=key or "none",
+        max_retries=_RETRIES,
+        timeout=openai.Timeout(agent.timeout, connect=10),
+        http_client=openai.DefaultHttpxClient(event_hooks={"response": [note_refusal]}),
+    ) as client:
+        for chunk in client.chat.completions.create(
+            model=agent.model or "",
+            messages=cast(Any, messages),
+            stream=True,
+            extra_body=request_fields(agent),
+        ):
+            for choice in chunk.choices or ():
+                delta = choice.delta
+                yield (delta and (delta.content or delta.refusal)) or "", choice.finish_reason
+
+
+def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed:
+    import openai
+
+    status, said = getattr(error, "status_code", None), one_line(said, 600)
+    if isinstance(error, openai.APIConnectionError):
+        return TaskFailed(f"cannot reach the server of the model {agent.model}: {said}")
+    if status in (401, 403):
+        # Not its words: servers quote the start and the end of a key that they refuse.
+        advice = f"check {agent.key_env}" if agent.key_env else "name its key with --key-env"
+        return TaskFailed(f"the model's server refused access ({status}): {advice}")
+    if status == 413 or _TOO_LONG.search(said):
+        return TooLong(f"the task is too long for the model: {said}", ErrorCode.LIMIT_REACHED)
+    if status == 429:
+        return TaskFailed(f"the model's rate limit did not lift: {said}", ErrorCode.LIMIT_REACHED)
+    return TaskFailed(f"the model {agent.model} failed: {said}")
+
+
+def _finished(text: str, finish: str | None) -> Reply:
+    if finish is None:
+        raise TaskFailed("the model's server stopped before the reply was complete")
+    if finish == "content_filter":
+        raise TaskFailed("the model's content filter withheld the reply")
+    if not text.strip():
+        cause = "reached its length limit before it wrote" if finish == "length" else "wrote no"
+        raise TaskFailed(f"the model {cause} text")
+    return Reply(text, is_cut_off=finish == "length")
