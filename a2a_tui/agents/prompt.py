@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from a2a_tui.agents import product_manager
 from a2a_tui.agents.directives import how_to_converse
 from a2a_tui.agents.handler import Job
 from a2a_tui.agents.roles import shipped_manifest
@@ -21,6 +22,8 @@ def standing_instructions(agent: AgentConfig, job: Job) -> str:
     """What the operator configured, and how to ask or delegate."""
     manifest = shipped_manifest(agent.role) if agent.role else None
     role = f"Your role: {manifest['role']}. {manifest['description']}" if manifest else ""
+    if agent.role == "product_manager":
+        role += f"\n{product_manager.guidance(job.request.get('method'))}"
     revising = _REVISING if job.relation == ITERATION else ""
     parts = (role, agent.instructions, revising, how_to_converse(job.agents))
     return "\n\n".join(filter(None, parts))

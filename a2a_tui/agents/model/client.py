@@ -18,6 +18,7 @@ CUT_OFF = "The reply was cut off at the model's length limit."
 _RETRIES = 6
 # Servers share no code for this. These are the words of OpenAI, vLLM, llama.cpp and Anthropic.
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 # Servers that want no key are often given a word such as "ollama", which replies may well use.
 _SHORTEST_SECRET = 8
 
@@ -130,6 +131,7 @@ def _finished(text: str, finish: str | None) -> Reply:
         raise TaskFailed("the model's server stopped before the reply was complete")
     if finish == "content_filter":
         raise TaskFailed("the model's content filter withheld the reply")
+    text = _THINKING.sub("", text)
     if not text.strip():
         cause = "reached its length limit before it wrote" if finish == "length" else "wrote no"
         raise TaskFailed(f"the model {cause} text")

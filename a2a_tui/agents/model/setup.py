@@ -21,6 +21,8 @@ _OUR_FIELDS = {"model", "messages", "stream", "n"}
 
 def prepare(agent: AgentConfig) -> AgentConfig:
     extras.require("model", "openai")
+    if agent.kind == "model" and agent.role == "data_analyst":
+        raise InputError("a model alone cannot query tables: add --builtin data_analyst")
     agent = _with_provider(agent)
     _check_url(agent.base_url or "")
     if agent.key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", agent.key_env):
