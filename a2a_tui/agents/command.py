@@ -36,6 +36,8 @@ class Command:
     stdin: Path
     timeout: float
     mark: str
+    winds_down: bool = False
+    """Whether it is told to stop before its children are, so that it can tell them itself."""
 
     def run(
         self, log: BinaryIO, stop: threading.Event, on_start: Callable[[int], None]
@@ -53,6 +55,10 @@ class Command:
                 on_start(process.pid)
                 self._pump(process, output, stop)
             except BaseException:
+                if self.winds_down:
+                    process.terminate()
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_GRACE_SECONDS)
                 end_marked(self.mark, _GRACE_SECONDS, leader=process.pid)
                 raise
             end_group(process.pid, force=True)

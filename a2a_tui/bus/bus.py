@@ -16,6 +16,7 @@ from a2a_tui.git.commits import Author
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config, read_config
 from a2a_tui.local.home import personal_bus
+from a2a_tui.local.permissions import Permissions
 from a2a_tui.local.runs import Runs
 from a2a_tui.local.spool import Spool
 from a2a_tui.local.troubles import Troubles
@@ -39,6 +40,7 @@ class Bus:
         self.spool = Spool(state / "spool", repository)
         self.runs = Runs(state / "runs")
         self.troubles = Troubles(state / "troubles")
+        self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
         if self.checkout.was_interrupted:
             # Even a reader does this, since a lock left by a kill would block the user's git.

@@ -15,6 +15,7 @@ from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
+from a2a_tui.local.permissions import DIRECTORY_VARIABLE
 from a2a_tui.operations.answering import context_of, success
 from a2a_tui.operations.reading import log_path
 from a2a_tui.protocol import limits, response
@@ -101,10 +102,12 @@ class Execution:
             arguments=command_line(self.agent),
             directory=workspace.work,
             environment=workspace.environment(run.task_id, self.agent.env)
-            | settings_variable(self.agent),
+            | settings_variable(self.agent)
+            | ({DIRECTORY_VARIABLE: str(bus.permissions.directory)} if self.agent.acp else {}),
             stdin=workspace.request,
             timeout=self.agent.timeout,
             mark=run.nonce,
+            winds_down=bool(self.agent.acp),
         )
         log_file = log_path(self._bus, run.task_id)
         log_file.parent.mkdir(exist_ok=True)

@@ -42,7 +42,7 @@ class Reporter:
         # One more fetch that found nothing is no news.
         if (timeless := replace(link, synced_at=0.0)) != self._link:
             self._emit(LinkChanged(link))
-        state = (state, notices, self._stale)
+        state = (state, notices, self._stale, list(bus.permissions.waiting()))
         if state != self._state:
             self._emit(BusChanged())
         self._notices, self._link, self._state = notices, timeless, state

@@ -20,6 +20,8 @@ from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.text import inert, one_line
 
+_NO_REASON = "give a reason with --reason TEXT; it is kept with the decision"
+
 
 def list_escalations(bus: Bus) -> list[Escalation]:
     pending = bus.pending()
@@ -45,16 +47,18 @@ def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
 
     Raises StateChanged, and does nothing, if the case is no longer what was shown.
     """
-    if not reason.strip():
-        raise InputError("give a reason; it is kept with the decision")
     me, pending = bus.me, bus.pending()
     seen = matching(bus, pending.draft, pending.invalid, escalation_id)
+    if not reason.strip() and any(case.kind is not Kind.PERMISSION for case in seen):
+        raise InputError(_NO_REASON)
     if len(seen) == 1 and seen[0].kind is Kind.HISTORY_REWRITTEN:
         _resolve_rewritten(bus, seen[0], chosen := _option(seen[0], action), reason)
         return chosen.label
 
     def decide(draft: Draft) -> Option:
         case = pick(bus, draft, pending.invalid, escalation_id)
+        if not reason.strip():
+            raise InputError(_NO_REASON)
         rule(draft, case, option := _option(case, action), me, reason)
         return option
 

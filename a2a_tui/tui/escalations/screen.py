@@ -14,7 +14,7 @@ from textual.widgets import Footer, Label, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.escalations import preview, resolve
-from a2a_tui.protocol.escalation import Action, Escalation
+from a2a_tui.protocol.escalation import Action, Escalation, Kind
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
@@ -27,6 +27,7 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 from a2a_tui.tui.words import short_id
 
 Choice = tuple[int, Action]
+_WHY = "Why? It is recorded with the decision"
 
 
 class EscalationScreen(Screen[None], inherit_bindings=False):
@@ -67,7 +68,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._cases.can_focus = False
         self._case = DocumentView(id="case")
         self._actions: RowList[Choice] = RowList(_draw_choice, id="actions").add_class("-current")
-        self._reason = Field("", "Why? It is recorded with the decision", id="reason")
+        self._reason = Field("", _WHY, id="reason")
         self._status = Static(id="status")
 
     def compose(self) -> ComposeResult:
@@ -126,7 +127,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         reason, choice = self._reason.value.strip(), self._actions.selected
         if choice is None or self._deciding:
             return
-        if not reason:
+        if not reason and self._current.kind is not Kind.PERMISSION:
             self._say("Give a reason first: the others on the bus will read it.")
             return
         self._deciding = True
@@ -181,6 +182,8 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._show_current()
         self._actions.action_first()
         self._reason.clear()
+        is_recorded = escalation.kind is not Kind.PERMISSION
+        self._reason.placeholder = _WHY if is_recorded else "None is needed: press Enter"
         self.set_focus(self._case if self._read_only else self._actions)
         self._say("")
 

@@ -1,0 +1,109 @@
+"""One task as one prompt in a new session."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from typing import Any, cast
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from a2a_tui import __version__
+from a2a_tui.agents.acp.client import Listener
+from a2a_tui.agents.assistant import assistant_environment, hand_back, working_directory
+from a2a_tui.agents.handler import Job, TaskFailed
+from a2a_tui.agents.prompt import assistant_prompt
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.text import one_line
+
+_AUTH_REQUIRED = acp.RequestError.auth_required().code
+_LONGEST_MESSAGE = 64 * 2**20
+_HANDSHAKE_SECONDS = 120
+_STOPS = {
+    "max_tokens": "reached its model's limit of tokens",
+    "max_turn_requests": "reached its limit of steps",
+    "refusal": "refused the task",
+    "cancelled": "gave up",
+}
+
+
+async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
+    program, *arguments = shlex.split(agent.acp or "")
+    name, listener = os.path.basename(program), Listener(agent, job)
+    if shutil.which(program) is None:
+        raise TaskFailed(f"cannot start {name}: there is no such program on the worker's PATH")
+    spawned = acp.spawn_agent_process(
+        cast(acp.Client, listener),
+        program,
+        *arguments,
+        env=assistant_environment(),
+        cwd=working_directory(job),
+        transport_kwargs={"stderr": None, "limit": _LONGEST_MESSAGE},
+    )
+    async with spawned as (connection, process):
+        try:
+            session = await _open_session(connection, name, job)
+            stop = await _prompt(connection, session, assistant_prompt(agent, job), listener)
+        except acp.RequestError as error:
+            raise TaskFailed(_explained(name, error)) from None
+        except ValidationError as error:
+            job.log(str(error))
+            raise TaskFailed(f"{name} gave an answer that is not valid ACP") from None
+        except ConnectionError:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), 2)
+            # With no result, the worker quotes the end of the log, where the agent says why.
+            sys.exit(f"\n{name} ended before it answered (status {process.returncode})")
+    if stop == "end_turn" or (stop == "cancelled" and listener.refused):
+        return hand_back(job, listener.reply, listener.refused)
+    last_words = f". It last said:\n{listener.reply[-2000:]}" if listener.reply else ""
+    raise TaskFailed(f"{name} {_STOPS[stop]}{last_words}")
+
+
+async def _open_session(connection: acp.Agent, name: str, job: Job) -> str:
+    us = schema.Implementation(name="a2a-tui", version=__version__)
+    try:
+        async with asyncio.timeout(_HANDSHAKE_SECONDS):
+            hello = await connection.initialize(acp.PROTOCOL_VERSION, client_info=us)
+            if hello.protocol_version != acp.PROTOCOL_VERSION:
+                versions = f"{hello.protocol_version}, and a2a-tui {acp.PROTOCOL_VERSION}"
+                raise TaskFailed(f"{name} speaks ACP version {versions}")
+            session = await connection.new_session(str(working_directory(job)), mcp_servers=[])
+    except TimeoutError:
+        silence = f"{name} opened no session in {_HANDSHAKE_SECONDS} s"
+        raise TaskFailed(f"{silence}. Does its command lack a flag such as --acp?") from None
+    return session.session_id
+
+
+async def _prompt(connection: acp.Agent, session: str, text: str, listener: Listener) -> str:
+    """Returns why the turn ended."""
+    told_to_stop = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_stop.set)
+
+    async def relay_cancel() -> None:
+        await told_to_stop.wait()
+        listener.gate.is_closed = True
+        await connection.cancel(session)
+
+    relay = asyncio.create_task(relay_cancel())
+    try:
+        block = schema.TextContentBlock(type="text", text=text)
+        return (await connection.prompt(session, [block])).stop_reason
+    finally:
+        relay.cancel()
+        if told_to_stop.is_set():
+            # The status by which the worker tells a shutdown from a failure.
+            os._exit(128 + signal.SIGTERM)
+
+
+def _explained(name: str, error: acp.RequestError) -> str:
+    said = one_line(f"{error} {error.data or ''}", 1000)
+    if error.code == _AUTH_REQUIRED:
+        remedy = "Sign in with it on the worker's machine, or pass its key with --env NAME"
+        return f"{name} is not signed in. {remedy}. It says: {said}"
+    return f"{name} failed: {said}"

@@ -1,0 +1,48 @@
+"""What the two kinds of coding assistant share: where they work, and what they hand back."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.directives import result_from
+from a2a_tui.agents.handler import Job
+from a2a_tui.system.files import remove_tree
+from a2a_tui.text import one_line
+
+OWN_FILES = (".git", ".aider*", ".claude*", ".codex", ".cursor", ".gemini", ".opencode", ".qwen")
+"""Where assistants and git keep their settings and histories. Settings can name programs to run."""
+
+_CACHES = ("__pycache__", "node_modules", ".venv", ".cache", ".*_cache")
+_LISTED_REFUSALS = 50
+
+
+def working_directory(job: Job) -> Path:
+    return (Path.cwd() if job.in_repository else job.output_dir).resolve()
+
+
+def readable_directories(job: Job) -> list[Path]:
+    return [path.resolve() for path in (job.input_dir, job.context_dir) if path]
+
+
+def assistant_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("A2A_TUI_")}
+
+
+def hand_back(job: Job, text: str, refused: Sequence[str]) -> dict[str, Any]:
+    """An assistant that was refused still ends well, so the sender is told."""
+    _leave_out_own_files(job)
+    here = f"{working_directory(job)}/"
+    listed = [one_line(title.replace(here, "")) for title in refused[:_LISTED_REFUSALS]]
+    return result_from(text) | ({"refused_permissions": listed} if listed else {})
+
+
+def _leave_out_own_files(job: Job) -> None:
+    for folder, subfolders, names in os.walk(job.output_dir):
+        for path in (Path(folder, name) for name in (*subfolders, *names)):
+            if any(map(path.match, (*OWN_FILES, *_CACHES))):
+                job.log(f"left out of the envelope: {path.relative_to(job.output_dir)}")
+                if path.is_dir() and not path.is_symlink():
+                    remove_tree(path)
+                else:
+                    path.unlink()

@@ -1,0 +1,79 @@
+"""An ACP agent on the official SDK. The last line of its prompt lists its steps, as JSON."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+import acp
+from acp import schema
+
+OPTIONS = [
+    schema.PermissionOption(option_id=f"id-{kind}", name=kind, kind=kind)
+    for kind in ("allow_always", "allow_once", "reject_once")
+]
+
+
+class Agent:
+    def on_connect(self, client):
+        self.client, self.canceled = client, asyncio.Event()
+
+    async def initialize(self, protocol_version, **_):
+        return schema.InitializeResponse(protocol_version=protocol_version)
+
+    async def new_session(self, cwd, **_):
+        if "--signed-out" in sys.argv:
+            raise acp.RequestError.auth_required()
+        return schema.NewSessionResponse(session_id="s")
+
+    async def cancel(self, session_id, **_):
+        Path(sys.argv[1]).write_text(session_id)
+        self.canceled.set()
+
+    async def prompt(self, prompt, session_id, **_):
+        await self.say("agent_thought_chunk", "let me see")
+        entry = schema.PlanEntry(content="do the steps", priority="high", status="pending")
+        await self.tell(schema.AgentPlanUpdate(session_update="plan", entries=[entry]))
+        await self.say("agent_message_chunk", "starting")
+        for number, (kind, target) in enumerate(json.loads(prompt[0].text.splitlines()[-1])):
+            if kind == "crash":
+                print(target, file=sys.stderr, flush=True)
+                os._exit(3)
+            if kind == "unasked":
+                Path(target).parent.mkdir(exist_ok=True)
+                Path(target).write_text("its own")
+            elif await self.may(str(number), kind, target) and kind == "edit":
+                Path(target).write_text("new\n")
+        for chunk in ("all ", "done"):
+            await self.say("agent_message_chunk", chunk)
+        return schema.PromptResponse(stop_reason="end_turn")
+
+    async def may(self, call_id, kind, target):
+        diff = schema.FileEditToolCallContent(
+            type="diff", path=os.path.abspath(target), new_text="new\n"
+        )
+        facts = {"content": [diff]} if kind == "edit" else {"raw_input": {"command": target}}
+        await self.tell(
+            schema.ToolCallStart(
+                session_update="tool_call", tool_call_id=call_id, title=target, kind=kind, **facts
+            )
+        )
+        call = schema.ToolCallUpdate(tool_call_id=call_id)
+        answer = await self.client.request_permission("s", call, OPTIONS)
+        if answer.outcome.outcome == "cancelled":
+            await self.canceled.wait()
+            return False
+        assert answer.outcome.option_id != "id-allow_always"
+        return answer.outcome.option_id == "id-allow_once"
+
+    async def say(self, kind, text):
+        chunk = schema.AgentThoughtChunk if "thought" in kind else schema.AgentMessageChunk
+        block = schema.TextContentBlock(type="text", text=text)
+        await self.tell(chunk(session_update=kind, content=block))
+
+    async def tell(self, update):
+        await self.client.session_update("s", update)
+
+
+asyncio.run(acp.run_agent(Agent()))

@@ -1,0 +1,120 @@
+import json
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.operations.escalations import resolve
+from a2a_tui.operations.reading import log_path
+from tests.support.world import eventually
+
+pytest.importorskip("acp")
+AGENT = shlex.join([sys.executable, str(Path(__file__).with_name("scripted_agent.py"))])
+
+
+def give(ann, *steps, flag="", **settings):
+    ann.add_agent("coder", None, acp=f"{AGENT} {flag}", **settings)
+    return ann.send(json.dumps(steps), to="coder")
+
+
+def outcome(ann, task):
+    return json.loads(ann.world.read(f"outbox/res_{task}.json"))
+
+
+def envelope(ann):
+    names = {Path(path).name for path in ann.world.paths() if path.startswith("envelopes/")}
+    return names - {"metadata.json"}
+
+
+def next_request(ann, title):
+    return eventually(lambda: [e for e in ann.escalations() if title in e.detail])[0]
+
+
+def test_the_operator_answers_a_worker_in_another_process(ann):
+    steps = [("edit", name) for name in ("no.txt", "once.txt", "rest.txt", "unasked.txt")]
+    task = give(ann, *steps, ("execute", "make all"))
+    worker = ann.start("work", "--once")
+
+    first = next_request(ann, "no.txt")
+    assert (first.kind, first.task_id) == ("PERMISSION", task)
+    assert [action.name for action in first.actions] == ["deny", "allow-once", "allow-for-task"]
+    assert "+new" in ann.cli("escalations", first.id).stdout
+    assert f"processing/{task}.json" in ann.world.paths()
+    log = log_path(ann.bus, task).read_text()
+    assert "[thinking] let me see\n[plan, pending] do the steps\nstarting\n" in log
+    ann.cli("resolve", first.id, "--action", "deny")
+    with pytest.raises(StateChanged):
+        resolve(ann.bus, first.id, "allow-once", "too late")
+    resolve(ann.bus, next_request(ann, "once.txt").id, "allow-once", "")
+    resolve(ann.bus, next_request(ann, "rest.txt").id, "allow-for-task", "")
+    command = next_request(ann, "make all")
+    assert command.sides[0].text == "command: make all"
+    resolve(ann.bus, command.id, "deny", "")
+
+    assert worker.wait(60) == 0
+    result = outcome(ann, task)["result"]
+    assert result["text"] == "all done"
+    assert result["refused_permissions"] == [
+        "edit: no.txt (the operator refused)",
+        "execute: make all (the operator refused)",
+    ]
+    assert envelope(ann) == {"once.txt", "rest.txt", "unasked.txt"}
+    assert not any(path.startswith("decisions/") for path in ann.world.paths())
+
+
+@pytest.mark.parametrize(
+    ("settings", "written", "refusals"),
+    [
+        ({"permissions": "deny"}, set(), 4),
+        ({"permissions": "edits"}, {"in.txt"}, 3),
+        ({"permissions": "allow"}, {"in.txt", "out.txt"}, 0),
+        ({"options": {"permission_wait": "0.05"}}, set(), 4),
+    ],
+)
+def test_with_nobody_there(ann, tmp_path, settings, written, refusals):
+    outside = tmp_path / "out.txt"
+    edits = [("edit", path) for path in ("in.txt", str(outside), ".qwen/settings.json")]
+    task = give(ann, ("unasked", ".qwen/history"), *edits, ("execute", "ls"), **settings)
+    ann.drain()
+    assert envelope(ann) | ({outside.name} if outside.exists() else set()) == written
+    assert len(outcome(ann, task)["result"].get("refused_permissions", [])) == refusals
+
+
+def test_a_cancel_reaches_the_agent_and_withdraws_its_request(ann, tmp_path):
+    told = tmp_path / "told"
+    task = give(ann, ("edit", "a.txt"), flag=str(told))
+    worker = ann.start("work", "--once")
+    next_request(ann, "a.txt")
+    ann.cli("cancel", task, "--reason", "enough")
+    worker.wait(60)
+    assert (told.read_text(), ann.state(task), ann.escalations()) == ("s", "canceled", [])
+
+
+def test_the_request_of_a_killed_run_vanishes(ann):
+    give(ann, ("edit", "a.txt"))
+    ann.start("work", "--once")
+    next_request(ann, "a.txt")
+    (run,) = ann.bus.runs.all()
+    os.killpg(run.pid, signal.SIGKILL)
+    eventually(lambda: not ann.escalations())
+
+
+@pytest.mark.parametrize(
+    ("flag", "expected"),
+    [("--signed-out", ["is not signed in"]), ("", ["out of memory", "answered (status 3)"])],
+)
+def test_a_failure_names_its_cause(ann, flag, expected):
+    task = give(ann, ("crash", "out of memory"), flag=flag)
+    ann.drain()
+    message = outcome(ann, task)["error"]["message"]
+    assert all(words in message for words in expected) and "Traceback" not in message, message
+
+
+@pytest.mark.parametrize("options", [{"permission_wait": "nan"}, {"wait": "5"}])
+def test_bad_options_are_refused(ann, options):
+    with pytest.raises(InputError, match="permission_wait"):
+        give(ann, options=options)
