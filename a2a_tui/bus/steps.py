@@ -62,8 +62,11 @@ def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> 
     return _next_step(parent, agent, CONTINUATION, params, {}, extra)
 
 
-def reply(question: Record, sender: str, text: str, files: Mapping[str, Blob]) -> Outgoing:
-    return _next_step(question, sender, REPLY, {"raw_prompt": text}, files, {})
+def reply(
+    question: Record, sender: str, text: str, files: Mapping[str, Blob], via: str = "direct"
+) -> Outgoing:
+    extra = {"origin": origin(sender, via)}
+    return _next_step(question, sender, REPLY, {"raw_prompt": text}, files, extra)
 
 
 def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> None:

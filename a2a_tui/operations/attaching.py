@@ -9,8 +9,15 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.request import Request
 
+Attachments = Sequence[Path] | Mapping[str, Blob]
+"""Paths to read, or contents by name."""
 
-def read_attachments(paths: Sequence[Path]) -> dict[str, Blob]:
+
+def read_attachments(paths: Attachments) -> dict[str, Blob]:
+    if isinstance(paths, Mapping):
+        if problem := files_problem({name: blob.size() for name, blob in paths.items()}):
+            raise InputError(f"cannot attach: {problem}")
+        return dict(paths)
     named: dict[str, Path] = {}
     for path in (path.expanduser() for path in paths):
         if not path.is_file():

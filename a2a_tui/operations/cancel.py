@@ -16,9 +16,9 @@ from a2a_tui.protocol.names import is_safe_id
 from a2a_tui.text import one_line
 
 
-def cancel(bus: Bus, task_id: str) -> str:
+def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     """Returns what happened, in words."""
-    me = bus.me
+    me = by or bus.me
 
     def decide(draft: Draft) -> str:
         last = last_step(bus, draft, find(bus, draft, task_id))

@@ -18,12 +18,12 @@ from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import no_output, why_no_agent
 from a2a_tui.operations.agents import agents_in
-from a2a_tui.operations.attaching import attachments_beside, read_attachments
+from a2a_tui.operations.attaching import Attachments, attachments_beside, read_attachments
 from a2a_tui.operations.conversation import last_step, open_questions
 from a2a_tui.operations.lookup import find, locate
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.names import checked_id
-from a2a_tui.protocol.request import DEFAULT_METHOD, Request, parse_request
+from a2a_tui.protocol.request import DEFAULT_METHOD, Request, origin, parse_request
 from a2a_tui.protocol.task import State
 
 _PATIENCE_SECONDS = 30
@@ -37,14 +37,23 @@ class Sent:
     refused: bool = False
 
 
+@dataclass(frozen=True)
+class Caller:
+    """Who sends, if not the operator. It gets none of the operator's trust."""
+
+    name: str
+    via: str = "direct"
+
+
 def send(
     bus: Bus,
     text: str | None,
     method: str | None = None,
     to: str | None = None,
     params: Mapping[str, Any] | None = None,
-    attachments: Sequence[Path] = (),
+    attachments: Attachments = (),
     task_id: str | None = None,
+    caller: Caller | None = None,
 ) -> Sent:
     if not ((text and text.strip()) or method or params or attachments):
         raise InputError("there is nothing to send: give a text, a method or an attachment")
@@ -55,10 +64,12 @@ def send(
         "params": ({"raw_prompt": text} if text else {}) | dict(params or {}),
         "recipient_id": to,
     }
-    return post(bus, [compose(bus.me, fields, read_attachments(attachments), task_id)])[0]
+    return _post_one(bus, caller, fields, attachments, task_id)
 
 
-def iterate(bus: Bus, parent_id: str, text: str, attachments: Sequence[Path] = ()) -> Sent:
+def iterate(
+    bus: Bus, parent_id: str, text: str, attachments: Attachments = (), caller: Caller | None = None
+) -> Sent:
     if not text.strip():
         raise InputError("say what should change")
     draft = bus.pending().draft
@@ -75,10 +86,12 @@ def iterate(bus: Bus, parent_id: str, text: str, attachments: Sequence[Path] = (
         "relation": "iteration",
         "recipient_id": response.processed_by if response and by_agent else _recipient(parent),
     }
-    return post(bus, [compose(bus.me, fields, read_attachments(attachments))])[0]
+    return _post_one(bus, caller, fields, attachments)
 
 
-def reply(bus: Bus, task_id: str, text: str, attachments: Sequence[Path] = ()) -> Sent:
+def reply(
+    bus: Bus, task_id: str, text: str, attachments: Attachments = (), caller: Caller | None = None
+) -> Sent:
     """Answer the question that a task, or the only one of its subtasks that asks, has put."""
     if not (text.strip() or attachments):
         raise InputError("there is nothing to reply: give a text or an attachment")
@@ -90,7 +103,8 @@ def reply(bus: Bus, task_id: str, text: str, attachments: Sequence[Path] = ()) -
     if not asking:
         state = last_step(bus, draft, record).summary().state
         raise InputError(f"{record.id} has no open question: it is {state}")
-    return post(bus, [steps.reply(asking[0], bus.me, text, read_attachments(attachments))])[0]
+    caller, files = caller or Caller(bus.me), read_attachments(attachments)
+    return post(bus, [steps.reply(asking[0], caller.name, text, files, caller.via)])[0]
 
 
 def retry(bus: Bus, task_id: str) -> Sent:
@@ -152,6 +166,18 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
             unserved = why_no_agent(draft, record, agents) if record.inbox else None
             sent.append(Sent(item.id, True, unserved))
     return sent
+
+
+def _post_one(
+    bus: Bus,
+    caller: Caller | None,
+    fields: Mapping[str, Any],
+    attachments: Attachments,
+    task_id: str | None = None,
+) -> Sent:
+    caller = caller or Caller(bus.me)
+    fields = {**fields, "origin": origin(caller.name, caller.via)}
+    return post(bus, [compose(caller.name, fields, read_attachments(attachments), task_id)])[0]
 
 
 def _recipient(record: Record) -> str | None:
