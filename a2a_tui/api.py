@@ -1,0 +1,157 @@
+"""The Python interface: send tasks and wait for them, or write a handler.
+
+The names in `__all__` keep working in every later release. No other module is public.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.handler import Job, TaskFailed, run_handler
+from a2a_tui.errors import BusError, InputError
+from a2a_tui.operations import cancel as _cancel
+from a2a_tui.operations import following as _following
+from a2a_tui.operations import send as _send
+from a2a_tui.operations import setup as _setup
+from a2a_tui.operations import wait as _wait
+from a2a_tui.protocol import wording as _wording
+
+__all__ = [
+    "Bus",
+    "BusError",
+    "File",
+    "InputError",
+    "Job",
+    "Task",
+    "TaskFailed",
+    "ask",
+    "delegate",
+    "run_handler",
+    "subtask",
+]
+
+_Path = str | PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    """One file of an answer."""
+
+    name: str
+    """As the agent wrote it: check it before you make a path of it."""
+    type: str
+    size: int
+    _read: Callable[[], bytes] = field(repr=False, compare=False)
+
+    def read(self) -> bytes:
+        return self._read()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A task at one moment, with the outcome of its latest step."""
+
+    id: str
+    state: str
+    text: str
+    """The answer or the question in words, if it has any."""
+    result: Any
+    """The response's JSON result, or None."""
+    error: str | None
+    files: tuple[File, ...]
+    delivered: bool
+    """False while it is safe on this machine but the remote lacks it."""
+    problem: str | None
+    """Why it cannot move."""
+
+
+class Bus:
+    """The bus in `path`; by default the one around the current directory, else your own."""
+
+    def __init__(self, path: _Path | None = None) -> None:
+        self._bus = _setup.find_bus(None if path is None else Path(path))
+
+    def send(
+        self,
+        text: str = "",
+        *,
+        to: str | None = None,
+        method: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        attach: Sequence[_Path] = (),
+    ) -> Task:
+        return self._sent(_send.send(self._bus, text, method, to, params, _paths(attach)))
+
+    def get(self, task_id: str) -> Task:
+        """What this clone knows, without asking the remote."""
+        return _task(_following.follow(self._bus, task_id))
+
+    def wait(self, task_id: str, *, timeout: float | None = None) -> Task:
+        """Until it has finished or asks a question. Raises TimeoutError when the time is up."""
+        return _task(_wait.wait(self._bus, task_id, timeout))
+
+    def iterate(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
+        """Ask for a revision of an answer. It is a new task."""
+        return self._sent(_send.iterate(self._bus, task_id, text, _paths(attach)))
+
+    def reply(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
+        """Answer a task's question. The same task goes on."""
+        return self._sent(_send.reply(self._bus, task_id, text, _paths(attach)), task_id)
+
+    def cancel(self, task_id: str) -> Task:
+        """A task that is running ends once its worker sees this."""
+        _cancel.cancel(self._bus, task_id)
+        return self.get(task_id)
+
+    def _sent(self, sent: _send.Sent, task_id: str | None = None) -> Task:
+        task = self.get(task_id or sent.id)
+        return replace(task, problem=sent.notice or task.problem)
+
+
+def ask(question: str) -> dict[str, Any]:
+    """A handler's result that asks the sender. The handler is called again with the reply."""
+    return {"status": "input-required", "question": question}
+
+
+def delegate(*subtasks: Mapping[str, Any]) -> dict[str, Any]:
+    """A handler's result that sends subtasks. It is called again with `params["results"]`."""
+    return {"status": "delegated", "tasks": [dict(each) for each in subtasks]}
+
+
+def subtask(
+    text: str = "",
+    *,
+    to: str | None = None,
+    method: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    attach: Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """`attach` names attachments or output files. By default all attachments are passed on."""
+    return {"to": to, "method": method, "text": text, "params": params or {}, "attach": attach}
+
+
+def _paths(attach: Sequence[_Path]) -> list[Path]:
+    # A str is a sequence too, of letters.
+    return [Path(attach)] if isinstance(attach, str) else [Path(path) for path in attach]
+
+
+def _task(followed: _following.Followed) -> Task:
+    detail = followed.detail
+    response = detail.response or {}
+    result, error = response.get("result"), response.get("error")
+    text = _wording.result_text(result) if isinstance(result, dict) else result
+    return Task(
+        id=detail.task.id,
+        state=detail.task.state.value,
+        text=text if isinstance(text, str) else "",
+        result=result,
+        error=str(error.get("message")) if isinstance(error, dict) else None,
+        files=tuple(
+            File(name=file.name, type=file.type, size=file.size, _read=file.read)
+            for file in detail.artifacts
+        ),
+        delivered=detail.task.delivered,
+        problem=detail.task.problem,
+    )
