@@ -23,7 +23,7 @@ class Context:
     ancestors: Sequence[Record] = ()
     """The parent first."""
     subtasks: Sequence[tuple[Record, Record]] = ()
-    """For a continuation: each subtask, and its last step."""
+    """Of the task's latest delegation: each subtask, and its last step."""
     agents: Sequence[Mapping[str, Any]] = ()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from a2a_tui.agents.context import Context
+from a2a_tui.agents.context import Context, own_steps
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
@@ -14,7 +14,7 @@ from a2a_tui.operations.delegating import checked_result
 from a2a_tui.operations.lookup import ancestors, locate
 from a2a_tui.protocol import jsonfile, response
 from a2a_tui.protocol.codes import ErrorCode
-from a2a_tui.protocol.conversation import CONTINUATION, ITERATION
+from a2a_tui.protocol.conversation import ITERATION
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.wording import result_text
 from a2a_tui.text import one_line
@@ -22,8 +22,9 @@ from a2a_tui.text import one_line
 
 def context_of(bus: Bus, view: View, record: Record, agent: str) -> Context:
     lineage = ancestors(bus, view, record)
-    is_continuation = lineage and record.request and record.request.relation == CONTINUATION
-    children = subtasks(bus, view, lineage[0]) if is_continuation else []
+    # A question asked after a delegation must not cost the agent its subtasks' files.
+    delegations = (subtasks(bus, view, step) for step in reversed(own_steps(record, lineage)[:-1]))
+    children: list[Record] = next(filter(None, delegations), [])
     others = [
         manifest.model_dump(include={"agent_id", "capabilities", "description"})
         for name, manifest in manifests(view).items()
