@@ -11,7 +11,7 @@ from a2a_tui.agents.model.fences import HOW_TO_RETURN_FILES
 from a2a_tui.agents.model.fitting import Need, Piece
 from a2a_tui.agents.prompt import request_in_words, response_in_words, standing_instructions
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY, Subtask
+from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.system.files import regular_files
 from a2a_tui.text import size_in_words
@@ -109,7 +109,7 @@ def _as_said(response: Mapping[str, Any] | None) -> str:
             directive = {"ask": question}
         case {"result": {"status": "delegated", "tasks": list(tasks), **rest}}:
             listed = (task for task in tasks if isinstance(task, dict))
-            keys = Subtask.model_fields
+            keys = ("to", "method", "text", "params")
             directive = {"delegate": [{k: t[k] for k in keys if t.get(k)} for t in listed]}
         case _:
             return response_in_words(response)

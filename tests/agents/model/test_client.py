@@ -1,0 +1,65 @@
+import time
+
+import pytest
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.model.client import CUT_OFF, complete
+from a2a_tui.local.config import AgentConfig
+from tests.support.model_server import Refusal, Reply
+
+KEY = "sk-test-0123456789abcdef"
+AT_ONCE = {"retry-after-ms": "1"}
+
+
+@pytest.fixture
+def completed(server, monkeypatch):
+    monkeypatch.setenv("MODEL_KEY", f"{KEY}\r\n")
+
+    def completed(*script, key_env="MODEL_KEY"):
+        server.script = list(script)
+        agent = AgentConfig(model="m", base_url=server.url, key_env=key_env)
+        return complete(agent, [{"role": "user", "content": "hello"}], print)
+
+    return completed
+
+
+def test_a_rate_limit_is_waited_out(completed):
+    times = []
+
+    def at(step):
+        return lambda _: times.append(time.monotonic()) or step
+
+    assert completed(at(Refusal(429, headers={"Retry-After": "1"})), at("fine")) == "fine"
+    assert times[1] - times[0] > 0.9
+
+
+def test_thoughts_are_dropped_and_a_cut_is_reported(completed):
+    assert completed(Reply("<think>hm\nhm</think>half", finish="length")) == f"half\n\n{CUT_OFF}"
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (Refusal(429, headers=AT_ONCE), "rate limit did not lift"),
+        (Refusal(503, "loading", headers=AT_ONCE), "loading"),
+        (Refusal(401, f"wrong key {KEY[:10]}***"), "check MODEL_KEY$"),
+        (Refusal(404, f"no such model for {KEY}"), r"no such model for \[key\]"),
+        (Refusal(400, "prompt is too long: 9 tokens > 8 maximum"), "too long for the model"),
+        (Reply("half", finish=None), "stopped before"),
+        (Reply("half", finish="content_filter"), "content filter"),
+        (Reply("<think>hm", finish="length"), "length limit"),
+        (Reply(" "), "wrote no text"),
+    ],
+)
+def test_a_failure_names_its_cause(completed, step, cause):
+    with pytest.raises(TaskFailed, match=cause):
+        completed(step)
+
+
+def test_only_the_named_variable_is_a_key(completed, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(TaskFailed, match="set ABSENT_KEY"):
+        completed("fine", key_env="ABSENT_KEY")
+    assert not server.requests
+    assert completed("fine", key_env=None) == "fine"
+    assert KEY not in str(server.headers[0])
