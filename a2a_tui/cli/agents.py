@@ -17,7 +17,10 @@ def add(arguments: Namespace) -> int:
         say(f"warning: {program} is not an executable here, so tasks will fail until it is")
     bus = chosen_bus(arguments)
     is_published = add_agent(bus, arguments.name, agent)
-    say(f"{arguments.name} answers while the console or `a2a-tui work` runs on this bus.")
+    if agent.person:
+        say(f"Tasks for {arguments.name} wait for you in the console and `a2a-tui escalations`.")
+    else:
+        say(f"{arguments.name} answers while the console or `a2a-tui work` runs on this bus.")
     if bus.config().agents[arguments.name].paused:
         say(f"It is still paused; `a2a-tui agent resume {arguments.name}` ends that.")
     if not is_published:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import shlex
 import sys
 import textwrap
 import time
@@ -14,7 +15,7 @@ from a2a_tui.cli.output import as_json, say, short, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.errors import InputError
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
-from a2a_tui.protocol.escalation import Escalation, Side
+from a2a_tui.protocol.escalation import ANSWERABLE, Escalation, Side
 from a2a_tui.text import one_line
 
 _COMPARED_LINES = 2000
@@ -76,7 +77,9 @@ def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
         wrapped = textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield from (f"  {part}" for part in wrapped)
     yield from (f"    {line}".rstrip() for line in _sides(escalation, in_full=in_full))
-    yield "  Actions, the safest first:"
+    if escalation.kind in ANSWERABLE:
+        yield f"  To answer: a2a-tui answer {shlex.quote(short(escalation.task_id or ''))} TEXT"
+    yield "  Otherwise:" if escalation.kind in ANSWERABLE else "  Actions, the safest first:"
     width = max(len(action.name) for action in escalation.actions)
     yield from (f"    {action.name:{width}}  {action.label}" for action in escalation.actions)
 

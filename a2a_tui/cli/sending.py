@@ -51,12 +51,14 @@ def report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
     tell_if_checkout_lags(bus)
     if any(item.refused for item in sent):
         return 1
-    if not should_wait:
-        return 0
+    return await_outcomes(bus, [item.id for item in sent]) if should_wait else 0
+
+
+def await_outcomes(bus: Bus, task_ids: list[str]) -> int:
     from a2a_tui.cli.task_text import outcome_text
     from a2a_tui.operations.wait import wait
 
-    details = [wait(bus, item.id, tell=say).detail for item in sent]
+    details = [wait(bus, task_id, tell=say).detail for task_id in task_ids]
     for detail in details:
         say(outcome_text(detail))
     return int(any(detail.task.state.is_failure for detail in details))

@@ -29,6 +29,11 @@ class AgentInfo:
     paused: bool = False
     jobs: int | None = None
 
+    @property
+    def runs_here(self) -> bool:
+        """Whether it takes a worker's slot, as a person does not."""
+        return self.local and self.kind != "person"
+
 
 def manifests(files: Files) -> dict[str, Manifest]:
     blobs = files.files(files.layout.manifests).items()

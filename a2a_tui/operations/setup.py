@@ -25,7 +25,10 @@ from a2a_tui.protocol.names import checked_id
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import locked
 
-_BUILTINS = {"data_analyst": AgentConfig(builtin="data_analyst")}
+_BUILTINS = {
+    "data_analyst": AgentConfig(builtin="data_analyst"),
+    "product_manager": AgentConfig(person=True),
+}
 
 
 def find_bus(given: Path | None) -> Bus:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
 from a2a_tui.operations.agents import stage_missing_manifests
+from a2a_tui.operations.conversation import stage_continuations
 from a2a_tui.operations.leases import stale_claims
 
 
@@ -21,7 +23,13 @@ def sync(bus: Bus) -> Synced:
     """A person asked, so whatever was refused before gets another try."""
     bus.troubles.clear_all()
     agents = bus.config().agents
-    transact(bus, lambda draft: stage_missing_manifests(draft, agents), scope=Scope(thorough=True))
+
+    def decide(draft: Draft) -> None:
+        stage_missing_manifests(draft, agents)
+        # A person who delegated may well run no worker.
+        stage_continuations(bus, draft, [name for name, agent in agents.items() if agent.person])
+
+    transact(bus, decide, scope=Scope(thorough=True))
     pending = bus.pending()
     stale_claims(bus, pending.draft)  # Starts the clock on claims seen for the first time.
     return Synced(

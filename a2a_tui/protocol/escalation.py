@@ -13,6 +13,12 @@ class Kind(StrEnum):
     IO_FAILURE = "IO_FAILURE"
     NO_AGENT = "NO_AGENT"
     HISTORY_REWRITTEN = "HISTORY_REWRITTEN"
+    FOR_PERSON = "FOR_PERSON"
+    QUESTION = "QUESTION"
+
+
+ANSWERABLE = (Kind.FOR_PERSON, Kind.QUESTION)
+"""What these wait for is an answer. Their actions are the ways to give none."""
 
 
 @dataclass(frozen=True)

@@ -117,5 +117,5 @@ def test_an_init_that_was_refused_can_be_run_again(world):
     with pytest.raises(RemoteRefused, match="main is protected"):
         world.init("ann")
     hook.unlink()
-    assert list(world.init("ann").bus.config().agents) == ["data_analyst"]
+    assert list(world.init("ann").bus.config().agents) == ["data_analyst", "product_manager"]
     assert world.subjects() == ["Set up the task bus"]

@@ -44,7 +44,8 @@ def test_b2_a_manifest_is_registered_updated_and_withdrawn(world, ann):
     assert manifest["capabilities"] == ["new"]
     assert "wc -c" not in json.dumps(manifest)
     ann.cli("agent", "remove", "wc")
-    assert [agent["agent_id"] for agent in ann.json("agent", "list")] == ["data_analyst"]
+    left = [agent["agent_id"] for agent in ann.json("agent", "list")]
+    assert left == ["data_analyst", "product_manager"]
     assert ".well-known/agents/wc.json" not in world.paths()
 
 

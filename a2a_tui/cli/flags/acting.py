@@ -1,11 +1,13 @@
 """The verbs that act on a task or decide an escalation."""
 
+from pathlib import Path
 from typing import Any
 
-from a2a_tui.cli.flags.common import add_verb
+from a2a_tui.cli.flags.common import add_many, add_verb
 
 
 def declare(verbs: Any) -> None:
+    _declare_answering(verbs)
     add_verb(verbs, "cancel", "acting:cancel_task", "stop a queued or running task", id=True)
     reject = add_verb(verbs, "reject", "acting:reject_task", "refuse a queued task", id=True)
     assign = add_verb(
@@ -21,3 +23,18 @@ def declare(verbs: Any) -> None:
     resolve.add_argument("--action", metavar="A", required=True)
     resolve.add_argument("--reason", metavar="TEXT", default="", help="kept with the decision")
     resolve.add_argument("--dry-run", action="store_true", help="only show what would move")
+
+
+def _declare_answering(verbs: Any) -> None:
+    about = "reply to a question, or answer a task as a person"
+    answer = add_verb(verbs, "answer", "answering:answer", about, id=True)
+    answer.add_argument("text", metavar="TEXT", nargs="?", default="")
+    add_many(answer, "--attach", "FILE", "a file to send along", type=Path)
+    answer.add_argument("--wait", action="store_true", help="wait for the task's outcome")
+    instead = answer.add_argument_group("as a person, instead").add_mutually_exclusive_group()
+    instead.add_argument("--ask", action="store_true", help="put TEXT to the sender")
+    instead.add_argument("--delegate", metavar="AGENT", help="send TEXT to it as a subtask")
+    instead.add_argument("--decline", action="store_true", help="refuse, with TEXT as the reason")
+    answer.add_argument("--method", metavar="M", help="of the subtask")
+    claim = add_verb(verbs, "claim", "answering:claim", "hold a task as a person", id=True)
+    claim.add_argument("--release", action="store_true", help="give it back to the inbox")

@@ -17,6 +17,7 @@ from a2a_tui.operations.escalations import (
     claims,
     files,
     local,
+    people,
     requests,
     rewritten,
     waiting,
@@ -57,6 +58,8 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
         if is_bare and (removed := displaced_answers(bus, draft, record)):
             yield removed_answer(bus, record, removed)
     agents, stalled = agents_in(bus, draft), []
+    config, mine = bus.config(), {}
+    persons = {name: a for name, a in config.agents.items() if a.person and not a.paused}
     for record in open_records(draft):
         conflicts = list(requests.request_conflicts(bus, draft, record))
         yield from conflicts
@@ -64,9 +67,14 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
             contested.add(record.id)
         elif record.id not in contested:
             stalled.append(waiting.why_waiting(bus, draft, record, agents))
-    yield from (claims.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in contested)
+            if case := people.for_person(bus, draft, record, persons, config.name):
+                mine[record.id] = case
+    listed = contested | mine.keys()
+    yield from (claims.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in listed)
     yield from filter(None, stalled)
     yield from (local.unsendable_drop(bus, drop) for drop in invalid)
+    yield from people.questions(bus, draft, config.name)
+    yield from mine.values()
 
 
 def matching(bus: Bus, draft: Draft, invalid: list[Drop], prefix: str) -> list[Case]:

@@ -86,7 +86,9 @@ class BoardScreen(BoardKeys):
         status = Status(
             title=self._bus.title,
             link=self._link,
-            local_agents=[agent.id for agent in overview.agents if agent.local] if overview else [],
+            local_agents=[agent.id for agent in overview.agents if agent.runs_here]
+            if overview
+            else [],
             paused_agents=sum(agent.paused for agent in overview.agents) if overview else 0,
             open_tasks=overview.open_tasks if overview else (),
             running_here=len(self._worker.running),

@@ -69,8 +69,9 @@ class SendForm(Dialog[None]):
         self._draft = kept or Draft(parent_id)
         if self._draft.recipient not in self._agents:
             self._draft = replace(self._draft, recipient="")
-        if parent is None and kept is None and len(agents) == 1:
-            only = agents[0].id
+        others = [agent for agent in agents if agent.kind != "person"] or agents
+        if parent is None and kept is None and len(others) == 1:
+            only = others[0].id
             self._draft = Draft(recipient=only, capability=self._usual_capability(only))
 
     def compose(self) -> ComposeResult:

@@ -36,7 +36,8 @@ def test_a_task_that_no_agent_matches(world, ann, bob, action):
     ann.add_agent()
     task = ann.send(to=None)
     sent = world.read(f"inbox/{task}.json")
-    decide(world, ann, bob, "NO_AGENT", action, ["assign:data_analyst", "assign:echo", "reject"])
+    offered = ["assign:data_analyst", "assign:echo", "assign:product_manager", "reject"]
+    decide(world, ann, bob, "NO_AGENT", action, offered)
     assert ann.drain()
     assert ann.state(task) == ("rejected" if action == "reject" else "completed")
     assert world.read(f"archive/{task}.json") == sent

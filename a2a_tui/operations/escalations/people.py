@@ -1,0 +1,98 @@
+"""FOR_PERSON and QUESTION: nothing is wrong, but only this clone's operator can go on."""
+
+from collections.abc import Iterator, Mapping
+
+from a2a_tui.bus import moves, steps
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.listing import id_of
+from a2a_tui.bus.record import Record
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.operations.admission import admit
+from a2a_tui.operations.conversation import lead_up, next_step
+from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint
+from a2a_tui.operations.escalations.claims import REQUEUE
+from a2a_tui.operations.person import held_by_me
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.task import State
+from a2a_tui.protocol.wording import request_text, result_text
+from a2a_tui.text import one_line
+
+_ASKING = f"\t{State.INPUT_REQUIRED}\t".encode()
+_SHOWN_CHARACTERS = 20_000
+_NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
+
+
+def for_person(
+    bus: Bus, draft: Draft, record: Record, people: Mapping[str, AgentConfig], me: str
+) -> Case | None:
+    if not ((request := record.request) and (file := record.request_file)):
+        return None
+    holding = held_by_me(bus, record)
+    agent = holding.agent if holding else people and admit(bus, draft, record, people, me)
+    if not agent:
+        return None
+
+    def ending(code: ErrorCode, verb: str) -> Option:
+        def stage(ruling: Ruling) -> None:
+            message = f"{verb} by {ruling.actor}: {ruling.reason}"
+            moves.finish_unrun(ruling.draft, record, ruling.actor, code, message)
+
+        is_cancel = code is ErrorCode.CANCELED
+        name, label = ("cancel", "Finish it as canceled") if is_cancel else ("reject", "Decline it")
+        return Option(name, label, stage)
+
+    options, sender = [ending(ErrorCode.REJECTED, "declined")], one_line(request.sender_id, 60)
+    if holding and record.cancel_file:
+        detail = f"A cancel was asked for the task that you hold as {agent}"
+        options = [ending(ErrorCode.CANCELED, "canceled")]
+    elif holding:
+        detail = f"You hold a task from {sender} as {agent}"
+        label = "Give it back to the inbox"
+        options.insert(0, Option(REQUEUE, label, lambda r: moves.requeue(r.draft, record)))
+    elif news := _NEWS.get(request.relation or ""):
+        detail = f"{news}, so the task is back with you as {agent}"
+    else:
+        detail = f"{sender} sent a task to you as {agent}"
+    # The path is left out, so that claiming a task does not make it news.
+    about = [file.blob.id, *fingerprint(record.cancel_file if holding else None)]
+    detail = f"{detail}: {request.title}"
+    return Case(Kind.FOR_PERSON, record.id, about, detail, options, lambda: _asked(record))
+
+
+def questions(bus: Bus, draft: Draft, me: str) -> Iterator[Case]:
+    """Those that wait for a reply, in conversations that `me` began."""
+    known = bus.catalog.tasks(draft.tip)
+    asked = (id_of(line) for line in sorted(line for line in known.lines if _ASKING in line))
+    for task_id in dict.fromkeys((*asked, *sorted(draft.touched_tasks()))):
+        if (reply := known.get(derived_id(task_id, REPLY))) and reply.relation == REPLY:
+            continue
+        record = Record(draft, task_id)
+        if record.response and record.response.state is State.INPUT_REQUIRED:
+            first = lead_up(bus, draft, record)[-1]
+            is_mine = first.request is not None and first.request.sender_id == me
+            if is_mine and next_step(bus, draft, record) is None:
+                yield _question(record, first)
+
+
+def _question(record: Record, first: Record) -> Case:
+    def cancel(ruling: Ruling) -> None:
+        message = f"canceled by {ruling.actor}: {ruling.reason}"
+        steps.end_as_canceled(ruling.draft, record, ruling.actor, message)
+
+    assert record.response
+    agent = one_line(record.response.processed_by or "An agent", 60)
+    detail = f"{agent} asks: {result_text(record.response.result)[:2000]}"
+    options = [Option("cancel", "Give no reply, and finish it as canceled", cancel)]
+    about = fingerprint(record.response_file)
+    return Case(Kind.QUESTION, record.id, about, detail, options, lambda: _asked(first))
+
+
+def _asked(record: Record) -> Iterator[Side]:
+    if (request := record.request) and (file := record.request_file):
+        names = ", ".join(attachment.name for attachment in request.attachments)
+        text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
+        text += f"\n\nAttached: {one_line(names, 600)}" if names else ""
+        yield Side("the request", file.path, text, request.sender_id, request.timestamp)
