@@ -16,6 +16,8 @@ _PROVIDERS = {
 }
 _CONTEXT_OPTION = "context_characters"
 _CONTEXT_CHARACTERS = 400_000
+# Ollama drops what is past its context, by default as few as 4096 tokens, and refuses nothing.
+_OLLAMA_OPTIONS = {_CONTEXT_OPTION: "10000"}
 _OUR_FIELDS = {"model", "messages", "stream", "n"}
 
 
@@ -58,8 +60,9 @@ def _with_provider(agent: AgentConfig) -> AgentConfig:
             " or add --base-url, such as http://localhost:8080/v1 for llama.cpp"
         )
     base_url, key_env = _PROVIDERS[prefix.lower()]
+    options = (_OLLAMA_OPTIONS if prefix.lower() == "ollama" else {}) | agent.options
     filled = {"model": name, "base_url": base_url, "key_env": agent.key_env or key_env}
-    return agent.model_copy(update=filled)
+    return agent.model_copy(update={**filled, "options": options})
 
 
 def _check_url(url: str) -> None:
