@@ -13,7 +13,6 @@ from typing import Any
 
 from a2a_tui.cli.output import as_json, say, short, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.errors import InputError
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
 from a2a_tui.protocol.escalation import ANSWERABLE, Escalation, Side
 from a2a_tui.text import one_line
@@ -54,8 +53,6 @@ def decide(arguments: Namespace) -> int:
         sys.stdout.flush()
         say("This was a preview; nothing was done.")
         return 0
-    if not arguments.reason.strip():
-        raise InputError("give a reason with --reason TEXT; it is kept with the decision")
     say(f"Decided: {resolve(bus, arguments.id, arguments.action, arguments.reason)}.")
     return 0
 

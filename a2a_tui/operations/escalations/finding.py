@@ -23,6 +23,7 @@ from a2a_tui.operations.escalations import (
     waiting,
 )
 from a2a_tui.operations.escalations.case import Case
+from a2a_tui.operations.escalations.permissions import permission_requests
 from a2a_tui.operations.escalations.removed import removed_answer
 from a2a_tui.operations.leases import stale_claims
 from a2a_tui.protocol.decision import NO_TASK
@@ -35,6 +36,7 @@ _ID_START = re.compile("[0-9a-f]{4,}")
 
 
 def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
+    yield from permission_requests(bus)
     if case := rewritten.rewritten_history(bus):
         yield case
     yield from (local.failure(bus, trouble) for trouble in bus.troubles.all())

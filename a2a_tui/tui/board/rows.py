@@ -24,6 +24,7 @@ _REASONS = {
     Kind.INVALID_REQUEST: "invalid",
     Kind.IO_FAILURE: "write failed",
     Kind.NO_AGENT: "no agent",
+    Kind.PERMISSION: "permission",
     Kind.FOR_PERSON: "for you",
     Kind.QUESTION: "asks you",
 }
