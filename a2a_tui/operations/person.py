@@ -69,7 +69,8 @@ def respond(
     if move is Move.DECLINE and files:
         raise InputError("a refusal carries no files")
     if not text and (move is Move.ASK or (move is Move.ANSWER and not files)):
-        raise InputError("there is nothing to send: write a text" + _OR_FILE[move])
+        what = "the question" if move is Move.ASK else "a text, or attach a file"
+        raise InputError(f"there is nothing to send: write {what}")
     record = _present_step(bus, draft, task_id)
     result: dict[str, Any] = {"text": text} if text else {}
     if move is Move.ASK:
@@ -83,9 +84,6 @@ def respond(
         message = f"declined by {bus.me}" + (f": {text}" if text else "")
         return record.id, by_hand.fail(bus, record.id, holding.nonce, message, ErrorCode.REJECTED)
     return record.id, by_hand.publish(bus, record.id, holding.nonce, result, files)
-
-
-_OR_FILE = {Move.ANSWER: ", or attach a file", Move.ASK: ""}
 
 
 def _present_step(bus: Bus, draft: Draft, task_id: str) -> Record:

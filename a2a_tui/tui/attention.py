@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.following import follow
 from a2a_tui.operations.lookup import UnknownTask
-from a2a_tui.operations.reading import task_detail
 from a2a_tui.protocol.escalation import Escalation
-from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.protocol.task import Task
 from a2a_tui.text import one_line
 
 _NAMED_AT_ONCE = 3
@@ -37,12 +37,15 @@ class Attention:
         calls = [Call(one_line(f"Needs you: {case.detail}", 120)) for case in new]
         me = self._bus.me
         mine = {task.id for task in open_tasks if task.sender_id == me}
+        finished: set[str] = set()  # A task and the replies in it all end with one step.
         for task_id in self._awaited.copy() - mine:
             with suppress(UnknownTask):
-                task = task_detail(self._bus, task_id).task
-                if task.queue is not Queue.OUTBOX:
+                followed = follow(self._bus, task_id)
+                if not (task := followed.detail.task).state.is_final:
                     continue
-                calls.append(Call(one_line(f"{task.state}: {task.title}", 120), task_id))
+                if followed.last_id not in finished:
+                    finished.add(followed.last_id)
+                    calls.append(Call(one_line(f"{task.state}: {task.title}", 120), task_id))
             self._awaited.discard(task_id)
         self._awaited |= mine
         if len(calls) > _NAMED_AT_ONCE:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from a2a_tui.agents.context import own_steps
 from a2a_tui.bus import moves, steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -9,10 +10,11 @@ from a2a_tui.bus.listing import id_of
 from a2a_tui.bus.record import Record
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.admission import admit
-from a2a_tui.operations.conversation import lead_up, next_step
+from a2a_tui.operations.conversation import last_step, lead_up, next_step, subtasks
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint
 from a2a_tui.operations.escalations.claims import REQUEUE
 from a2a_tui.operations.person import held_by_me
+from a2a_tui.operations.reading import shown_text
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
 from a2a_tui.protocol.escalation import Kind, Side
@@ -22,6 +24,7 @@ from a2a_tui.text import one_line
 
 _ASKING = f"\t{State.INPUT_REQUIRED}\t".encode()
 _SHOWN_CHARACTERS = 20_000
+_EARLIER_STEPS = 10
 _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 
@@ -56,10 +59,16 @@ def for_person(
         detail = f"{news}, so the task is back with you as {agent}"
     else:
         detail = f"{sender} sent a task to you as {agent}"
+
+    def sides() -> Iterator[Side]:
+        yield from _asked(record)
+        if request.relation in _NEWS:
+            yield from _earlier(bus, draft, record)
+
     # The path is left out, so that claiming a task does not make it news.
     about = [file.blob.id, *fingerprint(record.cancel_file if holding else None)]
     detail = f"{detail}: {request.title}"
-    return Case(Kind.FOR_PERSON, record.id, about, detail, options, lambda: _asked(record))
+    return Case(Kind.FOR_PERSON, record.id, about, detail, options, sides)
 
 
 def questions(bus: Bus, draft: Draft, me: str) -> Iterator[Case]:
@@ -90,9 +99,29 @@ def _question(record: Record, first: Record) -> Case:
     return Case(Kind.QUESTION, record.id, about, detail, options, lambda: _asked(first))
 
 
+def _earlier(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
+    """What a person needs in order to pick a task up again: how it went so far, newest first."""
+    for step in own_steps(record, lead_up(bus, draft, record)[1:])[-2::-1][:_EARLIER_STEPS]:
+        for last in (last_step(bus, draft, child) for child in subtasks(bus, draft, step)):
+            yield from _said("a subtask", last)
+        if step.response and step.response.state is State.INPUT_REQUIRED:
+            yield from _said("the question", step)
+        if step.request and step.request.relation != CONTINUATION:
+            yield from _asked(step)
+
+
+def _said(label: str, record: Record) -> Iterator[Side]:
+    if (response := record.response) and (file := record.response_file):
+        result = response.result
+        words = result_text(result) if isinstance(result, dict) else ""
+        text = response.error.message if response.error else words or shown_text(file.blob)
+        yield Side(label, file.path, text[:_SHOWN_CHARACTERS], response.processed_by)
+
+
 def _asked(record: Record) -> Iterator[Side]:
     if (request := record.request) and (file := record.request_file):
         names = ", ".join(attachment.name for attachment in request.attachments)
         text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
         text += f"\n\nAttached: {one_line(names, 600)}" if names else ""
-        yield Side("the request", file.path, text, request.sender_id, request.timestamp)
+        label = "the reply" if request.relation == REPLY else "the request"
+        yield Side(label, file.path, text, request.sender_id, request.timestamp)

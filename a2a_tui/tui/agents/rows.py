@@ -46,6 +46,8 @@ def draw_agent(activity: Activity, width: int) -> Text:
 def describe(activity: Activity) -> Text:
     agent, now = activity.agent, time.time()
     where = f"here ({agent.kind}), {agent.jobs or 1} at a time" if agent.local else "elsewhere"
+    if agent.kind == "person":
+        where = "here (person): you answer its tasks"
     if agent.paused:
         where += "; paused, so it claims nothing new"
     record = f"{activity.completed} completed, {activity.failed} failed, {activity.waiting} waiting"
@@ -75,6 +77,8 @@ def _state(activity: Activity) -> Text:
         return Text("‖ paused", "bold magenta")
     if not agent.local:
         return Text(f"● {busy} remote", "yellow") if busy else Text("· remote", "dim")
+    if agent.kind == "person":
+        return Text(f"● you: {busy}", "yellow") if busy else Text("○ you", "green")
     load = f"{busy}/{agent.jobs or 1}"
     return Text(f"● {load} busy", "yellow") if busy else Text(f"○ {load} idle", "green")
 

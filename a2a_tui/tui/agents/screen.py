@@ -12,16 +12,17 @@ from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.activity import Activity, agent_activity
-from a2a_tui.operations.agents import change_jobs, set_paused
+from a2a_tui.operations.agents import change_jobs, remove_agent, set_paused
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.logs import LogsScreen
 from a2a_tui.tui.agents.rows import describe, draw_agent, header
 from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.keys.agents import AGENTS
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
-_NO_AGENT = "No agent is on this bus yet. Add one with `a2a-tui agent add`."
+_NO_AGENT = "No agent is on this bus yet. Press n to add one."
 _AGES_SECONDS = 30
 
 
@@ -72,7 +73,23 @@ class AgentsScreen(Screen[None], inherit_bindings=False):
         self._reading.request()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("pause", "jobs"))
+        return not (self._read_only and action in ("pause", "jobs", "add", "remove"))
+
+    async def action_add(self) -> None:
+        from a2a_tui.tui.agents.add_form import AddAgentForm
+
+        await self.app.push_screen(AddAgentForm(self._bus, self.reload))
+
+    def action_remove(self) -> None:
+        if (name := self._local_name()) is None:
+            return
+
+        def go_ahead(confirmed: bool | None) -> None:
+            if confirmed:
+                self.run_worker(self._change(lambda _: remove_agent(self._bus, name)))
+
+        lines = [f"{name} no longer runs here: its settings are deleted, its manifest withdrawn."]
+        self.app.push_screen(Confirm("Remove this agent?", lines), go_ahead)
 
     async def action_pause(self) -> None:
         def toggle(name: str) -> None:
@@ -87,14 +104,17 @@ class AgentsScreen(Screen[None], inherit_bindings=False):
     def action_logs(self) -> None:
         self.app.push_screen(LogsScreen(self._bus))
 
-    async def _change(self, change: Callable[[str], None]) -> None:
-        if (selected := self._list.selected) is None:
-            return
-        if not selected.agent.local:
+    def _local_name(self) -> str | None:
+        selected = self._list.selected
+        if selected and not selected.agent.local:
             self.notify(f"{one_line(selected.agent.id, 60)} runs elsewhere, and is set there.")
+        return selected.agent.id if selected and selected.agent.local else None
+
+    async def _change(self, change: Callable[[str], None]) -> None:
+        if (name := self._local_name()) is None:
             return
         try:
-            await asyncio.to_thread(change, selected.agent.id)
+            await asyncio.to_thread(change, name)
         except FAILURES as failure:
             self.notify(str(failure), severity="error")
         self.reload()

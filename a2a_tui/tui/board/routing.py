@@ -13,6 +13,7 @@ from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_host import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
+_WRITING |= {"answer", "add_agent"}
 _OF_THE_PRESENT = {"logs"}
 
 
@@ -50,6 +51,12 @@ class BoardKeys(Screen[None], inherit_bindings=False):
     async def action_iterate(self) -> None:
         await self._tasks.iterate()
 
+    async def action_answer(self) -> None:
+        await self._tasks.answer()
+
+    def action_follow(self) -> None:
+        self._tasks.follow()
+
     def action_cancel(self) -> None:
         self._tasks.cancel()
 
@@ -73,13 +80,20 @@ class BoardKeys(Screen[None], inherit_bindings=False):
         task = self.board.selected
         about_task = (n for n, case in enumerate(escalations) if task and case.task_id == task.id)
         first = next(about_task, 0)
-        screen = EscalationScreen(self._bus, escalations, first, self.reload, self._read_only)
+        screen = EscalationScreen(
+            self._bus, escalations, first, self.reload, self._read_only, self._tasks.answer_form
+        )
         self.app.push_screen(screen)
 
     def action_agents(self) -> None:
         from a2a_tui.tui.agents.screen import AgentsScreen
 
         self.app.push_screen(AgentsScreen(self._bus, self._read_only), lambda _: self.reload())
+
+    async def action_add_agent(self) -> None:
+        from a2a_tui.tui.agents.add_form import AddAgentForm
+
+        await self.app.push_screen(AddAgentForm(self._bus, self.reload))
 
     def action_logs(self) -> None:
         from a2a_tui.tui.agents.logs import LogsScreen

@@ -6,12 +6,16 @@ from functools import partial
 from typing import TypeVar
 
 from textual.app import App
+from textual.screen import Screen
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.cancel import cancel
 from a2a_tui.operations.escalations import resolve
+from a2a_tui.operations.following import Followed, follow
 from a2a_tui.operations.send import Sent, retry
 from a2a_tui.operations.sync import sync
+from a2a_tui.protocol.conversation import NEXT_RELATION
+from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.board.board import Board
@@ -47,12 +51,45 @@ class TaskActions:
         if task := self._selected(finished=True, otherwise="There is no answer to iterate on yet."):
             await self.send(task)
 
+    async def answer(self) -> None:
+        """The selected task if it waits for this person, or else the first that does."""
+        task, overview = self._board.selected, self._board.overview
+        cases = [c for c in overview.escalations if c.kind in ANSWERABLE] if overview else []
+        if not cases:
+            self._app.notify("No task or question waits for your answer.", severity="warning")
+            return
+        case = next((case for case in cases if task and case.task_id == task.id), cases[0])
+        await self._app.push_screen(self.answer_form(case))
+
+    def answer_form(self, case: Escalation, then: Callable[[], None] | None = None) -> Screen[None]:
+        from a2a_tui.tui.answering.form import AnswerForm
+
+        def done() -> None:
+            self._board.reveal(case.task_id or "")
+            self._reload()
+            if then:
+                then()
+
+        agents = self._board.overview.agents if self._board.overview else ()
+        return AnswerForm(self._bus, case, agents, done)
+
+    def follow(self) -> None:
+        def reveal(followed: Followed) -> None:
+            self._board.reveal(followed.last_id)
+
+        if (task := self._board.selected) and task.state in NEXT_RELATION:
+            self._start(f"follow {task.id}", partial(follow, self._bus, task.id), reveal)
+        else:
+            self._app.notify("Only a task that asked or delegated goes on.", severity="warning")
+
     def retry(self) -> None:
         if task := self._selected(finished=True, otherwise="Only a finished task can be retried."):
             self._start(f"retry {task.id}", lambda: retry(self._bus, task.id), self._sent)
 
     def cancel(self) -> None:
-        task = self._selected(finished=False, otherwise="This task has already finished.")
+        task = self._board.selected
+        if not (task and task.state in NEXT_RELATION):
+            task = self._selected(finished=False, otherwise="This task has already finished.")
         if task is None:
             return
 
@@ -64,8 +101,10 @@ class TaskActions:
                 self._start(f"cancel {task.id}", lambda: cancel(self._bus, task.id), then)
 
         is_queued = task.queue is Queue.INBOX
-        then: Callable[[str], None] = self._tell if is_queued else asked
+        then: Callable[[str], None] = asked if task.queue is Queue.PROCESSING else self._tell
         effect = "It will not run." if is_queued else "Its agent is asked to stop."
+        if task.state in NEXT_RELATION:
+            effect = "Whatever is still open of it ends too, subtasks included."
         self._app.push_screen(Confirm("Cancel this task?", [task.title, "", effect]), go_ahead)
 
     def requeue(self) -> None:

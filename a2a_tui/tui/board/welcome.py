@@ -32,7 +32,7 @@ def welcome(bus: Bus, agents: Sequence[AgentInfo]) -> Document:
         Text(),
         _press("?", "to see every key."),
         Text(),
-        *(introductions or [Text("No agent has joined. `a2a-tui agent add` sets one up here.")]),
+        *(introductions or [Text("No agent has joined. Press N to set one up here.")]),
         Text(),
         note(f"The bus is the git repository at {_as_typed(bus.root)}"),
     ]

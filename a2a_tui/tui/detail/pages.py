@@ -11,9 +11,11 @@ from a2a_tui.operations.glance import Excerpt, glance
 from a2a_tui.operations.reading import log_path
 from a2a_tui.operations.task_files import Part, TaskFile, files_of
 from a2a_tui.operations.timeline import timeline
+from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
+from a2a_tui.tui.detail.conversation import conversation, iteration, subtask_results
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import heading, note, rule
 from a2a_tui.tui.documents.lines import Document, plain
@@ -32,14 +34,18 @@ def result_page(bus: Bus, task: Task) -> Document:
     blocks: list[RenderableType] = [*_standing(detail.task), _BLANK]
     if isinstance(detail, Excerpt):
         blocks.insert(-1, note("This is long, so only its start is shown. Press o for all of it."))
-    opening = len(blocks)
     if detail.response is None:
         params = (detail.request or {}).get("params")
         asked = request_text(params) if isinstance(params, dict) else detail.request_text
+        blocks += subtask_results(bus, task)
         return blocks if asked == task.title else [*blocks, *content.verbatim(asked)]
+    if detail.task.state in NEXT_RELATION:
+        return [*blocks, *conversation(bus, detail.task)]
     if (error := detail.response.get("error")) is not None:
         again = [] if bus.as_of else [_BLANK, note("Press r to send it again.")]
         return [*blocks, *_error(error), *again]
+    blocks += iteration(detail.response.get("iteration"))
+    opening = len(blocks)
     words, rest = split_result(detail.response.get("result"))
     files = [file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT]
     reports = [file for file in files if file.name.lower().endswith(content.MARKDOWN_SUFFIXES)]

@@ -8,6 +8,7 @@ from textual.content import Content
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.reading import log_path
 from a2a_tui.operations.task_files import Part, files_of
+from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.detail import pages
@@ -74,7 +75,7 @@ class DetailView(DocumentView):
         bus = self._bus
         if self.page == "Log":
             return partial(_log_stamp, bus, task)
-        if self.page in ("Diff", "Timeline"):
+        if self.page in ("Diff", "Timeline") or task.state in NEXT_RELATION:
             return lambda: (bus, task, bus.branch.tip())
         return lambda: _files_stamp(bus, task)
 

@@ -14,7 +14,7 @@ from textual.widgets import Footer, Label, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.escalations import preview, resolve
-from a2a_tui.protocol.escalation import Action, Escalation, Kind
+from a2a_tui.protocol.escalation import ANSWERABLE, Action, Escalation, Kind
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
@@ -27,6 +27,9 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 from a2a_tui.tui.words import short_id
 
 Choice = tuple[int, Action]
+_HOW = "Press a number, give a reason, then Enter shows what will move"
+_HOW_TO_ANSWER = "Enter opens the form. Any other choice needs a reason"
+_ANSWER = Action("answer", "Answer it…")
 _WHY = "Why? It is recorded with the decision"
 
 
@@ -56,6 +59,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         first: int,
         reload: Callable[[], None],
         read_only: bool,
+        answer_form: Callable[[Escalation, Callable[[], None]], Screen[None]],
     ) -> None:
         super().__init__()
         self._bus = bus
@@ -63,6 +67,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._current = escalations[first]
         self._reload = reload
         self._read_only = read_only
+        self._answer_form = answer_form
         self._deciding = False
         self._cases: RowList[Escalation] = RowList(_draw_case, id="cases").add_class("-current")
         self._cases.can_focus = False
@@ -76,7 +81,6 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         yield self._cases
         yield self._case
         with Vertical(id="decision") as decision:
-            decision.border_title = "Press a number, give a reason, then Enter shows what will move"
             decision.display = not self._read_only
             yield self._actions
             yield Horizontal(Label("Reason"), self._reason)
@@ -97,11 +101,11 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         else:
             self._say("This was settled elsewhere, or has changed. Nothing is left to decide here.")
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if event.key in "123456789" and not (self._reason.has_focus or self._read_only):
             choices = self._actions.rows.items[int(event.key) - 1 :]
             if choices and self._actions.select(choices[0][1].name):
-                self.set_focus(self._reason)
+                await self.action_proceed()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         chosen = self._cases.selected
@@ -120,7 +124,11 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             reason = self._reason.value.strip() or REQUEUE_REASON
             self.app.run_worker(self._decide(self._current, action, reason, ask=False))
 
-    def action_proceed(self) -> None:
+    async def action_proceed(self) -> None:
+        if (chosen := self._actions.selected) and chosen[1] is _ANSWER:
+            case = self._current
+            await self.app.push_screen(self._answer_form(case, partial(self._leave, case)))
+            return
         if not self._reason.has_focus:
             self.set_focus(self._reason)
             return
@@ -171,6 +179,10 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._deciding = False
             self._reload()
         app.notify(action.label, title="Decided")
+        self._leave(escalation)
+
+    def _leave(self, escalation: Escalation) -> None:
+        app = self.app
         self._escalations = [other for other in self._escalations if other.id != escalation.id]
         if app.screen is self and self._escalations:
             self._open(self._escalations[0])
@@ -197,7 +209,10 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self.refresh_bindings()
         self._case.border_title = Content(title)
         self._case.show(current.id, partial(comparison, current))
-        self._actions.show(Rows(list(enumerate(current.actions, 1)), lambda choice: choice[1].name))
+        is_answerable = current.kind in ANSWERABLE
+        actions = (_ANSWER, *current.actions) if is_answerable else current.actions
+        self._actions.show(Rows(list(enumerate(actions, 1)), lambda choice: choice[1].name))
+        self.query_one("#decision").border_title = _HOW_TO_ANSWER if is_answerable else _HOW
 
     def _position(self) -> int | None:
         ids = [escalation.id for escalation in self._escalations]

@@ -28,7 +28,7 @@ SECTIONS = {
     "Everywhere": EVERYWHERE,
     **reading.SECTIONS,
     **agents.SECTIONS,
-    "Send form": FORM,
+    "Forms": FORM,
     "Escalations": DECIDING,
     "Choosing a bus": CHOOSING,
     "Confirmations": CONFIRMING,

@@ -5,7 +5,9 @@ from textual.binding import Binding
 from a2a_tui.tui.keys.binding import key
 
 AGENTS = (
-    key("agents.pause", "p", "pause", "Pause or resume an agent that runs here", "Pause/resume"),
+    key("agents.add", "n,N", "add", "Add an agent", "Add", at_once=True),
+    key("agents.remove", "x", "remove", "Stop running an agent here", "Remove"),
+    key("agents.pause", "p", "pause", "Pause or resume an agent that runs here", "Pause"),
     key("agents.more", "plus,equals_sign", "jobs(1)", "One more task at a time", "More jobs"),
     key("agents.fewer", "minus", "jobs(-1)", "One fewer task at a time", "Fewer"),
     key("agents.logs", "L", "logs", "Live logs", "Logs"),

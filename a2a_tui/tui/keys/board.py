@@ -10,17 +10,20 @@ TASKS = (
     key(
         "task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate", at_once=True
     ),
+    key("task.answer", "e", "answer", "Answer a task or a question that is for you", at_once=True),
+    key("task.follow", "f", "follow", "Go to the latest step of a task that asked or delegated"),
     key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
     key("task.retry", "r", "retry", "Send a finished task again"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
     key("task.files", "o", "files", "Save one of the task's files, or open it"),
     key("task.compare", "d", "compare", "Compare the answer with its parent, then each sibling"),
-    key("bus.decide", "c", "escalations", "Decide what needs a person", "Conflicts"),
+    key("bus.decide", "c", "escalations", "Decide what needs a person", "Needs me"),
     key("bus.sync", "S", "sync", "Exchange with the remote now"),
 )
 _LOOKING = (
     key("view.agents", "a", "agents", "Show the agents", "Agents"),
+    key("view.add-agent", "N", "add_agent", "Add an agent", at_once=True),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
     key("view.travel", "t", "travel", "Show the bus as of a commit or date", at_once=True),

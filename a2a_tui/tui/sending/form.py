@@ -5,51 +5,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rich.text import Text
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.suggester import SuggestFromList
-from textual.widget import Widget
-from textual.widgets import Footer, Input, Label, Select, Static, TextArea
+from textual.widgets import Footer, Input, Select, Static, TextArea
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.send import Sent
 from a2a_tui.protocol.task import Task
-from a2a_tui.text import inert, one_line
-from a2a_tui.tui import keys
+from a2a_tui.text import one_line
 from a2a_tui.tui.background import FAILURES
-from a2a_tui.tui.dialogs.dialog import Dialog
-from a2a_tui.tui.external import edit_text
 from a2a_tui.tui.sending.draft import Draft, drop_draft, keep_draft, kept_draft, send_draft
 from a2a_tui.tui.sending.paths import PathSuggester
-from a2a_tui.tui.widgets.field import Field, edit_in_order
+from a2a_tui.tui.widgets.field import Field
+from a2a_tui.tui.widgets.form import Form, Message, labelled
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 
 
-class _Message(TextArea):
-    async def _on_key(self, event: events.Key) -> None:
-        if event.key == "enter":  # Left to the form's binding, as in the other fields.
-            event.prevent_default()
-        else:
-            await edit_in_order(self, event)
-
-
-class SendForm(Dialog[None]):
-    BINDINGS = keys.bindings(keys.FORM)
+class SendForm(Form):
     AUTO_FOCUS = ""
-    DEFAULT_CSS = """
-    SendForm {
-        .field { height: auto; margin-bottom: 1; }
-        .field > Label { width: 12; color: $text-muted; }
-        .field:focus-within > Label { color: $text-accent; text-style: bold; }
-        .field > Input, .field > Select, .field > TextArea { width: 1fr; }
-        .field > TextArea { height: 5; }
-        #status.-error { color: $text-error; }
-    }
-    """
 
     def __init__(
         self,
@@ -78,33 +56,33 @@ class SendForm(Dialog[None]):
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             if self._parent_task:
                 frame.border_title = "Iterate"
-                yield _labelled("On", Static(Content(self._parent_task.title)))
-                yield _labelled(
+                yield labelled("On", Static(Content(self._parent_task.title)))
+                yield labelled(
                     "To", Static(Content(one_line(self._parent_task.processed_by or "")))
                 )
             else:
                 frame.border_title = "Send a task"
                 yield from self._address_fields()
             hint = "What should change?" if self._parent_task else "What do you want done?"
-            yield _labelled(
-                "Text", _Message(self._draft.text, placeholder=hint, compact=True, id="text")
+            yield labelled(
+                "Text", Message(self._draft.text, placeholder=hint, compact=True, id="text")
             )
             hint = "Paths to attach; → completes"
             files = Field(self._draft.files, hint, id="files", suggester=PathSuggester())
-            yield _labelled("Files", files)
+            yield labelled("Files", files)
             yield Static(id="status")
         yield Footer(show_command_palette=False)
 
     def _address_fields(self) -> ComposeResult:
         choices = [(Text(_introduction(agent)), agent.id) for agent in self._agents.values()]
         choices.insert(0, (Text("Any agent with the capability"), ""))
-        yield _labelled(
+        yield labelled(
             "To", Select(choices, value=self._draft.recipient, allow_blank=False, compact=True)
         )
         known = {one_line(name) for agent in self._agents.values() for name in agent.capabilities}
         hint, suggester = "None: a free-text task", SuggestFromList(sorted(known))
         capability = Field(self._draft.capability, hint, id="capability", suggester=suggester)
-        yield _labelled("Capability", capability)
+        yield labelled("Capability", capability)
 
     def on_mount(self) -> None:
         if self._parent_task is None and not self._draft.recipient and self._agents:
@@ -120,23 +98,10 @@ class SendForm(Dialog[None]):
             self.query_one("#capability", Input).value = self._usual_capability(recipient)
         self._draft = replace(self._draft, recipient=recipient)
 
-    def action_newline(self) -> None:
-        if isinstance(self.focused, TextArea):
-            self.focused.insert("\n")
-
     def action_close(self) -> None:
         # A form that is opened again must not offer what is being sent.
         (drop_draft if self._sending else keep_draft)(self._bus, self._typed())
         self.dismiss()
-
-    def action_edit(self) -> None:
-        area = self.query_one(TextArea)
-        try:
-            area.text = edit_text(self.app, area.text).rstrip("\n")
-        except FAILURES as error:
-            self._say(str(error), error=True)
-        area.move_cursor(area.document.end)
-        self.set_focus(area)
 
     @on(Input.Changed)
     @on(TextArea.Changed)
@@ -147,7 +112,7 @@ class SendForm(Dialog[None]):
     def action_submit(self) -> None:
         if not self._sending:
             self._sending = True
-            self._say("Sending… Esc leaves it to finish in the background.")
+            self.say("Sending… Esc leaves it to finish in the background.")
             # The app's worker, not the form's: closing the form must not lose the outcome.
             self.app.run_worker(self._send(self._typed()))
 
@@ -159,7 +124,7 @@ class SendForm(Dialog[None]):
             self._sending = False
             keep_draft(self._bus, draft)
             if self in app.screen_stack:
-                self._say(str(error), error=True)
+                self.say(str(error), error=True)
             else:
                 app.notify(f"Not sent, and kept as a draft: {error}", severity="error")
             return
@@ -178,15 +143,8 @@ class SendForm(Dialog[None]):
             text=self.query_one(TextArea).text,
         )
 
-    def _say(self, text: str, *, error: bool = False) -> None:
-        self.query_one("#status", Static).set_class(error, "-error").update(Content(inert(text)))
-
     def _usual_capability(self, agent_id: str) -> str:
         return one_line(next(iter(self._agents[agent_id].capabilities), ""))
-
-
-def _labelled(label: str, widget: Widget) -> Horizontal:
-    return Horizontal(Label(label), widget, classes="field")
 
 
 def _introduction(agent: AgentInfo) -> str:

@@ -1,0 +1,127 @@
+"""One form adds an agent of any kind."""
+
+import asyncio
+import shlex
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Footer, Input, Select, Static
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import InputError
+from a2a_tui.operations.agent_settings import agent_from, missing_program
+from a2a_tui.operations.agents import add_agent
+from a2a_tui.tui.agents.settings import KINDS, SETTINGS, fields_of
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.widgets.field import Field
+from a2a_tui.tui.widgets.form import Form, labelled
+
+
+class AddAgentForm(Form):
+    AUTO_FOCUS = "#name"
+    DEFAULT_CSS = """
+    AddAgentForm {
+        .field { margin-bottom: 0; }
+        .field > Label { width: 14; }
+        #kind-row { margin-bottom: 1; }
+        #capabilities-row, #status { margin-top: 1; }
+    }
+    """
+
+    def __init__(self, bus: Bus, on_added: Callable[[], None]) -> None:
+        super().__init__()
+        self._bus, self._on_added = bus, on_added
+        self._adding = False
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="frame", can_focus=False) as frame:
+            frame.border_title = "Add an agent"
+            yield labelled("Name", Field("", "How others address it", id="name"))
+            kinds = [(kind.about, name) for name, kind in KINDS.items()]
+            yield labelled("Kind", Select(kinds, allow_blank=False, compact=True, id="kind"))
+            for name, setting in SETTINGS.items():
+                field: Widget = Field("", setting.hint, id=name)
+                if setting.choices:
+                    choices = [(choice, choice) for choice in setting.choices]
+                    field = Select(choices, allow_blank=False, compact=True, id=name)
+                yield labelled(setting.label, field)
+            yield Static(id="status")
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._show_fields()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("newline", "edit")
+
+    @on(Select.Changed, "#kind")
+    def _show_fields(self) -> None:
+        shown = fields_of(self._typed()["kind"])
+        for name in SETTINGS:
+            self.query_one(f"#{name}-row").display = name in shown
+        self.say("")
+
+    def action_close(self) -> None:
+        self.dismiss()
+
+    def action_submit(self) -> None:
+        if not self._adding:
+            self._adding = True
+            self.app.run_worker(self._add(self._typed()))
+
+    async def _add(self, typed: Mapping[str, str]) -> None:
+        app, name = self.app, typed["name"]
+        try:
+            if not name:
+                raise InputError("Give the agent a name.")
+            agent = agent_from(_settings(typed))
+            if name in self._bus.config().agents:
+                lines = [f"{name} already runs here. Its settings will be replaced by these."]
+                if not await app.push_screen_wait(Confirm("Replace it?", lines)):
+                    return
+            self.say("Adding…")
+            is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
+        except FAILURES as error:
+            if self in app.screen_stack:
+                self.say(str(error), error=True)
+            else:
+                app.notify(f"{name} was not added: {error}", severity="error")
+            return
+        finally:
+            self._adding = False
+        if app.screen is self:
+            await self.dismiss()
+        if program := missing_program(agent):
+            warning = f"{program} is not an executable here, so tasks will fail until it is."
+            app.notify(warning, severity="warning")
+        app.notify(f"{name} is added." + ("" if is_published else " The next sync publishes it."))
+        self._on_added()
+
+    def _typed(self) -> dict[str, str]:
+        fields = {field.id or "": field.value.strip() for field in self.query(Input)}
+        return fields | {choice.id or "": str(choice.value) for choice in self.query(Select)}
+
+
+def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
+    kind = typed["kind"]
+    given: dict[str, Any] = {name: typed[name] for name in fields_of(kind) if typed[name]}
+    if kind == "person":
+        given["person"] = True
+    elif kind not in given:
+        raise InputError(f"Fill in {SETTINGS[kind].label}.")
+    for name in given.keys() & {"capabilities", "trust", "env"}:
+        # A sender's name may hold spaces, so only commas divide those.
+        words = given[name].split(",") if name == "trust" else given[name].replace(",", " ").split()
+        given[name] = [word.strip() for word in words if word.strip()]
+    try:
+        given["options"] = dict(
+            pair.split("=", 1) for pair in shlex.split(given.get("options", ""))
+        )
+    except ValueError:
+        raise InputError("Write each option as NAME=VALUE, quoted as in a shell.") from None
+    return given

@@ -1,0 +1,1 @@
+"""The form in which a person answers a task or a question."""

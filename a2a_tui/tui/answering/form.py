@@ -1,0 +1,166 @@
+"""The form. It stays open, with what was typed, until the answer is safe."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.suggester import SuggestFromList
+from textual.widgets import Footer, Input, Select, Static, TextArea
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.operations.agents import AgentInfo
+from a2a_tui.operations.person import Move
+from a2a_tui.protocol.escalation import Escalation, Kind
+from a2a_tui.text import inert, one_line
+from a2a_tui.tui.answering.draft import (
+    CLAIM,
+    GIVE_BACK,
+    REPLY,
+    Answer,
+    carry_out,
+    keep_answer,
+    kept_answer,
+)
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.sending.paths import PathSuggester
+from a2a_tui.tui.widgets.field import Field
+from a2a_tui.tui.widgets.form import Form, Message, labelled
+
+_MOVES = {
+    Move.ANSWER.value: ("Answer it", "Your answer"),
+    Move.ASK.value: ("Ask the sender a question", "What do you need to know?"),
+    Move.DELEGATE.value: ("Delegate a part, and get it back with the result", "What should it do?"),
+    CLAIM: ("Claim it, and answer later", "A draft is kept"),
+    Move.DECLINE.value: ("Decline it", "Why? The sender will read it"),
+    GIVE_BACK: ("Give it back", "A draft is kept"),
+}
+
+
+class AnswerForm(Form):
+    AUTO_FOCUS = "#text"
+    DEFAULT_CSS = """
+    AnswerForm {
+        & > .frame { padding: 0 2; }
+        #about { height: auto; max-height: 25vh; margin: 1 0; }
+        #about:focus { background: $boost; }
+        #to-row, #method-row, #files-row { margin-bottom: 0; }
+        #method-row { margin-bottom: 1; }
+        .field > TextArea { height: 18vh; min-height: 4; }
+    }
+    """
+
+    def __init__(
+        self, bus: Bus, case: Escalation, agents: Sequence[AgentInfo], on_done: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self._bus, self._case, self._agents, self._on_done = bus, case, agents, on_done
+        self._sending = False
+        task_id, move = case.task_id or "", REPLY if case.kind is Kind.QUESTION else Move.ANSWER
+        self._answer = kept_answer(bus, task_id) or Answer(task_id, move)
+        is_held = any(action.name in ("requeue", "cancel") for action in case.actions)
+        self._moves = [move for move in _MOVES if move != (CLAIM if is_held else GIVE_BACK)]
+        if self._answer.move in (CLAIM, GIVE_BACK) or (move == REPLY) != self._is_reply:
+            self._answer = replace(self._answer, move=move)
+
+    @property
+    def _is_reply(self) -> bool:
+        return self._answer.move == REPLY
+
+    def compose(self) -> ComposeResult:
+        answer = self._answer
+        with VerticalScroll(classes="frame", can_focus=False) as frame:
+            frame.border_title = "Reply" if self._is_reply else "Answer"
+            yield VerticalScroll(Static(_about(self._case)), id="about")
+            if not self._is_reply:
+                yield from self._move_fields()
+            yield labelled(
+                "Text", Message(answer.text, placeholder="Your reply", compact=True, id="text")
+            )
+            hint = "Paths to attach; → completes"
+            yield labelled(
+                "Files", Field(answer.files, hint, id="files", suggester=PathSuggester())
+            )
+            yield Static(id="status")
+        yield Footer(show_command_palette=False)
+
+    def _move_fields(self) -> ComposeResult:
+        answer = self._answer
+        moves = [(_MOVES[move][0], move) for move in self._moves]
+        yield labelled(
+            "Do", Select(moves, value=str(answer.move), allow_blank=False, compact=True, id="move")
+        )
+        agents = [(Text(one_line(agent.id, 54)), agent.id) for agent in self._agents]
+        agents = agents or [(Text("No agent is on this bus"), "")]
+        to = answer.to if any(answer.to == name for _, name in agents) else agents[0][1]
+        yield labelled("To", Select(agents, value=to, allow_blank=False, compact=True, id="to"))
+        known = sorted({one_line(name) for agent in self._agents for name in agent.capabilities})
+        hint, suggester = "None: a free-text task", SuggestFromList(known)
+        yield labelled("Capability", Field(answer.method, hint, id="method", suggester=suggester))
+
+    def on_mount(self) -> None:
+        area = self.query_one(TextArea)
+        area.move_cursor(area.document.end)
+        self._show_fields()
+
+    @on(Select.Changed)
+    def _show_fields(self) -> None:
+        if not self._is_reply:
+            move = self._typed().move
+            self.query("#to-row, #method-row").set(display=move == Move.DELEGATE)
+            self.query("#files-row").set(display=move != Move.DECLINE)
+            self.query_one(TextArea).placeholder = _MOVES[move][1]
+
+    @on(Input.Changed)
+    @on(TextArea.Changed)
+    def _keep(self) -> None:
+        if not self._sending and self.is_current:
+            keep_answer(self._bus, self._typed())
+
+    def action_close(self) -> None:
+        self._keep()
+        self.dismiss()
+
+    def action_submit(self) -> None:
+        if not self._sending:
+            self._keep()
+            self._sending = True
+            self.say("Sending… Esc leaves it to finish in the background.")
+            # The app's worker, not the form's: closing the form must not lose the outcome.
+            self.app.run_worker(self._send(self._typed()))
+
+    async def _send(self, answer: Answer) -> None:
+        app = self.app
+        try:
+            notice = await asyncio.to_thread(carry_out, self._bus, answer)
+        except FAILURES as error:
+            self._sending = False
+            if self in app.screen_stack:
+                self.say(str(error), error=True)
+            else:
+                app.notify(f"Not sent, and kept as a draft: {error}", severity="error")
+            return
+        if app.screen is self:
+            await self.dismiss()
+        if notice:
+            app.notify(notice)
+        self._on_done()
+
+    def _typed(self) -> Answer:
+        fields = {field.id or "": field.value for field in self.query(Input)}
+        fields |= {choice.id or "": str(choice.value) for choice in self.query(Select)}
+        return replace(self._answer, text=self.query_one(TextArea).text, **fields)
+
+
+def _about(case: Escalation) -> Content:
+    """A side is left out if the heading already holds all of it."""
+    lines = [Content.styled(inert(case.detail), "bold")]
+    for side in case.sides:
+        if not case.detail.endswith(f": {side.text}"):
+            whose = one_line(f"{side.label.capitalize()} ({side.author}):", 80)
+            lines.append(Content.assemble((f"{whose} ", "dim"), inert(side.text.strip())))
+    return Content("\n").join(lines)

@@ -1,0 +1,60 @@
+"""What the forms share: labelled fields, a text that an editor can write, and a status line."""
+
+from textual import events
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Label, Static, TextArea
+
+from a2a_tui.text import inert
+from a2a_tui.tui import keys
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.dialogs.dialog import Dialog
+from a2a_tui.tui.external import edit_text
+from a2a_tui.tui.widgets.field import edit_in_order
+
+
+class Message(TextArea):
+    async def _on_key(self, event: events.Key) -> None:
+        if event.key == "enter":  # Left to the form's binding, as in the other fields.
+            event.prevent_default()
+        else:
+            await edit_in_order(self, event)
+
+
+class Form(Dialog[None]):
+    BINDINGS = keys.bindings(keys.FORM)
+    DEFAULT_CSS = """
+    Form {
+        .field { height: auto; margin-bottom: 1; }
+        .field > Label { width: 12; color: $text-muted; }
+        .field:focus-within > Label { color: $text-accent; text-style: bold; }
+        .field > Input, .field > Select, .field > TextArea { width: 1fr; }
+        .field > TextArea { height: 5; }
+        #status.-error { color: $text-error; }
+    }
+    """
+
+    def action_newline(self) -> None:
+        if isinstance(self.focused, TextArea):
+            self.focused.insert("\n")
+
+    def action_edit(self) -> None:
+        area = self.query_one(TextArea)
+        try:
+            area.text = edit_text(self.app, area.text).rstrip("\n")
+        except FAILURES as error:
+            self.say(str(error), error=True)
+        area.move_cursor(area.document.end)
+        self.set_focus(area)
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        status = self.query_one("#status", Static)
+        status.set_class(error, "-error").update(Content(inert(text)))
+        if text:
+            self.call_after_refresh(status.scroll_visible, animate=False)
+
+
+def labelled(label: str, widget: Widget) -> Horizontal:
+    name = widget.id and f"{widget.id}-row"
+    return Horizontal(Label(label), widget, classes="field", id=name)

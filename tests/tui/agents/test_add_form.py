@@ -1,0 +1,49 @@
+from a2a_tui.cli.flags.agents import PRESETS
+from a2a_tui.local.config import KINDS, AgentConfig
+from a2a_tui.tui.agents import settings
+from tests.tui.driving import console
+
+
+def test_the_form_offers_every_kind_and_only_real_settings():
+    assert set(settings.KINDS) == set(KINDS)
+    assert settings.SETTINGS.keys() <= AgentConfig.model_fields.keys()
+    assert settings.SETTINGS["preset"].choices == PRESETS
+
+
+async def test_an_error_keeps_the_form_and_removing_asks_first(personal):
+    async with console(personal, (80, 24)) as me:
+        await me.sees("No tasks")
+        await me.press("a", "n", *"a/b", "enter")
+        await me.sees("Fill in Command")
+        await me.press("tab", "tab", *"cat", "tab", "tab", *"x,y", "tab", *"Bo B,cy", "enter")
+        await me.sees("agent name", "Bo B,cy")
+        await me.press(*["shift+tab"] * 5, "backspace", "backspace", "enter")
+        await me.sees("3 here")
+        added = personal.config().agents["a"]
+        assert (added.command, added.capabilities) == ("cat", ["x", "y"])
+        assert added.trust == ["Bo B", "cy"]
+        await me.press("home", "x")
+        await me.sees("Remove this agent?", "a no longer runs")
+        await me.press("n")
+        assert "a" in personal.config().agents
+        await me.press("x", "y")
+        await me.sees("2 here")
+        assert "a" not in personal.config().agents
+
+
+async def test_only_the_chosen_kind_counts_and_replacing_asks_first(personal):
+    async with console(personal, (80, 24)) as me:
+        await me.sees("No tasks")
+        await me.press("ctrl+p", *"Add an ag")
+        await me.sees("Add an agent")
+        await me.press("enter")
+        await me.sees("How others address it")
+        await me.paste("data_analyst")
+        await me.press("tab", "tab", *"cat", "shift+tab", "down", "down", "enter")
+        await me.sees("Key variable")
+        assert "Environment" not in me.screen()
+        await me.press("down", "down", "down", "down", "enter", "tab", "enter")
+        await me.sees("Replace it?")
+        await me.press("y")
+        await me.sees("data_analyst is added")
+    assert personal.config().agents["data_analyst"].kind == "person"
