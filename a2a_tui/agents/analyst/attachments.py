@@ -7,16 +7,18 @@ import duckdb
 
 from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.reading.conventions import Conventions
+from a2a_tui.agents.analyst.reading.conventions import Conventions, conventions_in
 from a2a_tui.agents.analyst.reading.delimited import load_delimited
 from a2a_tui.agents.analyst.reading.json_lines import load_json_lines
 from a2a_tui.agents.analyst.reading.parquet import load_parquet
 from a2a_tui.agents.analyst.reading.problems import Unreadable
+from a2a_tui.agents.analyst.thread import AskSender, steps_of
+from a2a_tui.agents.analyst.wishes import columns_wanted
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.text import one_line
 
-Loader = Callable[[Database, Path, str, Conventions], Table]
+Loader = Callable[[Database, Path, str, Conventions | None], Table]
 
 _LOADERS: dict[str, Loader] = {
     ".csv": load_delimited,
@@ -32,17 +34,53 @@ _LAST_RESORT: dict[str, Loader] = {".txt": load_delimited, ".json": load_json_li
 
 
 def attached_files(job: Job) -> list[Path]:
-    """The task's own attachments in the order sent or, if it has none, those that it inherits."""
+    """The task's own attachments in the order sent and, if none is a table, those it inherits."""
     listed = job.params.get("attachments")
     entries = listed if isinstance(listed, list) else []
     order = [entry.get("name") for entry in entries if isinstance(entry, dict)]
     files = _files_in(job.input_dir)
-    if not files and job.context_dir:
-        return _files_in(job.context_dir / "attachments")
-    return sorted(files, key=lambda at: order.index(at.name) if at.name in order else len(order))
+    files.sort(key=lambda at: order.index(at.name) if at.name in order else len(order))
+    if job.context_dir and not any(map(is_table, files)):
+        own = {path.name for path in files}
+        inherited = _files_in(job.context_dir / "attachments")
+        files += [path for path in inherited if path.name not in own]
+    return files
 
 
-def load_tables(job: Job, database: Database, files: list[Path], told: Conventions) -> list[Table]:
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _LOADERS
+
+
+def conventions_of(job: Job) -> Conventions:
+    """What the sender has said of the data, since they attached it."""
+    told: Conventions = {}
+    for step in steps_of(job):
+        told = conventions_in(step.params, step.text) | told
+        if step.params.get("attachments") and step.result.get("status") != "input-required":
+            break
+    return told
+
+
+def chosen_table(job: Job, tables: list[Table], columns: set[str]) -> Table:
+    """The one that the sender named, or else the only one with most of these columns."""
+    names = {table.file_name: table for table in tables}
+    stems = {Path(name).stem: name for name in names}
+    for step in steps_of(job) if len(tables) > 1 else ():
+        said = str(step.params.get("table") or step.text)
+        named = columns_wanted(said, [*names, *stems])[0]
+        meant = [t for name, t in names.items() if {name, Path(name).stem} & named]
+        if len(meant) == 1:
+            return meant[0]
+    fits = [len(columns & {column.name for column in table.columns}) for table in tables]
+    if fits.count(max(fits)) > 1:
+        raise AskSender(f"Which table do you mean: {' or '.join(map(quoted, names))}?")
+    return tables[fits.index(max(fits))]
+
+
+def load_tables(
+    job: Job, database: Database, files: list[Path], *, as_text: bool = False
+) -> list[Table]:
+    told = None if as_text else conventions_of(job)
     for loaders in (_LOADERS, _LAST_RESORT):
         if found := [path for path in files if path.suffix.lower() in loaders]:
             break

@@ -1,4 +1,4 @@
-"""One task's DuckDB database. Names and values from a file are never part of its SQL."""
+"""One task's DuckDB database. Its tables and columns go by names of our own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,6 +48,14 @@ class Database:
     def columns(self, relation: str, names: list[str]) -> list[Column]:
         described = self.rows(f"DESCRIBE {relation}")
         return [Column(name, row[1], row[0]) for name, row in zip(names, described, strict=True)]
+
+
+def stacked(relation: str, columns: list[str], rows: int) -> Iterator[str]:
+    """SQL for columns of one type as rows of `col` and `v`, without nulls, in a few batches."""
+    size = max(1, min(250, 1_000_000 // (rows or 1)))
+    for start in range(0, len(columns), size):
+        names = ", ".join(columns[start : start + size])
+        yield f"(UNPIVOT (SELECT {names} FROM {relation}) ON {names} INTO NAME col VALUE v)"
 
 
 @contextmanager

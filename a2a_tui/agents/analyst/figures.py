@@ -1,90 +1,82 @@
-"""The figures for one column, as values that JSON can hold."""
+"""The figures for a table's columns, as values that JSON can hold."""
 
-import re
-from decimal import Decimal
+from collections import defaultdict
 from typing import Any
 
-from a2a_tui.agents.analyst.database import Column, Database, Table
+from a2a_tui.agents.analyst.database import Column, Database, Table, stacked
+from a2a_tui.agents.analyst.values import NUMERIC, UNORDERED, fetchable, finite, json_value
 
 TOP_VALUES = 10
 QUANTILES = {"p5": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
 MAX_VALUE_LENGTH = 200
+# Dividing by a power of two is exact, and keeps the sum of huge values finite.
+_MEAN = (
+    "CASE WHEN max(abs(v::DOUBLE)) > 1e280 THEN favg(v::DOUBLE / 2 ** 64) * 2 ** 64 "
+    "ELSE favg(CASE WHEN abs(v::DOUBLE) <= 1e280 THEN v::DOUBLE END) END"
+)
 
-_FLOATS = ("FLOAT", "DOUBLE")
-_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
-_UNORDERED = re.compile(r"(STRUCT|MAP|UNION|JSON|VARIANT|GEOMETRY|BLOB).*|.*\]", re.DOTALL)
-_MOMENT = re.compile(r"DATE|TIMESTAMP[A-Z_ ]*")
+
+def table_figures(database: Database, table: Table, rows: int) -> list[tuple[dict[str, Any], int]]:
+    """For each column: its figures, and how many NaN or infinite values counted as null."""
+    by_type, found = defaultdict(list), {}
+    for column in table.columns:
+        by_type[column.type].append(column.sql)
+    for kind, names in by_type.items():
+        extremes = f"{fetchable('min(v)', kind)}, {fetchable('max(v)', kind)}"
+        for cells in stacked(table.sql, names, rows):
+            measured = database.rows(
+                "SELECT col, count(v), count(*) - count(v), count(DISTINCT v), "
+                f"{'NULL, NULL' if UNORDERED.fullmatch(kind) else extremes}, "
+                f"{_MEAN if NUMERIC.fullmatch(kind) else 'NULL'} "
+                f"FROM (SELECT col, {finite('v', kind)} AS v FROM {cells}) GROUP BY col"
+            )
+            found |= {name: rest for name, *rest in measured}
+    figures = []
+    for column in table.columns:
+        filled, odd, distinct, low, high, mean = found.get(column.sql, (0, 0, 0, None, None, None))
+        each = {
+            "name": column.name,
+            "type": column.type,
+            "null_count": rows - filled,
+            "distinct_count": distinct,
+            "min": _shortened(low, column),
+            "max": _shortened(high, column),
+            "mean": mean,
+        }
+        figures.append((each, odd))
+    return figures
 
 
-def column_figures(database: Database, table: Table, column: Column) -> dict[str, Any]:
-    extremes = f"{_fetchable('min(v)', column)}, {_fetchable('max(v)', column)}"
-    if _UNORDERED.fullmatch(column.type):
-        extremes = "NULL, NULL"
-    source = _values(table, column)
-    nulls, distinct, low, high = database.row(
-        f"SELECT count(*) - count(v), count(DISTINCT v), {extremes} FROM {source}"
+def top_values(
+    database: Database, table: Table, column: Column, limit: int = TOP_VALUES
+) -> list[dict[str, Any]]:
+    frequent = database.rows(
+        f"SELECT {fetchable('v', column.type)}, count(*) AS times FROM {present(table, column)} "
+        f"GROUP BY v ORDER BY times DESC, v LIMIT {limit}"
     )
-    mean = None
-    if _NUMERIC.fullmatch(column.type) and low is not None:
-        # Dividing by a power of two is exact, and keeps the sum of huge values finite.
-        scale = 2.0**64 if max(abs(low), abs(high)) > 1e280 else 1.0
-        mean = database.row(f"SELECT favg(v::DOUBLE / ?) FROM {source}", scale)[0] * scale
-    return {
-        "name": column.name,
-        "type": column.type,
-        "null_count": nulls,
-        "distinct_count": distinct,
-        "min": _json_value(low, column),
-        "max": _json_value(high, column),
-        "mean": mean,
-    }
+    return [{"value": _shortened(value, column), "count": times} for value, times in frequent]
 
 
 def column_detail(database: Database, table: Table, column: Column) -> dict[str, Any]:
     """The most frequent values and, for numbers, quantiles."""
-    source = f"{_values(table, column)} WHERE v IS NOT NULL"
-    frequent = database.rows(
-        f"SELECT {_fetchable('v', column)}, count(*) AS times FROM {source} "
-        f"GROUP BY v ORDER BY times DESC, v LIMIT {TOP_VALUES}"
-    )
-    detail: dict[str, Any] = {
-        "top_values": [{"value": _json_value(v, column), "count": times} for v, times in frequent]
-    }
-    if frequent and _NUMERIC.fullmatch(column.type):
+    detail: dict[str, Any] = {"top_values": top_values(database, table, column)}
+    if detail["top_values"] and NUMERIC.fullmatch(column.type):
         # Halved, so that the gap between two neighbours cannot overflow.
         (halves,) = database.row(
-            f"SELECT quantile_cont(v::DOUBLE / 2, {list(QUANTILES.values())}) FROM {source}"
+            f"SELECT quantile_cont(v::DOUBLE / 2, {list(QUANTILES.values())}) "
+            f"FROM {present(table, column)}"
         )
         detail["quantiles"] = {name: at * 2 for name, at in zip(QUANTILES, halves, strict=True)}
     return detail
 
 
-def non_finite_count(database: Database, table: Table, column: Column) -> int:
-    if column.type not in _FLOATS:
-        return 0
-    return int(
-        database.row(f"SELECT count(*) FROM {table.sql} WHERE NOT isfinite({column.sql})")[0]
-    )
+def present(table: Table, column: Column) -> str:
+    """SQL for the column's values `v`, without its nulls."""
+    value = finite(column.sql, column.type)
+    return f"(SELECT {value} AS v FROM {table.sql} WHERE {value} IS NOT NULL)"
 
 
-def _values(table: Table, column: Column) -> str:
-    value = column.sql
-    if column.type in _FLOATS:
-        value = f"CASE WHEN isfinite({value}) THEN {value} END"
-    return f"(SELECT {value} AS v FROM {table.sql})"
-
-
-def _fetchable(value: str, column: Column) -> str:
-    """Python's own types lack some of DuckDB's dates, and its zones need another package."""
-    native = _NUMERIC.fullmatch(column.type) or column.type == "BOOLEAN"
-    return value if native else f"CAST({value} AS VARCHAR)"
-
-
-def _json_value(value: Any, column: Column) -> Any:
-    if isinstance(value, Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
-    if not isinstance(value, str):
-        return value
-    if _MOMENT.fullmatch(column.type):
-        return re.sub(r"\+00$", "Z", re.sub(r"(?<=\d) (?=\d)", "T", value))
-    return value if len(value) <= MAX_VALUE_LENGTH else value[: MAX_VALUE_LENGTH - 1] + "…"
+def _shortened(value: Any, column: Column) -> Any:
+    value = json_value(value, column.type)
+    is_long = isinstance(value, str) and len(value) > MAX_VALUE_LENGTH
+    return value[: MAX_VALUE_LENGTH - 1] + "…" if is_long else value

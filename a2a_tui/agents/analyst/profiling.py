@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from a2a_tui.agents.analyst.attachments import attached_files, load_tables
+from a2a_tui.agents.analyst.attachments import attached_files, conventions_of, load_tables
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.figures import column_detail, column_figures, non_finite_count
+from a2a_tui.agents.analyst.figures import column_detail, table_figures
+from a2a_tui.agents.analyst.histograms import histogram
 from a2a_tui.agents.analyst.phrases import counted, quoted
 from a2a_tui.agents.analyst.reading.conventions import (
     Conventions,
@@ -20,10 +21,11 @@ from a2a_tui.agents.analyst.wishes import (
     wants_detail,
 )
 from a2a_tui.agents.handler import Job
-from a2a_tui.protocol.wording import request_text
+from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.text import one_line
 
 REPORT = "profile.md"
+MAX_HISTOGRAMS = 40
 
 
 @dataclass(frozen=True)
@@ -39,36 +41,32 @@ class Focus:
 
 def profile_tables(job: Job, database: Database) -> dict[str, Any]:
     files = attached_files(job)
-    inherited = bool(files) and files[0].parent != job.input_dir
+    inherited = any(path.parent != job.input_dir for path in files)
+    follows = job.relation not in (None, DELEGATION)
     said = conventions_in(job.params, job.text)
-    told = (_parent_conventions(job) if inherited else {}) | said
+    told = conventions_of(job)
     if inherited:
         order = [each.get("file") for each in _parent_tables(job)]
         files.sort(key=lambda path: order.index(path.name) if path.name in order else len(order))
-    tables = load_tables(job, database, files, told)
-    focus = _focus(without_conventions(job.text) if job.context_dir else "", tables)
+    tables = load_tables(job, database, files)
+    focus = _focus(without_conventions(job.text) if follows else "", tables)
     profiles = [_profile(database, table, focus) for table in tables]
     result = {"summary": _summary(profiles), **profiles[0], "tables": profiles}
     if ignored := sorted({path.name for path in files} - {table.file_name for table in tables}):
         result["ignored_files"] = ignored
     if told:
         result["conventions"] = told
-    if job.context_dir:
+    if follows:
         result |= _changes(job, result["summary"], focus, inherited=inherited, said=said)
-    report = profile_report(result, profiles, focus.shown)
+    drawings = [
+        _drawings(database, table, profile, focus)
+        for table, profile in zip(tables, profiles, strict=True)
+    ]
+    report = profile_report(result, profiles, focus.shown, drawings)
     (job.output_dir / REPORT).write_text(report, encoding="utf-8", errors="replace")
     if len(profiles) == 1:
         del result["tables"]
     return result
-
-
-def _parent_conventions(job: Job) -> Conventions:
-    params = parent_part(job, "request.json", "params")
-    used = parent_part(job, "response.json", "result").get("conventions")
-    if isinstance(used, dict):
-        return conventions_in(used)
-    # A parent that failed on one question may have answered the other in its text.
-    return conventions_in({}, request_text(params))
 
 
 def _parent_tables(job: Job) -> list[dict[str, Any]]:
@@ -88,18 +86,31 @@ def _focus(text: str, tables: list[Table]) -> Focus:
     return Focus(shown, detailed, description, beyond_profiling(text, names))
 
 
-def _profile(database: Database, table: Table, focus: Focus) -> dict[str, Any]:
+def table_profile(database: Database, table: Table) -> dict[str, Any]:
+    (rows,) = database.row(f"SELECT count(*) FROM {table.sql}")
     notes, columns = list(table.notes), []
-    for column in table.columns:
-        figures = column_figures(database, table, column)
+    for figures, non_finite in table_figures(database, table, rows):
+        if non_finite:
+            values = counted(non_finite, "NaN or infinite value")
+            notes.append(f"Column {quoted(figures['name'])}: {values} counted as null.")
+        columns.append(figures)
+    return {"file": table.file_name, "row_count": rows, "columns": columns, "notes": notes}
+
+
+def _profile(database: Database, table: Table, focus: Focus) -> dict[str, Any]:
+    profile = table_profile(database, table)
+    for column, figures in zip(table.columns, profile["columns"], strict=True):
         if column.name in focus.detailed:
             figures |= column_detail(database, table, column)
-        if count := non_finite_count(database, table, column):
-            values = counted(count, "NaN or infinite value")
-            notes.append(f"Column {quoted(column.name)}: {values} counted as null.")
-        columns.append(figures)
-    (rows,) = database.row(f"SELECT count(*) FROM {table.sql}")
-    return {"file": table.file_name, "row_count": rows, "columns": columns, "notes": notes}
+    return profile
+
+
+def _drawings(
+    database: Database, table: Table, profile: dict[str, Any], focus: Focus
+) -> dict[str, str]:
+    pairs = zip(table.columns, profile["columns"], strict=True)
+    shown = [pair for pair in pairs if pair[0].name in focus.shown][:MAX_HISTOGRAMS]
+    return {column.name: histogram(database, table, column, figures) for column, figures in shown}
 
 
 def _summary(profiles: list[dict[str, Any]]) -> str:

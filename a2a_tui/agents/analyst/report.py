@@ -9,20 +9,25 @@ from a2a_tui.agents.analyst.phrases import counted
 _SHORT_TYPES = {"TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ"}
 
 
-def profile_report(result: dict[str, Any], profiles: list[dict[str, Any]], shown: set[str]) -> str:
+def profile_report(
+    result: dict[str, Any],
+    profiles: list[dict[str, Any]],
+    shown: set[str],
+    drawings: list[dict[str, str]],
+) -> str:
     blocks = []
     if "kept" in result:
         changes = [f"Kept {each}." for each in result["kept"]]
         changes += [f"Replaced {each}." for each in result["replaced"]]
         blocks += [paragraph(result["summary"]), bullets(changes)]
-    for profile in profiles:
-        blocks += _table_blocks(profile, shown)
+    for profile, drawn in zip(profiles, drawings, strict=True):
+        blocks += _table_blocks(profile, shown, drawn)
     if ignored := result.get("ignored_files"):
         blocks += ["# Not read as tables", bullets(ignored)]
     return "\n\n".join(blocks) + "\n"
 
 
-def _table_blocks(profile: dict[str, Any], shown: set[str]) -> Iterator[str]:
+def _table_blocks(profile: dict[str, Any], shown: set[str], drawn: dict[str, str]) -> Iterator[str]:
     rows = profile["row_count"]
     yield f"# {escaped(profile['file'], 70)}"
     yield f"{counted(rows, 'row')}, {counted(len(profile['columns']), 'column')}."
@@ -38,8 +43,15 @@ def _table_blocks(profile: dict[str, Any], shown: set[str]) -> Iterator[str]:
         yield "## Ranges"
         yield table(["Column", "Min", "Max", "Mean"], cells, {1, 2, 3})
     for column in columns:
+        drawing = drawn.get(column["name"])
+        if drawing or column.get("top_values"):
+            yield f"## {escaped(column['name'], 70)}"
+        if drawing:
+            yield drawing
         if column.get("top_values"):
             yield from _detail_blocks(column, rows)
+    if len(drawn) < len(columns):
+        yield paragraph(f"Only the first {len(drawn)} columns are drawn. Name others to see them.")
 
 
 def _counts(column: dict[str, Any]) -> list[str]:
@@ -48,7 +60,6 @@ def _counts(column: dict[str, Any]) -> list[str]:
 
 
 def _detail_blocks(column: dict[str, Any], rows: int) -> Iterator[str]:
-    yield f"## {escaped(column['name'], 70)}"
     if quantiles := column.get("quantiles"):
         cells = [_text(value) for value in quantiles.values()]
         yield table(list(quantiles), [cells], set(range(len(cells))))

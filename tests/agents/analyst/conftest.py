@@ -16,6 +16,7 @@ class Answer:
     result: dict
     directory: Path
     request: dict
+    history: list
 
     @property
     def error(self):
@@ -45,7 +46,7 @@ def ask(tmp_path):
     """Run the analyst as a process, under the command contract."""
     numbers = count()
 
-    def run(files=None, text="", *, parent=None, method="task.enqueue", **params):
+    def run(files=None, text="", *, parent=None, method=None, relation=None, agent=None, **params):
         directory = tmp_path / f"job [{next(numbers)}]"
         for part in ("in", "out", "work"):
             (directory / part).mkdir(parents=True)
@@ -53,9 +54,16 @@ def ask(tmp_path):
             data = content.encode() if isinstance(content, str) else content
             (directory / "in" / name).write_bytes(data)
         attachments = [{"name": name} for name in files or {}]
-        request = {"method": method, "params": {"text": text, "attachments": attachments, **params}}
+        method = method or (parent.request["method"] if parent else "task.enqueue")
+        history = []
+        request = {
+            "method": method,
+            "relation": relation,
+            "params": {"text": text, "attachments": attachments, **params},
+        }
         environment = {
             **os.environ,
+            "A2A_TUI_AGENT": json.dumps({"builtin": "data_analyst", **(agent or {})}),
             "TZ": "America/New_York",
             "A2A_INPUT_DIR": str(directory / "in"),
             "A2A_OUTPUT_DIR": str(directory / "out"),
@@ -67,6 +75,8 @@ def ask(tmp_path):
             response = parent.result if parent.status else {"result": parent.result}
             (context / "request.json").write_text(json.dumps(parent.request))
             (context / "response.json").write_text(json.dumps(response))
+            history = [*parent.history, {"request": parent.request, "response": response}]
+            (context / "history.json").write_text(json.dumps({"steps": history}))
             environment["A2A_CONTEXT_DIR"] = str(context)
         done = subprocess.run(
             [sys.executable, "-P", "-m", "a2a_tui.agents.analyst"],
@@ -78,6 +88,6 @@ def ask(tmp_path):
         assert b"Traceback" not in done.stderr, done.stderr.decode()
         assert not any((directory / "work").iterdir())
         result = json.loads(done.stdout, parse_constant=refuse_constant)
-        return Answer(done.returncode, result, directory, request)
+        return Answer(done.returncode, result, directory, request, history)
 
     return run

@@ -10,6 +10,11 @@ def dated(first, second):
 
 SAVED = {
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "excel unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "notepad big endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "all at once": (
+        "Sales;;;;\n;;;;\n" + SEMICOLONS.replace(".", ",").replace("\n", "\n;;;;\n")
+    ).encode("utf-16"),
     "cr": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", " | "),
@@ -105,8 +110,8 @@ def test_spellings(ask):
     [
         ("t.csv", "a,day\n1,01/02/2024\n", "date_order=dmy or mdy"),
         ("t.csv", "a;n\nx;1,234\n", "decimal=point or comma"),
-        ("t.csv", CLEAN.encode("cp1252"), "line 2 is not UTF-8"),
-        ("t.csv", CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
+        ("t.csv", CLEAN.encode("cp1252"), "legacy code page"),
+        ("t.csv", CLEAN.encode("utf-16")[:-1], "utf-16 text, but is damaged"),
         ("t.csv", CLEAN + "3,Smith, J,1,2024-01-01,1\n", "line 4 has 6 fields"),
         ("t.csv", "a,b\nx,y,z\nu,v,w\n", "line 2 has 3 fields"),
         ("t.csv", 'a,b\n1,"open\n2,x\n', "line 2 has a quotation mark"),

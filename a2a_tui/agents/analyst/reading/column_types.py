@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from a2a_tui.agents.analyst.database import Column, Database
+from a2a_tui.agents.analyst.database import Column, Database, stacked
 from a2a_tui.agents.analyst.phrases import counted, quoted
 from a2a_tui.agents.analyst.reading.conventions import DECIMAL, Conventions, Question
 from a2a_tui.agents.analyst.reading.interpretation import Interpretation, interpret
@@ -24,11 +24,18 @@ def type_columns(
     staged: str,
     relation: str,
     columns: list[TextColumn],
-    told: Conventions,
+    told: Conventions | None,
     separator: str = ",",
 ) -> tuple[list[Column], list[str]]:
-    """Turn the table `staged` into `relation`. Return its columns and notes on the reading."""
-    found = [_interpret(database, staged, column) for column in columns]
+    """Turn the table `staged` into `relation`. Return its columns and notes on the reading.
+
+    With None for `told`, every value stays the text that it is.
+    """
+    if told is None:
+        database.rows(f"ALTER TABLE {staged} RENAME TO {relation}")
+        return [Column(column.name, "VARCHAR", column.sql) for column in columns], []
+    meanings, missing = _survey(database, staged, columns)
+    found = [meanings.get(column.sql, Interpretation()) for column in columns]
     typed, notes = [], []
     cleaned = {column.sql: column.sql for column in columns}
     values = dict(cleaned)
@@ -45,9 +52,7 @@ def type_columns(
             if choice != "point" or "," in meaning.example:
                 phrase = meaning.question.phrases[choice]
                 notes.append(f"{about}: assumed {phrase} in {quoted(meaning.example)}.")
-        gaps, marker = database.row(
-            f"SELECT count(*), min(v) FROM (SELECT {column.sql} AS v FROM {staged}) WHERE {MISSING}"
-        )
+        gaps, marker = missing.get(column.sql, (0, ""))
         if gaps:
             notes.append(
                 f"{about}: {counted(gaps, 'value')} like {quoted(marker)} counted as null."
@@ -68,14 +73,24 @@ def _select_list(expressions: dict[str, str]) -> str:
     return ", ".join(f"{expression} AS {name}" for name, expression in expressions.items())
 
 
-def _interpret(database: Database, staged: str, column: TextColumn) -> Interpretation:
-    if column.nested:
-        return Interpretation()
-    database.rows(
-        f"CREATE OR REPLACE TABLE spelled AS SELECT DISTINCT {column.sql} AS v FROM {staged} "
-        f"WHERE NOT {MISSING}"
-    )
-    return interpret(database, "spelled", only_dates=column.quoted)
+def _survey(
+    database: Database, staged: str, columns: list[TextColumn]
+) -> tuple[dict[str, Interpretation], dict[str, tuple[int, str]]]:
+    """By column: what it can be read as, and its markers for gaps with an example."""
+    (rows,) = database.row(f"SELECT count(*) FROM {staged}")
+    strings = {column.sql for column in columns if column.quoted}
+    meanings, missing = {}, {}
+    for cells in stacked(staged, [column.sql for column in columns if not column.nested], rows):
+        database.rows(
+            f"CREATE OR REPLACE TABLE spelled AS SELECT col, v, count(*) AS times FROM {cells} "
+            "GROUP BY col, v"
+        )
+        meanings |= interpret(database, f"(FROM spelled WHERE NOT {MISSING})", strings)
+        gaps = database.rows(
+            f"SELECT col, sum(times), min(v) FROM spelled WHERE {MISSING} GROUP BY col"
+        )
+        missing |= {name: (count, marker) for name, count, marker in gaps}
+    return meanings, missing
 
 
 def _settle(

@@ -23,7 +23,9 @@ from a2a_tui.agents.analyst.reading.totals import drop_totals
 _CODE_FENCE = "```"
 
 
-def load_delimited(database: Database, path: Path, relation: str, told: Conventions) -> Table:
+def load_delimited(
+    database: Database, path: Path, relation: str, told: Conventions | None
+) -> Table:
     csv.field_size_limit(MAX_LINE)
     opening = dropwhile(str.isspace, text_lines(path))
     try:

@@ -1,11 +1,20 @@
-"""What all the values of one text column can be read as."""
+"""What all the values of each text column can be read as.
 
-from dataclasses import dataclass, field
+Columns are judged many at a time, as a query for each would make a wide table slow.
+"""
+
+from dataclasses import dataclass, field, replace
 
 from a2a_tui.agents.analyst.database import Database
 from a2a_tui.agents.analyst.phrases import quoted
 from a2a_tui.agents.analyst.reading import spellings
 from a2a_tui.agents.analyst.reading.conventions import DATE_ORDER, DECIMAL, Question
+
+_MOMENT_TYPE = (
+    f"CASE WHEN bool_or({spellings.HAS_ZONE}) THEN 'TIMESTAMP WITH TIME ZONE' "
+    "WHEN bool_or(contains(v, ':')) THEN 'TIMESTAMP' ELSE 'DATE' END"
+)
+_PLAIN = f"CASE WHEN {spellings.PLAIN_NUMBER} THEN v END"
 
 
 @dataclass(frozen=True)
@@ -27,100 +36,101 @@ class Interpretation:
     note: str = ""
 
 
-def interpret(database: Database, values: str, *, only_dates: bool) -> Interpretation:
-    """`values` is a table of the column's distinct values `v`, without markers for gaps."""
-    total, plain, boolean, time, dated, digits = database.row(
-        f"SELECT count(*), count_if({spellings.PLAIN_NUMBER}), count({spellings.BOOLEAN}), "
-        f"count({spellings.TIME}), count_if({spellings.DATE_LIKE}), "
-        f"count_if({spellings.matches('[^A-Za-z0-9]{0,3}[0-9].*')}) FROM {values}"
-    )
-    if not total:
-        return Interpretation()
-    if time == total:
-        return Interpretation({"": Reading("TIME", spellings.TIME)})
-    if boolean == total and not only_dates:
-        return Interpretation({"": Reading("BOOLEAN", spellings.BOOLEAN)})
-    if plain == total and only_dates:
-        return Interpretation(note="holds numbers in quotation marks, so it was read as text")
-    found = Interpretation()
-    if dated >= total / 2:
-        found = _weigh(database, values, DATE_ORDER, "v")
-    if digits >= total / 2 and not (only_dates or found.readings or found.note):
-        found = _numbers(database, values, plain=plain == total)
-    return found
+def interpret(database: Database, values: str, strings: set[str]) -> dict[str, Interpretation]:
+    """`values` holds each column `col` with its distinct values `v`, without markers for gaps.
 
-
-def _numbers(database: Database, values: str, *, plain: bool) -> Interpretation:
-    if plain:
-        return _plain_numbers(database, values)
-    units = database.rows(f"SELECT DISTINCT {spellings.UNIT} AS u FROM {values} WHERE u <> ''")
-    if len(units) > 1:
-        return Interpretation()
-    found = _weigh(database, values, DECIMAL, spellings.BARE_NUMBER)
-    if units and found.readings:
-        note = f"was read as numbers, without the unit {quoted(units[0][0])}"
-        return Interpretation(found.readings, found.question, found.example, note)
-    return found
-
-
-def _plain_numbers(database: Database, values: str) -> Interpretation:
-    """The usual case, at a fraction of the cost, unless every point could group thousands."""
+    The columns in `strings` can be dates, but never numbers.
+    """
     grouped = spellings.matches("-?[1-9][0-9]{0,2}[.][0-9]{3}")
-    fractions, doubtful = database.row(
-        f"SELECT count_if(contains(v, '.')), count_if({grouped}) FROM {values}"
+    surveyed = database.rows(
+        f"SELECT col, count(*), count({_PLAIN}), count({spellings.BOOLEAN}), "
+        f"count({spellings.TIME}), count_if({spellings.DATE_LIKE}), "
+        f"count_if({spellings.matches('[^A-Za-z0-9]{0,3}[0-9].*')}), count_if(contains(v, '.')), "
+        f"count_if({grouped}), {_number_type(_PLAIN)} FROM {values} GROUP BY col"
     )
-    value = f"CASE WHEN {spellings.PLAIN_NUMBER} THEN v END"
-    if not fractions:
-        return Interpretation({"": Reading(_number_type(database, values, "v"), value)})
-    if fractions > doubtful:
-        return Interpretation({"point": Reading("DOUBLE", value)})
-    return _weigh(database, values, DECIMAL, "v")
+    found, dates, numbers = {}, [], []
+    for name, total, plain, boolean, time, dated, digits, fractions, doubtful, kind in surveyed:
+        if time == total:
+            found[name] = Interpretation({"": Reading("TIME", spellings.TIME)})
+        elif boolean == total and name not in strings:
+            found[name] = Interpretation({"": Reading("BOOLEAN", spellings.BOOLEAN)})
+        elif plain == total and name in strings:
+            note = "holds numbers in quotation marks, so it was read as text"
+            found[name] = Interpretation(note=note)
+        elif plain == total and (not fractions or fractions > doubtful):
+            # The usual case, at a fraction of the cost: not every point could group thousands.
+            found[name] = Interpretation({"point" if fractions else "": Reading(kind, _PLAIN)})
+        else:
+            dates += [name] * (dated >= total / 2)
+            numbers += [name] * (digits >= total / 2 and name not in strings)
+    weighed = _weigh(database, _only(values, dates), DATE_ORDER, "v") if dates else {}
+    found |= {name: each for name, each in weighed.items() if each.readings or each.note}
+    if numbers := [name for name in numbers if name not in found]:
+        found |= _numbers(database, _only(values, numbers))
+    return found
 
 
-def _weigh(database: Database, values: str, question: Question, cleaned: str) -> Interpretation:
+def _only(values: str, names: list[str]) -> str:
+    return f"(FROM {values} WHERE col IN (SELECT unnest({names})))"
+
+
+def _numbers(database: Database, values: str) -> dict[str, Interpretation]:
+    found = _weigh(database, values, DECIMAL, spellings.BARE_NUMBER)
+    for name, units, unit in database.rows(
+        f"SELECT col, count(DISTINCT u), min(u) FROM (SELECT col, {spellings.UNIT} AS u "
+        f"FROM {values}) WHERE u <> '' GROUP BY col"
+    ):
+        if units > 1:
+            del found[name]
+        elif found[name].readings:
+            note = f"was read as numbers, without the unit {quoted(unit)}"
+            found[name] = replace(found[name], note=note)
+    return found
+
+
+def _weigh(
+    database: Database, values: str, question: Question, cleaned: str
+) -> dict[str, Interpretation]:
     """Read the values both ways, and keep each way that fits them all."""
     spelled = spellings.moment if question is DATE_ORDER else spellings.number
     one, other = question.phrases
     database.rows(
-        f"CREATE OR REPLACE TABLE weighed AS SELECT cell, v, {spelled(one)} AS {one}, "
-        f"{spelled(other)} AS {other} FROM (SELECT v AS cell, {cleaned} AS v FROM {values})"
+        f"CREATE OR REPLACE TABLE weighed AS SELECT col, cell, v, {spelled(one)} AS {one}, "
+        f"{spelled(other)} AS {other} FROM (SELECT col, v AS cell, {cleaned} AS v FROM {values})"
     )
-    total, example, *fitting = database.row(
-        f"SELECT count(*), min(cell) FILTER ({one} IS DISTINCT FROM {other}), "
-        f"count({one}), count({other}) FROM weighed"
+    ways = ", ".join(
+        f"count({way}), {_MOMENT_TYPE if question is DATE_ORDER else _number_type(way)}, "
+        f"min(cell) FILTER ({way} IS NULL)"
+        for way in (one, other)
     )
-    fits = dict(zip((one, other), fitting, strict=True))
-    readings = {}
-    for choice in (choice for choice in fits if fits[choice] == total):
-        kind = (
-            _moment_type(database)
-            if question is DATE_ORDER
-            else _number_type(database, "weighed", choice)
-        )
-        readings[choice if example else ""] = Reading(kind, spelled(choice), cleaned)
-    best = max(fits, key=fits.__getitem__)
-    if readings or fits[best] < total / 2:
-        return Interpretation(readings, question, example or "")
-    (odd,) = database.row(f"SELECT min(cell) FROM weighed WHERE {best} IS NULL")
-    if odd.isdigit() and odd.startswith("0"):
-        return Interpretation()
-    kind = "dates" if question is DATE_ORDER else "numbers"
-    return Interpretation(note=f"was read as text: it holds {kind}, but also {quoted(odd)}")
+    found = {}
+    for name, total, example, *measured in database.rows(
+        f"SELECT col, count(*), min(cell) FILTER ({one} IS DISTINCT FROM {other}), {ways} "
+        "FROM weighed GROUP BY col"
+    ):
+        fits = {one: measured[:3], other: measured[3:]}
+        readings = {
+            choice if example else "": Reading(kind, spelled(choice), cleaned)
+            for choice, (fitting, kind, _) in fits.items()
+            if fitting == total
+        }
+        fitting, _, odd = max(fits.values(), key=lambda fit: fit[0])
+        if readings or fitting < total / 2:
+            found[name] = Interpretation(readings, question, example or "")
+        elif odd.isdigit() and odd.startswith("0"):
+            found[name] = Interpretation()
+        else:
+            held = "dates" if question is DATE_ORDER else "numbers"
+            note = f"was read as text: it holds {held}, but also {quoted(odd)}"
+            found[name] = Interpretation(note=note)
+    return found
 
 
-def _number_type(database: Database, table: str, column: str) -> str:
-    whole, small, huge = database.row(
-        f"SELECT bool_and({spellings.matches('[-+]?[0-9]+', column)}), "
-        f"bool_and(try_cast({column} AS BIGINT) IS NOT NULL), "
-        f"bool_and(try_cast({column} AS HUGEINT) IS NOT NULL) FROM {table}"
-    )
+def _number_type(value: str) -> str:
     # Whole numbers too long for any integer type are identifiers, which a float would merge.
-    integer = "BIGINT" if small else "HUGEINT" if huge else "VARCHAR"
-    return integer if whole else "DOUBLE"
-
-
-def _moment_type(database: Database) -> str:
-    zoned, timed = database.row(
-        f"SELECT bool_or({spellings.HAS_ZONE}), bool_or(contains(v, ':')) FROM weighed"
+    return (
+        f"CASE WHEN NOT bool_and({spellings.matches('[-+]?[0-9]+', value)}) THEN 'DOUBLE' "
+        f"WHEN bool_and(try_cast({value} AS BIGINT) IS NOT NULL) THEN 'BIGINT' "
+        f"WHEN bool_and(try_cast({value} AS HUGEINT) IS NOT NULL) THEN 'HUGEINT' "
+        "ELSE 'VARCHAR' END"
     )
-    return "TIMESTAMP WITH TIME ZONE" if zoned else "TIMESTAMP" if timed else "DATE"

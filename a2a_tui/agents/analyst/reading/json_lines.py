@@ -8,13 +8,21 @@ from typing import Any
 from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.reading.column_types import TextColumn, type_columns
 from a2a_tui.agents.analyst.reading.conventions import Conventions
-from a2a_tui.agents.analyst.reading.problems import Unreadable, check_width, text_lines
+from a2a_tui.agents.analyst.reading.problems import (
+    LEGACY_ENCODING,
+    Unreadable,
+    check_width,
+    open_text,
+    text_lines,
+)
 from a2a_tui.agents.analyst.reading.staging import stage
 
 MAX_ARRAY = 32 * 2**20
 
 
-def load_json_lines(database: Database, path: Path, relation: str, told: Conventions) -> Table:
+def load_json_lines(
+    database: Database, path: Path, relation: str, told: Conventions | None
+) -> Table:
     kinds: dict[str, set[type]] = {}
 
     def rows() -> Iterator[list[str | None]]:
@@ -38,13 +46,14 @@ def load_json_lines(database: Database, path: Path, relation: str, told: Convent
         )
         for index, (key, seen) in enumerate(kinds.items())
     ]
-    typed, notes = type_columns(database, staged, relation, columns, {"decimal": "point", **told})
+    told = None if told is None else {"decimal": "point", **told}
+    typed, notes = type_columns(database, staged, relation, columns, told)
     return Table(path.name, relation, typed, notes)
 
 
 def _records(path: Path) -> Iterator[tuple[str, Any]]:
-    with path.open("rb") as file:
-        is_array = file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
+    with open_text(path, errors="replace") as file:
+        is_array = file.read(1024).lstrip().startswith("[")
     if not is_array:
         for number, line in enumerate(text_lines(path), 1):
             if line.strip():
@@ -65,7 +74,7 @@ def _parse(source: str | bytes, first_line: int) -> Any:
             f"{error.colno}). A table has one object on each line."
         ) from error
     except UnicodeDecodeError as error:
-        raise Unreadable("it is not UTF-8 text. Save it with the UTF-8 encoding.") from error
+        raise Unreadable(f"it {LEGACY_ENCODING}") from error
     except (RecursionError, ValueError) as error:
         raise Unreadable(
             f"line {first_line} is nested too deeply, or has a number of thousands of digits."

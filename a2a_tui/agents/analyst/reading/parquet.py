@@ -10,7 +10,7 @@ from a2a_tui.agents.analyst.reading.conventions import Conventions
 from a2a_tui.agents.analyst.reading.problems import Unreadable, check_width
 
 
-def load_parquet(database: Database, path: Path, relation: str, _told: Conventions) -> Table:
+def load_parquet(database: Database, path: Path, relation: str, _told: Conventions | None) -> Table:
     copy = shutil.copyfile(path, database.scratch / f"{relation}.parquet")
     try:
         names = [row[0] for row in database.rows("DESCRIBE FROM read_parquet(?)", str(copy))]

@@ -1,0 +1,1 @@
+"""Vega-Lite specifications that carry their own aggregated data."""

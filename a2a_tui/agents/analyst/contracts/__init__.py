@@ -1,0 +1,1 @@
+"""Tables checked against a Frictionless Table Schema."""

@@ -1,0 +1,1 @@
+"""A partner's SQL over the attached tables."""
