@@ -20,6 +20,7 @@ from a2a_tui.local.home import personal_bus
 from a2a_tui.local.known_buses import remember_bus
 from a2a_tui.operations.agent_settings import complete
 from a2a_tui.operations.agents import stage_manifest
+from a2a_tui.operations.editor_files import stage_editor_files
 from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.system.files import remove_tree
@@ -139,6 +140,7 @@ def _stage_new_bus(bus: Bus, draft: Draft) -> None:
     for file, content in (".gitattributes", verbatim), (".gitignore", f"/{STAGING}/\n"):
         if not draft.blob(file) and not os.path.lexists(bus.root / file):
             draft.put(file, content.encode())
+    stage_editor_files(bus.root, draft)
 
 
 def _has_bus_branch(repository: Repository) -> bool:
