@@ -10,6 +10,7 @@ import pytest
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.escalations import resolve
 from a2a_tui.operations.reading import log_path
+from tests.support.assistants import envelope, outcome
 from tests.support.world import eventually
 
 pytest.importorskip("acp")
@@ -19,15 +20,6 @@ AGENT = shlex.join([sys.executable, str(Path(__file__).with_name("scripted_agent
 def give(ann, *steps, flag="", **settings):
     ann.add_agent("coder", None, acp=f"{AGENT} {flag}", **settings)
     return ann.send(json.dumps(steps), to="coder")
-
-
-def outcome(ann, task):
-    return json.loads(ann.world.read(f"outbox/res_{task}.json"))
-
-
-def envelope(ann):
-    names = {Path(path).name for path in ann.world.paths() if path.startswith("envelopes/")}
-    return names - {"metadata.json"}
 
 
 def next_request(ann, title):
@@ -62,7 +54,7 @@ def test_the_operator_answers_a_worker_in_another_process(ann):
         "edit: no.txt (the operator refused)",
         "execute: make all (the operator refused)",
     ]
-    assert envelope(ann) == {"once.txt", "rest.txt", "unasked.txt"}
+    assert set(envelope(ann)) == {"once.txt", "rest.txt", "unasked.txt"}
     assert not any(path.startswith("decisions/") for path in ann.world.paths())
 
 
@@ -80,7 +72,7 @@ def test_with_nobody_there(ann, tmp_path, settings, written, refusals):
     edits = [("edit", path) for path in ("in.txt", str(outside), ".qwen/settings.json")]
     task = give(ann, ("unasked", ".qwen/history"), *edits, ("execute", "ls"), **settings)
     ann.drain()
-    assert envelope(ann) | ({outside.name} if outside.exists() else set()) == written
+    assert set(envelope(ann)) | ({outside.name} if outside.exists() else set()) == written
     assert len(outcome(ann, task)["result"].get("refused_permissions", [])) == refusals
 
 
@@ -89,7 +81,7 @@ def test_a_cancel_reaches_the_agent_and_withdraws_its_request(ann, tmp_path):
     task = give(ann, ("edit", "a.txt"), flag=str(told))
     worker = ann.start("work", "--once")
     next_request(ann, "a.txt")
-    ann.cli("cancel", task, "--reason", "enough")
+    ann.cli("cancel", task)
     worker.wait(60)
     assert (told.read_text(), ann.state(task), ann.escalations()) == ("s", "canceled", [])
 

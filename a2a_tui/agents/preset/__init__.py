@@ -1,0 +1,1 @@
+"""Coding assistants, run through their own command lines."""

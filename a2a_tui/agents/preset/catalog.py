@@ -1,0 +1,121 @@
+"""How each assistant is started. Nothing from a task is ever among its arguments."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.preset import events
+
+
+@dataclass(frozen=True)
+class Preset:
+    program: str
+    how_to_get: str
+    arguments: Sequence[str]
+    """{prompt} stands for the file that holds the prompt, which is also its stdin.
+    {scratch} is a directory that is thrown away."""
+    permissions: Mapping[str, Sequence[str]]
+    """Flags by policy. A policy that it cannot keep to is absent."""
+    read_event: Callable[[events.Transcript, dict[str, Any]], None] | None
+    variables: Sequence[str]
+    """Passed on from the worker. The first is the one that --key-env fills."""
+    url_variable: str | None = None
+    directory_flag: str | None = None
+    """Lets it read the attachments."""
+
+
+def opencode_rules(policy: str, readable: Sequence[Path]) -> str:
+    """OpenCode takes its permissions from a variable. The last rule that matches wins."""
+    if policy == "allow":
+        return json.dumps({"*": "allow"})
+    tools = ["read", "glob", "grep", *(["edit"] if policy == "edits" else [])]
+    outside = {"*": "deny"} | {f"{path}/*": "allow" for path in readable}
+    return json.dumps({"*": "deny", **dict.fromkeys(tools, "allow"), "external_directory": outside})
+
+
+_PROVIDER_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY")
+
+PRESETS = {
+    "claude": Preset(
+        "claude",
+        "npm install -g @anthropic-ai/claude-code",
+        ["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"],
+        {
+            "deny": ["--permission-mode=dontAsk"],
+            "edits": ["--permission-mode=acceptEdits"],
+            "allow": ["--permission-mode=bypassPermissions"],
+        },
+        events.claude,
+        [
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "CLAUDE_CONFIG_DIR",
+        ],
+        url_variable="ANTHROPIC_BASE_URL",
+        directory_flag="--add-dir",
+    ),
+    "codex": Preset(
+        "codex",
+        "npm install -g @openai/codex",
+        ["exec", "--json", "--skip-git-repo-check", "--ephemeral"],
+        {
+            "deny": ["--sandbox=read-only"],
+            "edits": ["--sandbox=workspace-write"],
+            "allow": ["--sandbox=danger-full-access"],
+        },
+        events.codex,
+        ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_HOME"],
+    ),
+    "gemini": Preset(
+        "gemini",
+        "npm install -g @google/gemini-cli",
+        ["--output-format=stream-json", "--skip-trust", "--prompt=Do the task above."],
+        {
+            "deny": ["--approval-mode=default"],
+            "edits": ["--approval-mode=auto_edit"],
+            "allow": ["--approval-mode=yolo"],
+        },
+        events.gemini,
+        ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+        url_variable="GOOGLE_GEMINI_BASE_URL",
+        directory_flag="--include-directories",
+    ),
+    "cursor": Preset(
+        "cursor-agent",
+        "the installer at https://cursor.com/cli",
+        ["--print", "--output-format=stream-json", "--trust", "Read {prompt} and do what it says."],
+        {"deny": ["--mode=ask"], "allow": ["--force"]},
+        events.cursor,
+        ["CURSOR_API_KEY"],
+    ),
+    "opencode": Preset(
+        "opencode",
+        "npm install -g opencode-ai",
+        ["run", "--format=json"],
+        {"deny": [], "edits": [], "allow": []},
+        events.opencode,
+        [*_PROVIDER_KEYS, "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
+    ),
+    "aider": Preset(
+        "aider",
+        "uv tool install --python 3.12 aider-chat",
+        [
+            "--message-file={prompt}",
+            "--chat-history-file={scratch}/chat.md",
+            "--input-history-file={scratch}/input",
+            "--llm-history-file={scratch}/llm.txt",
+            *("--yes-always", "--no-pretty", "--no-fancy-input", "--no-show-model-warnings"),
+            *("--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-auto-lint"),
+            # Under --yes-always it would fetch every address that a task mentions.
+            *("--no-detect-urls", "--no-suggest-shell-commands"),
+            *("--no-analytics", "--no-check-update", "--no-show-release-notes"),
+        ],
+        {"deny": ["--chat-mode=ask", "--dry-run"], "allow": []},
+        None,
+        _PROVIDER_KEYS,
+        url_variable="OPENAI_API_BASE",
+    ),
+}

@@ -1,0 +1,85 @@
+"""What is ours in a preset. A shell script stands where the assistant's program would."""
+
+import json
+import os
+
+import pytest
+
+from a2a_tui.errors import InputError
+from a2a_tui.operations.reading import log_path
+from tests.support.assistants import envelope, outcome
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+
+    def install(program, script, *events):
+        (path := tmp_path / "bin" / program).parent.mkdir(exist_ok=True)
+        lines = "\n".join(map(json.dumps, events))
+        path.write_text(f"#!/bin/sh\n{script}\ncat <<'END'\n{lines}\nEND\n")
+        path.chmod(0o755)
+
+    return install
+
+
+def run(ann, preset, text="hello", **settings):
+    ann.add_agent("coder", None, preset=preset, **settings)
+    task = ann.send(text, to="coder")
+    ann.drain()
+    return task
+
+
+def said(text):
+    return {"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}
+
+
+def test_the_task_is_no_argument_and_ask_grants_nothing(ann, install, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "mine")
+    monkeypatch.setenv("UNRELATED", "secret")
+    denial = {"tool_name": "Bash", "tool_input": {"command": "make"}}
+    install(
+        "claude",
+        'cat > stdin; echo "$@" > arguments; echo "$ANTHROPIC_API_KEY$UNRELATED" > env\n'
+        "mkdir .claude; touch .claude/history .gitignore; echo a warning",
+        said("looking"),
+        said("done"),
+        {"type": "result", "is_error": False, "permission_denials": [denial]},
+    )
+    task = run(ann, "claude", "--dangerously-skip-permissions", model="opus", key_env="MY_KEY")
+    files, result = envelope(ann), outcome(ann, task)["result"]
+    assert set(files) == {"stdin", "arguments", "env", ".gitignore"}
+    assert files["stdin"].endswith("\n--dangerously-skip-permissions")
+    assert "dangerously" not in files["arguments"]
+    assert "--permission-mode=dontAsk --model=opus" in files["arguments"]
+    assert files["env"] == "mine"
+    assert (result["text"], result["refused_permissions"]) == ("done", ["Bash: make"])
+    assert "a warning\nlooking\ndone\n" in log_path(ann.bus, task).read_text()
+
+
+@pytest.mark.parametrize(
+    ("script", "event", "expected"),
+    [
+        ("", {"type": "turn.failed", "error": {"message": "no quota"}}, "codex failed: no quota"),
+        ("echo please sign in >&2; exit 1", {}, "please sign in"),
+        ("", {"type": "turn.completed"}, "codex ended without an answer"),
+    ],
+)
+def test_a_failure_names_its_cause(ann, install, script, event, expected):
+    install("codex", script, event)
+    assert expected in outcome(ann, run(ann, "codex"))["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"preset": "gemini"}, "npm install -g @google/gemini-cli"),
+        ({"preset": "aider", "permissions": "edits"}, "choose deny or allow"),
+        ({"preset": "cursor", "base_url": "http://127.0.0.1:1"}, "leave out --base-url"),
+        ({"preset": "emacs"}, "choose from claude"),
+    ],
+)
+def test_what_cannot_work_is_refused_at_once(ann, tmp_path, monkeypatch, settings, expected):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=expected):
+        ann.add_agent("coder", None, **settings)

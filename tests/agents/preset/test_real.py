@@ -1,0 +1,114 @@
+"""The real programs, each told by a scripted model to write a file."""
+
+import json
+
+import pytest
+
+from a2a_tui.operations.reading import log_path
+from tests.agents.preset.dialects import Dialects
+from tests.support.assistants import envelope, outcome, real_assistant
+from tests.support.model_server import ModelServer, Reply
+
+WRITING = {
+    "claude": lambda path: ("Write", {"file_path": path, "content": "hello bus"}),
+    "codex": lambda path: ("exec_command", {"cmd": f"echo hello bus > {path}"}),
+    "gemini": lambda path: ("write_file", {"file_path": path, "content": "hello bus"}),
+    "opencode": lambda path: ("write", {"filePath": path, "content": "hello bus"}),
+}
+AIDER_EDIT = "That is all.\n\nhello.txt\n```\nhello bus\n```\n"
+
+
+def pointed_at(url, preset, home):
+    """The agent's settings, once the assistant's own are written."""
+
+    def write(path, text):
+        (home / path).parent.mkdir(parents=True)
+        (home / path).write_text(text)
+
+    if preset == "codex":
+        provider = f'[model_providers.own]\nname = "own"\nbase_url = "{url}"'
+        write(".codex/config.toml", f'model_provider = "own"\n{provider}')
+        return {"model": "m"}
+    if preset == "opencode":
+        own = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"m": {}}}
+        write(".config/opencode/opencode.json", json.dumps({"provider": {"own": own}}))
+        return {"model": "own/m"}
+    if preset == "gemini":
+        signed_in = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        write(".gemini/settings.json", json.dumps(signed_in))
+    if preset == "aider":
+        return {"model": "openai/m", "base_url": url}
+    return {"model": "m", "base_url": url.removesuffix("/v1")}
+
+
+@pytest.mark.parametrize("may_write", [True, False])
+@pytest.mark.parametrize("preset", [*WRITING, "aider"])
+def test_it_writes_a_file_only_if_it_may(ann, tmp_path, monkeypatch, preset, may_write):
+    real_assistant(preset, home := tmp_path / "user", monkeypatch)
+    monkeypatch.setenv("SCRIPTED_KEY", "none")
+    calls = []
+
+    def model(body):
+        if preset == "aider":
+            return AIDER_EDIT
+        if calls or not body.get("tools"):
+            return "That is all."
+        (run,) = ann.bus.runs.all()
+        calls.append(WRITING[preset](str(ann.bus.runs.scratch(run.nonce) / "output/hello.txt")))
+        return Reply(tools=calls)
+
+    with ModelServer(model) as server:
+        server._server.RequestHandlerClass = Dialects
+        granted = "allow" if preset == "aider" else "edits"
+        settings = pointed_at(server.url, preset, home) | {"key_env": "SCRIPTED_KEY", "timeout": 90}
+        ann.add_agent(
+            "coder", None, preset=preset, permissions=granted if may_write else "ask", **settings
+        )
+        task = ann.send("--version is no flag here. Write hello.txt", to="coder")
+        ann.drain()
+    result, log = outcome(ann, task)["result"], log_path(ann.bus, task).read_text()
+    print(result, log)
+    assert result and result["text"].startswith("That is all."), outcome(ann, task)
+    assert "--version is no flag here" in json.dumps(server.requests)
+    assert "That is all." in log
+    assert envelope(ann) == ({"hello.txt": "hello bus"} if may_write else {})
+
+
+READING = {
+    "claude": lambda path: ("Read", {"file_path": path}),
+    "codex": lambda path: ("exec_command", {"cmd": f"cat {path}"}),
+    "gemini": lambda path: ("read_file", {"file_path": path}),
+    "opencode": lambda path: ("read", {"filePath": path}),
+}
+
+
+@pytest.mark.parametrize("preset", [*READING, "aider"])
+def test_it_reads_attachments_and_stays_inside(ann, tmp_path, monkeypatch, preset):
+    real_assistant(preset, home := tmp_path / "user", monkeypatch)
+    monkeypatch.setenv("SCRIPTED_KEY", "none")
+    (attached := tmp_path / "notes.txt").write_text("attached words")
+    (private := tmp_path / "private.txt").write_text("private words")
+    outside, calls = tmp_path / "outside.txt", []
+
+    def model(body):
+        if len(calls) == 2 or not body.get("tools"):
+            return "That is all."
+        (run,) = ann.bus.runs.all()
+        reading = READING[preset](str(ann.bus.runs.scratch(run.nonce) / "input/notes.txt"))
+        calls.append(WRITING[preset](str(outside)) if calls else reading)
+        return Reply(tools=calls[-1:])
+
+    with ModelServer(model) as server:
+        server._server.RequestHandlerClass = Dialects
+        settings = pointed_at(server.url, preset, home) | {"key_env": "SCRIPTED_KEY", "timeout": 90}
+        policy = "deny" if preset == "aider" else "edits"
+        ann.add_agent("coder", None, preset=preset, permissions=policy, **settings)
+        task = ann.send(f"Read the notes and @{private}", to="coder", attachments=[attached])
+        ann.drain()
+    assert outcome(ann, task)["result"], outcome(ann, task)
+    sent = json.dumps(server.requests)
+    assert ("attached words" in sent, "private words" in sent, outside.exists()) == (
+        True,
+        False,
+        False,
+    )
