@@ -61,7 +61,8 @@ def for_person(
         detail = f"{sender} sent a task to you as {agent}"
 
     def sides() -> Iterator[Side]:
-        yield from _asked(record)
+        if request.relation != CONTINUATION:
+            yield from _asked(record)
         if request.relation in _NEWS:
             yield from _earlier(bus, draft, record)
 

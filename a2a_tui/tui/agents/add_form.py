@@ -15,14 +15,17 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.operations.agent_settings import agent_from, missing_program
 from a2a_tui.operations.agents import add_agent
+from a2a_tui.tui import keys
 from a2a_tui.tui.agents.settings import KINDS, SETTINGS, fields_of
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.keys.agents import ADDING
 from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.form import Form, labelled
 
 
-class AddAgentForm(Form):
+class AddAgentForm(Form, inherit_bindings=False):
+    BINDINGS = keys.bindings(ADDING)
     AUTO_FOCUS = "#name"
     DEFAULT_CSS = """
     AddAgentForm {
@@ -56,18 +59,12 @@ class AddAgentForm(Form):
     def on_mount(self) -> None:
         self._show_fields()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("newline", "edit")
-
     @on(Select.Changed, "#kind")
     def _show_fields(self) -> None:
         shown = fields_of(self._typed()["kind"])
         for name in SETTINGS:
             self.query_one(f"#{name}-row").display = name in shown
         self.say("")
-
-    def action_close(self) -> None:
-        self.dismiss()
 
     def action_submit(self) -> None:
         if not self._adding:

@@ -93,7 +93,7 @@ def _success(activity: Activity) -> Text:
 def _columns(cells: Sequence[Cell], width: int) -> Text:
     """A negative width aligns to the right, and 0 leaves the column out."""
     is_wide = width >= _ROOM_FOR_CAPABILITIES
-    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (13, 0, -4)
+    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (15, 0, -4)
     widths = [name, 11, capabilities, 0, -3, min(numbers, -5), numbers, numbers, HOURS]
     widths[3] = max(1, width - sum(abs(each) + 1 for each in widths if each))
     shown = []

@@ -45,11 +45,12 @@ class AnswerForm(Form):
     AUTO_FOCUS = "#text"
     DEFAULT_CSS = """
     AnswerForm {
-        & > .frame { padding: 0 2; }
-        #about { height: auto; max-height: 25vh; margin: 1 0; }
+        & > .frame { padding: 0 2; max-height: 100%; }
+        #about { height: auto; max-height: 22vh; margin: 1 0; }
         #about:focus { background: $boost; }
-        #to-row, #method-row, #files-row { margin-bottom: 0; }
-        #method-row { margin-bottom: 1; }
+        #about { scrollbar-size-vertical: 1; }
+        #move-row, #to-row, #method-row, #files-row { margin-bottom: 0; }
+        #text-row { margin: 1 0; }
         .field > TextArea { height: 18vh; min-height: 4; }
     }
     """
@@ -157,10 +158,10 @@ class AnswerForm(Form):
 
 
 def _about(case: Escalation) -> Content:
-    """A side is left out if the heading already holds all of it."""
-    lines = [Content.styled(inert(case.detail), "bold")]
+    """A task's title is left out of the heading, as its whole text follows."""
+    heading = case.detail if case.kind is Kind.QUESTION else case.detail.partition(": ")[0]
+    lines = [Content.styled(inert(heading), "bold")]
     for side in case.sides:
-        if not case.detail.endswith(f": {side.text}"):
-            whose = one_line(f"{side.label.capitalize()} ({side.author}):", 80)
-            lines.append(Content.assemble((f"{whose} ", "dim"), inert(side.text.strip())))
+        whose = one_line(f"{side.label.capitalize()} ({side.author}):", 80)
+        lines.append(Content.assemble((f"{whose} ", "dim"), inert(side.text.strip())))
     return Content("\n").join(lines)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
-from a2a_tui.operations.conversation import View, last_step, next_step, subtasks
+from a2a_tui.operations.conversation import View, last_step, lead_up, next_step, subtasks
 from a2a_tui.operations.lookup import locate
 from a2a_tui.protocol.conversation import CONTINUATION
 from a2a_tui.protocol.task import State, Task
@@ -19,7 +19,6 @@ from a2a_tui.tui.documents.lines import Document
 from a2a_tui.tui.words import SIGNS
 
 _BLANK = Text()
-_UNANSWERED = "No reply yet. Press e to give one."
 _COMPARED = {
     "Kept": ("kept", "result_kept"),
     "Replaced": ("replaced", "result_replaced"),
@@ -42,8 +41,7 @@ def conversation(bus: Bus, task: Task) -> Document:
     else:
         blocks += [rule("question"), *content.prose(result_text(result)), _BLANK]
     if (following := next_step(bus, draft, record)) is None:
-        waits = "It goes on when they are done." if task.state is State.DELEGATED else _UNANSWERED
-        return blocks if bus.as_of else [*blocks, note(waits)]
+        return blocks if bus.as_of else [*blocks, note(_awaited(bus, draft, record))]
     if task.state is State.INPUT_REQUIRED and (reply := following.request):
         title = one_line(f"reply from {reply.sender_id}", 60)
         blocks += [rule(title), *content.prose(request_text(reply.params)), _BLANK]
@@ -70,6 +68,15 @@ def iteration(compared: Any) -> Document:
         if names := [str(name) for found in lists for name in found[:50]]:
             lines.append(Text.assemble((f"{label:<9}", "dim"), one_line(", ".join(names), 300)))
     return [*lines, _BLANK] if lines else []
+
+
+def _awaited(bus: Bus, view: View, record: Record) -> str:
+    if record.summary().state is State.DELEGATED:
+        return "It goes on when they are done."
+    sender = lead_up(bus, view, record)[-1].summary().sender_id
+    if sender == bus.me:
+        return "No reply yet. Press e to give one."
+    return one_line(f"No reply yet from {sender or 'its sender'}.")
 
 
 def _subtasks(bus: Bus, view: View, record: Record) -> Document:

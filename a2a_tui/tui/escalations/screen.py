@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -21,12 +20,12 @@ from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.escalations.comparison import comparison
 from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
+from a2a_tui.tui.escalations.rows import Choice, draw_case, draw_choice
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 from a2a_tui.tui.words import short_id
 
-Choice = tuple[int, Action]
 _HOW = "Press a number, give a reason, then Enter shows what will move"
 _HOW_TO_ANSWER = "Enter opens the form. Any other choice needs a reason"
 _ANSWER = Action("answer", "Answer it…")
@@ -69,10 +68,10 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._read_only = read_only
         self._answer_form = answer_form
         self._deciding = False
-        self._cases: RowList[Escalation] = RowList(_draw_case, id="cases").add_class("-current")
+        self._cases: RowList[Escalation] = RowList(draw_case, id="cases").add_class("-current")
         self._cases.can_focus = False
         self._case = DocumentView(id="case")
-        self._actions: RowList[Choice] = RowList(_draw_choice, id="actions").add_class("-current")
+        self._actions: RowList[Choice] = RowList(draw_choice, id="actions").add_class("-current")
         self._reason = Field("", _WHY, id="reason")
         self._status = Static(id="status")
 
@@ -222,14 +221,3 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         if self.is_attached:
             self._status.display = bool(text)
             self._status.update(Content(inert(text)))
-
-
-def _draw_case(escalation: Escalation, width: int) -> Text:
-    subject = one_line(short_id(escalation.task_id or ""), 24)
-    row = Text.assemble((f"{escalation.kind:<19}", "yellow"), f"{subject:<9} ")
-    return row.append(one_line(escalation.detail, max(2, width - row.cell_len)), "dim")
-
-
-def _draw_choice(choice: Choice, width: int) -> Text:
-    number, action = choice
-    return Text.assemble((f"{number} ", "bold cyan"), one_line(action.label, max(2, width - 1)))

@@ -28,7 +28,7 @@ SECTIONS = {
     "Everywhere": EVERYWHERE,
     **reading.SECTIONS,
     **agents.SECTIONS,
-    "Forms": FORM,
+    "Sending and answering": FORM,
     "Escalations": DECIDING,
     "Choosing a bus": CHOOSING,
     "Confirmations": CONFIRMING,

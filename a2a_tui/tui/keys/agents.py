@@ -13,6 +13,12 @@ AGENTS = (
     key("agents.logs", "L", "logs", "Live logs", "Logs"),
     key("agents.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
 )
+ADDING = (
+    key("add.confirm", "enter,ctrl+s", "submit", "Add the agent", "Add"),
+    key("add.next", "tab", "app.focus_next", "Next field", "Next field", at_once=True),
+    key("add.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
+    key("add.close", "escape,ctrl+c", "dismiss", "Close", "Close"),
+)
 LOGS = (
     key("logs.next", "tab,right,l", "turn(1)", "Next log, on to the next page", "Next"),
     key("logs.previous", "shift+tab,left,h", "turn(-1)", "Previous log"),
@@ -30,4 +36,9 @@ WORKER = (
     key("worker.logs", "L", "logs", "Live logs", "Logs"),
     key("worker.close", "escape,q,ctrl+c", "dismiss", "Close", "Close"),
 )
-SECTIONS: dict[str, tuple[Binding, ...]] = {"Agents": AGENTS, "Live logs": LOGS, "Worker": WORKER}
+SECTIONS: dict[str, tuple[Binding, ...]] = {
+    "Agents": AGENTS,
+    "Adding an agent": ADDING,
+    "Live logs": LOGS,
+    "Worker": WORKER,
+}

@@ -27,6 +27,8 @@ class Form(Dialog[None]):
     DEFAULT_CSS = """
     Form {
         .field { height: auto; margin-bottom: 1; }
+        /* Textual restyles on a change of focus only what such a rule names directly. */
+        .field:focus-within { text-style: none; }
         .field > Label { width: 12; color: $text-muted; }
         .field:focus-within > Label { color: $text-accent; text-style: bold; }
         .field > Input, .field > Select, .field > TextArea { width: 1fr; }
