@@ -3,6 +3,7 @@
 The names in `__all__` keep working in every later release. No other module is public.
 """
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -82,6 +83,10 @@ class Bus:
         params: Mapping[str, Any] | None = None,
         attach: Sequence[_Path] = (),
     ) -> Task:
+        try:
+            json.dumps(dict(params or {}), allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"params must be JSON: {error}") from None
         return self._sent(_send.send(self._bus, text, method, to, params, _paths(attach)))
 
     def get(self, task_id: str) -> Task:

@@ -64,7 +64,8 @@ class Sending(Tools):
     ) -> Json:
         """Wait until a task finishes or asks a question, then show it as get_task does.
 
-        If `timed_out` is true the task goes on, and you may wait again.
+        If `timed_out` is true the task goes on, and you may wait again. First reply to any
+        `questions` that its subtasks have put.
         """
         told: list[str] = []
         try:

@@ -28,12 +28,14 @@ def labelled(own: Json, **foreign: Any) -> Json:
 
 
 def clipped(value: Any, limit: int = _VALUE_CHARACTERS) -> Any:
-    """The value itself if it is small and plain, otherwise the start of its JSON as text."""
+    """The value itself if it is small and plain, otherwise its JSON as text, cut to the limit."""
     text = json.dumps(value, ensure_ascii=False)
-    shown = inert(text[:limit])[:limit]
-    if shown == text:
-        return value
-    return f"{shown} … [of {len(text)} characters; read_file has all of a request or response]"
+    shown = inert(text[: limit + 1])
+    if len(shown) <= limit:
+        return value if shown == text else shown
+    return (
+        f"{shown[:limit]} … [of {len(text)} characters; read_file has all of a request or response]"
+    )
 
 
 def task_view(followed: Followed, **own: Any) -> Json:

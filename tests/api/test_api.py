@@ -46,6 +46,8 @@ def test_wrong_input_raises_and_an_offline_send_is_queued(world, ann):
     bus = api.Bus(ann.root)
     with pytest.raises(api.InputError, match=r"absent\.csv"):
         bus.send("x", attach="absent.csv")
+    with pytest.raises(api.InputError, match="must be JSON"):
+        bus.send("x", params={"ratio": float("nan")})
     with pytest.raises(api.BusError, match="no task"):
         bus.get("absent")
     world.go_down()

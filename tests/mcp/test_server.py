@@ -217,11 +217,14 @@ async def test_files_come_only_inline_or_from_under_the_working_directory(world,
 async def test_a_huge_answer_is_cut_and_labelled(world, ann):
     plain = world.plain_clone()
     plain.drop("big", params={"raw_prompt": "MARK" * 100_000})
+    plain.drop("odd", params={"raw_prompt": "half \ud800"})
     plain.answer("big", "MARK" * 100_000)
     plain.push()
     async with Editor(ann) as call:
         view = await call("get_task", id="big")
+        odd = (await call("get_task", id="odd"))["untrusted"]["request"]
         page = await call("read_file", id="big", part="response", offset=390_000)
+    assert json.loads(odd)["params"] == {"raw_prompt": "half \ud800"}
     assert len(json.dumps(view)) < 25_000
     assert "MARK" in view.pop("untrusted")["result"] and "MARK" not in json.dumps(view)
     assert page["untrusted"]["text"].endswith('"processed_by": "plain"}')
