@@ -83,3 +83,23 @@ def test_iteration_settles_an_ambiguity_for_its_descendants(ask):
     assert "top_values" not in settled.columns["day"]
     later = ask(text="median", parent=ask(text="n", parent=settled))
     assert later.columns["day"]["min"] == "2024-02-01"
+
+
+def test_the_report_draws_numbers_dates_and_frequent_text(ask):
+    rows = [
+        f"{n},2024-{m:02}-01,{'```' if n < 9 else n}"
+        for n, m in enumerate([1] * 5 + [2, 3, 4, 5, 7] * 2)
+    ]
+    report = ask({"t.csv": "n,day,word\n" + "\n".join(rows)}).report
+    fences = [t.content for t in MarkdownIt().parse(report) if t.type == "fence"]
+    numbers, days, words = ([line.split() for line in each.splitlines()] for each in fences)
+    assert [line[3] for line in numbers] == ["2"] * 7 + ["1"]
+    assert numbers[-1] == ["14", "to", "<16", "1", "7%", "▇" * 12]
+    assert days[5] == ["2024-06", "0", "0%"]
+    assert words[0][:3] == ["```", "9", "60%"]
+    assert " ".join(words[-1]) == "and 2 other values in 2 rows"
+
+
+def test_a_subtask_is_no_iteration(ask):
+    result = ask(SHOP, "look at this", parent=ask(SHOP), relation="delegation").result
+    assert result["summary"].startswith("shop.csv: 5 rows")

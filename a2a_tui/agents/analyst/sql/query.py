@@ -60,7 +60,7 @@ def _answer(sql: str, tables: list[str], limits: Limits) -> dict[str, Any]:
     try:
         with locked_connection(limits) as connection:
             screen(connection, sql, tables)
-            return _fetched(connection.sql(sql), limits)
+            return _fetched(connection, sql, limits)
     except Refused as refusal:
         return {"problem": str(refusal)}
     except (duckdb.OutOfMemoryException, MemoryError):
@@ -71,20 +71,20 @@ def _answer(sql: str, tables: list[str], limits: Limits) -> dict[str, Any]:
         return {"problem": f"The query failed. {str(error)[:1000]}"}
 
 
-def _fetched(relation: duckdb.DuckDBPyRelation, limits: Limits) -> dict[str, Any]:
+def _fetched(connection: duckdb.DuckDBPyConnection, sql: str, limits: Limits) -> dict[str, Any]:
+    relation = connection.sql(sql)
     names, types = relation.columns, [str(each) for each in relation.types]
-    plain = relation.project(
-        ", ".join(
-            f"to_json(#{at})::VARCHAR" if _NESTED.fullmatch(kind) else fetchable(f"#{at}", kind)
-            for at, kind in enumerate(types, 1)
-        )
+    plain = ", ".join(
+        f"to_json(#{at})::VARCHAR" if _NESTED.fullmatch(kind) else fetchable(f"#{at}", kind)
+        for at, kind in enumerate(types, 1)
     )
+    connection.execute(f"SELECT {plain} FROM query(?)", [sql])
     rows: list[list[Any]] = []
     total = inline_bytes = 0
     with open(CSV, "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(names)
-        while batch := plain.fetchmany(500):
+        while batch := connection.fetchmany(500):
             total += len(batch)
             writer.writerows(batch)
             if file.tell() > limits.csv_mib * 2**20:
