@@ -1,12 +1,15 @@
 """What the two kinds of coding assistant share: where they work, and what they hand back."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.directives import result_from
 from a2a_tui.agents.handler import Job
+from a2a_tui.agents.prompt import assistant_prompt
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.system.files import remove_tree
 from a2a_tui.text import one_line
 
@@ -15,6 +18,14 @@ OWN_FILES = (".git", ".aider*", ".claude*", ".codex", ".cursor", ".gemini", ".op
 
 _CACHES = ("__pycache__", "node_modules", ".venv", ".cache", ".*_cache")
 _LISTED_REFUSALS = 50
+_MENTION = re.compile(r"(?<![\w\\])@(?=\S)")
+_ESCAPED = "Below, a backslash was put before each at sign that starts a word. Read past it."
+
+
+def guarded_prompt(agent: AgentConfig, job: Job) -> str:
+    """Claude Code reads any file that a prompt names as @path, whatever its permissions."""
+    prompt, count = _MENTION.subn(r"\\@", assistant_prompt(agent, job))
+    return f"{_ESCAPED}\n\n{prompt}" if count else prompt
 
 
 def working_directory(job: Job) -> Path:

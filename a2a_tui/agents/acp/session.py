@@ -15,9 +15,13 @@ from pydantic import ValidationError
 
 from a2a_tui import __version__
 from a2a_tui.agents.acp.client import Listener
-from a2a_tui.agents.assistant import assistant_environment, hand_back, working_directory
+from a2a_tui.agents.assistant import (
+    assistant_environment,
+    guarded_prompt,
+    hand_back,
+    working_directory,
+)
 from a2a_tui.agents.handler import Job, TaskFailed
-from a2a_tui.agents.prompt import assistant_prompt
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.text import one_line
 
@@ -48,7 +52,7 @@ async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
     async with spawned as (connection, process):
         try:
             session = await _open_session(connection, name, job)
-            stop = await _prompt(connection, session, assistant_prompt(agent, job), listener)
+            stop = await _prompt(connection, session, guarded_prompt(agent, job), listener)
         except acp.RequestError as error:
             raise TaskFailed(_explained(name, error)) from None
         except ValidationError as error:

@@ -60,10 +60,20 @@ PRESETS = {
     "codex": Preset(
         "codex",
         "npm install -g @openai/codex",
-        ["exec", "--json", "--skip-git-repo-check", "--ephemeral"],
+        [
+            "exec",
+            "--json",
+            "--skip-git-repo-check",
+            "--ephemeral",
+            "--config=approval_policy=never",
+        ],
         {
             "deny": ["--sandbox=read-only"],
-            "edits": ["--sandbox=workspace-write"],
+            "edits": [
+                "--sandbox=workspace-write",
+                "--config=sandbox_workspace_write.exclude_slash_tmp=true",
+                "--config=sandbox_workspace_write.exclude_tmpdir_env_var=true",
+            ],
             "allow": ["--sandbox=danger-full-access"],
         },
         events.codex,

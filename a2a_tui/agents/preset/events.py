@@ -58,7 +58,7 @@ def codex(seen: Transcript, event: dict[str, Any]) -> None:
             seen.note("thinking", text)
         case {"type": "item.started" | "item.completed", "item": {"type": kind, **item}}:
             what = item.get("command") or item.get("changes") or item.get("message") or ""
-            seen.note(item.get("status") or "note", f"{kind} {what}")
+            seen.note(str(item.get("status", "note")), f"{kind} {what}")
         case {"type": "error", "message": message}:
             seen.note("error", message)
         case {"type": "turn.failed", "error": {"message": str(message)}}:

@@ -13,7 +13,6 @@ from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.agents.preset.catalog import Preset, opencode_rules
 from a2a_tui.agents.preset.events import Transcript, aider_reply
 from a2a_tui.agents.preset.setup import checked_preset, policy_of
-from a2a_tui.agents.prompt import assistant_prompt
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
@@ -28,7 +27,9 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     job.log(f"{agent.preset} runs with permissions '{policy_of(agent)}', and cannot ask for more")
     # Among the run's own directories, which the worker clears even after a kill.
     scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))
-    (scratch / "prompt.md").write_bytes(assistant_prompt(agent, job).encode(errors="replace"))
+    (scratch / "prompt.md").write_bytes(
+        assistant.guarded_prompt(agent, job).encode(errors="replace")
+    )
     seen, status = _run(agent, preset, job, scratch)
     if agent.preset == "aider":
         with suppress(FileNotFoundError):
@@ -37,7 +38,8 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
             remove_tree(cache)
     if seen.error:
         raise TaskFailed(f"{agent.preset} failed: {seen.error[:2000]}")
-    if status or not seen.reply.strip():
+    has_work = any(regular_files(job.output_dir)) or (job.in_repository and preset.read_event)
+    if status or not (seen.reply.strip() or has_work):
         # With no result, the worker quotes the end of the log, where the assistant says why.
         sys.exit(f"\n{agent.preset} ended without an answer (status {status})")
     return assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": policy_of(agent)}

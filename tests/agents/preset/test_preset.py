@@ -46,10 +46,10 @@ def test_the_task_is_no_argument_and_ask_grants_nothing(ann, install, monkeypatc
         said("done"),
         {"type": "result", "is_error": False, "permission_denials": [denial]},
     )
-    task = run(ann, "claude", "--dangerously-skip-permissions", model="opus", key_env="MY_KEY")
+    task = run(ann, "claude", "--dangerously @notes a@b.c", model="opus", key_env="MY_KEY")
     files, result = envelope(ann), outcome(ann, task)["result"]
     assert set(files) == {"stdin", "arguments", "env", ".gitignore"}
-    assert files["stdin"].endswith("\n--dangerously-skip-permissions")
+    assert files["stdin"].endswith("\n--dangerously \\@notes a@b.c")
     assert "dangerously" not in files["arguments"]
     assert "--permission-mode=dontAsk --model=opus" in files["arguments"]
     assert files["env"] == "mine"
