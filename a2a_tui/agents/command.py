@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, Protocol
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.protocol import jsonfile, limits
@@ -22,6 +22,10 @@ _GRACE_SECONDS = 5
 _QUOTED_BYTES = 2000
 _TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 _SHUTDOWN_SECONDS = 2
+
+
+class Log(Protocol):
+    def write(self, chunk: bytes, /) -> object: ...
 
 
 class Interrupted(Exception):
@@ -40,7 +44,7 @@ class Command:
     """Whether it is told to stop before its children are, so that it can tell them itself."""
 
     def run(
-        self, log: BinaryIO, stop: threading.Event, on_start: Callable[[int], None]
+        self, log: Log, stop: threading.Event, on_start: Callable[[int], None]
     ) -> dict[str, Any]:
         with self.stdin.open("rb") as stdin:
             try:
@@ -102,7 +106,7 @@ class Command:
 
 
 class _Output:
-    def __init__(self, log: BinaryIO) -> None:
+    def __init__(self, log: Log) -> None:
         self._log = log
         self._out = bytearray()
         self._logged = 0

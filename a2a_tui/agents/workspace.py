@@ -1,7 +1,7 @@
 """The directories that a handler works in, outside the clone."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,8 +50,8 @@ class Workspace:
                 env[f"A2A_{name.upper()}_DIR"] = str(self.root / name)
         return env
 
-    def artifacts(self) -> dict[str, Blob]:
-        """What the handler left for the envelope. Links are left out."""
+    def artifacts(self, ours: Mapping[str, Blob]) -> dict[str, Blob]:
+        """What the handler left for the envelope, beside our own files. Links are left out."""
         output = self.root / "output"
         sizes = {name: status.st_size for name, status in regular_files(output)}
         if problem := files_problem(sizes):
@@ -60,10 +60,9 @@ class Workspace:
             blobs = {name: Blob.of((output / name).read_bytes()) for name in sizes}
         except OSError as error:
             raise TaskFailed(f"the output cannot be read: {error.strerror}") from None
-        # The envelope's own metadata takes this name.
-        for name in [name for name in blobs if name.split("/")[0].lower() == METADATA]:
+        for name in [name for name in blobs if name.split("/")[0].lower() in (METADATA, *ours)]:
             free = f"agent-{name}"
             while free in blobs:
                 free = f"agent-{free}"
             blobs[free] = blobs.pop(name)
-        return blobs
+        return {**blobs, **ours}

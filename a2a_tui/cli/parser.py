@@ -3,7 +3,7 @@
 import argparse
 
 from a2a_tui import __version__
-from a2a_tui.cli.flags import acting, agents, reading, sending, serving, setup, working
+from a2a_tui.cli.flags import acting, agents, code, reading, sending, serving, setup, working
 from a2a_tui.cli.flags.common import add_bus
 
 _EXAMPLES = """\
@@ -30,6 +30,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.set_defaults(run="console:console")
     verbs = parser.add_subparsers(title="verbs (with none, the console opens)", metavar="VERB")
-    for area in (setup, agents, sending, working, reading, acting, serving):
+    for area in (setup, agents, sending, working, reading, acting, code, serving):
         area.declare(verbs)
     return parser

@@ -2,14 +2,13 @@
 
 import os
 import re
-import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 from a2a_tui.git.advice import with_advice
-from a2a_tui.system.processes import end_group, spawn_apart
+from a2a_tui.system.processes import run_apart
 from a2a_tui.text import inert
 
 # Set when we are started from a git hook; they would point git at another repository.
@@ -57,30 +56,20 @@ class Finished:
         return with_advice(inert(without_credentials(said))[-2000:])
 
 
-def run_git(directory: Path, *arguments: str, timeout: float | None = None) -> Finished:
+def git_environment() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    env |= _NO_PROMPTS | {"LANGUAGE": "C"}
+    return env | _NO_PROMPTS | {"LANGUAGE": "C"}
+
+
+def run_git(directory: Path, *arguments: str, timeout: float | None = None) -> Finished:
     try:
-        process = spawn_apart(["git", *arguments], directory, env)
+        done = run_apart(["git", *arguments], directory, git_environment(), b"", timeout)
     except FileNotFoundError as error:
         raise BusError(f"cannot run git in {directory}: {error}") from None
-    try:
-        out, err = process.communicate(timeout=timeout)
-    except (subprocess.TimeoutExpired, KeyboardInterrupt) as interruption:
-        _end(process)
-        if isinstance(interruption, KeyboardInterrupt):
-            raise
+    except TimeoutError:
         raise TimedOut(f"the remote gave no answer within {timeout:g} s") from None
-    return Finished(
-        process.returncode == 0, out.decode(errors="replace"), err.decode(errors="replace")
-    )
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    # TERM lets git remove its lock files; KILL would leave them on a path remote.
-    end_group(process.pid)
-    with suppress(subprocess.TimeoutExpired):
-        process.communicate(timeout=1)
+    out, err = (said.decode(errors="replace") for said in (done.stdout, done.stderr))
+    return Finished(done.returncode == 0, out, err)
 
 
 def git_output(directory: Path, *arguments: str) -> str:

@@ -13,6 +13,7 @@ from a2a_tui.system.files import write_whole
 
 ANYONE = "anyone"
 KINDS = ("command", "builtin", "person", "acp", "preset", "plugin", "model")
+_OF_CODING = ("base", "setup", "check", "shared_checkout", "push", "protect")
 _MAY_NAME_A_MODEL = ("builtin", "preset", "plugin")
 
 
@@ -43,8 +44,17 @@ class AgentConfig(BaseModel):
     jobs: int | None = Field(default=None, ge=1)
     """The most tasks that it runs at once in this clone. None leaves that to the worker."""
     paused: bool = False
+    repo: str | None = None
+    """The code repository that its tasks edit."""
+    repo_id: str = ""
+    base: str | None = None
+    setup: str | None = None
+    check: str | None = None
+    shared_checkout: bool = False
+    push: str | None = None
+    protect: list[str] = Field(default_factory=list)
 
-    @field_validator("command", "acp")
+    @field_validator("command", "acp", "setup", "check")
     @classmethod
     def _splits(cls, command: str | None) -> str | None:
         if command is not None and not shlex.split(command):
@@ -56,6 +66,10 @@ class AgentConfig(BaseModel):
         kinds = [kind for kind in KINDS if getattr(self, kind)]
         if len(kinds) != 1 and not (kinds[1:] == ["model"] and kinds[0] in _MAY_NAME_A_MODEL):
             raise ValueError(f"an agent needs exactly one of {', '.join(KINDS)}")
+        if not self.repo and (given := [name for name in _OF_CODING if getattr(self, name)]):
+            raise ValueError(f"{given[0].replace('_', '-')} needs a repo")
+        if self.repo and kinds[0] in ("builtin", "person", "a2a"):
+            raise ValueError(f"a {kinds[0]} agent does not edit files here, so it takes no repo")
         return self
 
     @property

@@ -10,6 +10,7 @@ from a2a_tui.bus.rivals import rivals_of
 from a2a_tui.local.config import ANYONE, AgentConfig
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.lookup import locate
+from a2a_tui.operations.overlap import overlap
 from a2a_tui.protocol.manifest import takes
 from a2a_tui.protocol.request import Request
 from a2a_tui.text import one_line
@@ -32,7 +33,7 @@ def admit(
     name = next(willing, None)
     if name is None or is_in_conflict(bus, draft, record) or missing_context(bus, draft, record):
         return None
-    return name
+    return None if overlap(bus, draft, record) else name
 
 
 def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:

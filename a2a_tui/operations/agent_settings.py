@@ -30,6 +30,10 @@ def complete(name: str, agent: AgentConfig) -> AgentConfig:
     can_play_it = name in ROLES and not (agent.command or agent.plugin)
     role = agent.builtin or agent.role or (name if can_play_it else None)
     agent = prepared(agent.model_copy(update={"role": role}))
+    if agent.repo:
+        from a2a_tui.coding.setup import prepare
+
+        agent = prepare(agent)
     if agent.key_env and agent.key_env not in agent.env:
         agent = agent.model_copy(update={"env": [*agent.env, agent.key_env]})
     shipped = shipped_manifest(role) if role else {}

@@ -140,7 +140,8 @@ def stage_manifest(draft: Draft, name: str, agent: AgentConfig) -> None:
         "inbox_path": f"{draft.layout.inbox}/",
         "description": agent.description or before.get("description") or f"A {agent.kind} agent.",
     }
-    manifest |= {key: value for key, value in before.items() if key not in manifest}
+    manifest |= {"repository": agent.repo_id} if agent.repo else {}
+    manifest |= {k: v for k, v in before.items() if k not in manifest and k != "repository"}
     if manifest != before:
         draft.put(path, jsonfile.dump(manifest))
 

@@ -15,6 +15,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import why_no_agent
 from a2a_tui.operations.agents import AgentInfo, agents_in
 from a2a_tui.operations.lookup import UnknownTask, find
+from a2a_tui.operations.overlap import overlap
 from a2a_tui.operations.timeline import Step, timeline
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import METADATA, attachment_directory
@@ -109,7 +110,7 @@ def task_detail(bus: Bus, prefix: str) -> Detail:
         record = find(bus, draft, prefix)
         task = record.summary(delivered=record.id not in draft.touched_tasks())
         if task.state is State.SUBMITTED:
-            task = replace(task, problem=_why_waiting(draft, record, agents_in(bus, draft)))
+            task = replace(task, problem=_why_waiting(bus, draft, record, agents_in(bus, draft)))
     except UnknownTask:
         drops = [drop for drop in pending.invalid if drop.theirs.id.startswith(prefix)]
         drops = [drop for drop in drops if drop.theirs.id == prefix] or drops
@@ -159,7 +160,7 @@ def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
     tasks = {}
     for record in open_records(draft):
         task = record.summary(delivered=record.id not in undelivered)
-        if task.state is State.SUBMITTED and (problem := _why_waiting(draft, record, agents)):
+        if task.state is State.SUBMITTED and (problem := _why_waiting(bus, draft, record, agents)):
             task = replace(task, problem=problem)
         tasks[record.id] = task
     for drop in pending.invalid:
@@ -168,9 +169,9 @@ def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
     return tasks
 
 
-def _why_waiting(draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
+def _why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
     if not why_no_agent(draft, record, [agent for agent in agents if not agent.paused]):
-        return None
+        return overlap(bus, draft, record)
     return why_no_agent(draft, record, agents) or AGENT_PAUSED
 
 

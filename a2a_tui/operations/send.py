@@ -21,6 +21,7 @@ from a2a_tui.operations.agents import agents_in
 from a2a_tui.operations.attaching import Attachments, attachments_beside, read_attachments
 from a2a_tui.operations.conversation import last_step, open_questions
 from a2a_tui.operations.lookup import find, locate
+from a2a_tui.operations.overlap import warning_at_send
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.protocol.request import DEFAULT_METHOD, Request, origin, parse_request
@@ -164,7 +165,7 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
             )
         else:
             unserved = why_no_agent(draft, record, agents) if record.inbox else None
-            sent.append(Sent(item.id, True, unserved))
+            sent.append(Sent(item.id, True, unserved or warning_at_send(bus, draft, record)))
     return sent
 
 

@@ -15,3 +15,4 @@ class ErrorCode(IntEnum):
     TIMED_OUT = -31003
     OUTPUT_REFUSED = -31004
     LIMIT_REACHED = -31005
+    BRANCH_CHANGED = -31006

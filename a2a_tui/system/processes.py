@@ -34,6 +34,23 @@ def spawn_apart(
     )
 
 
+def run_apart(
+    command: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, timeout: float | None
+) -> subprocess.CompletedProcess[bytes]:
+    process = spawn_apart(command, cwd, env, subprocess.PIPE if stdin else subprocess.DEVNULL)
+    try:
+        out, err = process.communicate(stdin or None, timeout)
+    except (subprocess.TimeoutExpired, KeyboardInterrupt) as interruption:
+        # TERM lets git remove its lock files; KILL would leave them on a path remote.
+        end_group(process.pid)
+        with suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=1)
+        if isinstance(interruption, KeyboardInterrupt):
+            raise
+        raise TimeoutError(f"no answer within {timeout:g} s") from None
+    return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+
 def end_group(leader: int, *, force: bool = False) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)

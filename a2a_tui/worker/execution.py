@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from a2a_tui.agents.command import Command, Interrupted
+from a2a_tui.agents.command import Command, Interrupted, Log
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.kinds import command_line, settings_variable
 from a2a_tui.agents.workspace import Workspace
@@ -16,6 +17,7 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.permissions import DIRECTORY_VARIABLE
+from a2a_tui.local.strays import Stray, note_stray
 from a2a_tui.operations.answering import context_of, success
 from a2a_tui.operations.reading import log_path
 from a2a_tui.protocol import limits, response
@@ -97,7 +99,7 @@ class Execution:
     def _work(self) -> tuple[bytes, dict[str, Blob]]:
         bus, tip, record, run = self._bus, self._tip, self._record, self.run
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
-        workspace.prepare(record, context_of(bus, tip, record, self.agent_name))
+        workspace.prepare(record, context := context_of(bus, tip, record, self.agent_name))
         command = Command(
             arguments=command_line(self.agent),
             directory=workspace.work,
@@ -112,8 +114,29 @@ class Execution:
         log_file = log_path(self._bus, run.task_id)
         log_file.parent.mkdir(exist_ok=True)
         with log_file.open("ab", buffering=0) as log:
-            result = command.run(log, self._stop, self._note_process)
-        return success(bus, tip, record, self.agent_name, result, workspace.artifacts())
+            if self.agent.repo:
+                result, patches = self._code(command, log, [record, *context.ancestors])
+            else:
+                result, patches = self._run(command, log), {}
+        return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
+
+    def _run(self, command: Command, log: Log) -> dict[str, Any]:
+        return command.run(log, self._stop, self._note_process)
+
+    def _code(
+        self, command: Command, log: Log, lineage: list[Record]
+    ) -> tuple[dict[str, Any], dict[str, Blob]]:
+        from a2a_tui.coding.job import CodingJob
+        from a2a_tui.coding.place import BranchChanged
+
+        name, scratch = self.agent_name, self._bus.runs.scratch(self.run.nonce)
+        job = CodingJob(name, self.agent, lineage, command, self._run, log, self._stop, scratch)
+        try:
+            return job.carry_out()
+        except BranchChanged as changed:
+            stray = Stray(self.run.task_id, str(changed), str(changed.directory))
+            note_stray(self._bus.clone.state, stray)
+            raise
 
     def _note_process(self, pid: int) -> None:
         with suppress(OSError):  # The mark in its environment finds it too.

@@ -38,9 +38,22 @@ def declare(verbs: Any) -> None:
     add.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
     add.add_argument("--lease", metavar="S", type=seconds, help="of a claim (default 300)")
     add.add_argument("--jobs", metavar="N", type=positive, help="its most tasks at a time")
+    _declare_coding(add.add_argument_group("to make it a coding agent"))
     for verb, about in (("pause", "claim nothing new for an agent"), ("resume", "end a pause")):
         add_verb(actions, verb, f"agents:{verb}", about).add_argument("name", metavar="NAME")
     add_verb(actions, "list", "agents:list_", "list the agents of the bus", json=True)
     remove = add_verb(actions, "remove", "agents:remove", "stop running an agent here")
     remove.add_argument("name", metavar="NAME")
     remove.add_argument("--keep-manifest", action="store_true", help="it still runs elsewhere")
+
+
+def _declare_coding(group: Any) -> None:
+    group.add_argument("--repo", metavar="PATH", help="each task gets a worktree and a branch here")
+    group.add_argument("--base", metavar="REF", help="where tasks start (default: its HEAD)")
+    group.add_argument("--setup", metavar="CMD", help="runs in each new worktree")
+    group.add_argument("--check", metavar="CMD", help="the gate; {files} is the changed files")
+    group.add_argument("--push", metavar="REMOTE", help="push each task's branch there")
+    add_many(group, "--protect", "BRANCH", "one more that the agent's git may not move")
+    group.add_argument(
+        "--shared-checkout", action="store_true", help="no worktrees: one task at a time"
+    )

@@ -15,6 +15,7 @@ from a2a_tui.operations.agents import agents_in
 from a2a_tui.operations.escalations import (
     answers,
     claims,
+    coding,
     files,
     local,
     people,
@@ -37,6 +38,7 @@ _ID_START = re.compile("[0-9a-f]{4,}")
 
 def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     yield from permission_requests(bus)
+    yield from coding.changed_branches(bus, draft)
     if case := rewritten.rewritten_history(bus):
         yield case
     yield from (local.failure(bus, trouble) for trouble in bus.troubles.all())

@@ -7,6 +7,7 @@ from a2a_tui.bus.record import Record
 from a2a_tui.operations.admission import RUN_WITHOUT_CONTEXT, missing_context, why_no_agent
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.operations.escalations.coding import overlapping
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.names import is_safe_id
@@ -62,7 +63,7 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
             if is_safe_id(agent.id)
         ]
         return case(Kind.NO_AGENT, problem, *assignments, rejection(problem))
-    return None
+    return overlapping(bus, draft, record)
 
 
 def _record_only(_ruling: Ruling) -> None:

@@ -1,0 +1,84 @@
+"""code list, diff, fix, merge, discard and clean."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+from a2a_tui.cli.output import say, short, show, show_json, show_table
+from a2a_tui.cli.sending import report
+from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations import code
+from a2a_tui.text import one_line
+
+
+def list_(arguments: Namespace) -> int:
+    branches = code.branches(chosen_bus(arguments))
+    if arguments.json:
+        show_json([_as_json(branch) for branch in branches])
+    elif branches:
+        rows = (
+            (short(b.task_id), b.state, b.check or "", str(len(b.files)), one_line(b.title, 45))
+            for b in branches
+        )
+        show_table(("ID", "STATE", "CHECK", "FILES", "TASK"), rows)
+        for met in dict.fromkeys(met for branch in branches for met in branch.collisions):
+            how = "conflict in" if met.conflicts else "merge cleanly, though both change"
+            paths = one_line(", ".join(met.conflicts or met.shared))
+            show(f"{' and '.join(map(short, met.task_ids))} {how} {paths}")
+    else:
+        say("no coding task has a branch here")
+    return 0
+
+
+def diff(arguments: Namespace) -> int:
+    patch = code.diff(chosen_bus(arguments), arguments.id)
+    if sys.stdout.isatty():
+        show(patch.decode(errors="replace"))
+    else:
+        sys.stdout.buffer.write(patch)
+    return 0
+
+
+def fix(arguments: Namespace) -> int:
+    bus = chosen_bus(arguments)
+    return report(bus, [code.send_back(bus, arguments.id)], arguments.wait)
+
+
+def merge(arguments: Namespace) -> int:
+    say(code.merge(chosen_bus(arguments), arguments.id))
+    return 0
+
+
+def discard(arguments: Namespace) -> int:
+    say(code.discard(chosen_bus(arguments), arguments.id))
+    return 0
+
+
+def clean(arguments: Namespace) -> int:
+    outcomes = code.clean_up(chosen_bus(arguments), dry_run=arguments.dry_run)
+    gone = "would remove" if arguments.dry_run else "removed"
+    for branch, reason in outcomes.items():
+        show(f"kept {branch}: {reason}" if reason else f"{gone} {branch}")
+    if not outcomes:
+        say("there is nothing to clean up")
+    return 0
+
+
+def _as_json(branch: code.Branch) -> dict[str, Any]:
+    collisions = [
+        {"with": other, "files": met.shared, "conflicts": met.conflicts}
+        for met in branch.collisions
+        for other in met.task_ids
+        if other != branch.task_id
+    ]
+    return {
+        "id": branch.task_id,
+        "state": branch.state,
+        "branch": branch.name,
+        "commit": branch.commit,
+        "changed_files": branch.files,
+        "check": branch.check,
+        "repository": str(branch.repository),
+        "worktree": branch.worktree and str(branch.worktree),
+        "collisions": collisions,
+    }

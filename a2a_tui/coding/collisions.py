@@ -1,0 +1,53 @@
+"""Which tasks touch the same files, and which of those would really conflict."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+from a2a_tui.coding.ledger import Entry
+from a2a_tui.coding.tree import GitFailed, Tree
+from a2a_tui.git.merging import merge_trees
+
+
+@dataclass(frozen=True)
+class Progress:
+    entry: Entry
+    is_live: bool
+    content: str
+    """A tree or a commit with its work so far."""
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Collision:
+    task_ids: tuple[str, str]
+    shared: tuple[str, ...]
+    conflicts: tuple[str, ...]
+
+
+def progress(repository: Tree, entry: Entry, is_live: bool) -> Progress:
+    content = repository.commit_of(entry.branch_ref) or entry.commit or entry.base
+    if entry.worktree and not entry.commit:
+        with suppress(GitFailed, OSError):  # It is being made or removed just now.
+            tree = Tree(Path(entry.worktree))
+            content = tree.snapshot() if (tree.git_dir / "index").exists() else content
+    not_its_work = () if entry.commit else {*entry.included, *entry.by_products}
+    files = (path for path in repository.changed(entry.base, content) if path not in not_its_work)
+    return Progress(entry, is_live, content, tuple(files))
+
+
+def collisions(repository: Tree, tasks: Sequence[Progress]) -> Iterator[Collision]:
+    for one, other in combinations(tasks, 2):
+        if not (shared := sorted(set(one.files) & set(other.files))):
+            continue
+        fork = repository.ask("merge-base", one.entry.base, other.entry.base)
+        builds_on_it = any(
+            earlier.commit and repository.reaches(later.base, earlier.commit)
+            for earlier, later in ((one.entry, other.entry), (other.entry, one.entry))
+        )
+        if fork and not builds_on_it:
+            merged = merge_trees(repository.root, fork, one.content, other.content)
+            conflicts = tuple(path for path in merged.conflicts if path in shared)
+            yield Collision((one.entry.task_id, other.entry.task_id), tuple(shared), conflicts)

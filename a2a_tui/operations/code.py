@@ -1,0 +1,141 @@
+"""The branches that this machine's coding agents have made: review, merge, discard, clean up."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.coding import finishing
+from a2a_tui.coding.collisions import Collision, collisions, progress
+from a2a_tui.coding.ledger import Entry, Ledger
+from a2a_tui.coding.open_work import unmerged_files
+from a2a_tui.coding.tree import GitFailed, Tree
+from a2a_tui.errors import InputError
+from a2a_tui.operations.following import follow
+from a2a_tui.operations.lookup import find, locate
+from a2a_tui.operations.send import Sent, iterate
+
+
+@dataclass(frozen=True)
+class Branch:
+    task_id: str
+    agent: str
+    title: str
+    name: str
+    state: str
+    """running, open, merged, stopped (it ended with no commit) or interrupted."""
+    commit: str | None
+    files: tuple[str, ...]
+    """Its changes so far."""
+    check: str | None
+    """passed or failed."""
+    repository: Path
+    worktree: Path | None
+    collisions: tuple[Collision, ...]
+
+
+def branches(bus: Bus) -> list[Branch]:
+    """Oldest first. It looks into each running task's worktree."""
+    draft, found = bus.pending().draft, []
+    for repository, ledger in _repositories(bus):
+        entries = (entry for entry in ledger.entries() if entry.state != "removed")
+        tasks = [progress(repository, entry, ledger.is_live(entry)) for entry in entries]
+        states = {t.entry.name: _state(repository, t.entry, t.is_live) for t in tasks}
+        unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
+        met = list(collisions(repository, unmerged))
+        for task in tasks:
+            entry, record = task.entry, locate(bus, draft, task.entry.task_id)
+            check = _check(record.response.result) if record and record.response else None
+            found.append(
+                Branch(
+                    task_id=entry.task_id,
+                    agent=entry.agent,
+                    title=entry.title,
+                    name=entry.branch,
+                    state=states[entry.name],
+                    commit=entry.commit,
+                    files=task.files,
+                    check=None if check is None else "passed" if check.get("passed") else "failed",
+                    repository=repository.root,
+                    worktree=Path(entry.worktree) if entry.worktree else None,
+                    collisions=tuple(c for c in met if entry.task_id in c.task_ids),
+                )
+            )
+    return found
+
+
+def diff(bus: Bus, task_id: str) -> bytes:
+    """Its own changes, committed or not."""
+    repository, entry = _find(bus, task_id)
+    task = progress(repository, entry, False)
+    return repository.patch(entry.base, repository.grafted(entry.base, task.content, task.files))
+
+
+def merge_target(bus: Bus, task_id: str) -> str:
+    """The branch that `merge` would merge into. Raises StateChanged if it cannot."""
+    return finishing.merge_target(*_find(bus, task_id))[0]
+
+
+def merge(bus: Bus, task_id: str) -> str:
+    repository, entry = _find(bus, task_id)
+    return f"{entry.branch} is merged into {finishing.merge(repository, entry)}"
+
+
+def discard(bus: Bus, task_id: str) -> str:
+    repository, entry = _find(bus, task_id)
+    kept = finishing.discard(repository, entry)
+    return f"{entry.branch} is discarded" + (f"; its work stays under {kept}" if kept else "")
+
+
+def clean_up(bus: Bus, *, dry_run: bool = False) -> dict[str, str | None]:
+    """Each branch, with the reason if it was spared."""
+    return {
+        entry.branch: finishing.clear_away(repository, entry, dry_run=dry_run)
+        for repository, ledger in _repositories(bus)
+        for entry in ledger.entries()
+        if entry.state != "removed"
+    }
+
+
+def send_back(bus: Bus, task_id: str) -> Sent:
+    """Ask the agent to mend what the gate found. It needs no copy of the code."""
+    followed = follow(bus, task_id)
+    check = _check((followed.detail.response or {}).get("result"))
+    if check is None or check.get("passed"):
+        raise InputError(f"{followed.last_id} has no failed check")
+    wish = "Make the check pass\n\nMend the code, not the check. Its output:"
+    return iterate(bus, followed.last_id, f"{wish}\n\n{check.get('output')}")
+
+
+def _check(result: object) -> dict[str, Any] | None:
+    check = result.get("check") if isinstance(result, dict) else None
+    return check if isinstance(check, dict) else None
+
+
+def _state(repository: Tree, entry: Entry, is_live: bool) -> str:
+    if is_live or entry.state == "running":
+        return "running" if is_live else "interrupted"
+    if not entry.commit:
+        return "stopped"
+    trunk = repository.commit_of(entry.base_branch or "HEAD")
+    tip = repository.commit_of(entry.branch_ref) or entry.commit
+    return "merged" if trunk and not unmerged_files(repository, trunk, tip) else "open"
+
+
+def _repositories(bus: Bus) -> Iterator[tuple[Tree, Ledger]]:
+    for path in sorted({agent.repo for agent in bus.config().agents.values() if agent.repo}):
+        with suppress(GitFailed):
+            found = Tree(Path(path)), Ledger(Tree(Path(path)))
+            yield found
+
+
+def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
+    record = find(bus, bus.pending().draft, prefix)
+    request = record.request_file.blob.id if record.request_file else None
+    for repository, ledger in _repositories(bus):
+        for entry in reversed(ledger.of_task(record.id)):
+            if entry.request == request:
+                return repository, entry
+    raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")

@@ -1,0 +1,28 @@
+"""P4."""
+
+
+def test_a_failure_is_in_the_result_and_goes_back_as_an_iteration(project):
+    script = """
+    if [ -z "$A2A_CONTEXT_DIR" ]; then echo BAD > x; rm b.txt
+    elif [ ! -e y ]; then grep -o 'x:BAD' | head -1 > y
+    else echo good > x; fi"""
+    project.add_agent(script=script, check="sh -c '! grep -H ^BAD \"$@\"' sh {files}")
+    check = project.run("Write x")["check"]
+    assert check["output"] == "x:BAD\nthe check exited with status 1"
+    assert (check["passed"], check["files"]) == (False, ["x"])
+    task_id = "t"
+    for passes in (False, True):  # The first revision leaves x as it was.
+        task_id = project.dev.cli("code", "fix", task_id).stdout.strip()
+        assert project.dev.drain()
+        assert project.outcome(task_id)["check"]["passed"] is passes
+    assert project.git("show", f"a2a/{task_id}:y") == "x:BAD"
+    assert "no failed check" in project.dev.cli("code", "fix", task_id, status=2).stderr
+
+
+def test_a_files_name_is_never_an_option_or_shell_code(project):
+    script = "echo 1 > ./--help; echo 2 > '$(touch ran)'"
+    project.add_agent(check="cat {files}")
+    assert project.run(script)["check"]["output"] == "2\n1\n"
+    project.add_agent(check="sh -c 'cat {files}'")
+    check = project.run(script, "u")["check"]
+    assert not check["passed"] and "as its own word" in check["output"]
