@@ -19,7 +19,8 @@ def merge_trees(repository: Path, ancestor: str, ours: str, theirs: str) -> Merg
     """Each of the three names a tree or a commit."""
     try:
         git = pygit2.Repository(str(repository))
-        index = git.merge_trees(*(git[name].peel(pygit2.Tree) for name in (ancestor, ours, theirs)))
+        old, one, other = (git[name].peel(pygit2.Tree) for name in (ancestor, ours, theirs))
+        index = git.merge_trees(old, one, other)
         if index.conflicts is None:
             return Merged(str(index.write_tree(git)))
         paths = {entry.path for sides in index.conflicts for entry in sides if entry}
