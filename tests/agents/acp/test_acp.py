@@ -11,7 +11,9 @@ from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.escalations import resolve
 from a2a_tui.operations.reading import log_path
 from tests.support.assistants import envelope, outcome
+from tests.support.gates import no_detached_left
 from tests.support.world import eventually
+from tests.tui.driving import console
 
 pytest.importorskip("acp")
 AGENT = shlex.join([sys.executable, str(Path(__file__).with_name("scripted_agent.py"))])
@@ -110,3 +112,18 @@ def test_a_failure_names_its_cause(ann, flag, expected):
 def test_bad_options_are_refused(ann, options):
     with pytest.raises(InputError, match="permission_wait"):
         give(ann, options=options)
+
+
+async def test_the_console_shows_and_answers_a_detached_workers_request(ann):
+    task = give(ann, ("edit", "a.txt"))
+    with no_detached_left(ann):
+        ann.cli("work", "--detach")
+        async with console(ann.bus) as me:
+            await me.sees("1 needs you (c)")
+            await me.press("c")
+            await me.sees("PERMISSION", "new file a.txt", "+new")
+            await me.press("2", "enter")
+            await me.sees("Decide?", "Allow it this once")
+            await me.press("enter")
+            await me.until(lambda: f"outbox/res_{task}.json" in ann.world.paths())
+    assert envelope(ann) == {"a.txt": "new"}
