@@ -17,8 +17,8 @@ async def test_agents_show_their_record_and_local_ones_are_steered(ann, bob):
     add_gated(ann)
     async with console(ann.bus, SMALL) as operator:
         await operator.press("a")
-        await operator.sees("2 here · 1 remote", "0/1 idle", "50%", "···········█")
-        await operator.press("j", "p")
+        await operator.sees("3 here · 1 remote", "0/1 idle", "50%", "···········█")
+        await operator.press("j", "j", "p")
         await operator.sees("‖ paused")
         for text in ("first job", "second job"):
             bob.send(text, to="slow")
@@ -89,7 +89,7 @@ async def test_a_detached_worker_takes_over_and_is_found_again(ann):
 async def test_the_top_line_counts_paused_agents(personal):
     async with console(personal) as me:
         await me.press("a")
-        await me.sees("1 here")
+        await me.sees("2 here")
         await me.press("p")
         await me.sees("‖ paused")
         await me.press("escape")

@@ -20,7 +20,7 @@ async def test_a_conflict_is_compared_previewed_and_decided(team, origin, confli
     async with console(team, size) as me:
         await me.sees("1 needs you (c)")
         await me.press("c")
-        await me.sees("CONFLICT_EXISTS plan (1 of 1)", "editor", "≠")
+        await me.sees("CONFLICT_EXISTS plan (1 of 1)", "plain · ", "≠")
         assert any("risks" in line and "costs" in line for line in me.screen().splitlines())
         await me.press("1", "enter")
         await me.sees("Give a reason")

@@ -13,7 +13,7 @@ async def test_a_newcomer_gets_a_profile_and_iterates_on_it(personal, orders, si
         await me.press("enter")
         await me.sees("✓ completed", "3 rows")
         await me.press("i", *"only amount", "enter")
-        await me.sees("└ ✓ only amount")
+        await me.sees("└↻ ✓ only amount")
         first, second = all_tasks(personal)
         assert me.app.main.board.selected.id == second.id
     assert (first.method, first.recipient_id) == ("data_profiling", "data_analyst")
