@@ -33,14 +33,17 @@ _LOADERS: dict[str, Loader] = {
 _LAST_RESORT: dict[str, Loader] = {".txt": load_delimited, ".json": load_json_lines}
 
 
-def attached_files(job: Job) -> list[Path]:
-    """The task's own attachments in the order sent and, if none is a table, those it inherits."""
+def attached_files(job: Job, *, beside_tables: bool = False) -> list[Path]:
+    """The task's own attachments in the order sent or, if it has none, those that it inherits.
+
+    With `beside_tables`, a contract or a document of its own joins the inherited tables.
+    """
     listed = job.params.get("attachments")
     entries = listed if isinstance(listed, list) else []
     order = [entry.get("name") for entry in entries if isinstance(entry, dict)]
     files = _files_in(job.input_dir)
     files.sort(key=lambda at: order.index(at.name) if at.name in order else len(order))
-    if job.context_dir and not any(map(is_table, files)):
+    if job.context_dir and not any(map(is_table, files) if beside_tables else files):
         own = {path.name for path in files}
         inherited = _files_in(job.context_dir / "attachments")
         files += [path for path in inherited if path.name not in own]

@@ -1,6 +1,7 @@
 """The figures for a table's columns, as values that JSON can hold."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from a2a_tui.agents.analyst.database import Column, Database, Table, stacked
@@ -18,7 +19,8 @@ _MEAN = (
 
 def table_figures(database: Database, table: Table, rows: int) -> list[tuple[dict[str, Any], int]]:
     """For each column: its figures, and how many NaN or infinite values counted as null."""
-    by_type, found = defaultdict(list), {}
+    by_type = defaultdict(list)
+    found: dict[str, Sequence[Any]] = {}
     for column in table.columns:
         by_type[column.type].append(column.sql)
     for kind, names in by_type.items():

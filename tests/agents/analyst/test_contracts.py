@@ -51,6 +51,8 @@ def test_each_broken_rule_is_counted_and_mended_data_passes_the_same_contract(as
         ("day", "type"): (1, [(1, "30/02/2024")]),
         ("day", "maximum"): (1, [(2, "01/01/2025")]),
     }
+    looser = json.dumps({"fieldsMatch": "subset", "fields": [{"name": "id", "type": "number"}]})
+    assert ask({"looser.json": looser}, "try this", parent=failed).result["valid"] is True
     saved = "Title\n" + GOOD.replace(",", ";").replace(".", ",")
     assert ask({"t.csv": saved}, "mended", parent=failed).result["valid"] is True
 

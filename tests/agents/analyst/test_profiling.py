@@ -72,7 +72,7 @@ def test_a_wish_not_understood_is_admitted(ask, wish):
 
 
 def test_iteration_with_new_data_replaces_everything(ask):
-    result = ask({"new.csv": "a\n1\n"}, "try this", parent=ask(SHOP)).result
+    result = ask({"new.json": '[{"a": 1}]'}, "try this", parent=ask(SHOP)).result
     assert (result["row_count"], result["kept"]) == (1, [])
     assert "new attachments" in result["replaced"][0]
 

@@ -63,7 +63,7 @@ def chart(job: Job, database: Database) -> dict[str, Any]:
     (job.output_dir / SPEC).write_text(text + "\n", "utf-8", "replace")
     summary = f"{spec['mark']['type'].capitalize()} chart: {spec['title']}, in {SPEC}"
     if not choice.named:
-        summary += ". No column was named, so I chose"
+        summary += " (no column was named)"
     if len(steps) > 1 and steps[1].result.get("spec") == spec:
         summary = f"Unchanged: name other columns, a mark or an aggregate. {summary}"
     return {"summary": summary, "file": table.file_name, "notes": notes, "spec": spec}

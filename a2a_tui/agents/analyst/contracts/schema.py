@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 
+from a2a_tui.agents.analyst.attachments import is_table
 from a2a_tui.agents.analyst.phrases import quoted
 from a2a_tui.agents.analyst.thread import AskSender, invalid, steps_of
 from a2a_tui.agents.handler import Job
@@ -76,7 +77,11 @@ class Contract(_Part):
 
 def contract_of(job: Job, files: list[Path]) -> tuple[Contract, list[Path]]:
     """The newest contract, and the files that are not contracts."""
-    attached = {path: found for path in files if (found := _contract_in(path, files))}
+    inline = any(step.params.get("contract") for step in steps_of(job))
+    jsons = [path for path in files if path.suffix.lower() == ".json"]
+    # The only JSON file beside a table is meant as the contract, so its faults are reported.
+    surely = len(jsons) == 1 and any(map(is_table, files)) and not inline
+    attached = {path: found for path in jsons if (found := _contract_in(path, surely=surely))}
     rest = [path for path in files if path not in attached]
     by_name = {path.name: found for path, found in attached.items()}
     for step in steps_of(job):
@@ -102,10 +107,10 @@ def contract_of(job: Job, files: list[Path]) -> tuple[Contract, list[Path]]:
     )
 
 
-def _contract_in(path: Path, files: list[Path]) -> dict[str, Any] | None:
-    if path.suffix.lower() != ".json" or path.stat().st_size > limits.MESSAGE_BYTES:
+def _contract_in(path: Path, *, surely: bool) -> dict[str, Any] | None:
+    if path.stat().st_size > limits.MESSAGE_BYTES:
         return None
-    if sum(each.suffix.lower() == ".json" for each in files) == 1 < len(files):
+    if surely:
         return _loaded(path.read_bytes(), quoted(path.name))
     try:
         found = jsonfile.load_object(path.read_bytes())

@@ -29,7 +29,7 @@ Violation = dict[str, Any]
 
 
 def validate(job: Job, database: Database) -> dict[str, Any]:
-    contract, files = contract_of(job, attached_files(job))
+    contract, files = contract_of(job, attached_files(job, beside_tables=True))
     tables = load_tables(job, database, files, as_text=True)
     table = chosen_table(job, tables, {field.name for field in contract.fields})
     columns = {column.name: column for column in table.columns}

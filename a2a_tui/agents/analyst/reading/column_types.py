@@ -79,7 +79,8 @@ def _survey(
     """By column: what it can be read as, and its markers for gaps with an example."""
     (rows,) = database.row(f"SELECT count(*) FROM {staged}")
     strings = {column.sql for column in columns if column.quoted}
-    meanings, missing = {}, {}
+    meanings: dict[str, Interpretation] = {}
+    missing: dict[str, tuple[int, str]] = {}
     for cells in stacked(staged, [column.sql for column in columns if not column.nested], rows):
         database.rows(
             f"CREATE OR REPLACE TABLE spelled AS SELECT col, v, count(*) AS times FROM {cells} "
