@@ -73,7 +73,6 @@ async def test_bus_text_is_shown_as_text_on_every_screen(hostile_bus):
     screens = [
         (["i"], SPELLED),
         (["o"], "[b]report.md"),
-        (["a"], "About   " + SPELLED),
         (["t"], MARKUP),
         (["c"], SPELLED),
         (["s", "shift+tab", "shift+tab", "down"], SPELLED),
@@ -87,7 +86,11 @@ async def test_bus_text_is_shown_as_text_on_every_screen(hostile_bus):
             await shows_as_text(me, mark)
             while me.app.screen is not me.app.main:
                 await me.press("escape")
-        await me.press("ctrl+p")
+        await me.press("a")
+        await me.sees("1 remote")
+        await me.press("end")
+        await shows_as_text(me, "About   " + SPELLED)
+        await me.press("escape", "ctrl+p")
         await me.paste(MARKUP)
         await shows_as_text(me, MARKUP, "No matches")
         await me.press("escape")

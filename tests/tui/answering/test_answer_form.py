@@ -90,3 +90,15 @@ async def test_an_iteration_says_what_it_kept_and_replaced(personal, orders, tmp
     async with console(personal, SMALL) as me:
         me.app.main.board.reveal(second)
         await me.sees("Kept     my orders.csv", "Replaced notes.txt, text")
+
+
+async def test_a_hostile_request_stays_text_and_the_editor_writes_the_answer(personal, monkeypatch):
+    monkeypatch.setenv("VISUAL", """sh -c 'echo from the editor > "$0"'""")
+    task = send(personal, "[/x][@click=app.quit]hi\x1b[2J", to=PM).id
+    async with console(personal, SMALL) as me:
+        await me.sees("1 needs you")
+        await me.press("e", "ctrl+o")
+        await me.sees("(me): [/x][@click=app.quit]hi\\x1b[2J", "from the editor")
+        await me.press("enter")
+        await me.sees("✓ completed")
+    assert follow(personal, task).detail.response["result"] == {"text": "from the editor"}
