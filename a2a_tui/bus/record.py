@@ -134,6 +134,7 @@ class Record:
             claimed_at=claim.since if claim else 0.0,
             delivered=delivered,
             problem=self.problem,
+            check_failed=response is not None and _check_failed(response.result),
         )
 
     @cached_property
@@ -154,6 +155,13 @@ class Record:
         found = (File(f"{directory}/{name}", blob) for name, blob in named.items())
         mine = [file for file in found if self.layout.locate(file.path) == (place, self.id)]
         return sorted(mine, key=lambda file: not file.path.lower().endswith(".json"))
+
+
+def _check_failed(result: object) -> bool:
+    match result:
+        case {"changed_files": list(), "check": {"passed": False}}:
+            return True
+    return False
 
 
 def read_request(file: File) -> Request | str:

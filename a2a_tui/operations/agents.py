@@ -28,6 +28,8 @@ class AgentInfo:
     kind: str | None
     paused: bool = False
     jobs: int | None = None
+    codes: bool = False
+    """Whether it works in a code repository."""
 
     @property
     def runs_here(self) -> bool:
@@ -63,6 +65,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
                 kind=agent.kind if agent else None,
                 paused=bool(agent and agent.paused),
                 jobs=agent.jobs if agent else None,
+                codes=bool(agent.repo) if agent else "repository" in (manifest.model_extra or {}),
             )
         )
     return found

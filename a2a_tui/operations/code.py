@@ -1,6 +1,6 @@
 """The branches that this machine's coding agents have made: review, merge, discard, clean up."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,9 @@ class Branch:
     """Its changes so far."""
     check: str | None
     """passed or failed."""
+    check_output: str
+    content: str
+    """The id of a tree or a commit, which changes whenever its diff does."""
     repository: Path
     worktree: Path | None
     collisions: tuple[Collision, ...]
@@ -58,11 +61,23 @@ def branches(bus: Bus) -> list[Branch]:
                     commit=entry.commit,
                     files=task.files,
                     check=None if check is None else "passed" if check.get("passed") else "failed",
-                    repository=repository.root,
+                    check_output=str(check.get("output") or "") if check else "",
+                    content=task.content,
+                    repository=_checkout_of(bus, repository, entry).root,
                     worktree=Path(entry.worktree) if entry.worktree else None,
                     collisions=tuple(c for c in met if entry.task_id in c.task_ids),
                 )
             )
+    return found
+
+
+def running_conflicts(bus: Bus) -> list[Collision]:
+    """Those between tasks that are both still running."""
+    found: list[Collision] = []
+    for repository, ledger in _repositories(bus):
+        live = [e for e in ledger.entries() if e.state == "running" and ledger.is_live(e)]
+        tasks = [progress(repository, entry, True) for entry in live] if live[1:] else []
+        found += (met for met in collisions(repository, tasks) if met.conflicts)
     return found
 
 
@@ -89,13 +104,15 @@ def discard(bus: Bus, task_id: str) -> str:
     return f"{entry.branch} is discarded" + (f"; its work stays under {kept}" if kept else "")
 
 
-def clean_up(bus: Bus, *, dry_run: bool = False) -> dict[str, str | None]:
-    """Each branch, with the reason if it was spared."""
+def clean_up(
+    bus: Bus, *, dry_run: bool = False, only: Collection[str] | None = None
+) -> dict[str, str | None]:
+    """Each branch, with the reason if it was spared. `only` holds it to what was previewed."""
     return {
         entry.branch: finishing.clear_away(repository, entry, dry_run=dry_run)
         for repository, ledger in _repositories(bus)
         for entry in ledger.entries()
-        if entry.state != "removed"
+        if entry.state != "removed" and (only is None or entry.branch in only)
     }
 
 
@@ -125,10 +142,22 @@ def _state(repository: Tree, entry: Entry, is_live: bool) -> str:
 
 
 def _repositories(bus: Bus) -> Iterator[tuple[Tree, Ledger]]:
+    """Each once, though agents may name several of its checkouts."""
+    found: dict[Path, tuple[Tree, Ledger]] = {}
     for path in sorted({agent.repo for agent in bus.config().agents.values() if agent.repo}):
         with suppress(GitFailed):
-            found = Tree(Path(path)), Ledger(Tree(Path(path)))
-            yield found
+            repository = Tree(Path(path))
+            found.setdefault(repository.common_dir, (repository, Ledger(repository)))
+    return iter(found.values())
+
+
+def _checkout_of(bus: Bus, repository: Tree, entry: Entry) -> Tree:
+    """The one that its agent names, which is where it is merged."""
+    agent = bus.config().agents.get(entry.agent)
+    if agent and agent.repo and (own := Tree(Path(agent.repo))) != repository:
+        with suppress(GitFailed):
+            return own if own.common_dir == repository.common_dir else repository
+    return repository
 
 
 def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
@@ -137,5 +166,5 @@ def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
     for repository, ledger in _repositories(bus):
         for entry in reversed(ledger.of_task(record.id)):
             if entry.request == request:
-                return repository, entry
+                return _checkout_of(bus, repository, entry), entry
     raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")

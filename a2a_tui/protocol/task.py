@@ -55,3 +55,5 @@ class Task:
     """False while the remote lacks the request or the result."""
     problem: str | None = None
     """Why the task is invalid or cannot move."""
+    check_failed: bool = False
+    """Whether its answer is code that did not pass the gate."""

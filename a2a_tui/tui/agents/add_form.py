@@ -16,7 +16,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.operations.agent_settings import agent_from, missing_program
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.settings import KINDS, SETTINGS, fields_of
+from a2a_tui.tui.agents.settings import IN_CHECKOUT, KINDS, SETTINGS, fields_of
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.keys.agents import ADDING
@@ -60,8 +60,10 @@ class AddAgentForm(Form, inherit_bindings=False):
         self._show_fields()
 
     @on(Select.Changed, "#kind")
+    @on(Input.Changed, "#repo")
     def _show_fields(self) -> None:
-        shown = fields_of(self._typed()["kind"])
+        typed = self._typed()
+        shown = fields_of(typed["kind"], typed["repo"])
         for name in SETTINGS:
             self.query_one(f"#{name}-row").display = name in shown
         self.say("")
@@ -106,12 +108,14 @@ class AddAgentForm(Form, inherit_bindings=False):
 
 def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     kind = typed["kind"]
-    given: dict[str, Any] = {name: typed[name] for name in fields_of(kind) if typed[name]}
+    shown = fields_of(kind, typed["repo"])
+    given: dict[str, Any] = {name: typed[name] for name in shown if typed[name]}
+    given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
     if kind == "person":
         given["person"] = True
     elif kind not in given:
         raise InputError(f"Fill in {SETTINGS[kind].label}.")
-    for name in given.keys() & {"capabilities", "trust", "env"}:
+    for name in given.keys() & {"capabilities", "trust", "env", "protect"}:
         # A sender's name may hold spaces, so only commas divide those.
         words = given[name].split(",") if name == "trust" else given[name].replace(",", " ").split()
         given[name] = [word.strip() for word in words if word.strip()]

@@ -14,6 +14,7 @@ class Kind(NamedTuple):
     settings: tuple[str, ...]
 
 
+IN_CHECKOUT = "the checkout itself, one task at a time"
 SETTINGS = {
     "command": Setting("Command", "Reads the request on stdin, and prints the result"),
     "acp": Setting("Command", "Starts the Agent Client Protocol agent"),
@@ -32,6 +33,13 @@ SETTINGS = {
     "capabilities": Setting("Capabilities", "Optional: methods that it takes unaddressed"),
     "trust": Setting("Trust", "Senders besides you, with commas; empty: anyone"),
     "description": Setting("Description", "Optional: what the others read about it"),
+    "repo": Setting("Repository", "Optional: a checkout; each task gets a branch there"),
+    "base": Setting("Base", "Optional: where tasks start; its HEAD otherwise"),
+    "setup": Setting("Set-up", "Optional: a command to run in each new worktree"),
+    "check": Setting("Check", "Optional: the gate; {files} is the changed files"),
+    "push": Setting("Push to", "Optional: the remote for each task's branch"),
+    "protect": Setting("Protect", "Optional: more branches that its git may not move"),
+    "shared_checkout": Setting("Works in", choices=("a worktree for each task", IN_CHECKOUT)),
 }
 KINDS = {
     "command": Kind("A command or script", ("env",)),
@@ -45,8 +53,11 @@ KINDS = {
     "plugin": Kind("A kind from another package", ("model", "options", "env")),
 }
 _OF_EVERY_KIND = ("capabilities", "trust", "description")
+_WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_checkout")
 
 
-def fields_of(kind: str) -> list[str]:
-    wanted = (kind, *KINDS[kind].settings, *_OF_EVERY_KIND)
+def fields_of(kind: str, repo: str = "") -> list[str]:
+    wanted = [kind, *KINDS[kind].settings, *_OF_EVERY_KIND]
+    if kind not in ("person", "builtin"):
+        wanted += ["repo", *(_WITH_A_REPOSITORY if repo else ())]
     return [name for name in SETTINGS if name in wanted]

@@ -13,8 +13,8 @@ from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_host import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
-_WRITING |= {"answer", "add_agent"}
-_OF_THE_PRESENT = {"logs"}
+_WRITING |= {"answer", "add_agent", "fix"}
+_OF_THE_PRESENT = {"logs", "branches"}
 
 
 class BoardKeys(Screen[None], inherit_bindings=False):
@@ -63,6 +63,10 @@ class BoardKeys(Screen[None], inherit_bindings=False):
     def action_retry(self) -> None:
         self._tasks.retry()
 
+    def action_fix(self) -> None:
+        if task := self.board.selected:
+            self._tasks.fix(task.id)
+
     def action_requeue(self) -> None:
         self._tasks.requeue()
 
@@ -94,6 +98,12 @@ class BoardKeys(Screen[None], inherit_bindings=False):
         from a2a_tui.tui.agents.add_form import AddAgentForm
 
         await self.app.push_screen(AddAgentForm(self._bus, self.reload))
+
+    def action_branches(self) -> None:
+        from a2a_tui.tui.code.screen import BranchesScreen
+
+        task_id = self.board.selected.id if self.board.selected else None
+        self.app.push_screen(BranchesScreen(self._bus, self._read_only, task_id, self._tasks.fix))
 
     def action_logs(self) -> None:
         from a2a_tui.tui.agents.logs import LogsScreen

@@ -24,6 +24,8 @@ _REASONS = {
     Kind.INVALID_REQUEST: "invalid",
     Kind.IO_FAILURE: "write failed",
     Kind.NO_AGENT: "no agent",
+    Kind.OVERLAP: "overlap",
+    Kind.BRANCH_CHANGED: "branch changed",
     Kind.PERMISSION: "permission",
     Kind.FOR_PERSON: "for you",
     Kind.QUESTION: "asks you",
@@ -61,6 +63,8 @@ def _remark(row: TaskRow, width: int) -> Text:
     task = row.task
     if reason := _why_stuck(row):
         return Text.assemble((reason, "bold yellow" if row.escalation else "yellow"))
+    if task.check_failed:
+        return Text.assemble(("check failed", "bold red"))
     if task.state is State.WORKING and task.holder:
         room = max(8, width // 2 - 2)
         agent = Text(one_line(task.holder))

@@ -19,6 +19,7 @@ from a2a_tui.tui.board.header import Header
 from a2a_tui.tui.board.overview import Overview, read_everything, read_open_tasks
 from a2a_tui.tui.board.routing import BoardKeys
 from a2a_tui.tui.board.status_line import Status, status_line, warnings
+from a2a_tui.tui.code.watch import ConflictWatch
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.keys.remapping import key_for
 from a2a_tui.tui.worker_host import WorkerHost
@@ -52,6 +53,7 @@ class BoardScreen(BoardKeys):
         self._link: Link | None = None
         self._read_failure: str | None = None
         self._header = Header()
+        self._conflicts = ConflictWatch(self, bus, self.show_status)
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -100,7 +102,9 @@ class BoardScreen(BoardKeys):
             deciding_key=key_for(self.app, "bus.decide"),
         )
         causes = warnings(status) + ([self._read_failure] if self._read_failure else [])
-        self._header.show(status_line(status, self.size.width - 2), causes)
+        self._header.show(
+            status_line(status, self.size.width - 2), causes + self._conflicts.warnings
+        )
 
     async def _tick(self) -> None:
         self.board.repaint_ages()
@@ -114,6 +118,7 @@ class BoardScreen(BoardKeys):
             if self.board.overview is None:
                 await self._show_first()
             overview = await self._show(read_everything)
+            self._conflicts.follow(overview.open_tasks)
             self._tell_screens_above(overview)
             await self._call_for_attention(overview)
         except FAILURES as error:

@@ -86,6 +86,15 @@ class TaskActions:
         if task := self._selected(finished=True, otherwise="Only a finished task can be retried."):
             self._start(f"retry {task.id}", lambda: retry(self._bus, task.id), self._sent)
 
+    def fix(self, task_id: str) -> None:
+        from a2a_tui.operations.code import send_back
+
+        def sent(revision: Sent) -> None:
+            self._tell("Sent back, with the check's output.")
+            self._sent(revision)
+
+        self._start(f"fix {task_id}", partial(send_back, self._bus, task_id), sent)
+
     def cancel(self) -> None:
         task = self._board.selected
         if not (task and task.state in NEXT_RELATION):

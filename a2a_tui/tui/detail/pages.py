@@ -15,6 +15,7 @@ from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
+from a2a_tui.tui.code.result import coding_result
 from a2a_tui.tui.detail.conversation import conversation, iteration, subtask_results
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import heading, note, rule
@@ -58,6 +59,8 @@ def result_page(bus: Bus, task: Task) -> Document:
     for report in reports:
         is_alone = len(reports) == 1
         blocks += [*([] if is_alone else [rule(report.name)]), *_preview(report), _BLANK]
+    code, rest = coding_result(rest, files)
+    blocks += code
     if files:
         names = one_line(", ".join(file.name for file in files), 300)
         blocks += [note(f"Files: {names}"), _BLANK]

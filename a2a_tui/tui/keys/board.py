@@ -14,6 +14,7 @@ TASKS = (
     key("task.follow", "f", "follow", "Go to the latest step of a task that asked or delegated"),
     key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
     key("task.retry", "r", "retry", "Send a finished task again"),
+    key("task.fix", "F", "fix", "Send a failed check back to its agent"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
     key("task.files", "o", "files", "Save one of the task's files, or open it"),
@@ -24,6 +25,7 @@ TASKS = (
 _LOOKING = (
     key("view.agents", "a", "agents", "Show the agents", "Agents"),
     key("view.add-agent", "N", "add_agent", "Add an agent", at_once=True),
+    key("view.code", "B", "branches", "Show the branches of coding tasks"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
     key("view.travel", "t", "travel", "Show the bus as of a commit or date", at_once=True),

@@ -1,5 +1,6 @@
 """What a person has typed into the form: keeping it, and sending it."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ class Draft:
     capability: str = ""
     text: str = ""
     files: str = ""
+    scope: str = ""
 
 
 def kept_draft(bus: Bus, parent_id: str | None) -> Draft | None:
@@ -50,10 +52,15 @@ def send_draft(bus: Bus, draft: Draft) -> Sent:
         raise InputError("Write what you want done, or name a file.")
     if draft.parent_id is not None:
         return iterate(bus, draft.parent_id, text, attachments=attachments)
+    try:
+        scope = shlex.split(draft.scope.replace("\\", "/").replace(",", " "))
+    except ValueError:
+        raise InputError("A quotation mark in the scope is not closed.") from None
     return send(
         bus,
         text,
         method=draft.capability.strip() or None,
         to=draft.recipient or None,
+        params={"scope": scope} if scope else None,
         attachments=attachments,
     )

@@ -70,6 +70,9 @@ class SendForm(Form):
             hint = "Paths to attach; → completes"
             files = Field(self._draft.files, hint, id="files", suggester=PathSuggester())
             yield labelled("Files", files)
+            if not self._parent_task and any(agent.codes for agent in self._agents.values()):
+                hint = "Optional: the paths in the code that it will change"
+                yield labelled("Scope", Field(self._draft.scope, hint, id="scope"))
             yield Static(id="status")
         yield Footer(show_command_palette=False)
 
@@ -140,6 +143,7 @@ class SendForm(Form):
             self._draft,
             capability=fields.get("capability", ""),
             files=fields["files"],
+            scope=fields.get("scope", ""),
             text=self.query_one(TextArea).text,
         )
 

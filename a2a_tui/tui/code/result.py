@@ -1,0 +1,58 @@
+"""A coding task's answer. It needs only the bus, so a partner with no code reads the same."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from a2a_tui.operations.task_files import TaskFile
+from a2a_tui.text import one_line
+from a2a_tui.tui.documents import content
+from a2a_tui.tui.documents.content import note, rule
+from a2a_tui.tui.documents.lines import Document, plain
+
+_SHOWN = ("branch", "commit", "base", "changed_files", "check", "warnings")
+
+
+def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any]:
+    """What it says about the code, and all the rest. Another shape is left as it is."""
+    match result:
+        case {
+            "branch": str(branch),
+            "commit": str() | None as commit,
+            "changed_files": list(changed),
+            "check": {"passed": bool(), "output": str()} | None as check,
+        } if isinstance(warnings := result.get("warnings", []), list):
+            pass
+        case _:
+            return [], result
+    blocks: list[RenderableType] = [plain(one_line(str(w), 600), "yellow") for w in warnings[:20]]
+    if commit:
+        start = f"{commit[:8]} from {str(result.get('base'))[:8]}"
+        blocks += [_fact("Branch", branch), _fact("Commit", start)]
+        blocks += [_fact("Files", file_names(changed)), note("B shows this machine's branches.")]
+    if check:
+        blocks += check_output(check["passed"], check["output"])
+    for file in files:
+        if file.name == "changes.patch":
+            start_of_it = file.head(content.PREVIEW_BYTES)
+            blocks += [rule(file.name), *content.file_content(file.name, start_of_it, file.size)]
+    rest = {key: value for key, value in result.items() if key not in _SHOWN}
+    return [*blocks, Text()], rest
+
+
+def check_output(passed: bool, output: str) -> Document:
+    verdict = Text("✓ passed", "green")
+    if not passed:
+        verdict = Text.assemble(("✗ failed", "bold red"), ("  Press F to send it back.", "dim"))
+    return [rule("check"), verdict, *(content.verbatim(output.rstrip()) if output.strip() else [])]
+
+
+def file_names(paths: Sequence[object]) -> str:
+    more = f" and {len(paths) - 12:,} more" if len(paths) > 12 else ""
+    return one_line(", ".join(map(str, paths[:12])), 1000) + more
+
+
+def _fact(label: str, value: str) -> Text:
+    return Text.assemble((f"{label:8}", "dim"), one_line(value, 1100), overflow="fold")

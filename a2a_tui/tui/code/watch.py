@@ -1,0 +1,51 @@
+"""The board's warning that running tasks would conflict."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from textual.widget import Widget
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.task import State, Task
+from a2a_tui.text import one_line
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.code.pacing import Paced
+from a2a_tui.tui.keys.remapping import key_for
+from a2a_tui.tui.words import short_id
+
+
+class ConflictWatch:
+    def __init__(self, board: Widget, bus: Bus, on_change: Callable[[], None]) -> None:
+        self.warnings: list[str] = []
+        self._board, self._bus, self._on_change = board, bus, on_change
+        self._running: set[str] = set()
+        self._looking = Paced(board, self._look)
+
+    def follow(self, open_tasks: Sequence[Task]) -> None:
+        running = {task.id for task in open_tasks if task.state is State.WORKING}
+        if running != self._running and not self._bus.as_of:
+            self._running = running
+            self._looking.request()
+
+    async def _look(self) -> bool:
+        is_wanted, warnings = len(self._running) > 1, []
+        with suppress(*FAILURES):  # The branches view shows the cause.
+            agents = self._bus.config().agents.values() if is_wanted else ()
+            if is_wanted := any(agent.repo for agent in agents):
+                warnings = await asyncio.to_thread(
+                    self._read, key_for(self._board.app, "view.code")
+                )
+        if warnings != self.warnings:
+            self.warnings = warnings
+            self._on_change()
+        return is_wanted
+
+    def _read(self, key: str) -> list[str]:
+        from a2a_tui.operations.code import running_conflicts
+
+        if not (found := running_conflicts(self._bus)):
+            return []
+        pair, paths = " and ".join(map(short_id, found[0].task_ids)), ", ".join(found[0].conflicts)
+        more = f"; {len(found) - 1} more" if found[1:] else ""
+        return [one_line(f"{pair} would conflict in {one_line(paths, 60)}{more} ({key})", 300)]

@@ -1,0 +1,93 @@
+import pytest
+
+from a2a_tui.operations import code
+from tests.coding.project import Project
+from tests.tui.driving import console
+
+
+@pytest.fixture
+def project(world):
+    return Project(world.root / "code", world.init_local("dev"))
+
+
+async def test_a_failed_check_is_seen_and_sent_back_from_the_board(project):
+    script = 'if [ -z "$A2A_CONTEXT_DIR" ]; then echo BAD > x; else echo good > x; fi'
+    project.add_agent(script=script, check="sh -c '! grep -H ^BAD \"$@\"' sh {files}")
+    project.run("Write x")
+    async with console(project.dev.bus, (140, 50)) as me:
+        await me.sees("Branch  a2a/t", "x:BAD", "+BAD", "Press F")
+        assert any("Write x" in row and "check failed" in row for row in me.screen().split("\n"))
+        await me.press("F")
+        await me.sees("The check passed", "+good")
+
+
+async def test_a_shell_a_merge_a_clean_up_and_a_discard(project, tmp_path, monkeypatch):
+    (shell := tmp_path / "shell").write_text("#!/bin/sh\necho mine > by-hand\n")
+    shell.chmod(0o700)
+    monkeypatch.setenv("SHELL", str(shell))
+    project.add_agent()
+    project.run("echo one > x", "one")
+    project.run("echo two > y", "two")
+    async with console(project.dev.bus, (80, 24)) as me:
+        await me.sees("echo two")
+        await me.press("B")
+        await me.sees("2 here")
+        await me.press("g")
+        await me.sees("+one", "Clean", "Back")
+        await me.press("m")
+        await me.sees("a2a/one goes into main")
+        assert not (project.root / "x").exists()
+        await me.press("enter")
+        await me.sees("a2a/one is merged into main")
+        assert (project.root / "x").read_text() == "one\n"
+        await me.press("j", "t")
+        worktree = code.branches(project.dev.bus)[1].worktree
+        await me.until((worktree / "by-hand").exists)
+        await me.press("C")
+        await me.sees("Goes (1)", "Spared, as its worktree has uncommitted changes")
+        await me.press("enter")
+        await me.sees("1 here")
+        await me.press("x")
+        await me.sees("Discard this branch?")
+        await me.press("enter")
+        await me.sees("No branches here")
+    kept = project.git("for-each-ref", "--format=%(refname)", "refs/a2a/kept")
+    assert project.git("show", f"{kept}:by-hand") == "mine"
+
+
+async def test_running_tasks_that_would_conflict_are_shown_live(project, tmp_path):
+    project.add_agent(jobs=2)
+    wait = f"until [ -e {tmp_path}/%s ]; do sleep 0.1; done"
+    project.send(f"echo one > a.txt; {wait % 'more'}; echo later > z; {wait % 'end'}", "one")
+    project.send(f"echo two > a.txt; {wait % 'end'}", "two")
+    async with console(project.dev.bus, (100, 60)) as me:
+        await me.sees("would conflict in a.txt (B)")
+        await me.press("B")
+        await me.sees("2 running", "Conflicts with")
+        me.app.screen.query_one("#branches").select("a2a/one")
+        (tmp_path / "more").touch()
+        await me.sees("+later")
+        (tmp_path / "end").touch()
+        await me.sees("0 running")
+        await me.press("escape")
+        await me.no_longer_sees("would conflict")
+
+
+async def test_the_forms_take_a_repository_and_a_scope(project):
+    bus = project.dev.bus
+    async with console(bus, (80, 24)) as me:
+        await me.press("N", *"dev", "tab", "tab", *"true", *["tab"] * 5)
+        await me.paste(str(project.root))
+        await me.sees("Set-up")
+        await me.press("tab", "tab", "tab", *"ls", "enter")
+        await me.sees("dev is added")
+        agent = bus.config().agents["dev"]
+        assert (agent.repo, agent.check, agent.shared_checkout) == (str(project.root), "ls", False)
+        await me.until(lambda: any(a.codes for a in me.app.main.board.overview.agents))
+        await me.press("s")
+        await me.sees("Scope")
+        me.app.screen.query_one("#text").focus()
+        await me.press("x", "tab", "tab", *"src, 'a b'", "enter")
+        await me.until(lambda: me.app.main.board.selected)
+        request = project.dev.show(me.app.main.board.selected.id).request
+        assert request["params"]["scope"] == ["src", "a b"]
