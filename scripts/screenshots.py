@@ -16,6 +16,7 @@ from rich.style import Style
 from a2a_tui.operations.setup import init_bus
 from a2a_tui.tui import keys
 from scripts.demo_bus import DATA, resend, team_bus
+from scripts.demo_code import coding_bus
 from tests.tui.driving import console
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -104,6 +105,17 @@ async def at_work(scratch):
         await shoot(me, "decision")
 
 
+async def branches(scratch):
+    bus = await asyncio.to_thread(coding_bus, scratch)
+    async with console(bus, (100, 32)) as me:
+        await me.sees("would conflict")
+        await me.press("B")
+        await me.sees("2 running", "failed")
+        await me.press("G", "k")
+        await me.sees("Conflicts with")
+        await shoot(me, "branches")
+
+
 def update_key_table():
     manual = ROOT / "docs" / "console.md"
     before, title, _ = manual.read_text().partition("## Keys\n\n")
@@ -118,6 +130,7 @@ def main():
         os.chdir(DATA)
         asyncio.run(first_run(Path(scratch)))
         asyncio.run(at_work(Path(scratch)))
+        asyncio.run(branches(Path(scratch) / "coding"))
 
 
 if __name__ == "__main__":

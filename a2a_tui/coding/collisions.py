@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from a2a_tui.coding.ledger import Entry
 from a2a_tui.coding.tree import GitFailed, Tree
@@ -27,6 +29,12 @@ class Collision:
     conflicts: tuple[str, ...]
 
 
+class _Side(NamedTuple):
+    base: str
+    commit: str | None
+    content: str
+
+
 def progress(repository: Tree, entry: Entry, is_live: bool) -> Progress:
     content = repository.commit_of(entry.branch_ref) or entry.commit or entry.base
     if entry.worktree and not entry.commit:
@@ -42,12 +50,21 @@ def collisions(repository: Tree, tasks: Sequence[Progress]) -> Iterator[Collisio
     for one, other in combinations(tasks, 2):
         if not (shared := sorted(set(one.files) & set(other.files))):
             continue
-        fork = repository.ask("merge-base", one.entry.base, other.entry.base)
-        builds_on_it = any(
-            earlier.commit and repository.reaches(later.base, earlier.commit)
-            for earlier, later in ((one.entry, other.entry), (other.entry, one.entry))
-        )
-        if fork and not builds_on_it:
-            merged = merge_trees(repository.root, fork, one.content, other.content)
-            conflicts = tuple(path for path in merged.conflicts if path in shared)
+        sides = (_Side(task.entry.base, task.entry.commit, task.content) for task in (one, other))
+        if (found := _trial_merge(repository, *sides)) is not None:
+            conflicts = tuple(path for path in found if path in shared)
             yield Collision((one.entry.task_id, other.entry.task_id), tuple(shared), conflicts)
+
+
+@lru_cache(maxsize=4096)
+def _trial_merge(repository: Tree, one: _Side, other: _Side) -> tuple[str, ...] | None:
+    """The conflicts. None if one builds on the other, or they have no history in common."""
+    fork: str | None = one.base
+    if one.base != other.base:
+        for earlier, later in ((one, other), (other, one)):
+            if earlier.commit and repository.reaches(later.base, earlier.commit):
+                return None
+        fork = repository.ask("merge-base", one.base, other.base)
+    return (
+        merge_trees(repository.root, fork, one.content, other.content).conflicts if fork else None
+    )

@@ -1,7 +1,7 @@
 """What each task did in a repository. It is kept in that repository's own git directory."""
 
-import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,6 +37,7 @@ class Entry:
     """What the set-up command changed or made."""
     failed_check: list[str] = field(default_factory=list)
     """The files on which the gate failed."""
+    started: float = field(default_factory=time.time)
     format: int = 1
 
     @property
@@ -60,8 +61,8 @@ class Ledger:
 
     def entries(self) -> list[Entry]:
         """Oldest first."""
-        paths = sorted(self.directory.glob("*.json"), key=os.path.getmtime)
-        return [Entry(**note) for note in map(read_note, paths) if note]
+        notes = map(read_note, self.directory.glob("*.json"))
+        return sorted((Entry(**note) for note in notes if note), key=lambda entry: entry.started)
 
     def of_task(self, task_id: str) -> list[Entry]:
         notes = map(read_note, sorted(self.directory.glob(f"{_stem(task_id)}*.json")))

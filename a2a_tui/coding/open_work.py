@@ -29,8 +29,14 @@ class OpenWork:
 
 
 def open_work(repository: Tree, base: str) -> list[OpenWork]:
-    found = {work.branch: work for work in _branches(repository, base)}
-    return list((found | {work.branch: work for work in _pull_requests(repository)}).values())
+    """A pull request stands for its branch only if it has all that the branch changes."""
+    pulls = _pull_requests(repository)
+    newest = {work.branch: work for work in _branches(repository, base)}.values()
+    return pulls + [
+        work
+        for work in newest
+        if not any(p.branch == work.branch and set(work.files) <= set(p.files) for p in pulls)
+    ]
 
 
 @lru_cache(maxsize=1024)

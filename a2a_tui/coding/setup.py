@@ -1,5 +1,6 @@
 """Check a new coding agent's settings."""
 
+import re
 from pathlib import Path
 
 from a2a_tui.coding.shared import uses_git_crypt
@@ -9,6 +10,9 @@ from a2a_tui.git.command import run_git
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.names import digest
 
+_OLDEST_GIT = (2, 36)
+"""For `git reset --no-refresh`."""
+
 
 def prepare(agent: AgentConfig) -> AgentConfig:
     given = Path(agent.repo or "").expanduser()
@@ -16,6 +20,9 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     if not (top and top.ok):
         raise InputError(f"{given} is not a checkout of a git repository")
     repository = Tree(Path(top.out.removesuffix("\n")))
+    version = repository.git("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        raise InputError(f"a coding agent needs git 2.36 or later, and this is {version}")
     if (start := repository.commit_of(agent.base or "HEAD")) is None:
         raise InputError(f"{repository.root} has no commit {agent.base or 'yet'}")
     if agent.push and agent.push not in repository.git("remote").splitlines():

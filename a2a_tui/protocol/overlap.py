@@ -11,6 +11,8 @@ _MOST_PATHS = 200
 _WILDCARD = re.compile(r"[*?]")
 _FILLERS = "a an and as at be by for from in into is it of on or our so that the this to with"
 _USUAL_VERBS = "add fix implement make please update"
+_AROUND_A_NAME = re.compile(r"\b\w+/(?=\w)|(?<=\w)\.[a-z]{1,4}\b")
+"""A path's folders and suffix, which unrelated tasks have in common."""
 _SIMILAR = 0.6
 
 
@@ -51,8 +53,6 @@ def _holds(outer: str, inner: str) -> bool:
 
 
 def _words(text: str) -> set[str]:
-    words = set(re.findall(r"\w+", text[:2000].casefold())) - {
-        *_FILLERS.split(),
-        *_USUAL_VERBS.split(),
-    }
+    named = _AROUND_A_NAME.sub("", text[:2000].casefold())
+    words = set(re.findall(r"\w+", named)) - {*_FILLERS.split(), *_USUAL_VERBS.split()}
     return {word[:5].removesuffix("s") for word in words}

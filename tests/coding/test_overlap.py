@@ -36,6 +36,8 @@ def test_which_scopes_meet(one, other, meet):
 
 
 def test_which_wordings_are_similar():
+    assert not is_similar("Tidy src/app/login.py", "Tidy src/app/export.py")
+    assert is_similar("Tidy src/app/login.py", "Tidy the login")
     assert is_similar("Add retries to the payment client", "payment client: retry")
     assert is_similar("Добавить экспорт отчётов в CSV", "экспорт отчёта в csv")
     assert not is_similar("Add a test for the parser", "Add a test for the exporter")

@@ -102,8 +102,9 @@ class BoardKeys(Screen[None], inherit_bindings=False):
     def action_branches(self) -> None:
         from a2a_tui.tui.code.screen import BranchesScreen
 
-        task_id = self.board.selected.id if self.board.selected else None
-        self.app.push_screen(BranchesScreen(self._bus, self._read_only, task_id, self._tasks.fix))
+        self.app.push_screen(
+            BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix)
+        )
 
     def action_logs(self) -> None:
         from a2a_tui.tui.agents.logs import LogsScreen

@@ -53,6 +53,8 @@ def describe(bus: Bus, branch: Branch) -> Document:
         so_far = " so far" if branch.state == "running" else ""
         blocks += [rule(f"changes{so_far}"), note(file_names(branch.files))]
         blocks += file_content("changes.patch", code.diff(bus, branch.task_id))
+    elif branch.state == "running" and not branch.worktree:
+        blocks.append(note("It works in the shared checkout. Its changes show when it ends."))
     else:
         blocks.append(note("No changes yet." if branch.state == "running" else "No changes."))
     if branch.check == "passed":

@@ -19,8 +19,10 @@ from a2a_tui.operations.code import Branch
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.board.board import Board
 from a2a_tui.tui.code.pacing import Paced
 from a2a_tui.tui.code.rows import describe, draw_branch, header
+from a2a_tui.tui.code.watch import coding_here
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.documents.lines import plain
 from a2a_tui.tui.external import pager, run_in_terminal
@@ -47,11 +49,10 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
     }
     """
 
-    def __init__(
-        self, bus: Bus, read_only: bool, task_id: str | None, fix: Callable[[str], None]
-    ) -> None:
+    def __init__(self, bus: Bus, read_only: bool, board: Board, fix: Callable[[str], None]) -> None:
         super().__init__()
-        self._bus, self._read_only, self._opening_on, self._fix = bus, read_only, task_id, fix
+        self._bus, self._read_only, self._board, self._fix = bus, read_only, board, fix
+        self._opening_on = board.selected.id if board.selected else None
         self._list: RowList[Branch] = RowList(draw_branch, id="branches", empty="Looking…")
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
@@ -130,7 +131,8 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
         plan = await asyncio.to_thread(code.clean_up, self._bus, dry_run=True)
         titles = {b.name: one_line(b.title, 60) for b in self._list.rows.items}
         going = [name for name, reason in plan.items() if not reason]
-        lines = [f"Goes ({len(going)}):", *(f"  {titles.get(name, name)}" for name in going)]
+        lines = [f"Goes ({len(going)}):" if going else "Nothing can go."]
+        lines += (f"  {titles.get(name, name)}" for name in going)
         for reason in dict.fromkeys(filter(None, plan.values())):
             spared = (f"  {titles.get(name, name)}" for name in plan if plan[name] == reason)
             lines += ["", f"Spared, as {reason}:", *spared]
@@ -172,7 +174,8 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
         running = sum(branch.state == "running" for branch in found)
         self._table.border_title = f"Branches · {len(found)} here · {running} running"
         self._show_selected()
-        return running > 0
+        overview = self._board.overview
+        return bool(running or (overview and coding_here(self._bus, overview.open_tasks)))
 
     def _show_selected(self) -> None:
         self._columns.update(header(self._list.scrollable_content_region.width - 2))

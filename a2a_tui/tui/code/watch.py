@@ -15,6 +15,16 @@ from a2a_tui.tui.keys.remapping import key_for
 from a2a_tui.tui.words import short_id
 
 
+def coding_here(bus: Bus, open_tasks: Sequence[Task]) -> set[str]:
+    """The tasks that this machine's coding agents hold, whether or not they have a worktree yet."""
+    held = [task for task in open_tasks if task.state is State.WORKING and task.holder]
+    with suppress(*FAILURES):
+        agents = bus.config().agents if held else {}
+        coders = tuple(f"{name}@" for name, agent in agents.items() if agent.repo)
+        return {task.id for task in held if (task.holder or "").startswith(coders)}
+    return set()
+
+
 class ConflictWatch:
     def __init__(self, board: Widget, bus: Bus, on_change: Callable[[], None]) -> None:
         self.warnings: list[str] = []
@@ -23,7 +33,7 @@ class ConflictWatch:
         self._looking = Paced(board, self._look)
 
     def follow(self, open_tasks: Sequence[Task]) -> None:
-        running = {task.id for task in open_tasks if task.state is State.WORKING}
+        running = coding_here(self._bus, open_tasks)
         if running != self._running and not self._bus.as_of:
             self._running = running
             self._looking.request()
@@ -31,8 +41,7 @@ class ConflictWatch:
     async def _look(self) -> bool:
         is_wanted, warnings = len(self._running) > 1, []
         with suppress(*FAILURES):  # The branches view shows the cause.
-            agents = self._bus.config().agents.values() if is_wanted else ()
-            if is_wanted := any(agent.repo for agent in agents):
+            if is_wanted:
                 warnings = await asyncio.to_thread(
                     self._read, key_for(self._board.app, "view.code")
                 )

@@ -1,5 +1,7 @@
 import pytest
 
+from a2a_tui.coding.ledger import Ledger
+from a2a_tui.coding.tree import Tree
 from a2a_tui.operations import code
 from tests.coding.project import Project
 from tests.tui.driving import console
@@ -71,6 +73,20 @@ async def test_running_tasks_that_would_conflict_are_shown_live(project, tmp_pat
         await me.sees("0 running")
         await me.press("escape")
         await me.no_longer_sees("would conflict")
+
+
+async def test_a_task_that_starts_under_the_view_appears_while_it_runs(project, tmp_path):
+    project.add_agent()
+    async with console(project.dev.bus, (80, 24)) as me:
+        await me.press("B")
+        await me.sees("No branches here")
+        with Ledger(Tree(project.root)).changing():  # Claimed, but with no worktree yet.
+            project.send(f"echo live > x; until [ -e {tmp_path}/end ]; do sleep 0.1; done", "t")
+            await me.until(lambda: any(t.holder for t in me.app.main.board.overview.open_tasks))
+            await me.pilot.pause(0.3)
+        await me.sees("1 running", "+live")
+        (tmp_path / "end").touch()
+        await me.sees("0 running")
 
 
 async def test_the_forms_take_a_repository_and_a_scope(project):
