@@ -54,6 +54,13 @@ def write_context(directory: Path, context: Context) -> None:
         return  # That ancestor failed for them; this task may well bring better ones.
 
 
+def write_request(path: Path, record: Record) -> None:
+    if translation := record.translation:
+        path.write_bytes(jsonfile.dump(translation))
+    elif record.request_file and record.request_file.blob.is_regular:
+        path.write_bytes(as_utf_8(record.request_file.blob))
+
+
 def as_utf_8(message: Blob) -> bytes:
     """The sender's very bytes where any JSON reader takes them; otherwise the same JSON anew."""
     data = message.read()
@@ -66,10 +73,9 @@ def as_utf_8(message: Blob) -> bytes:
 
 def _write_exchange(directory: Path, asked: Record, answered: Record) -> None:
     (directory / "files").mkdir(parents=True)
-    messages = {"request.json": asked.request_file, "response.json": answered.response_file}
-    for name, file in messages.items():
-        if file and file.blob.is_regular:
-            (directory / name).write_bytes(as_utf_8(file.blob))
+    write_request(directory / "request.json", asked)
+    if (file := answered.response_file) and file.blob.is_regular:
+        (directory / "response.json").write_bytes(as_utf_8(file.blob))
     files = {n: b for n, b in answered.envelope.items() if b.is_regular and is_safe_path(n)}
     if problem := files_problem({name: b.size() for name, b in files.items() if name != METADATA}):
         refusal = f"the files of {answered.id} were refused: {problem}"

@@ -16,6 +16,7 @@ _PACKAGES = {
     "builtin": "a2a_tui.agents.analyst",
     "model": "a2a_tui.agents.model",
     "acp": "a2a_tui.agents.acp",
+    "a2a": "a2a_tui.agents.forwarder",
     "preset": "a2a_tui.agents.preset",
     "plugin": "a2a_tui.agents.plugin",
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.agents.context import Context, as_utf_8, own_steps, write_context
+from a2a_tui.agents.context import Context, own_steps, write_context, write_request
 from a2a_tui.agents.files import attachments_of, files_problem, write_all
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus.record import Record
@@ -33,8 +33,7 @@ class Workspace:
     def prepare(self, record: Record, context: Context) -> None:
         for name in ("work", "input", "output"):
             (self.root / name).mkdir(parents=True)
-        if record.request_file:
-            self.request.write_bytes(as_utf_8(record.request_file.blob))
+        write_request(self.request, record)
         for step in own_steps(record, context.ancestors):
             write_all(self.root / "input", attachments_of(step))
         if context.ancestors:

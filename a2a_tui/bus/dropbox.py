@@ -86,6 +86,7 @@ def _request_problem(file: File, theirs: Record) -> str | None:
         if (
             attachment.path.startswith(own)
             and attachment.path[len(own) :] not in theirs.attachments
+            and attachment.name not in request.inline_files
         ):
             return f"its attachment {attachment.path} is missing or is a symbolic link"
     return None

@@ -1,6 +1,7 @@
 """Everything that the bus holds about one task."""
 
 from functools import cached_property, lru_cache
+from typing import Any
 
 from a2a_tui.bus.snapshot import File, Files, load_if_valid, message_bytes
 from a2a_tui.git.blob import Blob
@@ -9,7 +10,8 @@ from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import Place, attachment_directory, cancel_marker
 from a2a_tui.protocol.names import is_safe_id
-from a2a_tui.protocol.request import Request, parse_request
+from a2a_tui.protocol.native import UNDATED
+from a2a_tui.protocol.request import NativeRequest, Request, parse_request
 from a2a_tui.protocol.response import Response, parse_response
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.text import one_line
@@ -57,6 +59,18 @@ class Record:
     def attachments(self) -> dict[str, Blob]:
         return self.files.walk(attachment_directory(self.id)) if is_safe_id(self.id) else {}
 
+    @cached_property
+    def attached(self) -> dict[str, Blob]:
+        """The files under attachments/, and those that lie in the request itself."""
+        inline = self.request.inline_files if self.request else {}
+        return self.attachments | {name: Blob.of(data) for name, data in inline.items()}
+
+    @property
+    def translation(self) -> dict[str, Any] | None:
+        """The request in the usual shape, if its file is an A2A call."""
+        request = self.request
+        return request.model_dump(exclude_none=True) if isinstance(request, NativeRequest) else None
+
     @property
     def request_file(self) -> File | None:
         """The copy that got furthest, should there be several."""
@@ -92,7 +106,7 @@ class Record:
     @property
     def call_id(self) -> object:
         """The id as the request spells it, for JSON-RPC wants a number answered as a number."""
-        if self.id.isdigit() and self.request and self.request_file:
+        if self.id.isdigit() and self.request and self.request_file and not self.translation:
             return jsonfile.load_object(self.request_file.blob.read())["id"]
         return self.id
 
@@ -124,7 +138,7 @@ class Record:
             title=request.title if request else one_line(self.id),
             method=request.method if request else None,
             sender_id=request.sender_id if request else None,
-            timestamp=request.timestamp if request else None,
+            timestamp=request.timestamp if request and request.timestamp != UNDATED else None,
             sent_at=jsonfile.seconds(request.timestamp) if request else 0.0,
             parent_id=request.parent_id if request else None,
             relation=(request.relation or "iteration") if request and request.parent_id else None,

@@ -41,7 +41,7 @@ def detail_text(followed: Followed) -> str:
         "state": task.state + ("" if task.delivered else " (not delivered)"),
         "problem": task.problem,
         "method": task.method,
-        "from": task.sender_id and f"{task.sender_id}, {task.timestamp}",
+        "from": ", ".join(filter(None, (task.sender_id, task.timestamp))),
         "to": task.recipient_id,
         "parent": task.parent_id and f"{task.parent_id} ({task.relation})",
         "last step": followed.last_id != task.id and followed.last_id,

@@ -12,7 +12,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.system.files import write_whole
 
 ANYONE = "anyone"
-KINDS = ("command", "builtin", "person", "acp", "preset", "plugin", "model")
+KINDS = ("command", "builtin", "person", "acp", "a2a", "preset", "plugin", "model")
 _OF_CODING = ("base", "setup", "check", "shared_checkout", "push", "protect")
 _MAY_NAME_A_MODEL = ("builtin", "preset", "plugin")
 
@@ -24,6 +24,8 @@ class AgentConfig(BaseModel):
     builtin: Literal["data_analyst"] | None = None
     person: bool = False
     acp: str | None = None
+    a2a: str | None = None
+    """The URL of an A2A agent that tasks are forwarded to."""
     preset: str | None = None
     plugin: str | None = None
     model: str | None = None

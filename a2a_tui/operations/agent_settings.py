@@ -27,7 +27,7 @@ def agent_from(given: Mapping[str, Any]) -> AgentConfig:
 
 def complete(name: str, agent: AgentConfig) -> AgentConfig:
     """Add the defaults of its kind and of its role."""
-    can_play_it = name in ROLES and not (agent.command or agent.plugin)
+    can_play_it = name in ROLES and not (agent.command or agent.plugin or agent.a2a)
     role = agent.builtin or agent.role or (name if can_play_it else None)
     agent = prepared(agent.model_copy(update={"role": role}))
     if agent.repo:

@@ -40,6 +40,8 @@ def _read_named(named: Mapping[str, Path]) -> dict[str, Blob]:
 def attachments_beside(path: Path, request: Request) -> dict[str, Blob]:
     """A ready-made request's attachments lie at their listed paths, relative to its file."""
     own = f"{attachment_directory(request.id)}/"
+    if request.inline_files:
+        return {}
     listed = [a.path for a in request.attachments if a.path.startswith(own)]
     if problem := files_problem(dict.fromkeys(listed, 0)):
         raise InputError(f"{path}: {problem}")

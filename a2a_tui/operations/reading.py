@@ -122,11 +122,11 @@ def task_detail(bus: Bus, prefix: str) -> Detail:
         response = record.response.model_dump()
     return Detail(
         task=task,
-        request=_object(record.request_file),
+        request=record.translation or _object(record.request_file),
         request_text=shown_text(record.request_file.blob) if record.request_file else "",
         response=response,
         artifacts=artifacts_of(record),
-        attachments=_described(attachment_directory(record.id), record.attachments, Metadata()),
+        attachments=_described(attachment_directory(record.id), record.attached, Metadata()),
     )
 
 

@@ -24,7 +24,7 @@ from a2a_tui.operations.lookup import find, locate
 from a2a_tui.operations.overlap import warning_at_send
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.names import checked_id
-from a2a_tui.protocol.request import DEFAULT_METHOD, Request, origin, parse_request
+from a2a_tui.protocol.request import DEFAULT_METHOD, id_for, origin, parse_request
 from a2a_tui.protocol.task import State
 
 _PATIENCE_SECONDS = 30
@@ -129,7 +129,7 @@ def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
         try:
             jsonfile.check_size(path.stat().st_size)
             data = path.read_bytes()
-            request = parse_request(f"{jsonfile.load(Request, data).id}.json", data)
+            request = parse_request(f"{id_for(path.name, data)}.json", data)
         except (jsonfile.Invalid, OSError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
         if request.id in outgoing:

@@ -55,8 +55,13 @@ def load_object(data: bytes) -> dict[str, Any]:
 
 
 def load(model: type[M], data: bytes) -> M:
+    return validate(model, load_object(data), data)
+
+
+def validate(model: type[M], value: dict[str, Any], data: bytes) -> M:
+    """`data` is the file that the value came from, for the lines in a message."""
     try:
-        return model.model_validate(load_object(data))
+        return model.model_validate(value)
     except ValidationError as error:
         problems = (
             describe(data, ".".join(map(str, found["loc"])), found["msg"])

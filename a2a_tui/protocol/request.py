@@ -3,9 +3,9 @@
 import posixpath
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
-from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol import jsonfile, native
 from a2a_tui.protocol.jsonfile import Invalid, Model
 from a2a_tui.protocol.names import id_problem
 from a2a_tui.protocol.wording import request_title
@@ -70,6 +70,11 @@ class Request(Model):
         ]
 
     @property
+    def inline_files(self) -> dict[str, bytes]:
+        """Attachments that lie in the request's own file, by name."""
+        return {}
+
+    @property
     def title(self) -> str:
         names = ", ".join(attachment.name for attachment in self.attachments)
         method = "" if names and self.method == DEFAULT_METHOD else self.method
@@ -83,6 +88,16 @@ class Request(Model):
         return sender if isinstance(sender, str) else self.sender_id
 
 
+class NativeRequest(Request):
+    """One that was written as an A2A call. Its fields are the translation."""
+
+    _files: dict[str, bytes] = PrivateAttr(default_factory=dict)
+
+    @property
+    def inline_files(self) -> dict[str, bytes]:
+        return self._files
+
+
 def parse_request(file_name: str, data: bytes) -> Request:
     stem, extension = posixpath.splitext(file_name)
     if extension.lower() != ".json":
@@ -90,11 +105,25 @@ def parse_request(file_name: str, data: bytes) -> Request:
         raise Invalid(one_line(f"a request's name must end in .json: rename it to {wanted}"))
     if problem := id_problem(stem):
         raise Invalid(problem)
-    request = jsonfile.load(Request, data)
+    document = jsonfile.load_object(data)
+    if native.is_native(document):
+        document, files = native.translate(document, stem, DEFAULT_METHOD)
+        translated = jsonfile.validate(NativeRequest, document, data)
+        translated.inline_files.update(files)
+        return translated
+    request = jsonfile.validate(Request, document, data)
     if request.id != stem:
         problem = f"is '{one_line(request.id, 60)}' but the file is named {file_name}"
         raise Invalid(jsonfile.describe(data, "id", problem))
     return request
+
+
+def id_for(file_name: str, data: bytes) -> str:
+    """The id that a ready-made request has on the bus."""
+    document = jsonfile.load_object(data)
+    if native.is_native(document):
+        return posixpath.splitext(file_name)[0]
+    return jsonfile.validate(Request, document, data).id
 
 
 def origin(sender_id: str, via: str, source_id: str | None = None) -> dict[str, str]:

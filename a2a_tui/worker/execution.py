@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from a2a_tui.agents.command import Command, Interrupted, Log
+from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.kinds import command_line, settings_variable
 from a2a_tui.agents.workspace import Workspace
@@ -105,11 +106,11 @@ class Execution:
             directory=workspace.work,
             environment=workspace.environment(run.task_id, self.agent.env)
             | settings_variable(self.agent)
-            | ({DIRECTORY_VARIABLE: str(bus.permissions.directory)} if self.agent.acp else {}),
+            | self._directories(),
             stdin=workspace.request,
             timeout=self.agent.timeout,
             mark=run.nonce,
-            winds_down=bool(self.agent.acp),
+            winds_down=bool(self.agent.acp or self.agent.a2a),
         )
         log_file = log_path(self._bus, run.task_id)
         log_file.parent.mkdir(exist_ok=True)
@@ -119,6 +120,13 @@ class Execution:
             else:
                 result, patches = self._run(command, log), {}
         return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
+
+    def _directories(self) -> dict[str, str]:
+        """Where a kind keeps what must outlast its process."""
+        if self.agent.a2a:
+            own = journal.Journal.of(self._bus.clone.state, self.agent_name, self.agent.a2a)
+            return {journal.DIRECTORY_VARIABLE: str(own.directory)}
+        return {DIRECTORY_VARIABLE: str(self._bus.permissions.directory)} if self.agent.acp else {}
 
     def _run(self, command: Command, log: Log) -> dict[str, Any]:
         return command.run(log, self._stop, self._note_process)

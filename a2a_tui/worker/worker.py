@@ -19,6 +19,7 @@ from a2a_tui.operations.agents import stage_missing_manifests
 from a2a_tui.operations.conversation import stage_continuations
 from a2a_tui.operations.leases import stale_claims
 from a2a_tui.worker import recovery
+from a2a_tui.worker.abandoned import Abandoned
 from a2a_tui.worker.crew import Crew
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import PREPARING
@@ -60,6 +61,7 @@ class Worker:
         self._allowance = 2**31
         self._crew = Crew(bus, self._id, on_event, self._wake.set)
         self._reporter = Reporter(bus, on_event)
+        self._abandoned = Abandoned(bus, on_event)
 
     @property
     def running(self) -> tuple[str, ...]:
@@ -85,6 +87,8 @@ class Worker:
                 self._allowance = 0 if self._has_undelivered_result() else 1
             with watching(bus, self._wake.set, self._remote_moved):
                 is_well = self._loop()
+            if not self._stopping.is_set():
+                self._abandoned.finish()
         finally:
             self._stopping.set()
             self._crew.give_up()
@@ -158,6 +162,7 @@ class Worker:
             return
         recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)
         stage_missing_manifests(draft, config.agents)
+        self._abandoned.look(draft, config.agents)
         if self._stands_by():
             return
         stage_continuations(bus, draft, config.agents)

@@ -20,6 +20,7 @@ def declare(verbs: Any) -> None:
     kind.add_argument("--model", help="a language model; also the model of a builtin or a preset")
     kind.add_argument("--preset", type=str.lower, choices=PRESETS, help="a coding assistant")
     kind.add_argument("--acp", metavar="CMD", help="an Agent Client Protocol agent")
+    kind.add_argument("--a2a", metavar="URL", help="a standard A2A agent to forward tasks to")
     kind.add_argument("--plugin", metavar="NAME", help="a kind that another package provides")
     add.add_argument("--base-url", metavar="URL", help="where the model is served")
     add.add_argument("--key-env", metavar="NAME", help="the environment variable with its key")

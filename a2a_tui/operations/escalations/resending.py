@@ -19,6 +19,7 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
     request = read_request(file)
     assert isinstance(request, Request)
     own = f"{attachment_directory(request.id)}/"
+    attachments = {**attachments, **{n: Blob.of(data) for n, data in request.inline_files.items()}}
     listed = {a.name: attachments.get(a.path.removeprefix(own)) for a in request.attachments}
     files = {name: blob for name, blob in listed.items() if blob and is_safe_path(name)}
     # Derived and not random, so that the preview names the id that the request then gets.

@@ -18,6 +18,7 @@ IN_CHECKOUT = "the checkout itself, one task at a time"
 SETTINGS = {
     "command": Setting("Command", "Reads the request on stdin, and prints the result"),
     "acp": Setting("Command", "Starts the Agent Client Protocol agent"),
+    "a2a": Setting("URL", "Where its Agent Card is served"),
     "preset": Setting(
         "Assistant", choices=("claude", "codex", "gemini", "cursor", "opencode", "aider")
     ),
@@ -51,6 +52,7 @@ KINDS = {
     "person": Kind("A person: you answer its tasks", ()),
     "builtin": Kind("The built-in analyst", ("model", "base_url", "key_env")),
     "plugin": Kind("A kind from another package", ("model", "options", "env")),
+    "a2a": Kind("A standard A2A agent", ("key_env", "options")),
 }
 _OF_EVERY_KIND = ("capabilities", "trust", "description")
 _WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_checkout")

@@ -1,0 +1,1 @@
+"""Forward tasks to a standard A2A agent."""

@@ -1,0 +1,66 @@
+"""With no argument, a handler. With a task's id, it cancels that task's remote one."""
+
+import asyncio
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from a2a_tui import extras
+from a2a_tui.agents.forwarder.journal import DIRECTORY_VARIABLE, Journal
+from a2a_tui.agents.handler import Job, TaskFailed, run_handler
+from a2a_tui.agents.kinds import own_settings
+from a2a_tui.errors import InputError
+
+_JOURNAL = Journal(Path(os.environ[DIRECTORY_VARIABLE]))
+
+
+async def forward(job: Job) -> dict[str, Any]:
+    try:
+        extras.require("a2a", "a2a")
+    except InputError as error:
+        raise TaskFailed(str(error)) from None
+    from a2a_tui.agents.forwarder.forwarding import Forwarding
+    from a2a_tui.agents.forwarder.remote import Remote
+
+    remote = Remote(own_settings(), job.log)
+    forwarding, loop = Forwarding(job, remote, _JOURNAL), asyncio.get_running_loop()
+
+    def stop() -> None:
+        """Without the remote's id the task could be neither resumed nor canceled, so wait for it."""
+        if forwarding.is_unconfirmed:
+            loop.call_later(0.05, stop)
+        else:
+            os._exit(128 + signal.SIGTERM)
+
+    loop.add_signal_handler(signal.SIGTERM, stop)
+    async with remote.connected():
+        return await forwarding.carry_out()
+
+
+async def cancel(task_id: str) -> None:
+    from a2a_tui.agents.forwarder.card import OutOfReach
+    from a2a_tui.agents.forwarder.remote import Remote
+
+    if (entry := _JOURNAL.find(task_id)) is None:
+        return
+    agent = own_settings().model_copy(update={"options": {"retry_seconds": "0"}})
+    try:
+        async with Remote(agent, print).connected() as remote:
+            try:
+                await remote.cancel(entry.remote_id)
+            except OutOfReach:
+                raise
+            except TaskFailed:
+                _JOURNAL.close(entry)  # It has refused, and would again.
+                raise
+    except TaskFailed as failure:
+        sys.exit(str(failure))
+    _JOURNAL.close(entry)
+
+
+if sys.argv[1:]:
+    asyncio.run(cancel(sys.argv[1]))
+else:
+    run_handler(lambda job: asyncio.run(forward(job)))

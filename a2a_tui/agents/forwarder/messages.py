@@ -1,0 +1,106 @@
+"""A job as an A2A message, and a remote task as a result."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from a2a_tui.agents.forwarder.journal import Entry
+from a2a_tui.agents.handler import Job, TaskFailed
+from a2a_tui.protocol import a2a
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
+from a2a_tui.protocol.jsonfile import Invalid
+from a2a_tui.protocol.request import DEFAULT_METHOD, Request
+from a2a_tui.system.files import regular_files
+
+Json = dict[str, Any]
+_FAILURES = {
+    "FAILED": ("failed", ErrorCode.HANDLER_FAILED),
+    "REJECTED": ("rejected the task", ErrorCode.REJECTED),
+    "CANCELED": ("canceled the task", ErrorCode.CANCELED),
+    # Not put as a question, for the answer would be a credential on the bus.
+    "AUTH_REQUIRED": ("wants someone to sign in", ErrorCode.HANDLER_FAILED),
+}
+SETTLED = ("COMPLETED", "INPUT_REQUIRED", *_FAILURES)
+
+
+def state_of(holder: Json) -> str:
+    return str(holder.get("status", {}).get("state", "")).removeprefix("TASK_STATE_")
+
+
+def text_of(message: Json) -> str:
+    return "\n".join(part["text"] for part in message.get("parts", []) if "text" in part)
+
+
+def message_for(job: Job, parent: Entry | None) -> Json:
+    """Its id follows from the request, so a remote can tell a repeat."""
+    request = Request.model_validate(job.request)
+    is_stranger = parent is None and job.relation in (ITERATION, REPLY)
+    names = [attachment.name for attachment in request.attachments]
+    if is_stranger:
+        names = [name for name, _ in regular_files(job.input_dir)]
+    files = {name: (job.input_dir / name).read_bytes() for name in names}
+    message: Json = {
+        "messageId": derived_id(request.id, json.dumps(job.request, sort_keys=True)),
+        "role": "ROLE_USER",
+        "parts": a2a.params_parts(job.params, files),
+    }
+    if request.method != DEFAULT_METHOD:
+        message["metadata"] = {a2a.EXTENSION: {"method": request.method}}
+    if is_stranger:
+        steps = [
+            {
+                "params": (s["request"] or {}).get("params"),
+                "result": (s["response"] or {}).get("result"),
+            }
+            for s in job.history
+        ]
+        message["parts"].append(a2a.data_part({"history": steps}))
+    elif parent:
+        message["contextId"] = parent.context_id
+        if job.relation == REPLY and parent.question:
+            message["taskId"] = parent.remote_id
+        elif parent.remote_id:
+            message["referenceTaskIds"] = [parent.remote_id]
+    return message
+
+
+def result_of(job: Job, task: Json, hide: Callable[[str], str]) -> Json:
+    """Of a settled task. Raises TaskFailed if it did not succeed."""
+    state, closing = state_of(task), task["status"].get("message", {})
+    words = text_of(closing)
+    if state in _FAILURES:
+        what, code = _FAILURES[state]
+        raise TaskFailed(f"the A2A agent {what}" + (f": {hide(words)}" if words else ""), code)
+    rest = [part for part in closing.get("parts", []) if "text" not in part]
+    if state == "INPUT_REQUIRED":
+        question = words.strip() or "The A2A agent needs more input."
+        return saved(job, rest) | {"status": "input-required", "question": question}
+    parts = [part for artifact in task.get("artifacts", []) for part in _whole(artifact)]
+    result = saved(job, [*parts, *rest])
+    if words and words != result.get("text"):
+        result.setdefault("message" if "text" in result else "text", words)
+    return result
+
+
+def saved(job: Job, parts: list[Json]) -> Json:
+    """The result that these parts make, once their files are in the envelope."""
+    try:
+        content = a2a.read_parts(parts)
+    except Invalid as error:
+        raise TaskFailed(f"the A2A agent's answer cannot be read: {error}") from None
+    for name, data in content.files.items():
+        (job.output_dir / name).parent.mkdir(parents=True, exist_ok=True)
+        (job.output_dir / name).write_bytes(data)
+    return content.as_result()
+
+
+def _whole(artifact: Json) -> list[Json]:
+    """A streamed text arrives as many parts. A file with no name takes its artifact's."""
+    parts: list[Json] = []
+    for part in artifact.get("parts", []):
+        if "text" in part and parts and "text" in parts[-1]:
+            parts[-1] = {"text": parts[-1]["text"] + part["text"]}
+        else:
+            parts.append({"filename": artifact.get("name")} | part if "raw" in part else part)
+    return parts

@@ -1,0 +1,111 @@
+"""Calls to the remote agent, in JSON, with patience for an outage and errors fit for the bus."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+
+import httpx
+from a2a.client import Client, ClientConfig, ClientFactory
+from a2a.types import CancelTaskRequest, GetTaskRequest, SendMessageRequest
+from a2a.utils import errors
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+
+from a2a_tui.agents.forwarder.card import BINDINGS, BUSY, Address, Key, OutOfReach, read_card
+from a2a_tui.agents.forwarder.setup import retry_seconds
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.text import one_line
+
+Json = dict[str, Any]
+T = TypeVar("T")
+_CALL_SECONDS = 120
+_BAD_INPUT = (errors.InvalidParamsError, errors.ContentTypeNotSupportedError)
+
+
+class Unconfirmed(OutOfReach):
+    """The call may or may not have arrived."""
+
+
+class Remote:
+    _client: Client
+
+    def __init__(self, agent: AgentConfig, log: Callable[[str], None]) -> None:
+        self.address, self._patience, self._log = Address.of(agent), retry_seconds(agent), log
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator["Remote"]:
+        card = await self.patiently(lambda: read_card(self.address))
+        # A send may be silent for as long as its task takes.
+        timeout = httpx.Timeout(30, read=None)
+        async with httpx.AsyncClient(auth=Key(self.address, card), timeout=timeout) as http:
+            config = ClientConfig(
+                polling=not card.capabilities.streaming,
+                httpx_client=http,
+                supported_protocol_bindings=list(BINDINGS),
+            )
+            with self._explained():
+                self._client = ClientFactory(config).create(card)
+            yield self
+
+    def log(self, line: str) -> None:
+        self._log(self.address.hide(line))
+
+    async def send(self, message: Json, on_event: Callable[[Json], bool]) -> None:
+        """Passes on each StreamResponse, until there is no more or `on_event` has had enough."""
+        with self._explained():
+            request = ParseDict({"message": message}, SendMessageRequest())
+            async for event in self._client.send_message(request):
+                if on_event(MessageToDict(event)):
+                    return
+
+    async def get(self, task_id: str, history: int = 0) -> Json:
+        request = GetTaskRequest(id=task_id, history_length=history)
+        return await self.patiently(lambda: self._call(self._client.get_task(request)))
+
+    async def cancel(self, task_id: str) -> None:
+        await self._call(self._client.cancel_task(CancelTaskRequest(id=task_id)))
+
+    async def patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        deadline, pause = time.monotonic() + self._patience, 0.25
+        while True:
+            try:
+                return await attempt()
+            except OutOfReach as outage:
+                if time.monotonic() >= deadline:
+                    raise
+                self.log(f"{outage}; trying again")
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 5)
+
+    async def _call(self, call: Awaitable[Any]) -> Json:
+        with self._explained():
+            return dict(MessageToDict(await asyncio.wait_for(call, _CALL_SECONDS)))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """The libraries' own messages quote the URL."""
+        try:
+            yield
+        except (errors.A2AError, httpx.HTTPError, ParseError, ValueError, TimeoutError) as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> TaskFailed:
+        cause = error.__cause__ or error
+        if isinstance(cause, httpx.HTTPStatusError) and "Client" in type(error).__name__:
+            status = cause.response.status_code
+            kind = OutOfReach if status in (429, 503) else Unconfirmed
+            return (kind if status in BUSY else TaskFailed)(self.address.refusal(status))
+        if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
+            return OutOfReach("cannot reach the A2A agent")
+        if isinstance(cause, httpx.TransportError) or isinstance(error, TimeoutError):
+            return Unconfirmed("the connection to the A2A agent broke")
+        if isinstance(error, errors.TaskNotFoundError):
+            return TaskFailed("the A2A agent no longer knows the task; a retry starts it anew")
+        code = (
+            ErrorCode.INVALID_PARAMS if isinstance(error, _BAD_INPUT) else ErrorCode.HANDLER_FAILED
+        )
+        said = one_line(self.address.hide(str(error)), 2000)
+        return TaskFailed(f"the call to the A2A agent failed: {said}", code)

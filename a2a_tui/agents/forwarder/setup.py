@@ -1,0 +1,67 @@
+"""Check the settings of a forwarded agent, and describe it from its Agent Card."""
+
+import asyncio
+import math
+import re
+from urllib.parse import urlsplit
+
+from a2a_tui import extras
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.text import one_line
+
+_RETRY = "retry_seconds"
+_DEFAULT_RETRY_SECONDS = 120
+_SKILLS = 100
+
+
+def prepare(agent: AgentConfig) -> AgentConfig:
+    extras.require("a2a", "a2a")
+    _check(agent)
+    from a2a_tui.agents.forwarder.card import Address, read_card
+
+    address = Address.of(agent)
+    try:
+        card = asyncio.run(read_card(address))
+    except TaskFailed as failure:
+        raise InputError(f"{address.url}: {failure}") from None
+    # A wildcard would let the card claim tasks that are meant for others.
+    skills = [re.sub(r"[*?\[]", "_", one_line(skill.id, 100)) for skill in card.skills[:_SKILLS]]
+    described = {
+        "capabilities": agent.capabilities or [s for s in map(address.hide, skills) if s],
+        "description": agent.description or one_line(address.hide(card.description), 1000),
+    }
+    return agent.model_copy(update=described)
+
+
+def retry_seconds(agent: AgentConfig) -> float:
+    """How long the remote may be out of reach before a task fails."""
+    try:
+        seconds = float(agent.options.get(_RETRY, _DEFAULT_RETRY_SECONDS))
+    except ValueError:
+        seconds = -1
+    if not 0 <= seconds < math.inf:
+        raise InputError(f"{_RETRY} is a number of seconds")
+    return seconds
+
+
+def _check(agent: AgentConfig) -> None:
+    try:
+        parts = urlsplit(agent.a2a or "")
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        raise InputError("--a2a must be a URL such as http://localhost:9999")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise InputError("--a2a takes no password, ? or #: name the key with --key-env")
+    if agent.key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", agent.key_env):
+        raise InputError("--key-env takes the name of an environment variable, not the key")
+    if unknown := sorted(set(agent.options) - {_RETRY}):
+        raise InputError(f"an A2A agent has no option '{unknown[0]}', only {_RETRY}")
+    if agent.base_url or agent.instructions:
+        raise InputError(
+            "an A2A agent is set up where it runs: it takes no base URL or instructions"
+        )
+    retry_seconds(agent)

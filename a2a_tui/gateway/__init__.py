@@ -1,0 +1,1 @@
+"""An agent of the bus, presented as a standard A2A server."""

@@ -1,0 +1,64 @@
+"""Put the routes together, and listen."""
+
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+from a2a.server.routes import create_jsonrpc_routes, create_rest_routes
+from starlette.applications import Starlette
+from starlette.routing import Route
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.errors import BusError, InputError
+from a2a_tui.gateway.card import card_routes, find_agent
+from a2a_tui.gateway.desk import Desk
+from a2a_tui.gateway.guard import RPC_PATH, Guard, is_loopback
+from a2a_tui.gateway.handler import Handler
+from a2a_tui.gateway.keep_alive import KeepAlive
+from a2a_tui.gateway.messages import KeepingBody
+from a2a_tui.gateway.poller import Poller
+from a2a_tui.protocol.names import checked_id
+
+TOKEN_VARIABLE = "A2A_TUI_TOKEN"
+
+
+def serve(
+    bus: Bus,
+    agent: str,
+    name: str,
+    address: tuple[str, int],
+    token: str | None,
+    announce: Callable[[str], None],
+) -> None:
+    """Until a signal ends it. `announce` gets the URL once connections are accepted."""
+    host, port = address
+    if checked_id(name, "name").casefold() == bus.me.casefold():
+        raise InputError(f"{name} is your own name, and carries your trust; give another with --as")
+    if not (token or is_loopback(host)):
+        raise InputError(f"'{host}' is not loopback, so it needs a token: set {TOKEN_VARIABLE}")
+    with suppress(BusError):  # The agent may be newer than this clone.
+        transact(bus, carry_only, patience=5)
+    poller = Poller(bus)
+    handler = Handler(Desk(bus, agent, name), poller)
+    routes = [
+        *card_routes(bus, find_agent(bus, agent), needs_token=bool(token)),
+        *create_jsonrpc_routes(handler, RPC_PATH, KeepingBody(), enable_v0_3_compat=True),
+        # The rest repeat these under any first segment, for tenants.
+        *(r for r in create_rest_routes(handler, KeepingBody()) if isinstance(r, Route)),
+    ]
+    app = Guard(KeepAlive(Starlette(routes=routes, lifespan=lambda _: poller.running())), token)
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+    with _listen(host, port) as listener:
+        shown = f"[{host}]" if ":" in host else host
+        announce(f"http://{shown}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error}") from None

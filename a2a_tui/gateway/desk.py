@@ -1,0 +1,146 @@
+"""What a client may do on the bus. Every call here blocks, so none runs on the event loop."""
+
+import threading
+
+from a2a.utils import errors
+
+from a2a_tui.bus import steps
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.composing import Outgoing, compose
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.listing import matcher, unpack
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import RemoteUnreachable, StateChanged
+from a2a_tui.gateway.views import Json, TaskView, a2a_fields
+from a2a_tui.git.blob import Blob
+from a2a_tui.operations.attaching import read_attachments
+from a2a_tui.operations.cancel import cancel
+from a2a_tui.operations.lookup import locate
+from a2a_tui.operations.reading import listing
+from a2a_tui.protocol import a2a
+from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
+from a2a_tui.protocol.names import is_safe_id
+from a2a_tui.protocol.request import DEFAULT_METHOD, origin
+from a2a_tui.protocol.task import Task
+from a2a_tui.text import one_line
+
+_KEPT = ("messageId", "contextId", "referenceTaskIds", "metadata", "extensions")
+
+
+class Desk:
+    """A client sees the tasks that were sent to this agent under this name, and no others."""
+
+    def __init__(self, bus: Bus, agent: str, name: str) -> None:
+        self._bus, self._agent, self._name = bus, agent, name
+        self._spooling = threading.Lock()
+
+    def view(self, task_id: str) -> TaskView:
+        return self._require(self._bus.pending().draft, task_id)
+
+    def views(self) -> list[TaskView]:
+        lines = filter(matcher(self._name), listing(self._bus).lines)
+        ids = [task.id for task in map(unpack, lines) if self._is_ours(task)]
+        draft = self._bus.pending().draft
+        return [view for task_id in ids if (view := self._find(draft, task_id))]
+
+    def send(self, message: Json) -> str:
+        """Returns the task's id. Deciding in a transaction makes a repeat harmless on any clone."""
+        content = a2a.read_parts(message["parts"])
+        files = read_attachments({name: Blob.of(data) for name, data in content.files.items()})
+        own_id = derived_id(f"{self._name}\0{self._agent}", message["messageId"])
+        task_id: str = message.get("taskId") or own_id
+        build = self._reply if message.get("taskId") else self._request
+        composed: Outgoing | None = None
+
+        def decide(draft: Draft) -> None:
+            nonlocal composed
+            if composed := build(draft, task_id, message, content.as_params(), files):
+                steps.enqueue(draft, composed)
+                draft.commit(f"Send {composed.id}")
+
+        try:
+            transact(self._bus, decide, patience=30)
+        except RemoteUnreachable:
+            # If the push did land, the same bytes are not delivered twice.
+            attempted = composed
+            with self._spooling:
+                decide(self._bus.pending().draft)
+                if composed:
+                    kept = attempted if attempted and attempted.id == composed.id else composed
+                    self._bus.spool.put("request", kept.id, self._bus.me, kept.request, files)
+        return task_id
+
+    def cancel(self, task_id: str) -> None:
+        if (view := self.view(task_id)).state.is_final:
+            raise errors.TaskNotCancelableError(f"the task is already {view.state}")
+        try:
+            cancel(self._bus, task_id, by=self._name)
+        except StateChanged as error:
+            raise errors.TaskNotCancelableError(str(error)) from None
+
+    def _request(
+        self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]
+    ) -> Outgoing | None:
+        if locate(self._bus, draft, task_id):
+            return None
+        method = a2a.own_metadata(message).get("method", DEFAULT_METHOD)
+        if not (isinstance(method, str) and method.strip()):
+            raise errors.InvalidParamsError(f'"method" under {a2a.EXTENSION} must be a name')
+        found = (self._find(draft, other) for other in message.get("referenceTaskIds", ()))
+        earlier = [view for view in found if view]
+        context_id = earlier[0].context_id if earlier else task_id
+        fields = {"method": method, "recipient_id": self._agent, "params": params}
+        if parent := next((v for v in earlier if v.state.is_final and v.last.responses), None):
+            fields |= {"parent_id": parent.last.id, "relation": ITERATION}
+        return self._compose(task_id, fields, {"contextId": context_id} | message, files)
+
+    def _reply(
+        self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]
+    ) -> Outgoing | None:
+        view = self._require(draft, task_id)
+        if message.get("contextId", view.context_id) != view.context_id:
+            raise errors.InvalidParamsError(f"that task's contextId is {view.context_id}")
+        for _, reply in view.exchanges:
+            if (
+                reply
+                and reply.request
+                and a2a_fields(reply).get("messageId") == message["messageId"]
+            ):
+                said = {k: v for k, v in reply.request.params.items() if k != "attachments"}
+                if said == params and reply.attachments == files:
+                    return None
+        asking = view.asking
+        if not (asking and asking.response):
+            raise errors.UnsupportedOperationError(
+                f"the task is {view.state}, and has no open question. "
+                "Send a new one that names it in referenceTaskIds"
+            )
+        fields = {
+            "method": asking.request.method if asking.request else DEFAULT_METHOD,
+            "params": params,
+            "parent_id": asking.id,
+            "relation": REPLY,
+            "recipient_id": asking.response.processed_by,
+        }
+        if locate(self._bus, draft, reply_id := derived_id(asking.id, REPLY)):
+            raise errors.InternalError(f"another request has taken this reply's id, {reply_id}")
+        return self._compose(reply_id, fields, {"contextId": view.context_id} | message, files)
+
+    def _compose(self, id: str, fields: Json, message: Json, files: dict[str, Blob]) -> Outgoing:
+        kept = {key: message[key] for key in _KEPT if key in message}
+        fields = fields | {"origin": origin(self._name, "gateway"), "a2a": kept}
+        return compose(self._name, fields, files, id)
+
+    def _require(self, draft: Draft, task_id: str) -> TaskView:
+        if view := self._find(draft, task_id):
+            return view
+        raise errors.TaskNotFoundError(f"no task '{one_line(task_id, 60)}' is known here")
+
+    def _find(self, draft: Draft, task_id: str) -> TaskView | None:
+        record = locate(self._bus, draft, task_id) if is_safe_id(task_id) else None
+        is_visible = record and self._is_ours(record.summary())
+        return TaskView(self._bus, draft, record) if record and is_visible else None
+
+    def _is_ours(self, task: Task) -> bool:
+        is_first_step = task.relation in (None, ITERATION)
+        return is_first_step and (task.sender_id, task.recipient_id) == (self._name, self._agent)

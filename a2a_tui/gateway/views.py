@@ -1,0 +1,135 @@
+"""A request with all the steps that follow from it, as one A2A task in its JSON form."""
+
+import json
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.record import Record
+from a2a_tui.operations.conversation import all_steps, last_step, next_step, open_questions
+from a2a_tui.operations.reading import artifacts_of, task_detail
+from a2a_tui.protocol import a2a
+from a2a_tui.protocol.conversation import REPLY, derived_id
+from a2a_tui.protocol.layout import Place
+from a2a_tui.protocol.task import State
+from a2a_tui.protocol.wording import result_text
+
+Json = dict[str, Any]
+_SHOWN_AS = {State.DELEGATED: State.WORKING, State.INVALID: State.FAILED}
+_LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+def state_name(state: State) -> str:
+    return f"TASK_STATE_{state.name}"
+
+
+def a2a_fields(record: Record) -> Json:
+    """What the message that made this request held beside its parts."""
+    fields = (record.request.model_extra or {}).get("a2a") if record.request else None
+    return fields if isinstance(fields, dict) else {}
+
+
+def as_unicode(value: Any) -> Any:
+    """JSON on the bus may hold lone surrogates, which protobuf refuses."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+class TaskView:
+    def __init__(self, bus: Bus, draft: Draft, first: Record) -> None:
+        self._bus, self._draft = bus, draft
+        self.id, self.first, self.last = first.id, first, last_step(bus, draft, first)
+        self.context_id = str(a2a_fields(first).get("contextId") or first.id)
+        self.asking = next(iter(open_questions(bus, draft, self.last)), None)
+        """The step whose question a message would answer. It may be a subtask."""
+        state = State.INPUT_REQUIRED if self.asking else self.last.summary().state
+        self.state = _SHOWN_AS.get(state, state)
+
+    @cached_property
+    def updated(self) -> float:
+        """Commits say when, so every clone agrees."""
+        step = self.asking or self.last
+        events = self._bus.history.events(self._draft.tip, step.id)
+        commits = [event.commit for event in events if event.place is not Place.CLAIM]
+        committed = self._bus.repository.commit(commits[-1]).time if commits else 0
+        return round(min(max(committed, step.summary().sent_at, 0), _LAST_MOMENT), 3)
+
+    @cached_property
+    def exchanges(self) -> list[tuple[Record, Record | None]]:
+        """Each question, with its reply if it has one."""
+        steps = all_steps(self._bus, self._draft, self.first)
+        asking = (step for step in steps if step.summary().state is State.INPUT_REQUIRED)
+        return [(step, next_step(self._bus, self._draft, step)) for step in asking]
+
+    def task(self, *, artifacts: bool = True) -> Json:
+        task = {"id": self.id, "contextId": self.context_id, "status": self._status()}
+        return task | {"history": self._history(), "artifacts": self._artifacts(artifacts)}
+
+    def _status(self) -> Json:
+        moment = datetime.fromtimestamp(self.updated, UTC).isoformat(timespec="milliseconds")
+        status: Json = {"state": state_name(self.state), "timestamp": moment}
+        if self.asking:
+            status["message"] = self._question(self.asking, with_files=True)
+        elif note := as_unicode(self._note()):
+            status["message"] = self._message("AGENT", derived_id(self.id, note), [{"text": note}])
+        return status
+
+    def _note(self) -> str | None:
+        last, response = self.last, self.last.response
+        if self.state.is_final:
+            return response.error.message if response and response.error else last.problem
+        if self.state is State.SUBMITTED:
+            if last.id in self._draft.touched_tasks():
+                return "Saved by the gateway, and not yet taken by the bus's remote."
+            return task_detail(self._bus, last.id).task.problem
+        if last.cancel_file:
+            return "The agent is asked to stop."
+        return "Waiting for subtasks." if response else None
+
+    def _history(self) -> list[Json]:
+        messages = [self._said(self.first)]
+        for question, reply in self.exchanges:
+            messages.append(self._question(question, with_files=False))
+            # Canceling a question makes a reply too, which nobody said.
+            if reply and (a2a_fields(reply) or reply.summary().state is not State.CANCELED):
+                messages.append(self._said(reply))
+        return messages
+
+    def _said(self, step: Record) -> Json:
+        """Files are named only, or every look at the task would carry them back."""
+        fields, request = a2a_fields(step), step.request
+        params = dict(request.params) if request else {}
+        if request and request.attachments:
+            params["attachments"] = [attachment.name for attachment in request.attachments]
+        message_id = str(fields.get("messageId") or step.id)
+        message = self._message("USER", message_id, a2a.params_parts(params, {}))
+        if isinstance(references := fields.get("referenceTaskIds"), list):
+            message["referenceTaskIds"] = as_unicode(list(map(str, references)))
+        if isinstance(fields.get("metadata"), dict):
+            message["metadata"] = a2a.data_part(fields["metadata"])["data"]
+        return message
+
+    def _question(self, step: Record, *, with_files: bool) -> Json:
+        text = result_text(step.response.result) if step.response else ""
+        files = artifacts_of(step) if with_files else ()
+        parts = [{"text": as_unicode(text)}, *(a2a.file_part(f.name, f.read()) for f in files)]
+        return self._message("AGENT", derived_id(step.id, f"{REPLY} wanted"), parts)
+
+    def _message(self, role: str, message_id: str, parts: list[Json]) -> Json:
+        where = {"taskId": self.id, "contextId": self.context_id}
+        return {"messageId": message_id, "role": f"ROLE_{role}", "parts": parts, **where}
+
+    def _artifacts(self, wanted: bool) -> list[Json]:
+        if not (wanted and self.state is State.COMPLETED and self.last.response):
+            return []
+        found = []
+        if (result := self.last.response.result) not in ({}, {"text": ""}):
+            parts = a2a.result_parts(result, {})
+            found.append({"artifactId": "result", "name": "result", "parts": parts})
+        for file in artifacts_of(self.last):
+            name, media_type, about = as_unicode([file.name, file.type, file.description])
+            part = a2a.file_part(name, file.read()) | {"mediaType": media_type}
+            described = {"artifactId": f"file:{name}", "name": name, "description": about}
+            found.append(described | {"parts": [part]})
+        return found

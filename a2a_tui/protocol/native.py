@@ -1,0 +1,52 @@
+"""A2A's own SendMessage call, saved as a file, read as a request of the bus."""
+
+import hashlib
+from typing import Any
+
+from a2a_tui.protocol import a2a
+from a2a_tui.protocol.jsonfile import Invalid
+from a2a_tui.protocol.layout import attachment_directory
+
+SENDER = "a2a-client"
+UNDATED = "1970-01-01T00:00:00Z"
+_METHODS = ("SendMessage", "SendStreamingMessage", "message/send", "message/stream")
+
+
+def is_native(document: dict[str, Any]) -> bool:
+    """A request of the bus may use such a method too, for parameters of its own."""
+    params = document.get("params")
+    message = params.get("message") if isinstance(params, dict) else None
+    has_parts = isinstance(message, dict) and "parts" in message
+    return document.get("method") in _METHODS and (has_parts or "sender_id" not in document)
+
+
+def translate(
+    document: dict[str, Any], task_id: str, default_method: str
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The request, and its inline files. The call's `id` is only the RPC's, so it is not used."""
+    call = document.get("params")
+    message = call.get("message") if isinstance(call, dict) else None
+    if not (isinstance(message, dict) and message.get("parts")):
+        raise Invalid(f'an A2A {document["method"]} call needs "params.message.parts"')
+    if message.get("taskId"):
+        raise Invalid('a file cannot continue a task: leave out "taskId", or use `a2a-tui reply`')
+    content = a2a.read_parts(message["parts"])
+    params = content.as_params()
+    if content.files:
+        params["attachments"] = [
+            {
+                "name": name,
+                "path": f"{attachment_directory(task_id)}/{name}",
+                "sha256": hashlib.sha256(data).hexdigest(),
+            }
+            for name, data in content.files.items()
+        ]
+    ours = a2a.own_metadata(call) | a2a.own_metadata(message)
+    references = message.get("referenceTaskIds")
+    optional = {
+        "recipient_id": ours.get("to"),
+        "parent_id": references[0] if isinstance(references, list) and references else None,
+    }
+    request = {"sender_id": SENDER, "timestamp": UNDATED} | document
+    request |= {"id": task_id, "method": ours.get("method", default_method), "params": params}
+    return request | {key: value for key, value in optional.items() if value}, content.files
