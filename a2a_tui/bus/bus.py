@@ -9,13 +9,17 @@ from a2a_tui.bus.catalog import Catalog
 from a2a_tui.bus.checkout import Checkout
 from a2a_tui.bus.clone import Clone, CloneBusy
 from a2a_tui.bus.history import History
+from a2a_tui.bus.identity import own_key
+from a2a_tui.bus.keyring import Keyring, load_keyring
 from a2a_tui.bus.link import Link, read_link
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
+from a2a_tui.bus.servers import Servers
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.commits import Author
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config, read_config
 from a2a_tui.local.home import personal_bus
+from a2a_tui.local.keys import Key
 from a2a_tui.local.permissions import Permissions
 from a2a_tui.local.runs import Runs
 from a2a_tui.local.spool import Spool
@@ -42,6 +46,7 @@ class Bus:
         self.troubles = Troubles(state / "troubles")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
+        self._trust: tuple[object, Keyring, Servers] | None = None
         if self.checkout.was_interrupted:
             # Even a reader does this, since a lock left by a kill would block the user's git.
             with suppress(CloneBusy, OSError), self.clone.lock(patience=0):
@@ -74,6 +79,20 @@ class Bus:
     @cached_property
     def catalog(self) -> Catalog:
         return Catalog(self.clone)
+
+    def key(self) -> Key:
+        """The one that signs our commits."""
+        return own_key(self.clone, self.config(), self.tip())
+
+    def trust(self) -> tuple[Keyring, Servers]:
+        """Whose keys are whose, and who serves which agent. It pins what is new."""
+        tip, config = self.tip(), self.config()
+        entries, pins = self.history.registrations(tip), self.clone.pins_file
+        grounds = entries, config.name, config.key, pins.exists() and pins.read_bytes()
+        if (known := self._trust) is None or known[0] != grounds:
+            keyring = load_keyring(self.clone, entries, tip, config)
+            self._trust = known = grounds, keyring, Servers(keyring, tip.layout, entries)
+        return known[1:]
 
     def link(self) -> Link:
         return read_link(self.clone)

@@ -34,6 +34,7 @@ class Clone:
         self.branch: str = identity["branch"]
         self.branch_ref = f"refs/heads/{self.branch}"
         self.config_file = config_home() / "buses" / f"{identity['key']}.toml"
+        self.pins_file = self.config_file.with_suffix(".pins.json")
         self.state: Path = state_home() / identity["key"]
         self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
         name = repository.setting(f"branch.{self.branch}.remote") or "origin"

@@ -45,11 +45,12 @@ def compose(
 def again(
     sender: str,
     request: Request,
+    source: Blob,
     files: Mapping[str, Blob],
     via: str,
     extra: Mapping[str, Any],
     task_id: str | None = None,
 ) -> Outgoing:
     """The same request under a new id. Its words stay those of its first sender."""
-    inherited = {"origin": origin(request.first_sender, via, request.id)}
+    inherited = {"origin": origin(request.first_sender, via, request.id, source.id)}
     return compose(sender, request.model_dump() | inherited | dict(extra), files, task_id)

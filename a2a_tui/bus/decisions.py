@@ -15,9 +15,13 @@ _RECORD = "decision.json"
 
 def decisions_on(files: Files, task_id: str | None) -> list[Decision]:
     """Oldest first."""
+    return [decision for decision, _ in recorded_on(files, task_id)]
+
+
+def recorded_on(files: Files, task_id: str | None) -> list[tuple[Decision, Blob]]:
     directory = _directory(task_id)
     blobs = (files.blob(f"{directory}/{folder}/{_RECORD}") for folder in files.folders(directory))
-    return [decision for blob in blobs if (decision := load_if_valid(Decision, blob))]
+    return [(found, blob) for blob in blobs if blob and (found := load_if_valid(Decision, blob))]
 
 
 def lost_blobs(files: Files, task_id: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from a2a_tui.bus.snapshot import File, Snapshot, layout_of
 from a2a_tui.git.blob import Blob
@@ -27,6 +27,8 @@ class Draft:
         self.is_checked_out = False
         """Whether the working tree shows the tip."""
         self.commits: list[PlannedCommit] = []
+        self.inherited: set[str] = set()
+        """The blobs that someone else's unpushed commits bring."""
         self.changes: dict[str, Blob | None] = {}
         self._by_directory: dict[str, dict[str, Blob | None]] = defaultdict(dict)
         self._folders: dict[str, set[str]] = defaultdict(set)
@@ -94,6 +96,11 @@ class Draft:
         self.parent = commit
         for change in changes:
             self._show(change.path, change.new)
+            self.inherited |= {change.new.id} if change.new else set()
+
+    def vouch_from(self, first: int) -> None:
+        """Make the commits from this position on our own."""
+        self.commits[first:] = [replace(planned, author=None) for planned in self.commits[first:]]
 
     def fork(self) -> "Draft":
         """A scratch copy on which to try a change."""

@@ -1,6 +1,7 @@
 """Which commit did what to each task, including tasks that have left the tip."""
 
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -10,14 +11,20 @@ from a2a_tui.bus.database import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.replay import own_changes
 from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.protocol.layout import Place
+from a2a_tui.git.signatures import signature_in
+from a2a_tui.protocol.layout import KEYS, Place
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
 CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
 CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS unanswered (task TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS registry (path TEXT, blob BLOB, revision BLOB);
+CREATE TABLE IF NOT EXISTS signers (name TEXT, key BLOB, PRIMARY KEY (name, key));
 """
+_TABLES = ("events", "answered_twice", "unanswered", "registry", "signers")
+SIGNER = ""
+"""The path of a registration that is the first valid signature of a name with a key."""
 _UNRECORDED = (Place.ENVELOPE, Place.ATTACHMENT)
 
 
@@ -29,12 +36,22 @@ class Event:
     commit: str
 
 
+@dataclass(frozen=True, slots=True)
+class Registration:
+    """A change to a key's file or a manifest."""
+
+    path: str
+    blob: str | None
+    commit: str
+
+
 class History:
     """The cache may be ahead of the tip that is asked about; what came later is left out."""
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
-        self._cache = Cache(clone.state / "history-2.sqlite", _SCHEMA)
+        extent = "shallow" if clone.repository.is_shallow else "whole"
+        self._cache = Cache(clone.state / f"history-3-{extent}.sqlite", _SCHEMA)
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Oldest first."""
@@ -46,6 +63,23 @@ class History:
             for place, blob, commit in rows
             if not is_ahead or (tip.commit and reaches(tip.commit, commit.hex()))
         ]
+
+    def newest_first(self, tip: Snapshot, place: Place) -> Iterator[tuple[str, Event]]:
+        """Each event of one kind with its task's id, read only as far as asked."""
+        query = (
+            "SELECT rowid, task, blob, revision FROM events "
+            "WHERE place = ? AND rowid < CAST(? AS INTEGER) ORDER BY rowid DESC LIMIT 200"
+        )
+        before = 2**62
+        while rows := self._query(tip, query, place, str(before))[0]:
+            for _, task_id, blob, commit in rows:
+                yield task_id, Event(place, blob.hex() if blob else None, commit.hex())
+            before = rows[-1][0]
+
+    def registrations(self, tip: Snapshot) -> list[Registration]:
+        """Oldest first. Those after the tip are included, as a revocation cannot be too early."""
+        rows, _ = self._query(tip, "SELECT path, blob, revision FROM registry ORDER BY rowid")
+        return [Registration(path, blob and blob.hex(), at.hex()) for path, blob, at in rows]
 
     def answers(self, tip: Snapshot, task_id: str) -> dict[str, str]:
         """Each response that the task ever had: its blob, and a commit that holds it."""
@@ -96,20 +130,38 @@ class History:
         if self._covers(cursor, head):
             return
         if cursor and not (repository.has(cursor) and repository.reaches(head, cursor)):
-            database.execute("DELETE FROM events")
-            database.execute("DELETE FROM answered_twice")
-            database.execute("DELETE FROM unanswered")
+            for table in _TABLES:
+                database.execute(f"DELETE FROM {table}")
             cursor = None
+        registered = (f"{KEYS}/", f"{tip.layout.manifests}/")
         for commit in repository.commits(head, [cursor]):
+            self._note_signer(database, commit)
             for change in giving_way(own_changes(self._clone, commit)):
                 located = tip.layout.locate(change.path)
-                if located and located[0] not in _UNRECORDED:
-                    blob = bytes.fromhex(change.new.id) if change.new else None
+                blob = bytes.fromhex(change.new.id) if change.new else None
+                if change.path.startswith(registered):
+                    _register(database, change.path, blob, commit)
+                elif located and located[0] not in _UNRECORDED:
                     _record(database, *located, blob, bytes.fromhex(commit))
                     is_removal = located[0] is Place.RESPONSE and blob is None
                     if is_removal and Record(self._clone.snapshot(commit), located[1]).archive:
                         database.execute("INSERT OR IGNORE INTO unanswered VALUES (?)", located[1:])
         write_cursor(database, head)
+
+    def _note_signer(self, database: sqlite3.Connection, commit: str) -> None:
+        signature = signature_in(self._clone.repository.read(commit))
+        if not (signature and signature.key):
+            return
+        signer = self._clone.repository.commit(commit).committer, signature.key.wire
+        is_known = database.execute("SELECT 1 FROM signers WHERE name = ? AND key = ?", signer)
+        if not is_known.fetchone() and signature.is_valid():
+            database.execute("INSERT INTO signers VALUES (?, ?)", signer)
+            _register(database, SIGNER, None, commit)
+
+
+def _register(database: sqlite3.Connection, path: str, blob: bytes | None, commit: str) -> None:
+    row = path.encode(errors="backslashreplace").decode(), blob, bytes.fromhex(commit)
+    database.execute("INSERT INTO registry VALUES (?, ?, ?)", row)
 
 
 def _record(

@@ -13,8 +13,10 @@ from a2a_tui.bus.catalog import Catalog
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.history import Event, History
+from a2a_tui.bus.keyring import Keyring
 from a2a_tui.bus.link import Link
 from a2a_tui.bus.pending import Pending, Scope
+from a2a_tui.bus.servers import Servers
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import Config
@@ -44,6 +46,9 @@ class PastBus(Bus):
 
     def config(self) -> Config:
         return self.present.config()
+
+    def trust(self) -> tuple[Keyring, Servers]:
+        return self.present.trust()
 
     def link(self) -> Link:
         return self.present.link()

@@ -4,6 +4,7 @@ Readers and the transaction share this, so `list` shows what the next push will 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from a2a_tui.bus.absorb import absorb
@@ -15,11 +16,13 @@ from a2a_tui.bus.dropbox import Drop, find_drops
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.replay import REPLAYED, is_bus_only, replay
 from a2a_tui.bus.rivals import held_blobs
+from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.local.spool import Spool
 
 COMMITS = "commits"
 """The subject that stands for the unpushed commits of the local branch."""
+OWN_DROPS = "own-drops"
 
 
 @dataclass(frozen=True)
@@ -65,15 +68,16 @@ def stage_pending(
     if (head := checkout.head()) and head.commit:
         ours = checkout.renames.pending().keys()
         for drop in find_drops(clone.root, head, ours, thorough=scope.thorough):
-            _stage_drop(pending, drop, me, scope)
+            _stage_drop(clone, pending, drop, me, scope)
     return pending
 
 
-def _stage_drop(pending: Pending, drop: Drop, me: Author, scope: Scope) -> None:
+def _stage_drop(clone: Clone, pending: Pending, drop: Drop, me: Author, scope: Scope) -> None:
     subject = f"dropped:{drop.theirs.id}"
     if drop.problem:
         pending.invalid.append(drop)
         return
+    is_own = _was_written_here(clone, drop)
     if not drop.has_settled(scope.settle):
         pending.has_unsettled = True
         return
@@ -81,6 +85,8 @@ def _stage_drop(pending: Pending, drop: Drop, me: Author, scope: Scope) -> None:
         return
     draft, count = pending.draft, len(pending.draft.commits)
     is_spent = absorb(draft, drop.before, drop.theirs, me, drop.occasion)
+    if is_own:
+        draft.vouch_from(count)
     targets = [pending.on_draft]
     if len(draft.commits) > count:
         pending.carried[subject] = drop.theirs.id
@@ -97,3 +103,21 @@ def _stage_drop(pending: Pending, drop: Drop, me: Author, scope: Scope) -> None:
         absorbed.kept |= safe
         if is_spent:
             absorbed.spent |= safe.keys()
+
+
+def _was_written_here(clone: Clone, drop: Drop) -> bool:
+    """Whether it is a new request that did not come through git, and so is the owner's."""
+    request = drop.theirs.inbox
+    if not (request and drop.paths.get(request.path)) or drop.theirs.responses:
+        return False
+    # Our own first try at sending it puts it among git's objects too.
+    marker = clone.state / OWN_DROPS / request.blob.id
+    if marker.exists():
+        return True
+    checked_in = Blob.of(request.blob.read().replace(b"\r\n", b"\n"))
+    if clone.repository.has(request.blob.id) or clone.repository.has(checked_in.id):
+        return False
+    with suppress(OSError):
+        marker.parent.mkdir(exist_ok=True)
+        marker.touch()
+    return True

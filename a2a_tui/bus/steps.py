@@ -120,7 +120,8 @@ def _next_step(
 
 
 def _inherited_origin(parent: Record, agent: str, via: str) -> dict[str, str]:
-    return origin(parent.request.first_sender if parent.request else agent, via, parent.id)
+    request, blob = parent.request, parent.request_file.blob.id if parent.request_file else None
+    return origin(request.first_sender if request else agent, via, parent.id, blob)
 
 
 def _outcome(task_id: str, last: Record) -> dict[str, Any]:

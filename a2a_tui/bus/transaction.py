@@ -9,11 +9,13 @@ from typing import TypeVar
 from a2a_tui.bus.branch import REWRITTEN, HistoryRewritten
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.identity import with_announcement
 from a2a_tui.bus.pending import Pending, Scope
 from a2a_tui.bus.replay import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
 from a2a_tui.git.repository import GitError
+from a2a_tui.protocol.trailers import CARRIED
 
 T = TypeVar("T")
 Decide = Callable[[Draft], T]
@@ -49,12 +51,16 @@ def transact(
 
 
 def write_draft(bus: Bus, draft: Draft) -> str | None:
-    head, me = draft.parent, bus.author
+    if not draft.commits:
+        return draft.parent
+    head, me, key = draft.parent, bus.author, bus.key()
     tree = bus.repository.commit(head).tree if head else None
-    for planned in draft.commits:
+    for planned in with_announcement(draft, me.name, key.public):
         tree = bus.clone.trees.rewrite(tree, planned.changes)
+        message = f"{planned.message.rstrip()}\n\n{CARRIED}" if planned.author else planned.message
+        author = planned.author or me
         head = write_commit(
-            bus.repository, tree, head, planned.message, author=planned.author or me, committer=me
+            bus.repository, tree, head, message, author=author, committer=me, signer=key.sign
         )
     return head
 

@@ -1,15 +1,21 @@
-"""cancel, reject and assign."""
+"""cancel, approve, reject and assign."""
 
 from argparse import Namespace
 
 from a2a_tui.cli.output import say
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations.approving import approve
 from a2a_tui.operations.assign import assign
 from a2a_tui.operations.cancel import cancel, reject
 
 
 def cancel_task(arguments: Namespace) -> int:
     say(cancel(chosen_bus(arguments), arguments.id))
+    return 0
+
+
+def approve_task(arguments: Namespace) -> int:
+    say(f"{approve(chosen_bus(arguments), arguments.id, arguments.reason)} is approved")
     return 0
 
 

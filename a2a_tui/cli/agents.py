@@ -8,6 +8,7 @@ from a2a_tui.cli.pairs import pairs
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.agent_settings import agent_from, missing_program
 from a2a_tui.operations.agents import AgentInfo, add_agent, list_agents, remove_agent, set_paused
+from a2a_tui.operations.manifests import other_servers
 
 
 def add(arguments: Namespace) -> int:
@@ -21,6 +22,14 @@ def add(arguments: Namespace) -> int:
         say(f"Tasks for {arguments.name} wait for you in the console and `a2a-tui escalations`.")
     else:
         say(f"{arguments.name} answers while the console or `a2a-tui work` runs on this bus.")
+    if not (agent.trusts_anyone or agent.trust):
+        say("It runs your tasks, and holds others' for approval; `--trust NAME` widens that.")
+    if servers := other_servers(bus, bus.tip(), arguments.name):
+        say(
+            f"warning: {arguments.name} belongs to {', '.join(servers)}, so its manifest is "
+            "unchanged, and your answers show as mismatched until they run: "
+            f"a2a-tui agent share {arguments.name} {bus.me}"
+        )
     if bus.config().agents[arguments.name].paused:
         say(f"It is still paused; `a2a-tui agent resume {arguments.name}` ends that.")
     if not is_published:

@@ -15,6 +15,7 @@ from a2a_tui.local.runs import INBOX_ORDER
 from a2a_tui.operations import detached
 from a2a_tui.operations import sync as operations
 from a2a_tui.operations.live_logs import running_here
+from a2a_tui.operations.setup import with_whole_history
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
 
@@ -32,7 +33,7 @@ def work(arguments: Namespace) -> int:
         return 0
     if arguments.detach:
         return _detach(bus, arguments.jobs)
-    return _work_here(bus, arguments)
+    return _work_here(with_whole_history(bus), arguments)
 
 
 def _detach(bus: Bus, jobs: int | None) -> int:
@@ -96,7 +97,7 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
 
 
 def sync(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = with_whole_history(chosen_bus(arguments))
     synced = operations.sync(bus)
     for problem in synced.invalid:
         say(f"not sent: {problem}")

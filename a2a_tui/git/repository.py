@@ -28,6 +28,7 @@ class Commit:
     email: str
     time: int
     message: str
+    committer: str
 
     @property
     def subject(self) -> str:
@@ -91,6 +92,7 @@ class Repository:
             email=author.raw_email.decode(errors="replace"),
             time=author.time,
             message=commit.raw_message.decode(errors="replace"),
+            committer=commit.committer.raw_name.decode(errors="replace"),
         )
 
     def commits(self, head: str, known: Iterable[str | None] = ()) -> list[str]:
@@ -137,6 +139,10 @@ class Repository:
     def delete_ref(self, name: str) -> None:
         if name in self._git.references:
             self._git.references.delete(name)
+
+    @property
+    def is_shallow(self) -> bool:
+        return self._git.is_shallow
 
     @property
     def is_mid_operation(self) -> bool:

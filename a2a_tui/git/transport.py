@@ -82,6 +82,17 @@ class Remote:
         self._repository.delete_ref(landing)
         return tip
 
+    def deepen(self) -> None:
+        """Fetch the history that a shallow clone lacks."""
+        finished = run_git(
+            self._repository.root,
+            *("fetch", "--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules"),
+            *("--refmap=", "--", self._name, self._branch_ref),
+            timeout=20 * usual_timeout(),
+        )
+        if not finished.ok:
+            raise RemoteUnreachable(f"cannot fetch this shallow clone's history: {finished.words}")
+
     def push(self, commit: str, timeout: float, onto: str | None = None) -> Pushed:
         """Fast-forward only, and only from `onto`, which makes the push a compare-and-swap."""
         # A plain push would also land on a branch that was wound back, and undo that unseen.

@@ -39,6 +39,9 @@ class AgentConfig(BaseModel):
     capabilities: list[str] = Field(default_factory=list)
     description: str = ""
     trust: list[str] = Field(default_factory=list)
+    """Whose tasks run unasked, besides the owner's."""
+    daily_cap: int | None = Field(default=None, ge=1)
+    """The most tasks that run unasked for one sender in 24 hours."""
     timeout: float = Field(default=3600, gt=0, allow_inf_nan=False)
     lease: float = Field(default=300, gt=0, allow_inf_nan=False)
     env: list[str] = Field(default_factory=list)
@@ -78,12 +81,20 @@ class AgentConfig(BaseModel):
     def kind(self) -> str:
         return next(kind for kind in KINDS if getattr(self, kind))
 
+    @property
+    def trusts_anyone(self) -> bool:
+        """By default, only those that run nothing of the sender's choosing and spend nothing."""
+        is_harmless = self.person or (self.builtin is not None and not self.model)
+        return ANYONE in self.trust or (is_harmless and not self.trust)
+
 
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     format: Literal[1] = 1
     name: str = Field(default_factory=lambda: _login_name(), min_length=1)
+    key: str | None = None
+    """The path of the key that signs our commits."""
     agents: dict[str, AgentConfig] = Field(default_factory=dict)
 
 

@@ -38,7 +38,7 @@ class Answering(Tools):
         draft = bus.pending().draft
         serving = {key: agent for key, agent in own.items() if not agent.paused}
         waiting = [
-            (task, admit(bus, draft, record, serving, bus.me) is not None)
+            (task, admit(bus, draft, record, serving) is not None)
             for record in open_records(draft)
             if (task := record.summary()).state is State.SUBMITTED
         ]

@@ -1,39 +1,47 @@
 """The one check before a claim: may this task run, and by which agent?"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import rivals_of
-from a2a_tui.local.config import ANYONE, AgentConfig
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.lookup import locate
 from a2a_tui.operations.overlap import overlap
+from a2a_tui.operations.trust import Trust
 from a2a_tui.protocol.manifest import takes
-from a2a_tui.protocol.request import Request
 from a2a_tui.text import one_line
 
 RUN_WITHOUT_CONTEXT = "run-anyway"
 
 
-def admit(
-    bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig], me: str
-) -> str | None:
+def admit(bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig]) -> str | None:
     """The local agent that takes this queued task, if one may."""
-    if (request := record.request) is None:
-        return None
-    assigned = assignee(draft, record.id)
-    willing = (
-        name
-        for name, agent in agents.items()
-        if takes(name, agent.capabilities, request, assigned) and _trusts(agent, request, me)
-    )
-    name = next(willing, None)
+    name = next((name for name, why in _asked(bus, draft, record, agents) if why is None), None)
     if name is None or is_in_conflict(bus, draft, record) or missing_context(bus, draft, record):
         return None
     return None if overlap(bus, draft, record) else name
+
+
+def awaiting_approval(bus: Bus, draft: Draft, record: Record) -> tuple[str, str] | None:
+    """If each agent here that matches this queued task holds it back: the first, and why."""
+    agents = bus.config().agents if record.inbox and bus.as_of is None else {}
+    asked = list(_asked(bus, draft, record, agents))
+    held = [(name, why) for name, why in asked if why]
+    return held[0] if held and len(held) == len(asked) else None
+
+
+def _asked(
+    bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig]
+) -> Iterator[tuple[str, str | None]]:
+    """Each agent that matches, and why it does not take the task unasked."""
+    assigned = assignee(draft, record.id)
+    for name, agent in agents.items():
+        if record.request and takes(name, agent.capabilities, record.request, assigned):
+            yield name, Trust(bus, draft, name, agent).why_held(record)
 
 
 def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:
@@ -86,7 +94,3 @@ def why_no_agent(draft: Draft, record: Record, agents: Iterable[AgentInfo]) -> s
     if recipient := assigned or request.recipient_id:
         return f"No agent matches: none named {one_line(recipient, 60)} is on this bus."
     return f"No agent matches: it has no recipient, and none serves {one_line(request.method, 60)}."
-
-
-def _trusts(agent: AgentConfig, request: Request, me: str) -> bool:
-    return not agent.trust or ANYONE in agent.trust or request.first_sender in (me, *agent.trust)

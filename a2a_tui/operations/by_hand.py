@@ -22,6 +22,8 @@ from a2a_tui.operations.admission import admit, is_in_conflict, missing_context
 from a2a_tui.operations.answering import success
 from a2a_tui.operations.cancel import end_unrun
 from a2a_tui.operations.lookup import find
+from a2a_tui.operations.overlap import overlap
+from a2a_tui.operations.trust import Trust
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.codes import ErrorCode
@@ -153,14 +155,15 @@ def _check_admission(bus: Bus, draft: Draft, record: Record, name: str) -> None:
         raise StateChanged(one_line(f"{record.id} is already held by {holder}", 300))
     if (request := record.request) is None:
         raise InputError(record.problem or "the request is invalid")
-    if admit(bus, draft, record, {name: agent}, bus.me):
+    if admit(bus, draft, record, {name: agent}):
         return
     if not takes(name, agent.capabilities, request, assignee(draft, record.id)):
         raise InputError(f"{record.id} is not for {name}; `a2a-tui assign` changes that")
     if is_in_conflict(bus, draft, record):
         raise StateChanged(f"{record.id} is in conflict; see `a2a-tui escalations`")
-    untrusted = f"{name} does not trust {one_line(request.first_sender, 60)}, who sent it"
-    raise InputError(missing_context(bus, draft, record) or untrusted)
+    if doubt := Trust(bus, draft, name, agent).why_held(record):
+        raise InputError(f"{record.id} awaits approval. {doubt}")
+    raise InputError(missing_context(bus, draft, record) or overlap(bus, draft, record))
 
 
 def _holding(bus: Bus, record: Record, nonce: str) -> Holding:

@@ -4,6 +4,7 @@ from a2a_tui.bus import moves, steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import message_bytes
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.conversation import all_steps, last_step, next_step
@@ -42,9 +43,9 @@ def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
     if not record.processing:
         end_unrun(draft, record, me, ErrorCode.CANCELED, f"canceled by {me}")
         return f"{record.id} is canceled"
-    if not record.cancel_file:
-        marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
-        draft.put(cancel_marker(record.id), jsonfile.dump(marker))
+    if who_asks_to_cancel(record) != me:
+        # Someone else's marker may be one that the holder does not heed.
+        stage_cancel_marker(draft, record, me)
         draft.commit(f"Ask to cancel {record.id}")
     if record.claim and record.claim.lease_seconds:
         return (
@@ -52,6 +53,22 @@ def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
             "If it does not, that will show in `a2a-tui escalations`"
         )
     return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
+
+
+def stage_cancel_marker(draft: Draft, record: Record, me: str) -> None:
+    marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
+    draft.put(cancel_marker(record.id), jsonfile.dump(marker))
+
+
+def who_asks_to_cancel(record: Record) -> str | None:
+    """By the marker's own word."""
+    try:
+        marker = (
+            jsonfile.load_object(message_bytes(file.blob)) if (file := record.cancel_file) else {}
+        )
+    except jsonfile.Invalid:
+        return None
+    return str(marker["requested_by"]) if marker.get("requested_by") else None
 
 
 def reject(bus: Bus, task_id: str, reason: str = "") -> str:

@@ -12,7 +12,7 @@ from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.record import Record, open_records
 from a2a_tui.bus.snapshot import File, Snapshot, load_if_valid, message_bytes
 from a2a_tui.git.blob import Blob
-from a2a_tui.operations.admission import why_no_agent
+from a2a_tui.operations.admission import awaiting_approval, why_no_agent
 from a2a_tui.operations.agents import AgentInfo, agents_in
 from a2a_tui.operations.lookup import UnknownTask, find
 from a2a_tui.operations.overlap import overlap
@@ -26,6 +26,7 @@ from a2a_tui.text import one_line
 
 __all__ = [
     "AGENT_PAUSED",
+    "AWAITING_APPROVAL",
     "Artifact",
     "Detail",
     "Step",
@@ -39,6 +40,7 @@ __all__ = [
 ]
 
 AGENT_PAUSED = "The agent that would take it is paused."
+AWAITING_APPROVAL = "Awaiting approval."
 _SHOWN_BYTES = 200_000
 
 
@@ -171,7 +173,8 @@ def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
 
 def _why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
     if not why_no_agent(draft, record, [agent for agent in agents if not agent.paused]):
-        return overlap(bus, draft, record)
+        held = awaiting_approval(bus, draft, record)
+        return f"{AWAITING_APPROVAL} {held[1]}" if held else overlap(bus, draft, record)
     return why_no_agent(draft, record, agents) or AGENT_PAUSED
 
 

@@ -112,14 +112,14 @@ def retry(bus: Bus, task_id: str) -> Sent:
     record = find(bus, bus.pending().draft, task_id)
     if not (record.responses or record.archive):
         raise InputError(f"{record.id} has not finished; cancel it first to start it anew")
-    if record.request is None:
+    if not ((request := record.request) and (file := record.request_file)):
         raise InputError(f"{record.id} has no valid request to send again")
     try:
         files = attachments_of(record)
     except TaskFailed as failure:
         raise InputError(str(failure)) from None
     extra = {"retry_of": record.id, "recipient_id": _recipient(record)}
-    return post(bus, [again(bus.me, record.request, files, "retry", extra)])[0]
+    return post(bus, [again(bus.me, request, file.blob, files, "retry", extra)])[0]
 
 
 def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:

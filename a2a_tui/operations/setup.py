@@ -1,12 +1,14 @@
 """Open, make and join a bus."""
 
 import os
+from itertools import chain, count
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import bus_branch
 from a2a_tui.bus.disk import Disk
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.identity import editing_config, has_keys, local_key_for
 from a2a_tui.bus.snapshot import layout_of
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import BusError, InputError
@@ -15,12 +17,12 @@ from a2a_tui.git.command import git_output, without_credentials
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import default_branch
 from a2a_tui.git.trees import Trees
-from a2a_tui.local.config import AgentConfig, write_config
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.home import personal_bus
 from a2a_tui.local.known_buses import remember_bus
 from a2a_tui.operations.agent_settings import complete
-from a2a_tui.operations.agents import stage_manifest
 from a2a_tui.operations.editor_files import stage_editor_files
+from a2a_tui.operations.manifests import stage_manifest
 from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.system.files import remove_tree
@@ -54,11 +56,21 @@ def open_bus(path: Path) -> Bus:
         if (repository.git_dir / "a2a").exists() or _has_bus_branch(repository):
             bus = Bus(repository)
             if bus.tip().blob(ENVIRONMENT):
+                if not bus.clone.config_file.exists():
+                    _name(bus, None)
                 remember_bus(bus.clone.state, bus.root)
                 return bus
     if (path / ENVIRONMENT).exists():
         raise InputError(f"the bus in {path} is not committed yet; adopt it: a2a-tui init {path}")
     raise InputError(f"{path} is not a bus: it has no {ENVIRONMENT}. `a2a-tui init` makes one")
+
+
+def with_whole_history(bus: Bus) -> Bus:
+    """Signatures count only in the commits that made them, which a shallow clone may lack."""
+    if not (bus.repository.is_shallow and bus.clone.remote):
+        return bus
+    bus.clone.remote.deepen()
+    return open_bus(bus.root)
 
 
 def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> Bus:
@@ -86,13 +98,12 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
         for agent_name, agent in missing.items():
             manifest = draft.layout.manifest(agent_name)
             if not draft.blob(manifest) and not (path / manifest).exists():
-                stage_manifest(draft, agent_name, agent)
+                stage_manifest(bus, draft, agent_name, agent)
         draft.commit("Set up the task bus")
 
     transact(bus, lay_out)
-    write_config(
-        bus.clone.config_file, config.model_copy(update={"agents": config.agents | missing})
-    )
+    with editing_config(bus.clone) as config:
+        config.agents |= missing
     return bus
 
 
@@ -157,9 +168,18 @@ def _check(path: Path, name: str | None) -> None:
 
 
 def _name(bus: Bus, name: str | None) -> None:
-    config = bus.config()
-    write_config(bus.clone.config_file, config.model_copy(update={"name": name or config.name}))
+    is_new = not bus.clone.config_file.exists()
+    with editing_config(bus.clone) as config:
+        name = name or (_free_name(bus, config.name) if is_new else config.name)
+        if name != config.name:
+            config.name, config.key = name, None
     remember_bus(bus.clone.state, bus.root)
+
+
+def _free_name(bus: Bus, login: str) -> str:
+    """Logins such as root are common, and a name with someone else's key is an impostor's."""
+    tip, names = bus.tip(), chain([login], (f"{login}-{number}" for number in count(2)))
+    return next(name for name in names if not has_keys(tip, name) or local_key_for(tip, name))
 
 
 def _clone(url: str, path: Path, branch: str) -> None:

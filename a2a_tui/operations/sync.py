@@ -6,9 +6,9 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
-from a2a_tui.operations.agents import stage_missing_manifests
 from a2a_tui.operations.conversation import stage_continuations
 from a2a_tui.operations.leases import stale_claims
+from a2a_tui.operations.manifests import stage_missing_manifests
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def sync(bus: Bus) -> Synced:
     agents = bus.config().agents
 
     def decide(draft: Draft) -> None:
-        stage_missing_manifests(draft, agents)
+        stage_missing_manifests(bus, draft, agents)
         # A person who delegated may well run no worker.
         stage_continuations(bus, draft, [name for name, agent in agents.items() if agent.person])
 

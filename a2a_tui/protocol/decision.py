@@ -29,6 +29,9 @@ class Decision(Model):
     assignee: str | None = None
     rival: str | None = None
     """The key of the rival that this settles."""
+    agent: str | None = None
+    approves: str | None = None
+    """A digest of the exact request and attachments that `agent` may run."""
     lost: list[Lost] = Field(default_factory=list)
 
 

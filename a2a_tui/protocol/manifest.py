@@ -14,6 +14,12 @@ class Manifest(Model):
     capabilities: list[str] = Field(default_factory=list)
     description: str = ""
 
+    @property
+    def listed_keys(self) -> list[str]:
+        """The fingerprints of those who may serve it."""
+        keys = (self.model_extra or {}).get("keys")
+        return [key for key in keys if isinstance(key, str)] if isinstance(keys, list) else []
+
 
 def takes(agent_id: str, capabilities: list[str], request: Request, assignee: str | None) -> bool:
     """A capability with * or ? in it is a pattern for methods."""

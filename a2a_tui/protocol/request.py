@@ -83,9 +83,12 @@ class Request(Model):
     @property
     def first_sender(self) -> str:
         """Whose words these are. Retries, resends and delegations keep the first sender."""
+        return self.origin_part("sender_id") or self.sender_id
+
+    def origin_part(self, key: str) -> str | None:
         origin = (self.model_extra or {}).get("origin")
-        sender = origin.get("sender_id") if isinstance(origin, dict) else None
-        return sender if isinstance(sender, str) else self.sender_id
+        part = origin.get(key) if isinstance(origin, dict) else None
+        return part if isinstance(part, str) else None
 
 
 class NativeRequest(Request):
@@ -126,6 +129,9 @@ def id_for(file_name: str, data: bytes) -> str:
     return jsonfile.validate(Request, document, data).id
 
 
-def origin(sender_id: str, via: str, source_id: str | None = None) -> dict[str, str]:
+def origin(
+    sender_id: str, via: str, source_id: str | None = None, source_blob: str | None = None
+) -> dict[str, str]:
     """Whose words a request carries, by which way they came, and from which earlier request."""
-    return {"sender_id": sender_id, "via": via} | ({"source_id": source_id} if source_id else {})
+    source = {"source_id": source_id, "source_blob": source_blob}
+    return {"sender_id": sender_id, "via": via} | {k: v for k, v in source.items() if v}

@@ -60,10 +60,9 @@ def stage_claims(
     agents = {name: agent for name, agent in agents.items() if room[name] > 0}
     if slots <= 0 or not agents or CLAIMING in bus.troubles.held_back():
         return claimed
-    me = bus.me
     for task_id, file in _oldest_first(draft):
         record = Record(draft, task_id)
-        if (name := admit(bus, draft, record, agents, me)) is None:
+        if (name := admit(bus, draft, record, agents)) is None:
             continue
         if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
             continue  # A dropped file stays where its author put it until the bus has it.

@@ -7,11 +7,12 @@ from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import message_bytes
+from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.runs import Run
 from a2a_tui.local.troubles import CLAIMING
-from a2a_tui.protocol import jsonfile
+from a2a_tui.operations.cancel import who_asks_to_cancel
+from a2a_tui.operations.trust import Trust
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 from a2a_tui.worker import recovery
@@ -98,7 +99,7 @@ class Crew:
                 self._given_up.pop(run.nonce, None)
                 self._bus.runs.forget(run.nonce)
         for execution in self.running.values():
-            _heed_cancel(execution, Record(tip, execution.run.task_id))
+            _heed_cancel(self._bus, tip, execution)
 
     def until_renewal(self) -> float:
         return min(map(_until_renewal, self.running.values()), default=float("inf"))
@@ -121,15 +122,15 @@ def _until_renewal(execution: Execution) -> float:
     return execution.renewed_at + execution.agent.lease / _RENEWALS_PER_LEASE - time.monotonic()
 
 
-def _heed_cancel(execution: Execution, record: Record) -> None:
+def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:
     """A holder that was only replaced works on, for its result may yet be wanted."""
+    record, trust = (
+        Record(tip, execution.run.task_id),
+        Trust(bus, tip, execution.agent_name, execution.agent),
+    )
     if (record.response and record.response.state is State.CANCELED) or (
         record.cancel_file and not record.is_held_by(execution.run.nonce)
     ):
         execution.interrupt()
-    elif record.cancel_file:
-        try:
-            asker = jsonfile.load_object(message_bytes(record.cancel_file.blob)).get("requested_by")
-        except jsonfile.Invalid:
-            asker = None
-        execution.cancel(one_line(f"canceled by {asker or 'a participant'}"))
+    elif record.cancel_file and trust.heeds_cancel(record):
+        execution.cancel(one_line(f"canceled by {who_asks_to_cancel(record) or 'a participant'}"))

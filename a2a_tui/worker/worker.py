@@ -15,9 +15,9 @@ from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.local.troubles import CLAIMING
-from a2a_tui.operations.agents import stage_missing_manifests
 from a2a_tui.operations.conversation import stage_continuations
 from a2a_tui.operations.leases import stale_claims
+from a2a_tui.operations.manifests import stage_missing_manifests
 from a2a_tui.worker import recovery
 from a2a_tui.worker.abandoned import Abandoned
 from a2a_tui.worker.crew import Crew
@@ -161,7 +161,7 @@ class Worker:
         if self._stopping.is_set():
             return
         recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)
-        stage_missing_manifests(draft, config.agents)
+        stage_missing_manifests(bus, draft, config.agents)
         self._abandoned.look(draft, config.agents)
         if self._stands_by():
             return

@@ -9,12 +9,13 @@ from a2a_tui.cli.flags.common import add_many, add_verb
 def declare(verbs: Any) -> None:
     _declare_answering(verbs)
     add_verb(verbs, "cancel", "acting:cancel_task", "stop a queued or running task", id=True)
+    approve = add_verb(verbs, "approve", "acting:approve_task", "let a held task run", id=True)
     reject = add_verb(verbs, "reject", "acting:reject_task", "refuse a queued task", id=True)
     assign = add_verb(
         verbs, "assign", "acting:assign_task", "give a queued task to an agent", id=True
     )
     assign.add_argument("agent", metavar="AGENT")
-    for verb in (reject, assign):
+    for verb in (approve, reject, assign):
         verb.add_argument("--reason", metavar="TEXT", default="")
     listing = add_verb(verbs, "escalations", "escalations:list_", "what needs a person", json=True)
     listing.add_argument("id", metavar="ID", nargs="?", help="show this one with its two sides")

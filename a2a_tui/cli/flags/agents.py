@@ -33,7 +33,9 @@ def declare(verbs: Any) -> None:
     add.add_argument("--instructions", metavar="TEXT", help="for a model or an assistant")
     add_many(add, "--option", "K=V", "a setting of its kind")
     add_many(add, "--capability", "C", "a method that it takes unaddressed; * and ? are wildcards")
-    add_many(add, "--trust", "SENDER", "take only your tasks and this sender's (default: anyone's)")
+    add_many(add, "--trust", "SENDER", "whose tasks need no approval, besides yours; or anyone")
+    about = "hold a sender's tasks for approval past N in 24 hours"
+    add.add_argument("--daily-cap", metavar="N", type=positive, help=about)
     add_many(add, "--env", "NAME", "an environment variable to pass to it")
     add.add_argument("--description", metavar="TEXT", default="")
     add.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")

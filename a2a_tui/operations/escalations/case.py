@@ -24,6 +24,8 @@ class Ruling:
     actor: str
     reason: str
     losers: list[File] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+    """More for the record to say."""
 
     def set_aside(self, *files: File | None) -> None:
         """Take files from their place and keep them in the decision."""

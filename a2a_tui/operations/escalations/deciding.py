@@ -91,7 +91,7 @@ def rule(draft: Draft, case: Case, option: Option, actor: str, reason: str) -> N
         assignee=option.assignee,
         rival=case.rival,
     )
-    record_decision(draft, decision, ruling.losers)
+    record_decision(draft, decision.model_copy(update=ruling.fields), ruling.losers)
     subject = f"Decide {case.kind} on {one_line(case.task_id or 'the bus')}: {option.name}"
     is_first_answer = not was_finished and case.kind is not Kind.CONFLICT_EXISTS
     if is_first_answer and Record(draft, task_id).responses:

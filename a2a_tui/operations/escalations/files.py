@@ -6,6 +6,7 @@ from a2a_tui.bus.snapshot import File
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint
 from a2a_tui.operations.reading import shown_text
 from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.layout import KEYS
 from a2a_tui.protocol.names import is_safe_path
 
 
@@ -31,7 +32,9 @@ def rival_file(draft: Draft, rival: Rival) -> Case:
         ]
 
     options = [Option("keep", "Keep what the bus has; set the other version aside", keep)]
-    if is_safe_path(note.path) and draft.layout.holds(note.path):
+    # Our signature on a task's file or a key's would lend it our trust.
+    is_judged_by_signer = draft.layout.locate(note.path) or note.path.startswith(f"{KEYS}/")
+    if is_safe_path(note.path) and draft.layout.holds(note.path) and not is_judged_by_signer:
         options.append(Option("replace", "Take the other version", replace))
     detail = f"{note.author} committed a change to {note.path} that collides with the bus."
     about = [rival.key, *fingerprint(current)]

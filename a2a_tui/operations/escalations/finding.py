@@ -71,7 +71,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
             contested.add(record.id)
         elif record.id not in contested:
             stalled.append(waiting.why_waiting(bus, draft, record, agents))
-            if case := people.for_person(bus, draft, record, persons, config.name):
+            if case := people.for_person(bus, draft, record, persons):
                 mine[record.id] = case
     listed = contested | mine.keys()
     yield from (claims.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in listed)

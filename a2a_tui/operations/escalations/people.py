@@ -29,12 +29,12 @@ _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 
 def for_person(
-    bus: Bus, draft: Draft, record: Record, people: Mapping[str, AgentConfig], me: str
+    bus: Bus, draft: Draft, record: Record, people: Mapping[str, AgentConfig]
 ) -> Case | None:
     if not ((request := record.request) and (file := record.request_file)):
         return None
     holding = held_by_me(bus, record)
-    agent = holding.agent if holding else people and admit(bus, draft, record, people, me)
+    agent = holding.agent if holding else people and admit(bus, draft, record, people)
     if not agent:
         return None
 

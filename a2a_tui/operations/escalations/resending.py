@@ -25,5 +25,5 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
     # Derived and not random, so that the preview names the id that the request then gets.
     seed = f"{file.blob.id}:{len(decisions_on(ruling.draft, request.id))}"
     new_id = uuid.UUID(bytes=hashlib.sha256(seed.encode()).digest()[:16], version=4)
-    outgoing = again(ruling.actor, request, files, "resend", {}, str(new_id))
+    outgoing = again(ruling.actor, request, file.blob, files, "resend", {}, str(new_id))
     moves.enqueue(ruling.draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)

@@ -1,4 +1,4 @@
-"""Queued requests that no worker will take: invalid, short of context, or with no agent."""
+"""Queued requests that no worker will take: invalid, short of context, unserved or held."""
 
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
@@ -6,6 +6,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.operations.admission import RUN_WITHOUT_CONTEXT, missing_context, why_no_agent
 from a2a_tui.operations.agents import AgentInfo
+from a2a_tui.operations.escalations.approvals import approval, doubtful_cancel
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
 from a2a_tui.operations.escalations.coding import overlapping
 from a2a_tui.protocol.codes import ErrorCode
@@ -48,7 +49,7 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
         answerable = [rejection(problem)] if is_safe_id(record.id) and file.blob.is_regular else []
         return case(Kind.INVALID_REQUEST, problem, set_aside, *answerable)
     if record.processing:
-        return None
+        return doubtful_cancel(bus, draft, record)
     if problem := missing_context(bus, draft, record):
         anyway = Option(RUN_WITHOUT_CONTEXT, "Let it run without a parent's output", _record_only)
         is_cyclic = record.request is not None and record.request.parent_id == record.id
@@ -63,7 +64,7 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
             if is_safe_id(agent.id)
         ]
         return case(Kind.NO_AGENT, problem, *assignments, rejection(problem))
-    return overlapping(bus, draft, record)
+    return approval(bus, draft, record) or overlapping(bus, draft, record)
 
 
 def _record_only(_ruling: Ruling) -> None:

@@ -1,0 +1,57 @@
+"""Write an agent's manifest, with the keys that may serve it."""
+
+from collections.abc import Mapping
+
+from a2a_tui.agents.roles import shipped_manifest
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import Files, load_if_valid
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.manifest import Manifest
+
+
+def other_servers(bus: Bus, files: Files, name: str) -> list[str]:
+    """Those whose agent this is, unless we are one of them."""
+    servers = bus.trust()[1].of(files.layout.manifest(name))
+    return [] if bus.me in servers else sorted(servers)
+
+
+def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> None:
+    """Someone else's is left as it is."""
+    if other_servers(bus, draft, name):
+        return
+    path = draft.layout.manifest(name)
+    existing = load_if_valid(Manifest, draft.blob(path))
+    before = existing.model_dump() if existing else {}
+    role = shipped_manifest(agent.role)["role"] if agent.role else before.get("role") or name
+    manifest = {
+        "agent_id": name,
+        "role": role,
+        "capabilities": agent.capabilities,
+        "version": before.get("version", "1.0"),
+        "inbox_path": f"{draft.layout.inbox}/",
+        "description": agent.description or before.get("description") or f"A {agent.kind} agent.",
+    }
+    manifest |= {"repository": agent.repo_id} if agent.repo else {}
+    manifest |= {"keys": keys} if (keys := _keys(bus, path, agent)) else {}
+    manifest |= {k: v for k, v in before.items() if k not in (*manifest, "repository", "keys")}
+    if manifest != before:
+        draft.put(path, jsonfile.dump(manifest))
+
+
+def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
+    for name, agent in agents.items():
+        if not draft.blob(draft.layout.manifest(name)):
+            stage_manifest(bus, draft, name, agent)
+            draft.commit(f"Register {name}")
+
+
+def _keys(bus: Bus, path: str, agent: AgentConfig) -> list[str]:
+    """Never those that the file now lists, as anyone may have added to them."""
+    own = bus.key().public.fingerprint
+    keyring, servers = bus.trust()
+    names = servers.of(path)
+    if not names and agent.role and agent.trusts_anyone and not agent.trust:
+        return []  # Every `init` enables the standard roles, so they are nobody's.
+    return sorted({own, *(f for f, pin in keyring.pins.keys.items() if pin.name in names)})
