@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from a2a_tui import extras
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations.gateways import register
 
 
 def serve(arguments: Namespace) -> int:
@@ -15,9 +16,11 @@ def serve(arguments: Namespace) -> int:
     # Taken out, so that git and its hooks do not inherit it.
     token = os.environ.pop(app.TOKEN_VARIABLE, "").strip() or None
     address = arguments.host, arguments.port
-    app.serve(chosen_bus(arguments), arguments.agent, arguments.name, address, token, _announce)
+    bus = chosen_bus(arguments)
+
+    def announce(url: str) -> None:
+        register(bus, arguments.agent, arguments.name, url, needs_token=bool(token))
+        print(url, flush=True)
+
+    app.serve(bus, arguments.agent, arguments.name, address, token, announce)
     return 0
-
-
-def _announce(url: str) -> None:
-    print(url, flush=True)

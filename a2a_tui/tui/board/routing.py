@@ -14,7 +14,7 @@ from a2a_tui.tui.worker_host import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "fix"}
-_OF_THE_PRESENT = {"logs", "branches"}
+_OF_THE_PRESENT = {"logs", "branches", "gateways"}
 
 
 class BoardKeys(Screen[None], inherit_bindings=False):
@@ -115,6 +115,13 @@ class BoardKeys(Screen[None], inherit_bindings=False):
         from a2a_tui.tui.agents.worker_dialog import WorkerDialog
 
         self.app.push_screen(WorkerDialog(self._bus, self._worker), lambda _: self.reload())
+
+    def action_gateways(self) -> None:
+        from a2a_tui.tui.gateway.dialog import GatewayDialog
+
+        agents = [agent.id for agent in self.board.overview.agents] if self.board.overview else []
+        dialog = GatewayDialog(self._bus, agents, self._read_only)
+        self.app.push_screen(dialog, lambda _: self.reload())
 
     def action_files(self) -> None:
         from a2a_tui.tui.detail.files_dialog import FilesDialog

@@ -11,6 +11,7 @@ from textual.widgets import Footer
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.link import Link
+from a2a_tui.operations.gateways import find_gateways
 from a2a_tui.text import one_line
 from a2a_tui.tui.attention import Attention
 from a2a_tui.tui.background import FAILURES, Coalesced
@@ -51,6 +52,7 @@ class BoardScreen(BoardKeys):
         self._attention = Attention(bus)
         super().__init__(bus, worker, read_only, present or bus)
         self._link: Link | None = None
+        self._gateways = 0
         self._read_failure: str | None = None
         self._header = Header()
         self._conflicts = ConflictWatch(self, bus, self.show_status)
@@ -95,6 +97,7 @@ class BoardScreen(BoardKeys):
             open_tasks=overview.open_tasks if overview else (),
             running_here=len(self._worker.running),
             is_detached=self._worker.is_detached,
+            gateways=self._gateways,
             is_read_only=self._read_only,
             as_of=self._bus.as_of,
             worker_failure=self._worker.failure,
@@ -111,6 +114,7 @@ class BoardScreen(BoardKeys):
         self.run_worker(self._read_link())
 
     async def _read_link(self) -> None:
+        self._gateways = len(await asyncio.to_thread(find_gateways, self._bus))
         self.show_link(await asyncio.to_thread(self._bus.link))
 
     async def _read_bus(self) -> None:

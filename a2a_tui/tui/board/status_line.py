@@ -24,6 +24,7 @@ class Status:
     open_tasks: Sequence[Task]
     running_here: int
     is_detached: bool
+    gateways: int
     is_read_only: bool
     as_of: str | None
     worker_failure: str | None
@@ -92,5 +93,6 @@ def _counts(status: Status) -> list[tuple[str, str]]:
         (sum(not task.delivered for task in tasks), "not delivered", "yellow"),
         (elsewhere, "running elsewhere" if is_host else "running", ""),
         (status.paused_agents, "paused", "magenta"),
+        (status.gateways, "gateway" if status.gateways == 1 else "gateways", "cyan"),
     )
     return [(f"{count} {words}", style) for count, words, style in counts if count > 0]

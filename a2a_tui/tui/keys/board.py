@@ -27,6 +27,7 @@ _LOOKING = (
     key("view.add-agent", "N", "add_agent", "Add an agent", at_once=True),
     key("view.code", "B", "branches", "Show the branches of coding tasks"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
+    key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
     key("view.travel", "t", "travel", "Show the bus as of a commit or date", at_once=True),
     key("view.buses", "b", "app.buses", "Switch to another bus"),

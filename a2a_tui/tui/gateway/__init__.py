@@ -1,0 +1,1 @@
+"""Start, see and stop A2A gateways."""
