@@ -1,5 +1,6 @@
 """Put the routes together, and listen."""
 
+import logging
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,9 +18,10 @@ from a2a_tui.gateway.desk import Desk
 from a2a_tui.gateway.guard import RPC_PATH, Guard, is_loopback
 from a2a_tui.gateway.handler import Handler
 from a2a_tui.gateway.keep_alive import KeepAlive
-from a2a_tui.gateway.messages import KeepingBody
+from a2a_tui.gateway.messages import KeepingParts
 from a2a_tui.gateway.poller import Poller
 from a2a_tui.protocol.names import checked_id
+from a2a_tui.text import one_line
 
 TOKEN_VARIABLE = "A2A_TUI_TOKEN"
 
@@ -44,16 +46,27 @@ def serve(
     handler = Handler(Desk(bus, agent, name), poller)
     routes = [
         *card_routes(bus, find_agent(bus, agent), needs_token=bool(token)),
-        *create_jsonrpc_routes(handler, RPC_PATH, KeepingBody(), enable_v0_3_compat=True),
+        *create_jsonrpc_routes(handler, RPC_PATH, KeepingParts(), enable_v0_3_compat=True),
         # The rest repeat these under any first segment, for tenants.
-        *(r for r in create_rest_routes(handler, KeepingBody()) if isinstance(r, Route)),
+        *(r for r in create_rest_routes(handler, KeepingParts()) if isinstance(r, Route)),
     ]
     app = Guard(KeepAlive(Starlette(routes=routes, lifespan=lambda _: poller.running())), token)
-    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+    config = uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1)
+    log = logging.StreamHandler()
+    log.setFormatter(_OneLine())
+    logging.basicConfig(level=logging.WARNING, handlers=[log])
     with _listen(host, port) as listener:
         shown = f"[{host}]" if ":" in host else host
         announce(f"http://{shown}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
+
+
+class _OneLine(logging.Formatter):
+    """The SDK logs a client's own words, and a traceback for each of its mistakes."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
+        return one_line(record.getMessage() + cause, 400)
 
 
 def _listen(host: str, port: int) -> socket.socket:

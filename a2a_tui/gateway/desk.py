@@ -1,6 +1,7 @@
 """What a client may do on the bus. Every call here blocks, so none runs on the event loop."""
 
 import threading
+from typing import NamedTuple
 
 from a2a.utils import errors
 
@@ -27,6 +28,15 @@ from a2a_tui.text import one_line
 _KEPT = ("messageId", "contextId", "referenceTaskIds", "metadata", "extensions")
 
 
+class Letter(NamedTuple):
+    """A client's message, with its parts as a request would hold them."""
+
+    task_id: str
+    message: Json
+    params: Json
+    files: dict[str, Blob]
+
+
 class Desk:
     """A client sees the tasks that were sent to this agent under this name, and no others."""
 
@@ -43,40 +53,50 @@ class Desk:
         draft = self._bus.pending().draft
         return [view for task_id in ids if (view := self._find(draft, task_id))]
 
-    def send(self, message: Json) -> str:
-        """Returns the task's id. Deciding in a transaction makes a repeat harmless on any clone."""
+    def read(self, message: Json) -> Letter:
+        """Raises whatever can be known against the message without asking the remote."""
         content = a2a.read_parts(message["parts"])
         files = read_attachments({name: Blob.of(data) for name, data in content.files.items()})
         own_id = derived_id(f"{self._name}\0{self._agent}", message["messageId"])
-        task_id: str = message.get("taskId") or own_id
-        build = self._reply if message.get("taskId") else self._request
+        letter = Letter(message.get("taskId") or own_id, message, content.as_params(), files)
+        self._build(self._bus.pending().draft, letter)
+        return letter
+
+    def send(self, letter: Letter) -> str:
+        """Returns the task's id. Deciding in a transaction makes a repeat harmless on any clone."""
         composed: Outgoing | None = None
 
         def decide(draft: Draft) -> None:
             nonlocal composed
-            if composed := build(draft, task_id, message, content.as_params(), files):
+            if composed := self._build(draft, letter):
                 steps.enqueue(draft, composed)
                 draft.commit(f"Send {composed.id}")
 
         try:
             transact(self._bus, decide, patience=30)
         except RemoteUnreachable:
-            # If the push did land, the same bytes are not delivered twice.
-            attempted = composed
             with self._spooling:
-                decide(self._bus.pending().draft)
-                if composed:
-                    kept = attempted if attempted and attempted.id == composed.id else composed
-                    self._bus.spool.put("request", kept.id, self._bus.me, kept.request, files)
-        return task_id
+                if fresh := self._build(self._bus.pending().draft, letter):
+                    # If the push did land, the same bytes are not delivered twice.
+                    kept = composed if composed and composed.id == fresh.id else fresh
+                    self._bus.spool.put(
+                        "request", kept.id, self._bus.me, kept.request, letter.files
+                    )
+        return letter.task_id
 
-    def cancel(self, task_id: str) -> None:
+    def check_cancelable(self, task_id: str) -> None:
         if (view := self.view(task_id)).state.is_final:
             raise errors.TaskNotCancelableError(f"the task is already {view.state}")
+
+    def cancel(self, task_id: str) -> None:
         try:
             cancel(self._bus, task_id, by=self._name)
         except StateChanged as error:
             raise errors.TaskNotCancelableError(str(error)) from None
+
+    def _build(self, draft: Draft, letter: Letter) -> Outgoing | None:
+        """None for a repeat."""
+        return (self._reply if letter.message.get("taskId") else self._request)(draft, *letter)
 
     def _request(
         self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]

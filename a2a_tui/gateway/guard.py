@@ -1,5 +1,6 @@
 """What a request must pass before the SDK sees it."""
 
+import codecs
 import hmac
 import ipaddress
 from contextlib import suppress
@@ -87,7 +88,7 @@ async def _body(request: Request) -> bytes:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if body and media_type not in _JSON_TYPES:
         raise _Refusal(415, errors.ContentTypeNotSupportedError("send application/json"))
-    return bytes(body)
+    return bytes(body).removeprefix(codecs.BOM_UTF8)
 
 
 def _answer(request: Request, refusal: _Refusal) -> JSONResponse:

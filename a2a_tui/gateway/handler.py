@@ -47,7 +47,7 @@ class Handler(RequestHandler):
         task, state = await self._look(task_id)
         yield apply_history_length(task, params.configuration)
         if _is_settled(state):
-            # A client of 0.3 waits for a status that is marked final.
+            # Clients take a status, not a task, as the end of a stream.
             yield _status_event(task)
             return
         async for event in self._updates(task, _is_settled):
@@ -74,6 +74,7 @@ class Handler(RequestHandler):
         self, params: types.ListTasksRequest, context: Context
     ) -> types.ListTasksResponse:
         validate_history_length(params)
+        page_of([], params)  # A bad size or token is refused before the response can begin.
         await self._poller.refresh()
         expect_delay()
         return await _in_thread(lambda: page_of(self._desk.views(), params))
@@ -81,6 +82,7 @@ class Handler(RequestHandler):
     async def on_cancel_task(self, params: types.CancelTaskRequest, context: Context) -> types.Task:
         check_required(params)
         await self._poller.refresh()
+        await _in_thread(lambda: self._desk.check_cancelable(params.id))
         expect_delay()
         await _in_thread(lambda: self._desk.cancel(params.id))
         await self._poller.refresh(patience=0)
@@ -105,8 +107,12 @@ class Handler(RequestHandler):
         validate_history_length(params.configuration)
         if params.configuration.HasField("task_push_notification_config"):
             raise errors.PushNotificationNotSupportedError
+        if params.message.task_id:
+            await self._poller.refresh()
+        # Refuse now: once the response has begun, it can have no status but 200.
+        letter = await _in_thread(lambda: self._desk.read(exact_message(params.message, context)))
         expect_delay(streaming=streaming)
-        task_id = await _in_thread(lambda: self._desk.send(exact_message(params.message, context)))
+        task_id = await _in_thread(lambda: self._desk.send(letter))
         await self._poller.refresh(patience=0)  # It delivers what the remote has not taken.
         return task_id
 

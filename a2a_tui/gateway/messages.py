@@ -5,35 +5,53 @@ from contextlib import suppress
 from typing import Any
 
 from a2a import types
+from a2a.compat.v0_3 import conversions
+from a2a.compat.v0_3.types import Message as OldMessage
 from a2a.server.context import ServerCallContext
 from a2a.server.routes.common import DefaultServerCallContextBuilder
 from a2a.utils.errors import InvalidParamsError
 from google.protobuf.json_format import Error, MessageToDict
 from starlette.requests import Request
 
-from a2a_tui.gateway.guard import BODY
+from a2a_tui.gateway.guard import BODY, RPC_PATH
 from a2a_tui.gateway.views import Json
-from a2a_tui.protocol.a2a import data_part
+from a2a_tui.text import one_line
+
+_WRITTEN = "a2a_tui.parts"
 
 
-class KeepingBody(DefaultServerCallContextBuilder):
+class KeepingParts(DefaultServerCallContextBuilder):
     def build(self, request: Request) -> ServerCallContext:
-        context = super().build(request)
-        context.state[BODY] = request.scope[BODY]
+        context, is_rpc = super().build(request), request.scope["path"] == RPC_PATH
+        # A body without parts is for the SDK to refuse, if the call needs any.
+        with suppress(KeyError, TypeError, ValueError, RecursionError):
+            body = json.loads(request.scope[BODY])
+            message = (body["params"] if is_rpc else body)["message"]
+            context.state[_WRITTEN] = message["parts"]
+            if is_rpc and body["method"] in ("message/send", "message/stream"):
+                _check_old(message)
         return context
 
 
 def exact_message(parsed: types.Message, context: ServerCallContext) -> Json:
-    """Protobuf has rounded the long integers of data parts, so they come from the body."""
+    """Protobuf rounds long integers and skips what is not base64, so those come from the body."""
     try:
         message: Json = MessageToDict(parsed)
     except (Error, ValueError) as error:
-        raise InvalidParamsError(str(error)) from None
-    if any("data" in part for part in message["parts"]):
-        with suppress(KeyError, TypeError, ValueError):
-            body: Any = json.loads(context.state[BODY])
-            written = body.get("params", body)["message"]["parts"]
-            for part, own in zip(message["parts"], written, strict=True):
-                if "data" in part and data_part(own["data"])["data"] == part["data"]:
-                    part["data"] = own["data"]
+        raise InvalidParamsError(one_line(str(error))) from None
+    for part, own in zip(message["parts"], context.state[_WRITTEN], strict=True):
+        if "raw" in part:
+            part["raw"] = own["raw"] if "raw" in own else own["file"]["bytes"]
+        elif "data" in part:
+            # 0.3 has only objects, so the SDK wraps other values in one.
+            is_wrapped = isinstance(own["data"], dict) and not isinstance(part["data"], dict)
+            part["data"] = own["data"]["value"] if is_wrapped else own["data"]
     return message
+
+
+def _check_old(message: Any) -> None:
+    """The SDK would report a 0.3 message that it cannot convert as an internal error."""
+    try:
+        conversions.to_core_message(OldMessage.model_validate(message))
+    except (Error, KeyError, ValueError) as error:
+        raise InvalidParamsError(one_line(f"the message cannot be read: {error}")) from None

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from a2a_tui.bus.bus import Bus
@@ -12,6 +13,7 @@ from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError
 
 _PATIENCE_SECONDS = 2.0
+_THREADS = 64
 _log = logging.getLogger(__name__)
 
 
@@ -27,6 +29,8 @@ class Poller:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
+        # Sends that wait on a slow remote must leave threads for those who only read.
+        loop.set_default_executor(ThreadPoolExecutor(_THREADS))
 
         def hint() -> None:
             if self._waiting:

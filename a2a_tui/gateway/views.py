@@ -40,7 +40,7 @@ class TaskView:
     def __init__(self, bus: Bus, draft: Draft, first: Record) -> None:
         self._bus, self._draft = bus, draft
         self.id, self.first, self.last = first.id, first, last_step(bus, draft, first)
-        self.context_id = str(a2a_fields(first).get("contextId") or first.id)
+        self.context_id: str = as_unicode(str(a2a_fields(first).get("contextId") or first.id))
         self.asking = next(iter(open_questions(bus, draft, self.last)), None)
         """The step whose question a message would answer. It may be a subtask."""
         state = State.INPUT_REQUIRED if self.asking else self.last.summary().state
@@ -102,7 +102,7 @@ class TaskView:
         params = dict(request.params) if request else {}
         if request and request.attachments:
             params["attachments"] = [attachment.name for attachment in request.attachments]
-        message_id = str(fields.get("messageId") or step.id)
+        message_id = as_unicode(str(fields.get("messageId") or step.id))
         message = self._message("USER", message_id, a2a.params_parts(params, {}))
         if isinstance(references := fields.get("referenceTaskIds"), list):
             message["referenceTaskIds"] = as_unicode(list(map(str, references)))
@@ -113,7 +113,8 @@ class TaskView:
     def _question(self, step: Record, *, with_files: bool) -> Json:
         text = result_text(step.response.result) if step.response else ""
         files = artifacts_of(step) if with_files else ()
-        parts = [{"text": as_unicode(text)}, *(a2a.file_part(f.name, f.read()) for f in files)]
+        parts = [{"text": as_unicode(text)}]
+        parts += [a2a.file_part(as_unicode(file.name), file.read()) for file in files]
         return self._message("AGENT", derived_id(step.id, f"{REPLY} wanted"), parts)
 
     def _message(self, role: str, message_id: str, parts: list[Json]) -> Json:

@@ -7,11 +7,10 @@ import base64
 import json
 import posixpath
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol import doubles
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.names import is_safe_path
 
@@ -19,7 +18,6 @@ EXTENSION = "urn:a2a-tui:bus:v1"
 """Our key in `metadata`: {method, to} on a message, and {json} on a data part."""
 
 Part = dict[str, Any]
-_EXACT_INTEGERS = 2**53
 
 
 @dataclass
@@ -77,7 +75,7 @@ def read_parts(parts: object) -> Content:
                 keys = ("url", "filename", "mediaType")
                 content.links.append({k: link[k] for k in keys if isinstance(link.get(k), str)})
             case {"data": value}:
-                content.data.append(_exact(value, own_metadata(part).get("json")))
+                content.data.append(doubles.restore(value, own_metadata(part).get("json")))
             case _:
                 raise Invalid(f"part {number} holds no text, data, bytes or URL")
     return content
@@ -104,7 +102,7 @@ def result_parts(result: Any, files: Mapping[str, bytes]) -> list[Part]:
 def data_part(value: Any) -> Part:
     """Protobuf holds every number as a double, so the exact JSON rides along as a string."""
     exact = {EXTENSION: {"json": json.dumps({"data": value})}}
-    return {"data": _as_doubles(value), "mediaType": "application/json", "metadata": exact}
+    return {"data": doubles.approximate(value), "mediaType": "application/json", "metadata": exact}
 
 
 def file_part(name: str, data: bytes) -> Part:
@@ -129,7 +127,7 @@ def _parts(
         text = rest[texts[0]]
         parts.append({"text": text.encode(errors="replace").decode()})
         rest = {key: value for key, value in rest.items() if key not in texts or value != text}
-    links = rest.pop("links") if _are_links(rest.get("links")) else []
+    links = doubles.approximate(rest.pop("links")) if _are_links(rest.get("links")) else []
     if rest or not (parts or links or files):
         parts.append(data_part(rest))
     return [*parts, *links, *(file_part(name, data) for name, data in files.items())]
@@ -177,34 +175,3 @@ def _free_name(wanted: object, media: object, taken: set[str]) -> str:
         name = name if is_safe_path(name) else f"file-{number}"
     taken.update([name.casefold(), *(f"{directory}/" for directory in above)])
     return name
-
-
-def _exact(value: Any, stated: object) -> Any:
-    """The stated JSON counts only while it says the same as the data beside it."""
-    with suppress(Invalid, KeyError):
-        exact = jsonfile.load_object(str(stated).encode(errors="replace"))["data"]
-        if _as_doubles(exact) == _as_doubles(value):
-            return exact
-    return _map_leaves(value, _whole)
-
-
-def _as_doubles(value: Any) -> Any:
-    return _map_leaves(value, _double)
-
-
-def _double(leaf: Any) -> Any:
-    if isinstance(leaf, str):
-        return leaf.encode(errors="replace").decode()
-    is_wide = type(leaf) is int and abs(leaf) > _EXACT_INTEGERS
-    return (float(leaf) if abs(leaf) < 2**1023 else str(leaf)) if is_wide else leaf
-
-
-def _whole(leaf: Any) -> Any:
-    is_whole = isinstance(leaf, float) and leaf.is_integer() and abs(leaf) <= _EXACT_INTEGERS
-    return int(leaf) if is_whole else leaf
-
-
-def _map_leaves(value: Any, change: Any) -> Any:
-    if isinstance(value, dict):
-        return {change(key): _map_leaves(item, change) for key, item in value.items()}
-    return [_map_leaves(item, change) for item in value] if type(value) is list else change(value)
