@@ -10,6 +10,7 @@ from a2a_tui.protocol.layout import attachment_directory
 SENDER = "a2a-client"
 UNDATED = "1970-01-01T00:00:00Z"
 _METHODS = ("SendMessage", "SendStreamingMessage", "message/send", "message/stream")
+_KEPT = ("messageId", "contextId", "metadata")
 
 
 def is_native(document: dict[str, Any]) -> bool:
@@ -44,6 +45,7 @@ def translate(
     ours = a2a.own_metadata(call) | a2a.own_metadata(message)
     references = message.get("referenceTaskIds")
     optional = {
+        "a2a": {key: message[key] for key in _KEPT if key in message},
         "recipient_id": ours.get("to"),
         "parent_id": references[0] if isinstance(references, list) and references else None,
     }

@@ -26,7 +26,9 @@ class Forwarding:
         self._id = str(job.request["id"])
         follows = job.relation in (ITERATION, REPLY)
         self._parent = journal.find(str(job.request["parent_id"])) if follows else None
-        self._message = messages.message_for(job, self._parent)
+        self._conversation = messages.conversation_of(job)
+        context_id = journal.context_of(self._conversation) if self._conversation else ""
+        self._message = messages.message_for(job, self._parent, context_id)
         known = journal.find(self._id)
         self._entry = known if known and known.message_id == self._message["messageId"] else None
         self._answered = self._parent.question if self._parent and job.relation == REPLY else ""
@@ -80,6 +82,7 @@ class Forwarding:
             self._bare_answer = message
             entry = Entry(self._id, message.get("messageId", ""), "", message.get("contextId", ""))
             self._journal.close(entry)
+            self._note_context(entry.context_id)
             return True
         news: Json = next(iter(event.values()), {})
         if self._entry is None and (remote_id := news.get("id") or news.get("taskId")):
@@ -98,6 +101,11 @@ class Forwarding:
         self.is_unconfirmed = False
         if self._parent and "taskId" in self._message:
             self._journal.close(self._parent)
+        self._note_context(context_id)
+
+    def _note_context(self, context_id: str) -> None:
+        if self._conversation and context_id:
+            self._journal.record_context(self._conversation, context_id)
 
     async def _settled(self, remote_id: str) -> Json:
         pause, stale_until = 0.1, time.monotonic() + _STALE_SECONDS

@@ -39,15 +39,22 @@ class Journal:
         return [Entry(**note) for note in notes if note]
 
     def record(self, entry: Entry) -> None:
-        self._write("open", entry)
+        self._write("open", entry.task_id, vars(entry))
 
     def close(self, entry: Entry) -> None:
-        self._write("ended", entry)
+        self._write("ended", entry.task_id, vars(entry))
         self._path("open", entry.task_id).unlink(missing_ok=True)
 
-    def _write(self, part: str, entry: Entry) -> None:
-        (self.directory / part).mkdir(parents=True, exist_ok=True)
-        write_note(self._path(part, entry.task_id), vars(entry), durable=True)
+    def context_of(self, conversation: str) -> str:
+        """The remote's context for an A2A client's conversation, or nothing."""
+        return str(read_note(self._path("contexts", conversation)).get("context_id", ""))
 
-    def _path(self, part: str, task_id: str) -> Path:
-        return self.directory / part / f"{path_key(task_id)}.json"
+    def record_context(self, conversation: str, context_id: str) -> None:
+        self._write("contexts", conversation, {"context_id": context_id})
+
+    def _write(self, part: str, key: str, note: dict[str, str]) -> None:
+        (self.directory / part).mkdir(parents=True, exist_ok=True)
+        write_note(self._path(part, key), note, durable=True)
+
+    def _path(self, part: str, key: str) -> Path:
+        return self.directory / part / f"{path_key(key)}.json"

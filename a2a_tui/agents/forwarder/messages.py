@@ -10,6 +10,7 @@ from a2a_tui.protocol import a2a
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
 from a2a_tui.protocol.jsonfile import Invalid
+from a2a_tui.protocol.names import digest
 from a2a_tui.protocol.request import DEFAULT_METHOD, Request
 from a2a_tui.system.files import regular_files
 
@@ -32,7 +33,13 @@ def text_of(message: Json) -> str:
     return "\n".join(part["text"] for part in message.get("parts", []) if "text" in part)
 
 
-def message_for(job: Job, parent: Entry | None) -> Json:
+def conversation_of(job: Job) -> str:
+    """Empty unless an A2A client sent the task. Two senders never share one."""
+    context_id = _clients_field(job, "contextId")
+    return digest(json.dumps([job.request["sender_id"], context_id])) if context_id else ""
+
+
+def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
     """Its id follows from the request, so a remote can tell a repeat."""
     request = Request.model_validate(job.request)
     is_stranger = parent is None and job.relation in (ITERATION, REPLY)
@@ -45,8 +52,15 @@ def message_for(job: Job, parent: Entry | None) -> Json:
         "role": "ROLE_USER",
         "parts": a2a.params_parts(job.params, files),
     }
+    given = _clients_field(job, "metadata")
+    metadata = dict(given) if isinstance(given, dict) else {}
+    metadata.pop(a2a.EXTENSION, None)
     if request.method != DEFAULT_METHOD:
-        message["metadata"] = {a2a.EXTENSION: {"method": request.method}}
+        metadata[a2a.EXTENSION] = {"method": request.method}
+    if metadata:
+        message["metadata"] = a2a.data_part(metadata)["data"]
+    if context_id:
+        message["contextId"] = context_id
     if is_stranger:
         steps = [
             {
@@ -93,6 +107,11 @@ def saved(job: Job, parts: list[Json]) -> Json:
         (job.output_dir / name).parent.mkdir(parents=True, exist_ok=True)
         (job.output_dir / name).write_bytes(data)
     return content.as_result()
+
+
+def _clients_field(job: Job, name: str) -> object:
+    kept = job.request.get("a2a")
+    return kept.get(name) if isinstance(kept, dict) else None
 
 
 def _whole(artifact: Json) -> list[Json]:

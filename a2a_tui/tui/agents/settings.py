@@ -60,6 +60,6 @@ _WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_check
 
 def fields_of(kind: str, repo: str = "") -> list[str]:
     wanted = [kind, *KINDS[kind].settings, *_OF_EVERY_KIND]
-    if kind not in ("person", "builtin"):
+    if kind not in ("person", "builtin", "a2a"):
         wanted += ["repo", *(_WITH_A_REPOSITORY if repo else ())]
     return [name for name in SETTINGS if name in wanted]
