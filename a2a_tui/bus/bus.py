@@ -16,6 +16,7 @@ from a2a_tui.bus.pending import Pending, Scope, stage_pending
 from a2a_tui.bus.servers import Servers
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.commits import Author
+from a2a_tui.git.packing import Packer
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config, read_config
 from a2a_tui.local.home import personal_bus
@@ -39,6 +40,7 @@ class Bus:
         self.clone = Clone(repository, branch)
         self.branch = Branch(self.clone)
         self.checkout = Checkout(self.clone)
+        self.packer = Packer(repository, self.clone.private / "repack.lock")
         state = self.clone.state
         (state / "spool").mkdir(exist_ok=True)
         self.spool = Spool(state / "spool", repository)

@@ -100,11 +100,12 @@ class History:
         rows, is_ahead = self._query(tip, query, prefix)
         return list(islice((id for (id,) in rows if not is_ahead or self.events(tip, id)), 20))
 
-    def last_seen(self, tip: Snapshot, task_id: str) -> Snapshot | None:
-        """The bus just before the task's finished files were removed from it."""
+    def last_seen(self, tip: Snapshot, task_id: str, words: str = "") -> Snapshot | None:
+        """The bus just before the task's finished files were removed, if that commit says so."""
         for event in reversed(self.events(tip, task_id)):
             if event.blob is None and event.place is Place.RESPONSE:
-                return self._clone.snapshot(self._clone.repository.commit(event.commit).parents[0])
+                commit = self._clone.repository.commit(event.commit)
+                return self._clone.snapshot(commit.parents[0]) if words in commit.message else None
         return None
 
     def _query(self, tip: Snapshot, query: str, *values: str) -> tuple[list[Any], bool]:

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.compactions import stretches
 from a2a_tui.bus.database import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.listing import folded
@@ -35,7 +36,7 @@ def tasks_saying(clone: Clone, draft: Draft, text: str) -> set[str]:
         query = "SELECT path, task FROM texts WHERE instr(words, ?)"
         return database.execute(query, (phrase,)).fetchall()
 
-    cache = Cache(clone.state / "texts-1.sqlite", _SCHEMA)
+    cache = Cache(clone.state / "texts-2.sqlite", _SCHEMA)
     try:
         found = dict(cache.use(scan))
     finally:
@@ -48,18 +49,23 @@ def tasks_saying(clone: Clone, draft: Draft, text: str) -> set[str]:
 
 
 def _advance(database: sqlite3.Connection, clone: Clone, tip: Snapshot) -> None:
-    if (tree := read_cursor(database)) == tip.tree:
+    if (base := read_cursor(database)) == tip.commit:
         return
-    is_known = tree and clone.repository.has(tree)
-    if not is_known or clone.trees.blob(tree, ENVIRONMENT) != tip.blob(ENVIRONMENT):
+    repository = clone.repository
+    is_behind = (
+        base and tip.commit and repository.has(base) and repository.reaches(tip.commit, base)
+    )
+    if not is_behind or clone.snapshot(base).blob(ENVIRONMENT) != tip.blob(ENVIRONMENT):
         database.execute("DELETE FROM texts")
-        tree = None
-    for change in giving_way(clone.trees.compare(tree, tip.tree)):
-        if change.old:
-            database.execute("DELETE FROM texts WHERE path = ?", (_bytes(change.path),))
-        if read := _read(tip.layout, change.path, change.new):
-            database.execute("INSERT INTO texts VALUES (?, ?, ?)", (_bytes(change.path), *read))
-    write_cursor(database, tip.tree)
+        base = None
+    for stretch in stretches(clone, base, tip):
+        for change in giving_way(stretch.changes):
+            path = _bytes(change.path)
+            if read := _read(tip.layout, change.path, change.new):
+                database.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", (path, *read))
+            elif change.new or not stretch.is_compaction:
+                database.execute("DELETE FROM texts WHERE path = ?", (path,))
+    write_cursor(database, tip.commit)
 
 
 def _read(layout: Layout, path: str, blob: Blob | None) -> tuple[str, bytes] | None:

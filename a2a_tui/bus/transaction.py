@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from a2a_tui.bus.branch import REWRITTEN, HistoryRewritten
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.compactions import stage_lost_context
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.identity import with_announcement
 from a2a_tui.bus.pending import Pending, Scope
@@ -45,9 +46,11 @@ def transact(
         with bus.clone.lock(patience):
             bus.checkout.recover()
             bus.branch.adopt(fetched)
-            return _Transaction(bus, scope or Scope(), patience).run(decide)
+            outcome = _Transaction(bus, scope or Scope(), patience).run(decide)
     except (OSError, GitError) as error:
         raise BusError(f"IO_FAILURE in {bus.root}: {error}") from error
+    bus.packer.start_if_due()
+    return outcome
 
 
 def write_draft(bus: Bus, draft: Draft) -> str | None:
@@ -100,6 +103,7 @@ class _Transaction:
             draft.is_checked_out = bus.checkout.follow(draft.tip, pending.on_tip, replayed=False)
             try:
                 outcome = decide(draft)
+                stage_lost_context(bus.history, draft)
                 head = write_draft(bus, draft)
                 is_needed = head != tip or bus.branch.is_missing_upstream
                 has_landed = not (head and is_needed) or bus.branch.swap(head)

@@ -61,9 +61,15 @@ def git_environment() -> dict[str, str]:
     return env | _NO_PROMPTS | {"LANGUAGE": "C"}
 
 
-def run_git(directory: Path, *arguments: str, timeout: float | None = None) -> Finished:
+def run_git(
+    directory: Path,
+    *arguments: str,
+    timeout: float | None = None,
+    env: dict[str, str] | None = None,
+) -> Finished:
+    environment = git_environment() | (env or {})
     try:
-        done = run_apart(["git", *arguments], directory, git_environment(), b"", timeout)
+        done = run_apart(["git", *arguments], directory, environment, b"", timeout)
     except FileNotFoundError as error:
         raise BusError(f"cannot run git in {directory}: {error}") from None
     except TimeoutError:

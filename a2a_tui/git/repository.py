@@ -1,6 +1,7 @@
 """One repository's objects, refs and settings."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ _KINDS = {"blob": ObjectType.BLOB, "tree": ObjectType.TREE, "commit": ObjectType
 # Left alone, libgit2 keeps every pack that it has read mapped, and the process grows with them.
 pygit2.option(Option.SET_MWINDOW_SIZE, 2**20)
 pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 16 * 2**20)
+pygit2.option(Option.SET_CACHE_MAX_SIZE, 2 * 2**20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,11 @@ class Repository:
     @staticmethod
     def make_writes_durable() -> None:
         pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
+
+    def forget_old_packs(self) -> None:
+        """libgit2 keeps a deleted pack open, and its room on the disk taken."""
+        with suppress(GitError):
+            self._git = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
 
     def setting(self, name: str) -> str | None:
         config = self._git.config
@@ -97,10 +104,12 @@ class Repository:
 
     def commits(self, head: str, known: Iterable[str | None] = ()) -> list[str]:
         """The commits of `head` that no commit in `known` reaches, parents first."""
-        walker = self._git.walk(head, SortMode.TOPOLOGICAL | SortMode.REVERSE)
-        for commit_id in filter(None, known):
-            walker.hide(commit_id)
-        return [str(commit.id) for commit in walker]
+        return [str(commit.id) for commit in self._walk(head, known)]
+
+    def commits_saying(self, words: str, head: str, known: str | None) -> list[str]:
+        """Those of `commits` with these words in their message."""
+        wanted = words.encode()
+        return [str(c.id) for c in self._walk(head, [known]) if wanted in c.raw_message]
 
     def newest_first(self, head: str) -> Iterator[tuple[str, int]]:
         """Each commit of `head` with the time it was committed, read only as far as asked."""
@@ -148,6 +157,12 @@ class Repository:
     def is_mid_operation(self) -> bool:
         """A merge, rebase, revert or bisect is under way."""
         return self._git.state() != RepositoryState.NONE
+
+    def _walk(self, head: str, known: Iterable[str | None]) -> pygit2.Walker:
+        walker = self._git.walk(head, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+        for commit_id in filter(None, known):
+            walker.hide(commit_id)
+        return walker
 
     def _size(self, object_id: str) -> int:
         return self._git.odb.read_header(object_id)[1]

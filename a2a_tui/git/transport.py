@@ -11,8 +11,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 from a2a_tui.errors import RemoteUnreachable
-from a2a_tui.git.command import run_git, usual_timeout, without_credentials
+from a2a_tui.git.command import Finished, TimedOut, run_git, usual_timeout, without_credentials
 from a2a_tui.git.repository import Repository
+from a2a_tui.git.ssh import SharedConnection
 from a2a_tui.text import inert
 
 _RACE = re.compile(
@@ -45,6 +46,7 @@ class Remote:
             setting.endswith((".insteadof", ".uploadpack"))
             for setting in repository.setting_names()
         )
+        self._connection = SharedConnection(repository, url)
         self.tracking_ref = f"refs/remotes/{name}/{branch}"
 
     @property
@@ -67,8 +69,7 @@ class Remote:
             return known
         # A ref of its own, so that fetches need no lock and a killed one blocks nobody.
         landing = f"refs/a2a/fetch-{os.urandom(6).hex()}"
-        finished = run_git(
-            self._repository.root,
+        finished = self._transfer(
             *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-auto-gc", "--refmap="),
             *("--no-write-fetch-head", "--no-recurse-submodules", "--"),
             *(self._name, f"{self._branch_ref}:{landing}"),
@@ -84,8 +85,7 @@ class Remote:
 
     def deepen(self) -> None:
         """Fetch the history that a shallow clone lacks."""
-        finished = run_git(
-            self._repository.root,
+        finished = self._transfer(
             *("fetch", "--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules"),
             *("--refmap=", "--", self._name, self._branch_ref),
             timeout=20 * usual_timeout(),
@@ -99,8 +99,7 @@ class Remote:
         # The lease forces nothing, as it is only ever taken on an ancestor.
         is_forward = onto and self._repository.reaches(commit, onto)
         lease = [f"--force-with-lease={self._branch_ref}:{onto}"] if is_forward else []
-        finished = run_git(
-            self._repository.root,
+        finished = self._transfer(
             *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
             *("--", self._name, f"{commit}:{self._branch_ref}"),
             timeout=timeout,
@@ -115,6 +114,14 @@ class Remote:
         if _RACE.search(verdict):
             return Pushed(PushOutcome.OUTRUN, words)
         return Pushed(PushOutcome.REFUSED if "rejected" in verdict else PushOutcome.UNKNOWN, words)
+
+    def _transfer(self, *arguments: str, timeout: float) -> Finished:
+        env = self._connection.environment()
+        try:
+            return run_git(self._repository.root, *arguments, timeout=timeout, env=env)
+        except TimedOut:
+            self._connection.give_up()
+            raise
 
 
 def default_branch(directory: Path, remote: str) -> str | None:

@@ -46,6 +46,9 @@ class Trees:
     def folders(self, tree: str | None, directory: str) -> list[str]:
         return [_name(row) for row in self._starting(tree, directory, "") if is_tree(row)]
 
+    def count(self, tree: str | None, directory: str) -> int:
+        return len(self._rows(self._subtree(tree, directory)))
+
     def walk(self, tree: str | None, directory: str) -> dict[str, Blob]:
         changes = self.compare(None, self._subtree(tree, directory))
         return {change.path: change.new for change in changes if change.new}

@@ -108,5 +108,5 @@ def _children_by_hand(bus: Bus, view: View, parent_id: str, relation: str) -> It
     wanted = parent_id.encode()
     lines = sorted(x for x in bus.catalog.tasks(tip).lines if has_parent(x) and wanted in x)
     for task_id in (*(unpack(line).id for line in lines), *sorted(unsent)):
-        if _follows(child := Record(view, task_id), parent_id, relation):
+        if (child := locate(bus, view, task_id)) and _follows(child, parent_id, relation):
             yield child

@@ -52,6 +52,17 @@ def remove_abandoned_writes(directory: Path, *, empty_for: float) -> None:
                 partial.unlink()
 
 
+def private_directory() -> Path | None:
+    """One with a short path, for sockets. None if another user could get into it."""
+    path = Path(os.environ.get("XDG_RUNTIME_DIR") or "/tmp", f"a2a-tui-{os.getuid()}")
+    try:
+        path.mkdir(mode=0o700, exist_ok=True)
+        status = path.lstat()
+    except OSError:
+        return None
+    return path if (status.st_uid, status.st_mode) == (os.getuid(), stat.S_IFDIR | 0o700) else None
+
+
 def crosses_link(root: Path, relative: str) -> bool:
     """Whether a directory on the way from `root` to `relative` is a symlink."""
     current = str(root)

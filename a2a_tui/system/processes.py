@@ -34,6 +34,22 @@ def spawn_apart(
     )
 
 
+def spawn_in_background(
+    command: Sequence[str], cwd: Path, env: Mapping[str, str], lock: int
+) -> subprocess.Popen[bytes]:
+    """At the lowest priority, with no tie to our output. It holds `lock` until it ends."""
+    return subprocess.Popen(
+        ["nice", "-n", "19", *command],
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        pass_fds=[lock],
+    )
+
+
 def run_apart(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, timeout: float | None
 ) -> subprocess.CompletedProcess[bytes]:

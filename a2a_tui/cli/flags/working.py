@@ -1,8 +1,8 @@
-"""work and sync."""
+"""work, compact and sync."""
 
 from typing import Any
 
-from a2a_tui.cli.flags.common import add_many, add_verb, positive
+from a2a_tui.cli.flags.common import add_many, add_verb, count, positive
 
 
 def declare(verbs: Any) -> None:
@@ -20,4 +20,9 @@ def declare(verbs: Any) -> None:
     add_many(work, "--agent", "NAME", "only this agent")
     about = "tasks at a time (default: 1; detached, one for each agent)"
     work.add_argument("--jobs", metavar="N", type=positive, help=about)
+    about = "take finished tasks off the tip; they stay in history, and readable"
+    compact = add_verb(verbs, "compact", "compact:compact", about)
+    compact.add_argument(
+        "--keep", metavar="N", type=count, required=True, help="the newest to spare"
+    )
     add_verb(verbs, "sync", "working:sync", "exchange with the remote, and send dropped files")

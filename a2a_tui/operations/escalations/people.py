@@ -72,13 +72,18 @@ def for_person(
     return Case(Kind.FOR_PERSON, record.id, about, detail, options, sides)
 
 
-def questions(bus: Bus, draft: Draft, me: str) -> Iterator[Case]:
-    """Those that wait for a reply, in conversations that `me` began."""
+def seemingly_asking(bus: Bus, draft: Draft) -> Iterator[str]:
+    """The ids of tasks that asked a question, less most of those that have their reply."""
     known = bus.catalog.tasks(draft.tip)
     asked = (id_of(line) for line in sorted(line for line in known.lines if _ASKING in line))
     for task_id in dict.fromkeys((*asked, *sorted(draft.touched_tasks()))):
-        if (reply := known.get(derived_id(task_id, REPLY))) and reply.relation == REPLY:
-            continue
+        if not ((reply := known.get(derived_id(task_id, REPLY))) and reply.relation == REPLY):
+            yield task_id
+
+
+def questions(bus: Bus, draft: Draft, me: str) -> Iterator[Case]:
+    """Those that wait for a reply, in conversations that `me` began."""
+    for task_id in seemingly_asking(bus, draft):
         record = Record(draft, task_id)
         if record.response and record.response.state is State.INPUT_REQUIRED:
             first = lead_up(bus, draft, record)[-1]
@@ -125,4 +130,4 @@ def _asked(record: Record) -> Iterator[Side]:
         text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
         text += f"\n\nAttached: {one_line(names, 600)}" if names else ""
         label = "the reply" if request.relation == REPLY else "the request"
-        yield Side(label, file.path, text, request.sender_id, request.timestamp)
+        yield Side(label, file.path, text, request.sender_id, request.stated_time)

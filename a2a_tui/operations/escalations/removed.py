@@ -64,7 +64,7 @@ def removed_answer(bus: Bus, record: Record, answers: dict[str, str]) -> Case:
     standing = "is archived with no answer" if record.archive else "is open again"
     detail = (
         f"This id was answered in commit {commits[-1][:8]}. The answer has since been removed, "
-        f"by a revert perhaps, and the request {standing}."
+        f"by a revert or compaction, and the request {standing}."
     )
     about = [*fingerprint(request), *sorted(answers)]
     return Case(Kind.CONFLICT_EXISTS, record.id, about, detail, options, sides)

@@ -1,0 +1,71 @@
+"""Read a history in which finished tasks were taken off the tip, and put such tasks back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.history import History
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.trees import Change
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.layout import DECISIONS, Place, attachment_directory
+from a2a_tui.protocol.names import is_safe_id
+from a2a_tui.protocol.trailers import COMPACTED
+
+_OPEN = (Place.INBOX, Place.PROCESSING)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """From one commit to a later one."""
+
+    changes: Iterator[Change]
+    end: Snapshot
+    is_compaction: bool = False
+
+
+def stretches(clone: Clone, base: str | None, tip: Snapshot) -> Iterator[Stretch]:
+    """The way from `base` to the tip, with each compaction on it as a stretch of its own."""
+    repository, compare = clone.repository, clone.trees.compare
+    tree = repository.commit(base).tree if base else None
+    for commit in repository.commits_saying(COMPACTED, tip.commit, base) if tip.commit else ():
+        for parent in map(clone.snapshot, repository.commit(commit).parents[:1]):
+            after = clone.snapshot(commit)
+            yield Stretch(compare(tree, parent.tree), parent)
+            yield Stretch(compare(parent.tree, after.tree), after, is_compaction=True)
+            tree = after.tree
+    yield Stretch(compare(tree, tip.tree), tip)
+
+
+def finished_files(record: Record) -> dict[str, Blob]:
+    """All that a compaction removes of a task, by path."""
+    paths = {file.path: file.blob for file in (record.archive, *record.responses) if file}
+    decisions = f"{DECISIONS}/{record.id}"
+    for directory, files in (
+        (record.layout.envelope(record.id), record.envelope),
+        (attachment_directory(record.id), record.attachments),
+        (decisions, record.files.walk(decisions) if is_safe_id(record.id) else {}),
+    ):
+        paths |= {f"{directory}/{name}": blob for name, blob in files.items()}
+    return paths
+
+
+def stage_lost_context(history: History, draft: Draft) -> None:
+    """A plain-git agent reads its context from the tip, so compacted ancestors go back there."""
+    placed = (draft.layout.locate(path) for path, blob in draft.changes.items() if blob)
+    seen: set[str] = set()
+    for task_id in [found[1] for found in placed if found and found[0] in _OPEN]:
+        record = Record(draft, task_id)
+        for _ in range(limits.CHAIN_DEPTH):
+            parent_id = record.request.parent_id if record.request else None
+            if parent_id is None or parent_id in seen:
+                break
+            seen.add(parent_id)
+            record = Record(draft, parent_id)
+            if not record.exists and (then := history.last_seen(draft.tip, parent_id, COMPACTED)):
+                for path, blob in finished_files(record := Record(then, parent_id)).items():
+                    draft.put(path, draft.blob(path) or blob)
+    draft.commit("Bring compacted tasks back as context")

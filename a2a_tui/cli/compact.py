@@ -1,0 +1,22 @@
+"""compact."""
+
+from argparse import Namespace
+
+from a2a_tui.cli.output import say
+from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
+from a2a_tui.operations import compacting
+from a2a_tui.operations.setup import with_whole_history
+
+
+def compact(arguments: Namespace) -> int:
+    bus = with_whole_history(chosen_bus(arguments))
+    if gone := compacting.compact(bus, arguments.keep, _tell):
+        say(f"{gone:,} finished task(s) left the tip. They stay listed, searchable and iterable.")
+    else:
+        say("there is nothing to compact")
+    tell_if_checkout_lags(bus)
+    return 0
+
+
+def _tell(done: int, total: int) -> None:
+    say(f"compacting: {done:,} of {total:,}")

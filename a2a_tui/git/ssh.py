@@ -1,0 +1,67 @@
+"""Let the transfers of one clone share an SSH connection, unless the user has seen to that."""
+
+import hashlib
+import os
+import re
+import shlex
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from a2a_tui.git.command import git_environment
+from a2a_tui.git.repository import Repository
+from a2a_tui.system.files import private_directory
+from a2a_tui.system.processes import run_apart
+
+_ADDRESS = re.compile(r"(?:git\+)?(ssh://[^/]+)/|(?:([^/:\[-][^/:]*):(?!//|:))")
+_LONGEST_SOCKET_PATH = 86
+"""The system allows about 104 bytes, and ssh adds 17 while it binds."""
+_OPTIONS = ("ControlMaster=auto", "ControlPersist=60", "ServerAliveInterval=15")
+
+
+class SharedConnection:
+    def __init__(self, repository: Repository, url: str) -> None:
+        self._repository, self._url = repository, url
+
+    def environment(self) -> dict[str, str]:
+        if self._socket is None:
+            return {}
+        options = (*_OPTIONS, f'ControlPath="{self._socket}"')
+        added = shlex.join(word for option in options for word in ("-o", option))
+        return {"GIT_SSH_COMMAND": f"{self._command} {added}"}
+
+    def give_up(self) -> None:
+        """After a silence the connection may be dead, so the next transfer makes a new one."""
+        if self._socket:
+            with suppress(OSError):
+                self._socket.unlink()
+
+    @cached_property
+    def _command(self) -> str:
+        own = os.environ.get("GIT_SSH_COMMAND") or self._repository.setting("core.sshCommand")
+        return own or shlex.quote(os.environ.get("GIT_SSH") or "ssh")
+
+    @cached_property
+    def _socket(self) -> Path | None:
+        address = _ADDRESS.match(self._url)
+        if not (address and self._is_left_to_us(address[1] or address[2])):
+            return None
+        # Not by the host alone: another clone may reach it with another key.
+        seed = f"{self._repository.root}\0{self._url}\0{self._command}"
+        name = hashlib.sha256(os.fsencode(seed)).hexdigest()[:16]
+        directory = private_directory()
+        is_usable = directory and len(os.fsencode(directory / name)) <= _LONGEST_SOCKET_PATH
+        return directory / name if directory and is_usable else None
+
+    def _is_left_to_us(self, destination: str) -> bool:
+        """Whether it is OpenSSH, with no ControlPath in the settings for this host."""
+        if os.environ.get("A2A_TUI_SHARE_SSH") == "0" or not re.match(
+            r"(\S*/)?ssh( |$)", self._command
+        ):
+            return False
+        asking = ["sh", "-c", f'{self._command} -G -- "$0"', destination]
+        try:
+            done = run_apart(asking, self._repository.root, git_environment(), b"", 10)
+        except OSError:
+            return False
+        return done.returncode == 0 and b"\ncontrolpath " not in done.stdout

@@ -1,0 +1,81 @@
+"""Take finished tasks off the tip, whose size is what each push pays for."""
+
+from collections.abc import Callable
+from functools import partial
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.compactions import finished_files
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.listing import id_of, queue_of
+from a2a_tui.bus.record import Record, open_records, queued
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.steps import awaited
+from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.operations.admission import displaced_answers
+from a2a_tui.operations.conversation import next_step, subtasks
+from a2a_tui.operations.escalations.people import seemingly_asking
+from a2a_tui.operations.lookup import ancestors
+from a2a_tui.protocol.decision import NO_TASK
+from a2a_tui.protocol.layout import RIVALS
+from a2a_tui.protocol.names import is_safe_id
+from a2a_tui.protocol.task import Queue
+from a2a_tui.protocol.trailers import COMPACTED
+
+USUAL_KEEP = 200
+_WORTH_IT = 2000
+"""Finished tasks at the tip. From about here they double the cost of a new one."""
+_PER_PUSH = 10_000
+"""A push that takes long to prepare is outrun on a busy bus."""
+
+
+def worth_compacting(tip: Snapshot) -> int:
+    """How many finished tasks the tip holds, or 0 if too few to matter."""
+    count = tip.trees.count(tip.tree, tip.layout.archive) - 1
+    return count if count >= _WORTH_IT else 0
+
+
+def compact(
+    bus: Bus, keep: int, progress: Callable[[int, int], None] = lambda done, total: None
+) -> int:
+    """Spare the newest `keep`, and whatever an open task needs. Returns how many went."""
+    transact(bus, carry_only)
+    tip = bus.tip()
+    present = queued(tip, tip.layout.archive).keys()
+    finished = (line for line in bus.catalog.tasks(tip).lines if queue_of(line) is Queue.OUTBOX)
+    oldest_first = [task_id for task_id in map(id_of, sorted(finished)) if task_id in present]
+    going, gone = oldest_first[: max(len(oldest_first) - keep, 0)], 0
+    for start in range(0, len(going), _PER_PUSH):
+        progress(start, len(going))
+        gone += transact(bus, partial(_stage, bus, going[start : start + _PER_PUSH]))
+    return gone
+
+
+def _stage(bus: Bus, task_ids: list[str], draft: Draft) -> int:
+    spared, count = _still_needed(bus, draft), 0
+    for task_id in task_ids:
+        record = Record(draft.tip, task_id)
+        if task_id not in spared and is_safe_id(task_id) and record.archive and record.responses:
+            for path in finished_files(record):
+                draft.put(path, None)
+            count += 1
+    draft.commit(f"Compact {count} finished task(s)\n\n{COMPACTED}")
+    return count
+
+
+def _still_needed(bus: Bus, draft: Draft) -> set[str]:
+    """Tasks that are open or in dispute, and those that they build on."""
+    asking = (Record(draft, task_id) for task_id in seemingly_asking(bus, draft))
+    twice = (Record(draft, task_id) for task_id in bus.history.answered_twice(draft.tip))
+    unsettled = [
+        *open_records(draft),
+        *(Record(draft, task_id) for task_id in (*awaited(draft), *draft.folders(RIVALS))),
+        *(record for record in asking if record.exists and not next_step(bus, draft, record)),
+        *(record for record in twice if displaced_answers(bus, draft, record)),
+    ]
+    needed = {NO_TASK, *draft.touched_tasks()}
+    for record in unsettled:
+        for relative in (record, *ancestors(bus, draft, record)):
+            needed |= {relative.id, *(child.id for child in subtasks(bus, draft, relative))}
+            listed = relative.request.attachments if relative.request else ()
+            needed |= {found[1] for file in listed if (found := draft.layout.locate(file.path))}
+    return needed
