@@ -10,7 +10,6 @@ from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import Place, attachment_directory, cancel_marker
 from a2a_tui.protocol.names import is_safe_id
-from a2a_tui.protocol.native import UNDATED
 from a2a_tui.protocol.request import NativeRequest, Request, parse_request
 from a2a_tui.protocol.response import Response, parse_response
 from a2a_tui.protocol.task import Queue, State, Task
@@ -138,7 +137,7 @@ class Record:
             title=request.title if request else one_line(self.id),
             method=request.method if request else None,
             sender_id=request.sender_id if request else None,
-            timestamp=request.timestamp if request and request.timestamp != UNDATED else None,
+            timestamp=request.stated_time if request else None,
             sent_at=jsonfile.seconds(request.timestamp) if request else 0.0,
             parent_id=request.parent_id if request else None,
             relation=(request.relation or "iteration") if request and request.parent_id else None,

@@ -15,6 +15,7 @@ _KEPT = ("messageId", "contextId", "metadata")
 
 def is_native(document: dict[str, Any]) -> bool:
     """A request of the bus may use such a method too, for parameters of its own."""
+    document = _as_rpc(document)
     params = document.get("params")
     message = params.get("message") if isinstance(params, dict) else None
     has_parts = isinstance(message, dict) and "parts" in message
@@ -25,12 +26,13 @@ def translate(
     document: dict[str, Any], task_id: str, default_method: str
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The request, and its inline files. The call's `id` is only the RPC's, so it is not used."""
+    document = _as_rpc(document)
     call = document.get("params")
     message = call.get("message") if isinstance(call, dict) else None
     if not (isinstance(message, dict) and message.get("parts")):
         raise Invalid(f'an A2A {document["method"]} call needs "params.message.parts"')
     if message.get("taskId"):
-        raise Invalid('a file cannot continue a task: leave out "taskId", or use `a2a-tui reply`')
+        raise Invalid('a file cannot continue a task: drop "taskId", or use `a2a-tui answer`')
     content = a2a.read_parts(message["parts"])
     params = content.as_params()
     if content.files:
@@ -52,3 +54,11 @@ def translate(
     request = {"sender_id": SENDER, "timestamp": UNDATED} | document
     request |= {"id": task_id, "method": ours.get("method", default_method), "params": params}
     return request | {key: value for key, value in optional.items() if value}, content.files
+
+
+def _as_rpc(document: dict[str, Any]) -> dict[str, Any]:
+    """The body of an HTTP+JSON call is the params alone."""
+    if "method" in document or not isinstance(document.get("message"), dict):
+        return document
+    beside = {key: value for key, value in document.items() if key != "message"}
+    return beside | {"jsonrpc": "2.0", "method": _METHODS[0], "params": document}

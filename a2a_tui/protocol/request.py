@@ -75,6 +75,11 @@ class Request(Model):
         return {}
 
     @property
+    def stated_time(self) -> str | None:
+        """An A2A call carries none."""
+        return None if self.timestamp == native.UNDATED else self.timestamp
+
+    @property
     def title(self) -> str:
         names = ", ".join(attachment.name for attachment in self.attachments)
         method = "" if names and self.method == DEFAULT_METHOD else self.method

@@ -50,9 +50,33 @@ def test_dropped_calls_are_listed_answered_and_left_unchanged(world, ann, bob, t
     assert b"".join(inline.pieces()) == b"\0\xff"
 
 
+def test_calls_pushed_with_plain_git_run_and_a_bad_one_stops_nothing(world, bob):
+    bob.add_agent(command=ECHO)
+    bob.add_agent("guarded", ECHO, trust=[])
+    good = json.loads(call(metadata={EXTENSION: {"to": "echo"}}))
+    plain = world.plain_clone()
+    plain.write("inbox/bad.json", call(parts=[{"raw": "?"}]))
+    plain.write("inbox/windows.json", "\ufeff" + json.dumps(good, indent=2).replace("\n", "\r\n"))
+    plain.write("inbox/rest.json", json.dumps(good["params"]))
+    beside = {"recipient_id": "echo", "sender_id": "cy", "timestamp": "2026-05-20T12:00:00Z"}
+    plain.write("inbox/named.json", json.dumps(json.loads(call()) | beside))
+    plain.write("inbox/held.json", call(metadata={EXTENSION: {"to": "guarded"}}))
+    plain.push()
+    bob.drain()
+    for name in ("windows", "rest", "named"):
+        assert (bob.root / f"outbox/{name}/a.bin").read_bytes() == b"\0\xff"
+    assert (bob.show("named").task.sender_id, bob.show("rest").task.timestamp) == ("cy", None)
+    assert (bob.state("bad"), bob.state("held")) == ("invalid", "submitted")
+    assert "1970-01-01" not in bob.cli("escalations").stdout
+
+    bob.resolve("APPROVAL", "approve")
+    bob.drain()
+    assert (bob.root / "outbox/held/a.bin").read_bytes() == b"\0\xff"
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
-    [({"parts": []}, "parts"), ({"parts": [{"raw": "?"}]}, "base64"), ({"taskId": "t"}, "reply")],
+    [({"parts": []}, "parts"), ({"parts": [{"raw": "?"}]}, "base64"), ({"taskId": "t"}, "answer")],
 )
 def test_a_bad_call_names_its_fault(fields, cause):
     with pytest.raises(Invalid, match=cause):

@@ -83,7 +83,7 @@ def request_side(label: str, file: File, named: str | None = None) -> Side:
     path = named or file.path
     request = read_request(File(path, file.blob))
     if isinstance(request, Request):
-        return Side(label, path, shown_text(file.blob), request.sender_id, request.timestamp)
+        return Side(label, path, shown_text(file.blob), request.sender_id, request.stated_time)
     return Side(label, path, shown_text(file.blob))
 
 

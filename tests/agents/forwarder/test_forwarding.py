@@ -93,7 +93,7 @@ def test_progress_is_live_and_a_cancel_reaches_the_remote(ann, bob, remote):
 
 
 def test_a_timeout_cancels_the_remote_task(ann, bob, remote):
-    bob.add_agent(command=None, a2a=remote.url, timeout=15)
+    bob.add_agent(command=None, a2a=remote.url, timeout=10)
     task = ann.send("hold")
     bob.drain()
     assert bob.show(task).response["error"]["code"] == ErrorCode.TIMED_OUT
