@@ -149,7 +149,12 @@ class Desk:
     def _compose(self, id: str, fields: Json, message: Json, files: dict[str, Blob]) -> Outgoing:
         kept = {key: message[key] for key in _KEPT if key in message}
         fields = fields | {"origin": origin(self._name, "gateway"), "a2a": kept}
-        return compose(self._name, fields, files, id)
+        composed = compose(self._name, fields, files, id)
+        # The client is there to mend it, so it is refused and not held.
+        if found := self._bus.screen.parcel(Blob.of(composed.request), files):
+            said = f"not sent, as everyone on the bus could read what may be a secret: {found[0]}"
+            raise errors.InvalidParamsError(one_line(said, 400))
+        return composed
 
     def _require(self, draft: Draft, task_id: str) -> TaskView:
         if view := self._find(draft, task_id):

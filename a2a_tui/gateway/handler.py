@@ -17,7 +17,7 @@ from google.protobuf.json_format import ParseDict
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.gateway.desk import Desk
 from a2a_tui.gateway.keep_alive import expect_delay
-from a2a_tui.gateway.messages import exact_message
+from a2a_tui.gateway.messages import exact_message, is_slow_to_read
 from a2a_tui.gateway.paging import page_of
 from a2a_tui.gateway.poller import Poller
 from a2a_tui.protocol.task import State
@@ -107,6 +107,8 @@ class Handler(RequestHandler):
         validate_history_length(params.configuration)
         if params.configuration.HasField("task_push_notification_config"):
             raise errors.PushNotificationNotSupportedError
+        if is_slow_to_read(context):
+            expect_delay(streaming=streaming)
         if params.message.task_id:
             await self._poller.refresh()
         # Refuse now: once the response has begun, it can have no status but 200.

@@ -17,12 +17,13 @@ from a2a_tui.gateway.guard import BODY, RPC_PATH
 from a2a_tui.gateway.views import Json
 from a2a_tui.text import one_line
 
-_WRITTEN = "a2a_tui.parts"
+_WRITTEN, _SIZE = "a2a_tui.parts", "a2a_tui.size"
 
 
 class KeepingParts(DefaultServerCallContextBuilder):
     def build(self, request: Request) -> ServerCallContext:
         context, is_rpc = super().build(request), request.scope["path"] == RPC_PATH
+        context.state[_SIZE] = len(request.scope[BODY])
         # A body without parts is for the SDK to refuse, if the call needs any.
         with suppress(KeyError, TypeError, ValueError, RecursionError):
             body = json.loads(request.scope[BODY])
@@ -31,6 +32,10 @@ class KeepingParts(DefaultServerCallContextBuilder):
             if is_rpc and body["method"] in ("message/send", "message/stream"):
                 _check_old(message)
         return context
+
+
+def is_slow_to_read(context: ServerCallContext) -> bool:
+    return bool(context.state[_SIZE] > 16 * 2**20)
 
 
 def exact_message(parsed: types.Message, context: ServerCallContext) -> Json:

@@ -85,7 +85,7 @@ class TaskView:
             return task_detail(self._bus, last.id).task.problem
         if last.cancel_file:
             return "The agent is asked to stop."
-        return "Waiting for subtasks." if response else None
+        return "Waiting for subtasks." if response else last.summary().problem
 
     def _history(self) -> list[Json]:
         messages = [self._said(self.first)]
