@@ -15,7 +15,7 @@ from a2a_tui.coding import steps
 from a2a_tui.coding.bases import choose_base
 from a2a_tui.coding.guard import Guard
 from a2a_tui.coding.ledger import Entry, Ledger
-from a2a_tui.coding.outcome import described, patches
+from a2a_tui.coding.outcome import described, patches, subject
 from a2a_tui.coding.place import BranchChanged, Place
 from a2a_tui.coding.shared import SharedCheckout, checkout_lock
 from a2a_tui.coding.tree import GitFailed, Tree
@@ -60,7 +60,7 @@ class CodingJob:
                 stack.callback(os.close, self._turn_in_checkout(repository))
             running = ledger.running(record.id, record.request_file.blob.id)
             entry, earlier = stack.enter_context(running)
-            entry.agent, entry.title = self.agent_name, record.request.title
+            entry.agent, entry.title = self.agent_name, subject(record.request)
             choose_base(repository, ledger, self.agent, self.lineage, entry)
             kind = SharedCheckout if self.agent.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
@@ -116,7 +116,16 @@ class CodingJob:
         if not (self.agent.check and files):
             return None
         self._say(f"checking {len(files)} file(s)")
+        tree = place.tree
+        before = tree.snapshot()
         checked = steps.check(self.agent.check, files, like, self.run, self.log)
+        if rewritten := sorted(set(tree.changed(before, tree.snapshot())) & set(files)):
+            # Its verdict is on other files than those of the commit.
+            cause = f"the check rewrote {', '.join(rewritten[:20])}, and the commit lacks that"
+            checked |= {
+                "passed": False,
+                "output": f"{checked['output'].rstrip()}\n{cause}".lstrip(),
+            }
         place.entry.failed_check = [] if checked["passed"] else files
         return checked
 

@@ -6,9 +6,17 @@ from a2a_tui.coding.ledger import Entry
 from a2a_tui.coding.tree import Tree
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
-from a2a_tui.text import size_in_words
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.wording import request_title
+from a2a_tui.text import one_line, size_in_words
 
 PATCH, WHOLE_PATCH = "changes.patch", "all-changes.patch"
+
+
+def subject(request: Request) -> str:
+    """For its commit: the first line of what was asked."""
+    first_line = request_title(request.params).strip().partition("\n")[0]
+    return one_line(first_line.strip() or request.title, 72)
 
 
 def patches(tree: Tree, entry: Entry) -> tuple[dict[str, Blob], list[str]]:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from a2a_tui.coding.ledger import BRANCHES
 from a2a_tui.coding.shared import uses_git_crypt
 from a2a_tui.coding.tree import Tree
 from a2a_tui.errors import InputError
@@ -12,9 +13,15 @@ from a2a_tui.protocol.names import digest
 
 _OLDEST_GIT = (2, 36)
 """For `git reset --no-refresh`."""
+_UNREADABLE_FORMAT = r"^extensions\.(objectformat|refstorage)$"
+"""By libgit2, which tries the merges."""
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+_OPERATOR = re.compile(r"[&|;<>]+")
 
 
 def prepare(agent: AgentConfig) -> AgentConfig:
+    _refuse_shell_syntax("set-up", agent.setup)
+    _refuse_shell_syntax("check", agent.check)
     given = Path(agent.repo or "").expanduser()
     top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
     if not (top and top.ok):
@@ -23,6 +30,10 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     version = repository.git("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         raise InputError(f"a coding agent needs git 2.36 or later, and this is {version}")
+    if repository.ask("config", "--get-regexp", _UNREADABLE_FORMAT, "sha256|reftable"):
+        raise InputError(f"{repository.root} must use SHA-1 objects and file refs")
+    if repository.commit_of(f"refs/heads/{(folder := BRANCHES.rstrip('/'))}"):
+        raise InputError(f"rename the branch {folder}: git cannot make {BRANCHES}ID beside it")
     if (start := repository.commit_of(agent.base or "HEAD")) is None:
         raise InputError(f"{repository.root} has no commit {agent.base or 'yet'}")
     if agent.push and agent.push not in repository.git("remote").splitlines():
@@ -34,6 +45,16 @@ def prepare(agent: AgentConfig) -> AgentConfig:
         )
     settings = {"repo": str(repository.root), "repo_id": _identity(repository, start)}
     return agent.model_copy(update=settings | ({"jobs": 1} if agent.shared_checkout else {}))
+
+
+def _refuse_shell_syntax(what: str, line: str | None) -> None:
+    """Passed on as arguments, `lint && test` would pass with no test run."""
+    if found := _OPERATOR.search(_QUOTED.sub("", line or "")):
+        example = """sh -c 'one "$@" && two' sh {files}""" if what == "check" else "sh -c '…'"
+        raise InputError(
+            f"the {what} command runs with no shell, so {found[0]} would not work. "
+            f"Use a script, or write it as: {example}"
+        )
 
 
 def _identity(repository: Tree, start: str) -> str:

@@ -61,7 +61,7 @@ class SharedCheckout(Place):
             about = f"The shared checkout after {entry.branch}"
             tree.keep(tree.commit(files, tip or entry.base, about, entry.agent), entry.name)
             with tree.private_index() as env:
-                tree.git("add", "--all", env=env)
+                tree.stage_all(env)
                 tree.git("read-tree", "-m", "-u", files, self._users, env=env)
         self._saved_index.replace(tree.git_dir / "index")
         tree.set_refs({entry.branch_ref: entry.base})

@@ -94,10 +94,14 @@ class Tree:
         """Plumbing, so that no setting of the user's changes its form or decrypts a file."""
         return self.raw("diff-tree", "-r", "-p", "-M", "--binary", old, new)
 
+    def stage_all(self, env: Mapping[str, str] | None = None) -> None:
+        """Also what was written outside a sparse checkout's folders."""
+        self.git("add", "--all", "--sparse", env=env)
+
     def snapshot(self) -> str:
         """The tree of all files that are not ignored. The index stays as it is."""
         with self.private_index() as env:
-            self.git("add", "--all", env=env)
+            self.stage_all(env)
             return self.git("write-tree", env=env)
 
     def grafted(self, onto: str, source: str, paths: Iterable[str]) -> str:

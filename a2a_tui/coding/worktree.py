@@ -41,7 +41,7 @@ class Worktree(Place):
 
     def commit(self, tip: str, message: str) -> str:
         tree, entry = self.tree, self.entry
-        tree.git("add", "--all")
+        tree.stage_all()
         made = staged = tree.git("write-tree")
         if entry.by_products or entry.included:
             touched = tree.changed(self._set_up or entry.base, staged)

@@ -25,7 +25,7 @@ class Branch:
     title: str
     name: str
     state: str
-    """running, open, merged, stopped (it ended with no commit) or interrupted."""
+    """running, open, merged, unchanged, stopped (it failed or was ended) or interrupted."""
     commit: str | None
     files: tuple[str, ...]
     """Its changes so far."""
@@ -34,6 +34,7 @@ class Branch:
     check_output: str
     content: str
     """The id of a tree or a commit, which changes whenever its diff does."""
+    is_iteration: bool
     repository: Path
     worktree: Path | None
     collisions: tuple[Collision, ...]
@@ -50,19 +51,21 @@ def branches(bus: Bus) -> list[Branch]:
         met = list(collisions(repository, unmerged))
         for task in tasks:
             entry, record = task.entry, locate(bus, draft, task.entry.task_id)
-            check = _check(record.response.result) if record and record.response else None
+            result = record.response.result if record and record.response else None
+            check, state = _check(result), states[entry.name]
             found.append(
                 Branch(
                     task_id=entry.task_id,
                     agent=entry.agent,
                     title=entry.title,
                     name=entry.branch,
-                    state=states[entry.name],
+                    state="unchanged" if state == "stopped" and result else state,
                     commit=entry.commit,
                     files=task.files,
                     check=None if check is None else "passed" if check.get("passed") else "failed",
                     check_output=str(check.get("output") or "") if check else "",
                     content=task.content,
+                    is_iteration=entry.first_base != entry.base,
                     repository=_checkout_of(bus, repository, entry).root,
                     worktree=Path(entry.worktree) if entry.worktree else None,
                     collisions=tuple(c for c in met if entry.task_id in c.task_ids),

@@ -26,3 +26,11 @@ def test_a_files_name_is_never_an_option_or_shell_code(project):
     project.add_agent(check="sh -c 'cat {files}'")
     check = project.run(script, "u")["check"]
     assert not check["passed"] and "as its own word" in check["output"]
+
+
+def test_a_check_that_rewrites_a_file_does_not_vouch_for_the_commit(project):
+    project.add_agent(check="sh -c 'echo cache > other; echo tidy > x'")
+    assert project.run("echo tidy > x")["check"]["passed"]
+    check = project.run("echo messy > x", "u")["check"]
+    assert not check["passed"] and "rewrote x," in check["output"]
+    assert project.git("show", "a2a/u:x") == "messy"

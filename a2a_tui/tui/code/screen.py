@@ -117,6 +117,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
     async def _merge(self, branch: Branch) -> None:
         target = await asyncio.to_thread(code.merge_target, self._bus, branch.task_id)
         lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
+        lines += ["The work that it continues goes with it."] if branch.is_iteration else []
         lines += ["", "Its check failed."] if branch.check == "failed" else []
         if await self.app.push_screen_wait(Confirm("Merge this branch?", lines)):
             self.notify(await asyncio.to_thread(code.merge, self._bus, branch.task_id))

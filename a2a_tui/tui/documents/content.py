@@ -90,7 +90,7 @@ def file_content(name: str, data: bytes, size: int = 0) -> Document:
                 return [table]
             if "\n" not in text.strip():
                 return as_json(json.loads(text))
-    return _code(text, Syntax.guess_lexer(name.lower()))
+    return _code(text, "diff" if suffix == ".patch" else Syntax.guess_lexer(name.lower()))
 
 
 def _code(text: str, lexer: str) -> Document:

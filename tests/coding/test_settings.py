@@ -1,0 +1,49 @@
+"""Unusual repositories and commands either work, or are refused as the agent is added."""
+
+import pytest
+
+from a2a_tui.errors import InputError
+from a2a_tui.operations import code
+from tests.support.world import git
+
+
+@pytest.mark.parametrize("setting", ["setup", "check"])
+def test_shell_syntax_is_refused_unless_it_is_quoted(project, setting):
+    for line in ("true && false", "a|b", "a; b", "a 2>log", "echo 'x' || \"y\""):
+        with pytest.raises(InputError, match="no shell"):
+            project.add_agent(**{setting: line})
+    for line in ("sh -c 'a && b'", 'grep "a\\"|b" {files}', r"find . -exec true {} \;"):
+        project.add_agent(**{setting: line})
+        assert getattr(project.dev.bus.config().agents["coder"], setting) == line
+
+
+def test_a_branch_in_the_way_of_every_task_is_named(project):
+    project.git("branch", "a2a")
+    with pytest.raises(InputError, match="rename the branch a2a"):
+        project.add_agent()
+
+
+def test_a_repository_that_could_not_be_merged_in_is_refused(project, tmp_path):
+    git(tmp_path, "init", "--quiet", "--object-format=sha256", "new")
+    with pytest.raises(InputError, match="SHA-1"):
+        project.dev.add_agent("coder", "true", repo=str(tmp_path / "new"))
+
+
+@pytest.mark.parametrize("shared_checkout", [False, True])
+def test_a_sparse_checkout_gains_files_and_loses_none(project, shared_checkout):
+    project.git("sparse-checkout", "set", "other")
+    project.add_agent(shared_checkout=shared_checkout)
+    before = project.state()
+    result = project.run("[ ! -e src ]; mkdir new; echo 1 > new/x; echo 2 > a.txt")
+    assert result["changed_files"] == project.changes("a2a/t") == ["a.txt", "new/x"]
+    assert project.state() == before
+
+
+def test_a_commit_is_titled_by_the_first_line_and_no_change_is_no_failure(project):
+    project.add_agent()
+    project.run("\n# Write x\r\n\necho 1 > x")
+    project.run("true", "idle")
+    project.run("false", "broken")
+    assert project.git("log", "-1", "--format=%s", "a2a/t") == "# Write x"
+    states = [branch.state for branch in code.branches(project.dev.bus)]
+    assert states == ["open", "unchanged", "stopped"]
