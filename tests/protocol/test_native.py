@@ -46,7 +46,7 @@ def test_dropped_calls_are_listed_answered_and_left_unchanged(world, ann, bob, t
         assert (seen["id"], seen["params"]["raw_prompt"], seen["params"]["n"]) == (name, "Count", 3)
         assert (bob.root / f"outbox/{name}/a.bin").read_bytes() == b"\0\xff"
     assert {name: world.read(f"archive/{name}.json") for name in calls} == calls
-    (inline,) = [f for f in task_files.task_files(bob.bus, "new") if "attachments/" in f.path]
+    (inline,) = [f for f in task_files.files_of(bob.bus, "new") if "attachments/" in f.path]
     assert b"".join(inline.pieces()) == b"\0\xff"
 
 

@@ -28,7 +28,7 @@ class StockAgent(AgentExecutor):
         self.messages, self.canceled, self.requests = [], [], []
         self.release = threading.Event()
         self.admits = lambda request: True
-        self.is_down = False
+        self.is_down = self.breaks_streams = False
 
     async def execute(self, context, event_queue):
         message = context.message
@@ -93,7 +93,13 @@ def stock_agent(binding="JSONRPC", version="1.0", streaming=True, port=0, **card
         agent.requests.append(request)
         is_admitted = "well-known" in request.url.path or agent.admits(request)
         status = 503 if agent.is_down else None if is_admitted else 401
-        await (Response(status_code=status) if status else inner)(scope, receive, send)
+
+        async def sending(message):
+            await send(message)
+            if agent.breaks_streams and message.get("more_body"):
+                raise ConnectionError("cut after the first event")
+
+        await (Response(status_code=status) if status else inner)(scope, receive, sending)
 
     options = {"log_level": "critical", "lifespan": "off", "timeout_graceful_shutdown": 1}
     server = uvicorn.Server(uvicorn.Config(app, ws="none", **options))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from urllib.parse import quote_plus
 
 import httpx
 from a2a.client.card_resolver import parse_agent_card
@@ -40,7 +41,8 @@ class Address:
 
     def hide(self, text: str) -> str:
         """For the remote's words about itself, which go on to the bus."""
-        text = text.replace(self.key, "[key]") if self.key else text
+        for spelling in (self.key, quote_plus(self.key)) if self.key else ():
+            text = text.replace(spelling, "[key]")
         return text.replace(httpx.URL(self.url).netloc.decode(), "[address]")
 
     def refusal(self, status: int) -> str:

@@ -22,7 +22,7 @@ from a2a_tui.tui.widgets.form import Form, labelled
 _FIRST_PORT = 8000
 _ABOUT = (
     "Any program on this machine can then send the agent tasks, under that name. "
-    "They wait for its owner's approval unless the agent trusts the name."
+    "They wait for its owner's approval unless it trusts both you and the name."
 )
 
 

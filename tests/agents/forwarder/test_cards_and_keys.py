@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from a2a_tui.agents.forwarder.card import Address
 from a2a_tui.errors import InputError
 from tests.support.a2a_agent import stock_agent
 from tests.support.world import git
@@ -66,6 +67,12 @@ def test_the_key_is_not_sent_where_only_the_card_points(bob, monkeypatch):
         ):
             bob.add_agent(command=None, a2a=remote.url, key_env="LOUD_KEY")
     assert other.requests == []
+
+
+def test_a_quoted_key_is_hidden_in_either_spelling():
+    address = Address("http://localhost:9", "K", "a+b/c=")
+    said = "a+b/c= is wrong at localhost:9/?k=a%2Bb%2Fc%3D"
+    assert address.hide(said) == "[key] is wrong at [address]/?k=[key]"
 
 
 def test_a_wrong_setting_names_its_cause_and_adds_nothing(bob):

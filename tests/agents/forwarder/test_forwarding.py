@@ -36,6 +36,8 @@ def test_text_data_files_links_and_questions_go_both_ways(ann, bob, server):
         asked, replied = [m for m in remote.messages if m.parts[0].text in ("ask", "blue")]
         assert asked.task_id == replied.task_id != asking
         assert (len(remote.messages), remote.canceled) == (3, [])
+        spoken = {r.headers.get("a2a-version") for r in remote.requests if r.method == "POST"}
+        assert spoken == {server.get("version", "1.0")}
 
 
 def test_each_ending_reaches_the_bus_without_the_address(ann, bob, remote):
@@ -93,7 +95,7 @@ def test_progress_is_live_and_a_cancel_reaches_the_remote(ann, bob, remote):
 
 
 def test_a_timeout_cancels_the_remote_task(ann, bob, remote):
-    bob.add_agent(command=None, a2a=remote.url, timeout=10)
+    bob.add_agent(command=None, a2a=remote.url, timeout=15)
     task = ann.send("hold")
     bob.drain()
     assert bob.show(task).response["error"]["code"] == ErrorCode.TIMED_OUT

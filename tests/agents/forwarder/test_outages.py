@@ -43,6 +43,19 @@ def test_an_outage_is_waited_out(ann, bob, remote):
     assert len(remote.messages) == 1
 
 
+def test_a_task_is_followed_through_a_broken_stream_and_an_outage(ann, bob, remote):
+    remote.breaks_streams = True
+    task = ann.send("hold")
+    bob.start("work")
+    eventually(lambda: logged(bob, task, "warming up"))
+    remote.is_down = True
+    eventually(lambda: logged(bob, task, "trying again"))
+    remote.release.set()
+    remote.is_down = False
+    eventually(lambda: bob.state(task) == "completed")
+    assert (bob.show(task).response["result"], len(remote.messages)) == ({"text": "HOLD"}, 1)
+
+
 def test_an_outage_past_the_limit_fails_the_task(ann, bob, remote):
     bob.add_agent(command=None, a2a=remote.url, options={"retry_seconds": "0"})
     remote.is_down = True
