@@ -25,6 +25,9 @@ def list_(arguments: Namespace) -> int:
             how = "conflict in" if met.conflicts else "merge cleanly, though both change"
             paths = one_line(", ".join(met.conflicts or met.shared))
             show(f"{' and '.join(map(short, met.task_ids))} {how} {paths}")
+        for branch in (branch for branch in branches if branch.base_conflicts):
+            paths = one_line(", ".join(branch.base_conflicts))
+            show(f"{short(branch.task_id)} conflicts with {branch.base_branch} in {paths}")
     else:
         say("no coding task has a branch here")
     return 0

@@ -56,6 +56,16 @@ def collisions(repository: Tree, tasks: Sequence[Progress]) -> Iterator[Collisio
             yield Collision((one.entry.task_id, other.entry.task_id), tuple(shared), conflicts)
 
 
+def base_conflicts(repository: Tree, task: Progress) -> tuple[str, ...]:
+    """With the branch that it began on, which moves as other tasks are merged."""
+    entry = task.entry
+    trunk = repository.commit_of(entry.base_branch) if entry.base_branch else None
+    if not (trunk and entry.commit) or trunk == entry.first_base:
+        return ()
+    sides = _Side(trunk, None, trunk), _Side(task.content, None, task.content)
+    return _trial_merge(repository, *sides) or ()
+
+
 @lru_cache(maxsize=4096)
 def _trial_merge(repository: Tree, one: _Side, other: _Side) -> tuple[str, ...] | None:
     """The conflicts. None if one builds on the other, or they have no history in common."""

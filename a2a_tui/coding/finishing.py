@@ -55,7 +55,7 @@ def discard(repository: Tree, entry: Entry) -> str | None:
             raise StateChanged(f"{entry.task_id} is still running; cancel it first")
         if _has_work_in_submodules(entry):
             raise StateChanged(f"a submodule in {entry.worktree} holds work found nowhere else")
-        kept = set_aside(repository, entry)
+        kept, entry.discarded = set_aside(repository, entry), True
         _remove_branch(repository, ledger, entry)
     return kept or (entry.keep_ref if entry.commit else None)
 

@@ -37,6 +37,7 @@ class Entry:
     """What the set-up command changed or made."""
     failed_check: list[str] = field(default_factory=list)
     """The files on which the gate failed."""
+    discarded: bool = False
     started: float = field(default_factory=time.time)
     format: int = 1
 
@@ -67,6 +68,11 @@ class Ledger:
     def of_task(self, task_id: str) -> list[Entry]:
         notes = map(read_note, sorted(self.directory.glob(f"{_stem(task_id)}*.json")))
         return [Entry(**note) for note in notes if note.get("task_id") == task_id]
+
+    def of_branch(self, branch: str) -> Entry | None:
+        name = branch.removeprefix(BRANCHES)
+        note = read_note(self.directory / f"{name}.json") if name != branch else None
+        return Entry(**note) if note else None
 
     def save(self, entry: Entry) -> None:
         write_note(self.directory / f"{entry.name}.json", vars(entry))

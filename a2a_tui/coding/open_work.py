@@ -61,10 +61,17 @@ def _branches(repository: Tree, base: str) -> list[OpenWork]:
         ref, tip, made, title = [*line.split(" ", 3), ""][:4]
         name = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
         is_trunk = name in ("HEAD", "main", "master", own)
-        if not is_trunk and time.time() - int(made) < _ABANDONED_SECONDS:
+        is_idle = time.time() - int(made) >= _ABANDONED_SECONDS
+        if not (is_trunk or is_idle or _is_discarded(repository, name, tip)):
             files = unmerged_files(repository, start, tip)
             found += [OpenWork(f"the branch {name}", name, title, files)] if files else []
     return found
+
+
+def _is_discarded(repository: Tree, branch: str, tip: str) -> bool:
+    """Its pushed copy outlives it."""
+    entry = Ledger(repository).of_branch(branch)
+    return bool(entry and entry.discarded and entry.commit == tip)
 
 
 def _pull_requests(repository: Tree) -> list[OpenWork]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding import finishing
-from a2a_tui.coding.collisions import Collision, collisions, progress
+from a2a_tui.coding.collisions import Collision, base_conflicts, collisions, progress
 from a2a_tui.coding.ledger import Entry, Ledger
 from a2a_tui.coding.open_work import unmerged_files
 from a2a_tui.coding.tree import GitFailed, Tree
@@ -38,6 +38,8 @@ class Branch:
     repository: Path
     worktree: Path | None
     collisions: tuple[Collision, ...]
+    base_branch: str | None
+    base_conflicts: tuple[str, ...]
 
 
 def branches(bus: Bus) -> list[Branch]:
@@ -69,6 +71,8 @@ def branches(bus: Bus) -> list[Branch]:
                     repository=_checkout_of(bus, repository, entry).root,
                     worktree=Path(entry.worktree) if entry.worktree else None,
                     collisions=tuple(c for c in met if entry.task_id in c.task_ids),
+                    base_branch=entry.base_branch,
+                    base_conflicts=base_conflicts(repository, task) if state == "open" else (),
                 )
             )
     return found

@@ -115,3 +115,25 @@ def test_eight_agents_at_once_give_eight_correct_branches(project, world):
         assert project.changes(f"a2a/{name}") == ["a.txt", name]
         assert project.git("show", f"a2a/{name}:a.txt").endswith(f"line 20\n{name}")
     assert project.is_clean
+
+
+def test_a_conflict_is_still_shown_once_the_other_side_is_merged(project):
+    project.add_agent()
+    for name, file in (("one", "a.txt"), ("two", "a.txt"), ("three", "b.txt")):
+        project.run(f"echo {name} > {file}", name)
+    project.dev.cli("code", "merge", "one")
+    listing = project.dev.cli("code", "list").stdout
+    assert listing.splitlines()[4:] == ["two conflicts with main in a.txt"]
+
+
+def test_the_pushed_copy_of_a_discarded_branch_holds_nothing_back(project, world):
+    project.git("init", "--quiet", "--bare", str(remote := world.root / "code.git"))
+    project.git("remote", "add", "origin", str(remote))
+    project.add_agent(push="origin")
+    project.run("echo one > a.txt", "one")
+    project.dev.cli("code", "clean")
+    project.send("echo two > a.txt", "two", ["a.txt"])
+    assert "OVERLAP" in project.dev.cli("escalations").stdout
+    project.dev.cli("code", "discard", "one")
+    assert project.dev.drain()
+    assert project.outcome("two")["changed_files"] == ["a.txt"]

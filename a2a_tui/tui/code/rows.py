@@ -23,7 +23,7 @@ def header(width: int) -> Text:
 
 def draw_branch(branch: Branch, width: int) -> Text:
     overlap = Text("same files" if branch.collisions else "", "yellow")
-    if any(met.conflicts for met in branch.collisions):
+    if branch.base_conflicts or any(met.conflicts for met in branch.collisions):
         overlap = Text("conflict", "bold red")
     return _row(
         width,
@@ -40,6 +40,9 @@ def describe(bus: Bus, branch: Branch) -> Document:
     """It runs git, so call it off the UI thread."""
     blocks: list[RenderableType] = [heading(branch.title)]
     blocks.append(note(one_line(f"{branch.name} · {branch.agent} · {branch.repository.name}")))
+    if branch.base_conflicts:
+        where = file_names(branch.base_conflicts)
+        blocks.append(plain(f"Conflicts with {branch.base_branch} in {where}", "red"))
     for met in sorted(branch.collisions, key=lambda met: not met.conflicts):
         other = short_id(next((id for id in met.task_ids if id != branch.task_id), branch.task_id))
         if met.conflicts:
