@@ -10,9 +10,11 @@ from a2a_tui.bus.checkout import Checkout
 from a2a_tui.bus.clone import Clone, CloneBusy
 from a2a_tui.bus.history import History
 from a2a_tui.bus.identity import own_key
-from a2a_tui.bus.keyring import Keyring, load_keyring
+from a2a_tui.bus.keyring import Keyring
 from a2a_tui.bus.link import Link, read_link
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
+from a2a_tui.bus.pinning import load_keyring
+from a2a_tui.bus.screen import Screen
 from a2a_tui.bus.servers import Servers
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.commits import Author
@@ -43,7 +45,8 @@ class Bus:
         self.packer = Packer(repository, self.clone.private / "repack.lock")
         state = self.clone.state
         (state / "spool").mkdir(exist_ok=True)
-        self.spool = Spool(state / "spool", repository)
+        self.screen = Screen(self.clone)
+        self.spool = Spool(state / "spool", repository, self.screen.parcel)
         self.runs = Runs(state / "runs")
         self.troubles = Troubles(state / "troubles")
         self.permissions = Permissions(state / "permissions")
@@ -92,7 +95,7 @@ class Bus:
         entries, pins = self.history.registrations(tip), self.clone.pins_file
         grounds = entries, config.name, config.key, pins.exists() and pins.read_bytes()
         if (known := self._trust) is None or known[0] != grounds:
-            keyring = load_keyring(self.clone, entries, tip, config)
+            keyring = load_keyring(self.clone, entries, config)
             self._trust = known = grounds, keyring, Servers(keyring, tip.layout, entries)
         return known[1:]
 
@@ -106,4 +109,6 @@ class Bus:
     def pending(self, scope: Scope | None = None) -> Pending:
         """The tip together with all that waits to go out."""
         tip, scope = self.branch.tip(), scope or Scope()
-        return stage_pending(self.clone, self.checkout, self.spool, tip, self.author, scope)
+        return stage_pending(
+            self.clone, self.checkout, self.spool, self.screen, tip, self.author, scope
+        )

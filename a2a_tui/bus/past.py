@@ -34,7 +34,7 @@ class PastBus(Bus):
     def __init__(self, present: Bus, commit: str, as_of: str) -> None:
         self.present, self.commit, self.as_of = present, commit, as_of
         self.repository, self.root = present.repository, present.root
-        self.checkout = present.checkout
+        self.checkout, self.screen = present.checkout, present.screen
         self.clone = _ScratchClone(present.clone)
         self.branch = _FixedBranch(self.clone, commit)
         state = self.clone.state

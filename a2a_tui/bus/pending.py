@@ -13,12 +13,14 @@ from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.delivery import deliver
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.dropbox import Drop, find_drops
+from a2a_tui.bus.holding_back import hold_of_commits, hold_of_drop, hold_parcel
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.replay import REPLAYED, is_bus_only, replay
 from a2a_tui.bus.rivals import held_blobs
+from a2a_tui.bus.screen import Screen
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
-from a2a_tui.local.spool import Spool
+from a2a_tui.local.spool import Spool, is_held
 
 COMMITS = "commits"
 """The subject that stands for the unpushed commits of the local branch."""
@@ -49,17 +51,29 @@ class Pending:
 
 
 def stage_pending(
-    clone: Clone, checkout: Checkout, spool: Spool, tip: str | None, me: Author, scope: Scope
+    clone: Clone,
+    checkout: Checkout,
+    spool: Spool,
+    screen: Screen,
+    tip: str | None,
+    me: Author,
+    scope: Scope,
 ) -> Pending:
     pending = Pending(draft := Draft(clone.snapshot(tip)))
     local = clone.repository.ref(clone.branch_ref)
     if local and tip and not clone.repository.reaches(tip, local) and scope.includes(COMMITS):
         replay(clone, draft, local, since=clone.repository.ref(REPLAYED))
-        pending.unpushed, pending.is_bus_only = local, is_bus_only(clone, draft, local)
+        if hold := hold_of_commits(screen, clone, draft, local):
+            pending = Pending(draft := Draft(draft.tip))
+            draft.held.append(hold)
+        else:
+            pending.unpushed, pending.is_bus_only = local, is_bus_only(clone, draft, local)
         if draft.commits or draft.parent != tip:
             pending.carried[COMMITS] = None
-    for parcel in spool.parcels():
-        if scope.includes(parcel.name):
+    for parcel in spool.all():
+        if is_held(parcel.name):
+            hold_parcel(draft, parcel)
+        elif scope.includes(parcel.name):
             count = len(draft.commits)
             deliver(draft, parcel)
             pending.parcels.append(parcel.name)
@@ -68,11 +82,13 @@ def stage_pending(
     if (head := checkout.head()) and head.commit:
         ours = checkout.renames.pending().keys()
         for drop in find_drops(clone.root, head, ours, thorough=scope.thorough):
-            _stage_drop(clone, pending, drop, me, scope)
+            _stage_drop(clone, screen, pending, drop, me, scope)
     return pending
 
 
-def _stage_drop(clone: Clone, pending: Pending, drop: Drop, me: Author, scope: Scope) -> None:
+def _stage_drop(
+    clone: Clone, screen: Screen, pending: Pending, drop: Drop, me: Author, scope: Scope
+) -> None:
     subject = f"dropped:{drop.theirs.id}"
     if drop.problem:
         pending.invalid.append(drop)
@@ -80,6 +96,9 @@ def _stage_drop(clone: Clone, pending: Pending, drop: Drop, me: Author, scope: S
     is_own = _was_written_here(clone, drop)
     if not drop.has_settled(scope.settle):
         pending.has_unsettled = True
+        return
+    if hold := hold_of_drop(screen, pending.draft.tip, drop):
+        pending.draft.held.append(hold)
         return
     if not scope.includes(subject):
         return

@@ -3,12 +3,22 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from a2a_tui.cli.output import say, show_json, show_table
+from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.pairs import pairs
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
 from a2a_tui.operations.agent_settings import agent_from, missing_program
-from a2a_tui.operations.agents import AgentInfo, add_agent, list_agents, remove_agent, set_paused
-from a2a_tui.operations.manifests import other_servers
+from a2a_tui.operations.agents import (
+    AgentInfo,
+    add_agent,
+    list_agents,
+    remove_agent,
+    set_paused,
+    set_trust,
+)
+from a2a_tui.operations.manifests import other_servers, share_agent
 
 
 def add(arguments: Namespace) -> int:
@@ -24,6 +34,9 @@ def add(arguments: Namespace) -> int:
         say(f"{arguments.name} answers while the console or `a2a-tui work` runs on this bus.")
     if not (agent.trusts_anyone or agent.trust):
         say("It runs your tasks, and holds others' for approval; `--trust NAME` widens that.")
+    if agent.review:
+        say("Each of its results waits for you in the console and `a2a-tui escalations`.")
+    _tell_of_trusted_keys(bus, agent)
     if servers := other_servers(bus, bus.tip(), arguments.name):
         say(
             f"warning: {arguments.name} belongs to {', '.join(servers)}, so its manifest is "
@@ -63,6 +76,40 @@ def resume(arguments: Namespace) -> int:
     set_paused(chosen_bus(arguments), arguments.name, False)
     say(f"{arguments.name} takes tasks again.")
     return 0
+
+
+def trust(arguments: Namespace) -> int:
+    if arguments.only_me and arguments.senders:
+        raise InputError("give senders or --only-me, not both")
+    bus, changes = chosen_bus(arguments), dict[str, object]()
+    if senders := [bus.me] if arguments.only_me else arguments.senders:
+        changes["trust"] = senders
+    if arguments.daily_cap is not None:
+        changes["daily_cap"] = arguments.daily_cap or None
+    agent = set_trust(bus, arguments.name, changes)
+    others = [name for name in agent.trust if name != bus.me]
+    whose = ANYONE if agent.trusts_anyone else ", ".join(["you", *others])
+    cap = f", up to {agent.daily_cap} a day for each sender" if agent.daily_cap else ""
+    show(f"{arguments.name} runs tasks unasked from {whose}{cap}")
+    _tell_of_trusted_keys(bus, agent)
+    return 0
+
+
+def share(arguments: Namespace) -> int:
+    share_agent(chosen_bus(arguments), arguments.name, arguments.participant)
+    say(f"{arguments.participant} may now serve {arguments.name} too.")
+    return 0
+
+
+def _tell_of_trusted_keys(bus: Bus, agent: AgentConfig) -> None:
+    for name in agent.trust:
+        if name in (ANYONE, bus.me) or name.partition(":")[0] in CALLERS:
+            continue
+        if not bus.trust()[0].has(name):
+            say(
+                f"{name} has no key here yet, so the first to sign as {name} will be trusted. "
+                f"To rule that out: a2a-tui key pin {name} PUBLIC_KEY"
+            )
 
 
 def _where(agent: AgentInfo) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 from a2a_tui.cli.output import as_json, say, short, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
-from a2a_tui.protocol.escalation import ANSWERABLE, Escalation, Side
+from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
 from a2a_tui.text import one_line
 
 _COMPARED_LINES = 2000
@@ -38,7 +38,8 @@ def list_(arguments: Namespace) -> int:
         which = found[0].id if len(found) == 1 else "ID"
         say("" if wanted else f"\nCompare:  a2a-tui escalations {which}")
         say(f"Preview:  a2a-tui resolve {which} --action ACTION --dry-run")
-        say(f"Decide:   a2a-tui resolve {which} --action ACTION --reason TEXT")
+        reason = "" if all(item.kind in UNRECORDED for item in found) else " --reason TEXT"
+        say(f"Decide:   a2a-tui resolve {which} --action ACTION{reason}")
     else:
         say("no such escalation is open" if wanted else "nothing needs a person")
     if bus.remote_url and time.time() - bus.link().synced_at > _FRESH_SECONDS:

@@ -99,9 +99,10 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
 def sync(arguments: Namespace) -> int:
     bus = with_whole_history(chosen_bus(arguments))
     synced = operations.sync(bus)
+    bus.trust()  # Pins the keys that came.
     for problem in synced.invalid:
         say(f"not sent: {problem}")
-    for words in dict.fromkeys(synced.refused):
+    for words in dict.fromkeys([*synced.held, *synced.refused]):
         say(words)
     tell_if_checkout_lags(bus)
     if not synced.refused:

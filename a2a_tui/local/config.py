@@ -12,6 +12,8 @@ from a2a_tui.errors import InputError
 from a2a_tui.system.files import write_whole
 
 ANYONE = "anyone"
+CALLERS = ("gateway", "mcp")
+"""The ways by which someone without a key sends through a participant."""
 KINDS = ("command", "builtin", "person", "acp", "a2a", "preset", "plugin", "model")
 _OF_CODING = ("base", "setup", "check", "shared_checkout", "push", "protect")
 _MAY_NAME_A_MODEL = ("builtin", "preset", "plugin")
@@ -42,6 +44,8 @@ class AgentConfig(BaseModel):
     """Whose tasks run unasked, besides the owner's."""
     daily_cap: int | None = Field(default=None, ge=1)
     """The most tasks that run unasked for one sender in 24 hours."""
+    review: bool = False
+    """Each of its results waits here for a person."""
     timeout: float = Field(default=3600, gt=0, allow_inf_nan=False)
     lease: float = Field(default=300, gt=0, allow_inf_nan=False)
     env: list[str] = Field(default_factory=list)
@@ -75,6 +79,8 @@ class AgentConfig(BaseModel):
             raise ValueError(f"{given[0].replace('_', '-')} needs a repo")
         if self.repo and kinds[0] in ("builtin", "person", "a2a"):
             raise ValueError(f"a {kinds[0]} agent does not edit files here, so it takes no repo")
+        if self.review and self.push:
+            raise ValueError("push would publish the code before its review; choose one of them")
         return self
 
     @property

@@ -18,6 +18,7 @@ from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable, StateChanged
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.holdings import Holding, Holdings
+from a2a_tui.local.spool import is_held
 from a2a_tui.operations.admission import admit, is_in_conflict, missing_context
 from a2a_tui.operations.answering import success
 from a2a_tui.operations.cancel import end_unrun
@@ -183,8 +184,11 @@ def _still_held(bus: Bus, draft: Draft, task_id: str, nonce: str) -> Record:
 
 def _deliver(bus: Bus, holding: Holding, message: bytes, files: Mapping[str, Blob]) -> str | None:
     task_id, delay = holding.task_id, None
+    review = bool((agent := bus.config().agents.get(holding.agent)) and agent.review)
     try:
-        parcel = bus.spool.put("result", task_id, holding.agent, message, files, holding.nonce)
+        parcel = bus.spool.put(
+            "result", task_id, holding.agent, message, files, holding.nonce, review
+        )
     except OSError as error:
         raise BusError(f"the answer could not be saved, and was not sent: {error}") from None
     Holdings(bus.clone.state).forget(holding.nonce)
@@ -192,6 +196,9 @@ def _deliver(bus: Bus, holding: Holding, message: bytes, files: Mapping[str, Blo
         transact(bus, carry_only, fetch=False, patience=_PATIENCE_SECONDS)
     except BusError as error:
         delay = str(error)
+    if is_held(parcel):
+        held = (h for h in bus.pending().draft.held if h.parcel and h.parcel.name == parcel)
+        return next((hold.notice for hold in held), "the answer was held, and is not published")
     if parcel in bus.spool.names():
         refusals = {trouble.subject: trouble.detail for trouble in bus.troubles.all()}
         return f"saved, not delivered yet: {refusals.get(parcel) or delay}"

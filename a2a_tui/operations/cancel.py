@@ -3,11 +3,13 @@
 from a2a_tui.bus import moves, steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.holds import held_request
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import message_bytes
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.conversation import all_steps, last_step, next_step
+from a2a_tui.operations.holds import holds_result, withhold
 from a2a_tui.operations.lookup import find
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.codes import ErrorCode
@@ -20,6 +22,9 @@ from a2a_tui.text import one_line
 def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     """Returns what happened, in words."""
     me = by or bus.me
+    if hold := held_request(bus.pending().draft, task_id):
+        withhold(bus, hold)
+        return f"{hold.task_id} was never sent, and now will not be"
 
     def decide(draft: Draft) -> str:
         last = last_step(bus, draft, find(bus, draft, task_id))
@@ -40,14 +45,14 @@ def stage_cancel_of_conversation(bus: Bus, draft: Draft, first: Record, me: str)
 
 
 def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
-    if not record.processing:
+    if not record.processing or holds_result(draft, record):
         end_unrun(draft, record, me, ErrorCode.CANCELED, f"canceled by {me}")
         return f"{record.id} is canceled"
     if who_asks_to_cancel(record) != me:
         # Someone else's marker may be one that the holder does not heed.
         stage_cancel_marker(draft, record, me)
         draft.commit(f"Ask to cancel {record.id}")
-    if record.claim and record.claim.lease_seconds:
+    if record.claim and (record.claim.lease_seconds or record.claim.result_held):
         return (
             f"{record.claim.holder} is asked to stop {record.id}. "
             "If it does not, that will show in `a2a-tui escalations`"
@@ -73,6 +78,7 @@ def who_asks_to_cancel(record: Record) -> str | None:
 
 def reject(bus: Bus, task_id: str, reason: str = "") -> str:
     me = bus.me
+    bus.screen.check(reason, "the reason")
 
     def decide(draft: Draft) -> str:
         record = _unfinished(bus, draft, task_id)

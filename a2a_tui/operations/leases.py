@@ -23,6 +23,8 @@ def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
         claim, marker = record.claim, record.cancel_file
         if claim and claim.nonce in alive_here:
             return False
+        if claim and claim.result_held and marker:
+            return ages[marker.blob.id] >= _CANCEL_PATIENCE_SECONDS
         if not (claim and claim.lease_seconds and record.claim_file):
             return marker is not None
         is_unheeded = marker is not None and ages[marker.blob.id] >= _CANCEL_PATIENCE_SECONDS

@@ -7,6 +7,7 @@ from typing import Any
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.holds import held_request
 from a2a_tui.bus.listing import Line, Listing, pack, queue_of, unpack
 from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.record import Record, open_records
@@ -21,7 +22,7 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.names import path_key
 from a2a_tui.protocol.response import Metadata, media_type
-from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.task import REQUEST_HELD, Queue, State, Task
 from a2a_tui.text import one_line
 
 __all__ = [
@@ -116,9 +117,12 @@ def task_detail(bus: Bus, prefix: str) -> Detail:
     except UnknownTask:
         drops = [drop for drop in pending.invalid if drop.theirs.id.startswith(prefix)]
         drops = [drop for drop in drops if drop.theirs.id == prefix] or drops
-        if len(drops) != 1 or not prefix:
+        if (hold := held_request(draft, prefix)) and hold.record:
+            record, task = hold.record, _held(hold.record)
+        elif len(drops) != 1 or not prefix:
             raise
-        record, task = drops[0].theirs, _unsendable(drops[0].theirs.id, drops[0].problem)
+        else:
+            record, task = drops[0].theirs, _unsendable(drops[0].theirs.id, drops[0].problem)
     response = _object(record.response_file)
     if response is None and record.response:
         response = record.response.model_dump()
@@ -168,7 +172,14 @@ def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
     for drop in pending.invalid:
         if not Record(draft, drop.theirs.id).exists:
             tasks[drop.theirs.id] = _unsendable(drop.theirs.id, drop.problem)
+    for hold in draft.held:
+        if hold.record and not Record(draft, hold.record.id).exists:
+            tasks[hold.record.id] = _held(hold.record)
     return tasks
+
+
+def _held(record: Record) -> Task:
+    return replace(record.summary(delivered=False), problem=REQUEST_HELD)
 
 
 def _why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:

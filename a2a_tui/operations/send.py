@@ -156,7 +156,9 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
     agents, sent = agents_in(bus, draft), []
     for item, parcel in zip(outgoing, parcels, strict=True):
         record = Record(draft, item.id)
-        if parcel in waiting:
+        if hold := next((h for h in draft.held if h.parcel and h.parcel.name == parcel), None):
+            sent.append(Sent(item.id, False, hold.notice, refused=True))
+        elif parcel in waiting:
             notice = f"queued, not delivered yet: {refusals.get(parcel) or delay}"
             sent.append(Sent(item.id, False, notice, refused=parcel in refusals))
         elif record.request_file and record.request_file.blob != Blob.of(item.request):
@@ -187,5 +189,5 @@ def _recipient(record: Record) -> str | None:
 
 
 def _check_unused(bus: Bus, draft: Draft, task_id: str) -> None:
-    if locate(bus, draft, task_id):
+    if locate(bus, draft, task_id) or any(hold.task_id == task_id for hold in draft.held):
         raise InputError(f"the id {task_id} is already used on this bus")

@@ -7,6 +7,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
 from a2a_tui.operations.conversation import stage_continuations
+from a2a_tui.operations.holds import stage_cancels
 from a2a_tui.operations.leases import stale_claims
 from a2a_tui.operations.manifests import stage_missing_manifests
 
@@ -17,6 +18,7 @@ class Synced:
     """The remote's words about each thing that it would not take."""
     invalid: list[str]
     """Why each dropped file was not sent."""
+    held: list[str]
 
 
 def sync(bus: Bus) -> Synced:
@@ -26,6 +28,7 @@ def sync(bus: Bus) -> Synced:
 
     def decide(draft: Draft) -> None:
         stage_missing_manifests(bus, draft, agents)
+        stage_cancels(bus, draft)
         # A person who delegated may well run no worker.
         stage_continuations(bus, draft, [name for name, agent in agents.items() if agent.person])
 
@@ -35,4 +38,5 @@ def sync(bus: Bus) -> Synced:
     return Synced(
         refused=[trouble.detail for trouble in bus.troubles.all()],
         invalid=[drop.problem for drop in pending.invalid if drop.problem],
+        held=[hold.notice for hold in pending.draft.held],
     )

@@ -16,6 +16,8 @@ class Claim(Model):
     """None never expires: a person holds the task."""
     renewal: int = 0
     claimed_at: str = ""
+    result_held: bool = False
+    """The work is done, and its result waits for a person on the holder's machine."""
 
     @property
     def holder(self) -> str:
@@ -33,4 +35,4 @@ class Claim(Model):
         return self.model_copy(update={"renewal": self.renewal + 1})
 
     def dump(self) -> bytes:
-        return jsonfile.dump(self.model_dump())
+        return jsonfile.dump(self.model_dump(exclude=None if self.result_held else {"result_held"}))

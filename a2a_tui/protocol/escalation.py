@@ -17,12 +17,16 @@ class Kind(StrEnum):
     BRANCH_CHANGED = "BRANCH_CHANGED"
     APPROVAL = "APPROVAL"
     PERMISSION = "PERMISSION"
+    SECRET = "SECRET"
+    REVIEW = "REVIEW"
     FOR_PERSON = "FOR_PERSON"
     QUESTION = "QUESTION"
 
 
 ANSWERABLE = (Kind.FOR_PERSON, Kind.QUESTION)
 """What these wait for is an answer. Their actions are the ways to give none."""
+UNRECORDED = (Kind.PERMISSION, Kind.SECRET, Kind.REVIEW)
+"""These are decided on this machine alone, and need no reason."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+RESULT_HELD = "Its result is held for a person, and is not published."
+REQUEST_HELD = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
+
 
 class State(StrEnum):
     SUBMITTED = "submitted"

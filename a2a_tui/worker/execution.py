@@ -18,6 +18,7 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.permissions import DIRECTORY_VARIABLE
+from a2a_tui.local.spool import is_held
 from a2a_tui.local.strays import Stray, note_stray
 from a2a_tui.operations.answering import context_of, success
 from a2a_tui.operations.reading import log_path
@@ -153,10 +154,11 @@ class Execution:
     def _keep(self, message: bytes, files: dict[str, Blob]) -> None:
         """On a full disk the result waits in memory, for as long as this worker lives."""
         task_id, is_first_try = self.run.task_id, True
+        review = self.agent.review and self._cancellation is None
         while not self.has_result:
             try:
-                self._bus.spool.put(
-                    "result", task_id, self.agent_name, message, files, self.run.nonce
+                name = self._bus.spool.put(
+                    "result", task_id, self.agent_name, message, files, self.run.nonce, review
                 )
                 self.has_result = True
             except OSError as error:
@@ -171,4 +173,5 @@ class Execution:
         if any((t.subject, t.task_id) == (PREPARING, task_id) for t in troubles.all()):
             troubles.clear(PREPARING)
         state = response.parse_response(task_id, "response.json", message).state
-        self._emit(TaskFinished(task_id, self.agent_name, state))
+        if not is_held(name):
+            self._emit(TaskFinished(task_id, self.agent_name, state))

@@ -30,13 +30,17 @@ def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
             end_marked(run.nonce, _GRACE_SECONDS, leader=run.pid if is_same else None)
     already_ended.clear()
     already_ended.update(run.nonce for run in orphans)
-    return orphans
+    # A held result keeps its claim with no run, and must not fill its agent's slot.
+    finished = {parcel.nonce for parcel in bus.spool.held()} if orphans else set()
+    for nonce in finished & already_ended:
+        bus.runs.forget(nonce)
+    return [run for run in orphans if run.nonce not in finished]
 
 
 def release(bus: Bus, draft: Draft, run: Run) -> None:
     """Give back a claim whose handler is dead and left no result."""
     record = Record(draft, run.task_id)
-    has_result = any(parcel.nonce == run.nonce for parcel in bus.spool.parcels())
+    has_result = any(parcel.nonce == run.nonce for parcel in bus.spool.all())
     if has_result or not record.is_held_by(run.nonce) or record.inbox:
         return
     if record.cancel_file and record.claim:

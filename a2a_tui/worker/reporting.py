@@ -31,6 +31,7 @@ class Reporter:
         with suppress(BusError, OSError):
             pending = bus.pending()
             notices |= {f"not sent: {drop.problem}" for drop in pending.invalid}
+            notices |= {hold.notice for hold in pending.draft.held}
             state = (
                 pending.draft.tip.commit,
                 set(pending.carried),

@@ -16,6 +16,7 @@ from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.conversation import stage_continuations
+from a2a_tui.operations.holds import stage_cancels
 from a2a_tui.operations.leases import stale_claims
 from a2a_tui.operations.manifests import stage_missing_manifests
 from a2a_tui.worker import recovery
@@ -93,7 +94,11 @@ class Worker:
             self._stopping.set()
             self._crew.give_up()
             self._crew.before_turn()
-            if self._crew.has_claims_to_return or self._has_undelivered_result():
+            if (
+                self._crew.has_claims_to_return
+                or self._has_undelivered_result()
+                or bus.spool.held()
+            ):
                 self._turn(fetch=False)
             bus.runs.retire(self._id, alive)
         return is_well and not self._has_undelivered_result()
@@ -158,6 +163,7 @@ class Worker:
         if CLAIMING in bus.troubles.held_back() and not self._crew.running:
             return
         self._crew.stage_upkeep(draft)
+        stage_cancels(bus, draft)
         if self._stopping.is_set():
             return
         recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)

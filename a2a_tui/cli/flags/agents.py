@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from a2a_tui.cli.flags.common import add_bus, add_many, add_verb, positive, seconds
+from a2a_tui.cli.flags.common import add_bus, add_many, add_verb, count, positive, seconds
 
 PRESETS = ("claude", "codex", "gemini", "cursor", "opencode", "aider")
 
@@ -36,6 +36,8 @@ def declare(verbs: Any) -> None:
     add_many(add, "--trust", "SENDER", "whose tasks need no approval, besides yours; or anyone")
     about = "hold a sender's tasks for approval past N in 24 hours"
     add.add_argument("--daily-cap", metavar="N", type=positive, help=about)
+    about = "hold each of its results here until you publish it"
+    add.add_argument("--review", action="store_true", help=about)
     add_many(add, "--env", "NAME", "an environment variable to pass to it")
     add.add_argument("--description", metavar="TEXT", default="")
     add.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
@@ -44,10 +46,22 @@ def declare(verbs: Any) -> None:
     _declare_coding(add.add_argument_group("to make it a coding agent"))
     for verb, about in (("pause", "claim nothing new for an agent"), ("resume", "end a pause")):
         add_verb(actions, verb, f"agents:{verb}", about).add_argument("name", metavar="NAME")
+    _declare_trust(actions)
     add_verb(actions, "list", "agents:list_", "list the agents of the bus", json=True)
     remove = add_verb(actions, "remove", "agents:remove", "stop running an agent here")
     remove.add_argument("name", metavar="NAME")
     remove.add_argument("--keep-manifest", action="store_true", help="it still runs elsewhere")
+
+
+def _declare_trust(actions: Any) -> None:
+    trust = add_verb(actions, "trust", "agents:trust", "show or change whose tasks run unasked")
+    trust.add_argument("name", metavar="AGENT")
+    trust.add_argument("senders", metavar="SENDER", nargs="*", help="the whole new list")
+    trust.add_argument("--only-me", action="store_true", help="hold everyone else's tasks")
+    trust.add_argument("--daily-cap", metavar="N", type=count, help="0 lifts the cap")
+    share = add_verb(actions, "share", "agents:share", "let another participant serve it too")
+    share.add_argument("name", metavar="AGENT")
+    share.add_argument("participant", metavar="NAME")
 
 
 def _declare_coding(group: Any) -> None:

@@ -16,7 +16,7 @@ from a2a_tui.operations.escalations.case import Case, Option, Ruling
 from a2a_tui.operations.escalations.finding import matching, open_cases, pick
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision
-from a2a_tui.protocol.escalation import Escalation, Kind
+from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.text import inert, one_line
 
@@ -49,8 +49,9 @@ def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
     """
     me, pending = bus.me, bus.pending()
     seen = matching(bus, pending.draft, pending.invalid, escalation_id)
-    if not reason.strip() and any(case.kind is not Kind.PERMISSION for case in seen):
+    if not reason.strip() and any(case.kind not in UNRECORDED for case in seen):
         raise InputError(_NO_REASON)
+    bus.screen.check(reason, "the reason")
     if len(seen) == 1 and seen[0].kind is Kind.HISTORY_REWRITTEN:
         _resolve_rewritten(bus, seen[0], chosen := _option(seen[0], action), reason)
         return chosen.label

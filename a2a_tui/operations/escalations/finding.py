@@ -17,6 +17,7 @@ from a2a_tui.operations.escalations import (
     claims,
     coding,
     files,
+    holds,
     local,
     people,
     requests,
@@ -42,6 +43,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     if case := rewritten.rewritten_history(bus):
         yield case
     yield from (local.failure(bus, trouble) for trouble in bus.troubles.all())
+    yield from (holds.held(bus, draft, hold) for hold in draft.held)
     contested = set()
     for task_id in filter(is_safe_id, draft.folders(RIVALS)):
         record = Record(draft, task_id)

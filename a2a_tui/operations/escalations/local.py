@@ -12,6 +12,7 @@ from a2a_tui.errors import RemoteRefused, StateChanged
 from a2a_tui.local.spool import Parcel
 from a2a_tui.local.troubles import Trouble
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.operations.holds import shelf
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
@@ -23,13 +24,13 @@ def unsendable_drop(bus: Bus, drop: Drop) -> Case:
 
     def stage(ruling: Ruling) -> None:
         small = (file for file in requests if file and file.blob.size() <= limits.MESSAGE_BYTES)
-        ruling.losers.extend(small)
+        ruling.losers.extend(file for file in small if not bus.screen.files([file]))
 
     def move_out() -> None:
         for file in files:
             _shelve(bus, bus.root / file.path)
 
-    effect = f"move {', '.join(file.path for file in files)} to {_shelf(bus)}"
+    effect = f"move {', '.join(file.path for file in files)} to {shelf(bus)}"
     option = Option("set-aside", "Take it out of the inbox and keep it", stage, move_out, effect)
     return Case(
         Kind.INVALID_REQUEST,
@@ -71,17 +72,13 @@ def _giving_up(bus: Bus, parcel: Parcel, trouble: Trouble) -> Option:
         if parcel.kind == "result":
             transact(bus, carry_only)
 
-    effect = f"move the {parcel.kind}, a zip file, to {_shelf(bus)}"
+    effect = f"move the {parcel.kind}, a zip file, to {shelf(bus)}"
     if parcel.kind == "result":
         return Option("fail", "Answer with an error instead", None, give_up, effect)
     return Option("discard", "Do not send it", None, give_up, effect)
 
 
-def _shelf(bus: Bus) -> Path:
-    return bus.clone.state / "set-aside"
-
-
 def _shelve(bus: Bus, path: Path) -> None:
-    folder = _shelf(bus) / str(time.time_ns())
+    folder = shelf(bus) / str(time.time_ns())
     folder.mkdir(parents=True)
     shutil.move(path, folder / path.name)

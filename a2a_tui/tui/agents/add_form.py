@@ -16,7 +16,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.operations.agent_settings import agent_from, missing_program
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.settings import IN_CHECKOUT, KINDS, SETTINGS, fields_of
+from a2a_tui.tui.agents.settings import AFTER_REVIEW, IN_CHECKOUT, KINDS, SETTINGS, fields_of
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.keys.agents import ADDING
@@ -111,6 +111,7 @@ def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     shown = fields_of(kind, typed["repo"])
     given: dict[str, Any] = {name: typed[name] for name in shown if typed[name]}
     given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
+    given["review"] = given.get("review") == AFTER_REVIEW
     if kind == "person":
         given["person"] = True
     elif kind not in given:

@@ -15,6 +15,7 @@ class Kind(NamedTuple):
 
 
 IN_CHECKOUT = "the checkout itself, one task at a time"
+AFTER_REVIEW = "wait here for your review"
 SETTINGS = {
     "command": Setting("Command", "Reads the request on stdin, and prints the result"),
     "acp": Setting("Command", "Starts the Agent Client Protocol agent"),
@@ -33,6 +34,7 @@ SETTINGS = {
     "env": Setting("Environment", "Optional: names of variables that it may see"),
     "capabilities": Setting("Capabilities", "Optional: methods that it takes unaddressed"),
     "trust": Setting("Trust", "Senders besides you, with commas; empty: anyone"),
+    "review": Setting("Results", choices=("are published at once", AFTER_REVIEW)),
     "description": Setting("Description", "Optional: what the others read about it"),
     "repo": Setting("Repository", "Optional: a checkout; each task gets a branch there"),
     "base": Setting("Base", "Optional: where tasks start; its HEAD otherwise"),
@@ -54,7 +56,7 @@ KINDS = {
     "plugin": Kind("A kind from another package", ("model", "options", "env")),
     "a2a": Kind("A standard A2A agent", ("key_env", "options")),
 }
-_OF_EVERY_KIND = ("capabilities", "trust", "description")
+_OF_EVERY_KIND = ("capabilities", "trust", "review", "description")
 _WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_checkout")
 
 

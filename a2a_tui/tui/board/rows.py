@@ -7,7 +7,7 @@ from rich.text import Text
 
 from a2a_tui.operations.reading import AGENT_PAUSED
 from a2a_tui.protocol.escalation import Kind
-from a2a_tui.protocol.task import State, Task
+from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.words import SIGNS, age
 
@@ -27,6 +27,8 @@ _REASONS = {
     Kind.OVERLAP: "overlap",
     Kind.BRANCH_CHANGED: "branch changed",
     Kind.PERMISSION: "permission",
+    Kind.SECRET: "secret?",
+    Kind.REVIEW: "review",
     Kind.FOR_PERSON: "for you",
     Kind.QUESTION: "asks you",
 }
@@ -84,6 +86,8 @@ def _why_stuck(row: TaskRow) -> str | None:
         return "invalid"
     if row.escalation not in (None, Kind.NO_AGENT):
         return _REASONS.get(row.escalation or Kind.NO_AGENT, "needs you")
+    if task.problem in (REQUEST_HELD, RESULT_HELD):
+        return "held"
     if not task.delivered:
         return "not delivered"
     if task.state is State.SUBMITTED and (task.problem or row.escalation):

@@ -13,7 +13,7 @@ from textual.widgets import Footer, Label, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.escalations import preview, resolve
-from a2a_tui.protocol.escalation import ANSWERABLE, Action, Escalation, Kind
+from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
@@ -134,7 +134,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         reason, choice = self._reason.value.strip(), self._actions.selected
         if choice is None or self._deciding:
             return
-        if not reason and self._current.kind is not Kind.PERMISSION:
+        if not reason and self._current.kind not in UNRECORDED:
             self._say("Give a reason first: the others on the bus will read it.")
             return
         self._deciding = True
@@ -157,7 +157,8 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
 
     async def _confirmed(self, escalation: Escalation, action: Action, reason: str) -> bool:
         moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
-        lines = [action.label, "", *(f"• {move}" for move in moves), "", f"Reason: {reason}"]
+        lines = [action.label, "", *(f"• {move}" for move in moves)]
+        lines += ["", f"Reason: {reason}"] if reason else []
         is_in_front = self.app.screen is self
         return is_in_front and bool(await self.app.push_screen_wait(Confirm("Decide?", lines)))
 
@@ -193,7 +194,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._show_current()
         self._actions.action_first()
         self._reason.clear()
-        is_recorded = escalation.kind is not Kind.PERMISSION
+        is_recorded = escalation.kind not in UNRECORDED
         self._reason.placeholder = _WHY if is_recorded else "None is needed: press Enter"
         self.set_focus(self._case if self._read_only else self._actions)
         self._say("")

@@ -1,0 +1,69 @@
+"""What waits on this machine for a person's leave, and is left out of every push until then."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import File
+from a2a_tui.local.secret_scan import Finding
+from a2a_tui.local.spool import Parcel
+from a2a_tui.protocol.layout import attachment_directory
+from a2a_tui.text import one_line
+
+if TYPE_CHECKING:
+    from a2a_tui.bus.draft import Draft
+
+_NAMED_FINDINGS = 5
+
+
+@dataclass(frozen=True)
+class Hold:
+    what: Literal["request", "result", "commits"]
+    task_id: str | None
+    findings: Sequence[Finding]
+    """Empty for a result that only awaits its review."""
+    files: Sequence[File]
+    """For a task, its request or response comes first."""
+    parcel: Parcel | None = None
+    """None if it lies in the checkout, as dropped files or as commits."""
+    record: Record | None = None
+    """A request as it would stand on the bus."""
+    head: str | None = None
+    """The newest of the held commits."""
+
+    @property
+    def about(self) -> list[str]:
+        """What a person's decision on it is bound to."""
+        where = self.parcel.name if self.parcel else self.head or ""
+        return [where, *(f"{file.path}:{file.blob.id}" for file in self.files)]
+
+    @property
+    def why(self) -> str:
+        if not self.findings:
+            return f"The result of {self.task_id} awaits your review."
+        named = "; ".join(map(str, self.findings[:_NAMED_FINDINGS]))
+        more = len(self.findings) - _NAMED_FINDINGS
+        subject = f"The {self.what} {self.task_id}" if self.task_id else "Your unpushed commits"
+        return f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
+
+    @property
+    def notice(self) -> str:
+        return one_line(f"held, not sent: {self.why} Decide in `a2a-tui escalations`.", 1000)
+
+
+def held_request(draft: "Draft", prefix: str) -> Hold | None:
+    """The one that `prefix` names, unless the bus has a task of that id."""
+    held = {h.task_id: h for h in draft.held if h.task_id and h.record and prefix}
+    ids = [prefix] if prefix in held else [id for id in held if id.startswith(prefix)]
+    return held[ids[0]] if len(ids) == 1 and not Record(draft, ids[0]).exists else None
+
+
+def files_of(record: Record) -> Iterator[File]:
+    messages = (*record.responses, record.inbox, record.processing, record.archive)
+    yield from filter(None, messages)
+    for directory, inner in (
+        (record.layout.envelope(record.id), record.envelope),
+        (attachment_directory(record.id), record.attachments),
+    ):
+        yield from (File(f"{directory}/{name}", blob) for name, blob in inner.items())

@@ -1,0 +1,74 @@
+"""SECRET and REVIEW: what waits here for leave to be published. The answer makes no record."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.holds import Hold
+from a2a_tui.bus.record import Record, read_response
+from a2a_tui.bus.snapshot import File
+from a2a_tui.operations import holds
+from a2a_tui.operations.escalations.case import Case, Option, request_side
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.layout import METADATA
+from a2a_tui.text import size_in_words
+
+_SHOWN_FILES, _SHOWN_BYTES = 50, 200_000
+
+
+def held(bus: Bus, draft: Draft, hold: Hold) -> Case:
+    record = Record(draft, hold.task_id or "")
+    is_late = hold.what == "result" and hold.parcel and not holds.holds_result(draft, record)
+    kept = f"move the {hold.what} to {holds.shelf(bus)}"
+    detail = f"{hold.why} Nothing of it has left this machine."
+    if hold.head:
+        name, label = "discard", "Publish none of these commits"
+        kept = f"keep all your unpushed commits at {holds.kept_ref(hold)}, and skip them"
+        detail += " Amend them, and they go out."
+    elif hold.what == "request" or is_late:
+        name, label = "discard", "Do not send it"
+    else:
+        name, label = "withhold", "Withhold it, and answer with an error"
+        kept += ", and answer the task with an error"
+    if not (hold.parcel or hold.head):
+        detail += " Edit the file, and it goes out."
+    if is_late:
+        detail += " Its claim is gone, so it would be kept as a late answer."
+    effect = "put it on the bus, where everyone with read access can read it, for good"
+    options = [
+        Option(name, label, locally=partial(holds.withhold, bus, hold), local_effect=kept),
+        Option("publish", "Publish it as it is", None, partial(holds.release, bus, hold), effect),
+    ]
+    kind = Kind.SECRET if hold.findings else Kind.REVIEW
+    return Case(kind, hold.task_id, hold.about, detail, options, lambda: _preview(hold, record))
+
+
+def _preview(hold: Hold, record: Record) -> Iterator[Side]:
+    files = [file for file in hold.files if not (hold.parcel and file.name == METADATA)]
+    is_result = hold.what == "result"
+    if is_result and (text := _text_of(record.id, files[0])):
+        yield Side("the result", files.pop(0).path, text)
+    suspected = {finding.place for finding in hold.findings}
+    files.sort(key=lambda file: not any(map(file.path.endswith, suspected)))
+    yield from map(_side, files[:_SHOWN_FILES])
+    if rest := files[_SHOWN_FILES:]:
+        yield Side("also held", f"{len(rest)} more files", "\n".join(file.path for file in rest))
+    if is_result and record.request_file:
+        yield request_side("the request that it answers", record.request_file)
+
+
+def _text_of(task_id: str, file: File) -> str | None:
+    """A result that is only text reads better without its JSON."""
+    match getattr(read_response(task_id, file), "result", None):
+        case {"text": str(text), **rest} if not rest and len(text) <= _SHOWN_BYTES:
+            return text
+    return None
+
+
+def _side(file: File) -> Side:
+    size = file.blob.size()
+    text = file.blob.read()[:_SHOWN_BYTES].decode("utf-8-sig", "replace")
+    cut = f", the first {size_in_words(_SHOWN_BYTES)} shown" if size > _SHOWN_BYTES else ""
+    label = f"held, {size_in_words(size)}{cut}"
+    return Side(label, file.path, "(not text)" if "\0" in text else text)
