@@ -1,0 +1,45 @@
+"""A worker's use of the machine: at rest, and over a long run."""
+
+import time
+
+import psutil
+
+from a2a_tui.operations.compacting import compact
+from a2a_tui.operations.sync import sync
+from benchmarks.bus.stage import HANDLER, Stage, answers, await_repack, enqueue, run
+
+
+def idle(options):
+    with Stage(per_connection=0.02) as stage:
+        bus = stage.join(stage.remote("bus", 100), "worker", HANDLER)
+        worker, span = psutil.Process(stage.worker(bus).pid), options.scaled(60)
+        time.sleep(span)
+        cpu, fetches = sum(worker.cpu_times()[:4]), stage.connections("fetch")
+        time.sleep(span)
+        yield (
+            "idle, its second minute: CPU with git's, %",
+            (sum(worker.cpu_times()[:4]) - cpu) / span * 100,
+        )
+        yield "idle, its first minute: fetches", fetches
+        yield "idle, its second minute: fetches", stage.connections("fetch") - fetches
+
+
+def long_run(options):
+    batch, memory = options.scaled(500), []
+    with Stage() as stage:
+        url = stage.remote("bus")
+        bus, sender = stage.join(url, "worker", HANDLER), stage.join(url, "sender")
+        worker = psutil.Process(stage.worker(bus, "--jobs", 8).pid)
+        for _ in range(20):
+            enqueue(sender, batch)
+            while answers(stage.root / "bus.git") < batch:
+                assert worker.status() != psutil.STATUS_ZOMBIE
+                time.sleep(0.5)
+            memory.append(worker.memory_info().rss / 2**20)
+            compact(sender, 0)
+        sync(bus)
+        await_repack(bus)
+        used = run("du", "-sck", bus.root, bus.clone.state).split()[-2]
+    yield "memory after 1,000 tasks, MB", memory[1]
+    yield "memory after 10,000 tasks, MB", memory[-1]
+    yield "disk of a worker's clone and state, KB a task", int(used) / (20 * batch)
