@@ -72,9 +72,14 @@ class CodingJob:
                 raise
             except BaseException:
                 place.verified_tip()
-                place.close()
+                self._close(place)
                 raise
-            place.close()
+            self._close(place)
+
+    def _close(self, place: Place) -> None:
+        place.close()
+        if place.kept:
+            self._say(f"the checkout is as before; its files after the run are in {place.kept}")
 
     def _turn_in_checkout(self, repository: Tree) -> int:
         while (descriptor := try_lock(checkout_lock(repository))) is None:

@@ -16,6 +16,8 @@ class BranchChanged(TaskFailed):
 
 class Place(ABC):
     tree: Tree
+    kept: str | None = None
+    """A ref with the files that `close` took out of the user's checkout."""
 
     def __init__(self, repository: Tree, ledger: Ledger, entry: Entry) -> None:
         self.repository, self.ledger, self.entry = repository, ledger, entry

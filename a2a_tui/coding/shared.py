@@ -59,7 +59,8 @@ class SharedCheckout(Place):
         if tree.changed(self._users, files):
             # Kept whole, as the user may have saved a file too while the task ran.
             about = f"The shared checkout after {entry.branch}"
-            tree.keep(tree.commit(files, tip or entry.base, about, entry.agent), entry.name)
+            whole = tree.commit(files, tip or entry.base, about, entry.agent)
+            self.kept = tree.keep(whole, entry.name)
             with tree.private_index() as env:
                 tree.stage_all(env)
                 tree.git("read-tree", "-m", "-u", files, self._users, env=env)

@@ -81,3 +81,11 @@ def test_git_crypt_is_recognised_and_its_secrets_stay_encrypted(project):
     assert project.git("cat-file", "--filters", "a2a/t:secret.txt") == "swordfish\nmarlin"
     assert b"marlin" not in (project.dev.root / "outbox/t/changes.patch").read_bytes()
     assert project.is_clean and (project.root / "secret.txt").read_text() == "swordfish\n"
+
+
+def test_the_log_says_where_a_file_saved_during_a_failed_run_is_kept(project):
+    project.add_agent(shared_checkout=True)
+    project.run("echo mine > saved; false")
+    assert not (project.root / "saved").exists()
+    project.git("restore", "--source", project.dev.cli("logs", "t").stdout.split()[-1], "saved")
+    assert (project.root / "saved").read_text() == "mine\n"
