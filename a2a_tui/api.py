@@ -17,8 +17,8 @@ from a2a_tui.operations import following as _following
 from a2a_tui.operations import send as _send
 from a2a_tui.operations import setup as _setup
 from a2a_tui.operations import wait as _wait
-from a2a_tui.protocol import task as _task
 from a2a_tui.protocol import wording as _wording
+from a2a_tui.protocol.task import REQUEST_HELD as _REQUEST_HELD
 
 __all__ = [
     "Bus",
@@ -110,7 +110,7 @@ class Bus:
         """A task that is running ends once its worker sees this."""
         before = self.get(task_id)
         _cancel.cancel(self._bus, task_id)
-        if before.problem == _task.REQUEST_HELD:  # It was never on the bus, and is now gone.
+        if before.problem == _REQUEST_HELD:  # It was never on the bus, and is now gone.
             return replace(before, state="canceled", problem=None)
         return self.get(task_id)
 
