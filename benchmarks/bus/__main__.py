@@ -33,6 +33,7 @@ def main():
     figures = json.loads(options.json.read_text()) if options.json and options.json.exists() else {}
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"A2A_TUI_HOME": home, "GIT_CONFIG_GLOBAL": os.devnull}
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed product has bytecode.
         for part in options.parts or PARTS:
             print(f"{part} (load {os.getloadavg()[0]:.1f})", flush=True)
             for name, value in PARTS[part](options):
