@@ -4,6 +4,7 @@ import codecs
 import hmac
 import ipaddress
 from contextlib import suppress
+from typing import Any
 
 from a2a.utils import errors
 from a2a.utils.error_handlers import build_rest_error_payload
@@ -95,7 +96,7 @@ def _answer(request: Request, refusal: _Refusal) -> JSONResponse:
     status, error = refusal.status, refusal.error
     if request.scope["path"] == RPC_PATH:
         described = {"code": errors.JSON_RPC_ERROR_CODE_MAP[type(error)], "message": error.message}
-        body = {"jsonrpc": "2.0", "id": None, "error": described}
+        body: dict[str, Any] = {"jsonrpc": "2.0", "id": None, "error": described}
     else:
         body = build_rest_error_payload(error)
         body["error"] |= {"code": status, "status": _STATUS_NAMES.get(status, "INVALID_ARGUMENT")}

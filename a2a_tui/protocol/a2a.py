@@ -65,15 +65,15 @@ def read_parts(parts: object) -> Content:
         raise Invalid('"parts" must be a list')
     content, taken = Content(), set[str]()
     for number, part in enumerate(parts, start=1):
-        match _as_1_0(part):
+        match spelled := _as_1_0(part):
             case {"text": str(text)}:
                 content.texts.append(text)
-            case {"raw": str(encoded)} as file:
-                name = _free_name(file.get("filename"), file.get("mediaType"), taken)
+            case {"raw": str(encoded)}:
+                name = _free_name(spelled.get("filename"), spelled.get("mediaType"), taken)
                 content.files[name] = _decoded(encoded, number)
-            case {"url": str()} as link:
+            case {"url": str()}:
                 keys = ("url", "filename", "mediaType")
-                content.links.append({k: link[k] for k in keys if isinstance(link.get(k), str)})
+                content.links.append({k: spelled[k] for k in keys if type(spelled.get(k)) is str})
             case {"data": value}:
                 content.data.append(doubles.restore(value, own_metadata(part).get("json")))
             case _:
@@ -142,7 +142,7 @@ def _are_links(value: object) -> bool:
     )
 
 
-def _as_1_0(part: object) -> object:
+def _as_1_0(part: object) -> Any:
     if not (isinstance(part, dict) and isinstance(file := part.get("file"), dict)):
         return part
     names = {"bytes": "raw", "uri": "url", "name": "filename", "mimeType": "mediaType"}
