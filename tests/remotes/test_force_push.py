@@ -47,7 +47,7 @@ def test_every_clone_carries_on_after_the_decision(world, ann, bob, action, dive
         with pytest.raises(HistoryRewritten):
             clone.sync()
     ann.resolve("HISTORY_REWRITTEN", action)
-    if action == "restore" and not diverge:
+    if action == "restore":
         bob.sync()  # The very commits are back, so there is nothing left to decide.
     else:
         bob.resolve("HISTORY_REWRITTEN", action)

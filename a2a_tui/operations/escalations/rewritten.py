@@ -5,6 +5,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.checkout import Absorbed
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.replay import REPLAYED, replay
+from a2a_tui.bus.reuniting import reunite
 from a2a_tui.bus.transaction import write_draft
 from a2a_tui.errors import StateChanged
 from a2a_tui.operations.escalations.case import Case, Option
@@ -35,7 +36,7 @@ def stage_recovery(bus: Bus, action: str) -> Draft:
     if not (old and new):
         raise StateChanged("the remote has its old history again; nothing was done")
     draft = Draft(bus.clone.snapshot(new))
-    if action == RESTORE:
+    if action == RESTORE and not reunite(bus, draft, old):
         replay(bus.clone, draft, old, since=None)
     return draft
 

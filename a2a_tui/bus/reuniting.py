@@ -1,0 +1,50 @@
+"""Join the commits that a force-push dropped to the new history, signatures and all."""
+
+from collections import defaultdict
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.replay import is_bus_only
+from a2a_tui.git.blob import Blob
+
+_Changes = dict[str, Blob | None]
+
+
+def reunite(bus: Bus, draft: Draft, old: str) -> bool:
+    """Build the draft on a merge of `old`. False if that would have to choose between versions.
+
+    Nor is it done if files outside the bus would be published again.
+    """
+    clone, new = bus.clone, draft.tip
+    fork = bus.repository.merge_base(old, new.commit) if new.commit else None
+    if not (fork and is_bus_only(clone, draft, old)):
+        return False
+    lost, made = _by_task(bus, fork, old), _by_task(bus, fork, new.commit)
+    if any(made.get(group, changes) != changes for group, changes in lost.items()):
+        return False
+    head = old
+    if fork != new.commit:
+        if bus.clone.snapshot(old).layout != new.layout:
+            return False
+        changes = {path: blob for group in lost.values() for path, blob in group.items()}
+        head = _write_merge(bus, clone.trees.rewrite(new.tree, changes), new.commit, old)
+    draft.start_from(head, clone.trees.compare(new.tree, clone.snapshot(head).tree))
+    return True
+
+
+def _write_merge(bus: Bus, tree: str | None, new: str | None, old: str) -> str:
+    me = bus.author.line()
+    headers = f"tree {tree}\nparent {new}\nparent {old}\nauthor {me}\ncommitter {me}\n"
+    body = "\nBring back the commits that a force-push dropped\n"
+    signature = bus.key().sign((headers + body).encode()).strip().replace("\n", "\n ")
+    return bus.repository.write("commit", f"{headers}gpgsig {signature}\n{body}".encode())
+
+
+def _by_task(bus: Bus, fork: str, head: str | None) -> dict[str, _Changes]:
+    """A file that is no task's is a group of its own."""
+    before, after = bus.clone.snapshot(fork), bus.clone.snapshot(head)
+    groups: dict[str, _Changes] = defaultdict(dict)
+    for change in bus.clone.trees.compare(before.tree, after.tree):
+        located = after.layout.locate(change.path)
+        groups[located[1] if located else f"/{change.path}"][change.path] = change.new
+    return groups
