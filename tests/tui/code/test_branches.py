@@ -92,7 +92,9 @@ async def test_a_task_that_starts_under_the_view_appears_while_it_runs(project, 
 async def test_the_forms_take_a_repository_and_a_scope(project):
     bus = project.dev.bus
     async with console(bus, (80, 24)) as me:
-        await me.press("N", *"dev", "tab", "tab", *"true", *["tab"] * 5)
+        await me.press("N", *"dev", "tab", "tab", *"true")
+        me.app.screen.query_one("#repo").focus()
+        await me.pilot.pause()
         await me.paste(str(project.root))
         await me.sees("Set-up")
         await me.press("tab", "tab", "tab", *"ls", "enter")
