@@ -49,7 +49,7 @@ def hold_of_drop(screen: Screen, tip: Snapshot, drop: Drop) -> Hold | None:
     findings = [finding for found in suspects.values() for finding in found]
     files = [file for file in files_of(theirs) if file.path in drop.paths or file in suspects]
     if any(file not in drop.before.responses for file in theirs.responses):
-        return Hold("result", theirs.id, findings, files, record=None)
+        return Hold("result", theirs.id, findings, files)
     return Hold("request", theirs.id, findings, files, record=theirs)
 
 

@@ -40,16 +40,18 @@ class Hold:
 
     @property
     def why(self) -> str:
+        of = f" of {self.parcel.author}" if self.parcel and self.what == "result" else ""
         if not self.findings:
-            return f"The result of {self.task_id} awaits your review."
+            return f"The result{of} awaits your review."
         named = "; ".join(map(str, self.findings[:_NAMED_FINDINGS]))
         more = len(self.findings) - _NAMED_FINDINGS
-        subject = f"The {self.what} {self.task_id}" if self.task_id else "Your unpushed commits"
+        subject = f"The {self.what}{of}" if self.task_id else "Your unpushed commits"
         return f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
 
     @property
     def notice(self) -> str:
-        return one_line(f"held, not sent: {self.why} Decide in `a2a-tui escalations`.", 1000)
+        task = f" (task {self.task_id})" if self.task_id else ""
+        return one_line(f"held, not sent{task}: {self.why} Decide in `a2a-tui escalations`.", 1000)
 
 
 def held_request(draft: "Draft", prefix: str) -> Hold | None:

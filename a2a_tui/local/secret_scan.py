@@ -36,7 +36,9 @@ _NEWER = {
 _NARROWED = {"://": r"://[^\s/:@]{1,200}:[^\s/@]{8,200}@", "ASIA": r"ASIA\w{16}"}
 _ESCAPE = re.compile(r'\\{1,8}(?:u00([0-7][0-9a-fA-F])|([nrt/"]))')
 _PLACEHOLDER = r"(?i)example|passw|secret|your|dummy|changeme|[{}<>%]\w+[{}<>]|(.)\1{5}"
-_BEFORE, _AFTER = 400, 3000
+_ENDS_IN_A_WORD = r"[^\W_](?<!\dm)(?<!%[0-7][0-9A-F])\Z"
+"""Neither a terminal's colour code nor a URL's escape counts."""
+_REACH, _REACH_OF_A_JWT = 300, 3000
 _EFFORT = 10**9
 """For one hint in one text. Some patterns take the square of a line's length."""
 
@@ -76,17 +78,17 @@ def _first(text: str, hint: str, name: str) -> tuple[str, int, str] | None:
     effort = 0
     for hinted in re.finditer(_NARROWED.get(hint) or re.escape(hint), text):
         at = hinted.start()
-        start = max(0, at - _BEFORE)
+        start = max(0, at - _REACH)
         start = max(start, text.rfind("\n", start, at) + 1)
-        line = text[start : at + _AFTER].partition("\n")[0]
+        line = text[start : at + (_REACH_OF_A_JWT if hint == ".eyJ" else _REACH)].partition("\n")[0]
         if (effort := effort + max(len(line), 100) ** 2) > _EFFORT:
             break
         kind, matches = _detector(name)
         for match in matches(line):
             begin, end = start + match.start(), start + match.end()
             if begin - 60 <= at <= end and _is_plausible(kind, match, text, begin, end):
-                is_prefixed = hint != "://" and "ccess" not in hint.lower() and hint != ":AA"
-                return kind, begin, f"{match[0][:4] if is_prefixed else ''}****"
+                # Only the hint is shown, as it is the same in every secret of its kind.
+                return kind, begin, f"{hint if match[0].startswith(hint) else ''}****"
     return None
 
 
@@ -97,9 +99,13 @@ def _is_plausible(kind: str, match: re.Match[str], text: str, begin: int, end: i
     if kind == "Basic Auth Credentials":
         has_variety = not (match[1].isalpha() and match[1].islower())
         return len(match[1]) >= 8 and has_variety and not re.search(_PLACEHOLDER, match[1])
+    if kind == "NPM tokens":
+        return re.match(r"[\w-]{36}", match[1]) is not None
     if kind == "AWS Access Key" and match.lastindex:
         return not re.search(_PLACEHOLDER, match[1])
-    is_inside_a_word = text[begin - 1 : begin].isalnum() and match[0][0].isalpha()
+    is_inside_a_word = match[0][0].isalpha() and re.search(
+        _ENDS_IN_A_WORD, text[max(0, begin - 3) : begin]
+    )
     if is_inside_a_word or (kind == "AWS Access Key" and text[end : end + 1].isalnum()):
         return False
     is_long = len(match[0]) >= 20

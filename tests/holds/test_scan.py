@@ -20,7 +20,7 @@ def test_each_kind_is_found_with_its_line_and_masked_however_json_wraps_it(kind,
     text = f"one\r\ntwo\n{secret}\nfour"
     (finding,) = found(text)
     assert (finding.kind, finding.line) == (kind, 3)
-    assert secret[-8:] not in str(finding) and len(finding.masked) <= 8
+    assert secret[-8:] not in str(finding) and finding.masked.endswith("****")
     in_codes = "".join(f"\\u{ord(character):04x}" for character in text)
     for wrapped in (json.dumps(text).replace("/", "\\/"), json.dumps(json.dumps(text)), in_codes):
         assert [finding.kind for finding in found(wrapped)] == [kind]
@@ -44,9 +44,18 @@ def test_placeholders_hashes_and_data_are_not_held(text):
 
 def test_this_projects_own_files_are_clean():
     root = Path(a2a_tui.__file__).parent
-    paths = [*root.rglob("*.py"), *root.parent.glob("docs/*.md")]
+    paths = [
+        *root.rglob("*.py"),
+        *root.parent.glob("docs/*.md"),
+        *root.parent.glob("tests/holds/*.py"),
+    ]
     assert len(paths) > 100
     assert [path for path in paths if found(path.read_text())] == []
+
+
+@pytest.mark.parametrize("before", ["\x1b[32m", "?token%3D", "TOKEN=", "_"])
+def test_a_secret_is_found_in_a_coloured_log_or_a_url(before):
+    assert len(found(before + TOKEN)) == 1
 
 
 def test_many_false_hints_do_not_hide_a_secret():

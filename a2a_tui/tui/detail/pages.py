@@ -12,7 +12,7 @@ from a2a_tui.operations.reading import log_path
 from a2a_tui.operations.task_files import Part, TaskFile, files_of
 from a2a_tui.operations.timeline import timeline
 from a2a_tui.protocol.conversation import NEXT_RELATION
-from a2a_tui.protocol.task import State, Task
+from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui.code.result import coding_result
@@ -129,8 +129,10 @@ def _standing(task: Task) -> list[Text]:
     route = " → ".join(filter(None, (task.sender_id, agent)))
     facts = one_line(" · ".join(filter(None, (route, task.method))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
+    if is_held := task.problem in (REQUEST_HELD, RESULT_HELD):
+        state = "held"
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
-    if not task.delivered:
+    if not (task.delivered or is_held):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
         lines.append(plain(task.problem, "yellow"))
