@@ -14,7 +14,7 @@ from a2a_tui.tui.worker_host import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "fix"}
-_OF_THE_PRESENT = {"logs", "branches", "gateways"}
+_OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
 
 
 class BoardKeys(Screen[None], inherit_bindings=False):
@@ -105,6 +105,11 @@ class BoardKeys(Screen[None], inherit_bindings=False):
         self.app.push_screen(
             BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix)
         )
+
+    def action_audit(self) -> None:
+        from a2a_tui.tui.audit.screen import AuditScreen
+
+        self.app.push_screen(AuditScreen(self._bus, self._read_only), lambda _: self.reload())
 
     def action_logs(self) -> None:
         from a2a_tui.tui.agents.logs import LogsScreen

@@ -1,6 +1,6 @@
 """Every key of the console. Bindings, the help, the palette and the manual are made from this."""
 
-from a2a_tui.tui.keys import agents, code, gateway, lists, reading
+from a2a_tui.tui.keys import agents, audit, code, gateway, lists, reading
 from a2a_tui.tui.keys.binding import bindings, key_names
 from a2a_tui.tui.keys.board import BOARD, EVERYWHERE, MOVING, TASKS, VIEWS
 from a2a_tui.tui.keys.dialogs import CHOOSING, CONFIRMING, DECIDING, FORM, HELP
@@ -29,6 +29,7 @@ SECTIONS = {
     **reading.SECTIONS,
     **agents.SECTIONS,
     **code.SECTIONS,
+    **audit.SECTIONS,
     **gateway.SECTIONS,
     "Sending and answering": FORM,
     "Escalations": DECIDING,

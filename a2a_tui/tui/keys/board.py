@@ -26,6 +26,7 @@ _LOOKING = (
     key("view.agents", "a", "agents", "Show the agents", "Agents"),
     key("view.add-agent", "N", "add_agent", "Add an agent", at_once=True),
     key("view.code", "B", "branches", "Show the branches of coding tasks"),
+    key("view.audit", "V", "audit", "Audit the history"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
