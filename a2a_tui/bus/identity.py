@@ -1,5 +1,6 @@
 """The key with which this clone signs."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -19,9 +20,15 @@ from a2a_tui.system.locks import locked
 ANNOUNCED, LINKED, RETIRED, REVOKED = "pub", "linked", "retired", "revoked"
 
 
-def statement(name: str, key: PublicKey, what: str) -> tuple[str, Blob]:
+def statement(name: str, key: PublicKey, what: str, comment: str = "") -> tuple[str, Blob]:
     """The file that says this of a key."""
-    return f"{KEYS}/{path_key(name)}/{key.id}.{what}", Blob.of(f"{key}\n".encode())
+    line = f"{key} {comment}".strip()
+    return f"{KEYS}/{path_key(name)}/{key.id}.{what}", Blob.of(f"{line}\n".encode())
+
+
+def link_proof(code: str, linker: str) -> str:
+    """Shows that the key with this fingerprint was given the code, and is no use to another."""
+    return hashlib.sha256(f"{code} {linker}".encode()).hexdigest()
 
 
 def has_keys(files: Files, name: str) -> bool:
@@ -31,13 +38,14 @@ def has_keys(files: Files, name: str) -> bool:
 def local_key_for(files: Files, name: str) -> Key | None:
     """One that another clone of this bus has made here."""
     for key in keys_named(name):
-        announced, *ended = (
-            files.blob(statement(name, key.public, what)[0])
-            for what in (ANNOUNCED, RETIRED, REVOKED)
-        )
-        if announced and not any(ended):
+        is_announced = files.blob(statement(name, key.public, ANNOUNCED)[0])
+        if is_announced and not _has_ended(files, name, key):
             return key
     return None
+
+
+def _has_ended(files: Files, name: str, key: Key) -> bool:
+    return any(files.blob(statement(name, key.public, what)[0]) for what in (RETIRED, REVOKED))
 
 
 @contextmanager
@@ -53,7 +61,13 @@ def own_key(clone: Clone, config: Config, files: Files) -> Key:
         with editing_config(clone) as config:
             key = config.key or (local_key_for(files, config.name) or make_key(config.name)).path
             config.key = str(key)
-    return key_at(config.key)
+    own = key_at(config.key)
+    # Another clone here may have rotated it, or this one was killed halfway through that.
+    if _has_ended(files, config.name, own) and (successor := local_key_for(files, config.name)):
+        with editing_config(clone) as config:
+            config.key = str(successor.path)
+        return successor
+    return own
 
 
 @lru_cache(maxsize=64)

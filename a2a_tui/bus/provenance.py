@@ -4,25 +4,29 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.keyring import Signer
-from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import Files, Snapshot
+from a2a_tui.bus.record import Record, read_request
+from a2a_tui.bus.rivals import rivals_of
+from a2a_tui.bus.snapshot import File, Files, Snapshot, load_if_valid
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.names import path_key
 from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.response import Response
 from a2a_tui.text import one_line
 
-_OF_REQUESTS = (Place.INBOX, Place.PROCESSING, Place.ARCHIVE, Place.RIVAL)
+_QUEUES = (Place.INBOX, Place.PROCESSING, Place.ARCHIVE)
+_OF_REQUESTS = (*_QUEUES, Place.RIVAL)
 _OF_ANSWERS = (Place.RESPONSE, Place.RIVAL)
 
 
 @dataclass(frozen=True)
 class Source:
     signer: Signer
-    files: Files | None = None
+    files: Draft | Snapshot | None = None
     """The bus as it was signed."""
 
 
@@ -60,10 +64,39 @@ class Provenance:
 
     def of_decision(self, decision: Decision, blob: Blob, directory: str) -> Signer:
         """`directory` is the one that it lies in, under the decisions."""
-        signer = self._source(directory, blob, (Place.DECISION,)).signer
+        source = self._source(directory, blob, (Place.DECISION,))
+        signer, then = source.signer, source.files
+        if signer.name and then and all(b != blob for _, b in recorded_on(then, directory)):
+            return _only_kept(signer)
         if signer.name not in (None, decision.decided_by):
             return _mismatched(signer, f"{signer.name} signed it as {decision.decided_by}")
         return signer
+
+    def of_version(self, record: Record, blob: Blob) -> Signer | None:
+        """Of a request or an answer that the task has or had. None for any other file."""
+        if record.request_file and record.request_file.blob == blob:
+            return self.of_request(record)
+        if record.response_file and record.response_file.blob == blob:
+            return self.of_answer(record)
+        if isinstance(request := read_request(File(f"{record.id}.json", blob)), Request):
+            return self.of_words(request, blob)
+        if (response := load_if_valid(Response, blob)) is None:
+            return None
+        source = self._source(record.id, blob, _OF_ANSWERS)
+        return self.speaking_as(source.signer, response.processed_by, source.files or self._view)
+
+    def when_signed(self, record: Record) -> Draft | Snapshot | None:
+        """The bus as the request's signer saw it."""
+        file = record.request_file
+        return self._source(record.id, file.blob, _OF_REQUESTS).files if file else None
+
+    def is_impostors_answer(self, record: Record) -> bool:
+        """Whether it names an agent that lists keys, and none of those stands behind it."""
+        file, name = record.response_file, record.response and record.response.processed_by
+        if not (file and name) or self.of_answer(record).name:
+            return False
+        then = self._source(record.id, file.blob, _OF_ANSWERS).files or self._view
+        return bool(self._servers_of(name, then))
 
     def of_cancel(self, record: Record) -> Signer:
         file = record.cancel_file
@@ -74,22 +107,36 @@ class Provenance:
         """Anyone may sign under a name that is nobody's; it then counts as the signer's own."""
         if signer.name is None or name in (None, signer.name):
             return signer
-        path = then.layout.manifest(name or "")
-        servers = self.servers.of(path, manifest.id if (manifest := then.blob(path)) else None)
+        servers = self._servers_of(name or "", then)
         if signer.name in servers or not (servers or self.keyring.has(name or "")):
             return signer
         return _mismatched(signer, f"{signer.name} signed it as {name}")
 
+    def _servers_of(self, agent: str, then: Files) -> frozenset[str]:
+        path = then.layout.manifest(agent)
+        return self.servers.of(path, manifest.id if (manifest := then.blob(path)) else None)
+
     def _source(self, task_id: str, blob: Blob, places: Container[Place]) -> Source:
-        for event in self._bus.history.events(self._tip, task_id):
-            if event.blob == blob.id and event.place in places:
-                signer = self.keyring.voucher(event.commit)
-                return Source(signer, self._bus.clone.snapshot(event.commit))
-        return self._unpushed(task_id, blob)
+        events = self._bus.history.events(self._tip, task_id)
+        first = next((e for e in events if e.blob == blob.id and e.place in places), None)
+        if first is None:
+            return self._unpushed(task_id, blob)
+        signer, then = self.keyring.voucher(first.commit), self._bus.clone.snapshot(first.commit)
+        # If the bus's directories were renamed, a file may have come in unseen and been moved.
+        is_moved = first.place in _QUEUES and any(
+            e.commit == first.commit and e.place in _QUEUES and not e.blob for e in events
+        )
+        if signer.name and (is_moved or then.layout.directories != self._tip.layout.directories):
+            signer = Signer("unsigned", why="the bus's directories have changed since it came")
+        elif signer.name and first.place is Place.RIVAL and not _is_rival(then, task_id, blob):
+            signer = _only_kept(signer)
+        return Source(signer, then)
 
     def _unpushed(self, task_id: str, blob: Blob) -> Source:
         draft = self._view
         if not isinstance(draft, Draft) or blob.id in draft.inherited:
+            return Source(_UNSIGNED)
+        if (known := Record(draft.tip, task_id).request_file) and known.blob == blob:
             return Source(_UNSIGNED)
         for planned in draft.commits:
             paths = (path for path, new in planned.changes.items() if new == blob)
@@ -100,6 +147,17 @@ class Provenance:
 
 
 _UNSIGNED = Signer("unsigned")
+
+
+def _is_rival(files: Files, task_id: str, blob: Blob) -> bool:
+    """A rival's files may hold anything, and so may an answer. Neither is a request."""
+    is_request = isinstance(read_request(File(f"{task_id}.json", blob)), Request)
+    kind = "request" if is_request else "response"
+    return any(r.content.blob == blob and r.note.kind == kind for r in rivals_of(files, task_id))
+
+
+def _only_kept(signer: Signer) -> Signer:
+    return Signer("unsigned", why=f"{signer.name} only kept a copy of it")
 
 
 def _mismatched(signer: Signer, why: str) -> Signer:

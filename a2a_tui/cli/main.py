@@ -1,9 +1,11 @@
 """The entry point. A verb's module is imported only when it runs, to keep start-up short."""
 
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from a2a_tui.cli.output import say
 from a2a_tui.cli.parser import build_parser
@@ -11,14 +13,18 @@ from a2a_tui.errors import BusError, InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = build_parser()
+    parser = build_parser(sys.argv[1:] if argv is None else argv)
     arguments = parser.parse_args(argv)
     if arguments.read_only and arguments.run != parser.get_default("run"):
         parser.error("--read-only is for the console, and goes with no verb")
     module, _, function = arguments.run.partition(":")
     try:
-        status: int = getattr(importlib.import_module(f"a2a_tui.cli.{module}"), function)(arguments)
+        status: int = getattr(_load(module), function)(arguments)
         sys.stdout.flush()
+        if "opened" in arguments:
+            from a2a_tui.cli.which_bus import tell_of_new_keys
+
+            tell_of_new_keys(arguments.opened)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -28,3 +34,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _load(module: str) -> ModuleType:
+    # Or pydantic reads the metadata of every installed package, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Imports make many objects and no garbage, so collecting them only delays start and exit.
+    gc.disable()
+    try:
+        return importlib.import_module(f"a2a_tui.cli.{module}")
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -3,8 +3,9 @@
 from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.keys import tell_of_own_key
 from a2a_tui.cli.output import say, show, show_json
-from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
+from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.operations.policy import read_policy, set_auto_requeue
 from a2a_tui.operations.setup import init_bus, join_bus
 
@@ -34,6 +35,9 @@ def _welcome(bus: Bus) -> int:
     agents = ", ".join(bus.config().agents) or "none; add one with `a2a-tui agent add`"
     say(f"The bus is ready in {bus.root}, on branch {bus.clone.branch}, {shared}.")
     say(f"You are {bus.me}. Agents that run here: {agents}.")
+    tell_of_own_key(bus)
+    bus.trust()
+    tell_of_new_keys(bus)
     say(f"Open it with: a2a-tui --bus {bus.root}")
     tell_if_checkout_lags(bus)
     return 0

@@ -3,6 +3,7 @@
 import getpass
 import shlex
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -106,7 +107,8 @@ class Config(BaseModel):
 
 def read_config(path: Path) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        config = _parsed(path.read_text(encoding="utf-8-sig"))
+        return config.model_copy(update={"agents": dict(config.agents)})
     except FileNotFoundError:
         return Config()
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -132,6 +134,11 @@ def explain(error: ValidationError) -> str:
         )
         for found in error.errors()
     )
+
+
+@lru_cache(maxsize=8)
+def _parsed(text: str) -> Config:
+    return Config.model_validate(tomllib.loads(text))
 
 
 def _login_name() -> str:

@@ -76,13 +76,17 @@ def keys_named(name: str) -> list[Key]:
 
 
 def make_key(name: str) -> Key:
+    return store_key(name, *new_pair())
+
+
+def new_pair() -> tuple[PublicKey, bytes]:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
     private = Ed25519PrivateKey.generate()
     public = PublicKey.of_ed25519(private.public_key().public_bytes_raw())
     text = private.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
-    return store_key(name, public, text)
+    return public, text
 
 
 def store_key(name: str, public: PublicKey, private: bytes) -> Key:

@@ -18,6 +18,8 @@ class Pin(BaseModel):
     how: Literal["own", "first sight", "linked", "by hand"]
     linked_by: str | None = None
     linked_in: str | None = None
+    code: str | None = None
+    """Of our own key: a secret in the line that asks another machine to link it."""
     ended_in: str | None = None
     """The commit that retired or revoked it. It still counts for that commit's ancestors."""
     revoked: bool = False
@@ -32,6 +34,8 @@ class Pins(BaseModel):
     format: Literal[1] = 1
     keys: dict[str, Pin] = Field(default_factory=dict)
     """By fingerprint."""
+    unseen: list[str] = Field(default_factory=list)
+    """Those pinned since a person was last told."""
     dismissed: list[str] = Field(default_factory=list)
     """The alarms that a person has seen and wants no more of."""
     accepted_manifests: list[str] = Field(default_factory=list)

@@ -1,5 +1,6 @@
 """Configure agents here, and list those of the whole bus."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
@@ -106,6 +107,13 @@ def set_paused(bus: Bus, name: str, paused: bool) -> None:
     """A paused agent finishes what it holds, and claims nothing."""
     with editing_config(bus.clone) as config:
         config.agents[name] = _local(config, name).model_copy(update={"paused": paused})
+
+
+def set_trust(bus: Bus, name: str, changes: Mapping[str, object]) -> AgentConfig:
+    """Change `trust` or `daily_cap`, which the manifest does not show."""
+    with editing_config(bus.clone) as config:
+        config.agents[name] = _local(config, name).model_copy(update=changes)
+    return config.agents[name]
 
 
 def change_jobs(bus: Bus, name: str, by: int) -> None:

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from a2a_tui.agents.roles import shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.identity import ANNOUNCED, statement
 from a2a_tui.bus.snapshot import Files, load_if_valid
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.manifest import Manifest
+from a2a_tui.text import one_line
 
 
 def other_servers(bus: Bus, files: Files, name: str) -> list[str]:
@@ -20,6 +24,10 @@ def other_servers(bus: Bus, files: Files, name: str) -> list[str]:
 def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> None:
     """Someone else's is left as it is."""
     if other_servers(bus, draft, name):
+        # Its owner can share it only with a key that is on the bus.
+        path, announcement = statement(bus.me, bus.key().public, ANNOUNCED)
+        if draft.blob(path) != announcement:
+            draft.put(path, announcement)
         return
     path = draft.layout.manifest(name)
     existing = load_if_valid(Manifest, draft.blob(path))
@@ -45,6 +53,30 @@ def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentCo
         if not draft.blob(draft.layout.manifest(name)):
             stage_manifest(bus, draft, name, agent)
             draft.commit(f"Register {name}")
+
+
+def share_agent(bus: Bus, agent: str, name: str) -> None:
+    """Let another participant's keys serve an agent of ours, and change its manifest."""
+
+    def decide(draft: Draft) -> None:
+        path, (keyring, servers) = draft.layout.manifest(agent), bus.trust()
+        if others := other_servers(bus, draft, agent):
+            raise InputError(one_line(f"{agent} belongs to {', '.join(others)}, who can share it"))
+        if path in servers.meddling:
+            raise InputError(f"someone changed {agent}'s manifest; see `a2a-tui escalations`")
+        if (manifest := load_if_valid(Manifest, draft.blob(path))) is None:
+            raise InputError(f"no agent named {agent} is on this bus")
+        if not servers.of(path):
+            raise InputError(f"{agent} lists no keys, so anyone may serve it already")
+        if not keyring.has(name):
+            raise InputError(f"no key of {name} is on this bus; their `agent add` publishes one")
+        names = {*servers.of(path), name}
+        keys = sorted(f for f, pin in keyring.pins.keys.items() if pin.name in names)
+        if keys != manifest.listed_keys:
+            draft.put(path, jsonfile.dump(manifest.model_dump() | {"keys": keys}))
+            draft.commit(f"Share {agent} with {one_line(name)}")
+
+    transact(bus, decide)
 
 
 def _keys(bus: Bus, path: str, agent: AgentConfig) -> list[str]:

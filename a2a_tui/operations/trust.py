@@ -1,7 +1,5 @@
 """Whether an agent here takes a task unasked, or only once a person has approved it."""
 
-import hashlib
-import time
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -11,12 +9,13 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.keyring import Signer
 from a2a_tui.bus.provenance import Provenance
 from a2a_tui.bus.record import Record, read_request
-from a2a_tui.bus.snapshot import File, Snapshot, load_if_valid
+from a2a_tui.bus.snapshot import File, Snapshot
 from a2a_tui.git.blob import FILE, Blob
-from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations.lookup import locate
+from a2a_tui.local.config import CALLERS, AgentConfig
+from a2a_tui.operations.daily_cap import over_cap
+from a2a_tui.operations.exactness import changed_context, exact_bytes
+from a2a_tui.operations.lookup import ancestors, locate
 from a2a_tui.protocol import limits
-from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place
@@ -26,17 +25,6 @@ from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 
 APPROVE = "approve"
-_CALLERS = ("gateway", "mcp")
-_DAY = 86_400
-
-
-def exact_bytes(record: Record) -> str:
-    """What an approval is bound to: the request, and every file that it lists."""
-    listed = record.request.attachments if record.request else []
-    blobs = [record.request_file and record.request_file.blob]
-    blobs += [record.files.blob(attachment.path) for attachment in listed]
-    hashes = (_sha256(blob) if blob else "absent" for blob in blobs)
-    return hashlib.sha256(" ".join(hashes).encode()).hexdigest()
 
 
 class Trust:
@@ -48,8 +36,10 @@ class Trust:
         if (self._is_open and not self._agent.daily_cap) or not record.request:
             return None
         why = None if self._is_open else self._doubt(record)
-        why = why or self._over_cap(record)
-        return one_line(why, 400) if why and not self._is_approved(record) else None
+        if why and not self._is_approved(record, since=self._answered_at(record)):
+            return one_line(why, 400)
+        why = over_cap(self._bus, self._view, self._provenance, self._name, self._agent, record)
+        return one_line(why, 400) if why and not self._is_approved(record, by_owner=True) else None
 
     def heeds_cancel(self, record: Record) -> bool:
         if self._is_open:
@@ -63,11 +53,31 @@ class Trust:
         return Provenance(self._bus, self._view)
 
     def _doubt(self, record: Record) -> str | None:
-        for decision, signer in self._decisions(record.id):
-            if (decision.assignee or decision.action == "run-anyway") and not self._trusts(signer):
+        answers = set(self._bus.history.answers(self._tip, record.id))
+        for decision, signer, _ in self._decisions(record.id):
+            if self._trusts(signer):
+                answers -= {lost.blob for lost in decision.lost}
+            elif decision.assignee or decision.action == "run-anyway":
                 return f"It was let through by {decision.decided_by}, who is not trusted here."
+        if answers:
+            return "It was answered before, and nobody trusted here set that answer aside."
         assert record.request
-        return self._doubt_words(record.request, self._provenance.of_request(record), 0)
+        why = self._doubt_words(record.request, self._provenance.of_request(record), 0)
+        return why or self._doubt_context(record)
+
+    def _doubt_context(self, record: Record) -> str | None:
+        """The agent reads earlier tasks too, so they must be what the signer went by."""
+        if not (earlier := ancestors(self._bus, self._view, record)):
+            return None
+        provenance = self._provenance
+        if provenance.is_impostors_answer(earlier[0]):
+            return f"It follows an answer to {earlier[0].id} that its agent did not sign."
+        then = provenance.when_signed(record) or self._view
+        for changed in changed_context(self._bus, then, earlier):
+            signers = provenance.of_request(changed), provenance.of_answer(changed)
+            if not all(map(self._trusts, signers)):
+                return f"Its context, {changed.id}, has changed since it was signed."
+        return None
 
     def _doubt_words(self, request: Request, signer: Signer, depth: int) -> str | None:
         if signer.name is None:
@@ -76,8 +86,10 @@ class Trust:
         if not self._trusts(signer):
             return f"It is from {signer.name}, whose key {self._name} does not trust."
         via, caller = request.origin_part("via"), request.first_sender
-        is_trusted_caller = caller in self._agent.trust and not self._provenance.keyring.has(caller)
-        if via in _CALLERS and not is_trusted_caller:
+        is_trusted_caller = f"{via}:{caller}" in self._agent.trust or (
+            caller in self._agent.trust and not self._provenance.keyring.has(caller)
+        )
+        if via in CALLERS and not is_trusted_caller:
             return f"It came by {via} from {caller}, whom {self._name} does not trust."
         return self._doubt_source(request, depth)
 
@@ -126,57 +138,28 @@ class Trust:
             return keyring.is_owners(signer.fingerprint)
         return signer.name in self._agent.trust
 
-    def _is_approved(self, record: Record) -> bool:
+    def _is_approved(self, record: Record, since: int = 0, *, by_owner: bool = False) -> bool:
+        """`since` is how many of the task's events came too early to count."""
+        early = {event.blob for event in self._bus.history.events(self._tip, record.id)[:since]}
         return any(
             decision.action == APPROVE
             and decision.agent == self._name
+            and blob.id not in early
             and self._trusts(signer)
-            and decision.approves == exact_bytes(record)
-            for decision, signer in self._decisions(record.id)
+            and (not by_owner or signer.name == self._provenance.keyring.me)
+            and decision.approves == exact_bytes(self._bus, self._view, record)
+            for decision, signer, blob in self._decisions(record.id)
         )
 
-    def _decisions(self, task_id: str) -> Iterator[tuple[Decision, Signer]]:
+    def _answered_at(self, record: Record) -> int:
+        """An answer uses up the approvals before it."""
+        events = enumerate(self._bus.history.events(self._tip, record.id))
+        return max((at for at, e in events if e.place is Place.RESPONSE and e.blob), default=0)
+
+    def _decisions(self, task_id: str) -> Iterator[tuple[Decision, Signer, Blob]]:
         for decision, blob in recorded_on(self._view, task_id):
-            yield decision, self._provenance.of_decision(decision, blob, path_key(task_id))
-
-    def _over_cap(self, record: Record) -> str | None:
-        if not (cap := self._agent.daily_cap) or (sender := self._sender(record)) is None:
-            return None
-        others = (locate(self._bus, self._view, id) for id in self._claimed_today() - {record.id})
-        if sum(self._sender(other) == sender for other in others if other) < cap:
-            return None
-        return f"{self._name} has had its {cap} task(s) in a day from {sender}."
-
-    def _sender(self, record: Record) -> str | None:
-        """Whose allowance a task uses. None for the owner's own, and for later steps."""
-        request, signer = record.request, self._provenance.of_request(record)
-        if not (request and signer.name):
-            return "unsigned senders"
-        if signer.name != self._provenance.keyring.me or not self._trusts(signer):
-            return signer.name
-        is_own = request.first_sender in (signer.name, request.sender_id)
-        is_own = is_own and request.origin_part("via") not in _CALLERS
-        return None if is_own or request.relation == CONTINUATION else request.first_sender
-
-    def _claimed_today(self) -> set[str]:
-        """Counted from our own signed claims, so that a runner with no state keeps the cap."""
-        bus, found = self._bus, set()
-        for task_id, event in bus.history.newest_first(self._tip, Place.CLAIM):
-            signer = self._provenance.keyring.voucher(event.commit)
-            if event.blob and self._provenance.keyring.is_owners(signer.fingerprint):
-                if time.time() - bus.repository.commit(event.commit).time > _DAY:
-                    break
-                claim = load_if_valid(Claim, bus.repository.blob(event.blob, FILE))
-                found |= {task_id} if claim and claim.agent == self._name else set()
-        staged = self._view.touched_tasks() if isinstance(self._view, Draft) else ()
-        claims = {task_id: Record(self._view, task_id).claim for task_id in staged}
-        return found | {id for id, claim in claims.items() if claim and claim.agent == self._name}
+            yield decision, self._provenance.of_decision(decision, blob, path_key(task_id)), blob
 
     @property
     def _tip(self) -> Snapshot:
         return self._view.tip if isinstance(self._view, Draft) else self._view
-
-
-def _sha256(blob: Blob) -> str:
-    is_readable = blob.is_regular and blob.size() <= limits.FILE_BYTES
-    return hashlib.sha256(blob.read()).hexdigest() if is_readable else blob.id

@@ -9,9 +9,10 @@ from a2a_tui.bus.record import Record
 from a2a_tui.operations.admission import awaiting_approval
 from a2a_tui.operations.cancel import stage_cancel_marker
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.operations.exactness import blob_ids, exact_bytes
 from a2a_tui.operations.lookup import ancestors
 from a2a_tui.operations.reading import shown_text
-from a2a_tui.operations.trust import APPROVE, Trust, exact_bytes
+from a2a_tui.operations.trust import APPROVE, Trust
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.text import one_line, size_in_words
@@ -31,7 +32,7 @@ def approval(bus: Bus, draft: Draft, record: Record) -> Case | None:
         moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.REJECTED, message)
 
     def approve(ruling: Ruling) -> None:
-        ruling.fields.update(agent=name, approves=exact_bytes(record))
+        ruling.fields.update(agent=name, approves=exact_bytes(bus, draft, record))
 
     options = [
         Option("reject", "Answer the sender with a rejection", reject),
@@ -42,6 +43,7 @@ def approval(bus: Bus, draft: Draft, record: Record) -> Case | None:
     detail = f"“{request.title}” awaits approval. {why} It would go to {name} ({runs}){where}."
     attached = (draft.blob(attachment.path) for attachment in request.attachments)
     about = [name, *fingerprint(file), *(blob.id if blob else "" for blob in attached)]
+    about += [id for earlier in ancestors(bus, draft, record) for id in blob_ids(earlier)]
     return Case(
         Kind.APPROVAL, record.id, about, detail, options, lambda: _preview(bus, draft, record)
     )
@@ -71,6 +73,15 @@ def _preview(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
             text, size = shown_text(blob), size_in_words(blob.size())
             label = f"attached, {size}"
             yield Side(label, attachment.path, "(not text)" if "\0" in text else text)
-    for earlier in ancestors(bus, draft, record)[:_SHOWN_ANCESTORS]:
+    unshown = [attachment.path for attachment in record.request.attachments[_SHOWN_ATTACHMENTS:]]
+    if unshown:
+        yield Side("more attachments, not shown", "", "\n".join(unshown))
+    context = ancestors(bus, draft, record)
+    for earlier in context[:_SHOWN_ANCESTORS]:
         if earlier.request_file:
             yield request_side("an earlier request, given as context", earlier.request_file)
+        if answer := earlier.response_file:
+            files = "".join(f"\nfile {name}" for name in earlier.envelope)
+            yield Side("its answer", answer.path, shown_text(answer.blob) + files)
+    if unshown := [earlier.id for earlier in context[_SHOWN_ANCESTORS:]]:
+        yield Side("more earlier tasks, not shown", "", "\n".join(unshown))

@@ -1,0 +1,95 @@
+"""key list, link, rotate, use, revoke, pin and export."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.output import say, show_json, show_table
+from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations import key_changes, keys
+from a2a_tui.operations.setup import with_whole_history
+
+
+def list_(arguments: Namespace) -> int:
+    found = keys.list_keys(bus := chosen_bus(arguments))
+    keys.newly_pinned(bus)  # The list shows them.
+    if arguments.json:
+        show_json([asdict(key) for key in found])
+        return 0
+    rows = (
+        (key.name, key.fingerprint, key.state, "signs here" if key.signs_here else key.how)
+        for key in found
+    )
+    show_table(("NAME", "FINGERPRINT", "STATE", "HOW"), rows)
+    return 0
+
+
+def link(arguments: Namespace) -> int:
+    bus, given = _bus(arguments), " ".join(arguments.key)
+    text, _, code = given.partition(":") if given.startswith("AAAA") else (given, "", "")
+    key_changes.link_key(bus, key := keys.given_key(bus, text), code.strip())
+    keys.newly_pinned(bus)
+    say(f"{key.fingerprint} now signs as {bus.me} too.")
+    return 0
+
+
+def rotate(arguments: Namespace) -> int:
+    key_changes.rotate_key(bus := _bus(arguments))
+    tell_of_own_key(bus)
+    return 0
+
+
+def use(arguments: Namespace) -> int:
+    key_changes.use_key(bus := _bus(arguments), arguments.path)
+    tell_of_own_key(bus)
+    say("Sign nothing else with it: a commit signed elsewhere could be merged into this bus.")
+    return 0
+
+
+def revoke(arguments: Namespace) -> int:
+    bus = _bus(arguments)
+    key, before = keys.given_key(bus, " ".join(arguments.key)), bus.key().public
+    if is_ours := bus.trust()[0].is_owners(key.fingerprint) and not arguments.impostor:
+        first, *linked = key_changes.revoke_key(bus, key)
+    else:
+        first, *linked = key_changes.revoke_here(bus, key, is_impostors=arguments.impostor)
+    say(f"{first} is revoked {'for everyone' if is_ours else 'in this clone only'}.")
+    for fingerprint in linked:
+        say(f"So is {fingerprint}, which it had linked.")
+    if key == before:
+        tell_of_own_key(bus)
+    return 0
+
+
+def pin(arguments: Namespace) -> int:
+    bus = _bus(arguments)
+    keys.pin_key(bus, arguments.name, key := keys.given_key(bus, " ".join(arguments.key)))
+    say(f"{key.fingerprint} counts as {arguments.name}'s in this clone.")
+    for other in keys.list_keys(bus):
+        if (other.name, other.how, other.state) == (arguments.name, "first sight", "active"):
+            undo = f"a2a-tui key revoke --impostor {other.fingerprint}"
+            say(f"So does {other.fingerprint}. If it is not theirs: {undo}")
+    return 0
+
+
+def export(arguments: Namespace) -> int:
+    from a2a_tui.operations.runner import export_runner
+
+    key = export_runner(bus := _bus(arguments), arguments.file, arguments.agent)
+    keys.newly_pinned(bus)
+    say(f"{arguments.file} holds a private key that signs as {bus.me}. Keep it secret.")
+    say(f"Run with:    a2a-tui work --once --runner {arguments.file}")
+    say(f"Revoke with: a2a-tui key revoke {key.fingerprint}")
+    return 0
+
+
+def tell_of_own_key(bus: Bus) -> None:
+    say(f"Your key: {bus.key().public.fingerprint}")
+    if line := keys.link_line(bus):
+        say(f"{bus.me} has another key on this bus, so what you send here shows as mismatched.")
+        say(f"If that is you, run this in the bus on that machine:\n\n  {line}\n")
+        say("If it is not, join again under another name.")
+
+
+def _bus(arguments: Namespace) -> Bus:
+    return with_whole_history(chosen_bus(arguments))
