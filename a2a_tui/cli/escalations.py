@@ -97,7 +97,8 @@ def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
 
 def _heading(side: Side) -> str:
     facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
-    return one_line(f"{side.label}: {facts or side.path}", 300)
+    signed = f" ({side.signature})" if side.signature else ""
+    return one_line(f"{side.label}: {facts or side.path}{signed}", 500)
 
 
 def _laid_out(side: Side) -> list[str]:

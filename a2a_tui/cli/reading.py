@@ -8,6 +8,7 @@ from a2a_tui.cli.task_text import detail_json, detail_text, outcome_text, remark
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.following import Followed, follow
 from a2a_tui.operations.reading import all_tasks, open_tasks, task_detail
+from a2a_tui.operations.signatures import signatures_of
 from a2a_tui.protocol.lineage import tree_rows
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
@@ -48,10 +49,11 @@ def show_task(arguments: Namespace) -> int:
         followed = Followed(detail, detail.task.id)
     else:
         followed = follow(bus, arguments.id)
+    signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
     if arguments.json:
-        show_json(detail_json(followed))
+        show_json(detail_json(followed, signatures))
     else:
-        show(detail_text(followed))
+        show(detail_text(followed, signatures))
     return 0
 
 
@@ -69,9 +71,12 @@ def tree(arguments: Namespace) -> int:
 def wait_for(arguments: Namespace) -> int:
     from a2a_tui.operations.wait import wait
 
-    followed = wait(chosen_bus(arguments), arguments.id, arguments.timeout, tell=say)
+    followed = wait(bus := chosen_bus(arguments), arguments.id, arguments.timeout, tell=say)
+    signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
+    if signatures.response and signatures.response.status == "mismatched":
+        say(f"warning: the answer is {signatures.response}")
     if arguments.json:
-        show_json(detail_json(followed))
+        show_json(detail_json(followed, signatures))
     else:
         show(outcome_text(followed.detail))
     return int(followed.detail.task.state.is_failure)

@@ -1,10 +1,12 @@
 """Tasks as JSON and as plain text."""
 
+from dataclasses import asdict
 from typing import Any
 
 from a2a_tui.cli.output import as_json
 from a2a_tui.operations.following import Followed
 from a2a_tui.operations.reading import Detail
+from a2a_tui.operations.signatures import Signatures
 from a2a_tui.protocol.task import Task
 from a2a_tui.protocol.wording import request_text, result_text
 from a2a_tui.text import one_line, size_in_words
@@ -19,14 +21,22 @@ def task_json(task: Task) -> dict[str, Any]:
     return {key: getattr(task, key) for key in _ROW_KEYS}
 
 
-def detail_json(followed: Followed) -> dict[str, Any]:
+def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
     detail = followed.detail
     artifacts = [
         {"name": a.name, "type": a.type, "description": a.description, "path": a.path}
         for a in detail.artifacts
     ]
     whole = {"request": detail.request, "response": detail.response, "artifacts": artifacts}
-    return task_json(detail.task) | whole | {"last_id": followed.last_id}
+    signed = {
+        "request": signatures.request and asdict(signatures.request),
+        "response": signatures.response and asdict(signatures.response),
+        "decisions": [
+            {"action": decision.action, "decided_by": decision.decided_by} | asdict(signer)
+            for decision, signer in signatures.decisions
+        ],
+    }
+    return task_json(detail.task) | whole | {"last_id": followed.last_id, "signatures": signed}
 
 
 def remark(task: Task) -> str:
@@ -34,7 +44,7 @@ def remark(task: Task) -> str:
     return "".join(f" [{note}]" for note in notes if note)
 
 
-def detail_text(followed: Followed) -> str:
+def detail_text(followed: Followed, signatures: Signatures) -> str:
     detail, task = followed.detail, followed.detail.task
     facts = {
         "id": task.id,
@@ -48,8 +58,12 @@ def detail_text(followed: Followed) -> str:
         "held by": task.holder,
         "answered by": task.processed_by,
         "attached": ", ".join(file.name for file in detail.attachments),
+        "request": signatures.request and str(signatures.request),
+        "answer": signatures.response and str(signatures.response),
     }
-    parts = ["\n".join(f"{k + ':':13}{one_line(v, 800)}" for k, v in facts.items() if v)]
+    decided = [("decision", f"{d.action} by {d.decided_by} ({s})") for d, s in signatures.decisions]
+    rows = (*facts.items(), *decided)
+    parts = ["\n".join(f"{k + ':':13}{one_line(v, 800)}" for k, v in rows if v)]
     params = (detail.request or {}).get("params")
     if isinstance(params, dict) and (text := request_text(params)):
         parts.append(text)

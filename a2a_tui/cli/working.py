@@ -9,7 +9,7 @@ from datetime import datetime
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
 from a2a_tui.cli.output import say, short, show
-from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
+from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.errors import InputError
 from a2a_tui.local.runs import INBOX_ORDER
 from a2a_tui.operations import detached
@@ -26,6 +26,8 @@ def work(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
     if arguments.agent and (arguments.detach or arguments.service):
         raise InputError("a detached worker runs every agent; hold one back with `agent pause`")
+    if arguments.runner:
+        return _work_here(_as_runner(bus, arguments), arguments)
     if arguments.status:
         return _status(bus)
     if arguments.stop:
@@ -34,6 +36,15 @@ def work(arguments: Namespace) -> int:
     if arguments.detach:
         return _detach(bus, arguments.jobs)
     return _work_here(with_whole_history(bus), arguments)
+
+
+def _as_runner(bus: Bus, arguments: Namespace) -> Bus:
+    from a2a_tui.operations.runner import become_runner
+
+    if not (arguments.once or arguments.drain):
+        raise InputError("--runner goes with --once or --drain")
+    with arguments.runner as file:
+        return become_runner(bus, file.read())
 
 
 def _detach(bus: Bus, jobs: int | None) -> int:
@@ -78,7 +89,14 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
         Until.ONE_TASK if arguments.once else Until.DRAINED if arguments.drain else Until.STOPPED
     )
     jobs = arguments.jobs or (None if arguments.service else 1)
-    worker = Worker(bus, jobs, _print, arguments.agent, until)
+
+    def tell(event: Event) -> None:
+        _print(event)
+        if not arguments.service:  # Nobody reads its log, so it leaves the news for a person.
+            with suppress(OSError):
+                tell_of_new_keys(bus)
+
+    worker = Worker(bus, jobs, tell, arguments.agent, until)
 
     def stop(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.

@@ -76,7 +76,8 @@ def keys_named(name: str) -> list[Key]:
 
 
 def make_key(name: str) -> Key:
-    return store_key(name, *new_pair())
+    public, private = new_pair()
+    return write_key(_directory(name) / public.id, public, private)
 
 
 def new_pair() -> tuple[PublicKey, bytes]:
@@ -89,8 +90,7 @@ def new_pair() -> tuple[PublicKey, bytes]:
     return public, text
 
 
-def store_key(name: str, public: PublicKey, private: bytes) -> Key:
-    path = _directory(name) / public.id
+def write_key(path: Path, public: PublicKey, private: bytes) -> Key:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with replacing(path, durable=True) as file:
         os.fchmod(file.fileno(), 0o600)

@@ -32,6 +32,7 @@ __all__ = [
     "Detail",
     "Step",
     "all_tasks",
+    "is_held",
     "listing",
     "log_path",
     "open_tasks",
@@ -140,6 +141,10 @@ def artifacts_of(record: Record) -> tuple[Artifact, ...]:
     files = dict(record.envelope)
     metadata = load_if_valid(Metadata, files.pop(METADATA, None)) or Metadata()
     return _described(record.layout.envelope(record.id), files, metadata)
+
+
+def is_held(task: Task) -> bool:
+    return task.state is State.SUBMITTED and (task.problem or "").startswith(AWAITING_APPROVAL)
 
 
 def log_path(bus: Bus, task_id: str) -> Path:

@@ -83,6 +83,8 @@ class Trust:
         if signer.name is None:
             state = signer.why or "it is not signed"
             return f"It says that it is from {request.sender_id}, but {state}."
+        if signer.fingerprint and self._provenance.keyring.pins.keys[signer.fingerprint].revoked:
+            return f"It is signed with a key of {signer.name} that has since been revoked."
         if not self._trusts(signer):
             return f"It is from {signer.name}, whose key {self._name} does not trust."
         via, caller = request.origin_part("via"), request.first_sender

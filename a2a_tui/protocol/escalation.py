@@ -16,6 +16,8 @@ class Kind(StrEnum):
     OVERLAP = "OVERLAP"
     BRANCH_CHANGED = "BRANCH_CHANGED"
     APPROVAL = "APPROVAL"
+    UNANNOUNCED_KEY = "UNANNOUNCED_KEY"
+    MANIFEST_CHANGED = "MANIFEST_CHANGED"
     PERMISSION = "PERMISSION"
     SECRET = "SECRET"
     REVIEW = "REVIEW"
@@ -39,6 +41,9 @@ class Side:
     """Cut short if long, and not yet made inert."""
     author: str | None = None
     time: str | None = None
+    blob: str | None = None
+    signature: str | None = None
+    """Of a request or an answer. It starts with verified, unsigned or mismatched."""
 
 
 @dataclass(frozen=True)

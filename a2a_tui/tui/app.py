@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from textual.app import App, SystemCommand
@@ -13,9 +14,9 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.errors import InputError
+from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
-from a2a_tui.operations.setup import open_bus
+from a2a_tui.operations.setup import open_bus, with_whole_history
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys, palette
 from a2a_tui.tui.background import FAILURES
@@ -148,6 +149,8 @@ class ConsoleApp(App[object]):
 def run_console(bus: Bus, read_only: bool = False) -> int:
     """Show the console until the person quits, and return the exit code."""
     while True:
+        with suppress(RemoteUnreachable):  # Offline, signers stay unknown and their tasks held.
+            bus = with_whole_history(bus)
         app = ConsoleApp(bus, read_only)
         try:
             chosen = app.run()

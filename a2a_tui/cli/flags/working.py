@@ -1,5 +1,6 @@
 """work, compact and sync."""
 
+from argparse import FileType
 from typing import Any
 
 from a2a_tui.cli.flags.common import add_many, add_verb, count, positive
@@ -25,4 +26,6 @@ def declare(verbs: Any) -> None:
     compact.add_argument(
         "--keep", metavar="N", type=count, required=True, help="the newest to spare"
     )
+    about = "take key, agents, pins and checkpoint from `key export`; - is stdin"
+    work.add_argument("--runner", metavar="FILE", type=FileType("rb"), help=about)
     add_verb(verbs, "sync", "working:sync", "exchange with the remote, and send dropped files")

@@ -33,7 +33,9 @@ def rival_answer(bus: Bus, draft: Draft, record: Record, rival: Rival) -> Case:
     is_own_path = record.layout.locate(rival.note.path) == (Place.RESPONSE, record.id)
     path = rival.note.path if is_own_path else record.layout.response(record.id)
     other = File(path, rival.content.blob)
-    side = Side("the other answer", path, "", rival.note.author, rival.note.timestamp)
+    side = Side(
+        "the other answer", path, "", rival.note.author, rival.note.timestamp, other.blob.id
+    )
     detail = (
         f"{rival.note.author} also answered, after another answer was published."
         if record.responses

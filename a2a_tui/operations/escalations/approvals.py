@@ -82,6 +82,8 @@ def _preview(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
             yield request_side("an earlier request, given as context", earlier.request_file)
         if answer := earlier.response_file:
             files = "".join(f"\nfile {name}" for name in earlier.envelope)
-            yield Side("its answer", answer.path, shown_text(answer.blob) + files)
+            yield Side(
+                "its answer", answer.path, shown_text(answer.blob) + files, blob=answer.blob.id
+            )
     if unshown := [earlier.id for earlier in context[_SHOWN_ANCESTORS:]]:
         yield Side("more earlier tasks, not shown", "", "\n".join(unshown))

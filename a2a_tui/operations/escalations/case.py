@@ -1,7 +1,7 @@
 """An escalation together with what each of its actions would do."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from a2a_tui.bus.bus import Bus
@@ -88,11 +88,12 @@ def request_side(label: str, file: File, named: str | None = None) -> Side:
 
 
 def committed_side(bus: Bus, label: str, file: File, commit_id: str | None) -> Side:
+    side = Side(label, file.path, shown_text(file.blob), blob=file.blob.id)
     if commit_id is None:
-        return Side(label, file.path, shown_text(file.blob))
+        return side
     commit = bus.repository.commit(commit_id)
     when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).isoformat()
-    return Side(label, file.path, shown_text(file.blob), commit.author, when.replace("+00:00", "Z"))
+    return replace(side, author=commit.author, time=when.replace("+00:00", "Z"))
 
 
 def files_in(directory: str, names: dict[str, Blob]) -> list[File]:

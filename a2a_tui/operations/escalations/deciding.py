@@ -14,6 +14,7 @@ from a2a_tui.operations.escalations import (
 )
 from a2a_tui.operations.escalations.case import Case, Option, Ruling
 from a2a_tui.operations.escalations.finding import matching, open_cases, pick
+from a2a_tui.operations.signatures import with_signatures
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
@@ -25,7 +26,8 @@ _NO_REASON = "give a reason with --reason TEXT; it is kept with the decision"
 
 def list_escalations(bus: Bus) -> list[Escalation]:
     pending = bus.pending()
-    return [case.escalation() for case in open_cases(bus, pending.draft, pending.invalid)]
+    cases = open_cases(bus, pending.draft, pending.invalid)
+    return [with_signatures(bus, pending.draft, case.escalation()) for case in cases]
 
 
 def preview(bus: Bus, escalation_id: str, action: str) -> list[str]:

@@ -24,6 +24,7 @@ from a2a_tui.operations.escalations import (
     rewritten,
     waiting,
 )
+from a2a_tui.operations.escalations.alarms import alarms
 from a2a_tui.operations.escalations.case import Case
 from a2a_tui.operations.escalations.permissions import permission_requests
 from a2a_tui.operations.escalations.removed import removed_answer
@@ -44,6 +45,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
         yield case
     yield from (local.failure(bus, trouble) for trouble in bus.troubles.all())
     yield from (holds.held(bus, draft, hold) for hold in draft.held)
+    yield from alarms(bus, draft)
     contested = set()
     for task_id in filter(is_safe_id, draft.folders(RIVALS)):
         record = Record(draft, task_id)

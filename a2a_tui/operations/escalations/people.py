@@ -121,7 +121,9 @@ def _said(label: str, record: Record) -> Iterator[Side]:
         result = response.result
         words = result_text(result) if isinstance(result, dict) else ""
         text = response.error.message if response.error else words or shown_text(file.blob)
-        yield Side(label, file.path, text[:_SHOWN_CHARACTERS], response.processed_by)
+        yield Side(
+            label, file.path, text[:_SHOWN_CHARACTERS], response.processed_by, blob=file.blob.id
+        )
 
 
 def _asked(record: Record) -> Iterator[Side]:

@@ -74,7 +74,9 @@ def _never_archived(record: Record, request: File) -> Case:
     def sides() -> Iterator[Side]:
         for answer in record.responses[:1]:
             author = record.response.processed_by if record.response else None
-            yield Side("the answer", answer.path, shown_text(answer.blob), author)
+            yield Side(
+                "the answer", answer.path, shown_text(answer.blob), author, blob=answer.blob.id
+            )
         yield request_side("the request", request)
 
     detail = f"This id has an answer, but its request is still in {_folder(request)}."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from a2a_tui.operations.reading import AGENT_PAUSED
+from a2a_tui.operations.reading import AGENT_PAUSED, is_held
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
 from a2a_tui.text import one_line
@@ -84,6 +84,8 @@ def _why_stuck(row: TaskRow) -> str | None:
     task = row.task
     if task.state is State.INVALID:
         return "invalid"
+    if is_held(task):
+        return "awaiting approval"
     if row.escalation not in (None, Kind.NO_AGENT):
         return _REASONS.get(row.escalation or Kind.NO_AGENT, "needs you")
     if task.problem in (REQUEST_HELD, RESULT_HELD):

@@ -12,6 +12,7 @@ from textual.widgets import Footer
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.link import Link
 from a2a_tui.operations.gateways import find_gateways
+from a2a_tui.operations.keys import newly_pinned
 from a2a_tui.text import one_line
 from a2a_tui.tui.attention import Attention
 from a2a_tui.tui.background import FAILURES, Coalesced
@@ -26,6 +27,7 @@ from a2a_tui.tui.keys.remapping import key_for
 from a2a_tui.tui.worker_host import WorkerHost
 
 _TICK_SECONDS = 5
+_KEY_NEWS_SECONDS = 15
 _FIRST_FRAME_SECONDS = 0.5
 
 
@@ -157,6 +159,9 @@ class BoardScreen(BoardKeys):
                 reload()
 
     async def _call_for_attention(self, overview: Overview) -> None:
+        if news := await asyncio.to_thread(newly_pinned, self._bus):
+            rest = [f"and {len(news) - 3} more: see `a2a-tui key list`"] if news[3:] else []
+            self.app.notify("\n".join([*news[:3], *rest]), timeout=_KEY_NEWS_SECONDS)
         find = self._attention.calls
         for call in await asyncio.to_thread(find, overview.open_tasks, overview.escalations):
             self.app.post_message(Called(call.text))

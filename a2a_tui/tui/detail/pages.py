@@ -1,6 +1,7 @@
 """The pages of a task. Each reads the bus, so each is called off the UI thread."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import RenderableType
@@ -8,7 +9,8 @@ from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.glance import Excerpt, glance
-from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.reading import AWAITING_APPROVAL, is_held, log_path
+from a2a_tui.operations.signatures import signatures_of
 from a2a_tui.operations.task_files import Part, TaskFile, files_of
 from a2a_tui.operations.timeline import timeline
 from a2a_tui.protocol.conversation import NEXT_RELATION
@@ -17,6 +19,7 @@ from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui.code.result import coding_result
 from a2a_tui.tui.detail.conversation import conversation, iteration, subtask_results
+from a2a_tui.tui.detail.signatures import signature_lines, signed_as
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import heading, note, rule
 from a2a_tui.tui.documents.lines import Document, plain
@@ -32,7 +35,10 @@ _CAME_WITH = {Part.ARTIFACT: "answer", Part.ATTACHMENT: "request"}
 
 def result_page(bus: Bus, task: Task) -> Document:
     detail = glance(bus, task)
-    blocks: list[RenderableType] = [*_standing(detail.task), _BLANK]
+    signed = signature_lines(signatures_of(bus, task.id))
+    blocks: list[RenderableType] = [*_standing(detail.task), *signed, _BLANK]
+    if is_held(detail.task) and not bus.as_of:
+        blocks.insert(-1, note("Press c to read it in full, then y to approve or n to reject."))
     if isinstance(detail, Excerpt):
         blocks.insert(-1, note("This is long, so only its start is shown. Press o for all of it."))
     if detail.response is None:
@@ -114,8 +120,11 @@ def timeline_page(bus: Bus, task: Task) -> Document:
     steps = timeline(bus, task.id)
     if not steps:
         return [note("No commit holds this task yet.")]
-    rows = [(clock(step.time), step.author, step.what, step.commit[:8]) for step in steps]
-    blocks: list[RenderableType] = [_table(("When", "Who", "What", "Commit"), rows)]
+    rows = [
+        (clock(step.time), step.author, step.what, signed_as(step), step.commit[:8])
+        for step in steps
+    ]
+    blocks: list[RenderableType] = [_table(("When", "Who", "What", "Signature", "Commit"), rows)]
     for step in steps:
         if step.reason:
             why = (f"{step.author}'s reason ({step.commit[:8]}): ", "bold")
@@ -131,11 +140,12 @@ def _standing(task: Task) -> list[Text]:
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
     if is_held := task.problem in (REQUEST_HELD, RESULT_HELD):
         state = "held"
+    state = "awaiting approval" if is_held(task) else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
     if not (task.delivered or is_held):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
-        lines.append(plain(task.problem, "yellow"))
+        lines.append(plain(task.problem.removeprefix(f"{AWAITING_APPROVAL} "), "yellow"))
     return lines
 
 
@@ -162,7 +172,7 @@ def _opens_with(report: TaskFile, words: str) -> bool:
     return bool(said) and start.startswith(said)
 
 
-def _table(header: tuple[str, ...], rows: list[tuple[str, str, str, str]]) -> Grid:
+def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Grid:
     return Grid(
         [Text(title) for title in header], [[Text(one_line(cell)) for cell in row] for row in rows]
     )

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import inert, one_line
+from a2a_tui.tui.detail.signatures import marked
 from a2a_tui.tui.documents.content import note
 from a2a_tui.tui.documents.lines import Document, plain
 from a2a_tui.tui.words import local_time
@@ -51,6 +52,8 @@ def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
             " · ".join(filter(None, (side.author, side.time and local_time(side.time))))
         )
         title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
+        if side.signature:
+            title.append("\n").append(marked(side.signature))
         table.add_column(title.append(f"\n{one_line(side.path)}", "dim"), ratio=1, overflow="fold")
     for row in rows:
         table.add_row(*row)

@@ -18,6 +18,7 @@ from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.escalations.approval import VERDICT_REASONS, is_approval
 from a2a_tui.tui.escalations.comparison import comparison
 from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
 from a2a_tui.tui.escalations.rows import Choice, draw_case, draw_choice
@@ -113,8 +114,10 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._open(chosen)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self._read_only and action in ("proceed", "requeue"):
+        if self._read_only and action in ("proceed", "requeue", "verdict"):
             return False
+        if action == "verdict":
+            return is_approval(self._current)
         return action != "requeue" or requeue_action(self._current) is not None
 
     def action_requeue(self) -> None:
@@ -122,6 +125,14 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._deciding = True
             reason = self._reason.value.strip() or REQUEUE_REASON
             self.app.run_worker(self._decide(self._current, action, reason, ask=False))
+
+    def action_verdict(self, name: str) -> None:
+        case = self._current
+        if not self._deciding:
+            self._deciding = True
+            action = next(action for action in case.actions if action.name == name)
+            reason = self._reason.value.strip() or VERDICT_REASONS[name]
+            self.app.run_worker(self._decide(case, action, reason))
 
     async def action_proceed(self) -> None:
         if (chosen := self._actions.selected) and chosen[1] is _ANSWER:

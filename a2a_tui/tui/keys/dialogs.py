@@ -13,6 +13,8 @@ FORM = (
 DECIDING = (
     key("decide.preview", "enter", "proceed", "Go on to the reason, then the preview", "Go on"),
     key("decide.requeue", "R", "requeue", "Requeue a stale claim at once", "Requeue"),
+    key("decide.approve", "y", "verdict('approve')", "Approve the task that is held", "Approve"),
+    key("decide.reject", "n", "verdict('reject')", "Reject the task that is held", "Reject"),
     key("decide.next", "right,l", "turn(1)", "Next escalation", "Next"),
     key("decide.previous", "left,h", "turn(-1)", "Previous escalation", "Previous"),
     key("decide.scroll-down", "J", "read(1)", "Scroll the comparison down", "Scroll"),

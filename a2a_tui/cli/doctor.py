@@ -1,0 +1,22 @@
+"""doctor."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from a2a_tui.cli.output import show, show_json
+from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.operations.doctor import examine
+from a2a_tui.text import one_line
+
+
+def doctor(arguments: Namespace) -> int:
+    checks = examine(chosen_bus(arguments))
+    is_well = all(check.ok for check in checks)
+    if arguments.json:
+        show_json({"ok": is_well, "checks": [asdict(check) for check in checks]})
+    else:
+        for check in checks:
+            show(f"{'ok' if check.ok else 'FAIL':6}{check.name}: {one_line(check.detail, 2000)}")
+            if check.mend:
+                show(f"{'':6}{check.mend}")
+    return int(not is_well)
