@@ -44,8 +44,7 @@ class Branch:
         self._repository = clone.repository
         self.is_missing_upstream = False
         self.push_seconds = 0.0
-        self.pushes = 0
-        self.last_outrun = float("-inf")
+        self.pushes = self.losses = 0
         self._doubtful_losses = 0
 
     def tip(self) -> str | None:
@@ -108,7 +107,7 @@ class Branch:
                 self._doubtful_losses += pushed.outcome is not PushOutcome.OUTRUN
                 if self._doubtful_losses > _MOST_DOUBTFUL_LOSSES:
                     break
-                self.last_outrun = time.monotonic()
+                self.losses += 1
                 return False
             if pushed.outcome is not PushOutcome.OUTRUN and attempt:
                 break

@@ -1,6 +1,7 @@
 """Keep the working tree in step with the bus: files, index and branch together, or not at all."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -45,12 +46,19 @@ class Checkout:
         self._index = clone.repository.git_dir / "index"
         self._intent = clone.private / "follow.json"
         self.renames = Renames(clone)
+        self.seconds_to_follow = 0.0
+        self._is_blocked = False
 
     def head(self) -> Snapshot | None:
         """The checked-out commit, if the working tree is a view of the bus branch just now."""
         if self._why_not_a_view() or self._intent.exists():
             return None
         return self._clone.snapshot(self._repository.ref(self._clone.branch_ref))
+
+    @property
+    def can_follow(self) -> bool:
+        """As far as is known without trying."""
+        return not self._is_blocked and self.head() is not None
 
     @property
     def was_interrupted(self) -> bool:
@@ -81,8 +89,10 @@ class Checkout:
                 self._clone,
                 one_line(f"the working tree is behind the bus, which carries on: {reason}", 400),
             )
+            self._is_blocked = True
             return False
         note_checkout(self._clone, None)
+        self._is_blocked = False
         return True
 
     def _follow(self, tip: Snapshot, absorbed: Absorbed, replayed: bool) -> None:
@@ -97,6 +107,7 @@ class Checkout:
             return
         if local and not replayed and not self._repository.reaches(tip.commit, local):
             raise _Blocked("it has unpushed commits of your own; push them, or `git pull --rebase`")
+        started = time.monotonic()
         with self._index_lock():
             if self._repository.ref(self._clone.branch_ref) != local:
                 raise _Blocked("a commit was just made in it")
@@ -112,6 +123,7 @@ class Checkout:
             self._clone.set_ref(self._clone.branch_ref, tip.commit)
             self.renames.forget_all()
             self._intent.unlink()
+        self.seconds_to_follow = time.monotonic() - started
 
     def _plan(self, head: Snapshot, tip: Snapshot, index: IndexCopy, absorbed: Absorbed) -> "_Plan":
         disk, plan = Disk(self._clone.root, head), _Plan()

@@ -33,6 +33,8 @@ class Scope:
     settle: float = 0.0
     """Leave files alone for this long, as their author may be about to commit them."""
     thorough: bool = False
+    hurried: bool = False
+    """Leave the working tree for later: look for no dropped files, and do not update it."""
 
 
 @dataclass
@@ -79,7 +81,7 @@ def stage_pending(
             pending.parcels.append(parcel.name)
             if len(draft.commits) > count:
                 pending.carried[parcel.name] = parcel.task_id
-    if (head := checkout.head()) and head.commit:
+    if not scope.hurried and (head := checkout.head()) and head.commit:
         ours = checkout.renames.pending().keys()
         for drop in find_drops(clone.root, head, ours, thorough=scope.thorough):
             _stage_drop(clone, screen, pending, drop, me, scope)

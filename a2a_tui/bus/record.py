@@ -8,7 +8,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.jsonfile import Invalid
-from a2a_tui.protocol.layout import Place, attachment_directory, cancel_marker
+from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_marker
 from a2a_tui.protocol.names import is_safe_id
 from a2a_tui.protocol.request import NativeRequest, Request, parse_request
 from a2a_tui.protocol.response import Response, parse_response
@@ -16,6 +16,8 @@ from a2a_tui.protocol.task import RESULT_HELD, Queue, State, Task
 from a2a_tui.text import one_line
 
 _CACHED_BYTES = 16_384
+_locate = lru_cache(maxsize=4096)(Layout.locate)
+"""Each turn of a worker reads the whole queue."""
 
 
 class Record:
@@ -194,11 +196,11 @@ def queued(files: Files, directory: str) -> dict[str, File]:
     """The requests in one queue directory, by id."""
     found: dict[str, File] = {}
     for name, blob in files.files(directory).items():
-        located = files.layout.locate(f"{directory}/{name}")
+        located = _locate(files.layout, path := f"{directory}/{name}")
         if located and located[0] is not Place.CLAIM:
-            is_json = name.lower().endswith(".json")
-            if is_json or located[1] not in found:
-                found[located[1]] = File(f"{directory}/{name}", blob)
+            is_first = located[1] not in found
+            if is_first or name.lower().endswith(".json"):
+                found[located[1]] = File(path, blob)
     return found
 
 

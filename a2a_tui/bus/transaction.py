@@ -100,7 +100,11 @@ class _Transaction:
             pending = bus.pending(replace(self._scope, includes=includes))
             self._carried = pending.carried
             draft = pending.draft
-            draft.is_checked_out = bus.checkout.follow(draft.tip, pending.on_tip, replayed=False)
+            draft.is_checked_out = (
+                bus.checkout.can_follow
+                if self._scope.hurried
+                else bus.checkout.follow(draft.tip, pending.on_tip, replayed=False)
+            )
             try:
                 outcome = decide(draft)
                 stage_lost_context(bus.history, draft)
@@ -128,6 +132,8 @@ class _Transaction:
             bus.troubles.clear(subject)
         if pending.unpushed:
             bus.clone.set_ref(REPLAYED, pending.unpushed)
+        if self._scope.hurried:
+            return
         tip = bus.tip()
         if tip.commit != pending.draft.tip.commit or not pending.draft.is_checked_out:
             is_unmoved = bus.repository.ref(bus.clone.branch_ref) == pending.unpushed

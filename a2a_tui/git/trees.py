@@ -33,6 +33,7 @@ class Trees:
         self._repository = repository
         self._recent = RecentTrees()
         self._subtree = lru_cache(maxsize=256)(self._find_subtree)
+        self._file = lru_cache(maxsize=2048)(lambda row: (_name(row), self._blob(row)))
 
     def blob(self, tree: str | None, path: str) -> Blob | None:
         directory, _, name = path.rpartition("/")
@@ -41,7 +42,7 @@ class Trees:
 
     def files(self, tree: str | None, directory: str, prefix: str = "") -> dict[str, Blob]:
         rows = self._starting(tree, directory, prefix)
-        return {_name(row): self._blob(row) for row in rows if not is_tree(row)}
+        return dict(self._file(row) for row in rows if not is_tree(row))
 
     def folders(self, tree: str | None, directory: str) -> list[str]:
         return [_name(row) for row in self._starting(tree, directory, "") if is_tree(row)]

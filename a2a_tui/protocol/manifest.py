@@ -7,6 +7,8 @@ from pydantic import Field
 from a2a_tui.protocol.jsonfile import Model
 from a2a_tui.protocol.request import Id, Request
 
+_WILDCARDS = set("*?[")
+
 
 class Manifest(Model):
     agent_id: Id
@@ -27,6 +29,7 @@ def takes(agent_id: str, capabilities: list[str], request: Request, assignee: st
         return recipient == agent_id
     wanted = request.params.get("capability")
     return any(
-        capability in (wanted, request.method) or fnmatchcase(request.method, capability)
+        capability in (wanted, request.method)
+        or (bool(_WILDCARDS & set(capability)) and fnmatchcase(request.method, capability))
         for capability in capabilities
     )

@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
@@ -99,9 +100,15 @@ def stage_claims(
 
 
 def _oldest_first(draft: Draft) -> list[tuple[str, File]]:
-    valid = (
-        (jsonfile.seconds(request.timestamp), task_id, file)
+    timed = (
+        (sent_at, task_id, file)
         for task_id, file in queued(draft, draft.layout.inbox).items()
-        if isinstance(request := read_request(file), Request)
+        if (sent_at := _sent_at(file)) is not None
     )
-    return [(task_id, file) for _, task_id, file in sorted(valid, key=lambda entry: entry[:2])]
+    return [(task_id, file) for _, task_id, file in sorted(timed, key=lambda entry: entry[:2])]
+
+
+@lru_cache(maxsize=16_384)
+def _sent_at(file: File) -> float | None:
+    request = read_request(file)
+    return jsonfile.seconds(request.timestamp) if isinstance(request, Request) else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.record import Record, queued
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.runs import Run
@@ -17,8 +17,9 @@ from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 from a2a_tui.worker import recovery
 from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims
-from a2a_tui.worker.events import Event, TaskStarted
+from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import Execution
+from a2a_tui.worker.slots import Slots
 
 _RENEWALS_PER_LEASE = 3
 
@@ -32,6 +33,7 @@ class Crew:
         self._bus, self._worker, self._emit, self._wake = bus, worker, emit, wake
         self.running: dict[str, Execution] = {}
         self.started = 0
+        self.slots = Slots()
         self._unconfirmed: dict[str, Claimed] = {}
         self._given_up: dict[str, Run] = {}
         self._orphans: list[Run] = []
@@ -43,6 +45,7 @@ class Crew:
         return bool(self._given_up)
 
     def before_turn(self) -> None:
+        self.slots.advance()
         self._orphans = recovery.end_orphans(self._bus, self._ended_orphans)
         for nonce, execution in list(self.running.items()):
             if execution.has_ended:
@@ -66,8 +69,11 @@ class Crew:
         draft.commit("Renew leases")
 
     def stage_claims(
-        self, draft: Draft, agents: Mapping[str, AgentConfig], jobs: int | None, at_most: int
+        self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, spacing: float
     ) -> None:
+        """One for each free slot, and a few ahead if our next push is `spacing` seconds off."""
+        if (jobs := self.slots.count) and (ahead := self.slots.worth_claiming_ahead(spacing)):
+            jobs += min(ahead, _spare_tasks(draft))
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
         busy = sum(not e.has_result and n not in finished for n, e in self.running.items())
         landed = sum(
@@ -88,10 +94,10 @@ class Crew:
             if Record(tip, claimed.run.task_id).is_held_by(nonce):
                 del self._unconfirmed[nonce]
                 self._bus.troubles.clear(CLAIMING)
-                self.running[nonce] = Execution(self._bus, tip, claimed, self._emit, self._wake)
+                self.running[nonce] = Execution(self._bus, tip, claimed, self._emit, self._ended)
                 self.started += 1
-                self._emit(TaskStarted(claimed.run.task_id, claimed.agent_name))
                 self.running[nonce].start()
+                self.slots.add(self.running[nonce])
         for run in self._idle_runs():
             is_left_over = moves.is_left_over(Record(tip, run.task_id), run.nonce)
             if recovery.is_settled(tip, run) and not is_left_over:
@@ -112,10 +118,22 @@ class Crew:
         self._given_up |= {nonce: claimed.run for nonce, claimed in self._unconfirmed.items()}
         self._unconfirmed.clear()
 
+    def _ended(self) -> None:
+        self.slots.advance()
+        self._wake()
+
     def _idle_runs(self) -> list[Run]:
         """Those with no handler, whose claims the bus may hold all the same."""
         waiting = (claimed.run for claimed in self._unconfirmed.values())
         return [*waiting, *self._given_up.values(), *self._orphans]
+
+
+def _spare_tasks(draft: Draft) -> int:
+    """What one worker may claim ahead, so that each of the others still finds as many."""
+    waiting, running = (
+        len(queued(draft, q)) for q in (draft.layout.inbox, draft.layout.processing)
+    )
+    return waiting // (running + 2)
 
 
 def _until_renewal(execution: Execution) -> float:

@@ -27,7 +27,7 @@ from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
 from a2a_tui.worker.claiming import Claimed
-from a2a_tui.worker.events import Event, Notice, TaskFinished
+from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 
 PREPARING = "preparing"
 """The subject of a trouble that comes after a claim, so a claim does not show it mended."""
@@ -48,20 +48,26 @@ class Execution:
         self.has_result = False
         self._bus, self._tip, self._emit, self._on_end = bus, tip, emit, on_end
         self._record = Record(tip, self.run.task_id)
-        self._stop = threading.Event()
+        self._stop, self._go = threading.Event(), threading.Event()
         self._cancellation: str | None = None
         self._thread = threading.Thread(target=self._main, name=self.run.task_id, daemon=True)
 
     def start(self) -> None:
+        """It waits for `begin`."""
         self._thread.start()
+
+    def begin(self) -> None:
+        self._emit(TaskStarted(self.run.task_id, self.agent_name))
+        self._go.set()
 
     def interrupt(self) -> None:
         """End the handler and leave the task unanswered."""
         self._stop.set()
+        self._go.set()
 
     def cancel(self, message: str) -> None:
         self._cancellation = message
-        self._stop.set()
+        self.interrupt()
 
     def join(self) -> None:
         self._thread.join()
@@ -99,6 +105,9 @@ class Execution:
         return response.failure(self._record.call_id, self.agent_name, code, message), {}
 
     def _work(self) -> tuple[bytes, dict[str, Blob]]:
+        self._go.wait()
+        if self._stop.is_set():
+            raise Interrupted
         bus, tip, record, run = self._bus, self._tip, self._record, self.run
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
         workspace.prepare(record, context := context_of(bus, tip, record, self.agent_name))

@@ -16,14 +16,21 @@ class Reporter:
         self._bus, self._emit = bus, emit
         self._stale: list[str] = []
         self._state: object = None
+        self._tip: str | None = None
         self._link: Link | None = None
         self._notices: set[str] = set()
 
     def saw_stale(self, records: list[Record]) -> None:
         self._stale = [record.id for record in records]
 
-    def after_turn(self, failure: Exception | None) -> None:
+    def after_turn(self, failure: Exception | None, *, hurried: bool = False) -> None:
         bus = self._bus
+        if hurried and failure is None:
+            if (tip := bus.branch.tip()) != self._tip:
+                self._emit(BusChanged())
+            self._tip = tip
+            return
+        self._tip = bus.branch.tip()
         link, troubles = bus.link(), bus.troubles.all()
         notices = {trouble.detail for trouble in troubles}
         notices |= {str(text) for text in (failure, link.checkout_note) if text}

@@ -1,5 +1,6 @@
 """The worker: the same code in the console's thread and in `a2a-tui work`."""
 
+import math
 import secrets
 import threading
 import time
@@ -9,7 +10,7 @@ from enum import Enum, auto
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.pacing import Courtesy, Polling
+from a2a_tui.bus.pacing import Courtesy, Haste, Polling
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.watcher import watching
@@ -61,6 +62,7 @@ class Worker:
         self._has_written = False
         self._allowance = 2**31
         self._crew = Crew(bus, self._id, on_event, self._wake.set)
+        self._courtesy, self._haste = Courtesy(bus), Haste(bus)
         self._reporter = Reporter(bus, on_event)
         self._abandoned = Abandoned(bus, on_event)
 
@@ -86,7 +88,7 @@ class Worker:
             bus.troubles.clear_all()
             if self._until is Until.ONE_TASK:
                 self._allowance = 0 if self._has_undelivered_result() else 1
-            with watching(bus, self._wake.set, self._remote_moved):
+            with watching(bus, self._clone_changed, self._remote_moved):
                 is_well = self._loop()
             if not self._stopping.is_set():
                 self._abandoned.finish()
@@ -98,44 +100,57 @@ class Worker:
                 self._crew.has_claims_to_return
                 or self._has_undelivered_result()
                 or bus.spool.held()
+                or self._haste.is_behind
             ):
                 self._turn(fetch=False)
             bus.runs.retire(self._id, alive)
         return is_well and not self._has_undelivered_result()
 
     def _loop(self) -> bool:
-        polling, courtesy = Polling(self._bus, _LONGEST_POLL), Courtesy(self._bus)
+        bus, crew, courtesy = self._bus, self._crew, self._courtesy
+        polling = Polling(bus, _LONGEST_POLL)
         next_poll, next_clearing, failures = 0.0, 0.0, 0
         while not self._stopping.is_set():
             if time.monotonic() >= next_clearing:
                 next_clearing = time.monotonic() + _CLEARING_SECONDS
-                clear_leftovers(self._bus)
+                clear_leftovers(bus)
+            if any(execution.has_ended for execution in crew.running.values()):
+                crew.slots.await_stragglers(min(bus.branch.push_seconds, 1.0))
             self._wake.clear()
+            has_news = self._is_fetch_due and self._until is Until.STOPPED
+            hurried = self._haste.next_turn(is_busy=has_news or bool(crew.running))
             fetch = self._is_fetch_due or time.monotonic() >= next_poll
-            self._is_fetch_due = False
-            failures = 0 if self._turn(fetch=fetch) else failures + 1
-            if self._until is not Until.STOPPED and not self._crew.running:
-                is_done = self._is_spent() or (fetch and not self._has_written)
+            fetch |= courtesy.should_fetch_first and bool(bus.spool.names())
+            self._is_fetch_due, pushes = False, bus.branch.pushes
+            failures = 0 if self._turn(fetch=fetch, hurried=hurried) else failures + 1
+            rest = min(courtesy.pause(has_fetched=fetch), crew.until_renewal())
+            if self._until is not Until.STOPPED and not crew.running:
+                is_done = self._is_spent() or (fetch and not (self._has_written or hurried))
                 if failures >= _TRIES_OF_A_PASS or (is_done and not failures):
                     return not failures and not self._is_claiming_stuck()
                 self._is_fetch_due = True
                 self._stopping.wait(0.3 * failures)
                 continue
-            at_most = _LONGEST_POLL_WHILE_RUNNING if self._crew.running else _LONGEST_POLL
-            pause = polling.next_pause(at_most)
-            next_poll = (
-                time.monotonic() + pause if fetch else min(next_poll, time.monotonic() + pause)
+            pause = polling.next_pause(
+                _LONGEST_POLL_WHILE_RUNNING if crew.running else _LONGEST_POLL
             )
-            self._stopping.wait(min(failures * 0.5, pause) if failures else courtesy.pause())
-            renewal = self._crew.until_renewal() if not failures else pause
-            settling = _SETTLE_SECONDS / 2 if self._bus.has_unsettled_drops else pause
-            self._wake.wait(max(0.01, min(next_poll - time.monotonic(), renewal, settling)))
+            # A push that lands shows as well as a fetch does that nothing is new.
+            is_current = fetch or (bus.branch.pushes > pushes and not failures)
+            next_poll = min(math.inf if is_current else next_poll, time.monotonic() + pause)
+            self._stopping.wait(min(failures * 0.5, pause) if failures else rest)
+            renewal = crew.until_renewal() if not failures else pause
+            settling = _SETTLE_SECONDS / 2 if bus.has_unsettled_drops else pause
+            until_poll, until_tidying = next_poll - time.monotonic(), self._haste.seconds_left()
+            self._wake.wait(max(0.01, min(until_poll, renewal, settling, until_tidying)))
         return True
 
-    def _turn(self, *, fetch: bool) -> bool:
+    def _turn(self, *, fetch: bool, hurried: bool = False) -> bool:
         """One transaction: publish what has finished, and claim for the slots that frees."""
         failure: Exception | None = None
-        scope = Scope(settle=_SETTLE_SECONDS if self._until is Until.STOPPED else 0)
+        scope = Scope(
+            settle=_SETTLE_SECONDS if self._until is Until.STOPPED else 0, hurried=hurried
+        )
+        self._crew.slots.count = self.jobs
         try:
             self._crew.before_turn()
             transact(self._bus, self._decide, fetch=fetch, scope=scope)
@@ -149,7 +164,7 @@ class Worker:
             self._crew.after_turn(has_landed=failure is None)
         except (BusError, OSError) as error:
             failure = failure or error
-        self._reporter.after_turn(failure)
+        self._reporter.after_turn(failure, hurried=hurried)
         return failure is None
 
     def _decide(self, draft: Draft) -> None:
@@ -177,7 +192,12 @@ class Worker:
         allowed = (
             0 if PREPARING in bus.troubles.held_back() else self._allowance - self._crew.started
         )
-        self._crew.stage_claims(draft, agents, self.jobs, allowed)
+        self._crew.stage_claims(draft, agents, allowed, self._courtesy.spacing)
+
+    def _clone_changed(self) -> None:
+        # Most likely by our own hand, and the turn that tidies up is near.
+        if not self._haste.is_behind:
+            self._wake.set()
 
     def _remote_moved(self) -> None:
         self._is_fetch_due = True

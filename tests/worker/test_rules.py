@@ -40,6 +40,7 @@ def test_b2_a_manifest_is_registered_updated_and_withdrawn(world, ann):
         "version",
         "inbox_path",
         "description",
+        "keys",
     ]
     assert manifest["capabilities"] == ["new"]
     assert "wc -c" not in json.dumps(manifest)
