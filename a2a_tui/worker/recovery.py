@@ -32,7 +32,7 @@ def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
     already_ended.update(run.nonce for run in orphans)
     # A held result keeps its claim with no run, and must not fill its agent's slot.
     finished = {parcel.nonce for parcel in bus.spool.held()} if orphans else set()
-    for nonce in finished & already_ended:
+    for nonce in already_ended.intersection(finished):
         bus.runs.forget(nonce)
     return [run for run in orphans if run.nonce not in finished]
 

@@ -138,11 +138,11 @@ def _standing(task: Task) -> list[Text]:
     route = " → ".join(filter(None, (task.sender_id, agent)))
     facts = one_line(" · ".join(filter(None, (route, task.method))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
-    if is_held := task.problem in (REQUEST_HELD, RESULT_HELD):
+    if is_kept_back := task.problem in (REQUEST_HELD, RESULT_HELD):
         state = "held"
     state = "awaiting approval" if is_held(task) else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
-    if not (task.delivered or is_held):
+    if not (task.delivered or is_kept_back):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
         lines.append(plain(task.problem.removeprefix(f"{AWAITING_APPROVAL} "), "yellow"))
