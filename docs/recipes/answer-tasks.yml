@@ -1,13 +1,12 @@
-# Save as .github/workflows/answer-tasks.yml in the bus. Set the repository variable
-# A2A_TUI_SOURCE to where pip finds a2a-tui, such as a git+https URL with a commit.
+# Save as .github/workflows/answer-tasks.yml in a repository that partners cannot push to.
+# Variables: BUS (owner/name), and A2A_TUI_SOURCE (a git+https URL with a commit, for pip).
+# Secrets: BUS_DEPLOY_KEY (may push to the bus), and RUNNER (the file from `a2a-tui key export`).
 name: Answer tasks
 on:
-  push:
-    branches: [main]
-    paths: ["inbox/**"]
+  schedule:
+    - cron: "*/15 * * * *"
   workflow_dispatch:
-permissions:
-  contents: write
+permissions: {}
 concurrency:
   group: answer-tasks
   cancel-in-progress: false
@@ -18,7 +17,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # History tells an answered task from a new one.
+          repository: ${{ vars.BUS }}
+          ssh-key: ${{ secrets.BUS_DEPLOY_KEY }}
+          path: bus # Not the working directory, from which Python would import partners' files.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
@@ -27,6 +28,6 @@ jobs:
           SOURCE: ${{ vars.A2A_TUI_SOURCE }}
         run: python -m pip install "$SOURCE"
       - name: Answer what waits
-        run: |
-          a2a-tui --bus . agent add data_analyst --builtin data_analyst
-          a2a-tui --bus . work --drain
+        env:
+          RUNNER: ${{ secrets.RUNNER }}
+        run: printenv RUNNER | a2a-tui --bus bus work --drain --runner -

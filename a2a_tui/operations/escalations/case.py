@@ -82,9 +82,10 @@ def fingerprint(*files: File | None) -> list[str]:
 def request_side(label: str, file: File, named: str | None = None) -> Side:
     path = named or file.path
     request = read_request(File(path, file.blob))
+    side = Side(label, path, shown_text(file.blob), blob=file.blob.id)
     if isinstance(request, Request):
-        return Side(label, path, shown_text(file.blob), request.sender_id, request.stated_time)
-    return Side(label, path, shown_text(file.blob))
+        return replace(side, author=request.sender_id, time=request.stated_time)
+    return side
 
 
 def committed_side(bus: Bus, label: str, file: File, commit_id: str | None) -> Side:

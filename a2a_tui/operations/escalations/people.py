@@ -132,4 +132,4 @@ def _asked(record: Record) -> Iterator[Side]:
         text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
         text += f"\n\nAttached: {one_line(names, 600)}" if names else ""
         label = "the reply" if request.relation == REPLY else "the request"
-        yield Side(label, file.path, text, request.sender_id, request.stated_time)
+        yield Side(label, file.path, text, request.sender_id, request.stated_time, file.blob.id)

@@ -57,7 +57,7 @@ KINDS = {
     "plugin": Kind("A kind from another package", ("model", "options", "env")),
     "a2a": Kind("A standard A2A agent", ("key_env", "options")),
 }
-_OF_EVERY_KIND = ("capabilities", "trust", "review", "description")
+_OF_EVERY_KIND = ("capabilities", "trust", "daily_cap", "review", "description")
 _WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_checkout")
 
 
