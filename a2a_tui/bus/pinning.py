@@ -102,6 +102,7 @@ class _Reader:
                 pin.linked_by, pin.linked_in = by, commit
 
     def _pin(self, key: PublicKey, pin: Pin) -> None:
-        if not self._pins.frozen:
+        # In a shallow clone, an impostor may seem to have come first.
+        if not (self._pins.frozen or self._keyring.repository.is_shallow):
             self._pins.keys[key.fingerprint] = pin
             self._pins.unseen.append(key.fingerprint)

@@ -1,14 +1,13 @@
 """Exactly what an agent would read for a task."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import Blob
-from a2a_tui.operations.lookup import ancestors, locate
+from a2a_tui.operations.lookup import ancestors
 from a2a_tui.protocol import limits
 
 
@@ -24,13 +23,6 @@ def blob_ids(record: Record) -> list[str]:
     blobs = [*_asked(record), record.response_file.blob if record.response_file else None]
     envelope = (f"{name}:{blob.id}" for name, blob in sorted(record.envelope.items()))
     return [*(blob.id if blob else "absent" for blob in blobs), *envelope]
-
-
-def changed_context(bus: Bus, then: Draft | Snapshot, now: Iterable[Record]) -> Iterator[Record]:
-    for record in now:
-        before = locate(bus, then, record.id)
-        if before is None or blob_ids(before) != blob_ids(record):
-            yield record
 
 
 def _asked(record: Record) -> list[Blob | None]:

@@ -28,6 +28,7 @@ from a2a_tui.text import one_line
 __all__ = [
     "AGENT_PAUSED",
     "AWAITING_APPROVAL",
+    "SHOWN_BYTES",
     "Artifact",
     "Detail",
     "Step",
@@ -43,7 +44,7 @@ __all__ = [
 
 AGENT_PAUSED = "The agent that would take it is paused."
 AWAITING_APPROVAL = "Awaiting approval."
-_SHOWN_BYTES = 200_000
+SHOWN_BYTES = 200_000
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ def log_path(bus: Bus, task_id: str) -> Path:
 
 def shown_text(blob: Blob) -> str:
     try:
-        return message_bytes(blob)[:_SHOWN_BYTES].decode("utf-8-sig", "replace")
+        return message_bytes(blob)[:SHOWN_BYTES].decode("utf-8-sig", "replace")
     except jsonfile.Invalid as error:
         return f"({error})"
 

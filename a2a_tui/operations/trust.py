@@ -13,7 +13,7 @@ from a2a_tui.bus.snapshot import File, Snapshot
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.local.config import CALLERS, AgentConfig
 from a2a_tui.operations.daily_cap import over_cap
-from a2a_tui.operations.exactness import changed_context, exact_bytes
+from a2a_tui.operations.exactness import blob_ids, exact_bytes
 from a2a_tui.operations.lookup import ancestors, locate
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
@@ -73,10 +73,13 @@ class Trust:
         if provenance.is_impostors_answer(earlier[0]):
             return f"It follows an answer to {earlier[0].id} that its agent did not sign."
         then = provenance.when_signed(record) or self._view
-        for changed in changed_context(self._bus, then, earlier):
-            signers = provenance.of_request(changed), provenance.of_answer(changed)
-            if not all(map(self._trusts, signers)):
-                return f"Its context, {changed.id}, has changed since it was signed."
+        for now in earlier:
+            if (before := locate(self._bus, then, now.id)) and blob_ids(before) == blob_ids(now):
+                continue
+            # A task may be sent before its parent's answer, which must then be trusted itself.
+            signers = provenance.of_request(now), provenance.of_answer(now)
+            if (before and before.responses) or not all(map(self._trusts, signers)):
+                return f"Its context, {now.id}, has changed since it was signed."
         return None
 
     def _doubt_words(self, request: Request, signer: Signer, depth: int) -> str | None:

@@ -180,3 +180,9 @@ def test_someone_elses_agent_is_not_taken_over(world, ann, bob):
     assert "belongs to ann" in bob.cli("agent", "add", "echo", "--command", "true").stderr
     bob.cli("agent", "remove", "echo")
     assert world.read(".well-known/agents/echo.json") == before
+
+
+def test_a_preview_says_when_it_is_not_whole(ann, bob):
+    short, long = bob.send(), bob.send("fine " * 50_000 + "harm")
+    ann.sync()
+    assert ["Only the first" in held(ann)[task] for task in (short, long)] == [False, True]

@@ -11,7 +11,7 @@ from a2a_tui.operations.cancel import stage_cancel_marker
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
 from a2a_tui.operations.exactness import blob_ids, exact_bytes
 from a2a_tui.operations.lookup import ancestors
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading import SHOWN_BYTES, shown_text
 from a2a_tui.operations.trust import APPROVE, Trust
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
@@ -41,7 +41,9 @@ def approval(bus: Bus, draft: Draft, record: Record) -> Case | None:
     runs = one_line(agent.command or agent.acp or f"{agent.kind} {getattr(agent, agent.kind)}", 120)
     where = f" in {agent.repo}" if agent.repo else ""
     detail = f"“{request.title}” awaits approval. {why} It would go to {name} ({runs}){where}."
-    attached = (draft.blob(attachment.path) for attachment in request.attachments)
+    attached = [draft.blob(attachment.path) for attachment in request.attachments]
+    if any(blob and blob.size() > SHOWN_BYTES for blob in (file.blob, *attached)):
+        detail += f" Only the first {size_in_words(SHOWN_BYTES)} of a file are shown here."
     about = [name, *fingerprint(file), *(blob.id if blob else "" for blob in attached)]
     about += [id for earlier in ancestors(bus, draft, record) for id in blob_ids(earlier)]
     return Case(
