@@ -1,11 +1,26 @@
 """The command line. Each verb names the `module:function` that runs it."""
 
 import argparse
+from collections.abc import Sequence
 
 from a2a_tui import __version__
-from a2a_tui.cli.flags import acting, agents, code, reading, sending, serving, setup, working
+from a2a_tui.cli.flags import (
+    acting,
+    agents,
+    audit,
+    code,
+    keys,
+    reading,
+    sending,
+    serving,
+    setup,
+    working,
+)
 from a2a_tui.cli.flags.common import add_bus
 
+_AREAS = (setup, agents, keys, sending, working, reading, acting, audit, code, serving)
+_AREA_OF = {"list": reading, "show": reading, "send": sending}
+"""For the verbs that scripts call in loops."""
 _EXAMPLES = """\
 examples:
   a2a-tui                                    open the console
@@ -16,7 +31,8 @@ examples:
 """
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """With arguments that plainly name a verb, other areas are left out, for a quicker start."""
     parser = argparse.ArgumentParser(
         prog="a2a-tui",
         description="A console and worker for a task bus in a git repository.",
@@ -30,6 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.set_defaults(run="console:console")
     verbs = parser.add_subparsers(title="verbs (with none, the console opens)", metavar="VERB")
-    for area in (setup, agents, sending, working, reading, acting, code, serving):
+    verb = next(iter(argv[2:] if argv and argv[0] == "--bus" else argv), "")
+    for area in [_AREA_OF[verb]] if verb in _AREA_OF else _AREAS:
         area.declare(verbs)
     return parser
