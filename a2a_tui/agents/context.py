@@ -63,12 +63,16 @@ def write_request(path: Path, record: Record) -> None:
 
 def as_utf_8(message: Blob) -> bytes:
     """The sender's very bytes where any JSON reader takes them; otherwise the same JSON anew."""
+    try:
+        jsonfile.check_size(message.size())
+    except jsonfile.Invalid as error:
+        raise TaskFailed(f"its context was refused: {error}", ErrorCode.INVALID_PARAMS) from None
     data = message.read()
     try:
         is_plain = data.lstrip().startswith(b"{") and b"\0" not in data
         return data if is_plain else jsonfile.dump(jsonfile.load_object(data))
     except jsonfile.Invalid:
-        return data
+        return jsonfile.text_of(data).encode()
 
 
 def _write_exchange(directory: Path, asked: Record, answered: Record) -> None:

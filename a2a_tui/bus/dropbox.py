@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.bus.disk import Disk
-from a2a_tui.bus.record import Record, queued, read_request
+from a2a_tui.bus.record import Record, queued, read_request, read_response
 from a2a_tui.bus.snapshot import File, Snapshot
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
-from a2a_tui.protocol.layout import Place, attachment_directory
+from a2a_tui.protocol.layout import METADATA, Place, attachment_directory
 from a2a_tui.protocol.names import digest
 from a2a_tui.text import one_line, size_in_words
 
@@ -65,6 +65,9 @@ def _paths(record: Record) -> dict[str, Blob]:
 
 
 def _problem(before: Record, theirs: Record, paths: dict[str, Blob | None]) -> str | None:
+    for files in (theirs.attachments, theirs.envelope):
+        if len(files.keys() - {METADATA}) > limits.TASK_FILES and len(paths) > limits.TASK_FILES:
+            return f"it brings {len(files)} files, and the limit is {limits.TASK_FILES}"
     for path, blob in paths.items():
         located = theirs.layout.locate(path)
         is_request = located is not None and located[0] in (Place.INBOX, Place.PROCESSING)
@@ -72,6 +75,9 @@ def _problem(before: Record, theirs: Record, paths: dict[str, Blob | None]) -> s
         if blob and is_request and not was_moved:
             if problem := _request_problem(File(path, blob), theirs):
                 return one_line(f"{path}: {problem}", 600)
+        elif blob and located and located[0] is Place.RESPONSE:
+            if isinstance(answer := read_response(theirs.id, File(path, blob)), str):
+                return one_line(f"{path}: {answer}", 600)
         elif blob and blob.size() > limits.FILE_BYTES:
             return one_line(f"{path}: a file may be at most {size_in_words(limits.FILE_BYTES)}")
     return None

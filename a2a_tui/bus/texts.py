@@ -15,6 +15,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.listing import folded
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import ENVIRONMENT, Layout, Place
 
 SEARCHED_BYTES = 2**20
@@ -36,7 +37,7 @@ def tasks_saying(clone: Clone, draft: Draft, text: str) -> set[str]:
         query = "SELECT path, task FROM texts WHERE instr(words, ?)"
         return database.execute(query, (phrase,)).fetchall()
 
-    cache = Cache(clone.state / "texts-2.sqlite", _SCHEMA)
+    cache = Cache(clone.state / "texts-3.sqlite", _SCHEMA)
     try:
         found = dict(cache.use(scan))
     finally:
@@ -75,9 +76,8 @@ def _read(layout: Layout, path: str, blob: Blob | None) -> tuple[str, bytes] | N
         return None
     if blob.size() > SEARCHED_BYTES * (1 if place in _FILES else 16):
         return None
-    if b"\0" in (data := blob.read()):
+    if "\0" in (text := jsonfile.text_of(blob.read())):
         return None
-    text = data.decode("utf-8-sig", "replace")
     if path.lower().endswith(".json"):
         text = _unescaped(text, with_keys=place in _FILES)
     return task_id, _searchable(text)

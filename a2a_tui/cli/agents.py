@@ -14,6 +14,7 @@ from a2a_tui.operations.agents import (
     AgentInfo,
     add_agent,
     list_agents,
+    manifest_problems,
     remove_agent,
     set_paused,
     set_trust,
@@ -51,7 +52,9 @@ def add(arguments: Namespace) -> int:
 
 
 def list_(arguments: Namespace) -> int:
-    agents = list_agents(chosen_bus(arguments))
+    agents = list_agents(bus := chosen_bus(arguments))
+    for problem in manifest_problems(bus.pending().draft):
+        say(problem)
     if arguments.json:
         show_json([{"agent_id": agent.id} | asdict(agent) for agent in agents])
     else:

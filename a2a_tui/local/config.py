@@ -2,14 +2,12 @@
 
 import getpass
 import shlex
-import tomllib
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from a2a_tui.errors import InputError
+from a2a_tui.local.tomlfile import read_toml
 from a2a_tui.system.files import write_whole
 
 ANYONE = "anyone"
@@ -106,15 +104,8 @@ class Config(BaseModel):
 
 
 def read_config(path: Path) -> Config:
-    try:
-        config = _parsed(path.read_text(encoding="utf-8-sig"))
-        return config.model_copy(update={"agents": dict(config.agents)})
-    except FileNotFoundError:
-        return Config()
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
+    config = read_toml(Config, path)
+    return config.model_copy(update={"agents": dict(config.agents)})
 
 
 def write_config(path: Path, config: Config) -> None:
@@ -125,20 +116,6 @@ def write_config(path: Path, config: Config) -> None:
     }
     document = config.model_dump(exclude_none=True) | {"agents": agents}
     write_whole(path, tomli_w.dumps(document).encode(), durable=True)
-
-
-def explain(error: ValidationError) -> str:
-    return "; ".join(
-        f"{'.'.join(map(str, found['loc']))}: {found['msg'].removeprefix('Value error, ')}".lstrip(
-            ": "
-        )
-        for found in error.errors()
-    )
-
-
-@lru_cache(maxsize=8)
-def _parsed(text: str) -> Config:
-    return Config.model_validate(tomllib.loads(text))
 
 
 def _login_name() -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from a2a_tui.errors import InputError
-from a2a_tui.local.config import explain
+from a2a_tui.local.tomlfile import explain
 from a2a_tui.system.files import write_whole
 
 

@@ -1,16 +1,14 @@
 """How a person likes the console, on every bus."""
 
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from a2a_tui.errors import InputError
-from a2a_tui.local.config import explain
 from a2a_tui.local.home import config_home, state_home
 from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.tomlfile import read_toml
 
 
 class Preferences(BaseModel):
@@ -39,15 +37,7 @@ def preferences_file() -> Path:
 
 
 def read_preferences() -> Preferences:
-    path = preferences_file()
-    try:
-        return Preferences.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except FileNotFoundError:
-        return Preferences()
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
+    return read_toml(Preferences, preferences_file())
 
 
 def last_theme() -> str | None:

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from a2a_tui.agents.kinds import prepared
 from a2a_tui.agents.roles import ROLES, shipped_manifest
 from a2a_tui.errors import InputError
-from a2a_tui.local.config import AgentConfig, explain
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.tomlfile import explain
 
 
 def agent_from(given: Mapping[str, Any]) -> AgentConfig:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.identity import editing_config
-from a2a_tui.bus.snapshot import Files, load_if_valid
+from a2a_tui.bus.snapshot import Files, load_if_valid, message_bytes
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.config import AgentConfig, Config
 from a2a_tui.operations.agent_settings import complete
 from a2a_tui.operations.manifests import other_servers, stage_manifest
+from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.protocol.names import checked_id
+from a2a_tui.text import one_line
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,20 @@ def manifests(files: Files) -> dict[str, Manifest]:
         load_if_valid(Manifest, blob) for name, blob in blobs if name.lower().endswith(".json")
     )
     return {manifest.agent_id: manifest for manifest in found if manifest}
+
+
+def manifest_problems(files: Files) -> list[str]:
+    """Why each file that was meant as a manifest does not count as one."""
+    problems, directory = [], files.layout.manifests
+    for name, blob in files.files(directory).items():
+        try:
+            if name.lower().endswith(".json.txt"):
+                raise jsonfile.Invalid(f"rename it to {name[:-4]}")
+            if name.lower().endswith(".json"):
+                jsonfile.load(Manifest, message_bytes(blob))
+        except jsonfile.Invalid as error:
+            problems.append(one_line(f"{directory}/{name} is ignored: {error}", 400))
+    return problems
 
 
 def list_agents(bus: Bus) -> list[AgentInfo]:

@@ -12,7 +12,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.local.config import explain
+from a2a_tui.local.tomlfile import explain
 from a2a_tui.operations.conversation import View, all_steps, lead_up
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.codes import ErrorCode

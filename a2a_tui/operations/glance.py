@@ -1,6 +1,5 @@
 """A task's detail at a bounded cost. Parsing megabytes of JSON holds the GIL for too long."""
 
-from codecs import BOM_UTF8
 from typing import Any
 
 from pydantic_core import from_json
@@ -9,7 +8,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import File
 from a2a_tui.operations.lookup import locate
 from a2a_tui.operations.reading import Detail, artifacts_of, task_detail
-from a2a_tui.protocol import limits
+from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.task import Task
 
 _PARSED_BYTES = 2**19
@@ -31,7 +30,7 @@ def glance(bus: Bus, task: Task) -> Detail:
 def _start(file: File | None) -> dict[str, Any] | None:
     if not (file and file.blob.is_regular and file.blob.size() <= limits.MESSAGE_BYTES):
         return None
-    text = file.blob.read()[:_PARSED_BYTES].removeprefix(BOM_UTF8).decode(errors="ignore")
+    text = jsonfile.text_of(file.blob.read()[:_PARSED_BYTES], "ignore")
     try:
         # The digits at the end may be only part of a figure.
         value = from_json(text.rstrip("0123456789.eE+-\\"), allow_partial="trailing-strings")

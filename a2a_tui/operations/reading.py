@@ -155,7 +155,7 @@ def log_path(bus: Bus, task_id: str) -> Path:
 
 def shown_text(blob: Blob) -> str:
     try:
-        return message_bytes(blob)[:SHOWN_BYTES].decode("utf-8-sig", "replace")
+        return jsonfile.text_of(message_bytes(blob)[:SHOWN_BYTES])
     except jsonfile.Invalid as error:
         return f"({error})"
 

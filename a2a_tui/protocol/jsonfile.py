@@ -5,7 +5,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from a2a_tui.errors import InputError
 from a2a_tui.protocol import limits
@@ -22,7 +22,25 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
 
 
+class HandWritten(Model):
+    """People and scripts write null for a field that they mean to leave out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, value: Any) -> Any:
+        if not isinstance(value, dict) or None not in value.values():
+            return value
+        return {k: v for k, v in value.items() if v is not None or k not in cls.model_fields}
+
+
 M = TypeVar("M", bound=BaseModel)
+_SLIPS = {
+    ("//", "/*", "#"): "a comment, which JSON does not allow",
+    tuple("'“”„‘’«"): 'single or curly quotation marks; use plain "',
+    ("```",): "a Markdown fence; remove its lines",
+    ("True", "False", "None"): "write true, false and null in lower case",
+}
+"""By what stands where the parser gave up."""
 
 
 def check_size(size: int) -> None:
@@ -31,18 +49,24 @@ def check_size(size: int) -> None:
         raise Invalid(f"the file is {size_in_words(size)}; a message may be at most {limit}")
 
 
+def text_of(data: bytes, errors: str = "replace") -> str:
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def load_object(data: bytes) -> dict[str, Any]:
     check_size(len(data))
     too_deep = f"nested deeper than {limits.NESTING} levels"
     try:
         value = json.loads(
-            data, parse_constant=_finite, parse_float=_finite, object_pairs_hook=_without_repeats
+            text_of(data, "strict"),
+            parse_constant=_finite,
+            parse_float=_finite,
+            object_pairs_hook=_without_repeats,
         )
     except json.JSONDecodeError as error:
         raise Invalid(_syntax_problem(error)) from None
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"line {line}: the text is not UTF-8; save the file as UTF-8") from None
+        raise Invalid(encoding_problem(error)) from None
     except RecursionError:
         raise Invalid(too_deep) from None
     except ValueError as error:
@@ -74,9 +98,15 @@ def describe(data: bytes, key: str, problem: str) -> str:
     """Say what is wrong with a key, and on which line it stands."""
     problem = problem.removeprefix("Value error, ").replace("Field required", "is missing")
     problem = problem.replace("Input should", "should")
-    position = data.rfind(json.dumps(key.split(".")[0]).encode()) if key else -1
-    line = data.count(b"\n", 0, max(position, 0)) + 1
+    text = text_of(data)
+    position = text.rfind(json.dumps(key.split(".")[0])) if key else -1
+    line = text.count("\n", 0, max(position, 0)) + 1
     return one_line(f'line {line}: "{key}" {problem}' if key else f"line {line}: {problem}", 300)
+
+
+def encoding_problem(error: UnicodeDecodeError) -> str:
+    line = error.object.count(b"\n", 0, error.start) + 1
+    return f"line {line}: the text is not UTF-8 (a legacy code page?); save the file as UTF-8"
 
 
 def dump(value: Any) -> bytes:
@@ -102,7 +132,12 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     if "trailing comma" in error.msg or (before.endswith(",") and after[:1] in ("}", "]")):
         line = (error.doc[: error.pos] if after[:1] == "," else before).count("\n") + 1
         return f"line {line}: a trailing comma, which JSON does not allow"
-    cause = error.msg.removesuffix(" at") if after else "the file ends too early"
+    slips = (slip for starts, slip in _SLIPS.items() if after.startswith(starts))
+    cause = next(slips, error.msg.removesuffix(" at")) if after else "the file ends too early"
+    if "control character" in error.msg:
+        cause = "a line break or tab inside quotation marks; close them, or write \\n or \\t"
+    elif "escape" in error.msg:
+        cause = "a lone backslash; write it twice, as in C:\\\\Users"
     return f"line {error.lineno}, column {error.colno}: not valid JSON: {cause}"
 
 

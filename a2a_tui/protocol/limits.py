@@ -8,6 +8,8 @@ FILE_BYTES = 95 * 2**20
 TASK_BYTES = 512 * 2**20
 """All attachments of a request, or all artifacts of a result."""
 TASK_FILES = 2000
+CHECKOUT_BYTES = 4 * 2**30
+"""What one update writes into the working tree."""
 LOG_BYTES = 32 * 2**20
 CHAIN_DEPTH = 1000
 """How many ancestors are followed."""

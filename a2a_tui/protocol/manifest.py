@@ -4,13 +4,13 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from a2a_tui.protocol.jsonfile import Model
+from a2a_tui.protocol.jsonfile import HandWritten
 from a2a_tui.protocol.request import Id, Request
 
 _WILDCARDS = set("*?[")
 
 
-class Manifest(Model):
+class Manifest(HandWritten):
     agent_id: Id
     role: str = ""
     capabilities: list[str] = Field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
 from a2a_tui.protocol import jsonfile, native
-from a2a_tui.protocol.jsonfile import Invalid, Model
+from a2a_tui.protocol.jsonfile import HandWritten, Invalid, Model
 from a2a_tui.protocol.names import id_problem
 from a2a_tui.protocol.wording import request_title
 from a2a_tui.text import one_line
@@ -25,7 +25,7 @@ class Attachment(Model):
     sha256: str | None = None
 
 
-class Request(Model):
+class Request(HandWritten):
     jsonrpc: Literal["2.0"]
     method: str
     params: dict[str, Any] = Field(default_factory=dict)

@@ -63,17 +63,28 @@ class Metadata(Model):
 
 
 def parse_response(task_id: str, file_name: str, data: bytes) -> Response:
+    if file_name.lower().endswith(".json.txt"):
+        raise Invalid(one_line(f"its name has a second ending: rename it to {file_name[:-4]}"))
     try:
         response = jsonfile.load(Response, data)
     except Invalid:
         if file_name.lower().endswith(".json") or len(data) > limits.MESSAGE_BYTES:
             raise
         # Other participants may answer in another format; its text is then the result.
-        return Response(id=task_id, result={"text": data.decode("utf-8-sig", "replace")})
+        return Response(id=task_id, result={"text": _plain_text(file_name, data)})
     if response.id != task_id:
         problem = f"is '{one_line(response.id, 60)}' but the file is named {file_name}"
         raise Invalid(jsonfile.describe(data, "id", problem))
     return response
+
+
+def _plain_text(file_name: str, data: bytes) -> str:
+    """An answer may also be a picture or a PDF, which is not at fault for being no text."""
+    is_text = file_name.lower().endswith((".txt", ".md", ".csv"))
+    try:
+        return jsonfile.text_of(data, "strict" if is_text else "replace")
+    except UnicodeDecodeError as error:
+        raise Invalid(jsonfile.encoding_problem(error)) from None
 
 
 def success(call_id: object, agent_id: str, result: dict[str, Any], **extensions: Any) -> bytes:

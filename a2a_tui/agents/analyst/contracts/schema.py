@@ -11,7 +11,7 @@ from a2a_tui.agents.analyst.attachments import is_table
 from a2a_tui.agents.analyst.phrases import quoted
 from a2a_tui.agents.analyst.thread import AskSender, invalid, steps_of
 from a2a_tui.agents.handler import Job
-from a2a_tui.local.config import explain
+from a2a_tui.local.tomlfile import explain
 from a2a_tui.protocol import jsonfile, limits
 
 Scalar = bool | int | float | str

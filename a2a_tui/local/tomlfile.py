@@ -1,0 +1,43 @@
+"""Read a settings file that a person may have edited."""
+
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from a2a_tui.errors import InputError
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.jsonfile import M
+
+
+def read_toml(model: type[M], path: Path) -> M:
+    """The result may be shared, so copy what is to be changed."""
+    try:
+        settings = _parsed(model, jsonfile.text_of(path.read_bytes(), "strict"))
+    except FileNotFoundError:
+        return model()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: {jsonfile.encoding_problem(error)}") from None
+    except tomllib.TOMLDecodeError as error:
+        is_escape = "hex value" in str(error) or "Unescaped" in str(error)
+        advice = "; put a text with backslashes in 'single quotes'" if is_escape else ""
+        raise InputError(f"{path}: {error}{advice}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+    assert isinstance(settings, model)
+    return settings
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, found['loc']))}: {found['msg'].removeprefix('Value error, ')}".lstrip(
+            ": "
+        ).replace("Extra inputs are not permitted", "there is no such setting")
+        for found in error.errors()
+    )
+
+
+@lru_cache(maxsize=8)
+def _parsed(model: type[BaseModel], text: str) -> BaseModel:
+    return model.model_validate(tomllib.loads(text))
