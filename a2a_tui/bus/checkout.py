@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from a2a_tui.bus.bounded import BoundedChanges, TooLarge
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.disk import Disk
 from a2a_tui.bus.link import note_checkout
@@ -48,6 +49,7 @@ class Checkout:
         self.renames = Renames(clone)
         self.seconds_to_follow = 0.0
         self._is_blocked = False
+        self._bounded = BoundedChanges()
 
     def head(self) -> Snapshot | None:
         """The checked-out commit, if the working tree is a view of the bus branch just now."""
@@ -68,7 +70,7 @@ class Checkout:
         """Finish the step of a process that was killed in it."""
         if self._has_our_lock():
             self._index.with_name("index.lock").unlink()
-        with suppress(_Blocked, OSError, GitError):  # The next `follow` tries again, and says why.
+        with suppress(_Blocked, TooLarge, OSError, GitError):  # The next `follow` says why.
             self._finish_interrupted()
 
     def _finish_interrupted(self) -> None:
@@ -84,7 +86,7 @@ class Checkout:
         try:
             self._finish_interrupted()
             self._follow(tip, absorbed, replayed)
-        except (_Blocked, OSError, GitError) as reason:
+        except (_Blocked, TooLarge, OSError, GitError) as reason:
             note_checkout(
                 self._clone,
                 one_line(f"the working tree is behind the bus, which carries on: {reason}", 400),
@@ -127,7 +129,7 @@ class Checkout:
 
     def _plan(self, head: Snapshot, tip: Snapshot, index: IndexCopy, absorbed: Absorbed) -> "_Plan":
         disk, plan = Disk(self._clone.root, head), _Plan()
-        changes = {c.path: (c.old, c.new) for c in self._clone.trees.compare(head.tree, tip.tree)}
+        changes = self._bounded.changes(head, tip)
         leaving = {path for path, (_, new) in changes.items() if new is None}
         for path in changes.keys() | absorbed.spent:
             old, new = changes.get(path) or (tip.blob(path), tip.blob(path))

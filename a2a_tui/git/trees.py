@@ -7,7 +7,7 @@ part of what building an object for each entry does.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from a2a_tui.errors import BusError
@@ -16,7 +16,10 @@ from a2a_tui.git.repository import Repository
 from a2a_tui.git.tree_rows import RecentTrees, TreeRows, is_tree, key_of
 
 _EMPTY = TreeRows(b"")
-_MAX_DEPTH = 64
+MAX_DEPTH = 64
+MAX_REPEATS = 50_000
+"""Entries read in directories that are copies of others, on top of ten for each that is not."""
+_MAX_REPEATS_IN_FOLDER = 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,19 @@ class Change:
     old: Blob | None
     new: Blob | None
 
+    @property
+    def is_unread(self) -> bool:
+        """It stands for all that lies in a directory past the limits."""
+        return self.old is None and self.new is None
+
+
+@dataclass
+class _Allowance:
+    """A few trees that name each other over and over can spell billions of paths."""
+
+    entries: int
+    seen: set[int] = field(default_factory=set)
+
 
 class Trees:
     """A tree is named by its id; None is the empty tree."""
@@ -32,12 +48,12 @@ class Trees:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._recent = RecentTrees()
-        self._subtree = lru_cache(maxsize=256)(self._find_subtree)
+        self.subtree = lru_cache(maxsize=256)(self._find_subtree)
         self._file = lru_cache(maxsize=2048)(lambda row: (_name(row), self._blob(row)))
 
     def blob(self, tree: str | None, path: str) -> Blob | None:
         directory, _, name = path.rpartition("/")
-        row = self._rows(self._subtree(tree, directory)).find(_encode(name))
+        row = self._rows(self.subtree(tree, directory)).find(_encode(name))
         return self._blob(row) if row else None
 
     def files(self, tree: str | None, directory: str, prefix: str = "") -> dict[str, Blob]:
@@ -48,19 +64,32 @@ class Trees:
         return [_name(row) for row in self._starting(tree, directory, "") if is_tree(row)]
 
     def count(self, tree: str | None, directory: str) -> int:
-        return len(self._rows(self._subtree(tree, directory)))
+        return len(self._rows(self.subtree(tree, directory)))
 
     def walk(self, tree: str | None, directory: str) -> dict[str, Blob]:
-        changes = self.compare(None, self._subtree(tree, directory))
+        allowance = _Allowance(_MAX_REPEATS_IN_FOLDER)
+        changes = self._compare(None, self.subtree(tree, directory), "", allowance)
         return {change.path: change.new for change in changes if change.new}
 
-    def compare(self, old: str | None, new: str | None, at: str = "") -> Iterator[Change]:
-        if old == new or at.count("/") > _MAX_DEPTH:
+    def compare(self, old: str | None, new: str | None) -> Iterator[Change]:
+        return self._compare(old, new, "", _Allowance(MAX_REPEATS))
+
+    def _compare(
+        self, old: str | None, new: str | None, at: str, allowance: _Allowance
+    ) -> Iterator[Change]:
+        if old == new:
             return
+        is_repeat = hash((old, new)) in allowance.seen
+        if at.count("/") > MAX_DEPTH or (is_repeat and allowance.entries <= 0):
+            yield Change(f"{at}.unread", None, None)
+            return
+        allowance.seen.add(hash((old, new)))
         for was, now in self._rows(old).differences(self._rows(new)):
+            allowance.entries += -1 if is_repeat else 10
             path = at + key_of(was or now or b"").decode(errors="surrogateescape")
             if is_tree(was or now or b""):
-                yield from self.compare(_id(was) if was else None, _id(now) if now else None, path)
+                below = _id(was) if was else None, _id(now) if now else None
+                yield from self._compare(*below, path, allowance)
             else:
                 yield Change(
                     path, self._blob(was) if was else None, self._blob(now) if now else None
@@ -80,7 +109,7 @@ class Trees:
                 self._store(blob)
                 _insert(rows, blob.mode, name, blob.id)
         for name, inner in below.items():
-            if subtree := self.rewrite(self._subtree(tree, name), inner):
+            if subtree := self.rewrite(self.subtree(tree, name), inner):
                 _insert(rows, DIRECTORY, name, subtree)
             else:
                 _remove(rows, _encode(name) + b"/")
@@ -111,7 +140,7 @@ class Trees:
         return tree
 
     def _starting(self, tree: str | None, directory: str, prefix: str) -> Iterator[bytes]:
-        rows = self._rows(self._subtree(tree, directory))
+        rows = self._rows(self.subtree(tree, directory))
         return rows.starting(_encode(prefix)) if prefix else iter(rows)
 
     def _blob(self, row: bytes) -> Blob:
