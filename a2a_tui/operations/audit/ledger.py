@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS suspicions
-    (revision, parent, task, slot, kind, path, detail, old, excuse, is_compaction, is_open);
+    (revision, parent, task, slot, kind, path, detail, old, new, excuse, is_compaction, is_open);
 CREATE INDEX IF NOT EXISTS suspicions_by_task ON suspicions (task);
 CREATE INDEX IF NOT EXISTS suspicions_by_excuse ON suspicions (excuse);
 CREATE TABLE IF NOT EXISTS entries (revision, hand, task, action, who, path, detail, time, author);
@@ -25,7 +25,8 @@ class Suspicion(NamedTuple):
     kind: str
     path: str
     detail: str
-    old: str
+    old: str = ""
+    new: str = ""
     excuse: str = ""
     """The commit that makes it legitimate, if a pinned key vouches for that commit."""
     is_compaction: bool = False
@@ -50,7 +51,7 @@ class Entry(NamedTuple):
 class Ruling(NamedTuple):
     revision: str
     subject: str
-    """A finding's or an escalation's id, or what `losing` or `restoring` gives."""
+    """A finding's or an escalation's id, or what `losing` or `choosing` gives."""
     who: str
     reason: str
 
@@ -59,8 +60,8 @@ def losing(task_id: str, blob: str) -> str:
     return f"{blob} of {task_id}"
 
 
-def restoring(task_id: str, blob: str) -> str:
-    return f"{blob} back in {task_id}"
+def choosing(task_id: str, blob: str) -> str:
+    return f"{blob} answers {task_id}"
 
 
 class Ledger:

@@ -8,12 +8,15 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.keyring import Signer
 from a2a_tui.operations import checkpoints
 from a2a_tui.operations.audit.findings import Acknowledgement, Finding, Kind, Report
-from a2a_tui.operations.audit.ledger import Ledger, Ruling, Suspicion, losing, restoring
+from a2a_tui.operations.audit.ledger import Ledger, Ruling, Suspicion, choosing, losing
 from a2a_tui.operations.audit.reading import Progress, quietly, with_ledger
+from a2a_tui.operations.audit.rules import MOVED_BACK
 from a2a_tui.operations.audit.signing import Signatures
 from a2a_tui.operations.checkpoints import Checkpoint
 from a2a_tui.operations.setup import with_whole_history
 from a2a_tui.text import one_line
+
+_OF_ANSWERS = {kind for kind in Kind if kind.startswith(("RESPONSE", "ENVELOPE", "TWO_ANSWERS"))}
 
 
 def audit(
@@ -71,12 +74,20 @@ class _Judge:
         finding = Finding(kind, suspicion.revision, suspicion.path, detail, was=suspicion.old)
         if kind is Kind.HISTORY_REWRITTEN:
             return self._acknowledged(finding, self._ledger.rulings(suspicion.slot))
-        # Whoever later settled the conflict, and kept or restored what was lost, has seen it.
-        subjects = (subject(suspicion.task, suspicion.old) for subject in (losing, restoring))
-        kept = (ruling for subject in subjects for ruling in self._ledger.rulings(subject))
-        reaches, commit = self._bus.repository.reaches, suspicion.revision
-        later = [r for r in kept if r.revision != commit and reaches(r.revision, commit)]
-        return self._acknowledged(finding, later)
+        is_of_the_answer = kind in _OF_ANSWERS or suspicion.detail == MOVED_BACK
+        return self._acknowledged(finding, self._settling(suspicion) if is_of_the_answer else ())
+
+    def _settling(self, suspicion: Suspicion) -> list[Ruling]:
+        """Later decisions on an answer that the commit displaced or added."""
+        task, commit, reaches = suspicion.task, suspicion.revision, self._bus.repository.reaches
+        subjects = (
+            subject(task, other.old or other.new)
+            for other in self._ledger.suspicions_on(task)
+            if other.revision == commit and other.slot.startswith("response/")
+            for subject in (losing, choosing)
+        )
+        rulings = (ruling for subject in subjects for ruling in self._ledger.rulings(subject))
+        return [r for r in rulings if r.revision != commit and reaches(r.revision, commit)]
 
     def _acknowledged(self, finding: Finding, more: Collection[Ruling] = ()) -> Finding:
         said = map(self._acknowledgement, (*self._ledger.rulings(finding.id), *more))

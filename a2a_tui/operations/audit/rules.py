@@ -13,6 +13,7 @@ from a2a_tui.protocol.layout import KEEP, METADATA
 from a2a_tui.protocol.response import Metadata
 
 QUEUED = "A request that had been sent was deleted before it was answered."
+MOVED_BACK = "An answered request was moved out of the archive, back into a queue."
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def of_request(before: Holdings, after: Holdings) -> Iterator[Breach]:
     is_sealed = bool(before.archive and before.responses)
     which = "An archived request" if before.archive else "A request that had been sent"
     if now is None or (is_sealed and not after.archive):
-        detail = f"{which} was {'moved back' if now else 'deleted'}." if before.archive else QUEUED
+        detail = MOVED_BACK if now else f"{which} was deleted." if before.archive else QUEUED
         yield Breach(Kind.REQUEST_DELETED, sent.path, "request", detail, sent.blob.id)
         if not before.archive:
             return

@@ -11,7 +11,7 @@ from a2a_tui.git.trees import Change
 from a2a_tui.operations.audit.acts import Act, acts_on
 from a2a_tui.operations.audit.findings import Kind
 from a2a_tui.operations.audit.holdings import Holdings
-from a2a_tui.operations.audit.ledger import Entry, Ledger, Ruling, Suspicion, losing, restoring
+from a2a_tui.operations.audit.ledger import Entry, Ledger, Ruling, Suspicion, choosing, losing
 from a2a_tui.operations.audit.suspecting import Step, is_whole_removal
 from a2a_tui.protocol.layout import KEEP, KEYS, Layout
 from a2a_tui.protocol.names import is_safe_id
@@ -61,25 +61,24 @@ class Scanner:
 
     def _scan_task(self, before: list[Holdings], after: Holdings, is_compacted: bool) -> None:
         past = self._ledger.suspicions_on(after.id)
-        held = {file for then in before for file in then.all_files}
-        gone = {suspicion.old for suspicion in past}
-        known = gone | {file.blob.id for file in held}
+        known = {file.blob.id for then in before for file in then.all_files}
+        known |= {suspicion.old for suspicion in past}
         for act in acts_on(before, after, known):
             self._enter(after.id, act)
         decided = [path for path in after.decisions if after.records[path].blob.id not in known]
         for path in decided:
-            back = gone & {file.blob.id for file in after.all_files if file not in held}
-            self._note_decision(after, path, back)
+            self._note_decision(before[0], after, path)
         step = Step(self._repository, self._ledger, self.snapshot, past, decided, after)
         for suspicion in step.suspicions(before):
             if is_compacted:
                 suspicion = suspicion._replace(excuse=after.commit, is_compaction=True)
             self._ledger.add(suspicion)
 
-    def _note_decision(self, task: Holdings, path: str, back: set[str]) -> None:
+    def _note_decision(self, before: Holdings, task: Holdings, path: str) -> None:
         decision = task.decisions[path]
         subjects = [losing(task.id, blob) for blob in task.kept_by(path)]
-        subjects += (restoring(task.id, blob) for blob in back)
+        if (answer := task.response_file) and answer != before.response_file:
+            subjects.append(choosing(task.id, answer.blob.id))
         named = (decision.model_extra or {}).get("acknowledges")
         subjects += map(str, named) if isinstance(named, list) else ()
         if decision.kind == Kind.HISTORY_REWRITTEN and decision.action == "accept":
@@ -101,7 +100,7 @@ class Scanner:
                 return
 
     def _suspect(self, kind: Kind, path: str, detail: str, slot: str = "") -> None:
-        self._ledger.add(Suspicion(self._commit.id, "", "", slot, kind, path, detail, ""))
+        self._ledger.add(Suspicion(self._commit.id, "", "", slot, kind, path, detail))
 
     def _enter(self, task_id: str, act: Act) -> None:
         commit, seal, who, hand = self._commit, self._seal, act.who or "", ""

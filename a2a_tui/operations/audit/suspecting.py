@@ -104,7 +104,8 @@ class Step:
 
     def _suspicion(self, before: Holdings, breach: Breach, excuse: str) -> Suspicion:
         where = self.after.commit, before.commit, self.after.id, breach.slot
-        return Suspicion(*where, breach.kind, breach.path, breach.detail, breach.old, excuse)
+        what = breach.kind, breach.path, breach.detail
+        return Suspicion(*where, *what, breach.old, breach.new, excuse)
 
 
 def is_whole_removal(before: Holdings, after: Holdings) -> bool:
