@@ -131,14 +131,20 @@ def _was_written_here(clone: Clone, drop: Drop) -> bool:
     request = drop.theirs.inbox
     if not (request and drop.paths.get(request.path)) or drop.theirs.responses:
         return False
+    if drop.before.request_file:
+        return False  # To edit a request that is on the bus does not make it ours.
     # Our own first try at sending it puts it among git's objects too.
     marker = clone.state / OWN_DROPS / request.blob.id
     if marker.exists():
         return True
-    checked_in = Blob.of(request.blob.read().replace(b"\r\n", b"\n"))
-    if clone.repository.has(request.blob.id) or clone.repository.has(checked_in.id):
+    if came_through_git(clone, request.blob):
         return False
     with suppress(OSError):
         marker.parent.mkdir(exist_ok=True)
         marker.touch()
     return True
+
+
+def came_through_git(clone: Clone, blob: Blob) -> bool:
+    checked_in = Blob.of(blob.read().replace(b"\r\n", b"\n"))
+    return clone.repository.has(blob.id) or clone.repository.has(checked_in.id)

@@ -27,6 +27,7 @@ from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, 
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import locked
+from a2a_tui.text import one_line
 
 _BUILTINS = {
     "data_analyst": AgentConfig(builtin="data_analyst"),
@@ -121,6 +122,7 @@ def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
     _clone(url, path, branch)
     try:
         repository = Repository(path)
+        _check_out(repository, branch)
         if not (path / ENVIRONMENT).exists():
             raise InputError(f"{shown} is not a bus: its branch {branch} has no {ENVIRONMENT}")
         bus = Bus(repository, branch)
@@ -185,9 +187,18 @@ def _free_name(bus: Bus, login: str) -> str:
 def _clone(url: str, path: Path, branch: str) -> None:
     git_output(
         Path.cwd(),
-        *("clone", "--quiet", "--origin=origin", f"--branch={branch}"),
+        *("clone", "--quiet", "--no-checkout", "--origin=origin", f"--branch={branch}"),
         *("--config=core.autocrlf=false", "--no-recurse-submodules", "--", url, str(path)),
     )
+
+
+def _check_out(repository: Repository, branch: str) -> None:
+    """Git itself would write every path that a tree spells, however many."""
+    tree = repository.commit(head).tree if (head := repository.ref("HEAD")) else None
+    if unread := next((c for c in Trees(repository).compare(None, tree) if c.is_unread), None):
+        where = one_line(unread.path.rpartition("/")[0], 80)
+        raise InputError(f"{branch} nests or repeats directories past the limit, at {where}")
+    git_output(repository.root, "reset", "--quiet", "--hard")
 
 
 def _add_remote(path: Path, url: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from textual.app import App, SuspendNotSupported
 
 from a2a_tui.errors import BusError
+from a2a_tui.protocol import jsonfile
 
 
 def editor() -> list[str]:
@@ -33,12 +34,16 @@ def run_in_terminal(app: App[object], command: Sequence[str], directory: Path | 
 
 
 def edit_text(app: App[object], text: str, name: str = "text.md") -> str:
+    return jsonfile.text_of(edit_bytes(app, text.encode(), name)).replace("\r\n", "\n")
+
+
+def edit_bytes(app: App[object], content: bytes, name: str) -> bytes:
     with tempfile.TemporaryDirectory(prefix="a2a-tui-") as directory:
         path = Path(directory, name)
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(content)
         if status := run_in_terminal(app, [*editor(), str(path)]):
             raise BusError(f"{editor()[0]} ended with status {status}, so the text is unchanged")
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return path.read_bytes()
 
 
 def _run(command: Sequence[str], directory: Path | None) -> int:

@@ -31,7 +31,7 @@ def unsendable_drop(bus: Bus, drop: Drop) -> Case:
             _shelve(bus, bus.root / file.path)
 
     effect = f"move {', '.join(file.path for file in files)} to {shelf(bus)}"
-    option = Option("set-aside", "Take it out of the inbox and keep it", stage, move_out, effect)
+    option = Option("set-aside", "Take it out of the queue and keep it", stage, move_out, effect)
     return Case(
         Kind.INVALID_REQUEST,
         drop.theirs.id,

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.listing import Listing, pack, unpack
-from a2a_tui.operations.agents import AgentInfo, list_agents
+from a2a_tui.operations.agents import AgentInfo, agents_in, list_agents, manifest_problems
 from a2a_tui.operations.escalations import list_escalations
 from a2a_tui.operations.reading import listing, seemingly_open_tasks
 from a2a_tui.protocol.escalation import Escalation, Kind
@@ -25,6 +25,7 @@ class Overview:
     escalated: Mapping[str | None, Kind]
     """The kind of each task's first escalation."""
     is_whole: bool
+    manifest_problems: Sequence[str] = ()
 
 
 def read_open_tasks(bus: Bus) -> Overview:
@@ -40,4 +41,6 @@ def read_everything(bus: Bus) -> Overview:
     index = _latest[bus] = _latest.get(bus, Index()).updated(listing(bus))
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
     tasks = [unpack(line) for line in lines]
-    return Overview(index, tasks, list_agents(bus), escalations, escalated, is_whole=True)
+    draft = bus.pending().draft
+    agents, problems = agents_in(bus, draft), manifest_problems(draft)
+    return Overview(index, tasks, agents, escalations, escalated, True, problems)

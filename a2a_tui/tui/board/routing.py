@@ -13,7 +13,7 @@ from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_host import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
-_WRITING |= {"answer", "add_agent", "fix"}
+_WRITING |= {"answer", "add_agent", "fix", "mend"}
 _OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
 
 
@@ -70,6 +70,10 @@ class BoardKeys(Screen[None], inherit_bindings=False):
     def action_requeue(self) -> None:
         self._tasks.requeue()
 
+    def action_mend(self) -> None:
+        if task := self.board.selected:
+            self._tasks.mender.start(task.id)
+
     def action_copy_id(self) -> None:
         self._tasks.copy_id()
 
@@ -85,7 +89,13 @@ class BoardKeys(Screen[None], inherit_bindings=False):
         about_task = (n for n, case in enumerate(escalations) if task and case.task_id == task.id)
         first = next(about_task, 0)
         screen = EscalationScreen(
-            self._bus, escalations, first, self.reload, self._read_only, self._tasks.answer_form
+            self._bus,
+            escalations,
+            first,
+            self.reload,
+            self._read_only,
+            self._tasks.answer_form,
+            self._tasks.mender,
         )
         self.app.push_screen(screen)
 

@@ -20,6 +20,7 @@ from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.board.board import Board
 from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.escalations.mender import Mender
 from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
 
 Outcome = TypeVar("Outcome")
@@ -40,6 +41,7 @@ class TaskActions:
         self._reload = reload
         self._follow = follow
         self._under_way: set[str] = set()
+        self.mender = Mender(app, bus, self._mended)
 
     async def send(self, parent: Task | None = None) -> None:
         from a2a_tui.tui.sending.form import SendForm  # Its text area is slow to import.
@@ -164,6 +166,10 @@ class TaskActions:
             self._app.notify(sent.notice, severity="warning")
         self._follow(sent.id)
         self._board.reveal(sent.id)
+        self._reload()
+
+    def _mended(self, task_id: str) -> None:
+        self._board.reveal(task_id)
         self._reload()
 
     def _tell(self, news: str) -> None:

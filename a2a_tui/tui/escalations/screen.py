@@ -13,13 +13,14 @@ from textual.widgets import Footer, Label, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.escalations import preview, resolve
-from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation
+from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation, Kind
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.escalations.approval import VERDICT_REASONS, is_approval
 from a2a_tui.tui.escalations.comparison import comparison
+from a2a_tui.tui.escalations.mender import Mender
 from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
 from a2a_tui.tui.escalations.rows import Choice, draw_case, draw_choice
 from a2a_tui.tui.widgets.document_view import DocumentView
@@ -60,6 +61,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         reload: Callable[[], None],
         read_only: bool,
         answer_form: Callable[[Escalation, Callable[[], None]], Screen[None]],
+        mender: Mender,
     ) -> None:
         super().__init__()
         self._bus = bus
@@ -68,6 +70,7 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self._reload = reload
         self._read_only = read_only
         self._answer_form = answer_form
+        self._mender = mender
         self._deciding = False
         self._cases: RowList[Escalation] = RowList(draw_case, id="cases").add_class("-current")
         self._cases.can_focus = False
@@ -114,8 +117,10 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._open(chosen)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self._read_only and action in ("proceed", "requeue", "verdict"):
+        if self._read_only and action in ("proceed", "requeue", "verdict", "mend"):
             return False
+        if action == "mend":
+            return self._current.kind is Kind.INVALID_REQUEST
         if action == "verdict":
             return is_approval(self._current)
         return action != "requeue" or requeue_action(self._current) is not None
@@ -125,6 +130,9 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._deciding = True
             reason = self._reason.value.strip() or REQUEUE_REASON
             self.app.run_worker(self._decide(self._current, action, reason, ask=False))
+
+    def action_mend(self) -> None:
+        self._mender.start(self._current.task_id or "", partial(self._leave, self._current))
 
     def action_verdict(self, name: str) -> None:
         case = self._current

@@ -16,6 +16,7 @@ TASKS = (
     key("task.retry", "r", "retry", "Send a finished task again"),
     key("task.fix", "F", "fix", "Send a failed check back to its agent"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
+    key("task.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
     key("task.files", "o", "files", "Save one of the task's files, or open it"),
     key("task.compare", "d", "compare", "Compare the answer with its parent, then each sibling"),

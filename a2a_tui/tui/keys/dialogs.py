@@ -15,6 +15,7 @@ DECIDING = (
     key("decide.requeue", "R", "requeue", "Requeue a stale claim at once", "Requeue"),
     key("decide.approve", "y", "verdict('approve')", "Approve the task that is held", "Approve"),
     key("decide.reject", "n", "verdict('reject')", "Reject the task that is held", "Reject"),
+    key("decide.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR", "Mend"),
     key("decide.next", "right,l", "turn(1)", "Next escalation", "Next"),
     key("decide.previous", "left,h", "turn(-1)", "Previous escalation", "Previous"),
     key("decide.scroll-down", "J", "read(1)", "Scroll the comparison down", "Scroll"),
