@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from a2a_tui.git.command import git_environment
+from a2a_tui.git.command import git_environment, run_git
 from a2a_tui.git.repository import Repository
 from a2a_tui.system.files import private_directory
 from a2a_tui.system.processes import run_apart
 
 _ADDRESS = re.compile(r"(?:git\+)?(ssh://[^/]+)/|(?:([^/:\[-][^/:]*):(?!//|:))")
-_LONGEST_SOCKET_PATH = 86
-"""The system allows about 104 bytes, and ssh adds 17 while it binds."""
+_LONGEST_SOCKET_PATH = 46
+"""The system allows about 104 bytes, and ssh adds 40, and 17 more while it binds."""
 _OPTIONS = ("ControlMaster=auto", "ControlPersist=60", "ServerAliveInterval=15")
 
 
@@ -26,29 +26,32 @@ class SharedConnection:
     def environment(self) -> dict[str, str]:
         if self._socket is None:
             return {}
-        options = (*_OPTIONS, f'ControlPath="{self._socket}"')
+        options = (*_OPTIONS, f'ControlPath="{self._socket}%C"')
         added = shlex.join(word for option in options for word in ("-o", option))
         return {"GIT_SSH_COMMAND": f"{self._command} {added}"}
 
     def give_up(self) -> None:
         """After a silence the connection may be dead, so the next transfer makes a new one."""
-        if self._socket:
+        for path in self._socket.parent.glob(f"{self._socket.name}*") if self._socket else ():
             with suppress(OSError):
-                self._socket.unlink()
+                path.unlink()
 
     @cached_property
     def _command(self) -> str:
-        own = os.environ.get("GIT_SSH_COMMAND") or self._repository.setting("core.sshCommand")
+        # Git's own reading of its settings, as libgit2 misses some places where they may be.
+        setting = run_git(self._repository.root, "config", "core.sshCommand").out.strip()
+        own = os.environ.get("GIT_SSH_COMMAND") or setting
         return own or shlex.quote(os.environ.get("GIT_SSH") or "ssh")
 
     @cached_property
     def _socket(self) -> Path | None:
+        """The start of its path. ssh adds a digest of host, port and user."""
         address = _ADDRESS.match(self._url)
         if not (address and self._is_left_to_us(address[1] or address[2])):
             return None
         # Not by the host alone: another clone may reach it with another key.
         seed = f"{self._repository.root}\0{self._url}\0{self._command}"
-        name = hashlib.sha256(os.fsencode(seed)).hexdigest()[:16]
+        name = hashlib.sha256(os.fsencode(seed)).hexdigest()[:10]
         directory = private_directory()
         is_usable = directory and len(os.fsencode(directory / name)) <= _LONGEST_SOCKET_PATH
         return directory / name if directory and is_usable else None

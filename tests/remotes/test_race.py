@@ -51,7 +51,18 @@ def test_a_refusal_on_a_bus_that_never_rests_is_still_a_refusal(world, ann):
     assert "not today" in sent.notice
 
 
-def test_a_shared_ssh_connection_is_used_and_not_waited_for(world, ssh, tmp_path_factory):
+@pytest.mark.parametrize(("setting", "logins"), [("", 1), ("0", 3)])
+def test_transfers_share_one_ssh_connection(world, ssh, monkeypatch, setting, logins):
+    root = found(world, ssh.url(world.remote)).root
+    before = ssh.log.read_text().count("Accepted publickey")
+    monkeypatch.setenv("A2A_TUI_SHARE_SSH", setting)
+    moved = root.rename(root.with_name("moved"))  # So that it has no connection yet.
+    for _ in range(3):
+        world.cli("--bus", moved, "send", "hello")
+    assert ssh.log.read_text().count("Accepted publickey") - before == logins
+
+
+def test_the_users_own_shared_connection_is_used_and_not_waited_for(world, ssh, tmp_path_factory):
     socket = tmp_path_factory.mktemp("s") / "s"
     ssh.configure_client("ControlMaster auto", f"ControlPath {socket}", "ControlPersist 120")
     try:

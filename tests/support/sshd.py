@@ -6,8 +6,10 @@ import shlex
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.world import eventually
@@ -78,6 +80,11 @@ class Sshd:
         return self._process.poll() is None
 
     def stop(self):
+        """Its sessions end too, or a shared connection would outlive the server."""
+        with suppress(psutil.NoSuchProcess):
+            for session in psutil.Process(self._process.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    session.kill()
         self._process.terminate()
         self._process.wait()
 
