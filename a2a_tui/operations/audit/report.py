@@ -90,7 +90,10 @@ class _Judge:
         return [r for r in rulings if r.revision != commit and reaches(r.revision, commit)]
 
     def _acknowledged(self, finding: Finding, more: Collection[Ruling] = ()) -> Finding:
-        said = map(self._acknowledgement, (*self._ledger.rulings(finding.id), *more))
+        # An id is short enough for a later commit to be forged to match it.
+        named, reaches = self._ledger.rulings(finding.id), self._bus.repository.reaches
+        later = (ruling for ruling in named if reaches(ruling.revision, finding.commit))
+        said = map(self._acknowledgement, (*later, *more))
         return replace(finding, acknowledgement=max(said, key=lambda a: a.trusted, default=None))
 
     def _acknowledgement(self, ruling: Ruling) -> Acknowledgement:

@@ -82,7 +82,7 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self._auditing.request()
 
     async def action_acknowledge(self, whole_commit: bool) -> None:
-        if (selected := self._list.selected) is None:
+        if (selected := self._list.selected) is None or not self.is_active:
             return
         others = (f for f in self._list.rows.items if f.commit == selected.commit)
         findings = [f for f in (others if whole_commit else [selected]) if f.fails]
