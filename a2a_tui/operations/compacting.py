@@ -21,17 +21,17 @@ from a2a_tui.protocol.names import is_safe_id
 from a2a_tui.protocol.task import Queue
 from a2a_tui.protocol.trailers import COMPACTED
 
-USUAL_KEEP = 200
 _WORTH_IT = 2000
-"""Finished tasks at the tip. From about here they double the cost of a new one."""
+"""Finished tasks at the tip. Below this they add little to the cost of a new one."""
 _PER_PUSH = 10_000
 """A push that takes long to prepare is outrun on a busy bus."""
 
 
-def worth_compacting(tip: Snapshot) -> int:
-    """How many finished tasks the tip holds, or 0 if too few to matter."""
+def compaction_advice(tip: Snapshot) -> list[str]:
+    """Empty unless it would help."""
     count = tip.trees.count(tip.tree, tip.layout.archive) - 1
-    return count if count >= _WORTH_IT else 0
+    words = f"{count:,} finished tasks slow each push. Try: a2a-tui compact --keep 200"
+    return [words] if count >= _WORTH_IT else []
 
 
 def compact(

@@ -75,7 +75,11 @@ class Crew:
         if (jobs := self.slots.count) and (ahead := self.slots.worth_claiming_ahead(spacing)):
             jobs += min(ahead, _spare_tasks(draft))
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
-        busy = sum(not e.has_result and n not in finished for n, e in self.running.items())
+        # A result that came too late for this push frees its slot with the next.
+        busy = sum(
+            not (e.has_result or n in finished) or Record(draft, e.run.task_id).is_held_by(n)
+            for n, e in self.running.items()
+        )
         landed = sum(
             Record(draft, claimed.run.task_id).is_held_by(nonce)
             for nonce, claimed in self._unconfirmed.items()

@@ -75,9 +75,9 @@ class ClaimModel(RuleBasedStateMachine):
         for node in self.cluster.nodes:
             sync(node.bus)
 
-    @rule(who=nodes, fetch=st.booleans(), fault=faults)
-    def turn(self, who, fetch, fault):
-        self.attempt(who, lambda node: node.turn(fetch), fault)
+    @rule(who=nodes, fetch=st.booleans(), fault=faults, hurried=st.booleans())
+    def turn(self, who, fetch, fault, hurried=False):
+        self.attempt(who, lambda node: node.turn(fetch, hurried), fault)
 
     @rule(first=nodes, second=nodes, fault=faults)
     def race_for_a_new_task(self, first, second, fault):
@@ -89,7 +89,13 @@ class ClaimModel(RuleBasedStateMachine):
     def finish(self, which, publish, fault):
         busy = [who for who, node in enumerate(self.cluster.nodes) if node.handlers]
         if busy:
-            self.attempt(pick(busy, which), lambda n: (n.finish(), publish and n.turn()), fault)
+            hurried = which % 2 == 1
+
+            def finish(node):
+                node.finish()
+                return publish and node.turn(hurried=hurried)
+
+            self.attempt(pick(busy, which), finish, fault)
 
     @rule(who=nodes, which=picks, fault=faults)
     def take_over_a_stale_claim(self, who, which, fault):

@@ -46,8 +46,8 @@ class Node:
     def handlers(self):
         return [e for e in self.worker._crew.running.values() if not e.has_ended]
 
-    def turn(self, fetch=True):
-        return self.worker._turn(fetch=fetch)
+    def turn(self, fetch=True, hurried=False):
+        return self.worker._turn(fetch=fetch, hurried=hurried)
 
     def finish(self):
         for execution in self.handlers:

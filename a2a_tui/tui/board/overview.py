@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.listing import Listing, pack, unpack
-from a2a_tui.operations.agents import AgentInfo, agents_in, list_agents, manifest_problems
+from a2a_tui.operations.agents import AgentInfo, agents_in, ignored_files, list_agents
+from a2a_tui.operations.compacting import compaction_advice
 from a2a_tui.operations.escalations import list_escalations
 from a2a_tui.operations.reading import listing, seemingly_open_tasks
 from a2a_tui.protocol.escalation import Escalation, Kind
@@ -25,7 +26,8 @@ class Overview:
     escalated: Mapping[str | None, Kind]
     """The kind of each task's first escalation."""
     is_whole: bool
-    manifest_problems: Sequence[str] = ()
+    ignored_files: Sequence[str] = ()
+    advice: Sequence[str] = ()
 
 
 def read_open_tasks(bus: Bus) -> Overview:
@@ -42,5 +44,6 @@ def read_everything(bus: Bus) -> Overview:
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
     tasks = [unpack(line) for line in lines]
     draft = bus.pending().draft
-    agents, problems = agents_in(bus, draft), manifest_problems(draft)
-    return Overview(index, tasks, agents, escalations, escalated, True, problems)
+    agents, problems = agents_in(bus, draft), ignored_files(draft)
+    advice = [] if bus.as_of else compaction_advice(draft.tip)
+    return Overview(index, tasks, agents, escalations, escalated, True, problems, advice)

@@ -107,7 +107,7 @@ class BoardScreen(BoardKeys):
             deciding_key=key_for(self.app, "bus.decide"),
         )
         causes = warnings(status) + ([self._read_failure] if self._read_failure else [])
-        causes += overview.manifest_problems[:1] if overview else ()
+        causes += (*overview.ignored_files[:1], *overview.advice) if overview else ()
         self._header.show(
             status_line(status, self.size.width - 2), causes + self._conflicts.warnings
         )

@@ -1,3 +1,6 @@
+import asyncio
+
+from a2a_tui.operations import compacting
 from a2a_tui.operations.send import send
 from tests.tui.driving import console, push_files, request_file
 
@@ -49,3 +52,13 @@ async def test_tabs_can_be_clicked(personal):
             spot = next((line.index(tab), y) for y, line in lines if tab in line)
             await me.pilot.click(offset=spot)
             await me.sees(outcome)
+
+
+async def test_compaction_is_suggested_until_it_is_done(personal, orders, monkeypatch):
+    monkeypatch.setattr(compacting, "_WORTH_IT", 1)
+    send(personal, "Profile", to="data_analyst", attachments=[orders])
+    async with console(personal, (80, 24)) as me:
+        await me.sees("slow each push. Try: a2a-tui compact --keep 200")
+        await asyncio.to_thread(compacting.compact, personal, 0)
+        await me.no_longer_sees("slow each push")
+        await me.sees("History (1)")

@@ -1,0 +1,107 @@
+import os
+
+from a2a_tui.bus.pacing import Courtesy
+from a2a_tui.system.locks import locked
+from a2a_tui.worker import slots
+from a2a_tui.worker.worker import Until, Worker
+from tests.support.world import eventually, shell
+
+
+def count_pushes(world):
+    world.hook("pre-receive", f"echo >> {world.root}/pushes")
+    return lambda: len((world.root / "pushes").read_text())
+
+
+def most_claims_at_once(world):
+    held = most = 0
+    for subject in world.subjects():
+        held += subject.count(",") + 1 if subject.startswith("Claim ") else 0
+        held -= subject.startswith(("Processed ", "Release "))
+        most = max(most, held)
+    return most
+
+
+def test_a_task_takes_one_push_and_nothing_is_hoarded(world, ann):
+    ann.add_agent()
+    tasks = [ann.send() for _ in range(10)]
+    pushes = count_pushes(world)
+    ann.drain()
+    assert ann.states() == dict.fromkeys(tasks, "completed")
+    assert (pushes(), most_claims_at_once(world)) == (11, 1)
+    assert ann.is_clean and ann.git("rev-parse", "HEAD") == ann.bus.tip().commit
+
+
+def test_the_checkout_of_a_running_worker_catches_up(ann, bob):
+    ann.add_agent()
+    ann.start("work")
+    for _ in range(2):
+        task = bob.send()
+        eventually((ann.root / f"outbox/res_{task}.json").exists)
+    ann.drop("dropped", recipient_id="echo")
+    eventually((ann.root / "archive/dropped.json").exists)
+    eventually(lambda: ann.is_clean)
+
+
+def test_a_hurried_worker_leaves_a_plain_agents_task_alone(world, ann):
+    ann.add_agent()
+    ann.send(task_id="t")
+    ann.move("t", "inbox", "processing")
+    Worker(ann.bus)._turn(fetch=True, hurried=True)
+    assert "processing/t.claim" not in world.paths()
+
+
+def crowded_worker(participant, monkeypatch):
+    """As if so many others pushed that its own pushes were far apart."""
+    monkeypatch.setattr(Courtesy, "pause", lambda *arguments, **options: 0)
+    worker = Worker(participant.bus, until=Until.DRAINED)
+    worker._courtesy.spacing = 600
+    return worker
+
+
+def test_tasks_claimed_ahead_still_run_one_at_a_time(world, ann, monkeypatch):
+    ann.add_agent(command=shell(f"mkdir {world.root}/slot && sleep 0.1 && rmdir {world.root}/slot"))
+    tasks = [ann.send() for _ in range(12)]
+    crowded_worker(ann, monkeypatch).run()
+    assert ann.states() == dict.fromkeys(tasks, "completed")
+    assert 1 < most_claims_at_once(world) <= 5
+
+
+def test_a_task_claimed_ahead_goes_back_if_it_waits_long(world, ann, monkeypatch):
+    monkeypatch.setattr(slots, "_LONGEST_WAIT", 0.2)
+    released = f"git -C {world.remote} log --format=%s | grep -q ^Release"
+    ann.add_agent(command=shell(f"grep -q slow || exit 0; until {released}; do sleep 0.1; done"))
+    tasks = [ann.send(text) for text in ("quick", "slow", *["quick"] * 6)]
+    crowded_worker(ann, monkeypatch).run()
+    assert ann.states() == dict.fromkeys(tasks, "completed")
+
+
+def test_spacing_widens_with_lost_races_and_goes_when_they_end(ann):
+    branch, courtesy = ann.bus.branch, Courtesy(ann.bus)
+    branch.push_seconds = 0.1
+
+    def turn(lost, has_fetched=True):
+        branch.pushes, branch.losses = branch.pushes + 1 + lost, branch.losses + lost
+        courtesy.pause(has_fetched=has_fetched)
+        return courtesy.spacing
+
+    assert turn(1, has_fetched=False) == 0
+    assert 0 < turn(1) < turn(2) <= turn(50) <= 6
+    assert [turn(0) for _ in range(30)][-1] == 0
+
+
+def test_loose_objects_are_packed_and_stay_readable(ann):
+    def loose():
+        return int(ann.git("count-objects").split()[0])
+
+    task = ann.send(to="nobody")
+    unreachable = [ann.bus.repository.write("blob", os.urandom(20)) for _ in range(2500)]
+    ann.git("config", "gc.auto", "0")
+    ann.cli("sync")
+    with locked(ann.bus.clone.private / "repack.lock", 60):
+        assert loose() > 2500
+    ann.git("config", "--unset", "gc.auto")
+    ann.cli("sync")
+    with locked(ann.bus.clone.private / "repack.lock", 120):
+        assert loose() == 0
+    assert all(map(ann.bus.repository.read, unreachable))
+    assert ann.state(task) == "submitted"
