@@ -4,6 +4,7 @@ import subprocess
 from a2a_tui.bus.keyring import editing_pins
 from a2a_tui.operations.audit.export import trail
 from a2a_tui.operations.key_changes import rotate_key
+from a2a_tui.operations.manifests import share_agent
 from tests.audit.checking import found, signed
 from tests.support.world import request, response
 
@@ -73,3 +74,13 @@ def test_a_change_of_pins_changes_the_verdict_on_commits_already_read(ann, bob):
         with editing_pins(ann.bus.clone) as pins:
             pins.keys[bob.bus.key().public.fingerprint].distrusted = is_distrusted
         assert ((MISMATCHED, bob.bus.tip().commit, "inbox/t.json") in found(ann)) == is_distrusted
+
+
+def test_an_agent_that_its_owner_shares(ann, bob):
+    for who in (ann, bob):
+        who.add_agent()
+    share_agent(ann.bus, "echo", "bob")
+    task_id = ann.send()
+    bob.drain()
+    assert found(ann) == set()
+    assert ann.state(task_id) == "completed"
