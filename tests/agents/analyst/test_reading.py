@@ -29,6 +29,8 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "decomposed accents": CLEAN.replace("ë", "e\u0308"),
     "accounting": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2.25", "($2.25)"),
+    "units": CLEAN.replace("zip\n", "zip\n-,,EUR,(UTC),\n"),
+    "whole numbers from a data frame": CLEAN.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),
     "day first": dated("15/01/2024", "03/02/2024"),
     "month first": dated("1/15/24", "2/3/24"),
     "dots": dated("15.01.2024", "03.02.2024"),
@@ -52,6 +54,8 @@ LAYOUTS = {
     "a,b\nx|y,1\nz|w,2\n": (2, ["a", "b"]),
     "a,b\n1\n2\n3\n": (3, ["a", "b"]),
     "Title\nland,2019,2020\nx,1,2\n": (1, ["land", "2019", "2020"]),
+    "size,sex\nL,m\nM,f\n": (2, ["size", "sex"]),
+    "name,kg\nBo,t\nAl,70\nCy,80\n": (3, ["name", "kg"]),
     "Title\n\na,b\n1,2\n": (1, ["a", "b"]),
     "Exported,2024-05-01\nBy,finance\n\na,b\n1,2\n3,4\n": (2, ["a", "b"]),
     "a,b\nx,y\n\nz,w\nu,v\n": (3, ["a", "b"]),
@@ -154,3 +158,11 @@ def test_a_last_row_called_total_is_left_out_only_if_it_adds_up(ask, total, rows
     assert answer.result["row_count"] == rows
     assert answer.columns["id"]["type"] == ("BIGINT" if rows == 2 else "VARCHAR")
     assert "totals" in answer.notes
+
+
+def test_serial_dates_are_pointed_out_and_long_ids_stay_exact(ask):
+    answer = ask({"a.csv": "id,date,pay\n9007199254740993.0,45306,45306\n1.0,45601,45601\n"})
+    assert answer.columns["id"]["max"] == 9007199254740993
+    assert answer.columns["date"]["type"] == "BIGINT"
+    assert "45306 would be 2024-01-15" in answer.notes
+    assert "pay" not in answer.notes

@@ -1,6 +1,8 @@
 """Give a table of text its types, judging by every value and not by a sample."""
 
+import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from a2a_tui.agents.analyst.database import Column, Database, stacked
 from a2a_tui.agents.analyst.phrases import counted, quoted
@@ -8,6 +10,11 @@ from a2a_tui.agents.analyst.reading.conventions import DECIMAL, Conventions, Que
 from a2a_tui.agents.analyst.reading.interpretation import Interpretation, interpret
 from a2a_tui.agents.analyst.reading.problems import Unreadable
 from a2a_tui.agents.analyst.reading.spellings import MISSING, applied
+
+_DATE_NAME = re.compile(r"date|datum|fecha|\bday\b|time|created|updated|_(at|on)$", re.IGNORECASE)
+_DAY_ZERO = date(1899, 12, 30)
+_SERIALS = range(18_264, 73_051)
+"""The years 1950 to 2099."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,22 @@ def type_columns(
         f"FROM (SELECT {_select_list(cleaned)} FROM {staged})"
     )
     database.rows(f"DROP TABLE {staged}")
-    return typed, notes
+    return typed, notes + _serial_dates(database, relation, typed)
+
+
+def _serial_dates(database: Database, relation: str, columns: list[Column]) -> list[str]:
+    """Nothing in the file tells a spreadsheet's day count from any other number."""
+    notes = []
+    for column in columns:
+        if column.type in ("BIGINT", "DOUBLE") and _DATE_NAME.search(column.name):
+            low, high = database.row(f"SELECT min({column.sql}), max({column.sql}) FROM {relation}")
+            if low is not None and low >= _SERIALS.start and high < _SERIALS.stop:
+                notes.append(
+                    f"Column {quoted(column.name)} was read as numbers, but may hold a "
+                    f"spreadsheet's dates: {low} would be {_DAY_ZERO + timedelta(low)}. "
+                    "If so, format it as dates and save the file again."
+                )
+    return notes
 
 
 def _select_list(expressions: dict[str, str]) -> str:

@@ -19,6 +19,7 @@ from a2a_tui.agents.analyst.reading.layout import Row, find_layout
 from a2a_tui.agents.analyst.reading.problems import MAX_LINE, Unreadable, check_width, text_lines
 from a2a_tui.agents.analyst.reading.staging import stage
 from a2a_tui.agents.analyst.reading.totals import drop_totals
+from a2a_tui.agents.analyst.reading.units import without_units
 
 _CODE_FENCE = "```"
 
@@ -46,6 +47,8 @@ def load_delimited(
         notes.append(f"Line {first[0]} looks like data, so the table was read with no header.")
         rows = chain([first], rows)
         header = [""] * len(header)
+    else:
+        rows = without_units(rows, notes)
     staged = stage(database, relation, _checked(rows, header, notes), header)
     notes += drop_totals(database, staged)
     columns = [

@@ -128,8 +128,9 @@ def _weigh(
 
 def _number_type(value: str) -> str:
     # Whole numbers too long for any integer type are identifiers, which a float would merge.
+    # Data frames write whole numbers as 12.0 once a column has a gap.
     return (
-        f"CASE WHEN NOT bool_and({spellings.matches('[-+]?[0-9]+', value)}) THEN 'DOUBLE' "
+        f"CASE WHEN NOT bool_and({spellings.matches('[-+]?[0-9]+([.]0)?', value)}) THEN 'DOUBLE' "
         f"WHEN bool_and(try_cast({value} AS BIGINT) IS NOT NULL) THEN 'BIGINT' "
         f"WHEN bool_and(try_cast({value} AS HUGEINT) IS NOT NULL) THEN 'HUGEINT' "
         "ELSE 'VARCHAR' END"
