@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.errors import BusError
+from a2a_tui.bus.snapshot import Snapshot, layout_of
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Remote
 from a2a_tui.git.trees import Trees
 from a2a_tui.local.home import config_home, state_home
 from a2a_tui.local.notes import read_note, write_note
-from a2a_tui.protocol.layout import STAGING
+from a2a_tui.protocol.layout import ENVIRONMENT, STAGING, Layout
 from a2a_tui.system.locks import locked
 
 
@@ -26,6 +26,7 @@ class Clone:
         self.repository = repository
         self.root = repository.root
         self.trees = Trees(repository)
+        self._layouts: dict[str, Layout | None] = {}
         self.private = repository.git_dir / "a2a"
         """Locks and intents, which every process on this clone must see, whatever its home."""
         self.private.mkdir(exist_ok=True)
@@ -44,7 +45,23 @@ class Clone:
             repository.make_writes_durable()
 
     def snapshot(self, commit: str | None) -> Snapshot:
-        return Snapshot(self.trees, commit, self.repository.commit(commit).tree if commit else None)
+        tree = self.repository.commit(commit).tree if commit else None
+        try:
+            return Snapshot(self.trees, commit, tree)
+        except InputError:
+            if not (commit and (layout := self._last_layout(commit))):
+                raise
+            return Snapshot(self.trees, commit, tree, layout)
+
+    def _last_layout(self, commit: str) -> Layout | None:
+        """One slip in the environment's file must not stop the bus for everyone."""
+        earlier = commit
+        while earlier not in self._layouts and (parents := self.repository.commit(earlier).parents):
+            tree = self.repository.commit(earlier := parents[0]).tree
+            if environment := self.trees.blob(tree, ENVIRONMENT):
+                with suppress(InputError):
+                    self._layouts[earlier] = layout_of(environment)
+        return self._layouts.setdefault(commit, self._layouts.get(earlier))
 
     @contextmanager
     def lock(self, patience: float) -> Iterator[None]:

@@ -47,7 +47,7 @@ def find_drops(root: Path, head: Snapshot, ours: Set[str], *, thorough: bool) ->
         had, has = _paths(before), _paths(theirs)
         paths = {p: has.get(p) for p in had.keys() | has if had.get(p) != has.get(p)}
         is_answering = any(file not in before.responses for file in theirs.responses)
-        if is_answering and (theirs.inbox or theirs.processing or not theirs.response):
+        if is_answering and (theirs.inbox or theirs.processing):
             continue  # Their last step, archiving the request, says that the answer is whole.
         changed_at = max(map(disk.changed_at, paths), default=0.0)
         yield Drop(before, theirs, paths, changed_at, _problem(before, theirs, paths))

@@ -35,11 +35,13 @@ class Files(Protocol):
 
 
 class Snapshot:
-    def __init__(self, trees: Trees, commit: str | None, tree: str | None) -> None:
+    def __init__(
+        self, trees: Trees, commit: str | None, tree: str | None, layout: Layout | None = None
+    ) -> None:
         self.trees = trees
         self.commit = commit
         self.tree = tree
-        self.layout = layout_of(trees.blob(tree, ENVIRONMENT))
+        self.layout = layout or layout_of(trees.blob(tree, ENVIRONMENT))
 
     def blob(self, path: str) -> Blob | None:
         return self.trees.blob(self.tree, path)

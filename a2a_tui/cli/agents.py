@@ -13,8 +13,8 @@ from a2a_tui.operations.agent_settings import agent_from, missing_program
 from a2a_tui.operations.agents import (
     AgentInfo,
     add_agent,
+    ignored_files,
     list_agents,
-    manifest_problems,
     remove_agent,
     set_paused,
     set_trust,
@@ -53,7 +53,7 @@ def add(arguments: Namespace) -> int:
 
 def list_(arguments: Namespace) -> int:
     agents = list_agents(bus := chosen_bus(arguments))
-    for problem in manifest_problems(bus.pending().draft):
+    for problem in ignored_files(bus.pending().draft):
         say(problem)
     if arguments.json:
         show_json([{"agent_id": agent.id} | asdict(agent) for agent in agents])

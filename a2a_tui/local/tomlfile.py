@@ -23,6 +23,8 @@ def read_toml(model: type[M], path: Path) -> M:
         is_escape = "hex value" in str(error) or "Unescaped" in str(error)
         advice = "; put a text with backslashes in 'single quotes'" if is_escape else ""
         raise InputError(f"{path}: {error}{advice}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its values are nested too deep") from None
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     assert isinstance(settings, model)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.identity import editing_config
-from a2a_tui.bus.snapshot import Files, load_if_valid, message_bytes
+from a2a_tui.bus.snapshot import Files, layout_of, load_if_valid, message_bytes
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.config import AgentConfig, Config
 from a2a_tui.operations.agent_settings import complete
 from a2a_tui.operations.manifests import other_servers, stage_manifest
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.layout import ENVIRONMENT
 from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.text import one_line
@@ -45,9 +46,13 @@ def manifests(files: Files) -> dict[str, Manifest]:
     return {manifest.agent_id: manifest for manifest in found if manifest}
 
 
-def manifest_problems(files: Files) -> list[str]:
-    """Why each file that was meant as a manifest does not count as one."""
+def ignored_files(files: Files) -> list[str]:
+    """Why the environment's file, or one that was meant as a manifest, does not count."""
     problems, directory = [], files.layout.manifests
+    try:
+        layout_of(files.blob(ENVIRONMENT))
+    except InputError as error:
+        problems.append(one_line(f"{error}. Its last valid version stays in force", 400))
     for name, blob in files.files(directory).items():
         try:
             if name.lower().endswith(".json.txt"):

@@ -17,6 +17,7 @@ from a2a_tui.errors import BusError
 from a2a_tui.git.command import git_output, run_git, usual_timeout
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agent_settings import missing_program
+from a2a_tui.operations.agents import ignored_files
 from a2a_tui.operations.key_changes import check_signs
 from a2a_tui.operations.keys import link_line
 from a2a_tui.operations.manifests import other_servers
@@ -146,6 +147,8 @@ def _clock(bus: Bus) -> Iterator[Check]:
 
 
 def _agents(bus: Bus) -> Iterator[Check]:
+    for ignored in ignored_files(bus.tip()):
+        yield Check("files", False, ignored, "Mend the file, commit it and push.")
     for name, agent in bus.config().agents.items():
         if problem := _problem(bus, name, agent):
             yield Check(f"agent {name}", False, *problem)

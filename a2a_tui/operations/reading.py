@@ -82,7 +82,9 @@ def seemingly_open_tasks(bus: Bus) -> list[Task]:
     """
     pending = bus.pending()
     draft = pending.draft.fork()
-    draft.tip = _WithoutFinished(draft.tip.trees, draft.tip.commit, draft.tip.tree)
+    draft.tip = _WithoutFinished(
+        draft.tip.trees, draft.tip.commit, draft.tip.tree, draft.tip.layout
+    )
     tasks = _open(bus, replace(pending, draft=draft)).values()
     return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
 

@@ -98,6 +98,7 @@ def describe(data: bytes, key: str, problem: str) -> str:
     """Say what is wrong with a key, and on which line it stands."""
     problem = problem.removeprefix("Value error, ").replace("Field required", "is missing")
     problem = problem.replace("Input should", "should")
+    problem = "must not be empty" if "at least 1 item" in problem else problem
     text = text_of(data)
     position = text.rfind(json.dumps(key.split(".")[0])) if key else -1
     line = text.count("\n", 0, max(position, 0)) + 1

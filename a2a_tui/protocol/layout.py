@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.jsonfile import Invalid, Model
+from a2a_tui.protocol.jsonfile import HandWritten, Invalid
 from a2a_tui.protocol.names import is_safe_path, path_key
 from a2a_tui.text import one_line
 
@@ -52,7 +52,7 @@ class Place(StrEnum):
     DECISION = "decision"
 
 
-class _Environment(Model):
+class _Environment(HandWritten):
     directories_relative_to_repo_root: dict[str, Any] = Field(default_factory=dict)
     commit_message_processed_template: str = "Processed {request_id}"
 
@@ -172,7 +172,7 @@ def _encodable(name: str) -> str:
 
 
 def _directory(given: object) -> str:
-    path = posixpath.normpath(given.replace("\\", "/")) if isinstance(given, str) else ""
+    path = posixpath.normpath(given.strip().replace("\\", "/")) if isinstance(given, str) else ""
     if not is_safe_path(path) or path[1:2] == ":":
         raise Invalid(f"'{one_line(str(given))}' is not a directory inside the repository")
     return path
