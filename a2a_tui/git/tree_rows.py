@@ -5,9 +5,9 @@ import threading
 from array import array
 from bisect import bisect_left
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 
 _ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _SCANS = 16
@@ -20,16 +20,27 @@ class TreeRows:
         self.data = data
         self._scans_left = _SCANS
 
-    @classmethod
-    def joined(cls, rows: list[bytes]) -> "TreeRows":
-        tree = cls(b"".join(rows))
-        tree._bounds, tree._scans_left = array("I", accumulate(map(len, rows), initial=0)), 0
-        return tree
+    @cached_property
+    def _lengths(self) -> "array[int]":
+        return array("I", map(len, _ROW.findall(self.data)))
 
     @cached_property
     def _bounds(self) -> "array[int]":
         self._scans_left = 0
-        return array("I", chain([0], (row.end() for row in _ROW.finditer(self.data))))
+        return array("I", accumulate(self._lengths, initial=0))
+
+    def edited(self, rows: Mapping[bytes, bytes | None]) -> "TreeRows":
+        """With the row of each key set or, for None, removed. The rest is copied in runs."""
+        pieces, lengths, start, count = [], array("I"), 0, len(self)
+        for key, row in sorted(rows.items()):
+            at = bisect_left(range(count), key, start, key=self._key)
+            pieces += [self._span(start, at - start), row or b""]
+            lengths += self._lengths[start:at]
+            lengths.extend([len(row)] if row else [])
+            start = at + (at < count and self._key(at) == key)
+        tree = TreeRows(b"".join([*pieces, self._span(start, count - start)]))
+        tree._lengths, tree._scans_left = lengths + self._lengths[start:], 0
+        return tree
 
     def __len__(self) -> int:
         return len(self._bounds) - 1

@@ -4,7 +4,6 @@ A queue directory may hold 100,000 entries. Bisecting and splicing its raw rows 
 part of what building an object for each entry does.
 """
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -97,27 +96,25 @@ class Trees:
 
     def rewrite(self, tree: str | None, changes: Mapping[str, Blob | None]) -> str | None:
         """Write the tree that results from setting or, for None, removing these paths."""
-        rows = list(self._rows(tree))
+        rows: dict[bytes, bytes | None] = {}
         below: dict[str, dict[str, Blob | None]] = defaultdict(dict)
         for path, blob in changes.items():
             name, _, rest = path.partition("/")
             if rest:
                 below[name][rest] = blob
             elif blob is None:
-                _remove(rows, _encode(name))
+                rows[_encode(name)] = None
             else:
                 self._store(blob)
-                _insert(rows, blob.mode, name, blob.id)
+                rows |= _in_place(blob.mode, name, blob.id)
         for name, inner in below.items():
-            if subtree := self.rewrite(self.subtree(tree, name), inner):
-                _insert(rows, DIRECTORY, name, subtree)
-            else:
-                _remove(rows, _encode(name) + b"/")
-        if not rows:
+            subtree = self.rewrite(self.subtree(tree, name), inner)
+            rows |= _in_place(DIRECTORY, name, subtree) if subtree else {_encode(name) + b"/": None}
+        edited = self._rows(tree).edited(rows)
+        if not edited.data:
             return None
-        joined = TreeRows.joined(rows)
-        written = self._repository.write("tree", joined.data)
-        self._recent.keep(written, joined)
+        written = self._repository.write("tree", edited.data)
+        self._recent.keep(written, edited)
         return written
 
     def _store(self, blob: Blob) -> None:
@@ -159,19 +156,8 @@ def _id(row: bytes) -> str:
     return row[-20:].hex()
 
 
-def _position(rows: list[bytes], key: bytes) -> int | None:
-    position = bisect_left(rows, key, key=key_of)
-    return position if position < len(rows) and key_of(rows[position]) == key else None
-
-
-def _remove(rows: list[bytes], key: bytes) -> None:
-    if (position := _position(rows, key)) is not None:
-        del rows[position]
-
-
-def _insert(rows: list[bytes], mode: int, name: str, object_id: str) -> None:
+def _in_place(mode: int, name: str, object_id: str) -> dict[bytes, bytes | None]:
+    """A row, in place of both the file and the directory of its name."""
     encoded = _encode(name)
-    _remove(rows, encoded)
-    _remove(rows, encoded + b"/")
     row = b"%o %s\0%s" % (mode, encoded, bytes.fromhex(object_id))
-    rows.insert(bisect_left(rows, key_of(row), key=key_of), row)
+    return {encoded: None, encoded + b"/": None, key_of(row): row}
