@@ -51,7 +51,9 @@ async def test_an_editor_is_told_of_both_kinds_of_hold(ann, reviewed):
 async def test_the_console_adds_a_reviewed_agent_and_publishes_its_result(world, ann):
     async with console(ann.bus, (80, 24)) as me:
         await me.sees("No tasks")
-        await me.press("a", "n", *"echo", "tab", "tab", *"echo hi", *["tab"] * 4)
+        await me.press("a", "n", *"echo", "tab", "tab", *"echo hi")
+        while me.app.focused.id != "review":
+            await me.press("tab")
         await me.press("down", "down", "enter")
         await me.sees("wait here for your review")
         await me.press("tab", "enter")
