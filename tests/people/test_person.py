@@ -123,7 +123,7 @@ def test_a_refused_answer_claims_nothing(ann, task):
     with pytest.raises(InputError, match="not for a person"):
         person.claim(ann.bus, ann.send(to="data_analyst"))
     add_agent(ann.bus, PM, AgentConfig(person=True, trust=["carol"]))
-    with pytest.raises(InputError, match="does not trust bob"):
+    with pytest.raises(InputError, match=r"awaits approval\. It is from bob"):
         person.claim(ann.bus, task)
     assert set(ann.states().values()) == {"submitted"}
 
