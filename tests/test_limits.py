@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from a2a_tui.errors import InputError
 from a2a_tui.git.trees import MAX_DEPTH
 from a2a_tui.protocol import limits
 from tests.support.world import PROGRAM, git, request, response
@@ -122,6 +123,8 @@ async def test_the_queue_the_list_and_the_console_carry_on(world, case):
         await operator.sees("still alive")
     if case == "huge files":
         assert "at most 8 MiB" in me.show("long").task.problem
+        with pytest.raises(InputError, match="over the limit of 95 MiB"):
+            me.show("big").artifacts[0].read()
         assert "limit for one file" in me.show("heavy").response["error"]["message"]
     if case == "repeated trees":
         assert "past the limit" in capped(me, "join", world.remote, world.root / "new", status=2)
@@ -135,6 +138,19 @@ def test_what_lies_too_deep_is_neither_read_nor_written(world, depth, is_read):
     assert len(me.show("big").artifacts) == is_read
     assert (me.root / "outbox/big").exists() == is_read == ("past the limit" not in said)
     assert me.is_clean
+
+
+def test_a_copy_of_a_queue_does_not_hide_the_queue(world):
+    me = world.init("me")
+    publish(world.remote, answered("x") | {"0/bomb": nested(world.remote, 10, 10)})
+    copies = {
+        f"1/{q}": ("tree", git(world.remote, "rev-parse", f"main:{q}"))
+        for q in ("inbox", "archive", "outbox")
+    }
+    publish(world.remote, copies)
+    me.sync()
+    tip = me.bus.tip()
+    assert "archive/big.json" in {change.path for change in tip.trees.compare(None, tip.tree)}
 
 
 def test_a_huge_file_here_is_refused_unread(world):

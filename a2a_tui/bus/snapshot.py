@@ -42,6 +42,7 @@ class Snapshot:
         self.commit = commit
         self.tree = tree
         self.layout = layout or layout_of(trees.blob(tree, ENVIRONMENT))
+        trees.always_read.update(self.layout.skeleton)
 
     def blob(self, path: str) -> Blob | None:
         return self.trees.blob(self.tree, path)

@@ -46,6 +46,8 @@ class Trees:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
+        self.always_read: set[str] = set()
+        """Directories, with their slash, that a copy made elsewhere must not hide."""
         self._recent = RecentTrees()
         self.subtree = lru_cache(maxsize=256)(self._find_subtree)
         self._file = lru_cache(maxsize=2048)(lambda row: (_name(row), self._blob(row)))
@@ -78,7 +80,7 @@ class Trees:
     ) -> Iterator[Change]:
         if old == new:
             return
-        is_repeat = hash((old, new)) in allowance.seen
+        is_repeat = hash((old, new)) in allowance.seen and at not in self.always_read
         if at.count("/") > MAX_DEPTH or (is_repeat and allowance.entries <= 0):
             yield Change(f"{at}.unread", None, None)
             return

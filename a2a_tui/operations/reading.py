@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,19 @@ from a2a_tui.bus.listing import Line, Listing, pack, queue_of, unpack
 from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.record import Record, open_records
 from a2a_tui.bus.snapshot import File, Snapshot, load_if_valid, message_bytes
+from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import awaiting_approval, why_no_agent
 from a2a_tui.operations.agents import AgentInfo, agents_in
 from a2a_tui.operations.lookup import UnknownTask, find
 from a2a_tui.operations.overlap import overlap
 from a2a_tui.operations.timeline import Step, timeline
-from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.names import path_key
 from a2a_tui.protocol.response import Metadata, media_type
 from a2a_tui.protocol.task import REQUEST_HELD, Queue, State, Task
-from a2a_tui.text import one_line
+from a2a_tui.text import one_line, size_in_words
 
 __all__ = [
     "AGENT_PAUSED",
@@ -213,6 +215,13 @@ def _object(file: File | None) -> dict[str, Any] | None:
         return None
 
 
+def _within_limit(name: str, blob: Blob) -> bytes:
+    if blob.size() > limits.FILE_BYTES:
+        limit = size_in_words(limits.FILE_BYTES)
+        raise InputError(f"{one_line(name)} is over the limit of {limit}; read it with git")
+    return blob.read()
+
+
 def _described(directory: str, files: dict[str, Blob], metadata: Metadata) -> tuple[Artifact, ...]:
     listed = {file.name: file for file in metadata.files}
     return tuple(
@@ -222,7 +231,7 @@ def _described(directory: str, files: dict[str, Blob], metadata: Metadata) -> tu
             description=(name in listed and listed[name].description) or "",
             path=f"{directory}/{name}",
             size=blob.size(),
-            read=blob.read,
+            read=partial(_within_limit, name, blob),
         )
         for name, blob in files.items()
         if blob.is_regular

@@ -3,7 +3,8 @@
 import posixpath
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import permutations
+from functools import cached_property
+from itertools import accumulate, permutations
 from typing import Any
 
 from pydantic import Field
@@ -106,6 +107,12 @@ class Layout:
     @property
     def directories(self) -> tuple[str, ...]:
         return *self.queues, self.manifests, ATTACHMENTS, EXTENSIONS
+
+    @cached_property
+    def skeleton(self) -> frozenset[str]:
+        """The bus's own directories and those above them, each ending in a slash."""
+        own = (*self.directories, DECISIONS, RIVALS, CANCELS, DELEGATED, KEYS)
+        return frozenset(p for d in own for p in accumulate(f"{name}/" for name in d.split("/")))
 
     def claim(self, task_id: str) -> str:
         return f"{self.processing}/{task_id}.claim"

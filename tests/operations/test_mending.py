@@ -49,6 +49,7 @@ def test_mending_a_partners_request_lends_it_no_trust(world, me, name, task_id, 
     mended(me, task_id)
     assert waits_for_approval(me)
     assert me.is_clean
+    me.cli("audit")
 
 
 def test_nor_does_mending_it_in_the_checkout(world, me):

@@ -25,6 +25,7 @@ class Mender:
     def start(self, task_id: str, then: Callable[[], None] = lambda: None) -> None:
         if not self._is_busy:
             self._is_busy = True
+            self._app.clear_notifications()  # The last try's cause may no longer hold.
             self._app.run_worker(self._run(task_id, then))
 
     async def _run(self, task_id: str, then: Callable[[], None]) -> None:
