@@ -6,6 +6,7 @@ from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.listing import has_parent, unpack
+from a2a_tui.bus.provenance import Provenance
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import InputError
@@ -88,13 +89,21 @@ def stage_continuations(bus: Bus, draft: Draft, agents: Container[str]) -> None:
         if not agent or agent not in agents:
             continue
         outcomes = {c.id: last_step(bus, draft, c) for c in subtasks(bus, draft, record)}
-        if all(last.summary().state.is_final for last in outcomes.values()):
+        is_ready = all(last.summary().state.is_final for last in outcomes.values())
+        if is_ready and _is_ours_to_continue(bus, draft, record, agent):
             steps.stop_awaiting(draft, task_id)
             try:
                 steps.enqueue(draft, steps.continuation(record, agent, outcomes))
             except InputError as error:
                 steps.end_as_canceled(draft, record, agent, f"it cannot be continued: {error}")
             draft.commit(f"Continue {task_id}")
+
+
+def _is_ours_to_continue(bus: Bus, draft: Draft, record: Record, agent: str) -> bool:
+    """A partner may run an agent of the same name, as with the standard roles."""
+    provenance = Provenance(bus, draft)
+    servers = provenance.servers.of(draft.layout.manifest(agent))
+    return provenance.of_answer(record).name in (None, bus.me) or bus.me in servers
 
 
 def _follows(child: Record, parent_id: str, relation: str) -> bool:

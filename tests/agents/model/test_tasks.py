@@ -71,6 +71,7 @@ def test_an_unsafe_file_name_fails_the_task_and_keeps_the_reply(server, answered
 def test_a_product_manager_delegates_asks_and_delivers(world, ann, bob, server, tmp_path):
     ann.cli("agent", "add", "data_analyst", "--builtin", "data_analyst")
     bob.cli("agent", "add", "product_manager", "--model", "scripted", "--base-url", server.url)
+    bob.cli("agent", "trust", "product_manager", "ann")
     server.script = [
         '```a2a\n{"delegate": [{"to": "data_analyst", "method": "data_profiling"}]}\n```',
         'Profiled.\n```a2a\n{"ask": "For whom?"}\n```',
