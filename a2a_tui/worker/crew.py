@@ -71,8 +71,9 @@ class Crew:
     def stage_claims(
         self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, spacing: float
     ) -> None:
-        """One for each free slot, and a few ahead if our next push is `spacing` seconds off."""
-        if (jobs := self.slots.count) and (ahead := self.slots.worth_claiming_ahead(spacing)):
+        """One for each free slot, and those that will have run before our next push can land."""
+        gap = spacing + self._bus.branch.push_seconds
+        if (jobs := self.slots.count) and (ahead := self.slots.worth_claiming_ahead(gap)):
             jobs += min(ahead, _spare_tasks(draft))
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
         # A result that came too late for this push frees its slot with the next.

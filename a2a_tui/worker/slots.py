@@ -8,7 +8,7 @@ from a2a_tui.worker.execution import Execution
 
 _MOST_AHEAD = 4
 """For each slot."""
-_LONGEST_WAIT = 10.0
+_SHORTEST_PATIENCE = 2.0
 
 
 class Slots:
@@ -19,6 +19,7 @@ class Slots:
         self._waiting: deque[tuple[Execution, float]] = deque()
         self._busy: dict[Execution, float] = {}
         self._durations: deque[float] = deque(maxlen=8)
+        self._patience = _SHORTEST_PATIENCE
         self._changed = threading.Condition()
 
     def add(self, execution: Execution) -> None:
@@ -35,16 +36,18 @@ class Slots:
                 if not (execution := self._waiting.popleft()[0]).has_ended:
                     self._busy[execution] = now
                     execution.begin()
-            while self._waiting and now - self._waiting[0][1] > _LONGEST_WAIT:
+            while self._waiting and now - self._waiting[0][1] > self._patience:
                 self._waiting.popleft()[0].interrupt()  # Someone else may be free for it.
             self._changed.notify_all()
 
     def worth_claiming_ahead(self, seconds: float) -> int:
         """How many more short tasks would keep the slots busy for so long."""
         with self._changed:
+            self._patience = max(_SHORTEST_PATIENCE, 2 * seconds, 0.9 * self._patience)
             ages = [time.monotonic() - began for began in self._busy.values()]
             longest = max([*self._durations, *ages]) if self._durations else float("inf")
-        return (self.count or 0) * min(int(seconds / max(longest, 0.001)), _MOST_AHEAD)
+            evidence = len(self._durations) // 2
+        return (self.count or 0) * min(int(seconds / max(longest, 0.001)), evidence, _MOST_AHEAD)
 
     def await_stragglers(self, seconds: float) -> None:
         """Results that come within a push of each other had better share one."""

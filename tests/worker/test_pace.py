@@ -1,5 +1,6 @@
 import os
 
+from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.pacing import Courtesy
 from a2a_tui.system.locks import locked
 from a2a_tui.worker import slots
@@ -21,7 +22,8 @@ def most_claims_at_once(world):
     return most
 
 
-def test_a_task_takes_one_push_and_nothing_is_hoarded(world, ann):
+def test_a_task_takes_one_push_and_nothing_is_hoarded(world, ann, monkeypatch):
+    monkeypatch.setattr(Branch, "push_seconds", property(lambda _: 0, lambda *_: None), False)
     ann.add_agent()
     tasks = [ann.send() for _ in range(10)]
     pushes = count_pushes(world)
@@ -67,10 +69,10 @@ def test_tasks_claimed_ahead_still_run_one_at_a_time(world, ann, monkeypatch):
 
 
 def test_a_task_claimed_ahead_goes_back_if_it_waits_long(world, ann, monkeypatch):
-    monkeypatch.setattr(slots, "_LONGEST_WAIT", 0.2)
+    monkeypatch.setattr(slots.Slots, "_patience", property(lambda _: 0.2, lambda *_: None), False)
     released = f"git -C {world.remote} log --format=%s | grep -q ^Release"
     ann.add_agent(command=shell(f"grep -q slow || exit 0; until {released}; do sleep 0.1; done"))
-    tasks = [ann.send(text) for text in ("quick", "slow", *["quick"] * 6)]
+    tasks = [ann.send(text) for text in ("quick", "quick", "slow", *["quick"] * 6)]
     crowded_worker(ann, monkeypatch).run()
     assert ann.states() == dict.fromkeys(tasks, "completed")
 
