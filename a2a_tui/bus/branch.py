@@ -87,8 +87,11 @@ class Branch:
             with suppress(GitError, OSError):  # The user's own git may hold this ref just now.
                 self._clone.set_ref(self._clone.remote.tracking_ref, commit)
 
-    def swap(self, head: str) -> bool:
-        """Make `head` the tip. False means that someone else moved it first."""
+    def swap(self, head: str, after_loss: Callable[[], object] = lambda: None) -> bool:
+        """Make `head` the tip. False means that someone else moved it first.
+
+        `after_loss` may wait. It comes before the fetch, which must be fresh for the next try.
+        """
         if self._clone.remote is None:
             self.accept(head)
             return True
@@ -98,6 +101,8 @@ class Branch:
                 self.is_missing_upstream = False
                 self.accept(head)
                 note_link(self._clone, "synced")
+            if pushed.outcome is PushOutcome.OUTRUN:
+                after_loss()
             if pushed.outcome is PushOutcome.ACCEPTED or self._has_landed(head):
                 self._doubtful_losses = 0
                 return True

@@ -68,6 +68,11 @@ class Courtesy:
             return one_push * random.uniform(2.5, 3.5)
         return 0.0
 
+    def back_off(self) -> float:
+        """Seconds to wait after a lost race. If all tried again at once, all would be slow."""
+        again = (self._branch.losses - self._losses) * self._branch.push_seconds
+        return random.uniform(0, min(self.spacing / 4 + 2 * again, _WIDEST_SPACING / 3))
+
     def _adapt(self, races_lost: int, one_push: float) -> None:
         if races_lost:
             widened = max(self.spacing, 2 * one_push) * 1.5 ** min(races_lost, 4)
@@ -89,6 +94,9 @@ class Haste:
 
     def seconds_left(self) -> float:
         return float("inf") if self._due is None else self._due - time.monotonic()
+
+    def caught_up(self) -> None:
+        self._due = None
 
     def next_turn(self, *, is_busy: bool) -> bool:
         """Whether it is to be a hurried one."""

@@ -35,6 +35,8 @@ class Scope:
     thorough: bool = False
     hurried: bool = False
     """Leave the working tree for later: look for no dropped files, and do not update it."""
+    after_loss: Callable[[], object] = lambda: None
+    """Called when a push is outrun."""
 
 
 @dataclass

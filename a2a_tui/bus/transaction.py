@@ -53,6 +53,11 @@ def transact(
     return outcome
 
 
+def tidy(bus: Bus, settle: float) -> None:
+    """Bring the checkout up to date and send dropped files. The spool keeps what it has."""
+    transact(bus, carry_only, fetch=False, scope=Scope(lambda s: not s.endswith(".zip"), settle))
+
+
 def write_draft(bus: Bus, draft: Draft) -> str | None:
     if not draft.commits:
         return draft.parent
@@ -91,13 +96,14 @@ class _Transaction:
         return self._land(decide, lambda subject: False)
 
     def _land(self, decide: Decide[T], includes: Callable[[str], bool]) -> T:
-        bus = self._bus
+        bus, wanted = self._bus, self._scope.includes
+        scope = replace(self._scope, includes=lambda subject: wanted(subject) and includes(subject))
         while True:
             if bus.repository.ref(REWRITTEN):
                 raise HistoryRewritten
             tip = bus.branch.tip()
             bus.checkout.renames.undo_lost(bus.clone.snapshot(tip))
-            pending = bus.pending(replace(self._scope, includes=includes))
+            pending = bus.pending(scope)
             self._carried = pending.carried
             draft = pending.draft
             draft.is_checked_out = (
@@ -110,7 +116,9 @@ class _Transaction:
                 stage_lost_context(bus.history, draft)
                 head = write_draft(bus, draft)
                 is_needed = head != tip or bus.branch.is_missing_upstream
-                has_landed = not (head and is_needed) or bus.branch.swap(head)
+                has_landed = not (head and is_needed) or bus.branch.swap(
+                    head, self._scope.after_loss
+                )
             except BaseException:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise

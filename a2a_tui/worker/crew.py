@@ -72,8 +72,9 @@ class Crew:
         self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, spacing: float
     ) -> None:
         """One for each free slot, and those that will have run before our next push can land."""
-        gap = spacing + self._bus.branch.push_seconds
-        if (jobs := self.slots.count) and (ahead := self.slots.worth_claiming_ahead(gap)):
+        gap = 1.3 * spacing + self._bus.branch.push_seconds
+        ahead = self.slots.worth_claiming_ahead(gap, is_crowded=spacing > 0)
+        if (jobs := self.slots.count) and ahead:
             jobs += min(ahead, _spare_tasks(draft))
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
         # A result that came too late for this push frees its slot with the next.

@@ -6,7 +6,7 @@ from collections import deque
 
 from a2a_tui.worker.execution import Execution
 
-_MOST_AHEAD = 4
+_MOST_AHEAD = 6
 """For each slot."""
 _SHORTEST_PATIENCE = 2.0
 
@@ -40,13 +40,13 @@ class Slots:
                 self._waiting.popleft()[0].interrupt()  # Someone else may be free for it.
             self._changed.notify_all()
 
-    def worth_claiming_ahead(self, seconds: float) -> int:
+    def worth_claiming_ahead(self, seconds: float, *, is_crowded: bool) -> int:
         """How many more short tasks would keep the slots busy for so long."""
         with self._changed:
             self._patience = max(_SHORTEST_PATIENCE, 2 * seconds, 0.9 * self._patience)
             ages = [time.monotonic() - began for began in self._busy.values()]
             longest = max([*self._durations, *ages]) if self._durations else float("inf")
-            evidence = len(self._durations) // 2
+            evidence = _MOST_AHEAD if is_crowded else len(self._durations) // 2
         return (self.count or 0) * min(int(seconds / max(longest, 0.001)), evidence, _MOST_AHEAD)
 
     def await_stragglers(self, seconds: float) -> None:

@@ -12,7 +12,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pacing import Courtesy, Haste, Polling
 from a2a_tui.bus.pending import Scope
-from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.transaction import tidy, transact
 from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.local.troubles import CLAIMING
@@ -61,6 +61,7 @@ class Worker:
         self._is_fetch_due = True
         self._has_written = False
         self._allowance = 2**31
+        self._settle = _SETTLE_SECONDS if until is Until.STOPPED else 0
         self._crew = Crew(bus, self._id, on_event, self._wake.set)
         self._courtesy, self._haste = Courtesy(bus), Haste(bus)
         self._reporter = Reporter(bus, on_event)
@@ -137,7 +138,7 @@ class Worker:
             # A push that lands shows as well as a fetch does that nothing is new.
             is_current = fetch or (bus.branch.pushes > pushes and not failures)
             next_poll = min(math.inf if is_current else next_poll, time.monotonic() + pause)
-            self._stopping.wait(min(failures * 0.5, pause) if failures else rest)
+            self._rest(min(failures * 0.5, pause) if failures else rest)
             renewal = crew.until_renewal() if not failures else pause
             settling = _SETTLE_SECONDS / 2 if bus.has_unsettled_drops else pause
             until_poll, until_tidying = next_poll - time.monotonic(), self._haste.seconds_left()
@@ -147,9 +148,7 @@ class Worker:
     def _turn(self, *, fetch: bool, hurried: bool = False) -> bool:
         """One transaction: publish what has finished, and claim for the slots that frees."""
         failure: Exception | None = None
-        scope = Scope(
-            settle=_SETTLE_SECONDS if self._until is Until.STOPPED else 0, hurried=hurried
-        )
+        scope = Scope(settle=self._settle, hurried=hurried, after_loss=self._back_off)
         self._crew.slots.count = self.jobs
         try:
             self._crew.before_turn()
@@ -166,6 +165,20 @@ class Worker:
             failure = failure or error
         self._reporter.after_turn(failure, hurried=hurried)
         return failure is None
+
+    def _back_off(self) -> None:
+        self._stopping.wait(min(self._courtesy.back_off(), self._crew.until_renewal()))
+
+    def _rest(self, seconds: float) -> None:
+        """Among many workers it tidies up now, so that its next race is not slowed by that."""
+        until = time.monotonic() + seconds
+        if is_crowded := bool(seconds and self._courtesy.spacing):
+            with suppress(BusError):  # The next turn meets it again, and tells.
+                tidy(self._bus, self._settle)
+                self._reporter.after_turn(None)
+        self._stopping.wait(until - time.monotonic())
+        if is_crowded and self._crew.running:
+            self._haste.caught_up()
 
     def _decide(self, draft: Draft) -> None:
         self._stage(draft)

@@ -34,10 +34,10 @@ def _work(stage, clones, duration):
     url = stage.remote("bus")
     buses = [stage.join(url, f"worker-{number}", "sleep 1") for number in range(clones)]
     sender = stage.join(url, "sender")
-    enqueue(sender, int(min(clones, 6) * (2.5 * duration + 10)))
+    enqueue(sender, int(min(clones, 8) * (2.5 * duration + 30)))
     for bus in buses:
         stage.worker(bus)
-    time.sleep(3 + clones / 2)
+    time.sleep(3 + 2 * clones)  # Until their pace has settled.
     before = _answerers(stage)
     time.sleep(duration)
     done = _answerers(stage) - before

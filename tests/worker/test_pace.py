@@ -65,7 +65,7 @@ def test_tasks_claimed_ahead_still_run_one_at_a_time(world, ann, monkeypatch):
     tasks = [ann.send() for _ in range(12)]
     crowded_worker(ann, monkeypatch).run()
     assert ann.states() == dict.fromkeys(tasks, "completed")
-    assert 1 < most_claims_at_once(world) <= 5
+    assert 1 < most_claims_at_once(world) <= 7
 
 
 def test_a_task_claimed_ahead_goes_back_if_it_waits_long(world, ann, monkeypatch):
