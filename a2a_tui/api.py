@@ -13,10 +13,10 @@ from typing import Any
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.operations import cancel as _cancel
-from a2a_tui.operations import following as _following
 from a2a_tui.operations import send as _send
 from a2a_tui.operations import setup as _setup
 from a2a_tui.operations import wait as _wait
+from a2a_tui.operations.reading import following as _following
 from a2a_tui.protocol import wording as _wording
 from a2a_tui.protocol.task import REQUEST_HELD as _REQUEST_HELD
 

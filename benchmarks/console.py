@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.live_logs import log_path
 from a2a_tui.operations.setup import open_bus
 from benchmarks.buses import WAITING, build_bus
 from benchmarks.commotion import NAMES, noisy_agents, stalling_remote

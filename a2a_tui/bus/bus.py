@@ -5,18 +5,18 @@ from functools import cached_property
 from pathlib import Path
 
 from a2a_tui.bus.branch import Branch
-from a2a_tui.bus.catalog import Catalog
-from a2a_tui.bus.checkout import Checkout
 from a2a_tui.bus.clone import Clone, CloneBusy
-from a2a_tui.bus.history import History
-from a2a_tui.bus.identity import own_key
-from a2a_tui.bus.keyring import Keyring
+from a2a_tui.bus.indexes.catalog import Catalog
+from a2a_tui.bus.indexes.history import History
 from a2a_tui.bus.link import Link, read_link
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
-from a2a_tui.bus.pinning import load_keyring
 from a2a_tui.bus.screen import Screen
-from a2a_tui.bus.servers import Servers
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.trust.identity import own_key
+from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.pinning import load_keyring
+from a2a_tui.bus.trust.servers import Servers
+from a2a_tui.bus.working_tree.checkout import Checkout
 from a2a_tui.git.commits import Author
 from a2a_tui.git.packing import Packer
 from a2a_tui.git.repository import Repository

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.history import History
+from a2a_tui.bus.indexes.history import History
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import Blob

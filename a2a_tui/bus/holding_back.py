@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from a2a_tui.bus import moves
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.dropbox import Drop
 from a2a_tui.bus.holds import Hold, files_of
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.replay import own_changes
 from a2a_tui.bus.rivals import held_blobs
 from a2a_tui.bus.screen import Screen
 from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.working_tree.dropbox import Drop
+from a2a_tui.bus.working_tree.replay import own_changes
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel

@@ -9,15 +9,15 @@ from typing import NoReturn
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.catalog import Catalog
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.history import Event, History
-from a2a_tui.bus.keyring import Keyring
+from a2a_tui.bus.indexes.catalog import Catalog
+from a2a_tui.bus.indexes.history import Event, History
 from a2a_tui.bus.link import Link
 from a2a_tui.bus.pending import Pending, Scope
-from a2a_tui.bus.servers import Servers
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.servers import Servers
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import Config
 from a2a_tui.local.runs import Runs

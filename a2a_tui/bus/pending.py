@@ -7,17 +7,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from a2a_tui.bus.absorb import absorb
-from a2a_tui.bus.checkout import Absorbed, Checkout
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.delivery import deliver
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.dropbox import Drop, find_drops
 from a2a_tui.bus.holding_back import hold_of_commits, hold_of_drop, hold_parcel
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.replay import REPLAYED, is_bus_only, replay
 from a2a_tui.bus.rivals import held_blobs
 from a2a_tui.bus.screen import Screen
+from a2a_tui.bus.working_tree.absorb import absorb
+from a2a_tui.bus.working_tree.checkout import Absorbed, Checkout
+from a2a_tui.bus.working_tree.dropbox import Drop, find_drops
+from a2a_tui.bus.working_tree.replay import REPLAYED, is_bus_only, replay
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.local.spool import Spool, is_held

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.replay import is_bus_only
+from a2a_tui.bus.working_tree.replay import is_bus_only
 from a2a_tui.git.blob import Blob
 
 _Changes = dict[str, Blob | None]

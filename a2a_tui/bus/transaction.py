@@ -10,9 +10,9 @@ from a2a_tui.bus.branch import REWRITTEN, HistoryRewritten
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.compactions import stage_lost_context
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.identity import with_announcement
 from a2a_tui.bus.pending import Pending, Scope
-from a2a_tui.bus.replay import REPLAYED
+from a2a_tui.bus.trust.identity import with_announcement
+from a2a_tui.bus.working_tree.replay import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
 from a2a_tui.git.repository import GitError

@@ -7,8 +7,8 @@ from a2a_tui.cli.sending import await_outcomes, report
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
 from a2a_tui.errors import InputError
 from a2a_tui.operations import person
-from a2a_tui.operations.following import follow
 from a2a_tui.operations.person import Move
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import reply
 
 _DONE = {

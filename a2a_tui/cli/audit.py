@@ -14,7 +14,7 @@ from a2a_tui.operations.audit import acknowledging, report
 from a2a_tui.operations.audit.export import as_csv, trail
 from a2a_tui.operations.audit.findings import Finding
 from a2a_tui.operations.audit.reading import Progress
-from a2a_tui.operations.checkpoints import Checkpoint, make_checkpoint, read_checkpoint
+from a2a_tui.operations.trust.checkpoints import Checkpoint, make_checkpoint, read_checkpoint
 from a2a_tui.text import one_line
 
 _CHECKPOINT_BYTES = 2**16

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show_json, show_table
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations import key_changes, keys
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.operations.trust import key_changes, keys
 
 
 def list_(arguments: Namespace) -> int:
@@ -73,7 +73,7 @@ def pin(arguments: Namespace) -> int:
 
 
 def export(arguments: Namespace) -> int:
-    from a2a_tui.operations.runner import export_runner
+    from a2a_tui.operations.trust.runner import export_runner
 
     key = export_runner(bus := _bus(arguments), arguments.file, arguments.agent)
     keys.newly_pinned(bus)

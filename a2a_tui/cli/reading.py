@@ -6,9 +6,10 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, short, show, show_json, show_table
 from a2a_tui.cli.task_text import detail_json, detail_text, outcome_text, remark, task_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.following import Followed, follow
-from a2a_tui.operations.reading import all_tasks, open_tasks, task_detail
-from a2a_tui.operations.signatures import signatures_of
+from a2a_tui.operations.reading.detail import task_detail
+from a2a_tui.operations.reading.following import Followed, follow
+from a2a_tui.operations.reading.tasks import all_tasks, open_tasks
+from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.protocol.lineage import tree_rows
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
@@ -19,7 +20,7 @@ def list_(arguments: Namespace) -> int:
     read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
     tasks = [task for task in read(bus) if arguments.state in (None, task.state)]
     if arguments.search and arguments.search.strip():
-        from a2a_tui.operations.search import search
+        from a2a_tui.operations.reading.search import search
 
         found = search(bus, arguments.search)
         tasks = [task for task in tasks if task.id in found]
@@ -86,7 +87,7 @@ def _bus_then(arguments: Namespace) -> Bus:
     bus = chosen_bus(arguments)
     if arguments.at is None:
         return bus
-    from a2a_tui.operations.past import bus_at
+    from a2a_tui.operations.reading.past import bus_at
 
     past = bus_at(bus, arguments.at)
     say(f"as of {past.as_of}")

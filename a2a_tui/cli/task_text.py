@@ -4,9 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from a2a_tui.cli.output import as_json
-from a2a_tui.operations.following import Followed
-from a2a_tui.operations.reading import Detail
-from a2a_tui.operations.signatures import Signatures
+from a2a_tui.operations.reading.detail import Detail
+from a2a_tui.operations.reading.following import Followed
+from a2a_tui.operations.trust.signatures import Signatures
 from a2a_tui.protocol.task import Task
 from a2a_tui.protocol.wording import request_text, result_text
 from a2a_tui.text import one_line, size_in_words

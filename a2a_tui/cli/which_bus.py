@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say
-from a2a_tui.operations.keys import newly_pinned
 from a2a_tui.operations.setup import find_bus
+from a2a_tui.operations.trust.keys import newly_pinned
 
 
 def chosen_bus(arguments: Namespace) -> Bus:

@@ -39,7 +39,7 @@ def work(arguments: Namespace) -> int:
 
 
 def _as_runner(bus: Bus, arguments: Namespace) -> Bus:
-    from a2a_tui.operations.runner import become_runner
+    from a2a_tui.operations.trust.runner import become_runner
 
     if not (arguments.once or arguments.drain):
         raise InputError("--runner goes with --once or --drain")

@@ -9,7 +9,7 @@ from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.composing import Outgoing, compose
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.listing import matcher, unpack
+from a2a_tui.bus.indexes.listing import matcher, unpack
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import RemoteUnreachable, StateChanged
 from a2a_tui.gateway.views import Json, TaskView, a2a_fields
@@ -17,7 +17,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.operations.attaching import read_attachments
 from a2a_tui.operations.cancel import cancel
 from a2a_tui.operations.lookup import locate
-from a2a_tui.operations.reading import listing
+from a2a_tui.operations.reading.tasks import listing
 from a2a_tui.protocol import a2a
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
 from a2a_tui.protocol.names import is_safe_id

@@ -9,7 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.operations.conversation import all_steps, last_step, next_step, open_questions
-from a2a_tui.operations.reading import artifacts_of, task_detail
+from a2a_tui.operations.reading.detail import artifacts_of, task_detail
 from a2a_tui.protocol import a2a
 from a2a_tui.protocol.conversation import REPLY, derived_id
 from a2a_tui.protocol.layout import Place

@@ -18,8 +18,8 @@ from a2a_tui.mcp.views import ROWS, Json, clipped, labelled, task_view
 from a2a_tui.operations import by_hand
 from a2a_tui.operations.admission import admit
 from a2a_tui.operations.conversation import stage_continuations
-from a2a_tui.operations.following import follow
 from a2a_tui.operations.lookup import ancestors, find
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.protocol.conversation import Subtask
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line

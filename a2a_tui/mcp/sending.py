@@ -10,8 +10,8 @@ from a2a_tui.mcp.files import GivenFile, read_given
 from a2a_tui.mcp.tools import TaskId, Tools
 from a2a_tui.mcp.views import ROWS, Json, clipped, labelled, page_of, task_view
 from a2a_tui.operations import agents, cancel, send, wait
-from a2a_tui.operations.following import follow
-from a2a_tui.operations.task_files import files_of
+from a2a_tui.operations.reading.following import follow
+from a2a_tui.operations.reading.task_files import files_of
 from a2a_tui.text import one_line
 
 # Clients commonly give up on a call after a minute.

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from a2a_tui.operations.following import Followed
-from a2a_tui.operations.reading import Artifact
-from a2a_tui.operations.task_files import TaskFile
+from a2a_tui.operations.reading.detail import Artifact
+from a2a_tui.operations.reading.following import Followed
+from a2a_tui.operations.reading.task_files import TaskFile
 from a2a_tui.text import inert, one_line
 
 Json = dict[str, Any]

@@ -11,7 +11,7 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.lookup import locate
 from a2a_tui.operations.overlap import overlap
-from a2a_tui.operations.trust import Trust
+from a2a_tui.operations.trust.trust import Trust
 from a2a_tui.protocol.manifest import takes
 from a2a_tui.text import one_line
 

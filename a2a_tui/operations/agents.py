@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.identity import editing_config
 from a2a_tui.bus.snapshot import Files, layout_of, load_if_valid, message_bytes
 from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.trust.identity import editing_config
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.config import AgentConfig, Config
 from a2a_tui.operations.agent_settings import complete

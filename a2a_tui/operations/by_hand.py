@@ -13,8 +13,8 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.renames import LocalClaim
 from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.working_tree.renames import LocalClaim
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable, StateChanged
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.holdings import Holding, Holdings
@@ -24,7 +24,7 @@ from a2a_tui.operations.answering import success
 from a2a_tui.operations.cancel import end_unrun
 from a2a_tui.operations.lookup import find
 from a2a_tui.operations.overlap import overlap
-from a2a_tui.operations.trust import Trust
+from a2a_tui.operations.trust.trust import Trust
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.codes import ErrorCode

@@ -13,8 +13,8 @@ from a2a_tui.coding.ledger import Entry, Ledger
 from a2a_tui.coding.open_work import unmerged_files
 from a2a_tui.coding.tree import GitFailed, Tree
 from a2a_tui.errors import InputError
-from a2a_tui.operations.following import follow
 from a2a_tui.operations.lookup import find, locate
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import Sent, iterate
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.compactions import finished_files
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.listing import id_of, queue_of
+from a2a_tui.bus.indexes.listing import id_of, queue_of
 from a2a_tui.bus.record import Record, open_records, queued
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.steps import awaited

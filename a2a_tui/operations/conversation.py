@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.listing import has_parent, unpack
-from a2a_tui.bus.provenance import Provenance
+from a2a_tui.bus.indexes.listing import has_parent, unpack
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.errors import InputError
 from a2a_tui.operations.lookup import ancestors, locate
 from a2a_tui.protocol import limits

@@ -18,9 +18,9 @@ from a2a_tui.git.command import git_output, run_git, usual_timeout
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agent_settings import missing_program
 from a2a_tui.operations.agents import ignored_files
-from a2a_tui.operations.key_changes import check_signs
-from a2a_tui.operations.keys import link_line
 from a2a_tui.operations.manifests import other_servers
+from a2a_tui.operations.trust.key_changes import check_signs
+from a2a_tui.operations.trust.keys import link_line
 from a2a_tui.text import one_line
 
 _OLDEST_GIT = (2, 29)

@@ -12,10 +12,10 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.holding_back import is_canceled
 from a2a_tui.bus.holds import Hold
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.replay import REPLAYED
 from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.working_tree.replay import REPLAYED
 from a2a_tui.errors import RemoteUnreachable, StateChanged
-from a2a_tui.operations.trust import Trust
+from a2a_tui.operations.trust.trust import Trust
 from a2a_tui.protocol import response
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.layout import Place

@@ -5,10 +5,16 @@ import re
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.names import path_key
 from a2a_tui.text import inert
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _LONGEST_LINE = 400
+
+
+def log_path(bus: Bus, task_id: str) -> Path:
+    """Logs stay on the machine that ran the task."""
+    return bus.clone.state / "logs" / f"{path_key(task_id)}.log"
 
 
 def running_here(bus: Bus) -> set[str]:

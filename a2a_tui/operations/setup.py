@@ -6,11 +6,11 @@ from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import bus_branch
-from a2a_tui.bus.disk import Disk
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.identity import editing_config, has_keys, local_key_for
 from a2a_tui.bus.snapshot import layout_of
 from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.trust.identity import editing_config, has_keys, local_key_for
+from a2a_tui.bus.working_tree.disk import Disk
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.command import git_output, without_credentials

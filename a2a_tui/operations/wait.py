@@ -9,7 +9,7 @@ from a2a_tui.bus.pacing import Polling
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError
-from a2a_tui.operations.following import Followed, follow
+from a2a_tui.operations.reading.following import Followed, follow
 from a2a_tui.protocol.task import State
 
 

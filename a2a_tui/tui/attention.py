@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.following import follow
 from a2a_tui.operations.lookup import UnknownTask
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.protocol.escalation import Escalation
 from a2a_tui.protocol.task import Task
 from a2a_tui.text import one_line

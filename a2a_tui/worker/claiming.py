@@ -12,8 +12,8 @@ from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record, queued, read_request
-from a2a_tui.bus.renames import LocalClaim, RenameFailed
 from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.working_tree.renames import LocalClaim, RenameFailed
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.runs import Run
 from a2a_tui.local.troubles import CLAIMING

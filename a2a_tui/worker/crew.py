@@ -12,7 +12,7 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.runs import Run
 from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.cancel import who_asks_to_cancel
-from a2a_tui.operations.trust import Trust
+from a2a_tui.operations.trust.trust import Trust
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 from a2a_tui.worker import recovery

@@ -21,7 +21,7 @@ from a2a_tui.local.permissions import DIRECTORY_VARIABLE
 from a2a_tui.local.spool import is_held
 from a2a_tui.local.strays import Stray, note_stray
 from a2a_tui.operations.answering import context_of, success
-from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.live_logs import log_path
 from a2a_tui.protocol import limits, response
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.system.files import remove_tree

@@ -15,7 +15,7 @@ from a2a_tui.operations.audit.export import trail
 from a2a_tui.operations.audit.report import audit
 from a2a_tui.operations.cancel import cancel
 from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.key_changes import rotate_key
+from a2a_tui.operations.trust.key_changes import rotate_key
 from tests.audit.checking import edit, found, pushed
 from tests.support.world import REFERENCE_BUS, Plain, needs_reference_bus, request, response, shell
 

@@ -11,13 +11,13 @@ from a2a_tui.errors import InputError
 from a2a_tui.operations import setup
 from a2a_tui.operations.audit.export import trail
 from a2a_tui.operations.audit.report import audit
-from a2a_tui.operations.checkpoints import (
+from a2a_tui.operations.compacting import compact
+from a2a_tui.operations.trust.checkpoints import (
     CheckpointFailed,
     make_checkpoint,
     read_checkpoint,
     verify_checkpoint,
 )
-from a2a_tui.operations.compacting import compact
 from tests.audit.checking import found
 from tests.support.world import git
 

@@ -8,7 +8,7 @@ from a2a_tui.agents.directives import result_from
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.following import follow
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import iterate, reply
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.codes import ErrorCode

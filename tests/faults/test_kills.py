@@ -18,10 +18,10 @@ STRIDE = int(os.environ.get("A2A_TUI_KILL_STRIDE", "13"))
 @pytest.mark.parametrize(
     ("when", "step", "runs"),
     [
-        ("before", "bus.renames:rename_no_replace", 1),
-        ("after", "bus.renames:rename_no_replace", 1),
-        ("before", "bus.checkout:write_files", 1),
-        ("after", "bus.checkout:write_files", 1),
+        ("before", "bus.working_tree.renames:rename_no_replace", 1),
+        ("after", "bus.working_tree.renames:rename_no_replace", 1),
+        ("before", "bus.working_tree.checkout:write_files", 1),
+        ("after", "bus.working_tree.checkout:write_files", 1),
         ("after", "git.index:IndexCopy.swap_in", 1),
         ("before", "local.spool:Spool.put", 2),
         ("after", "local.spool:Spool.put", 1),
@@ -93,7 +93,7 @@ def test_a_half_updated_checkout_is_not_taken_for_a_plain_agents_work(world, ann
     task = ann.send()
     bob.sync()
     assert dies(ann, ("before", "local.spool:Spool.put"), "work", "--drain")
-    assert dies(bob, ("after", "bus.checkout:write_files"), "sync")
+    assert dies(bob, ("after", "bus.working_tree.checkout:write_files"), "sync")
     assert dies(ann, ("after", "worker.crew:Crew.after_turn"), "work", "--drain")
     assert f"inbox/{task}.json" in world.paths()
     (bob.root / ".git/index.lock").write_text("a git command of the user's")
@@ -106,7 +106,7 @@ def test_a_half_updated_checkout_is_not_taken_for_a_plain_agents_work(world, ann
 
 def test_a_reader_frees_the_index_for_plain_git(ann, witness):
     ann.send()
-    assert dies(ann, ("after", "bus.checkout:write_files"), "work", "--drain")
+    assert dies(ann, ("after", "bus.working_tree.checkout:write_files"), "work", "--drain")
     assert (ann.root / ".git/index.lock").exists()
     ann.cli("list")
     assert ann.is_clean and not (ann.root / ".git/index.lock").exists()

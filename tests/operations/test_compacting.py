@@ -3,10 +3,11 @@ import json
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.operations import reading, send
+from a2a_tui.operations import send
 from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.past import bus_at
-from a2a_tui.operations.search import search
+from a2a_tui.operations.reading.past import bus_at
+from a2a_tui.operations.reading.search import search
+from a2a_tui.operations.reading.tasks import all_tasks
 from tests.support.world import git, shell
 
 
@@ -63,7 +64,7 @@ def test_the_past_shows_neither_more_nor_less(world, ann, done):
     ann.drain()
     compact(ann.bus, 0)
     assert len(ann.states()) == 6
-    assert {t.id for t in reading.all_tasks(bus_at(ann.bus, then))} == {
+    assert {t.id for t in all_tasks(bus_at(ann.bus, then))} == {
         "t0",
         "t1",
         "t2",

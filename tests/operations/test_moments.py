@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.operations.moments import read_moment
+from a2a_tui.operations.reading.moments import read_moment
 
 NOW = datetime(2026, 1, 6, 12, 0)
 MORNING = datetime(2026, 1, 5, 9, 30)

@@ -2,11 +2,12 @@ import pytest
 
 from a2a_tui.errors import InputError
 from a2a_tui.operations.escalations import list_escalations
-from a2a_tui.operations.past import bus_at
-from a2a_tui.operations.reading import all_tasks, task_detail
+from a2a_tui.operations.reading.detail import task_detail
+from a2a_tui.operations.reading.past import bus_at
+from a2a_tui.operations.reading.tasks import all_tasks
+from a2a_tui.operations.reading.timeline import timeline
 from a2a_tui.operations.send import send
 from a2a_tui.operations.sync import sync
-from a2a_tui.operations.timeline import timeline
 from tests.support.world import response
 
 

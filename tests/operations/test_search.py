@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from a2a_tui.operations.search import search
+from a2a_tui.operations.reading.search import search
 from a2a_tui.operations.setup import init_bus
 from tests.support.world import git
 from tests.tui.driving import request_file

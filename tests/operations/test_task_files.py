@@ -3,7 +3,7 @@ import random
 import pytest
 
 from a2a_tui.git.streaming import PIECE_BYTES
-from a2a_tui.operations.task_files import Part, TaskFile, files_of, save, save_inert
+from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of, save, save_inert
 
 
 def attached(ann, path, data):

@@ -8,8 +8,8 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations import by_hand, person
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.following import follow
 from a2a_tui.operations.person import Move
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import reply
 
 PM = "product_manager"

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from a2a_tui.operations import send, task_files
+from a2a_tui.operations import send
+from a2a_tui.operations.reading import task_files
 from a2a_tui.protocol.a2a import EXTENSION
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.request import parse_request

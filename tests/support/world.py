@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations import escalations, reading, send, setup
+from a2a_tui.operations import escalations, send, setup
 from a2a_tui.operations.agents import add_agent
+from a2a_tui.operations.reading.detail import task_detail
+from a2a_tui.operations.reading.tasks import all_tasks
 from a2a_tui.operations.sync import sync
 from a2a_tui.worker.worker import Until, Worker
 
@@ -109,13 +111,13 @@ class Participant(Plain):
         return Worker(self.bus, until=Until.DRAINED, **options).run()
 
     def show(self, task_id):
-        return reading.task_detail(self.bus, task_id)
+        return task_detail(self.bus, task_id)
 
     def state(self, task_id):
         return self.show(task_id).task.state
 
     def states(self):
-        return {task.id: task.state for task in reading.all_tasks(self.bus)}
+        return {task.id: task.state for task in all_tasks(self.bus)}
 
     def escalations(self):
         return escalations.list_escalations(self.bus)

@@ -4,9 +4,9 @@ import pytest
 
 from a2a_tui.errors import StateChanged
 from a2a_tui.operations import send, setup
-from a2a_tui.operations.approving import approve
 from a2a_tui.operations.assign import assign
 from a2a_tui.operations.cancel import cancel, reject
+from a2a_tui.operations.trust.approving import approve
 from tests.support.world import Participant, eventually, git, request, shell
 
 

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from a2a_tui.local.keys import make_key
-from a2a_tui.operations import key_changes, keys
 from a2a_tui.operations.manifests import share_agent
-from a2a_tui.operations.signatures import signatures_of
+from a2a_tui.operations.trust import key_changes, keys
+from a2a_tui.operations.trust.signatures import signatures_of
 from tests.support.world import eventually, git
 from tests.trust.test_admission import held
 

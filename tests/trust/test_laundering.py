@@ -7,9 +7,9 @@ import pytest
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.transaction import transact
 from a2a_tui.operations import send
-from a2a_tui.operations.approving import approve
-from a2a_tui.operations.exactness import exact_bytes
-from a2a_tui.operations.signatures import signatures_of
+from a2a_tui.operations.trust.approving import approve
+from a2a_tui.operations.trust.exactness import exact_bytes
+from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.world import request, response, shell
 from tests.trust.test_admission import held

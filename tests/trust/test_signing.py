@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from a2a_tui.bus.identity import editing_config
+from a2a_tui.bus.trust.identity import editing_config
 from a2a_tui.operations import setup
 from tests.support.world import git
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from textual.widgets import Static
 
-from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.live_logs import log_path
 from a2a_tui.operations.send import send
 from a2a_tui.operations.sync import sync
 from a2a_tui.text import inert

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.database import Cache, giving_way, read_cursor, write_cursor
-from a2a_tui.bus.replay import REPLAYED
+from a2a_tui.bus.indexes.database import Cache, giving_way, read_cursor, write_cursor
+from a2a_tui.bus.working_tree.replay import REPLAYED
 from a2a_tui.errors import InputError
 from a2a_tui.operations.audit.ledger import SCHEMA, Ledger
 from a2a_tui.operations.audit.scanning import Scanner

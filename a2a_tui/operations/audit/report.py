@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.keyring import Signer
-from a2a_tui.operations import checkpoints
+from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.operations.audit.findings import Acknowledgement, Finding, Kind, Report
 from a2a_tui.operations.audit.ledger import Ledger, Ruling, Suspicion, choosing, losing
 from a2a_tui.operations.audit.reading import Progress, quietly, with_ledger
 from a2a_tui.operations.audit.rules import MOVED_BACK
 from a2a_tui.operations.audit.signing import Signatures
-from a2a_tui.operations.checkpoints import Checkpoint
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.operations.trust import checkpoints
+from a2a_tui.operations.trust.checkpoints import Checkpoint
 from a2a_tui.text import one_line
 
 _OF_ANSWERS = {kind for kind in Kind if kind.startswith(("RESPONSE", "ENVELOPE", "TWO_ANSWERS"))}

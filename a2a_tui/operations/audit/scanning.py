@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.keyring import seal_of
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.trust.keyring import seal_of
 from a2a_tui.errors import InputError
 from a2a_tui.git.trees import Change
 from a2a_tui.operations.audit.acts import Act, acts_on

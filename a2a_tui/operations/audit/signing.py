@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.keyring import Signer, seal_of
-from a2a_tui.bus.provenance import Provenance
+from a2a_tui.bus.trust.keyring import Signer, seal_of
+from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.operations.audit.findings import Finding, Kind
 from a2a_tui.operations.audit.ledger import Entry, Ledger
 from a2a_tui.operations.audit.scanning import readable_snapshot

@@ -5,13 +5,13 @@ from functools import partial
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.keyring import Keyring, Stranger, editing_pins
-from a2a_tui.bus.servers import Meddling
 from a2a_tui.bus.snapshot import File, load_if_valid
+from a2a_tui.bus.trust.keyring import Keyring, Stranger, editing_pins
+from a2a_tui.bus.trust.servers import Meddling
 from a2a_tui.git.blob import FILE
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, committed_side
-from a2a_tui.operations.keys import pin_key
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
+from a2a_tui.operations.trust.keys import pin_key
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.manifest import Manifest

@@ -20,7 +20,7 @@ from a2a_tui.operations.escalations.case import (
     fingerprint,
     request_side,
 )
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import METADATA, Place
 from a2a_tui.text import size_in_words

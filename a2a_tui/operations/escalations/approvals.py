@@ -9,10 +9,10 @@ from a2a_tui.bus.record import Record
 from a2a_tui.operations.admission import awaiting_approval
 from a2a_tui.operations.cancel import stage_cancel_marker
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
-from a2a_tui.operations.exactness import blob_ids, exact_bytes
 from a2a_tui.operations.lookup import ancestors
-from a2a_tui.operations.reading import SHOWN_BYTES, shown_text
-from a2a_tui.operations.trust import APPROVE, Trust
+from a2a_tui.operations.reading.detail import SHOWN_BYTES, shown_text
+from a2a_tui.operations.trust.exactness import blob_ids, exact_bytes
+from a2a_tui.operations.trust.trust import APPROVE, Trust
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.text import one_line, size_in_words

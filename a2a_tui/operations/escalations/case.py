@@ -9,7 +9,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import read_request
 from a2a_tui.bus.snapshot import File
 from a2a_tui.git.blob import Blob
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.escalation import Action, Escalation, Kind, Side
 from a2a_tui.protocol.names import digest
 from a2a_tui.protocol.request import Request

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from a2a_tui.bus import moves
 from a2a_tui.bus.record import Record
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.names import is_safe_id

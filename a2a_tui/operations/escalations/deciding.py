@@ -14,7 +14,7 @@ from a2a_tui.operations.escalations import (
 )
 from a2a_tui.operations.escalations.case import Case, Option, Ruling
 from a2a_tui.operations.escalations.finding import matching, open_cases, pick
-from a2a_tui.operations.signatures import with_signatures
+from a2a_tui.operations.trust.signatures import with_signatures
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind

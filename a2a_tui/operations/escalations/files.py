@@ -4,7 +4,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.rivals import Rival
 from a2a_tui.bus.snapshot import File
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import KEYS
 from a2a_tui.protocol.names import is_safe_path

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.dropbox import Drop
 from a2a_tui.bus.record import Record, open_records
 from a2a_tui.bus.rivals import rivals_of
+from a2a_tui.bus.working_tree.dropbox import Drop
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.admission import displaced_answers
 from a2a_tui.operations.agents import agents_in

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.dropbox import Drop
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.working_tree.dropbox import Drop
 from a2a_tui.errors import RemoteRefused, StateChanged
 from a2a_tui.local.spool import Parcel
 from a2a_tui.local.troubles import Trouble

@@ -6,7 +6,7 @@ from a2a_tui.agents.context import own_steps
 from a2a_tui.bus import moves, steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.listing import id_of
+from a2a_tui.bus.indexes.listing import id_of
 from a2a_tui.bus.record import Record
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.admission import admit
@@ -14,7 +14,7 @@ from a2a_tui.operations.conversation import last_step, lead_up, next_step, subta
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint
 from a2a_tui.operations.escalations.claims import REQUEUE
 from a2a_tui.operations.person import held_by_me
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
 from a2a_tui.protocol.escalation import Kind, Side

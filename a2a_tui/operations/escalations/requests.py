@@ -20,7 +20,7 @@ from a2a_tui.operations.escalations.case import (
 )
 from a2a_tui.operations.escalations.removed import removed_answer
 from a2a_tui.operations.escalations.resending import resend
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.request import Request

@@ -2,11 +2,11 @@
 
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.checkout import Absorbed
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.replay import REPLAYED, replay
 from a2a_tui.bus.reuniting import reunite
 from a2a_tui.bus.transaction import write_draft
+from a2a_tui.bus.working_tree.checkout import Absorbed
+from a2a_tui.bus.working_tree.replay import REPLAYED, replay
 from a2a_tui.errors import StateChanged
 from a2a_tui.operations.escalations.case import Case, Option
 from a2a_tui.protocol.escalation import Kind

@@ -14,8 +14,7 @@ from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
-from a2a_tui.operations.live_logs import last_lines, running_here
-from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.live_logs import last_lines, log_path, running_here
 from a2a_tui.protocol.task import Task
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys

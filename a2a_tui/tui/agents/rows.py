@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from a2a_tui.operations.activity import HOURS, Activity
+from a2a_tui.operations.reading.activity import HOURS, Activity
 from a2a_tui.protocol.task import Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.words import SIGNS, age

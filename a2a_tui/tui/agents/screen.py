@@ -11,8 +11,8 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.activity import Activity, agent_activity
 from a2a_tui.operations.agents import change_jobs, remove_agent, set_paused
+from a2a_tui.operations.reading.activity import Activity, agent_activity
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.logs import LogsScreen

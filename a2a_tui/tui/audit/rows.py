@@ -9,7 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.git.blob import FILE
 from a2a_tui.operations.audit.findings import Finding
 from a2a_tui.operations.audit.scanning import readable_snapshot
-from a2a_tui.operations.reading import shown_text
+from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.text import one_line
 from a2a_tui.tui.documents.content import heading, note, rule
 from a2a_tui.tui.documents.difference import difference

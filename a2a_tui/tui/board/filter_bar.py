@@ -8,7 +8,7 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.search import search
+from a2a_tui.operations.reading.search import search
 from a2a_tui.tui.background import FAILURES, Coalesced
 from a2a_tui.tui.widgets.field import Field
 

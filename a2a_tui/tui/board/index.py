@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from a2a_tui.bus.database import giving_way
-from a2a_tui.bus.listing import Line, Listing, has_parent, id_of, queue_of, spliced, unpack
+from a2a_tui.bus.indexes.database import giving_way
+from a2a_tui.bus.indexes.listing import Line, Listing, has_parent, id_of, queue_of, spliced, unpack
 from a2a_tui.protocol.lineage import tree_rows
 from a2a_tui.protocol.task import Queue
 

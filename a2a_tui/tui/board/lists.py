@@ -7,7 +7,7 @@ from dataclasses import replace
 from textual.containers import Container
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.listing import id_of
+from a2a_tui.bus.indexes.listing import id_of
 from a2a_tui.protocol.task import Task
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import Coalesced

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from a2a_tui.operations.reading import AGENT_PAUSED, is_held
+from a2a_tui.operations.reading.tasks import AGENT_PAUSED, is_held
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
 from a2a_tui.text import one_line

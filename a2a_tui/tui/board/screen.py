@@ -12,7 +12,7 @@ from textual.widgets import Footer
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.link import Link
 from a2a_tui.operations.gateways import find_gateways
-from a2a_tui.operations.keys import newly_pinned
+from a2a_tui.operations.trust.keys import newly_pinned
 from a2a_tui.text import one_line
 from a2a_tui.tui.attention import Attention
 from a2a_tui.tui.background import FAILURES, Coalesced

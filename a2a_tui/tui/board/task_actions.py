@@ -11,7 +11,7 @@ from textual.screen import Screen
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.cancel import cancel
 from a2a_tui.operations.escalations import resolve
-from a2a_tui.operations.following import Followed, follow
+from a2a_tui.operations.reading.following import Followed, follow
 from a2a_tui.operations.send import Sent, retry
 from a2a_tui.operations.sync import sync
 from a2a_tui.protocol.conversation import NEXT_RELATION

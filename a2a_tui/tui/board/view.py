@@ -5,8 +5,8 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from a2a_tui.bus.database import giving_way
-from a2a_tui.bus.listing import Line, id_of, matcher, unpack
+from a2a_tui.bus.indexes.database import giving_way
+from a2a_tui.bus.indexes.listing import Line, id_of, matcher, unpack
 from a2a_tui.protocol.task import Queue
 from a2a_tui.tui.board.index import HISTORY, Index
 from a2a_tui.tui.board.overview import Overview

@@ -6,10 +6,10 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.glance import Excerpt, glance
-from a2a_tui.operations.reading import Detail
-from a2a_tui.operations.relatives import answered_relatives
-from a2a_tui.operations.task_files import Part, TaskFile, files_of
+from a2a_tui.operations.reading.detail import Detail
+from a2a_tui.operations.reading.glance import Excerpt, glance
+from a2a_tui.operations.reading.relatives import answered_relatives
+from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui.documents.content import as_text, json_start, note, rule

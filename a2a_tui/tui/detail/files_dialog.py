@@ -13,7 +13,7 @@ from textual.widgets import Footer
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError
-from a2a_tui.operations.task_files import TaskFile, files_of, save_inert
+from a2a_tui.operations.reading.task_files import TaskFile, files_of, save_inert
 from a2a_tui.protocol.task import Task
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui import external, keys

@@ -8,11 +8,12 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.glance import Excerpt, glance
-from a2a_tui.operations.reading import AWAITING_APPROVAL, is_held, log_path
-from a2a_tui.operations.signatures import signatures_of
-from a2a_tui.operations.task_files import Part, TaskFile, files_of
-from a2a_tui.operations.timeline import timeline
+from a2a_tui.operations.live_logs import log_path
+from a2a_tui.operations.reading.glance import Excerpt, glance
+from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
+from a2a_tui.operations.reading.tasks import AWAITING_APPROVAL, is_held
+from a2a_tui.operations.reading.timeline import timeline
+from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
 from a2a_tui.protocol.wording import request_text

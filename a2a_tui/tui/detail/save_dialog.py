@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Footer, Static
 
-from a2a_tui.operations.task_files import TaskFile, save
+from a2a_tui.operations.reading.task_files import TaskFile, save
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES

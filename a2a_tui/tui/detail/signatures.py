@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from a2a_tui.operations.signatures import Signatures
-from a2a_tui.operations.timeline import Step
+from a2a_tui.operations.reading.timeline import Step
+from a2a_tui.operations.trust.signatures import Signatures
 from a2a_tui.text import one_line
 
 _STYLES = {"verified": "green", "unsigned": "yellow", "mismatched": "bold red"}

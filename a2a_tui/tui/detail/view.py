@@ -6,8 +6,8 @@ from functools import partial
 from textual.content import Content
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading import log_path
-from a2a_tui.operations.task_files import Part, files_of
+from a2a_tui.operations.live_logs import log_path
+from a2a_tui.operations.reading.task_files import Part, files_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line

@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.past import Stop, bus_at, stops
+from a2a_tui.operations.reading.past import Stop, bus_at, stops
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES, Coalesced

@@ -1,4 +1,4 @@
-from a2a_tui.operations.reading import log_path
+from a2a_tui.operations.live_logs import log_path
 from a2a_tui.operations.send import iterate, reply
 from a2a_tui.protocol.codes import ErrorCode
 from tests.support.model_server import Refusal, Reply, prompt_of

@@ -4,7 +4,7 @@ import shlex
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations import person
 from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.following import follow
+from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import iterate, send
 from tests.tui.driving import console
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from a2a_tui.bus.listing import Listing, id_of, pack, unpack
+from a2a_tui.bus.indexes.listing import Listing, id_of, pack, unpack
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.tui.board.index import HISTORY, Index
 

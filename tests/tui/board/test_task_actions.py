@@ -1,4 +1,4 @@
-from a2a_tui.operations.reading import all_tasks
+from a2a_tui.operations.reading.tasks import all_tasks
 from a2a_tui.operations.send import send
 from tests.tui.driving import console
 

@@ -1,7 +1,9 @@
 import json
 
 from a2a_tui.operations.escalations import resolve
-from a2a_tui.operations.reading import all_tasks, log_path, task_detail
+from a2a_tui.operations.live_logs import log_path
+from a2a_tui.operations.reading.detail import task_detail
+from a2a_tui.operations.reading.tasks import all_tasks
 from a2a_tui.operations.send import iterate, send
 from a2a_tui.operations.sync import sync
 from a2a_tui.tui.detail import pages, view

@@ -1,6 +1,7 @@
 import pytest
 
-from a2a_tui.operations.reading import all_tasks, task_detail
+from a2a_tui.operations.reading.detail import task_detail
+from a2a_tui.operations.reading.tasks import all_tasks
 from tests.tui.driving import console
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from a2a_tui.bus.absorb import absorb
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import add_rival, held_blobs
 from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.working_tree.absorb import absorb
 from a2a_tui.git.commits import Author
 from a2a_tui.git.trees import Change
 from a2a_tui.protocol.decision import NO_TASK

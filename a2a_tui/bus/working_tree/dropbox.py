@@ -5,9 +5,9 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.bus.disk import Disk
 from a2a_tui.bus.record import Record, queued, read_request, read_response
 from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.working_tree.disk import Disk
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.layout import METADATA, Place, attachment_directory

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from a2a_tui.bus.bounded import BoundedChanges, TooLarge
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.disk import Disk
 from a2a_tui.bus.link import note_checkout
-from a2a_tui.bus.renames import Renames
 from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.bus.worktree_writer import write_files
+from a2a_tui.bus.working_tree.bounded import BoundedChanges, TooLarge
+from a2a_tui.bus.working_tree.disk import Disk
+from a2a_tui.bus.working_tree.renames import Renames
+from a2a_tui.bus.working_tree.worktree_writer import write_files
 from a2a_tui.git.blob import SUBMODULE, Blob
 from a2a_tui.git.index import IndexCopy
 from a2a_tui.git.repository import GitError

@@ -9,7 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.past import PastBus
 from a2a_tui.bus.record import Record
 from a2a_tui.errors import InputError
-from a2a_tui.operations.moments import read_moment
+from a2a_tui.operations.reading.moments import read_moment
 from a2a_tui.text import one_line
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

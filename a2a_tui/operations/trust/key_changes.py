@@ -4,7 +4,8 @@ from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.identity import (
+from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.trust.identity import (
     ANNOUNCED,
     LINKED,
     RETIRED,
@@ -13,13 +14,12 @@ from a2a_tui.bus.identity import (
     link_proof,
     statement,
 )
-from a2a_tui.bus.keyring import Keyring, editing_pins
-from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.trust.keyring import Keyring, editing_pins
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey, Signature
 from a2a_tui.local.config import read_config
 from a2a_tui.local.keys import Key, KeyUnusable, make_key
-from a2a_tui.operations.keys import as_a_newcomer
+from a2a_tui.operations.trust.keys import as_a_newcomer
 from a2a_tui.text import one_line
 
 

@@ -6,15 +6,15 @@ from functools import cached_property
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.keyring import Signer
-from a2a_tui.bus.provenance import Provenance
 from a2a_tui.bus.record import Record, read_request
 from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.trust.keyring import Signer
+from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.local.config import CALLERS, AgentConfig
-from a2a_tui.operations.daily_cap import over_cap
-from a2a_tui.operations.exactness import blob_ids, exact_bytes
 from a2a_tui.operations.lookup import ancestors, locate
+from a2a_tui.operations.trust.daily_cap import over_cap
+from a2a_tui.operations.trust.exactness import blob_ids, exact_bytes
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
 from a2a_tui.protocol.decision import Decision

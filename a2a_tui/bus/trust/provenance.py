@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.keyring import Signer
 from a2a_tui.bus.record import Record, read_request
 from a2a_tui.bus.rivals import rivals_of
 from a2a_tui.bus.snapshot import File, Files, Snapshot, load_if_valid
+from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.history import Event
-from a2a_tui.bus.keyring import Signer
-from a2a_tui.bus.provenance import Provenance
+from a2a_tui.bus.indexes.history import Event
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import load_if_valid
+from a2a_tui.bus.trust.keyring import Signer
+from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place

@@ -8,17 +8,21 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.identity import editing_config
-from a2a_tui.bus.keyring import editing_pins
+from a2a_tui.bus.trust.identity import editing_config
+from a2a_tui.bus.trust.keyring import editing_pins
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.keys import new_pair, write_key
 from a2a_tui.local.pins import Pins, read_pins, write_pins
 from a2a_tui.local.tomlfile import explain
-from a2a_tui.operations.checkpoints import CheckpointFailed, make_checkpoint, verify_checkpoint
-from a2a_tui.operations.key_changes import link_key
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.operations.trust.checkpoints import (
+    CheckpointFailed,
+    make_checkpoint,
+    verify_checkpoint,
+)
+from a2a_tui.operations.trust.key_changes import link_key
 from a2a_tui.system.files import replacing
 
 

@@ -1,7 +1,7 @@
 """The answers that one answer can be compared with."""
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.listing import has_parent, unpack
+from a2a_tui.bus.indexes.listing import has_parent, unpack
 from a2a_tui.operations.lookup import locate
 from a2a_tui.protocol.task import Queue, Task
 

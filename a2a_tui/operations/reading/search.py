@@ -1,7 +1,7 @@
 """Find tasks by what their requests, answers and text files say."""
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.texts import tasks_saying
+from a2a_tui.bus.indexes.texts import tasks_saying
 
 
 def search(bus: Bus, text: str) -> set[str]:

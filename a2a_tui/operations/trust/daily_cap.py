@@ -4,10 +4,10 @@ import time
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.keyring import Keyring
-from a2a_tui.bus.provenance import Provenance
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot, load_if_valid
+from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE
 from a2a_tui.local.config import CALLERS, AgentConfig
 from a2a_tui.operations.lookup import locate

@@ -11,7 +11,7 @@ from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import open_records
 from a2a_tui.operations.agents import AgentInfo, agents_in
-from a2a_tui.operations.timeline import timeline
+from a2a_tui.operations.reading.timeline import timeline
 from a2a_tui.protocol.manifest import takes
 from a2a_tui.protocol.task import Queue, State, Task
 

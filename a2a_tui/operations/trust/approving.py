@@ -6,7 +6,7 @@ from a2a_tui.operations.escalations import resolve
 from a2a_tui.operations.escalations.approvals import approval
 from a2a_tui.operations.lookup import UnknownTask, find
 from a2a_tui.operations.sync import sync
-from a2a_tui.operations.trust import APPROVE
+from a2a_tui.operations.trust.trust import APPROVE
 from a2a_tui.text import one_line
 
 

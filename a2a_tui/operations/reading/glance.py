@@ -7,7 +7,7 @@ from pydantic_core import from_json
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import File
 from a2a_tui.operations.lookup import locate
-from a2a_tui.operations.reading import Detail, artifacts_of, task_detail
+from a2a_tui.operations.reading.detail import Detail, artifacts_of, task_detail
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.task import Task
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.identity import has_keys, key_at
-from a2a_tui.bus.keyring import Keyring, editing_pins
-from a2a_tui.bus.pinning import learn
+from a2a_tui.bus.trust.identity import has_keys, key_at
+from a2a_tui.bus.trust.keyring import Keyring, editing_pins
+from a2a_tui.bus.trust.pinning import learn
 from a2a_tui.errors import InputError
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.keys import KeyUnusable

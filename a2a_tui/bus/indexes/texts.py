@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.compactions import stretches
-from a2a_tui.bus.database import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.listing import folded
+from a2a_tui.bus.indexes.database import Cache, giving_way, read_cursor, write_cursor
+from a2a_tui.bus.indexes.listing import folded
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile

@@ -6,8 +6,8 @@ from dataclasses import fields
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.compactions import Stretch, stretches
-from a2a_tui.bus.database import Cache, giving_way, read_cursor, write_cursor
-from a2a_tui.bus.listing import Line, Listing, pack, queue_of
+from a2a_tui.bus.indexes.database import Cache, giving_way, read_cursor, write_cursor
+from a2a_tui.bus.indexes.listing import Line, Listing, pack, queue_of
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.protocol.layout import ENVIRONMENT

@@ -4,8 +4,8 @@ import posixpath
 from contextlib import suppress
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.history import SIGNER, Registration
-from a2a_tui.bus.identity import (
+from a2a_tui.bus.indexes.history import SIGNER, Registration
+from a2a_tui.bus.trust.identity import (
     ANNOUNCED,
     LINKED,
     RETIRED,
@@ -14,7 +14,7 @@ from a2a_tui.bus.identity import (
     link_proof,
     statement,
 )
-from a2a_tui.bus.keyring import Keyring, Signer, Stranger, editing_pins, seal_of
+from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins, seal_of
 from a2a_tui.git.blob import FILE
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.config import CALLERS, Config

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.keyring import Signer
-from a2a_tui.bus.provenance import Provenance
 from a2a_tui.bus.record import Record
+from a2a_tui.bus.trust.keyring import Signer
+from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE
 from a2a_tui.operations.lookup import locate
 from a2a_tui.protocol.decision import Decision

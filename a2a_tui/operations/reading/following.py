@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.conversation import last_step, open_questions
 from a2a_tui.operations.lookup import find
-from a2a_tui.operations.reading import Detail, task_detail
+from a2a_tui.operations.reading.detail import Detail, task_detail
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.wording import result_text
 

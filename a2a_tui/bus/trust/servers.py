@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from a2a_tui.bus.history import Registration
-from a2a_tui.bus.keyring import Keyring
+from a2a_tui.bus.indexes.history import Registration
 from a2a_tui.bus.snapshot import load_if_valid
+from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.layout import Layout
 from a2a_tui.protocol.manifest import Manifest

@@ -1,0 +1,1 @@
+"""Caches of what git holds, each kept up to date from tree differences."""

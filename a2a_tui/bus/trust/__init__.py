@@ -1,0 +1,1 @@
+"""Whose keys are whose, and whose signature stands behind each file."""

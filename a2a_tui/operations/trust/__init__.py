@@ -1,0 +1,1 @@
+"""Keys and pins, and whether an agent here takes a task unasked."""
