@@ -1,7 +1,6 @@
-"""agent add, list, pause, resume and remove."""
+"""agent add, list, remove, pause, resume, trust and share."""
 
 from argparse import Namespace
-from dataclasses import asdict
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show, show_json, show_table
@@ -20,6 +19,8 @@ from a2a_tui.operations.agents import (
     set_trust,
 )
 from a2a_tui.operations.manifests import other_servers, share_agent
+
+_KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
 
 
 def add(arguments: Namespace) -> int:
@@ -56,7 +57,7 @@ def list_(arguments: Namespace) -> int:
     for problem in ignored_files(bus.pending().draft):
         say(problem)
     if arguments.json:
-        show_json([{"agent_id": agent.id} | asdict(agent) for agent in agents])
+        show_json([{"agent_id": a.id} | {key: getattr(a, key) for key in _KEYS} for a in agents])
     else:
         rows = ((agent.id, _where(agent), ", ".join(agent.capabilities)) for agent in agents)
         show_table(("AGENT", "RUNS", "CAPABILITIES"), rows)

@@ -8,7 +8,6 @@ import textwrap
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from a2a_tui.cli.output import as_json, say, short, show, show_json
@@ -30,7 +29,7 @@ def list_(arguments: Namespace) -> int:
         if escalation.id.startswith(wanted) or (escalation.task_id or "").startswith(wanted)
     ]
     if arguments.json:
-        show_json([_as_json(escalation, in_full=bool(wanted)) for escalation in found])
+        show_json([_as_json(escalation) for escalation in found])
         return 0
     if found:
         show("\n\n".join("\n".join(_lines(item, in_full=bool(wanted))) for item in found))
@@ -58,14 +57,14 @@ def decide(arguments: Namespace) -> int:
     return 0
 
 
-def _as_json(escalation: Escalation, *, in_full: bool) -> dict[str, Any]:
+def _as_json(escalation: Escalation) -> dict[str, Any]:
     return {
         "id": escalation.id,
         "task_id": escalation.task_id,
         "kind": escalation.kind,
         "detail": escalation.detail,
         "actions": [action.name for action in escalation.actions],
-    } | ({"sides": [asdict(side) for side in escalation.sides]} if in_full else {})
+    }
 
 
 def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:

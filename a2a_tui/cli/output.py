@@ -28,11 +28,14 @@ def show_json(value: Any) -> None:
     print(as_json(value))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    lines = [list(header), *([one_line(cell, 300) for cell in row] for row in rows)]
+def as_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [[one_line(cell, 300) for cell in row] for row in (header, *rows)]
     widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(as_table(header, rows))
 
 
 def short(task_id: str) -> str:

@@ -3,8 +3,9 @@
 from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.outcome import outcome_text
 from a2a_tui.cli.output import say, short, show, show_json, show_table
-from a2a_tui.cli.task_text import detail_json, detail_text, outcome_text, remark, task_json
+from a2a_tui.cli.task_text import detail_json, detail_text, remark, task_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.reading.detail import task_detail
 from a2a_tui.operations.reading.following import Followed, follow
@@ -54,7 +55,7 @@ def show_task(arguments: Namespace) -> int:
     if arguments.json:
         show_json(detail_json(followed, signatures))
     else:
-        show(detail_text(followed, signatures))
+        show(detail_text(followed, signatures, bus.root))
     return 0
 
 
@@ -79,7 +80,7 @@ def wait_for(arguments: Namespace) -> int:
     if arguments.json:
         show_json(detail_json(followed, signatures))
     else:
-        show(outcome_text(followed.detail))
+        show(outcome_text(followed.detail, bus.root))
     return int(followed.detail.task.state.is_failure)
 
 

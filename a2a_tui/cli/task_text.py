@@ -1,15 +1,15 @@
 """Tasks as JSON and as plain text."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from a2a_tui.cli.output import as_json
-from a2a_tui.operations.reading.detail import Detail
+from a2a_tui.cli.outcome import outcome_text
 from a2a_tui.operations.reading.following import Followed
 from a2a_tui.operations.trust.signatures import Signatures
 from a2a_tui.protocol.task import Task
-from a2a_tui.protocol.wording import request_text, result_text
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.protocol.wording import request_text
+from a2a_tui.text import one_line
 
 _ROW_KEYS = (
     *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),
@@ -44,7 +44,7 @@ def remark(task: Task) -> str:
     return "".join(f" [{note}]" for note in notes if note)
 
 
-def detail_text(followed: Followed, signatures: Signatures) -> str:
+def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
     detail, task = followed.detail, followed.detail.task
     facts = {
         "id": task.id,
@@ -68,22 +68,5 @@ def detail_text(followed: Followed, signatures: Signatures) -> str:
     if isinstance(params, dict) and (text := request_text(params)):
         parts.append(text)
     if detail.response:
-        parts.append(outcome_text(detail))
+        parts.append(outcome_text(detail, root, in_full=True))
     return "\n\n".join(parts)
-
-
-def outcome_text(detail: Detail) -> str:
-    match detail.response:
-        case {"error": {"code": code, "message": message}}:
-            body = f"{detail.task.state} ({code}): {message}"
-        case {"result": {"status": "input-required"} as result}:
-            how = f"Reply with: a2a-tui answer {one_line(detail.task.id)} TEXT"
-            body = f"{detail.task.processed_by} asks: {result_text(result)}\n{how}"
-        case {"result": {"text": str(text), **rest}} if not rest:
-            body = text
-        case {"result": result}:
-            body = as_json(result)
-        case _:
-            body = f"{detail.task.state}: {detail.task.problem}"
-    files = (f"file: {one_line(a.path, 600)} ({size_in_words(a.size)})" for a in detail.artifacts)
-    return "\n".join([body, *files])

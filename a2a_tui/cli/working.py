@@ -1,6 +1,7 @@
 """work and sync."""
 
 import signal
+import sys
 import threading
 from argparse import Namespace
 from contextlib import nullcontext, suppress
@@ -43,8 +44,12 @@ def _as_runner(bus: Bus, arguments: Namespace) -> Bus:
 
     if not (arguments.once or arguments.drain):
         raise InputError("--runner goes with --once or --drain")
-    with arguments.runner as file:
-        return become_runner(bus, file.read())
+    path = arguments.runner
+    try:
+        exported = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    return become_runner(bus, exported)
 
 
 def _detach(bus: Bus, jobs: int | None) -> int:

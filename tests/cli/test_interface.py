@@ -41,6 +41,37 @@ def test_wait_and_logs_tell_of_a_failure(ann):
     assert ann.cli("logs", task, "-f").stdout == "trouble\n"
 
 
+def test_wait_gives_the_summary_and_the_files_and_show_gives_all(world, ann):
+    (world.root / "orders.csv").write_text("city,amount\nOslo,10\nRome,\n")
+    profile = ann.cli("send", "--to", "data_analyst", "--attach", "orders.csv").stdout.strip()
+    query = ann.send(
+        "SELECT * FROM orders", "data_analyst", attachments=[world.root / "orders.csv"]
+    )
+    ann.drain()
+    summary, file, more = ann.cli("wait", profile).stdout.splitlines()
+    assert summary == "orders.csv: 2 rows, 2 columns, 1 null"
+    assert file.startswith(f"file: {ann.root}/outbox/{profile}/profile.md (")
+    assert more.endswith(f"a2a-tui show {profile[:8]}")
+    assert '"distinct_count"' in ann.cli("show", profile).stdout
+    assert "city  amount\nOslo  10\nRome  null\n" in ann.cli("wait", query).stdout
+
+
+def test_json_holds_the_documented_keys_and_no_others(ann):
+    task = ann.send(to="product_manager")
+    shown, row = ann.json("show", task), ROW | {"title", "recipient_id", "relation", "problem"}
+    for found, keys in (
+        (ann.json("list")[0].keys() - row, ""),
+        (ann.json("tree")[0].keys() - row, "depth"),
+        (shown.keys() - row, "request response artifacts last_id signatures"),
+        (shown["signatures"]["request"], "status name fingerprint why"),
+        (ann.json("escalations", task)[0], "id task_id kind detail actions"),
+        (ann.json("agent", "list")[0], "agent_id role capabilities description local kind paused"),
+        (ann.json("key", "list")[0], "name fingerprint key how state signs_here"),
+        (ann.json("doctor")["checks"][0], "name ok detail mend"),
+    ):
+        assert set(found) == set(keys.split())
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -54,6 +85,7 @@ def test_wait_and_logs_tell_of_a_failure(ann):
         (["agent", "add", "../x", "--command", "cat"], "no usable agent name"),
         (["agent", "add", "x", "--command", "'open"], "No closing quotation"),
         (["work", "--agent", "absent"], "no agent named absent"),
+        (["work", "--once", "--runner", "absent.json"], "No such file"),
     ],
 )
 def test_wrong_input_exits_2_with_its_cause(ann, arguments, words):

@@ -16,12 +16,16 @@ def declare(verbs: Any) -> None:
     )
     assign.add_argument("agent", metavar="AGENT")
     for verb in (approve, reject, assign):
-        verb.add_argument("--reason", metavar="TEXT", default="")
-    listing = add_verb(verbs, "escalations", "escalations:list_", "what needs a person", json=True)
+        verb.add_argument("--reason", metavar="TEXT", default="", help="kept with the decision")
+    listing = add_verb(
+        verbs, "escalations", "escalations:list_", "list what needs a person", json=True
+    )
     listing.add_argument("id", metavar="ID", nargs="?", help="show this one with its two sides")
     resolve = add_verb(verbs, "resolve", "escalations:decide", "decide an escalation")
     resolve.add_argument("id", metavar="ID", help="the escalation's id")
-    resolve.add_argument("--action", metavar="A", required=True)
+    resolve.add_argument(
+        "--action", metavar="A", required=True, help="one that `escalations` lists"
+    )
     resolve.add_argument("--reason", metavar="TEXT", default="", help="kept with the decision")
     resolve.add_argument("--dry-run", action="store_true", help="only show what would move")
 

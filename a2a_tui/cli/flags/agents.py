@@ -1,24 +1,21 @@
-"""agent add, list, pause, resume and remove."""
+"""agent, and its actions."""
 
 from typing import Any
 
-from a2a_tui.cli.flags.common import add_bus, add_many, add_verb, count, positive, seconds
-
-PRESETS = ("claude", "codex", "gemini", "cursor", "opencode", "aider")
+from a2a_tui.agents.preset.catalog import PRESETS
+from a2a_tui.cli.flags.common import add_group, add_many, add_verb, count, positive, seconds
 
 
 def declare(verbs: Any) -> None:
-    group = verbs.add_parser("agent", help="add, list, pause, resume or remove agents")
-    add_bus(group)
-    actions = group.add_subparsers(required=True, metavar="ACTION")
+    actions = add_group(verbs, "agent", "add, list, pause or remove agents; set whom they trust")
     add = add_verb(actions, "add", "agents:add", "run an agent here and publish its manifest")
-    add.add_argument("name", metavar="NAME")
+    add.add_argument("name", metavar="NAME", help="how others address it")
     kind = add.add_argument_group("its kind (choose one)")
     kind.add_argument("--command", metavar="CMD", help="reads the request on stdin; has no shell")
-    kind.add_argument("--builtin", choices=["data_analyst"])
+    kind.add_argument("--builtin", choices=["data_analyst"], help="profiles and queries tables")
     kind.add_argument("--person", action="store_true", help="you answer its tasks")
     kind.add_argument("--model", help="a language model; also the model of a builtin or a preset")
-    kind.add_argument("--preset", type=str.lower, choices=PRESETS, help="a coding assistant")
+    kind.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="a coding assistant")
     kind.add_argument("--acp", metavar="CMD", help="an Agent Client Protocol agent")
     kind.add_argument("--a2a", metavar="URL", help="a standard A2A agent to forward tasks to")
     kind.add_argument("--plugin", metavar="NAME", help="a kind that another package provides")
@@ -39,7 +36,7 @@ def declare(verbs: Any) -> None:
     about = "hold each of its results here until you publish it"
     add.add_argument("--review", action="store_true", help=about)
     add_many(add, "--env", "NAME", "an environment variable to pass to it")
-    add.add_argument("--description", metavar="TEXT", default="")
+    add.add_argument("--description", metavar="TEXT", default="", help="for its manifest")
     add.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
     add.add_argument("--lease", metavar="S", type=seconds, help="of a claim (default 300)")
     add.add_argument("--jobs", metavar="N", type=positive, help="its most tasks at a time")

@@ -14,7 +14,7 @@ def declare(verbs: Any) -> None:
     )
     add_many(audit, "--trust", "NAME", "also count what this participant has acknowledged")
     audit.add_argument("--full", action="store_true", help="read every commit again")
-    actions = audit.add_subparsers(metavar="[ACTION]")
+    actions = audit.add_subparsers(title="actions", metavar="[ACTION]")
     seen = add_verb(actions, "acknowledge", "audit:acknowledge", "accept findings, with a reason")
     about = "a finding's id, or a commit for all its findings"
     seen.add_argument("ids", metavar="ID", nargs="+", help=about)

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from a2a_tui.cli.flags.common import add_bus, add_verb
+from a2a_tui.cli.flags.common import add_group, add_verb
 
 
 def declare(verbs: Any) -> None:
-    group = verbs.add_parser("code", help="review the branches of coding tasks")
-    add_bus(group)
-    actions = group.add_subparsers(required=True, metavar="ACTION")
+    actions = add_group(verbs, "code", "review the branches of coding tasks")
     add_verb(actions, "list", "code:list_", "branches, and which of them collide", json=True)
     add_verb(actions, "diff", "code:diff", "a task's changes so far", id=True)
     fix = add_verb(actions, "fix", "code:fix", "send a failed check back to the agent", id=True)

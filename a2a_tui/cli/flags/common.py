@@ -5,6 +5,8 @@ import math
 from pathlib import Path
 from typing import Any
 
+from a2a_tui.cli.help import examples
+
 
 def add_verb(
     verbs: Any,
@@ -15,7 +17,7 @@ def add_verb(
     id: bool = False,
     json: bool = False,
 ) -> argparse.ArgumentParser:
-    verb: argparse.ArgumentParser = verbs.add_parser(name, help=about, description=about)
+    verb = _add_parser(verbs, name, about)
     verb.set_defaults(run=run)
     if bus:
         add_bus(verb)
@@ -23,6 +25,25 @@ def add_verb(
         verb.add_argument("id", metavar="ID", help="a task's id, or a unique start of it")
     if json:
         verb.add_argument("--json", action="store_true", help="print JSON")
+    return verb
+
+
+def add_group(verbs: Any, name: str, about: str) -> Any:
+    """A verb that only holds others."""
+    group = _add_parser(verbs, name, about)
+    add_bus(group)
+    return group.add_subparsers(title="actions", required=True, metavar="ACTION")
+
+
+def _add_parser(verbs: Any, name: str, about: str) -> argparse.ArgumentParser:
+    verb: argparse.ArgumentParser = verbs.add_parser(
+        name,
+        help=about,
+        description=about,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # Or a new flag could break a script that shortens an old one.
+    )
+    verb.epilog = examples(verb.prog)
     return verb
 
 

@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.cli.flags.common import add_bus, add_many, add_verb
+from a2a_tui.cli.flags.common import add_many, add_verb
 
 _KEY = "a public key, a .pub file, or the start of a fingerprint in `key list`"
 
 
 def declare(verbs: Any) -> None:
-    group = add_verb(verbs, "key", "keys:list_", "list, link, rotate or revoke keys", bus=False)
-    add_bus(group)
+    group = add_verb(verbs, "key", "keys:list_", "list, link, rotate or revoke keys")
     group.set_defaults(json=False)
-    actions = group.add_subparsers(metavar="ACTION")
+    actions = group.add_subparsers(title="actions", metavar="[ACTION]")
     add_verb(actions, "list", "keys:list_", "list the keys that this clone knows", json=True)
     link = add_verb(actions, "link", "keys:link", "let another machine of yours sign as you")
     link.add_argument("key", metavar="KEY", nargs="+", help="as `join` printed it there")

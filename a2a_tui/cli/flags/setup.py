@@ -1,4 +1,4 @@
-"""init, join and policy."""
+"""init, join, policy and completion."""
 
 from pathlib import Path
 from typing import Any
@@ -19,3 +19,7 @@ def declare(verbs: Any) -> None:
     policy.add_argument(
         "--auto-requeue", metavar="N", type=count, help="free a stale claim up to N times a task"
     )
+
+    about = "print a script that completes these verbs in a shell"
+    completion = add_verb(verbs, "completion", "completion:completion", about, bus=False)
+    completion.add_argument("shell", choices=["bash", "zsh"])

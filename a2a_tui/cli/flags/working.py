@@ -1,6 +1,6 @@
 """work, compact and sync."""
 
-from argparse import FileType
+from pathlib import Path
 from typing import Any
 
 from a2a_tui.cli.flags.common import add_many, add_verb, count, positive
@@ -21,11 +21,12 @@ def declare(verbs: Any) -> None:
     add_many(work, "--agent", "NAME", "only this agent")
     about = "tasks at a time (default: 1; detached, one for each agent)"
     work.add_argument("--jobs", metavar="N", type=positive, help=about)
-    about = "take finished tasks off the tip; they stay in history, and readable"
+    about = "take key, agents, pins and checkpoint from `key export`; - is stdin"
+    work.add_argument("--runner", metavar="FILE", type=Path, help=about)
+
+    about = "take finished tasks off the tip; they stay readable"
     compact = add_verb(verbs, "compact", "compact:compact", about)
     compact.add_argument(
         "--keep", metavar="N", type=count, required=True, help="the newest to spare"
     )
-    about = "take key, agents, pins and checkpoint from `key export`; - is stdin"
-    work.add_argument("--runner", metavar="FILE", type=FileType("rb"), help=about)
     add_verb(verbs, "sync", "working:sync", "exchange with the remote, and send dropped files")

@@ -1,0 +1,24 @@
+"""completion."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import shtab
+
+from a2a_tui.cli.parser import build_parser
+
+
+def completion(arguments: Namespace) -> int:
+    parser = build_parser()
+    _complete_paths(parser)
+    print(shtab.complete(parser, arguments.shell))
+    return 0
+
+
+def _complete_paths(parser: ArgumentParser) -> None:
+    for action in parser._actions:
+        if action.type is Path or action.metavar == "PATH":
+            vars(action)["complete"] = shtab.DIRECTORY if action.metavar == "DIR" else shtab.FILE
+        elif isinstance(action.choices, dict):
+            for verb in action.choices.values():
+                _complete_paths(verb)
