@@ -1,4 +1,4 @@
-"""Regenerate screenshots/ from a real bus, and the key table in docs/console.md.
+"""Regenerate screenshots/ from a real bus, and the key table in docs/keyboard.md.
 
 Run `python -m scripts.screenshots` in the checkout, with the dev extra and rsvg-convert installed.
 """
@@ -117,7 +117,7 @@ async def branches(scratch):
 
 
 def update_key_table():
-    manual = ROOT / "docs" / "console.md"
+    manual = ROOT / "docs" / "keyboard.md"
     before, title, _ = manual.read_text().partition("## Keys\n\n")
     manual.write_text(before + title + keys.markdown_reference())
 

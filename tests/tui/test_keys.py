@@ -3,7 +3,7 @@ from pathlib import Path
 from a2a_tui.tui import keys
 from tests.tui.driving import console
 
-MANUAL = Path(__file__).parents[2] / "docs" / "console.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "keyboard.md"
 
 
 def test_binding_ids_are_unique():
