@@ -18,7 +18,7 @@ from a2a_tui.operations import setup as _setup
 from a2a_tui.operations import wait as _wait
 from a2a_tui.operations.reading import following as _following
 from a2a_tui.protocol import wording as _wording
-from a2a_tui.protocol.task import REQUEST_HELD as _REQUEST_HELD
+from a2a_tui.protocol.task import Delay as _Delay
 
 __all__ = [
     "Bus",
@@ -110,7 +110,7 @@ class Bus:
         """A task that is running ends once its worker sees this."""
         before = self.get(task_id)
         _cancel.cancel(self._bus, task_id)
-        if before.problem == _REQUEST_HELD:  # It was never on the bus, and is now gone.
+        if before.problem == _Delay.REQUEST_HELD:  # It was never on the bus, and is now gone.
             return replace(before, state="canceled", problem=None)
         return self.get(task_id)
 

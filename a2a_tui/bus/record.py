@@ -12,7 +12,7 @@ from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_
 from a2a_tui.protocol.names import is_safe_id
 from a2a_tui.protocol.request import NativeRequest, Request, parse_request
 from a2a_tui.protocol.response import Response, parse_response
-from a2a_tui.protocol.task import RESULT_HELD, Queue, State, Task
+from a2a_tui.protocol.task import Delay, Queue, State, Task
 from a2a_tui.text import one_line
 
 _CACHED_BYTES = 16_384
@@ -148,7 +148,8 @@ class Record:
             holder=claim.holder if claim else None,
             claimed_at=claim.since if claim else 0.0,
             delivered=delivered,
-            problem=self.problem or (RESULT_HELD if claim and claim.result_held else None),
+            problem=self.problem
+            or (Delay.RESULT_HELD.value if claim and claim.result_held else None),
             check_failed=response is not None and _check_failed(response.result),
         )
 

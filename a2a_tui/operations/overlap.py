@@ -17,6 +17,7 @@ from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.manifest import Manifest, takes
 from a2a_tui.protocol.overlap import is_similar, meeting, scope_of
 from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.task import Delay
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line
 
@@ -47,7 +48,7 @@ def overlap(bus: Bus, draft: Draft, record: Record) -> str | None:
     found = [
         f"{rival} in {', '.join(p or '.' for p in paths[:3])}" for rival, paths in met if paths
     ]
-    return one_line(f"Its scope overlaps {'; '.join(found[:5])}.", 900) if found else None
+    return one_line(f"{Delay.OVERLAP} {'; '.join(found[:5])}.", 900) if found else None
 
 
 def warning_at_send(bus: Bus, draft: Draft, record: Record) -> str | None:

@@ -3,8 +3,15 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-RESULT_HELD = "Its result is held for a person, and is not published."
-REQUEST_HELD = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
+
+class Delay(StrEnum):
+    """Why a sound task does not move. Each is the words with which its `problem` begins."""
+
+    RESULT_HELD = "Its result is held for a person, and is not published."
+    REQUEST_HELD = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
+    APPROVAL = "Awaiting approval."
+    AGENT_PAUSED = "The agent that would take it is paused."
+    OVERLAP = "Its scope overlaps"
 
 
 class State(StrEnum):
@@ -60,3 +67,12 @@ class Task:
     """Why the task is invalid or cannot move."""
     check_failed: bool = False
     """Whether its answer is code that did not pass the gate."""
+
+    @property
+    def delay(self) -> Delay | None:
+        return next(filter(self.problem.startswith, Delay), None) if self.problem else None
+
+    @property
+    def is_held(self) -> bool:
+        """Its request or its result waits for a person's leave to be published."""
+        return self.delay in (Delay.REQUEST_HELD, Delay.RESULT_HELD)

@@ -5,7 +5,7 @@ from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations import escalations
 from a2a_tui.operations.cancel import reject
-from a2a_tui.protocol.task import REQUEST_HELD
+from a2a_tui.protocol.task import Delay
 from tests.holds.fakes import TOKEN, is_in_git
 
 
@@ -19,7 +19,7 @@ def test_a_request_is_held_while_others_flow_and_goes_once_released(world, ann):
     assert ann.drain()
     assert ann.states() == {held: "submitted", clean: "completed"}
     task = ann.show(held[:8]).task
-    assert (task.delivered, task.problem) == (False, REQUEST_HELD)
+    assert (task.delivered, task.problem) == (False, Delay.REQUEST_HELD)
     assert not is_in_git(world.remote, TOKEN) and not is_in_git(ann.root, TOKEN)
 
     (case,) = ann.escalations()
@@ -48,7 +48,7 @@ def test_a_dropped_request_stays_on_disk(world, ann, action):
     ann.drop("fine", recipient_id="echo")
     assert len(ann.sync().held) == 1
     assert "inbox/fine.json" in world.paths() and not is_in_git(world.remote, TOKEN)
-    assert ann.show("leak").task.problem == REQUEST_HELD
+    assert ann.show("leak").task.problem == Delay.REQUEST_HELD
     if action == "edit":
         ann.drop("leak", recipient_id="echo")
     else:

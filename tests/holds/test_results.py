@@ -7,7 +7,7 @@ from a2a_tui.local.runs import Run
 from a2a_tui.operations import person
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.operations.cancel import cancel
-from a2a_tui.protocol.task import RESULT_HELD
+from a2a_tui.protocol.task import Delay
 from tests.holds.fakes import TOKEN, is_in_git, noise
 from tests.support.world import shell
 
@@ -34,7 +34,7 @@ def test_a_result_waits_through_restarts_and_is_published_as_it_was(world, ann, 
     bob.sync()
     for viewer in (ann, bob):
         shown = viewer.show(held)
-        assert (shown.task.state, shown.task.problem) == ("working", RESULT_HELD)
+        assert (shown.task.state, shown.task.problem) == ("working", Delay.RESULT_HELD)
         assert shown.response is None
     assert bob.escalations() == [] and not is_in_git(world.remote, DRAFT)
 

@@ -12,11 +12,8 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import awaiting_approval, why_no_agent
 from a2a_tui.operations.agents import AgentInfo, agents_in
 from a2a_tui.operations.overlap import overlap
-from a2a_tui.protocol.task import REQUEST_HELD, Queue, State, Task
+from a2a_tui.protocol.task import Delay, Queue, State, Task
 from a2a_tui.text import one_line
-
-AGENT_PAUSED = "The agent that would take it is paused."
-AWAITING_APPROVAL = "Awaiting approval."
 
 
 def open_tasks(bus: Bus) -> list[Task]:
@@ -60,19 +57,15 @@ def listing(bus: Bus) -> Listing:
     return tasks.changed(changes)
 
 
-def is_held(task: Task) -> bool:
-    return task.state is State.SUBMITTED and (task.problem or "").startswith(AWAITING_APPROVAL)
-
-
 def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
     if not why_no_agent(draft, record, [agent for agent in agents if not agent.paused]):
         held = awaiting_approval(bus, draft, record)
-        return f"{AWAITING_APPROVAL} {held[1]}" if held else overlap(bus, draft, record)
-    return why_no_agent(draft, record, agents) or AGENT_PAUSED
+        return f"{Delay.APPROVAL} {held[1]}" if held else overlap(bus, draft, record)
+    return why_no_agent(draft, record, agents) or Delay.AGENT_PAUSED.value
 
 
 def held_task(record: Record) -> Task:
-    return replace(record.summary(delivered=False), problem=REQUEST_HELD)
+    return replace(record.summary(delivered=False), problem=Delay.REQUEST_HELD.value)
 
 
 def unsendable_task(task_id: str, problem: str | None) -> Task:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from a2a_tui.operations.reading.tasks import AGENT_PAUSED, is_held
 from a2a_tui.protocol.escalation import Kind
-from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
+from a2a_tui.protocol.task import Delay, State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.words import SIGNS, age
 
@@ -84,14 +83,16 @@ def _why_stuck(row: TaskRow) -> str | None:
     task = row.task
     if task.state is State.INVALID:
         return "invalid"
-    if is_held(task):
+    if task.delay is Delay.APPROVAL:
         return "awaiting approval"
     if row.escalation not in (None, Kind.NO_AGENT):
         return _REASONS.get(row.escalation or Kind.NO_AGENT, "needs you")
-    if task.problem in (REQUEST_HELD, RESULT_HELD):
+    if task.is_held:
         return "held"
     if not task.delivered:
         return "not delivered"
+    if task.delay is Delay.OVERLAP:
+        return _REASONS[Kind.OVERLAP]
     if task.state is State.SUBMITTED and (task.problem or row.escalation):
-        return "agent paused" if task.problem == AGENT_PAUSED else "no agent"
+        return "agent paused" if task.delay is Delay.AGENT_PAUSED else "no agent"
     return "invalid" if task.problem else None

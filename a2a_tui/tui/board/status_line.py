@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from a2a_tui.bus.link import Link
-from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
+from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.words import age
 
@@ -86,7 +86,7 @@ def _worker(status: Status) -> tuple[str, str]:
 
 
 def _counts(status: Status) -> list[tuple[str, str]]:
-    tasks = [t for t in status.open_tasks if t.problem not in (REQUEST_HELD, RESULT_HELD)]
+    tasks = [t for t in status.open_tasks if not t.is_held]
     elsewhere = sum(task.state is State.WORKING for task in tasks) - status.running_here
     is_host = not (status.is_detached or status.is_read_only)
     counts = (

@@ -11,11 +11,10 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.live_logs import log_path
 from a2a_tui.operations.reading.glance import Excerpt, glance
 from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
-from a2a_tui.operations.reading.tasks import AWAITING_APPROVAL, is_held
 from a2a_tui.operations.reading.timeline import timeline
 from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
-from a2a_tui.protocol.task import REQUEST_HELD, RESULT_HELD, State, Task
+from a2a_tui.protocol.task import Delay, State, Task
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui.code.result import coding_result
@@ -139,14 +138,14 @@ def _standing(task: Task) -> list[Text]:
     route = " → ".join(filter(None, (task.sender_id, agent)))
     facts = one_line(" · ".join(filter(None, (route, task.method))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
-    if is_kept_back := task.problem in (REQUEST_HELD, RESULT_HELD):
+    if task.is_held:
         state = "held"
-    state = "awaiting approval" if is_held(task) else state
+    state = "awaiting approval" if task.delay is Delay.APPROVAL else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
-    if not (task.delivered or is_kept_back):
+    if not (task.delivered or task.is_held):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
-        lines.append(plain(task.problem.removeprefix(f"{AWAITING_APPROVAL} "), "yellow"))
+        lines.append(plain(task.problem.removeprefix(f"{Delay.APPROVAL} "), "yellow"))
     return lines
 
 
