@@ -1,8 +1,6 @@
 """Run one handler process and read its result."""
 
 import os
-import selectors
-import signal
 import subprocess
 import threading
 import time
@@ -15,12 +13,13 @@ from typing import Any, Protocol
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.system.pipes import pump
 from a2a_tui.system.processes import MARK, end_group, end_marked, spawn_apart
+from a2a_tui.system.signals import TERMINATED
 from a2a_tui.text import size_in_words
 
 _GRACE_SECONDS = 5
 _QUOTED_BYTES = 2000
-_TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 _SHUTDOWN_SECONDS = 2
 
 
@@ -67,9 +66,7 @@ class Command:
                 raise
             end_group(process.pid, force=True)
         # A shutdown signals every process, in any order. That is no failure of the task.
-        if process.returncode and stop.wait(
-            _SHUTDOWN_SECONDS * (process.returncode in _TERMINATED)
-        ):
+        if process.returncode and stop.wait(_SHUTDOWN_SECONDS * (process.returncode in TERMINATED)):
             raise Interrupted
         return output.result(process.returncode)
 
@@ -77,32 +74,15 @@ class Command:
         self, process: subprocess.Popen[bytes], output: "_Output", stop: threading.Event
     ) -> None:
         deadline = time.monotonic() + self.timeout
-        with selectors.DefaultSelector() as selector:
-            for pipe, take in (process.stdout, output.take_out), (process.stderr, output.take_log):
-                assert pipe
-                selector.register(pipe, selectors.EVENT_READ, take)
-            drain_until = None
-            while True:
-                # Not until the pipes close: a child left in the background keeps them open.
-                if drain_until is None and process.poll() is not None:
-                    drain_until = time.monotonic() + 0.2
-                ready = selector.select(0 if drain_until else 0.1) if selector.get_map() else []
-                for key, _ in ready:
-                    if chunk := os.read(key.fd, 1 << 20):
-                        key.data(chunk)
-                    else:
-                        selector.unregister(key.fileobj)
-                if drain_until:
-                    if not ready or time.monotonic() > drain_until:
-                        return
-                elif stop.is_set():
-                    raise Interrupted
-                elif time.monotonic() > deadline:
-                    message = f"the handler timed out after {self.timeout:g} s"
-                    raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
-                elif not selector.get_map():
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(0.1)
+
+        def check() -> None:
+            if stop.is_set():
+                raise Interrupted
+            if time.monotonic() > deadline:
+                message = f"the handler timed out after {self.timeout:g} s"
+                raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
+
+        pump(process, output.take_out, output.take_log, check)
 
 
 class _Output:

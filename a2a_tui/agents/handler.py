@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from a2a_tui.errors import InputError
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.wording import request_text
 
@@ -75,6 +76,7 @@ def run_handler(handler: Callable[[Job], dict[str, Any]]) -> None:
     )
     try:
         print(json.dumps(handler(job), allow_nan=False))
-    except TaskFailed as failure:
-        print(json.dumps({"error": {"code": failure.code, "message": str(failure)}}))
+    except (TaskFailed, InputError) as failure:
+        code = failure.code if isinstance(failure, TaskFailed) else ErrorCode.HANDLER_FAILED
+        print(json.dumps({"error": {"code": code, "message": str(failure)}}))
         sys.exit(1)

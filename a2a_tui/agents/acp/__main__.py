@@ -2,16 +2,12 @@ import asyncio
 from typing import Any
 
 from a2a_tui.agents.acp.setup import prepare
-from a2a_tui.agents.handler import Job, TaskFailed, run_handler
+from a2a_tui.agents.handler import Job, run_handler
 from a2a_tui.agents.kinds import own_settings
-from a2a_tui.errors import InputError
 
 
 def answer(job: Job) -> dict[str, Any]:
-    try:
-        agent = prepare(own_settings())
-    except InputError as error:
-        raise TaskFailed(str(error)) from None
+    agent = prepare(own_settings())
     from a2a_tui.agents.acp.session import converse
 
     return asyncio.run(converse(agent, job))

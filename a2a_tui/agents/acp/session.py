@@ -4,7 +4,6 @@ import asyncio
 import os
 import shlex
 import shutil
-import signal
 import sys
 from contextlib import suppress
 from typing import Any, cast
@@ -23,6 +22,7 @@ from a2a_tui.agents.assistant import (
 )
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.system.signals import exit_as_terminated, on_terminate
 from a2a_tui.text import one_line
 
 _AUTH_REQUIRED = acp.RequestError.auth_required().code
@@ -87,7 +87,7 @@ async def _open_session(connection: acp.Agent, name: str, job: Job) -> str:
 async def _prompt(connection: acp.Agent, session: str, text: str, listener: Listener) -> str:
     """Returns why the turn ended."""
     told_to_stop = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_stop.set)
+    on_terminate(asyncio.get_running_loop(), told_to_stop.set)
 
     async def relay_cancel() -> None:
         await told_to_stop.wait()
@@ -101,8 +101,7 @@ async def _prompt(connection: acp.Agent, session: str, text: str, listener: List
     finally:
         relay.cancel()
         if told_to_stop.is_set():
-            # The status by which the worker tells a shutdown from a failure.
-            os._exit(128 + signal.SIGTERM)
+            exit_as_terminated()
 
 
 def _explained(name: str, error: acp.RequestError) -> str:

@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-import unicodedata
+
+from rich.cells import cell_len
 
 from a2a_tui.text import one_line
 
@@ -28,7 +29,7 @@ def bullets(items: list[str]) -> str:
 def table(header: list[str], rows: list[list[str]], right: set[int]) -> str:
     """A padded table in which the widest columns are cut until it fits."""
     places = range(len(header))
-    widths = [max(3, *(_width(escaped(row[at])) for row in [header, *rows])) for at in places]
+    widths = [max(3, *(cell_len(escaped(row[at])) for row in [header, *rows])) for at in places]
     room = 80 - 3 * len(header) - 1
     widths = [min(width, room) for width in widths]
     while sum(widths) > room:
@@ -40,11 +41,7 @@ def table(header: list[str], rows: list[list[str]], right: set[int]) -> str:
 
 def _cell(text: str, width: int, right: bool) -> str:
     limit = width
-    while _width(cell := escaped(text, limit)) > width:
+    while cell_len(cell := escaped(text, limit)) > width:
         limit -= 1
-    padding = " " * (width - _width(cell))
+    padding = " " * (width - cell_len(cell))
     return padding + cell if right else cell + padding
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)

@@ -14,12 +14,8 @@ from a2a_tui.agents.analyst.reading.conventions import (
     without_conventions,
 )
 from a2a_tui.agents.analyst.report import profile_report
-from a2a_tui.agents.analyst.wishes import (
-    beyond_profiling,
-    columns_wanted,
-    parent_part,
-    wants_detail,
-)
+from a2a_tui.agents.analyst.thread import parent_result
+from a2a_tui.agents.analyst.wishes import beyond_profiling, columns_wanted, wants_detail
 from a2a_tui.agents.handler import Job
 from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.text import one_line
@@ -70,7 +66,7 @@ def profile_tables(job: Job, database: Database) -> dict[str, Any]:
 
 
 def _parent_tables(job: Job) -> list[dict[str, Any]]:
-    tables = parent_part(job, "response.json", "result").get("tables")
+    tables = parent_result(job).get("tables")
     return [each for each in tables if isinstance(each, dict)] if isinstance(tables, list) else []
 
 
@@ -134,7 +130,7 @@ def _changes(
     kept, replaced = [], []
     if not inherited:
         replaced.append("the data and every figure, from the new attachments")
-    elif said or "columns" not in parent_part(job, "response.json", "result"):
+    elif said or "columns" not in parent_result(job):
         kept.append("the parent's data")
         replaced.append("the parent's answer, by a fresh profile")
     else:

@@ -21,5 +21,7 @@ def prepare(agent: AgentConfig) -> AgentConfig:
         description += " Defines metrics and summarises reports with a model."
     elif wanting := [name for name in agent.capabilities if name in WITH_A_MODEL]:
         raise InputError(f"{wanting[0]} needs a model: {HOW_TO_ADD_A_MODEL}")
-    defaults = {"trust": [ANYONE], "capabilities": served, "description": description}
+    # A model costs money, so with one the analyst trusts whom any other agent would.
+    trust = [] if agent.model else [ANYONE]
+    defaults = {"trust": trust, "capabilities": served, "description": description}
     return agent.model_copy(update={k: v for k, v in defaults.items() if not getattr(agent, k)})

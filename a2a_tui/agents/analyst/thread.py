@@ -36,6 +36,10 @@ def steps_of(job: Job) -> list[Step]:
     return steps
 
 
+def parent_result(job: Job) -> dict[str, Any]:
+    return next((step.result for step in steps_of(job)[1:]), {})
+
+
 def invalid(message: str) -> TaskFailed:
     return TaskFailed(message, ErrorCode.INVALID_PARAMS)
 

@@ -1,11 +1,7 @@
-"""What a follow-up asks for, and what the profile before it held."""
+"""What a follow-up asks for."""
 
-import json
 import re
 import unicodedata
-from typing import Any
-
-from a2a_tui.agents.handler import Job
 
 _DETAIL = re.compile(
     r"\b(quantile|quartile|percentile|median|frequen|most common|top values|distribution|detail)",
@@ -48,17 +44,6 @@ def beyond_profiling(text: str, names: list[str]) -> str:
     """A word that asks for filtering, grouping or the like and is no part of a column's name."""
     named = {word for name in names for word in _folded(name).split()}
     return next((word[0] for word in _BEYOND.finditer(_folded(text)) if word[0] not in named), "")
-
-
-def parent_part(job: Job, file_name: str, key: str) -> dict[str, Any]:
-    """An object from the parent's request or response, which anyone may have written."""
-    if not job.context_dir:
-        return {}
-    try:
-        part = json.loads((job.context_dir / file_name).read_bytes())[key]
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
-    return part if isinstance(part, dict) else {}
 
 
 def _folded(text: str) -> str:

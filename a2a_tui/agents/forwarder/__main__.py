@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,13 @@ from a2a_tui import extras
 from a2a_tui.agents.forwarder.journal import DIRECTORY_VARIABLE, Journal
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
 from a2a_tui.agents.kinds import own_settings
-from a2a_tui.errors import InputError
+from a2a_tui.system.signals import exit_as_terminated, on_terminate
 
 _JOURNAL = Journal(Path(os.environ[DIRECTORY_VARIABLE]))
 
 
 async def forward(job: Job) -> dict[str, Any]:
-    try:
-        extras.require("a2a", "a2a")
-    except InputError as error:
-        raise TaskFailed(str(error)) from None
+    extras.require("a2a", "a2a")
     from a2a_tui.agents.forwarder.forwarding import Forwarding
     from a2a_tui.agents.forwarder.remote import Remote
 
@@ -32,9 +28,9 @@ async def forward(job: Job) -> dict[str, Any]:
         if forwarding.is_unconfirmed:
             loop.call_later(0.05, stop)
         else:
-            os._exit(128 + signal.SIGTERM)
+            exit_as_terminated()
 
-    loop.add_signal_handler(signal.SIGTERM, stop)
+    on_terminate(loop, stop)
     async with remote.connected():
         return await forwarding.carry_out()
 

@@ -3,9 +3,9 @@
 import asyncio
 import math
 import re
-from urllib.parse import urlsplit
 
 from a2a_tui import extras
+from a2a_tui.agents.endpoint import check_endpoint
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
@@ -47,17 +47,7 @@ def retry_seconds(agent: AgentConfig) -> float:
 
 
 def _check(agent: AgentConfig) -> None:
-    try:
-        parts = urlsplit(agent.a2a or "")
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable:
-        raise InputError("--a2a must be a URL such as http://localhost:9999")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InputError("--a2a takes no password, ? or #: name the key with --key-env")
-    if agent.key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", agent.key_env):
-        raise InputError("--key-env takes the name of an environment variable, not the key")
+    check_endpoint("--a2a", agent.a2a or "", agent.key_env, "http://localhost:9999")
     if unknown := sorted(set(agent.options) - {_RETRY}):
         raise InputError(f"an A2A agent has no option '{unknown[0]}', only {_RETRY}")
     if agent.base_url or agent.instructions:

@@ -12,7 +12,6 @@ from a2a_tui.agents.model.client import CUT_OFF, Reply, TooLong, ask
 from a2a_tui.agents.model.fitting import Piece
 from a2a_tui.agents.model.saving import save, saving_problem
 from a2a_tui.agents.model.setup import context_characters
-from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.text import one_line
@@ -22,10 +21,7 @@ _SMALLEST_SHARE = 500
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
-    try:
-        budget = context_characters(agent)
-    except InputError as error:
-        raise TaskFailed(str(error)) from None
+    budget = context_characters(agent)
     briefing = Briefing(agent, job, budget)
     reply, shown = _ask_until_it_fits(agent, job, briefing.pieces, budget)
     shortened = list(dict.fromkeys(piece.name for piece in shown if piece.is_shortened))

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.model.setup import prepare, request_fields
-from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.codes import ErrorCode
@@ -42,10 +41,7 @@ def complete(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> st
 
 
 def ask(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> Reply:
-    try:
-        agent = prepare(agent)
-    except InputError as error:
-        raise TaskFailed(str(error)) from None
+    agent = prepare(agent)
     key = _key(agent)
 
     def hidden(text: str) -> str:

@@ -1,11 +1,10 @@
 """Where a model is served, and with which settings."""
 
 import json
-import re
 from typing import Any
-from urllib.parse import urlsplit
 
 from a2a_tui import extras
+from a2a_tui.agents.endpoint import check_endpoint
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 
@@ -26,9 +25,10 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     if agent.kind == "model" and agent.role == "data_analyst":
         raise InputError("a model alone cannot query tables: add --builtin data_analyst")
     agent = _with_provider(agent)
-    _check_url(agent.base_url or "")
-    if agent.key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", agent.key_env):
-        raise InputError("--key-env takes the name of an environment variable, not the key")
+    url = agent.base_url or ""
+    check_endpoint("--base-url", url, agent.key_env, "http://localhost:8080/v1")
+    if url.rstrip("/").endswith("/chat/completions"):
+        raise InputError("give --base-url without /chat/completions")
     if taken := _OUR_FIELDS & agent.options.keys():
         raise InputError(f"{min(taken)} cannot be set with --option")
     context_characters(agent)
@@ -63,20 +63,6 @@ def _with_provider(agent: AgentConfig) -> AgentConfig:
     options = (_OLLAMA_OPTIONS if prefix.lower() == "ollama" else {}) | agent.options
     filled = {"model": name, "base_url": base_url, "key_env": agent.key_env or key_env}
     return agent.model_copy(update={**filled, "options": options})
-
-
-def _check_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable:
-        raise InputError("--base-url must be a URL such as http://localhost:8080/v1")
-    if "@" in parts.netloc or parts.query:
-        raise InputError("--base-url takes no password or query: name the key with --key-env")
-    if parts.path.rstrip("/").endswith("/chat/completions"):
-        raise InputError("give --base-url without /chat/completions")
 
 
 def _typed(text: str) -> Any:

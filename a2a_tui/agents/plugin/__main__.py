@@ -17,9 +17,9 @@ def answer(job: Job) -> dict[str, Any]:
     with redirect_stdout(sys.stderr):
         try:
             handler = load(agent.plugin or "")
-        except InputError as error:
+        except InputError:
             job.log("If the package is found through PYTHONPATH, give the agent --env PYTHONPATH.")
-            raise TaskFailed(str(error)) from None
+            raise
         result = handler(job, options)
     if not isinstance(result, dict):
         raise TaskFailed(f"the kind '{agent.plugin}' returned {type(result).__name__}, not a dict")

@@ -13,17 +13,13 @@ from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.agents.preset.catalog import Preset, opencode_rules
 from a2a_tui.agents.preset.events import Transcript, aider_reply
 from a2a_tui.agents.preset.setup import checked_preset, policy_of
-from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.files import regular_files, remove_tree
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
-    try:
-        preset = checked_preset(agent)
-    except InputError as error:
-        raise TaskFailed(str(error)) from None
+    preset = checked_preset(agent)
     job.log(f"{agent.preset} runs with permissions '{policy_of(agent)}', and cannot ask for more")
     # Among the run's own directories, which the worker clears even after a kill.
     scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))

@@ -15,6 +15,12 @@ def test_without_a_model_nothing_is_promised(ask):
         prepare(AgentConfig(builtin="data_analyst", capabilities=["metric_definition"]))
 
 
+def test_with_a_model_it_no_longer_trusts_anyone():
+    pytest.importorskip("openai")
+    assert prepare(AgentConfig(builtin="data_analyst")).trusts_anyone
+    assert not prepare(AgentConfig(builtin="data_analyst", model="ollama/small")).trusts_anyone
+
+
 def test_the_model_writes_from_the_real_profile_and_may_ask(world, ann, tmp_path):
     pytest.importorskip("openai")
     (data := tmp_path / "orders.csv").write_text("price\n3\n4\n8\n")

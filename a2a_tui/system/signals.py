@@ -1,0 +1,50 @@
+"""Being told to stop: by Ctrl+C, by a service manager, or by a terminal that closes."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
+"""The exit statuses of a process that was told to stop."""
+
+
+def on_any_stop(stop: Callable[[], None]) -> None:
+    """A second signal ends the process at once. One that is ignored, as under nohup, stays so."""
+
+    def handle(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        # From another thread: this handler may have interrupted the holder of a lock.
+        threading.Thread(target=stop).start()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, handle)
+
+
+def on_terminate(loop: "AbstractEventLoop", stop: Callable[[], object]) -> None:
+    loop.add_signal_handler(signal.SIGTERM, stop)
+
+
+def on_hang_up(loop: "AbstractEventLoop", stop: Callable[[], object]) -> None:
+    loop.add_signal_handler(signal.SIGHUP, stop)
+
+
+def exit_as_terminated() -> NoReturn:
+    """By this status a worker tells a shutdown from a failure."""
+    os._exit(128 + signal.SIGTERM)
+
+
+@contextmanager
+def leaving_interrupts_to_children() -> Iterator[None]:
+    # A handler, unlike SIG_IGN, is not inherited.
+    before = signal.signal(signal.SIGINT, lambda number, frame: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
