@@ -15,6 +15,7 @@ from a2a.utils.task import apply_history_length, validate_history_length
 from google.protobuf.json_format import ParseDict
 
 from a2a_tui.errors import BusError, InputError
+from a2a_tui.gateway.allowance import Allowance
 from a2a_tui.gateway.desk import Desk
 from a2a_tui.gateway.keep_alive import expect_delay
 from a2a_tui.gateway.messages import exact_message, is_slow_to_read
@@ -121,7 +122,7 @@ class Handler(RequestHandler):
     async def _look(self, task_id: str) -> Seen:
         def look() -> Seen:
             view = self._desk.view(task_id)
-            return ParseDict(view.task(), types.Task()), view.state
+            return ParseDict(view.task(Allowance()), types.Task()), view.state
 
         return await _in_thread(look)
 

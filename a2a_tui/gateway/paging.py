@@ -6,6 +6,7 @@ from a2a.utils.constants import DEFAULT_LIST_TASKS_PAGE_SIZE
 from a2a.utils.errors import InvalidParamsError
 from google.protobuf.json_format import ParseDict
 
+from a2a_tui.gateway.allowance import Allowance
 from a2a_tui.gateway.views import TaskView, state_name
 
 
@@ -20,8 +21,9 @@ def page_of(views: list[TaskView], asked: types.ListTasksRequest) -> types.ListT
             raise InvalidParamsError("the pageToken is not one that this server gave")
         rest = [view for view in matching if _order(view) < cursor.sort_key()]
     page = types.ListTasksResponse(page_size=size, total_size=len(matching))
+    allowance = Allowance()
     for view in rest[:size]:
-        task = ParseDict(view.task(artifacts=asked.include_artifacts), types.Task())
+        task = ParseDict(view.task(allowance, artifacts=asked.include_artifacts), types.Task())
         page.tasks.append(rules.apply_history_length(task, asked))
     if len(rest) > size:
         page.next_page_token = rules.encode_list_tasks_cursor(_position(rest[size - 1]))

@@ -8,8 +8,9 @@ from typing import Any
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
+from a2a_tui.gateway.allowance import Allowance
 from a2a_tui.operations.conversation import all_steps, last_step, next_step, open_questions
-from a2a_tui.operations.reading.detail import artifacts_of, task_detail
+from a2a_tui.operations.reading.detail import Artifact, artifacts_of, task_detail
 from a2a_tui.protocol import a2a
 from a2a_tui.protocol.conversation import REPLY, derived_id
 from a2a_tui.protocol.layout import Place
@@ -62,15 +63,17 @@ class TaskView:
         asking = (step for step in steps if step.summary().state is State.INPUT_REQUIRED)
         return [(step, next_step(self._bus, self._draft, step)) for step in asking]
 
-    def task(self, *, artifacts: bool = True) -> Json:
-        task = {"id": self.id, "contextId": self.context_id, "status": self._status()}
-        return task | {"history": self._history(), "artifacts": self._artifacts(artifacts)}
+    def task(self, allowance: Allowance, *, artifacts: bool = True) -> Json:
+        task = {"id": self.id, "contextId": self.context_id, "status": self._status(allowance)}
+        found = self._artifacts(allowance) if artifacts else []
+        return task | {"history": self._history(), "artifacts": found}
 
-    def _status(self) -> Json:
+    def _status(self, allowance: Allowance) -> Json:
         moment = datetime.fromtimestamp(self.updated, UTC).isoformat(timespec="milliseconds")
         status: Json = {"state": state_name(self.state), "timestamp": moment}
         if self.asking:
-            status["message"] = self._question(self.asking, with_files=True)
+            files = [_file_part(file, allowance) for file in artifacts_of(self.asking)]
+            status["message"] = self._question(self.asking, *files)
         elif note := as_unicode(self._note()):
             status["message"] = self._message("AGENT", derived_id(self.id, note), [{"text": note}])
         return status
@@ -90,7 +93,7 @@ class TaskView:
     def _history(self) -> list[Json]:
         messages = [self._said(self.first)]
         for question, reply in self.exchanges:
-            messages.append(self._question(question, with_files=False))
+            messages.append(self._question(question))
             # Canceling a question makes a reply too, which nobody said.
             if reply and (a2a_fields(reply) or reply.summary().state is not State.CANCELED):
                 messages.append(self._said(reply))
@@ -110,27 +113,28 @@ class TaskView:
             message["metadata"] = a2a.data_part(fields["metadata"])["data"]
         return message
 
-    def _question(self, step: Record, *, with_files: bool) -> Json:
+    def _question(self, step: Record, *files: Json) -> Json:
         text = result_text(step.response.result) if step.response else ""
-        files = artifacts_of(step) if with_files else ()
-        parts = [{"text": as_unicode(text)}]
-        parts += [a2a.file_part(as_unicode(file.name), file.read()) for file in files]
+        parts = [{"text": as_unicode(text)}, *files]
         return self._message("AGENT", derived_id(step.id, f"{REPLY} wanted"), parts)
 
     def _message(self, role: str, message_id: str, parts: list[Json]) -> Json:
         where = {"taskId": self.id, "contextId": self.context_id}
         return {"messageId": message_id, "role": f"ROLE_{role}", "parts": parts, **where}
 
-    def _artifacts(self, wanted: bool) -> list[Json]:
-        if not (wanted and self.state is State.COMPLETED and self.last.response):
+    def _artifacts(self, allowance: Allowance) -> list[Json]:
+        if not (self.state is State.COMPLETED and self.last.response):
             return []
         found = []
         if (result := self.last.response.result) not in ({}, {"text": ""}):
             parts = a2a.result_parts(result, {})
             found.append({"artifactId": "result", "name": "result", "parts": parts})
         for file in artifacts_of(self.last):
-            name, media_type, about = as_unicode([file.name, file.type, file.description])
-            part = a2a.file_part(name, file.read()) | {"mediaType": media_type}
+            name, about = as_unicode([file.name, file.description])
             described = {"artifactId": f"file:{name}", "name": name, "description": about}
-            found.append(described | {"parts": [part]})
+            found.append(described | {"parts": [_file_part(file, allowance)]})
         return found
+
+
+def _file_part(file: Artifact, allowance: Allowance) -> Json:
+    return allowance.part(file, *as_unicode([file.name, file.type]))

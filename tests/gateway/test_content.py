@@ -60,6 +60,28 @@ def test_an_answer_that_protobuf_cannot_hold_is_still_delivered(world, gateway):
     assert gateway.listed(includeArtifacts=True) == [task_id]
 
 
+def test_files_past_a_responses_limit_are_named_and_not_loaded(world, gateway):
+    task_ids = [gateway.send()["id"] for _ in range(2)]
+    plain = world.plain_clone()
+    for task_id in task_ids:
+        plain.answer(task_id)
+        plain.write(f"outbox/{task_id}/a.bin", bytes(48 * 2**20))
+        plain.write(f"outbox/{task_id}/b.bin", bytes(48 * 2**20))
+        plain.write(f"outbox/{task_id}/c.txt", "small")
+    plain.push()
+    task = eventually(lambda: "artifacts" in (seen := gateway.task(task_ids[0])) and seen)
+    _, first, second, small = (artifact["parts"][0] for artifact in task["artifacts"])
+    assert (len(first["raw"]), small["raw"]) == (64 * 2**20, "c21hbGw=")
+    assert f"outbox/{task_ids[0]}/b.bin" in second["text"]
+    page = gateway.call("ListTasks", includeArtifacts=True)["result"]["tasks"]
+    parts = [artifact["parts"][0] for task in page for artifact in task["artifacts"]]
+    assert sorted(part["filename"] for part in parts if "raw" in part) == [
+        "a.bin",
+        "c.txt",
+        "c.txt",
+    ]
+
+
 def test_version_0_3(gateway, bob):
     def call(method, **params):
         body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
