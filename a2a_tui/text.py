@@ -17,8 +17,19 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def short_id(task_id: str) -> str:
+    """The start of a UUID serves as its id; a chosen id stays whole."""
+    is_uuid = re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", task_id)
+    return task_id[:8] if is_uuid else one_line(task_id)
+
+
 def size_in_words(size: int) -> str:
     for unit, step in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
         if size >= step:
             return f"{size / step:.3g} {unit}" if size < 1000 * step else f"{size // step} {unit}"
     return f"{size} B"
+
+
+def encodable(text: str) -> str:
+    """Spell out lone surrogates, such as stand for the undecodable bytes of a file's name."""
+    return text.encode(errors="backslashreplace").decode()

@@ -4,11 +4,11 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from a2a_tui.cli.output import say, short, show, show_json, show_table
+from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.sending import report
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations import code
-from a2a_tui.text import one_line
+from a2a_tui.text import one_line, short_id
 
 
 def list_(arguments: Namespace) -> int:
@@ -17,17 +17,17 @@ def list_(arguments: Namespace) -> int:
         show_json([_as_json(branch) for branch in branches])
     elif branches:
         rows = (
-            (short(b.task_id), b.state, b.check or "", str(len(b.files)), one_line(b.title, 45))
+            (short_id(b.task_id), b.state, b.check or "", str(len(b.files)), one_line(b.title, 45))
             for b in branches
         )
         show_table(("ID", "STATE", "CHECK", "FILES", "TASK"), rows)
         for met in dict.fromkeys(met for branch in branches for met in branch.collisions):
             how = "conflict in" if met.conflicts else "merge cleanly, though both change"
             paths = one_line(", ".join(met.conflicts or met.shared))
-            show(f"{' and '.join(map(short, met.task_ids))} {how} {paths}")
+            show(f"{' and '.join(map(short_id, met.task_ids))} {how} {paths}")
         for branch in (branch for branch in branches if branch.base_conflicts):
             paths = one_line(", ".join(branch.base_conflicts))
-            show(f"{short(branch.task_id)} conflicts with {branch.base_branch} in {paths}")
+            show(f"{short_id(branch.task_id)} conflicts with {branch.base_branch} in {paths}")
     else:
         say("no coding task has a branch here")
     return 0

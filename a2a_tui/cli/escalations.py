@@ -10,11 +10,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from a2a_tui.cli.output import as_json, say, short, show, show_json
+from a2a_tui.cli.output import as_json, say, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
-from a2a_tui.text import one_line
+from a2a_tui.text import one_line, short_id
 
 _COMPARED_LINES = 2000
 _FRESH_SECONDS = 60
@@ -68,14 +68,14 @@ def _as_json(escalation: Escalation) -> dict[str, Any]:
 
 
 def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
-    task = f"  task {short(escalation.task_id)}" if escalation.task_id else ""
+    task = f"  task {short_id(escalation.task_id)}" if escalation.task_id else ""
     yield f"{escalation.id}  {escalation.kind}{task}"
     for line in escalation.detail.splitlines():
         wrapped = textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield from (f"  {part}" for part in wrapped)
     yield from (f"    {line}".rstrip() for line in _sides(escalation, in_full=in_full))
     if escalation.kind in ANSWERABLE:
-        yield f"  To answer: a2a-tui answer {shlex.quote(short(escalation.task_id or ''))} TEXT"
+        yield f"  To answer: a2a-tui answer {shlex.quote(short_id(escalation.task_id or ''))} TEXT"
     yield "  Otherwise:" if escalation.kind in ANSWERABLE else "  Actions, the safest first:"
     width = max(len(action.name) for action in escalation.actions)
     yield from (f"    {action.name:{width}}  {action.label}" for action in escalation.actions)

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.cli.output import as_json, as_table, short
+from a2a_tui.cli.output import as_json, as_table
 from a2a_tui.operations.reading.detail import Artifact, Detail
 from a2a_tui.protocol.wording import result_text
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.text import one_line, short_id, size_in_words
 
 
 def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
     """Unless `in_full`, a result that sums itself up is given by its summary."""
-    task, named = detail.task, shlex.quote(short(detail.task.id))
+    task, named = detail.task, shlex.quote(short_id(detail.task.id))
     last = []
     match detail.response:
         case {"error": {"code": code, "message": message}}:
@@ -35,13 +35,13 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
     return "\n".join([body, *(_file(root, file) for file in detail.artifacts), *last])
 
 
-def _notes(result: dict[str, Any]) -> Iterator[str]:
+def _notes(result: dict[Any, Any]) -> Iterator[str]:
     for key in ("notes", "warnings"):
         if isinstance(listed := result.get(key), list):
             yield from (f"{key[:-1]}: {one_line(str(note), 600)}" for note in listed)
 
 
-def _rows(result: dict[str, Any]) -> Iterator[str]:
+def _rows(result: dict[Any, Any]) -> Iterator[str]:
     match result:
         case {"columns": list(names), "rows": list(rows)} if all(
             isinstance(row, list) and len(row) == len(names) for row in rows

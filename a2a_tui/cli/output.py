@@ -36,9 +36,3 @@ def as_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(as_table(header, rows))
-
-
-def short(task_id: str) -> str:
-    """The start of a UUID serves as its id; a chosen id stays whole."""
-    is_uuid = re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", task_id)
-    return task_id[:8] if is_uuid else one_line(task_id)

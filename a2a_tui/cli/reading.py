@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.outcome import outcome_text
-from a2a_tui.cli.output import say, short, show, show_json, show_table
+from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.task_text import detail_json, detail_text, remark, task_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.reading.detail import task_detail
@@ -13,7 +13,7 @@ from a2a_tui.operations.reading.tasks import all_tasks, open_tasks
 from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.protocol.lineage import tree_rows
 from a2a_tui.protocol.task import State
-from a2a_tui.text import one_line
+from a2a_tui.text import one_line, short_id
 
 
 def list_(arguments: Namespace) -> int:
@@ -30,7 +30,7 @@ def list_(arguments: Namespace) -> int:
     elif tasks:
         rows = (
             (
-                short(task.id),
+                short_id(task.id),
                 task.state,
                 one_line(task.sender_id or "", 20),
                 one_line(task.processed_by or task.holder or task.recipient_id or "", 24),

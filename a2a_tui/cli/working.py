@@ -1,15 +1,13 @@
 """work and sync."""
 
-import signal
 import sys
-import threading
 from argparse import Namespace
 from contextlib import nullcontext, suppress
 from datetime import datetime
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
-from a2a_tui.cli.output import say, short, show
+from a2a_tui.cli.output import say, show
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.errors import InputError
 from a2a_tui.local.runs import INBOX_ORDER
@@ -17,6 +15,8 @@ from a2a_tui.operations import detached
 from a2a_tui.operations import sync as operations
 from a2a_tui.operations.live_logs import running_here
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.system.signals import on_any_stop
+from a2a_tui.text import short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
 
@@ -75,7 +75,7 @@ def _status(bus: Bus) -> int:
     if detached.worker_log(bus).exists():
         show(f"log of the last --detach: {detached.worker_log(bus)}")
     for task in (Record(bus.tip(), task_id).summary() for task_id in sorted(running_here(bus))):
-        show(f"running: {short(task.id)}  {task.holder or ''}  {task.title}")
+        show(f"running: {short_id(task.id)}  {task.holder or ''}  {task.title}")
     return 0 if found else 1
 
 
@@ -102,15 +102,7 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
                 tell_of_new_keys(bus)
 
     worker = Worker(bus, jobs, tell, arguments.agent, until)
-
-    def stop(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.
-        # From another thread: this handler may have interrupted the holder of an event's lock.
-        threading.Thread(target=worker.stop).start()
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, stop)
+    on_any_stop(worker.stop)
     with detached.serving(bus, jobs) if arguments.service else nullcontext():
         if worker.run():
             return 0

@@ -1,7 +1,6 @@
 """The console's entry point. The app only wires the worker to the board."""
 
 import asyncio
-import signal
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
 from a2a_tui.operations.setup import open_bus, with_whole_history
+from a2a_tui.system.signals import on_hang_up, on_terminate
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys, palette
 from a2a_tui.tui.background import FAILURES
@@ -84,8 +84,8 @@ class ConsoleApp(App[object]):
     def on_mount(self) -> None:
         self.watch(self, "theme", remember_theme, init=False)
         if not self.is_headless:
-            for ending in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(ending, self.exit)
+            on_terminate(asyncio.get_running_loop(), self.exit)
+            on_hang_up(asyncio.get_running_loop(), self.exit)
 
     def on_first_drawn(self, _: FirstDrawn) -> None:
         self.worker.start()

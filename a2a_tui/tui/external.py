@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from textual.app import App, SuspendNotSupported
 
 from a2a_tui.errors import BusError
 from a2a_tui.protocol import jsonfile
+from a2a_tui.system.signals import leaving_interrupts_to_children
 
 
 def editor() -> list[str]:
@@ -20,6 +20,10 @@ def editor() -> list[str]:
 
 def pager() -> list[str]:
     return _chosen("PAGER") or ["less"]
+
+
+def shell() -> list[str]:
+    return [os.environ.get("SHELL") or "sh"]
 
 
 def run_in_terminal(app: App[object], command: Sequence[str], directory: Path | None = None) -> int:
@@ -47,14 +51,11 @@ def edit_bytes(app: App[object], content: bytes, name: str) -> bytes:
 
 
 def _run(command: Sequence[str], directory: Path | None) -> int:
-    # Ctrl+C is meant for the other program. A handler, unlike SIG_IGN, is not inherited.
-    before = signal.signal(signal.SIGINT, lambda number, frame: None)
     try:
-        return subprocess.call(command, cwd=directory)
+        with leaving_interrupts_to_children():
+            return subprocess.call(command, cwd=directory)
     except OSError:
         return 127  # As a shell says it. Raising would leave the console suspended.
-    finally:
-        signal.signal(signal.SIGINT, before)
 
 
 def _chosen(*variables: str) -> list[str]:

@@ -42,8 +42,3 @@ def local_time(timestamp: str) -> str:
         return clock(jsonfile.seconds(timestamp))
     except (ValueError, OverflowError):
         return timestamp
-
-
-def short_id(task_id: str) -> str:
-    """A UUID's first group. Shorter ids were chosen by someone, and stay whole."""
-    return task_id[:8] if len(task_id) > 24 else task_id

@@ -64,7 +64,7 @@ class WorkerHost:
         try:
             self._worker.run()
         except Exception as error:  # A dead worker must show, not pass for an idle one.
-            self.failure = f"The worker stopped: {error or type(error).__name__}"
+            self.failure = f"The worker stopped: {str(error) or type(error).__name__}"
             self._pass_on(Notice(self.failure))
 
     def _watch_detached(self) -> None:

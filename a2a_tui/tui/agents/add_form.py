@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from textual import on
@@ -16,8 +17,14 @@ from a2a_tui.errors import InputError
 from a2a_tui.operations.agent_settings import agent_from, missing_program
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.settings import AFTER_REVIEW, IN_CHECKOUT, KINDS, SETTINGS, fields_of
-from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.agents.settings import (
+    AFTER_REVIEW,
+    IN_CHECKOUT,
+    KINDS,
+    SETTINGS,
+    fields_of,
+    trust_hint,
+)
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.keys.agents import ADDING
 from a2a_tui.tui.widgets.field import Field
@@ -39,7 +46,6 @@ class AddAgentForm(Form, inherit_bindings=False):
     def __init__(self, bus: Bus, on_added: Callable[[], None]) -> None:
         super().__init__()
         self._bus, self._on_added = bus, on_added
-        self._adding = False
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:
@@ -60,41 +66,31 @@ class AddAgentForm(Form, inherit_bindings=False):
         self._show_fields()
 
     @on(Select.Changed, "#kind")
-    @on(Input.Changed, "#repo")
+    @on(Input.Changed, "#repo, #model")
     def _show_fields(self) -> None:
         typed = self._typed()
         shown = fields_of(typed["kind"], typed["repo"])
         for name in SETTINGS:
             self.query_one(f"#{name}-row").display = name in shown
+        self.query_one("#trust", Input).placeholder = trust_hint(typed["kind"], typed["model"])
         self.say("")
 
     def action_submit(self) -> None:
-        if not self._adding:
-            self._adding = True
-            self.app.run_worker(self._add(self._typed()))
+        self.submit(partial(self._add, self._typed()), "The agent was not added")
 
     async def _add(self, typed: Mapping[str, str]) -> None:
         app, name = self.app, typed["name"]
-        try:
-            if not name:
-                raise InputError("Give the agent a name.")
-            agent = agent_from(_settings(typed))
-            if name in self._bus.config().agents:
-                lines = [f"{name} already runs here. Its settings will be replaced by these."]
-                if not await app.push_screen_wait(Confirm("Replace it?", lines)):
-                    return
-            self.say("Adding…")
-            is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
-        except FAILURES as error:
-            if self in app.screen_stack:
-                self.say(str(error), error=True)
-            else:
-                app.notify(f"{name} was not added: {error}", severity="error")
-            return
-        finally:
-            self._adding = False
-        if app.screen is self:
-            await self.dismiss()
+        if not name:
+            raise InputError("Give the agent a name.")
+        agent = agent_from(_settings(typed))
+        if name in self._bus.config().agents:
+            lines = [f"{name} already runs here. Its settings will be replaced by these."]
+            if not await app.push_screen_wait(Confirm("Replace it?", lines)):
+                self.is_submitted = False
+                return
+        self.say("Adding…")
+        is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
+        await self.close_if_in_front()
         if program := missing_program(agent):
             warning = f"{program} is not an executable here, so tasks will fail until it is."
             app.notify(warning, severity="warning")

@@ -21,6 +21,11 @@ def sparkline(counts: Sequence[int]) -> str:
     return "".join(_BARS[math.ceil(count / most * (len(_BARS) - 1))] for count in counts)
 
 
+def running(activity: Activity) -> list[Task]:
+    """A result that waits for review is still claimed, but keeps nobody busy."""
+    return [task for task in activity.working if not task.is_held]
+
+
 def header(width: int) -> Text:
     names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK")
     return _columns((*names, f"  past {HOURS} h"), width)
@@ -28,7 +33,7 @@ def header(width: int) -> Text:
 
 def draw_agent(activity: Activity, width: int) -> Text:
     agent, now = activity.agent, time.time()
-    first = activity.working[0] if activity.working else None
+    first = next(iter(running(activity) or activity.working), None)
     cells = (
         Text(one_line(agent.id, 60), "bold" if agent.local else ""),
         _state(activity),
@@ -64,6 +69,8 @@ def describe(activity: Activity) -> Text:
 def task_line(task: Task, now: float) -> Text:
     since = f"{age(task.claimed_at or task.sent_at, now):>4}  "
     holder = f"  {task.holder}" if task.holder else ""
+    if task.is_held:
+        holder += ", result held"
     return Text.assemble(SIGNS[task.state], " ", (since, "dim"), task.title, (holder, "dim"))
 
 
@@ -72,9 +79,11 @@ def _fact(label: str, value: str) -> Text:
 
 
 def _state(activity: Activity) -> Text:
-    agent, busy = activity.agent, len(activity.working)
+    agent, busy = activity.agent, len(running(activity))
     if agent.paused:
         return Text("‖ paused", "bold magenta")
+    if activity.working and not busy:
+        return Text(f"○ {len(activity.working)} held", "yellow")
     if not agent.local:
         return Text(f"● {busy} remote", "yellow") if busy else Text("· remote", "dim")
     if agent.kind == "person":

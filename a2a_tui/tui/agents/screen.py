@@ -16,7 +16,7 @@ from a2a_tui.operations.reading.activity import Activity, agent_activity
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.logs import LogsScreen
-from a2a_tui.tui.agents.rows import describe, draw_agent, header
+from a2a_tui.tui.agents.rows import describe, draw_agent, header, running
 from a2a_tui.tui.background import FAILURES, Coalesced
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.keys.agents import AGENTS
@@ -126,7 +126,7 @@ class AgentsScreen(Screen[None], inherit_bindings=False):
             self._detail.update(Text(one_line(str(failure), 600), "red"))
             return
         self._list.show(Rows(found, lambda activity: activity.agent.id))
-        here, busy = sum(a.agent.local for a in found), sum(bool(a.working) for a in found)
+        here, busy = sum(a.agent.local for a in found), sum(bool(running(a)) for a in found)
         self._table.border_title = (
             f"Agents · {here} here · {len(found) - here} remote · {busy} busy"
         )

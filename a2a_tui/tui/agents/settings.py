@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from a2a_tui.agents.preset.catalog import PRESETS
+
 
 class Setting(NamedTuple):
     label: str
@@ -20,9 +22,7 @@ SETTINGS = {
     "command": Setting("Command", "Reads the request on stdin, and prints the result"),
     "acp": Setting("Command", "Starts the Agent Client Protocol agent"),
     "a2a": Setting("URL", "Where its Agent Card is served"),
-    "preset": Setting(
-        "Assistant", choices=("claude", "codex", "gemini", "cursor", "opencode", "aider")
-    ),
+    "preset": Setting("Assistant", choices=tuple(PRESETS)),
     "builtin": Setting("Built-in", choices=("data_analyst",)),
     "plugin": Setting("Plugin", "The kind's name in the package that provides it"),
     "model": Setting("Model", "Its name where it is served"),
@@ -33,7 +33,7 @@ SETTINGS = {
     "options": Setting("Options", "Optional: NAME=VALUE …"),
     "env": Setting("Environment", "Optional: names of variables that it may see"),
     "capabilities": Setting("Capabilities", "Optional: methods that it takes unaddressed"),
-    "trust": Setting("Trust", "Names, with commas, or anyone; others need approval"),
+    "trust": Setting("Trust"),
     "daily_cap": Setting("Daily cap", "Optional: most tasks a day for each sender"),
     "review": Setting("Results", choices=("are published at once", AFTER_REVIEW)),
     "description": Setting("Description", "Optional: what the others read about it"),
@@ -66,3 +66,8 @@ def fields_of(kind: str, repo: str = "") -> list[str]:
     if kind not in ("person", "builtin", "a2a"):
         wanted += ["repo", *(_WITH_A_REPOSITORY if repo else ())]
     return [name for name in SETTINGS if name in wanted]
+
+
+def trust_hint(kind: str, model: str) -> str:
+    is_open = kind == "person" or (kind == "builtin" and not model)
+    return f"Names, with commas, or anyone. Empty: {'anyone' if is_open else 'only you'}"

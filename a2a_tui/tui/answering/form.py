@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rich.text import Text
 from textual import on
@@ -26,10 +27,9 @@ from a2a_tui.tui.answering.draft import (
     keep_answer,
     kept_answer,
 )
-from a2a_tui.tui.background import FAILURES
-from a2a_tui.tui.sending.paths import PathSuggester
+from a2a_tui.tui.sending.paths import files_field
 from a2a_tui.tui.widgets.field import Field
-from a2a_tui.tui.widgets.form import Form, Message, labelled
+from a2a_tui.tui.widgets.form import NOT_SENT, SENDING, Form, Message, labelled
 
 _MOVES = {
     Move.ANSWER.value: ("Answer it", "Your answer"),
@@ -60,7 +60,6 @@ class AnswerForm(Form):
     ) -> None:
         super().__init__()
         self._bus, self._case, self._agents, self._on_done = bus, case, agents, on_done
-        self._sending = False
         task_id, move = case.task_id or "", REPLY if case.kind is Kind.QUESTION else Move.ANSWER
         self._answer = kept_answer(bus, task_id) or Answer(task_id, move)
         is_held = any(action.name in ("requeue", "cancel") for action in case.actions)
@@ -82,10 +81,7 @@ class AnswerForm(Form):
             yield labelled(
                 "Text", Message(answer.text, placeholder="Your reply", compact=True, id="text")
             )
-            hint = "Paths to attach; → completes"
-            yield labelled(
-                "Files", Field(answer.files, hint, id="files", suggester=PathSuggester())
-            )
+            yield labelled("Files", files_field(answer.files))
             yield Static(id="status")
         yield Footer(show_command_palette=False)
 
@@ -119,7 +115,7 @@ class AnswerForm(Form):
     @on(Input.Changed)
     @on(TextArea.Changed)
     def _keep(self) -> None:
-        if not self._sending and self.is_current:
+        if not self.is_submitted and self.is_current:
             keep_answer(self._bus, self._typed())
 
     def action_close(self) -> None:
@@ -127,28 +123,15 @@ class AnswerForm(Form):
         self.dismiss()
 
     def action_submit(self) -> None:
-        if not self._sending:
-            self._keep()
-            self._sending = True
-            self.say("Sending… Esc leaves it to finish in the background.")
-            # The app's worker, not the form's: closing the form must not lose the outcome.
-            self.app.run_worker(self._send(self._typed()))
+        self._keep()
+        self.submit(partial(self._send, self._typed()), NOT_SENT)
 
     async def _send(self, answer: Answer) -> None:
-        app = self.app
-        try:
-            notice = await asyncio.to_thread(carry_out, self._bus, answer)
-        except FAILURES as error:
-            self._sending = False
-            if self in app.screen_stack:
-                self.say(str(error), error=True)
-            else:
-                app.notify(f"Not sent, and kept as a draft: {error}", severity="error")
-            return
-        if app.screen is self:
-            await self.dismiss()
+        self.say(SENDING)
+        notice = await asyncio.to_thread(carry_out, self._bus, answer)
+        await self.close_if_in_front()
         if notice:
-            app.notify(notice)
+            self.app.notify(notice)
         self._on_done()
 
     def _typed(self) -> Answer:

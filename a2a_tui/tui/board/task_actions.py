@@ -21,7 +21,7 @@ from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.board.board import Board
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.escalations.mender import Mender
-from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
+from a2a_tui.tui.escalations.shortcuts import REQUEUE_REASON, requeue_action
 
 Outcome = TypeVar("Outcome")
 

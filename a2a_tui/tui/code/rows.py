@@ -6,11 +6,10 @@ from rich.text import Text
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations import code
 from a2a_tui.operations.code import Branch
-from a2a_tui.text import one_line
+from a2a_tui.text import one_line, short_id
 from a2a_tui.tui.code.result import check_output, file_names
 from a2a_tui.tui.documents.content import file_content, heading, note, rule
 from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.words import short_id
 
 _STATES = {"running": "yellow", "open": "cyan", "merged": "green", "interrupted": "red"}
 _CHECKS = {"passed": Text("✓ passed", "green"), "failed": Text("✗ failed", "bold red")}
@@ -28,7 +27,7 @@ def draw_branch(branch: Branch, width: int) -> Text:
     return _row(
         width,
         Text(one_line(branch.title)),
-        Text(one_line(short_id(branch.task_id)), "dim"),
+        Text(short_id(branch.task_id), "dim"),
         Text(branch.state, _STATES.get(branch.state, "dim")),
         Text(str(len(branch.files))),
         _CHECKS.get(branch.check or "", Text()).copy(),

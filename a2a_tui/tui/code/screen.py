@@ -1,7 +1,6 @@
 """Every coding task's branch on this machine, and what a person does with one."""
 
 import asyncio
-import os
 import tempfile
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -25,7 +24,7 @@ from a2a_tui.tui.code.rows import describe, draw_branch, header
 from a2a_tui.tui.code.watch import coding_here
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.documents.lines import plain
-from a2a_tui.tui.external import pager, run_in_terminal
+from a2a_tui.tui.external import pager, run_in_terminal, shell
 from a2a_tui.tui.keys.code import BRANCHES
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
@@ -105,7 +104,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
     async def _shell(self, branch: Branch) -> None:
         if not (branch.worktree and branch.worktree.is_dir()):
             raise InputError(f"{branch.name} has no worktree.")
-        run_in_terminal(self.app, [os.environ.get("SHELL") or "/bin/sh"], branch.worktree)
+        run_in_terminal(self.app, shell(), branch.worktree)
 
     async def _page(self, branch: Branch) -> None:
         patch = await asyncio.to_thread(code.diff, self._bus, branch.task_id)

@@ -8,11 +8,10 @@ from textual.widget import Widget
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.task import State, Task
-from a2a_tui.text import one_line
+from a2a_tui.text import one_line, short_id
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.code.pacing import Paced
 from a2a_tui.tui.keys.remapping import key_for
-from a2a_tui.tui.words import short_id
 
 
 def coding_here(bus: Bus, open_tasks: Sequence[Task]) -> set[str]:

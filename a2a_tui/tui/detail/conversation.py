@@ -6,8 +6,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import View
 from a2a_tui.bus.record import Record
-from a2a_tui.operations.conversation import View, last_step, lead_up, next_step, subtasks
+from a2a_tui.operations.conversation import last_step, lead_up, next_step, subtasks
 from a2a_tui.operations.lookup import locate
 from a2a_tui.protocol.conversation import CONTINUATION
 from a2a_tui.protocol.task import State, Task

@@ -11,12 +11,11 @@ from a2a_tui.operations.reading.glance import Excerpt, glance
 from a2a_tui.operations.reading.relatives import answered_relatives
 from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
 from a2a_tui.protocol.task import Queue, Task
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.text import one_line, short_id, size_in_words
 from a2a_tui.tui.documents.content import as_text, json_start, note, rule
 from a2a_tui.tui.documents.difference import difference
 from a2a_tui.tui.documents.lines import Document, plain
 from a2a_tui.tui.documents.results import split_result
-from a2a_tui.tui.words import short_id
 
 _COMPARED = 2**20
 _MOST_FILES = 10

@@ -10,13 +10,12 @@ from a2a_tui.operations.live_logs import log_path
 from a2a_tui.operations.reading.task_files import Part, files_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
-from a2a_tui.text import one_line
+from a2a_tui.text import short_id
 from a2a_tui.tui.detail import pages
 from a2a_tui.tui.detail.diff_page import diff_page
 from a2a_tui.tui.documents.lines import Document
 from a2a_tui.tui.widgets.document_view import DocumentView, Source, Stamp
 from a2a_tui.tui.widgets.tab_line import tab_line
-from a2a_tui.tui.words import short_id
 
 PAGES: dict[str, Callable[[Bus, Task], Document]] = {
     "Result": pages.result_page,
@@ -46,7 +45,7 @@ class DetailView(DocumentView):
             self._turn = 0
         self.shown_task = task
         self.border_title = tab_line({page: page for page in PAGES}, self.page, "screen.open_page")
-        self.border_subtitle = Content(one_line(short_id(task.id)))
+        self.border_subtitle = Content(short_id(task.id))
         page = partial(diff_page, turn=self._turn) if self.page == "Diff" else PAGES[self.page]
         subject, source = (task.id, self.page, self._turn), partial(page, self._bus, task)
         self.show(subject, source, follow=self.page == "Log", stamp=self._stamp_of(task))

@@ -15,6 +15,8 @@ _CONTEXT = 2
 _MOST_COMPARED = 2000
 _MOST_SHOWN = 400
 _LONGEST_LINE = 1000
+_LEAST_LIKENESS = 0.6
+"""Below it, marks on nearly everything would say nothing."""
 _WORD = re.compile(r"\w+|\W")
 _COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
@@ -62,7 +64,7 @@ def _changed(old: list[str], new: list[str]) -> list[_Line]:
     left, right = list(map(_shown, old)), list(map(_shown, new))
     if len(left) == len(right):
         for one, other in zip(left, right, strict=True):
-            _mark_words(one, other)
+            mark_words(one, other, "reverse", _LEAST_LIKENESS)
     return [*(_Line("-", text) for text in left), *(_Line("+", text) for text in right)]
 
 
@@ -73,12 +75,13 @@ def _shown(line: str) -> Text:
     return text
 
 
-def _mark_words(one: Text, other: Text) -> None:
+def mark_words(one: Text, other: Text, style: str, least_likeness: float = 0) -> None:
+    """Style the words in which two lines differ."""
     ours, theirs = _WORD.findall(one.plain), _WORD.findall(other.plain)
     matcher = SequenceMatcher(None, ours, theirs)
-    if matcher.ratio() < 0.6:
-        return  # Marks on nearly everything say nothing.
+    if matcher.ratio() < least_likeness:
+        return
     for tag, a, b, c, d in matcher.get_opcodes():
         if tag != "equal":
             for text, words, first, last in ((one, ours, a, b), (other, theirs, c, d)):
-                text.stylize("reverse", len("".join(words[:first])), len("".join(words[:last])))
+                text.stylize(style, len("".join(words[:first])), len("".join(words[:last])))

@@ -1,6 +1,5 @@
 """An escalation as a document: what happened, then its sides with the differences marked."""
 
-import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -14,10 +13,10 @@ from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui.detail.signatures import marked
 from a2a_tui.tui.documents.content import note
+from a2a_tui.tui.documents.difference import mark_words
 from a2a_tui.tui.documents.lines import Document, plain
 from a2a_tui.tui.words import local_time
 
-_TOKEN = re.compile(r"\w+|\W")
 _CONTEXT_LINES = 2
 _SHOWN_WHOLE = 12
 _MARKED_WITHIN = 2000
@@ -82,16 +81,8 @@ def _line(margin: str, line: str) -> Text:
 def _differing(left: str | None, right: str | None) -> list[Text]:
     ours, theirs = Text(left or ""), Text(right or "")
     if left and right and len(left) + len(right) <= _MARKED_WITHIN:
-        our_words, their_words = _TOKEN.findall(left), _TOKEN.findall(right)
-        for tag, *bounds in SequenceMatcher(None, our_words, their_words).get_opcodes():
-            if tag != "equal":
-                _mark(ours, our_words, *bounds[:2])
-                _mark(theirs, their_words, *bounds[2:])
+        mark_words(ours, theirs, "bold reverse")
     return [
         Text() if line is None else Text.assemble("≠ ", text, style="yellow")
         for line, text in ((left, ours), (right, theirs))
     ]
-
-
-def _mark(text: Text, words: list[str], start: int, end: int) -> None:
-    text.stylize("bold reverse", len("".join(words[:start])), len("".join(words[:end])))

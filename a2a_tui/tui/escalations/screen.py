@@ -6,32 +6,29 @@ from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Label, Static
+from textual.widgets import Footer
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.escalations import preview, resolve
-from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation, Kind
-from a2a_tui.text import inert, one_line
+from a2a_tui.protocol.escalation import UNRECORDED, Action, Escalation, Kind
+from a2a_tui.text import one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.confirm import Confirm
-from a2a_tui.tui.escalations.approval import VERDICT_REASONS, is_approval
 from a2a_tui.tui.escalations.comparison import comparison
 from a2a_tui.tui.escalations.mender import Mender
-from a2a_tui.tui.escalations.requeue import REQUEUE_REASON, requeue_action
-from a2a_tui.tui.escalations.rows import Choice, draw_case, draw_choice
+from a2a_tui.tui.escalations.panel import ANSWER, DecisionPanel
+from a2a_tui.tui.escalations.rows import draw_case
+from a2a_tui.tui.escalations.shortcuts import (
+    REQUEUE_REASON,
+    VERDICT_REASONS,
+    is_approval,
+    requeue_action,
+)
 from a2a_tui.tui.widgets.document_view import DocumentView
-from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.row_list import RowList, Rows
-from a2a_tui.tui.words import short_id
-
-_HOW = "Press a number, give a reason, then Enter shows what will move"
-_HOW_TO_ANSWER = "Enter opens the form. Any other choice needs a reason"
-_ANSWER = Action("answer", "Answer it…")
-_WHY = "Why? It is recorded with the decision"
 
 
 class EscalationScreen(Screen[None], inherit_bindings=False):
@@ -39,17 +36,9 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "#actions"
     DEFAULT_CSS = """
     EscalationScreen {
-        #case, #decision { border: round $primary; border-title-style: bold; padding: 0 1; }
-        #case { height: 1fr; border: round $warning; }
+        #case { height: 1fr; padding: 0 1; border: round $warning; border-title-style: bold; }
         #cases { height: auto; max-height: 25%; border: round $foreground 25%; }
         #cases { border-title-color: $text; }
-        #decision { height: auto; border-title-color: $text; }
-        #actions { height: auto; max-height: 9; }
-        Horizontal { height: 1; margin-top: 1; }
-        Label { width: 9; padding-left: 1; color: $text-muted; }
-        Horizontal:focus-within Label { color: $text-accent; text-style: bold; }
-        #reason { width: 1fr; }
-        #status { padding-left: 1; color: $text-warning; max-height: 4; }
     }
     """
 
@@ -64,30 +53,19 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         mender: Mender,
     ) -> None:
         super().__init__()
-        self._bus = bus
-        self._escalations = list(escalations)
-        self._current = escalations[first]
-        self._reload = reload
-        self._read_only = read_only
-        self._answer_form = answer_form
-        self._mender = mender
+        self._bus, self._reload, self._read_only = bus, reload, read_only
+        self._answer_form, self._mender = answer_form, mender
+        self._escalations, self._current = list(escalations), escalations[first]
         self._deciding = False
         self._cases: RowList[Escalation] = RowList(draw_case, id="cases").add_class("-current")
         self._cases.can_focus = False
         self._case = DocumentView(id="case")
-        self._actions: RowList[Choice] = RowList(draw_choice, id="actions").add_class("-current")
-        self._reason = Field("", _WHY, id="reason")
-        self._status = Static(id="status")
+        self._panel = DecisionPanel()
+        self._panel.display = not read_only
 
     def compose(self) -> ComposeResult:
         self._cases.border_title = "Needs you  (← →)"
-        yield self._cases
-        yield self._case
-        with Vertical(id="decision") as decision:
-            decision.display = not self._read_only
-            yield self._actions
-            yield Horizontal(Label("Reason"), self._reason)
-            yield self._status
+        yield from (self._cases, self._case, self._panel)
         yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -102,13 +80,12 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._current = present
             self._show_current()
         else:
-            self._say("This was settled elsewhere, or has changed. Nothing is left to decide here.")
+            self._panel.say("This was settled elsewhere, or has changed. Nothing is left here.")
 
     async def on_key(self, event: events.Key) -> None:
-        if event.key in "123456789" and not (self._reason.has_focus or self._read_only):
-            choices = self._actions.rows.items[int(event.key) - 1 :]
-            if choices and self._actions.select(choices[0][1].name):
-                await self.action_proceed()
+        is_choosing = not (self._panel.field.has_focus or self._read_only)
+        if is_choosing and self._panel.choose(event.key):
+            await self.action_proceed()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         chosen = self._cases.selected
@@ -126,38 +103,26 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         return action != "requeue" or requeue_action(self._current) is not None
 
     def action_requeue(self) -> None:
-        if (action := requeue_action(self._current)) and not self._deciding:
-            self._deciding = True
-            reason = self._reason.value.strip() or REQUEUE_REASON
-            self.app.run_worker(self._decide(self._current, action, reason, ask=False))
+        if action := requeue_action(self._current):
+            self._start(action, REQUEUE_REASON, ask=False)
 
     def action_mend(self) -> None:
         self._mender.start(self._current.task_id or "", partial(self._leave, self._current))
 
     def action_verdict(self, name: str) -> None:
-        case = self._current
-        if not self._deciding:
-            self._deciding = True
-            action = next(action for action in case.actions if action.name == name)
-            reason = self._reason.value.strip() or VERDICT_REASONS[name]
-            self.app.run_worker(self._decide(case, action, reason))
+        action = next(action for action in self._current.actions if action.name == name)
+        self._start(action, VERDICT_REASONS[name])
 
     async def action_proceed(self) -> None:
-        if (chosen := self._actions.selected) and chosen[1] is _ANSWER:
-            case = self._current
+        case, panel = self._current, self._panel
+        if panel.chosen is ANSWER:
             await self.app.push_screen(self._answer_form(case, partial(self._leave, case)))
-            return
-        if not self._reason.has_focus:
-            self.set_focus(self._reason)
-            return
-        reason, choice = self._reason.value.strip(), self._actions.selected
-        if choice is None or self._deciding:
-            return
-        if not reason and self._current.kind not in UNRECORDED:
-            self._say("Give a reason first: the others on the bus will read it.")
-            return
-        self._deciding = True
-        self.app.run_worker(self._decide(self._current, choice[1], reason))
+        elif not panel.field.has_focus:
+            self.set_focus(panel.field)
+        elif not (panel.reason or case.kind in UNRECORDED):
+            panel.say("Give a reason first: the others on the bus will read it.")
+        elif panel.chosen:
+            self._start(panel.chosen)
 
     def action_read(self, screens: int) -> None:
         self._case.action_leap(screens)
@@ -169,10 +134,15 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
             self._open(self._escalations[index])
 
     def action_later(self) -> None:
-        if self._reason.has_focus:
-            self.set_focus(self._actions)
+        if self._panel.field.has_focus:
+            self.set_focus(self._panel.actions)
         else:
             self.dismiss()
+
+    def _start(self, action: Action, usual_reason: str = "", *, ask: bool = True) -> None:
+        if not self._deciding:
+            self._deciding, reason = True, self._panel.reason or usual_reason
+            self.app.run_worker(self._decide(self._current, action, reason, ask))
 
     async def _confirmed(self, escalation: Escalation, action: Action, reason: str) -> bool:
         moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
@@ -181,17 +151,15 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         is_in_front = self.app.screen is self
         return is_in_front and bool(await self.app.push_screen_wait(Confirm("Decide?", lines)))
 
-    async def _decide(
-        self, escalation: Escalation, action: Action, reason: str, *, ask: bool = True
-    ) -> None:
+    async def _decide(self, escalation: Escalation, action: Action, reason: str, ask: bool) -> None:
         app = self.app
         try:
             if ask and not await self._confirmed(escalation, action, reason):
                 return
-            self._say("Recording the decision…")
+            self._panel.say("Recording the decision…")
             await asyncio.to_thread(resolve, self._bus, escalation.id, action.name, reason)
         except FAILURES as error:
-            self._say(str(error))
+            self._panel.say(str(error))
             app.notify(str(error), title="Not decided", severity="error")
             return
         finally:
@@ -211,12 +179,8 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
     def _open(self, escalation: Escalation) -> None:
         self._current = escalation
         self._show_current()
-        self._actions.action_first()
-        self._reason.clear()
-        is_recorded = escalation.kind not in UNRECORDED
-        self._reason.placeholder = _WHY if is_recorded else "None is needed: press Enter"
-        self.set_focus(self._case if self._read_only else self._actions)
-        self._say("")
+        self._panel.reset()
+        self.set_focus(self._case if self._read_only else self._panel.actions)
 
     def _show_current(self) -> None:
         current = self._current
@@ -228,16 +192,8 @@ class EscalationScreen(Screen[None], inherit_bindings=False):
         self.refresh_bindings()
         self._case.border_title = Content(title)
         self._case.show(current.id, partial(comparison, current))
-        is_answerable = current.kind in ANSWERABLE
-        actions = (_ANSWER, *current.actions) if is_answerable else current.actions
-        self._actions.show(Rows(list(enumerate(actions, 1)), lambda choice: choice[1].name))
-        self.query_one("#decision").border_title = _HOW_TO_ANSWER if is_answerable else _HOW
+        self._panel.offer(current)
 
     def _position(self) -> int | None:
         ids = [escalation.id for escalation in self._escalations]
         return ids.index(self._current.id) if self._current.id in ids else None
-
-    def _say(self, text: str) -> None:
-        if self.is_attached:
-            self._status.display = bool(text)
-            self._status.update(Content(inert(text)))

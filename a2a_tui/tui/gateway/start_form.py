@@ -14,7 +14,6 @@ from a2a_tui.errors import InputError
 from a2a_tui.operations.gateways import Gateway, start_gateway
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.keys.gateway import STARTING
 from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.form import Form, labelled
@@ -33,7 +32,7 @@ class StartForm(Form, inherit_bindings=False):
 
     def __init__(self, bus: Bus, agents: Sequence[str], running: Sequence[Gateway]) -> None:
         super().__init__()
-        self._bus, self._starting = bus, False
+        self._bus = bus
         taken = {gateway.url.rpartition(":")[2] for gateway in running}
         port = next(port for port in map(str, count(_FIRST_PORT)) if port not in taken)
         choices = [(Content(one_line(name, 60)), name) for name in agents]
@@ -52,26 +51,14 @@ class StartForm(Form, inherit_bindings=False):
         yield Footer(show_command_palette=False)
 
     def action_submit(self) -> None:
-        if not self._starting:
-            self._starting = True
-            self.app.run_worker(self._start())
+        self.submit(self._start, "The gateway was not started")
 
     async def _start(self) -> None:
-        app, agent = self.app, str(self._agent.value)
-        name, port = self._sender.value.strip(), self._port.value.strip() or "0"
-        try:
-            if not (port.isdecimal() and len(port) <= 5 and int(port) < 2**16):
-                raise InputError("The port is a number up to 65535.")
-            self.say("Starting…")
-            gateway = await asyncio.to_thread(start_gateway, self._bus, agent, name, int(port))
-        except FAILURES as error:
-            if self in app.screen_stack:
-                self.say(str(error), error=True)
-            else:
-                app.notify(str(error), severity="error")
-            return
-        finally:
-            self._starting = False
-        if app.screen is self:
-            await self.dismiss()
-        app.notify(f"{one_line(agent, 60)} is served at {gateway.url}")
+        agent, name = str(self._agent.value), self._sender.value.strip()
+        port = self._port.value.strip() or "0"
+        if not (port.isdecimal() and len(port) <= 5 and int(port) < 2**16):
+            raise InputError("The port is a number up to 65535.")
+        self.say("Starting…")
+        gateway = await asyncio.to_thread(start_gateway, self._bus, agent, name, int(port))
+        await self.close_if_in_front()
+        self.app.notify(f"{one_line(agent, 60)} is served at {gateway.url}")

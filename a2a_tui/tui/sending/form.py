@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rich.text import Text
 from textual import on
@@ -19,9 +20,9 @@ from a2a_tui.protocol.task import Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.sending.draft import Draft, drop_draft, keep_draft, kept_draft, send_draft
-from a2a_tui.tui.sending.paths import PathSuggester
+from a2a_tui.tui.sending.paths import files_field
 from a2a_tui.tui.widgets.field import Field
-from a2a_tui.tui.widgets.form import Form, Message, labelled
+from a2a_tui.tui.widgets.form import NOT_SENT, SENDING, Form, Message, labelled
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 
@@ -41,7 +42,6 @@ class SendForm(Form):
         self._agents = {agent.id: agent for agent in agents}
         self._parent_task = parent
         self._on_sent = on_sent
-        self._sending = False
         parent_id = parent.id if parent else None
         kept = kept_draft(bus, parent_id)
         self._draft = kept or Draft(parent_id)
@@ -67,9 +67,7 @@ class SendForm(Form):
             yield labelled(
                 "Text", Message(self._draft.text, placeholder=hint, compact=True, id="text")
             )
-            hint = "Paths to attach; → completes"
-            files = Field(self._draft.files, hint, id="files", suggester=PathSuggester())
-            yield labelled("Files", files)
+            yield labelled("Files", files_field(self._draft.files))
             if not self._parent_task and any(agent.codes for agent in self._agents.values()):
                 hint = "Optional: the paths in the code that it will change"
                 yield labelled("Scope", Field(self._draft.scope, hint, id="scope"))
@@ -103,38 +101,28 @@ class SendForm(Form):
 
     def action_close(self) -> None:
         # A form that is opened again must not offer what is being sent.
-        (drop_draft if self._sending else keep_draft)(self._bus, self._typed())
+        (drop_draft if self.is_submitted else keep_draft)(self._bus, self._typed())
         self.dismiss()
 
     @on(Input.Changed)
     @on(TextArea.Changed)
     def _keep(self) -> None:
-        if not self._sending and self.is_current:
+        if not self.is_submitted and self.is_current:
             keep_draft(self._bus, self._typed())
 
     def action_submit(self) -> None:
-        if not self._sending:
-            self._sending = True
-            self.say("Sending… Esc leaves it to finish in the background.")
-            # The app's worker, not the form's: closing the form must not lose the outcome.
-            self.app.run_worker(self._send(self._typed()))
+        self.submit(partial(self._send, self._typed()), NOT_SENT)
 
     async def _send(self, draft: Draft) -> None:
-        app = self.app
+        self.say(SENDING)
         try:
             sent = await asyncio.to_thread(send_draft, self._bus, draft)
-        except FAILURES as error:
-            self._sending = False
+        except FAILURES:
             keep_draft(self._bus, draft)
-            if self in app.screen_stack:
-                self.say(str(error), error=True)
-            else:
-                app.notify(f"Not sent, and kept as a draft: {error}", severity="error")
-            return
-        if self in app.screen_stack:
+            raise
+        if self in self.app.screen_stack:
             drop_draft(self._bus, draft)
-        if app.screen is self:
-            self.dismiss()
+        await self.close_if_in_front()
         self._on_sent(sent)
 
     def _typed(self) -> Draft:
@@ -148,7 +136,8 @@ class SendForm(Form):
         )
 
     def _usual_capability(self, agent_id: str) -> str:
-        return one_line(next(iter(self._agents[agent_id].capabilities), ""))
+        named = (name for name in self._agents[agent_id].capabilities if not {"*", "?"} & set(name))
+        return one_line(next(named, ""))
 
 
 def _introduction(agent: AgentInfo) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from textual.suggester import Suggester
 
 from a2a_tui.errors import InputError
+from a2a_tui.tui.widgets.field import Field
 
 
 def attachment_paths(typed: str) -> list[Path]:
@@ -56,3 +57,7 @@ class PathSuggester(Suggester):
 
     async def get_suggestion(self, value: str) -> str | None:
         return await asyncio.to_thread(complete_path, value)
+
+
+def files_field(typed: str) -> Field:
+    return Field(typed, "Paths to attach; → completes", id="files", suggester=PathSuggester())

@@ -1,5 +1,7 @@
 """What the forms share: labelled fields, a text that an editor can write, and a status line."""
 
+from collections.abc import Awaitable, Callable
+
 from textual import events
 from textual.containers import Horizontal
 from textual.content import Content
@@ -12,6 +14,9 @@ from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.dialogs.dialog import Dialog
 from a2a_tui.tui.external import edit_text
 from a2a_tui.tui.widgets.field import edit_in_order
+
+SENDING = "Sending… Esc leaves it to finish in the background."
+NOT_SENT = "Not sent, and kept as a draft"
 
 
 class Message(TextArea):
@@ -37,6 +42,31 @@ class Form(Dialog[None]):
     }
     """
 
+    is_submitted = False
+
+    def submit(self, work: Callable[[], Awaitable[None]], otherwise: str) -> None:
+        """Once, unless it fails. `otherwise` says what a failure means, if the form has closed."""
+        app = self.app
+
+        async def carry_out() -> None:
+            try:
+                await work()
+            except FAILURES as error:
+                self.is_submitted = False
+                if self in app.screen_stack:
+                    self.say(str(error), error=True)
+                else:
+                    app.notify(f"{otherwise}: {error}", severity="error")
+
+        if not self.is_submitted:
+            self.is_submitted = True
+            # The app's worker, not the form's: closing the form must not lose the outcome.
+            app.run_worker(carry_out())
+
+    async def close_if_in_front(self) -> None:
+        if self.app.screen is self:
+            await self.dismiss()
+
     def action_newline(self) -> None:
         if isinstance(self.focused, TextArea):
             self.focused.insert("\n")
@@ -51,10 +81,10 @@ class Form(Dialog[None]):
         self.set_focus(area)
 
     def say(self, text: str, *, error: bool = False) -> None:
-        status = self.query_one("#status", Static)
-        status.set_class(error, "-error").update(Content(inert(text)))
-        if text:
-            self.call_after_refresh(status.scroll_visible, animate=False)
+        for status in self.query("#status").results(Static):  # None, once the form has closed.
+            status.set_class(error, "-error").update(Content(inert(text)))
+            if text:
+                self.call_after_refresh(status.scroll_visible, animate=False)
 
 
 def labelled(label: str, widget: Widget) -> Horizontal:

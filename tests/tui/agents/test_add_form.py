@@ -1,4 +1,3 @@
-from a2a_tui.cli.flags.agents import PRESETS
 from a2a_tui.local.config import KINDS, AgentConfig
 from a2a_tui.tui.agents import settings
 from tests.tui.driving import console
@@ -7,7 +6,17 @@ from tests.tui.driving import console
 def test_the_form_offers_every_kind_and_only_real_settings():
     assert set(settings.KINDS) == set(KINDS)
     assert settings.SETTINGS.keys() <= AgentConfig.model_fields.keys()
-    assert settings.SETTINGS["preset"].choices == PRESETS
+
+
+def test_the_trust_hint_says_what_an_empty_field_means():
+    for kind, given in (
+        ("command", {"command": "cat"}),
+        ("person", {"person": True}),
+        ("builtin", {"builtin": "data_analyst"}),
+        ("builtin", {"builtin": "data_analyst", "model": "m"}),
+    ):
+        hint = settings.trust_hint(kind, given.get("model", ""))
+        assert hint.endswith("anyone" if AgentConfig(**given).trusts_anyone else "only you")
 
 
 async def test_an_error_keeps_the_form_and_removing_asks_first(personal):

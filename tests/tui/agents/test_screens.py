@@ -33,6 +33,15 @@ async def test_agents_show_their_record_and_local_ones_are_steered(ann, bob):
         await operator.sees("runs elsewhere")
 
 
+async def test_a_result_that_is_held_for_review_keeps_nobody_busy(ann):
+    ann.add_agent(review=True)
+    ann.send()
+    ann.drain()
+    async with console(ann.bus, SMALL) as operator:
+        await operator.press("a", "j")
+        await operator.sees("○ 1 held", "0 busy")
+
+
 async def test_read_only_changes_no_setting(ann):
     before = ann.bus.config()
     async with console(ann.bus, SMALL) as operator:
