@@ -39,10 +39,7 @@ EXAMPLES = {
         "resolve 3c9d41e0 --action requeue --reason 'The laptop is off'",
     ),
     "a2a-tui serve": ("serve --agent data_analyst --port 8000",),
-    "a2a-tui completion": (
-        "completion bash > ~/.local/share/bash-completion/completions/a2a-tui",
-        "completion zsh > ~/.zfunc/_a2a-tui",
-    ),
+    "a2a-tui completion": ("completion bash > ~/.local/share/bash-completion/completions/a2a-tui",),
 }
 
 

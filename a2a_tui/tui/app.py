@@ -48,7 +48,7 @@ class ConsoleApp(App[object]):
         self.bus, self._read_only = bus, read_only
         self.worker = WorkerHost(bus, self.post_message, read_only)
         self._preferences = read_preferences()
-        self._keymap = self._normalize_keymap(checked_keymap(self._preferences.keys))
+        self.set_keymap(checked_keymap(self._preferences.keys))
         self._clashes: set[Binding] = set()
         self._choose_theme()
 

@@ -35,7 +35,7 @@ def test_the_gateway_shows_a_held_result_as_working_and_refuses_a_secret(world, 
 
 
 async def test_an_editor_is_told_of_both_kinds_of_hold(ann, reviewed):
-    from tests.mcp.test_server import Editor
+    from tests.mcp.editor import Editor
 
     async with Editor(ann) as editor:
         sent = await editor("send_task", text=TOKEN, to="echo")

@@ -3,69 +3,18 @@
 import asyncio
 import base64
 import json
-import os
-import sys
-
-import pytest
 
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations import send
 from a2a_tui.operations.agents import add_agent
+from tests.mcp.editor import Editor
 from tests.support.world import shell
-
-mcp = pytest.importorskip("mcp")
 
 COPIER = """
 if [ -z "$A2A_CONTEXT_DIR" ]; then cp "$A2A_INPUT_DIR"/* "$A2A_OUTPUT_DIR"; echo copied
 elif grep -q '"relation": "reply"'; then echo revised
 else echo '{"status": "input-required", "question": "How short?"}'; fi
 """
-
-
-class Editor:
-    """Opens the client inside the test, since anyio wants it closed by the task that opened it."""
-
-    def __init__(self, participant, stdio=False):
-        from a2a_tui.mcp.server import build_server
-
-        self.client = mcp.Client(
-            mcp.StdioServerParameters(
-                command=sys.executable,
-                args=["-m", "a2a_tui", "mcp"],
-                cwd=participant.root,
-                env=dict(os.environ),
-            )
-            if stdio
-            else build_server(participant.bus, "mcp", participant.root)
-        )
-
-    async def __aenter__(self):
-        await self.client.__aenter__()
-        return self
-
-    async def __aexit__(self, *_):
-        await self.client.__aexit__(None, None, None)
-
-    async def __call__(self, tool, **arguments):
-        result = await self.client.call_tool(tool, arguments)
-        assert not result.is_error, result.content
-        return result.structured_content
-
-    async def refusal(self, tool, **arguments):
-        result = await self.client.call_tool(tool, arguments)
-        assert result.is_error, result.content
-        return result.content[0].text
-
-    async def answer(self, task):
-        while (view := await self("wait_for_task", id=task))["timed_out"]:
-            pass
-        return view["untrusted"]
-
-    async def claim_next(self):
-        task = (await self("list_inbox"))["untrusted"]["tasks"][0]
-        assert task["claimable"]
-        view = await self("claim_task", id=task["id"])
-        return {"id": view["id"], "claim": view["claim"]}, view["untrusted"]
 
 
 def register(participant, **settings):

@@ -46,6 +46,16 @@ async def test_choosing_a_recipient_and_writing_two_lines(personal, add_script):
     assert "a\nb" in task_detail(personal, task.id).request["params"].values()
 
 
+async def test_a_wildcard_is_not_offered_as_the_method(ann):
+    ann.cli("agent", "remove", "data_analyst")
+    ann.add_agent(capabilities=["text.*", "shout"])
+    async with console(ann.bus) as me:
+        await me.sees("echo idle")
+        await me.press("s", *"hi", "enter")
+        await me.sees("✓ completed")
+    assert [task.method for task in all_tasks(ann.bus)] == ["shout"]
+
+
 async def test_offline_the_task_is_kept_and_marked(team, origin, orders):
     away = origin.rename(origin.with_name("away"))
     async with console(team) as me:
