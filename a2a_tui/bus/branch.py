@@ -81,6 +81,12 @@ class Branch:
         if not known or reaches(fetched.commit, known):
             self.accept(fetched.commit)
 
+    def catch_up(self, patience: float) -> None:
+        """Learn the remote's tip, and push nothing."""
+        fetched = self.fetch()
+        with self._clone.lock(patience):
+            self.adopt(fetched)
+
     def accept(self, commit: str) -> None:
         self._clone.set_ref(TIP, commit)
         if self._clone.remote:

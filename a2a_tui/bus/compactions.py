@@ -7,11 +7,11 @@ from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.history import History
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.snapshot import Snapshot, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.trees import Change
 from a2a_tui.protocol import limits
-from a2a_tui.protocol.layout import DECISIONS, Place, attachment_directory
+from a2a_tui.protocol.layout import DECISIONS, Place
 from a2a_tui.protocol.names import is_safe_id
 from a2a_tui.protocol.trailers import COMPACTED
 
@@ -42,15 +42,10 @@ def stretches(clone: Clone, base: str | None, tip: Snapshot) -> Iterator[Stretch
 
 def finished_files(record: Record) -> dict[str, Blob]:
     """All that a compaction removes of a task, by path."""
-    paths = {file.path: file.blob for file in (record.archive, *record.responses) if file}
-    decisions = f"{DECISIONS}/{record.id}"
-    for directory, files in (
-        (record.layout.envelope(record.id), record.envelope),
-        (attachment_directory(record.id), record.attachments),
-        (decisions, record.files.walk(decisions) if is_safe_id(record.id) else {}),
-    ):
-        paths |= {f"{directory}/{name}": blob for name, blob in files.items()}
-    return paths
+    directory = f"{DECISIONS}/{record.id}"
+    decisions = files_in(directory, record.files.walk(directory)) if is_safe_id(record.id) else []
+    still_open = record.inbox, record.processing
+    return {f.path: f.blob for f in (*record.task_files, *decisions) if f not in still_open}
 
 
 def stage_lost_context(history: History, draft: Draft) -> None:

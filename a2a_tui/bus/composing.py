@@ -1,13 +1,12 @@
 """Build a request."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.layout import attachment_directory
+from a2a_tui.protocol.layout import attachment_entry
 from a2a_tui.protocol.names import new_id
 from a2a_tui.protocol.request import Request, origin, parse_request
 
@@ -26,12 +25,7 @@ def compose(
     params = dict(fields["params"])
     if files:
         params["attachments"] = [
-            {
-                "name": name,
-                "path": f"{attachment_directory(task_id)}/{name}",
-                "sha256": hashlib.sha256(blob.read()).hexdigest(),
-            }
-            for name, blob in files.items()
+            attachment_entry(task_id, name, blob.read()) for name, blob in files.items()
         ]
     document = {"jsonrpc": "2.0", "method": fields["method"], "params": params}
     document |= {"id": task_id, "sender_id": sender, "timestamp": jsonfile.now()}

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import File, Files, load_if_valid
+from a2a_tui.bus.messages import load_if_valid
+from a2a_tui.bus.snapshot import File, Files
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision, Lost
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.protocol.names import is_safe_path, path_key
+from a2a_tui.text import encodable
 
 _RECORD = "decision.json"
 
@@ -40,14 +42,10 @@ def record_decision(draft: Draft, decision: Decision, losers: Iterable[File] = (
         kept_as = f"lost/{number}-{file.name[-100:] if is_safe_path(file.name) else 'file'}"
         # As a plain file, so that a link which lost stays inert.
         draft.put(f"{folder}/{kept_as}", Blob(file.blob.id, file.blob.read, file.blob.size, FILE))
-        lost.append(Lost(path=_printable(file.path), kept_as=kept_as, blob=file.blob.id))
+        lost.append(Lost(path=encodable(file.path), kept_as=kept_as, blob=file.blob.id))
     complete = decision.model_copy(update={"lost": lost})
     draft.put(f"{folder}/{_RECORD}", jsonfile.dump(complete.model_dump(exclude_none=True)))
 
 
 def _directory(task_id: str | None) -> str:
     return f"{DECISIONS}/{path_key(task_id or NO_TASK)}"
-
-
-def _printable(path: str) -> str:
-    return path.encode(errors="backslashreplace").decode()

@@ -7,7 +7,7 @@ from a2a_tui.bus.decisions import lost_blobs, record_decision
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import add_rival
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.spool import Parcel
 from a2a_tui.protocol import jsonfile
@@ -61,8 +61,7 @@ def _deliver_result(draft: Draft, record: Record, parcel: Parcel) -> None:
 def _set_aside_stray_envelope(draft: Draft, record: Record, author: str) -> None:
     if not record.envelope:
         return
-    directory = draft.layout.envelope(record.id)
-    strays = [File(f"{directory}/{name}", blob) for name, blob in record.envelope.items()]
+    strays = files_in(draft.layout.envelope(record.id), record.envelope)
     draft.delete(*strays)
     decision = Decision(
         task_id=record.id,

@@ -125,3 +125,15 @@ class Draft:
             self._folders[directory].add(name)
         if path == ENVIRONMENT:
             self.layout = layout_of(blob)
+
+
+View = Draft | Snapshot
+"""The bus at a commit, with or without what waits to go out."""
+
+
+def tip_of(view: View) -> Snapshot:
+    return view.tip if isinstance(view, Draft) else view
+
+
+def unsent_tasks(view: View) -> set[str]:
+    return view.touched_tasks() if isinstance(view, Draft) else set()

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from a2a_tui.bus import moves
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.holds import Hold, files_of
+from a2a_tui.bus.holds import Hold
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import held_blobs
 from a2a_tui.bus.screen import Screen
-from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.snapshot import File, Snapshot, files_in
 from a2a_tui.bus.working_tree.dropbox import Drop
 from a2a_tui.bus.working_tree.replay import own_changes
 from a2a_tui.git.blob import Blob
@@ -34,7 +34,7 @@ def hold_parcel(draft: Draft, parcel: Parcel) -> None:
         draft.put(layout.claim(task_id), kept.dump())
         draft.commit(f"Hold the result of {task_id}")
     files = [File(layout.response(task_id), parcel.message)]
-    files += (File(f"{layout.envelope(task_id)}/{n}", blob) for n, blob in parcel.files.items())
+    files += files_in(layout.envelope(task_id), parcel.files)
     draft.held.append(Hold("result", task_id, parcel.findings, files, parcel))
 
 
@@ -44,10 +44,10 @@ def is_canceled(record: Record) -> bool:
 
 def hold_of_drop(screen: Screen, tip: Snapshot, drop: Drop) -> Hold | None:
     theirs = drop.theirs
-    if not (suspects := _new_suspects(screen, tip, files_of(theirs))):
+    if not (suspects := _new_suspects(screen, tip, theirs.task_files)):
         return None
     findings = [finding for found in suspects.values() for finding in found]
-    files = [file for file in files_of(theirs) if file.path in drop.paths or file in suspects]
+    files = [file for file in theirs.task_files if file.path in drop.paths or file in suspects]
     if any(file not in drop.before.responses for file in theirs.responses):
         return Hold("result", theirs.id, findings, files)
     return Hold("request", theirs.id, findings, files, record=theirs)

@@ -1,6 +1,6 @@
 """What waits on this machine for a person's leave, and is left out of every push until then."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -8,7 +8,6 @@ from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import File
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
-from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.text import one_line
 
 if TYPE_CHECKING:
@@ -59,13 +58,3 @@ def held_request(draft: "Draft", prefix: str) -> Hold | None:
     held = {h.task_id: h for h in draft.held if h.task_id and h.record and prefix}
     ids = [prefix] if prefix in held else [id for id in held if id.startswith(prefix)]
     return held[ids[0]] if len(ids) == 1 and not Record(draft, ids[0]).exists else None
-
-
-def files_of(record: Record) -> Iterator[File]:
-    messages = (*record.responses, record.inbox, record.processing, record.archive)
-    yield from filter(None, messages)
-    for directory, inner in (
-        (record.layout.envelope(record.id), record.envelope),
-        (attachment_directory(record.id), record.attachments),
-    ):
-        yield from (File(f"{directory}/{name}", blob) for name, blob in inner.items())

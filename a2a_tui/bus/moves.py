@@ -1,12 +1,14 @@
 """The steps of a task's life, each staged on a draft."""
 
+import socket
 from collections.abc import Mapping
 
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import File, load_if_valid
+from a2a_tui.bus.snapshot import File
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import response
+from a2a_tui.protocol import jsonfile, response
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.layout import attachment_directory
 
@@ -14,6 +16,11 @@ from a2a_tui.protocol.layout import attachment_directory
 def enqueue(draft: Draft, task_id: str, request: Blob, attachments: Mapping[str, Blob]) -> None:
     draft.put(f"{draft.layout.inbox}/{task_id}.json", request)
     draft.put_all(attachment_directory(task_id), attachments)
+
+
+def new_claim(agent: str, nonce: str, lease: float | None) -> Claim:
+    here, now = socket.gethostname(), jsonfile.now()
+    return Claim(agent=agent, machine=here, nonce=nonce, lease_seconds=lease, claimed_at=now)
 
 
 def claim(draft: Draft, task_id: str, request: File, claim: Claim | None) -> None:
@@ -64,3 +71,9 @@ def archive(draft: Draft, record: Record) -> None:
 def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
     """Answer with an error, as a cancel or a rejection does."""
     finish(draft, record, Blob.of(response.failure(record.call_id, actor, code, message)), {})
+
+
+def end_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
+    """The same, as a commit of its own."""
+    finish_unrun(draft, record, actor, code, message)
+    draft.commit(draft.layout.processed_subject(record.id))

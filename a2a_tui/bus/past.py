@@ -39,7 +39,7 @@ class PastBus(Bus):
         self.branch = _FixedBranch(self.clone, commit)
         state = self.clone.state
         (state / "spool").mkdir()
-        self.spool = _ClosedSpool(state / "spool", self.repository)
+        self.spool = _ClosedSpool(state / "spool", self.repository, self.screen.parcel)
         self.runs = Runs(state / "runs")
         self.troubles = Troubles(state / "troubles")
         self.has_unsettled_drops = False

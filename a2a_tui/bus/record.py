@@ -3,19 +3,18 @@
 from functools import cached_property, lru_cache
 from typing import Any
 
-from a2a_tui.bus.snapshot import File, Files, load_if_valid, message_bytes
+from a2a_tui.bus.messages import load_if_valid, read_request, read_response
+from a2a_tui.bus.snapshot import File, Files, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.claim import Claim
-from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_marker
 from a2a_tui.protocol.names import is_safe_id
-from a2a_tui.protocol.request import NativeRequest, Request, parse_request
-from a2a_tui.protocol.response import Response, parse_response
+from a2a_tui.protocol.request import NativeRequest, Request
+from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.task import Delay, Queue, State, Task
 from a2a_tui.text import one_line
 
-_CACHED_BYTES = 16_384
 _locate = lru_cache(maxsize=4096)(Layout.locate)
 """Each turn of a worker reads the whole queue."""
 
@@ -80,6 +79,15 @@ class Record:
     @property
     def response_file(self) -> File | None:
         return self.responses[0] if self.responses else None
+
+    @property
+    def task_files(self) -> list[File]:
+        """Its responses, each copy of its request, its envelope and its attachments."""
+        return [
+            *filter(None, (*self.responses, self.inbox, self.processing, self.archive)),
+            *files_in(self.layout.envelope(self.id), self.envelope),
+            *files_in(attachment_directory(self.id), self.attachments),
+        ]
 
     @property
     def exists(self) -> bool:
@@ -180,19 +188,6 @@ def _check_failed(result: object) -> bool:
     return False
 
 
-def read_request(file: File) -> Request | str:
-    """The request, or why it is invalid."""
-    is_small = file.blob.size() <= _CACHED_BYTES
-    return (_parsed_request if is_small else _parsed_request.__wrapped__)(file.name, file.blob)
-
-
-def read_response(task_id: str, file: File) -> Response | str:
-    try:
-        return parse_response(task_id, file.name, message_bytes(file.blob))
-    except Invalid as error:
-        return str(error)
-
-
 def queued(files: Files, directory: str) -> dict[str, File]:
     """The requests in one queue directory, by id."""
     found: dict[str, File] = {}
@@ -208,11 +203,3 @@ def queued(files: Files, directory: str) -> dict[str, File]:
 def open_records(files: Files) -> list[Record]:
     ids = queued(files, files.layout.inbox) | queued(files, files.layout.processing)
     return [Record(files, task_id) for task_id in ids]
-
-
-@lru_cache(maxsize=4096)
-def _parsed_request(name: str, blob: Blob) -> Request | str:
-    try:
-        return parse_request(name, message_bytes(blob))
-    except Invalid as error:
-        return str(error)

@@ -6,7 +6,9 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.working_tree.replay import is_bus_only
 from a2a_tui.git.blob import Blob
+from a2a_tui.git.commits import write_commit
 
+_SUBJECT = "Bring back the commits that a force-push dropped"
 _Changes = dict[str, Blob | None]
 
 
@@ -27,17 +29,12 @@ def reunite(bus: Bus, draft: Draft, old: str) -> bool:
         if bus.clone.snapshot(old).layout != new.layout:
             return False
         changes = {path: blob for group in lost.values() for path, blob in group.items()}
-        head = _write_merge(bus, clone.trees.rewrite(new.tree, changes), new.commit, old)
+        tree, me, sign = clone.trees.rewrite(new.tree, changes), bus.author, bus.key().sign
+        head = write_commit(
+            bus.repository, tree, [new.commit, old], _SUBJECT, author=me, committer=me, signer=sign
+        )
     draft.start_from(head, clone.trees.compare(new.tree, clone.snapshot(head).tree))
     return True
-
-
-def _write_merge(bus: Bus, tree: str | None, new: str | None, old: str) -> str:
-    me = bus.author.line()
-    headers = f"tree {tree}\nparent {new}\nparent {old}\nauthor {me}\ncommitter {me}\n"
-    body = "\nBring back the commits that a force-push dropped\n"
-    signature = bus.key().sign((headers + body).encode()).strip().replace("\n", "\n ")
-    return bus.repository.write("commit", f"{headers}gpgsig {signature}\n{body}".encode())
 
 
 def _by_task(bus: Bus, fork: str, head: str | None) -> dict[str, _Changes]:

@@ -6,13 +6,15 @@ from typing import Literal
 
 from a2a_tui.bus.decisions import decisions_on, lost_blobs
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import File, Files, load_if_valid
+from a2a_tui.bus.snapshot import File, Files, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import RivalNote
 from a2a_tui.protocol.layout import RIVALS
 from a2a_tui.protocol.names import path_key
+from a2a_tui.text import encodable
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,7 @@ class Rival:
 
     @property
     def all_files(self) -> list[File]:
-        inner = (File(f"{self.directory}/files/{name}", blob) for name, blob in self.files.items())
-        return [self.content, *inner]
+        return [self.content, *files_in(f"{self.directory}/files", self.files)]
 
 
 def rivals_of(files: Files, task_id: str) -> list[Rival]:
@@ -43,10 +44,9 @@ def rivals_of(files: Files, task_id: str) -> list[Rival]:
 
 def held_blobs(record: Record) -> set[str]:
     """Every blob that the bus keeps for a task: in its place, as a rival, or as one that lost."""
-    files = [record.inbox, record.processing, record.archive, *record.responses]
-    files += [file for rival in rivals_of(record.files, record.id) for file in rival.all_files]
-    blobs = [*(f.blob for f in files if f), *record.envelope.values(), *record.attachments.values()]
-    return {blob.id for blob in blobs} | lost_blobs(record.files, record.id)
+    rivals = (file for rival in rivals_of(record.files, record.id) for file in rival.all_files)
+    kept = {file.blob.id for file in (*record.task_files, *rivals)}
+    return kept | lost_blobs(record.files, record.id)
 
 
 def is_decided(files: Files, task_id: str, key: str) -> bool:
@@ -66,7 +66,7 @@ def add_rival(
     directory = _directory(task_id, key)
     if draft.blob(f"{directory}/about.json") or is_decided(draft, task_id, key):
         return
-    path = content.path.encode(errors="backslashreplace").decode()
+    path = encodable(content.path)
     note = RivalNote(kind=kind, path=path, author=author, timestamp=jsonfile.now())
     draft.put(f"{directory}/about.json", jsonfile.dump(note.model_dump()))
     draft.put(f"{directory}/content", content.blob)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.record import read_request
+from a2a_tui.bus.messages import read_request
 from a2a_tui.bus.snapshot import File
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob

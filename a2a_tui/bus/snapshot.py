@@ -1,6 +1,7 @@
 """The bus as of one commit."""
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
@@ -9,7 +10,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.trees import Trees
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.jsonfile import Invalid, M
+from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import ENVIRONMENT, Layout
 
 
@@ -64,11 +65,8 @@ def message_bytes(blob: Blob) -> bytes:
     return blob.read()
 
 
-def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
-    try:
-        return jsonfile.load(model, message_bytes(blob)) if blob else None
-    except Invalid:
-        return None
+def files_in(directory: str, blobs: Mapping[str, Blob]) -> list[File]:
+    return [File(f"{directory}/{name}", blob) for name, blob in blobs.items()]
 
 
 @lru_cache(maxsize=16)

@@ -16,6 +16,7 @@ from a2a_tui.bus.working_tree.replay import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
 from a2a_tui.git.repository import GitError
+from a2a_tui.local.spool import is_parcel
 from a2a_tui.protocol.trailers import CARRIED
 
 T = TypeVar("T")
@@ -55,7 +56,8 @@ def transact(
 
 def tidy(bus: Bus, settle: float) -> None:
     """Bring the checkout up to date and send dropped files. The spool keeps what it has."""
-    transact(bus, carry_only, fetch=False, scope=Scope(lambda s: not s.endswith(".zip"), settle))
+    scope = Scope(includes=lambda subject: not is_parcel(subject), settle=settle)
+    transact(bus, carry_only, fetch=False, scope=scope)
 
 
 def write_draft(bus: Bus, draft: Draft) -> str | None:
@@ -68,7 +70,7 @@ def write_draft(bus: Bus, draft: Draft) -> str | None:
         message = f"{planned.message.rstrip()}\n\n{CARRIED}" if planned.author else planned.message
         author = planned.author or me
         head = write_commit(
-            bus.repository, tree, head, message, author=author, committer=me, signer=key.sign
+            bus.repository, tree, [head], message, author=author, committer=me, signer=key.sign
         )
     return head
 
@@ -116,9 +118,7 @@ class _Transaction:
                 stage_lost_context(bus.history, draft)
                 head = write_draft(bus, draft)
                 is_needed = head != tip or bus.branch.is_missing_upstream
-                has_landed = not (head and is_needed) or bus.branch.swap(
-                    head, self._scope.after_loss
-                )
+                has_landed = not (head and is_needed) or bus.branch.swap(head, scope.after_loss)
             except BaseException:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise

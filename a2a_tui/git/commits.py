@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from a2a_tui.git.repository import Repository
@@ -27,21 +27,20 @@ class Author:
 def write_commit(
     repository: Repository,
     tree: str | None,
-    parent: str | None,
+    parents: Iterable[str | None],
     message: str,
     *,
     author: Author,
     committer: Author,
-    signer: Signer | None = None,
+    signer: Signer,
 ) -> str:
     headers = [f"tree {tree or repository.write('tree', b'')}"]
-    headers += [f"parent {parent}"] if parent else []
+    headers += [f"parent {parent}" for parent in parents if parent]
     headers += [f"author {author.line()}", f"committer {committer.line()}"]
     body = message.replace("\0", "").rstrip()
 
     def encoded() -> bytes:
         return ("\n".join(headers) + f"\n\n{body}\n").encode(errors="backslashreplace")
 
-    if signer:
-        headers.append("gpgsig " + signer(encoded()).strip().replace("\n", "\n "))
+    headers.append("gpgsig " + signer(encoded()).strip().replace("\n", "\n "))
     return repository.write("commit", encoded())

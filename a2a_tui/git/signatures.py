@@ -1,7 +1,6 @@
 """Signatures in OpenSSH's SSHSIG format, which `git verify-commit` and `ssh-keygen -Y` read."""
 
 import base64
-import binascii
 import hashlib
 import subprocess
 import tempfile
@@ -84,22 +83,15 @@ class Signature:
         try:
             wire = base64.b64decode(self.armoured.strip().removeprefix(_BEGIN).removesuffix(_END))
             parts = _fields(wire[10:]) if wire.startswith(_MAGIC + _VERSION) else []
-        except (binascii.Error, ValueError):
+        except ValueError:
             return []
         return parts if len(parts) == 5 else []
 
     def _ask_ssh_keygen(self) -> bool | None:
         with tempfile.NamedTemporaryFile("w") as file:
             print(self.armoured, file=file, flush=True)
-            command = [
-                "ssh-keygen",
-                "-Y",
-                "check-novalidate",
-                "-n",
-                self.namespace,
-                "-s",
-                file.name,
-            ]
+            command = ["ssh-keygen", "-Y", "check-novalidate", "-n", self.namespace]
+            command += ["-s", file.name]
             try:
                 done = subprocess.run(command, input=self.message, capture_output=True, timeout=10)
             except (OSError, subprocess.TimeoutExpired):

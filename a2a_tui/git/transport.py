@@ -39,7 +39,7 @@ class Pushed:
 class Remote:
     def __init__(self, repository: Repository, name: str, url: str, branch: str) -> None:
         self._repository = repository
-        self._name = name
+        self.name = name
         self._branch_ref = f"refs/heads/{branch}"
         self.url = without_credentials(url)
         self._is_reached_directly = not any(
@@ -72,7 +72,7 @@ class Remote:
         finished = self._transfer(
             *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-auto-gc", "--refmap="),
             *("--no-write-fetch-head", "--no-recurse-submodules", "--"),
-            *(self._name, f"{self._branch_ref}:{landing}"),
+            *(self.name, f"{self._branch_ref}:{landing}"),
             timeout=timeout,
         )
         if not finished.ok:
@@ -87,7 +87,7 @@ class Remote:
         """Fetch the history that a shallow clone lacks."""
         finished = self._transfer(
             *("fetch", "--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules"),
-            *("--refmap=", "--", self._name, self._branch_ref),
+            *("--refmap=", "--", self.name, self._branch_ref),
             timeout=20 * usual_timeout(),
         )
         if not finished.ok:
@@ -101,7 +101,7 @@ class Remote:
         lease = [f"--force-with-lease={self._branch_ref}:{onto}"] if is_forward else []
         finished = self._transfer(
             *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
-            *("--", self._name, f"{commit}:{self._branch_ref}"),
+            *("--", self.name, f"{commit}:{self._branch_ref}"),
             timeout=timeout,
         )
         if finished.ok:

@@ -1,6 +1,5 @@
 """A private key on this machine: one that we made, or the user's own."""
 
-import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -92,8 +91,7 @@ def new_pair() -> tuple[PublicKey, bytes]:
 
 def write_key(path: Path, public: PublicKey, private: bytes) -> Key:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with replacing(path, durable=True) as file:
-        os.fchmod(file.fileno(), 0o600)
+    with replacing(path, durable=True, private=True) as file:
         file.write(private)
     write_whole(path.with_suffix(".pub"), f"{public}\n".encode(), durable=True)
     return Key(path)

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,7 @@ from a2a_tui.local.secret_scan import Finding
 from a2a_tui.system.files import replacing
 
 _LABEL = "parcel.json"
-_HELD = ".held.zip"
+_FREE, _HELD = ".zip", ".held.zip"
 ParcelKind = Literal["request", "result"]
 Scan = Callable[[Blob, Mapping[str, Blob]], list[Finding]]
 
@@ -40,7 +41,7 @@ class Parcel:
 
 
 class Spool:
-    def __init__(self, directory: Path, repository: Repository, scan: Scan | None = None) -> None:
+    def __init__(self, directory: Path, repository: Repository, scan: Scan) -> None:
         self.directory = directory
         self._repository, self._scan = repository, scan
         self._opened: dict[str, Parcel] = {}
@@ -57,8 +58,8 @@ class Spool:
     ) -> str:
         """It is held if it is for `review`, or if the scan finds a secret in it."""
         members = {"message.json": Blob.of(message)} | {f"files/{n}": b for n, b in files.items()}
-        findings = self._scan(members["message.json"], files) if self._scan else []
-        ending = _HELD if review or findings else ".zip"
+        findings = self._scan(members["message.json"], files)
+        ending = _HELD if review or findings else _FREE
         name = f"{time.time_ns():020d}-{os.urandom(4).hex()}{ending}"
         label = {"format": 1, "kind": kind, "task_id": task_id, "author": author, "nonce": nonce}
         with (
@@ -95,7 +96,7 @@ class Spool:
         (self.directory / name).unlink(missing_ok=True)
 
     def _all_names(self) -> list[str]:
-        return sorted(name for name in os.listdir(self.directory) if name.endswith(".zip"))
+        return sorted(name for name in os.listdir(self.directory) if is_parcel(name))
 
     def _open(self, name: str) -> Parcel | None:
         try:
@@ -113,8 +114,7 @@ class Spool:
             return None
         message = blobs.pop("message.json")
         files = {member.removeprefix("files/"): blob for member, blob in blobs.items()}
-        fields = (label[key] for key in ("kind", "task_id", "author", "nonce"))
-        kind, task_id, author, nonce = fields
+        kind, task_id, author, nonce = itemgetter("kind", "task_id", "author", "nonce")(label)
         findings = tuple(Finding(**found) for found in label.get("findings", ()))
         return Parcel(name, kind, task_id, author, nonce, message, files, findings)
 
@@ -129,9 +129,13 @@ class Spool:
             return self._repository.read(blob_id)
 
 
+def is_parcel(name: str) -> bool:
+    return name.endswith(_FREE)
+
+
 def is_held(name: str) -> bool:
     return name.endswith(_HELD)
 
 
 def _freed(name: str) -> str:
-    return f"{name.removesuffix(_HELD)}.zip"
+    return name.removesuffix(_HELD) + _FREE

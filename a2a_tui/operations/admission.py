@@ -7,15 +7,15 @@ from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import rivals_of
+from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.lookup import locate
 from a2a_tui.operations.overlap import overlap
 from a2a_tui.operations.trust.trust import Trust
+from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.manifest import takes
 from a2a_tui.text import one_line
-
-RUN_WITHOUT_CONTEXT = "run-anyway"
 
 
 def admit(bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig]) -> str | None:
@@ -24,6 +24,28 @@ def admit(bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConf
     if name is None or is_in_conflict(bus, draft, record) or missing_context(bus, draft, record):
         return None
     return None if overlap(bus, draft, record) else name
+
+
+def require_admission(bus: Bus, draft: Draft, record: Record, name: str) -> None:
+    """Like `admit` for one agent, but it raises with the reason."""
+    if (agent := bus.config().agents.get(name)) is None:
+        raise InputError(f"no agent named {one_line(name, 60)} is configured here")
+    if record.responses or record.archive:
+        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
+    if record.processing:
+        holder = record.claim.holder if record.claim else "a participant who works with plain git"
+        raise StateChanged(one_line(f"{record.id} is already held by {holder}", 300))
+    if (request := record.request) is None:
+        raise InputError(record.problem or "the request is invalid")
+    if admit(bus, draft, record, {name: agent}):
+        return
+    if not takes(name, agent.capabilities, request, assignee(draft, record.id)):
+        raise InputError(f"{record.id} is not for {name}; `a2a-tui assign` changes that")
+    if is_in_conflict(bus, draft, record):
+        raise StateChanged(f"{record.id} is in conflict; see `a2a-tui escalations`")
+    if doubt := Trust(bus, draft, name, agent).why_held(record):
+        raise InputError(f"{record.id} awaits approval. {doubt}")
+    raise InputError(missing_context(bus, draft, record) or overlap(bus, draft, record))
 
 
 def awaiting_approval(bus: Bus, draft: Draft, record: Record) -> tuple[str, str] | None:
@@ -66,9 +88,7 @@ def displaced_answers(bus: Bus, draft: Draft, record: Record) -> dict[str, str]:
 
 def missing_context(bus: Bus, draft: Draft, record: Record) -> str | None:
     parent_id = record.request.parent_id if record.request else None
-    if not parent_id or any(
-        d.action == RUN_WITHOUT_CONTEXT for d in decisions_on(draft, record.id)
-    ):
+    if not parent_id or any(d.action == RUN_ANYWAY for d in decisions_on(draft, record.id)):
         return None
     if parent_id == record.id:
         return "The request names itself as its parent."

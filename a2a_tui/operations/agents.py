@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import Files, layout_of, load_if_valid, message_bytes
+from a2a_tui.bus.messages import load_if_valid
+from a2a_tui.bus.snapshot import Files, layout_of, message_bytes
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.identity import editing_config
 from a2a_tui.errors import InputError, RemoteUnreachable

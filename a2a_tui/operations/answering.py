@@ -6,10 +6,11 @@ from typing import Any
 from a2a_tui.agents.context import Context, own_steps
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import View
 from a2a_tui.bus.record import Record
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.agents import manifests
-from a2a_tui.operations.conversation import View, last_step, subtasks
+from a2a_tui.operations.conversation import last_step, subtasks
 from a2a_tui.operations.delegating import checked_result
 from a2a_tui.operations.lookup import ancestors, locate
 from a2a_tui.protocol import jsonfile, response

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,8 +9,8 @@ from a2a_tui.agents.files import files_problem
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.moves import end_unrun
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.renames import LocalClaim
@@ -19,17 +18,12 @@ from a2a_tui.errors import BusError, InputError, RemoteUnreachable, StateChanged
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.holdings import Holding, Holdings
 from a2a_tui.local.spool import is_held
-from a2a_tui.operations.admission import admit, is_in_conflict, missing_context
+from a2a_tui.operations.admission import require_admission
 from a2a_tui.operations.answering import success
-from a2a_tui.operations.cancel import end_unrun
 from a2a_tui.operations.lookup import find
-from a2a_tui.operations.overlap import overlap
-from a2a_tui.operations.trust.trust import Trust
-from a2a_tui.protocol import jsonfile, limits, response
-from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol import limits, response
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
-from a2a_tui.protocol.manifest import takes
 from a2a_tui.text import one_line
 
 _PATIENCE_SECONDS = 30
@@ -41,17 +35,11 @@ def take(bus: Bus, task_id: str, agent: str, lease: float | None = None) -> str:
     With no lease the claim never expires. No worker renews or releases it.
     """
     holdings, nonce = Holdings(bus.clone.state), secrets.token_hex(16)
-    claim = Claim(
-        agent=agent,
-        machine=socket.gethostname(),
-        nonce=nonce,
-        lease_seconds=lease,
-        claimed_at=jsonfile.now(),
-    )
+    claim = moves.new_claim(agent, nonce, lease)
 
     def decide(draft: Draft) -> None:
         record = find(bus, draft, task_id)
-        _check_admission(bus, draft, record, agent)
+        require_admission(bus, draft, record, agent)
         file = record.inbox
         assert file
         if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
@@ -81,18 +69,6 @@ def holding_of(bus: Bus, record: Record) -> Holding | None:
     """Set while a claim that `take` made in this clone holds the task."""
     holding = Holdings(bus.clone.state).get(record.claim.nonce) if record.claim else None
     return holding if holding and holding.task_id == record.id else None
-
-
-def renew(bus: Bus, task_id: str, nonce: str) -> None:
-    """Start the lease again."""
-
-    def decide(draft: Draft) -> None:
-        record = _still_held(bus, draft, task_id, nonce)
-        assert record.claim
-        draft.put(draft.layout.claim(record.id), record.claim.renewed().dump())
-        draft.commit("Renew leases")
-
-    transact(bus, decide, patience=_PATIENCE_SECONDS)
 
 
 def publish(
@@ -144,27 +120,6 @@ def give_back(bus: Bus, task_id: str, nonce: str) -> None:
 class _Dropped(StateChanged):
     def __init__(self) -> None:
         super().__init__("the request is a dropped file that the bus does not have yet")
-
-
-def _check_admission(bus: Bus, draft: Draft, record: Record, name: str) -> None:
-    if (agent := bus.config().agents.get(name)) is None:
-        raise InputError(f"no agent named {one_line(name, 60)} is configured here")
-    if record.responses or record.archive:
-        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
-    if record.processing:
-        holder = record.claim.holder if record.claim else "a participant who works with plain git"
-        raise StateChanged(one_line(f"{record.id} is already held by {holder}", 300))
-    if (request := record.request) is None:
-        raise InputError(record.problem or "the request is invalid")
-    if admit(bus, draft, record, {name: agent}):
-        return
-    if not takes(name, agent.capabilities, request, assignee(draft, record.id)):
-        raise InputError(f"{record.id} is not for {name}; `a2a-tui assign` changes that")
-    if is_in_conflict(bus, draft, record):
-        raise StateChanged(f"{record.id} is in conflict; see `a2a-tui escalations`")
-    if doubt := Trust(bus, draft, name, agent).why_held(record):
-        raise InputError(f"{record.id} awaits approval. {doubt}")
-    raise InputError(missing_context(bus, draft, record) or overlap(bus, draft, record))
 
 
 def _holding(bus: Bus, record: Record, nonce: str) -> Holding:

@@ -1,9 +1,10 @@
 """End a task without its answer."""
 
-from a2a_tui.bus import moves, steps
+from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.holds import held_request
+from a2a_tui.bus.moves import end_unrun
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import message_bytes
 from a2a_tui.bus.transaction import transact
@@ -89,11 +90,6 @@ def reject(bus: Bus, task_id: str, reason: str = "") -> str:
         return f"{record.id} is rejected"
 
     return transact(bus, decide)
-
-
-def end_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
-    moves.finish_unrun(draft, record, actor, code, message)
-    draft.commit(draft.layout.processed_subject(record.id))
 
 
 def _unfinished(bus: Bus, draft: Draft, task_id: str) -> Record:

@@ -4,10 +4,9 @@ from collections.abc import Container, Iterator
 
 from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.draft import Draft, View, tip_of, unsent_tasks
 from a2a_tui.bus.indexes.listing import has_parent, unpack
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.errors import InputError
 from a2a_tui.operations.lookup import ancestors, locate
@@ -21,8 +20,6 @@ from a2a_tui.protocol.conversation import (
     listed_ids,
 )
 from a2a_tui.protocol.task import State
-
-View = Draft | Snapshot
 
 
 def next_step(bus: Bus, view: View, record: Record) -> Record | None:
@@ -113,7 +110,7 @@ def _follows(child: Record, parent_id: str, relation: str) -> bool:
 
 def _children_by_hand(bus: Bus, view: View, parent_id: str, relation: str) -> Iterator[Record]:
     """A plain-git participant gives a reply an id of its own choosing."""
-    tip, unsent = (view.tip, view.touched_tasks()) if isinstance(view, Draft) else (view, set())
+    tip, unsent = tip_of(view), unsent_tasks(view)
     wanted = parent_id.encode()
     lines = sorted(x for x in bus.catalog.tasks(tip).lines if has_parent(x) and wanted in x)
     for task_id in (*(unpack(line).id for line in lines), *sorted(unsent)):

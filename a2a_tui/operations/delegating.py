@@ -9,11 +9,12 @@ from a2a_tui.agents.context import own_steps
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus import steps
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import View
 from a2a_tui.bus.record import Record
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.tomlfile import explain
-from a2a_tui.operations.conversation import View, all_steps, lead_up
+from a2a_tui.operations.conversation import all_steps, lead_up
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.conversation import DELEGATION, Subtask, derived_id

@@ -13,7 +13,7 @@ from pathlib import Path
 from a2a_tui.agents.kinds import prepared
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
-from a2a_tui.errors import BusError
+from a2a_tui.errors import BusError, RemoteUnreachable
 from a2a_tui.git.command import git_output, run_git, usual_timeout
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agent_settings import missing_program
@@ -66,13 +66,11 @@ def _remote(bus: Bus) -> Iterator[Check]:
         yield Check("remote", True, "none; this bus is on this machine alone")
         return
     try:
-        fetched = bus.branch.fetch()
-    except BusError as error:
+        bus.branch.catch_up(patience=60)
+    except RemoteUnreachable as error:
         mend = f"Make `git ls-remote {shlex.quote(remote.url)}` work with no prompt."
         yield Check("read", False, str(error), mend)
         return
-    with bus.clone.lock(patience=60):
-        bus.branch.adopt(fetched)
     yield Check("read", True, remote.url)
     if why := _why_unwritable(bus):
         yield Check("write", False, why, f"Ask for the right to push to {bus.clone.branch}.")
@@ -91,9 +89,8 @@ def _why_unwritable(bus: Bus) -> str | None:
     directory = bus.clone.remote.directory
     if directory and not all(os.access(directory / part, os.W_OK) for part in ("objects", "refs")):
         return f"you may not write to {directory}"
-    name = bus.repository.setting(f"branch.{bus.clone.branch}.remote") or "origin"
     target = f"{bus.tip().commit}:refs/heads/a2a-tui-dry-run-{os.urandom(4).hex()}"
-    arguments = ("push", "--dry-run", "--no-verify", "--", name, target)
+    arguments = ("push", "--dry-run", "--no-verify", "--", bus.clone.remote.name, target)
     finished = run_git(bus.root, *arguments, timeout=usual_timeout())
     return None if finished.ok else finished.words
 

@@ -43,12 +43,12 @@ def withhold(bus: Bus, hold: Hold) -> None:
         if parcel := hold.parcel:
             if parcel.kind == "result" and record.is_held_by(parcel.nonce):
                 bus.spool.put("result", record.id, agent, error, {}, parcel.nonce)
-            _shelve(bus, bus.spool.directory, [parcel.name])
+            shelve(bus, bus.spool.directory, [parcel.name])
         elif hold.head:
             bus.clone.set_ref(kept_ref(hold), hold.head)
             bus.clone.set_ref(REPLAYED, hold.head)
         else:
-            _shelve(bus, bus.root, dropped_paths(bus, hold))
+            shelve(bus, bus.root, dropped_paths(bus, hold))
             if hold.what == "result":
                 write_whole(bus.root / record.layout.response(record.id), error)
 
@@ -82,12 +82,11 @@ def stage_cancels(bus: Bus, draft: Draft) -> None:
             continue
         record = Record(draft, parcel.task_id)
         if is_canceled(Record(draft.tip, record.id)):
-            _shelve(bus, bus.spool.directory, [parcel.name])
+            shelve(bus, bus.spool.directory, [parcel.name])
         elif record.cancel_file and record.is_held_by(parcel.nonce):
             agent = bus.config().agents.get(parcel.author)
             if agent and Trust(bus, draft, parcel.author, agent).heeds_cancel(record):
-                moves.finish_unrun(draft, record, parcel.author, ErrorCode.CANCELED, "canceled")
-                draft.commit(draft.layout.processed_subject(record.id))
+                moves.end_unrun(draft, record, parcel.author, ErrorCode.CANCELED, "canceled")
 
 
 @contextmanager
@@ -101,7 +100,7 @@ def _ending(bus: Bus, hold: Hold) -> Iterator[None]:
         transact(bus, carry_only, patience=_PATIENCE_SECONDS)
 
 
-def _shelve(bus: Bus, root: Path, paths: Iterable[str]) -> None:
+def shelve(bus: Bus, root: Path, paths: Iterable[str]) -> None:
     folder = shelf(bus) / str(time.time_ns())
     for path in paths:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -1,18 +1,18 @@
 """Find a task by its id, at the tip or in history."""
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.draft import Draft, View, tip_of
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import Files, Snapshot
+from a2a_tui.bus.snapshot import Files
 from a2a_tui.errors import InputError
 from a2a_tui.protocol import limits
 from a2a_tui.text import one_line
 
 
-def locate(bus: Bus, files: Draft | Snapshot, task_id: str) -> Record | None:
+def locate(bus: Bus, files: View, task_id: str) -> Record | None:
     if (record := Record(files, task_id)).exists:
         return record
-    past = bus.history.last_seen(files.tip if isinstance(files, Draft) else files, task_id)
+    past = bus.history.last_seen(tip_of(files), task_id)
     return Record(past, task_id) if past else None
 
 
@@ -32,7 +32,7 @@ def find(bus: Bus, draft: Draft, prefix: str) -> Record:
     return found
 
 
-def ancestors(bus: Bus, files: Draft | Snapshot, record: Record) -> list[Record]:
+def ancestors(bus: Bus, files: View, record: Record) -> list[Record]:
     """The parent first."""
     chain: dict[str, Record] = {record.id: record}
     while record.request and (parent_id := record.request.parent_id):

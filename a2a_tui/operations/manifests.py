@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from a2a_tui.agents.roles import shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import Files, load_if_valid
+from a2a_tui.bus.messages import load_if_valid
+from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.identity import ANNOUNCED, statement
 from a2a_tui.errors import InputError

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.messages import read_request
 from a2a_tui.bus.pending import came_through_git
-from a2a_tui.bus.record import Record, read_request
+from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import File, message_bytes
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.dropbox import Drop

@@ -13,6 +13,7 @@ from a2a_tui.errors import BusError
 from a2a_tui.operations.agents import manifests
 from a2a_tui.operations.lookup import ancestors
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.manifest import Manifest, takes
 from a2a_tui.protocol.overlap import is_similar, meeting, scope_of
@@ -21,7 +22,7 @@ from a2a_tui.protocol.task import Delay
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line
 
-WAIT, RUN_ANYWAY = "wait", "run-anyway"
+WAIT = "wait"
 
 
 @dataclass(frozen=True)

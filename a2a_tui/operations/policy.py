@@ -2,7 +2,8 @@
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import Files, load_if_valid
+from a2a_tui.bus.messages import load_if_valid
+from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.transaction import transact
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import Policy

@@ -21,13 +21,13 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.home import personal_bus
 from a2a_tui.local.known_buses import remember_bus
 from a2a_tui.operations.agent_settings import complete
+from a2a_tui.operations.cloning import absolute_url, add_remote, check_out, clone
 from a2a_tui.operations.editor_files import stage_editor_files
 from a2a_tui.operations.manifests import stage_manifest
 from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
 from a2a_tui.protocol.names import checked_id
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import locked
-from a2a_tui.text import one_line
 
 _BUILTINS = {
     "data_analyst": AgentConfig(builtin="data_analyst"),
@@ -78,16 +78,16 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
     """Make a bus, or adopt the one that is there, and enable the built-in agents."""
     path = path.expanduser().absolute()
     _check(path, name)
-    url = _absolute(remote) if remote else None
+    url = absolute_url(remote) if remote else None
     branch = default_branch(Path.cwd(), url) if url else None
     if not (path / ".git").exists():
         if url and branch and _is_empty(path):
-            _clone(url, path, branch)
+            clone(url, path, branch)
         else:
             path.mkdir(parents=True, exist_ok=True)
             git_output(path, "init", "--quiet", f"--initial-branch={branch or 'main'}")
     if url:
-        _add_remote(path, url)
+        add_remote(path, url)
     bus = Bus(Repository(path), branch)
     _name(bus, name)
     config = bus.config()
@@ -113,16 +113,16 @@ def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
     _check(path, name)
     if not _is_empty(path):
         raise InputError(f"{path} is not empty")
-    url = _absolute(url)
+    url = absolute_url(url)
     branch = default_branch(Path.cwd(), url)
     shown = without_credentials(url)
     if branch is None:
         raise InputError(f"{shown} is empty; make a bus there with: a2a-tui init DIR --remote URL")
     existed = path.exists()
-    _clone(url, path, branch)
+    clone(url, path, branch)
     try:
         repository = Repository(path)
-        _check_out(repository, branch)
+        check_out(repository, branch)
         if not (path / ENVIRONMENT).exists():
             raise InputError(f"{shown} is not a bus: its branch {branch} has no {ENVIRONMENT}")
         bus = Bus(repository, branch)
@@ -182,40 +182,6 @@ def _free_name(bus: Bus, login: str) -> str:
     """Logins such as root are common, and a name with someone else's key is an impostor's."""
     tip, names = bus.tip(), chain([login], (f"{login}-{number}" for number in count(2)))
     return next(name for name in names if not has_keys(tip, name) or local_key_for(tip, name))
-
-
-def _clone(url: str, path: Path, branch: str) -> None:
-    git_output(
-        Path.cwd(),
-        *("clone", "--quiet", "--no-checkout", "--origin=origin", f"--branch={branch}"),
-        *("--config=core.autocrlf=false", "--no-recurse-submodules", "--", url, str(path)),
-    )
-
-
-def _check_out(repository: Repository, branch: str) -> None:
-    """Git itself would write every path that a tree spells, however many."""
-    tree = repository.commit(head).tree if (head := repository.ref("HEAD")) else None
-    if unread := next((c for c in Trees(repository).compare(None, tree) if c.is_unread), None):
-        where = one_line(unread.path.rpartition("/")[0], 80)
-        raise InputError(f"{branch} nests or repeats directories past the limit, at {where}")
-    git_output(repository.root, "reset", "--quiet", "--hard")
-
-
-def _add_remote(path: Path, url: str) -> None:
-    known = Repository(path).setting("remote.origin.url")
-    if known is None:
-        git_output(path, "remote", "add", "--", "origin", url)
-    elif _absolute(known) != url:
-        raise InputError(f"{path} already has another remote; change it with `git remote set-url`")
-    branch = bus_branch(Repository(path))
-    git_output(path, "config", f"branch.{branch}.remote", "origin")
-    git_output(path, "config", f"branch.{branch}.merge", f"refs/heads/{branch}")
-
-
-def _absolute(url: str) -> str:
-    """A relative path would mean something else from inside the clone."""
-    local = os.path.expanduser(url)
-    return os.path.abspath(local) if os.path.exists(local) else url
 
 
 def _is_empty(path: Path) -> bool:

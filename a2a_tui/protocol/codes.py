@@ -7,7 +7,6 @@ class ErrorCode(IntEnum):
     """JSON-RPC's own codes where one fits; ours lie outside its reserved range and A2A's."""
 
     INVALID_REQUEST = -32600
-    METHOD_NOT_FOUND = -32601
     INVALID_PARAMS = -32602
     HANDLER_FAILED = -31000
     CANCELED = -31001

@@ -8,6 +8,8 @@ from a2a_tui.protocol.jsonfile import Model
 
 NO_TASK = "_bus"
 """Stands for the task id in records that concern the bus as a whole."""
+RUN_ANYWAY = "run-anyway"
+"""The action that lets a task start despite an overlap, or without its parent's output."""
 
 
 class Lost(Model):

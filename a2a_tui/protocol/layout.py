@@ -1,5 +1,6 @@
 """Where each file of a bus lives."""
 
+import hashlib
 import posixpath
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,7 +13,7 @@ from pydantic import Field
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import HandWritten, Invalid
 from a2a_tui.protocol.names import is_safe_path, path_key
-from a2a_tui.text import one_line
+from a2a_tui.text import encodable, one_line
 
 ENVIRONMENT = "config/a2a-environment.json"
 ATTACHMENTS = "attachments"
@@ -149,7 +150,7 @@ class Layout:
             if path.startswith(f"{directory}/"):
                 name, _, below = path[len(directory) + 1 :].partition("/")
                 if below:
-                    return (folder_place, _encodable(name)) if folder_place else None
+                    return (folder_place, encodable(name)) if folder_place else None
                 return _locate_file(file_place, name) if file_place else None
         return None
 
@@ -162,20 +163,22 @@ def attachment_directory(task_id: str) -> str:
     return f"{ATTACHMENTS}/{task_id}"
 
 
+def attachment_entry(task_id: str, name: str, content: bytes) -> dict[str, str]:
+    """How a request lists one of its files."""
+    path = f"{attachment_directory(task_id)}/{name}"
+    return {"name": name, "path": path, "sha256": hashlib.sha256(content).hexdigest()}
+
+
 def _locate_file(place: Place, name: str) -> tuple[Place, str] | None:
     lowered = name.lower()
     if name.startswith((".", "#")) or lowered.endswith(_EDITOR_ENDINGS) or lowered in _NOT_MESSAGES:
         return None
-    stem, extension = posixpath.splitext(_encodable(name))
+    stem, extension = posixpath.splitext(encodable(name))
     if place is Place.PROCESSING and extension == ".claim":
         return Place.CLAIM, stem
     if place is Place.RESPONSE:
         return (place, stem[4:]) if stem.startswith("res_") and stem[4:] else None
     return place, stem
-
-
-def _encodable(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()
 
 
 def _directory(given: object) -> str:

@@ -15,7 +15,6 @@ class TreeRow:
     depth: int
     guide: str
     """The lines to draw before the task."""
-    has_children: bool
 
 
 def tree_rows(tasks: Iterable[Task], collapsed: Set[str] = frozenset()) -> list[TreeRow]:
@@ -35,7 +34,7 @@ def tree_rows(tasks: Iterable[Task], collapsed: Set[str] = frozenset()) -> list[
             seen.add(task.id)
             below = [child for child in children.get(task.id, ()) if child.id not in seen]
             if visible:
-                rows.append(TreeRow(task, depth, guide, bool(below)))
+                rows.append(TreeRow(task, depth, guide))
             indent = indent[-2 * _GUIDE_LEVELS :]
             shown = visible and task.id not in collapsed
             for position, child in enumerate(reversed(below)):

@@ -1,11 +1,10 @@
 """A2A's own SendMessage call, saved as a file, read as a request of the bus."""
 
-import hashlib
 from typing import Any
 
 from a2a_tui.protocol import a2a
 from a2a_tui.protocol.jsonfile import Invalid
-from a2a_tui.protocol.layout import attachment_directory
+from a2a_tui.protocol.layout import attachment_entry
 
 SENDER = "a2a-client"
 UNDATED = "1970-01-01T00:00:00Z"
@@ -37,12 +36,7 @@ def translate(
     params = content.as_params()
     if content.files:
         params["attachments"] = [
-            {
-                "name": name,
-                "path": f"{attachment_directory(task_id)}/{name}",
-                "sha256": hashlib.sha256(data).hexdigest(),
-            }
-            for name, data in content.files.items()
+            attachment_entry(task_id, name, data) for name, data in content.files.items()
         ]
     ours = a2a.own_metadata(call) | a2a.own_metadata(message)
     references = message.get("referenceTaskIds")

@@ -14,12 +14,12 @@ from a2a_tui.system.locks import is_held
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, durable: bool = False, private: bool = False) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all. If `durable`, it survives a power cut on return."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with partial.open("xb") as file:
+        with open(partial, "xb", opener=_for_the_owner if private else None) as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # Tells it from one that a kill left.
             yield file
             file.flush()
@@ -50,6 +50,10 @@ def remove_abandoned_writes(directory: Path, *, empty_for: float) -> None:
             was_locked = status.st_size or time.time() - status.st_mtime >= empty_for
             if was_locked and not is_held(partial):
                 partial.unlink()
+
+
+def open_unless_link(path: str) -> BinaryIO:
+    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb")
 
 
 def private_directory() -> Path | None:
@@ -96,3 +100,7 @@ def remove_tree(directory: Path) -> None:
                     if not path.is_symlink():
                         path.chmod(0o700)
         shutil.rmtree(directory, ignore_errors=True)
+
+
+def _for_the_owner(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

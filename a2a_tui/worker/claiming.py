@@ -3,7 +3,6 @@
 import math
 import os
 import secrets
-import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +10,8 @@ from functools import lru_cache
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record, queued, read_request
+from a2a_tui.bus.messages import read_request
+from a2a_tui.bus.record import Record, queued
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.working_tree.renames import LocalClaim, RenameFailed
 from a2a_tui.local.config import AgentConfig
@@ -19,7 +19,6 @@ from a2a_tui.local.runs import Run
 from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.admission import admit
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.request import Request
 
 
@@ -81,14 +80,7 @@ def stage_claims(
             # The drop box reports what stands in processing/, as a claim or as a conflict.
             bus.runs.forget(run.nonce)
             continue
-        claim = Claim(
-            agent=name,
-            machine=socket.gethostname(),
-            nonce=run.nonce,
-            lease_seconds=agents[name].lease,
-            claimed_at=jsonfile.now(),
-        )
-        moves.claim(draft, task_id, file, claim)
+        moves.claim(draft, task_id, file, moves.new_claim(name, run.nonce, agents[name].lease))
         claimed.append(Claimed(run, name, agents[name]))
         room[name] -= 1
         if room[name] <= 0:

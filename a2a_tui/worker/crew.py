@@ -136,10 +136,8 @@ class Crew:
 
 def _spare_tasks(draft: Draft) -> int:
     """What one worker may claim ahead, so that each of the others still finds as many."""
-    waiting, running = (
-        len(queued(draft, q)) for q in (draft.layout.inbox, draft.layout.processing)
-    )
-    return waiting // (running + 2)
+    waiting, running = queued(draft, draft.layout.inbox), queued(draft, draft.layout.processing)
+    return len(waiting) // (len(running) + 2)
 
 
 def _until_renewal(execution: Execution) -> float:
@@ -148,10 +146,8 @@ def _until_renewal(execution: Execution) -> float:
 
 def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:
     """A holder that was only replaced works on, for its result may yet be wanted."""
-    record, trust = (
-        Record(tip, execution.run.task_id),
-        Trust(bus, tip, execution.agent_name, execution.agent),
-    )
+    record = Record(tip, execution.run.task_id)
+    trust = Trust(bus, tip, execution.agent_name, execution.agent)
     if (record.response and record.response.state is State.CANCELED) or (
         record.cancel_file and not record.is_held_by(execution.run.nonce)
     ):

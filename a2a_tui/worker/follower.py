@@ -43,9 +43,7 @@ class Follower:
     def _fetch(self) -> Exception | None:
         bus = self._bus
         try:
-            fetched = bus.branch.fetch()
-            with bus.clone.lock(patience=10):
-                bus.branch.adopt(fetched)
+            bus.branch.catch_up(patience=10)
             self._reporter.saw_stale(stale_claims(bus, bus.pending().draft))
         except (BusError, GitError, OSError) as error:
             return error

@@ -4,11 +4,11 @@ from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.moves import end_unrun
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.local.runs import Run
 from a2a_tui.operations.admission import displaced_answers
-from a2a_tui.operations.cancel import end_unrun
 from a2a_tui.operations.escalations.claims import REQUEUE, stale_claim
 from a2a_tui.operations.escalations.deciding import rule
 from a2a_tui.operations.policy import read_policy

@@ -16,12 +16,8 @@ from a2a_tui.bus.transaction import tidy, transact
 from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.local.troubles import CLAIMING
-from a2a_tui.operations.conversation import stage_continuations
-from a2a_tui.operations.holds import stage_cancels
-from a2a_tui.operations.leases import stale_claims
-from a2a_tui.operations.manifests import stage_missing_manifests
-from a2a_tui.worker import recovery
 from a2a_tui.worker.abandoned import Abandoned
+from a2a_tui.worker.agenda import Agenda
 from a2a_tui.worker.crew import Crew
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import PREPARING
@@ -54,18 +50,16 @@ class Worker:
         """`agents` narrows the worker to some of those configured here. With `jobs` None,
         different agents run side by side. While it `stands_by`, it claims nothing new.
         """
-        self.jobs, self._stands_by = jobs, stands_by
-        self._bus, self._only, self._until = bus, agents, until
+        self.jobs, self._bus, self._until = jobs, bus, until
         self._id = secrets.token_hex(8)
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._is_fetch_due = True
-        self._has_written = False
-        self._allowance = 2**31
         self._settle = _SETTLE_SECONDS if until is Until.STOPPED else 0
         self._crew = Crew(bus, self._id, on_event, self._wake.set)
         self._courtesy, self._haste = Courtesy(bus), Haste(bus)
         self._reporter = Reporter(bus, on_event)
         self._abandoned = Abandoned(bus, on_event)
+        self._agenda = Agenda(bus, self._crew, self._reporter, self._abandoned, agents, stands_by)
 
     @property
     def running(self) -> tuple[str, ...]:
@@ -88,7 +82,7 @@ class Worker:
         try:
             bus.troubles.clear_all()
             if self._until is Until.ONE_TASK:
-                self._allowance = 0 if self._has_undelivered_result() else 1
+                self._agenda.allowance = 0 if self._has_undelivered_result() else 1
             with watching(bus, self._clone_changed, self._remote_moved):
                 is_well = self._loop()
             if not self._stopping.is_set():
@@ -108,7 +102,7 @@ class Worker:
         return is_well and not self._has_undelivered_result()
 
     def _loop(self) -> bool:
-        bus, crew, courtesy = self._bus, self._crew, self._courtesy
+        bus, crew, courtesy, agenda = self._bus, self._crew, self._courtesy, self._agenda
         polling = Polling(bus, _LONGEST_POLL)
         next_poll, next_clearing, failures = 0.0, 0.0, 0
         while not self._stopping.is_set():
@@ -126,7 +120,7 @@ class Worker:
             failures = 0 if self._turn(fetch=fetch, hurried=hurried) else failures + 1
             rest = min(courtesy.pause(has_fetched=fetch), crew.until_renewal())
             if self._until is not Until.STOPPED and not crew.running:
-                is_done = self._is_spent() or (fetch and not (self._has_written or hurried))
+                is_done = agenda.is_spent or (fetch and not (agenda.has_written or hurried))
                 if failures >= _TRIES_OF_A_PASS or (is_done and not failures):
                     return not failures and not self._is_claiming_stuck()
                 self._is_fetch_due = True
@@ -166,6 +160,9 @@ class Worker:
         self._reporter.after_turn(failure, hurried=hurried)
         return failure is None
 
+    def _decide(self, draft: Draft) -> None:
+        self._agenda.stage(draft, self._courtesy.spacing, is_stopping=self._stopping.is_set())
+
     def _back_off(self) -> None:
         self._stopping.wait(min(self._courtesy.back_off(), self._crew.until_renewal()))
 
@@ -180,33 +177,6 @@ class Worker:
         if is_crowded and self._crew.running:
             self._haste.caught_up()
 
-    def _decide(self, draft: Draft) -> None:
-        self._stage(draft)
-        self._has_written = bool(draft.commits) or draft.parent != draft.tip.commit
-
-    def _stage(self, draft: Draft) -> None:
-        bus, config = self._bus, self._bus.config()
-        stale = stale_claims(bus, draft)
-        self._reporter.saw_stale(stale)
-        if CLAIMING in bus.troubles.held_back() and not self._crew.running:
-            return
-        self._crew.stage_upkeep(draft)
-        stage_cancels(bus, draft)
-        if self._stopping.is_set():
-            return
-        recovery.requeue_stale(bus, draft, stale_claims(bus, draft) if stale else [], config.name)
-        stage_missing_manifests(bus, draft, config.agents)
-        self._abandoned.look(draft, config.agents)
-        if self._stands_by():
-            return
-        stage_continuations(bus, draft, config.agents)
-        served = {n: a for n, a in config.agents.items() if not a.person}
-        agents = {n: a for n, a in served.items() if not self._only or n in self._only}
-        allowed = (
-            0 if PREPARING in bus.troubles.held_back() else self._allowance - self._crew.started
-        )
-        self._crew.stage_claims(draft, agents, allowed, self._courtesy.spacing)
-
     def _clone_changed(self) -> None:
         # Most likely by our own hand, and the turn that tidies up is near.
         if not self._haste.is_behind:
@@ -215,9 +185,6 @@ class Worker:
     def _remote_moved(self) -> None:
         self._is_fetch_due = True
         self._wake.set()
-
-    def _is_spent(self) -> bool:
-        return self._crew.started >= self._allowance
 
     def _is_claiming_stuck(self) -> bool:
         return any(t.subject in (CLAIMING, PREPARING) for t in self._bus.troubles.all())

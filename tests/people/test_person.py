@@ -131,7 +131,6 @@ def test_a_refused_answer_claims_nothing(ann, task):
 def test_a_dropped_request_is_taken_and_only_its_own_nonce_publishes(ann):
     ann.drop("dropped", recipient_id=PM)
     nonce = by_hand.take(ann.bus, "dropped", PM, lease=60)
-    by_hand.renew(ann.bus, "dropped", nonce)
     assert needs(ann) == []
     with pytest.raises(InputError, match="no such open claim"):
         by_hand.publish(ann.bus, "dropped", "../other", {}, {})

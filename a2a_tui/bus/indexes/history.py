@@ -13,6 +13,7 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.working_tree.replay import own_changes
 from a2a_tui.git.signatures import signature_in
 from a2a_tui.protocol.layout import KEYS, Place
+from a2a_tui.text import encodable
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
@@ -114,10 +115,8 @@ class History:
         def work(database: sqlite3.Connection) -> tuple[list[Any], bool]:
             if tip.commit and not self._covers(read_cursor(database), tip.commit):
                 self._advance(database, tip, tip.commit)
-            encodable = [value.encode(errors="backslashreplace").decode() for value in values]
-            return database.execute(query, encodable).fetchall(), read_cursor(
-                database
-            ) != tip.commit
+            rows = database.execute(query, list(map(encodable, values))).fetchall()
+            return rows, read_cursor(database) != tip.commit
 
         return self._cache.use(work)
 
@@ -161,7 +160,7 @@ class History:
 
 
 def _register(database: sqlite3.Connection, path: str, blob: bytes | None, commit: str) -> None:
-    row = path.encode(errors="backslashreplace").decode(), blob, bytes.fromhex(commit)
+    row = encodable(path), blob, bytes.fromhex(commit)
     database.execute("INSERT INTO registry VALUES (?, ?, ?)", row)
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
-from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record, read_request
+from a2a_tui.bus.draft import Draft, View, tip_of
+from a2a_tui.bus.messages import load_if_valid, read_request
+from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import rivals_of
-from a2a_tui.bus.snapshot import File, Files, Snapshot, load_if_valid
+from a2a_tui.bus.snapshot import File, Files
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.decision import Decision
@@ -26,16 +27,16 @@ _OF_ANSWERS = (Place.RESPONSE, Place.RIVAL)
 @dataclass(frozen=True)
 class Source:
     signer: Signer
-    files: Draft | Snapshot | None = None
+    files: View | None = None
     """The bus as it was signed."""
 
 
 class Provenance:
     """Bytes are judged by the first commit that held them, so moving them lends no trust."""
 
-    def __init__(self, bus: Bus, view: Draft | Snapshot) -> None:
+    def __init__(self, bus: Bus, view: View) -> None:
         self._bus, self._view = bus, view
-        self._tip = view.tip if isinstance(view, Draft) else view
+        self._tip = tip_of(view)
         self.keyring, self.servers = bus.trust()
 
     def of_request(self, record: Record) -> Signer:
@@ -85,7 +86,7 @@ class Provenance:
         source = self._source(record.id, blob, _OF_ANSWERS)
         return self.speaking_as(source.signer, response.processed_by, source.files or self._view)
 
-    def when_signed(self, record: Record) -> Draft | Snapshot | None:
+    def when_signed(self, record: Record) -> View | None:
         """The bus as the request's signer saw it."""
         file = record.request_file
         return self._source(record.id, file.blob, _OF_REQUESTS).files if file else None

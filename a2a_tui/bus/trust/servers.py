@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from a2a_tui.bus.indexes.history import Registration
-from a2a_tui.bus.snapshot import load_if_valid
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.layout import Layout
@@ -41,10 +41,8 @@ class Servers:
 
     def _note(self, entry: Registration) -> None:
         servers, rightful = self._now.get(entry.path, (frozenset(), ""))
-        author, meddling = (
-            self._keyring.voucher(entry.commit).name,
-            Meddling(entry, rightful, servers),
-        )
+        author = self._keyring.voucher(entry.commit).name
+        meddling = Meddling(entry, rightful, servers)
         self.meddling.pop(entry.path, None)
         if meddling.id in self._keyring.pins.accepted_manifests or author in servers:
             self._now[entry.path] = self._listed(entry.blob), entry.blob or ""

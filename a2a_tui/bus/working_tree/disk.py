@@ -9,7 +9,7 @@ from pathlib import Path
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import SYMLINK, Blob, blob_id
 from a2a_tui.protocol import limits
-from a2a_tui.system.files import crosses_link, regular_files
+from a2a_tui.system.files import crosses_link, open_unless_link, regular_files
 
 
 class Disk:
@@ -71,7 +71,7 @@ class Disk:
 
 def _read(location: str) -> bytes:
     try:
-        with open(os.open(location, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
+        with open_unless_link(location) as file:
             return file.read(limits.FILE_BYTES + 1)
     except OSError:
         # Gone or unreadable. It is then listed as invalid, or fails the check of its id.

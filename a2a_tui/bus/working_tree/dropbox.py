@@ -5,7 +5,8 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.bus.record import Record, queued, read_request, read_response
+from a2a_tui.bus.messages import read_request, read_response
+from a2a_tui.bus.record import Record, queued
 from a2a_tui.bus.snapshot import File, Snapshot
 from a2a_tui.bus.working_tree.disk import Disk
 from a2a_tui.git.blob import Blob
@@ -44,24 +45,13 @@ def find_drops(root: Path, head: Snapshot, ours: Set[str], *, thorough: bool) ->
         changed |= {id for id in on_disk.keys() | committed if on_disk.get(id) != committed.get(id)}
     for task_id in sorted(changed - ours):
         before, theirs = Record(head, task_id), Record(disk, task_id)
-        had, has = _paths(before), _paths(theirs)
+        had, has = ({f.path: f.blob for f in record.task_files} for record in (before, theirs))
         paths = {p: has.get(p) for p in had.keys() | has if had.get(p) != has.get(p)}
         is_answering = any(file not in before.responses for file in theirs.responses)
         if is_answering and (theirs.inbox or theirs.processing):
             continue  # Their last step, archiving the request, says that the answer is whole.
         changed_at = max(map(disk.changed_at, paths), default=0.0)
         yield Drop(before, theirs, paths, changed_at, _problem(before, theirs, paths))
-
-
-def _paths(record: Record) -> dict[str, Blob]:
-    files = (record.inbox, record.processing, record.archive, *record.responses)
-    paths = {file.path: file.blob for file in files if file}
-    for directory, inner in (
-        (record.layout.envelope(record.id), record.envelope),
-        (attachment_directory(record.id), record.attachments),
-    ):
-        paths |= {f"{directory}/{name}": blob for name, blob in inner.items()}
-    return paths
 
 
 def _problem(before: Record, theirs: Record, paths: dict[str, Blob | None]) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
-from a2a_tui.bus.record import read_request, read_response
+from a2a_tui.bus.messages import read_request, read_response
 from a2a_tui.bus.rivals import rivals_of
 from a2a_tui.bus.snapshot import File, message_bytes
 from a2a_tui.operations.audit.holdings import Holdings

@@ -3,8 +3,9 @@
 import json
 from functools import cached_property
 
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import File, Snapshot, load_if_valid, message_bytes
+from a2a_tui.bus.snapshot import File, Snapshot, message_bytes
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import Decision

@@ -3,6 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
+from a2a_tui.text import encodable
+
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS suspicions
     (revision, parent, task, slot, kind, path, detail, old, new, excuse, is_compaction, is_open);
@@ -122,4 +124,4 @@ class Ledger:
 
 
 def _storable(value: object) -> object:
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+    return encodable(value) if isinstance(value, str) else value

@@ -6,6 +6,7 @@ from dataclasses import replace
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.keyring import Signer
+from a2a_tui.local.config import ANYONE
 from a2a_tui.operations.audit.findings import Acknowledgement, Finding, Kind, Report
 from a2a_tui.operations.audit.ledger import Ledger, Ruling, Suspicion, choosing, losing
 from a2a_tui.operations.audit.reading import Progress, quietly, with_ledger
@@ -44,7 +45,7 @@ class _Judge:
         self._keyring = self._signatures.keyring
         agents = bus.config().agents.values()
         # Someone may well join under the name "anyone".
-        self._trusted = {*trust, *(name for agent in agents for name in agent.trust)} - {"anyone"}
+        self._trusted = {*trust, *(name for agent in agents for name in agent.trust)} - {ANYONE}
 
     def findings(self) -> list[Finding]:
         """Oldest first."""

@@ -120,7 +120,4 @@ def readable_snapshot(clone: Clone, commit: str | None, fallback: Layout) -> Sna
     """A commit that broke the bus's configuration is read as if it had today's."""
     with suppress(InputError):
         return clone.snapshot(commit)
-    snapshot = clone.snapshot(None)
-    snapshot.commit, snapshot.layout = commit, fallback
-    snapshot.tree = clone.repository.commit(commit or "").tree
-    return snapshot
+    return Snapshot(clone.trees, commit, clone.repository.commit(commit or "").tree, fallback)

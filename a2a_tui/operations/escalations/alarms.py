@@ -5,7 +5,8 @@ from functools import partial
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import File, load_if_valid
+from a2a_tui.bus.messages import load_if_valid
+from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.trust.keyring import Keyring, Stranger, editing_pins
 from a2a_tui.bus.trust.servers import Meddling
 from a2a_tui.git.blob import FILE

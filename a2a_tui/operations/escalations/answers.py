@@ -8,7 +8,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import Rival
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import displaced_answers
 from a2a_tui.operations.escalations.case import (
@@ -16,7 +16,6 @@ from a2a_tui.operations.escalations.case import (
     Option,
     Ruling,
     committed_side,
-    files_in,
     fingerprint,
     request_side,
 )

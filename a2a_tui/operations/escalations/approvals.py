@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
@@ -28,8 +27,7 @@ def approval(bus: Bus, draft: Draft, record: Record) -> Case | None:
     assert request and file
 
     def reject(ruling: Ruling) -> None:
-        message = f"rejected by {ruling.actor}: {ruling.reason}"
-        moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.REJECTED, message)
+        ruling.end(record, ErrorCode.REJECTED, "rejected")
 
     def approve(ruling: Ruling) -> None:
         ruling.fields.update(agent=name, approves=exact_bytes(bus, draft, record))

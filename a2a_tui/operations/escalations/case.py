@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import read_request
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.messages import read_request
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.reading.detail import shown_text
+from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Action, Escalation, Kind, Side
 from a2a_tui.protocol.names import digest
 from a2a_tui.protocol.request import Request
@@ -31,6 +34,11 @@ class Ruling:
         """Take files from their place and keep them in the decision."""
         self.draft.delete(*files)
         self.losers.extend(filter(None, files))
+
+    def end(self, record: Record, code: ErrorCode, verb: str, note: str = "") -> None:
+        """Answer the task with an error that names who decided, and why."""
+        message = f"{verb} by {self.actor}: {self.reason}" + (f" ({note})" if note else "")
+        moves.finish_unrun(self.draft, record, self.actor, code, message)
 
     def put_all(self, directory: str, files: dict[str, Blob]) -> None:
         """Write files, and keep in the decision any that they overwrite."""
@@ -95,7 +103,3 @@ def committed_side(bus: Bus, label: str, file: File, commit_id: str | None) -> S
     commit = bus.repository.commit(commit_id)
     when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).isoformat()
     return replace(side, author=commit.author, time=when.replace("+00:00", "Z"))
-
-
-def files_in(directory: str, names: dict[str, Blob]) -> list[File]:
-    return [File(f"{directory}/{name}", blob) for name, blob in names.items()]

@@ -20,8 +20,7 @@ def stale_claim(record: Record) -> Case:
 
     def cancel(ruling: Ruling) -> None:
         ruling.set_aside(record.claim_file, record.cancel_file)
-        message = f"canceled by {ruling.actor}: {ruling.reason}"
-        moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.CANCELED, message)
+        ruling.end(record, ErrorCode.CANCELED, "canceled")
 
     options = [Option(REQUEUE, "Put it back in the inbox; a late answer will be kept", requeue)]
     if is_safe_id(record.id):

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.local.strays import Stray, forget_stray, strays
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
 from a2a_tui.operations.escalations.resending import resend
-from a2a_tui.operations.overlap import RUN_ANYWAY, WAIT, overlap, overlap_decision
+from a2a_tui.operations.overlap import WAIT, overlap, overlap_decision
 from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.escalation import Kind
 
 
@@ -25,8 +25,7 @@ def overlapping(bus: Bus, draft: Draft, record: Record) -> Case | None:
         return None
 
     def cancel(ruling: Ruling) -> None:
-        message = f"canceled by {ruling.actor}: {ruling.reason}"
-        moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.CANCELED, message)
+        ruling.end(record, ErrorCode.CANCELED, "canceled")
 
     options = [
         Option(WAIT, "Start it once that work is merged or discarded", lambda _: None),

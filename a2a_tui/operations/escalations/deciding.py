@@ -9,9 +9,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError
-from a2a_tui.operations.escalations import (
-    rewritten,
-)
+from a2a_tui.operations.escalations import rewritten
 from a2a_tui.operations.escalations.case import Case, Option, Ruling
 from a2a_tui.operations.escalations.finding import matching, open_cases, pick
 from a2a_tui.operations.trust.signatures import with_signatures

@@ -6,7 +6,8 @@ from functools import partial
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.holds import Hold
-from a2a_tui.bus.record import Record, read_response
+from a2a_tui.bus.messages import read_response
+from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import File
 from a2a_tui.operations import holds
 from a2a_tui.operations.escalations.case import Case, Option, request_side

@@ -1,9 +1,5 @@
 """What only this clone knows: a dropped file that cannot be sent, a refused push."""
 
-import shutil
-import time
-from pathlib import Path
-
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.transaction import carry_only, transact
@@ -12,7 +8,7 @@ from a2a_tui.errors import RemoteRefused, StateChanged
 from a2a_tui.local.spool import Parcel
 from a2a_tui.local.troubles import Trouble
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
-from a2a_tui.operations.holds import shelf
+from a2a_tui.operations.holds import shelf, shelve
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
@@ -28,7 +24,7 @@ def unsendable_drop(bus: Bus, drop: Drop) -> Case:
 
     def move_out() -> None:
         for file in files:
-            _shelve(bus, bus.root / file.path)
+            shelve(bus, (bus.root / file.path).parent, [file.name])
 
     effect = f"move {', '.join(file.path for file in files)} to {shelf(bus)}"
     option = Option("set-aside", "Take it out of the queue and keep it", stage, move_out, effect)
@@ -67,7 +63,7 @@ def _giving_up(bus: Bus, parcel: Parcel, trouble: Trouble) -> Option:
                 message = f"the result could not be delivered: {trouble.detail}"
                 error = response.failure(call_id, parcel.author, ErrorCode.OUTPUT_REFUSED, message)
                 bus.spool.put("result", parcel.task_id, parcel.author, error, {}, parcel.nonce)
-            _shelve(bus, bus.spool.directory / parcel.name)
+            shelve(bus, bus.spool.directory, [parcel.name])
             bus.troubles.clear(trouble.subject)
         if parcel.kind == "result":
             transact(bus, carry_only)
@@ -76,9 +72,3 @@ def _giving_up(bus: Bus, parcel: Parcel, trouble: Trouble) -> Option:
     if parcel.kind == "result":
         return Option("fail", "Answer with an error instead", None, give_up, effect)
     return Option("discard", "Do not send it", None, give_up, effect)
-
-
-def _shelve(bus: Bus, path: Path) -> None:
-    folder = shelf(bus) / str(time.time_ns())
-    folder.mkdir(parents=True)
-    shutil.move(path, folder / path.name)

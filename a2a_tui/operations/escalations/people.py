@@ -40,8 +40,7 @@ def for_person(
 
     def ending(code: ErrorCode, verb: str) -> Option:
         def stage(ruling: Ruling) -> None:
-            message = f"{verb} by {ruling.actor}: {ruling.reason}"
-            moves.finish_unrun(ruling.draft, record, ruling.actor, code, message)
+            ruling.end(record, code, verb)
 
         is_cancel = code is ErrorCode.CANCELED
         name, label = ("cancel", "Finish it as canceled") if is_cancel else ("reject", "Decline it")

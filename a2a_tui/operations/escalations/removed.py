@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import files_in
 from a2a_tui.operations.escalations.case import (
     Case,
     Option,
     Ruling,
     committed_side,
-    files_in,
     fingerprint,
     request_side,
 )

@@ -5,19 +5,13 @@ from collections.abc import Callable, Iterator
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record, read_request
+from a2a_tui.bus.messages import read_request
+from a2a_tui.bus.record import Record
 from a2a_tui.bus.rivals import Rival
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.admission import displaced_answers
-from a2a_tui.operations.escalations.case import (
-    Case,
-    Option,
-    Ruling,
-    files_in,
-    fingerprint,
-    request_side,
-)
+from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
 from a2a_tui.operations.escalations.removed import removed_answer
 from a2a_tui.operations.escalations.resending import resend
 from a2a_tui.operations.reading.detail import shown_text

@@ -6,7 +6,7 @@ import uuid
 from a2a_tui.bus import moves
 from a2a_tui.bus.composing import again
 from a2a_tui.bus.decisions import decisions_on
-from a2a_tui.bus.record import read_request
+from a2a_tui.bus.messages import read_request
 from a2a_tui.bus.snapshot import File
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.escalations.case import Ruling

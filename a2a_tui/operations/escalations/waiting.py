@@ -1,15 +1,15 @@
 """Queued requests that no worker will take: invalid, short of context, unserved or held."""
 
-from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
-from a2a_tui.operations.admission import RUN_WITHOUT_CONTEXT, missing_context, why_no_agent
+from a2a_tui.operations.admission import missing_context, why_no_agent
 from a2a_tui.operations.agents import AgentInfo
 from a2a_tui.operations.escalations.approvals import approval, doubtful_cancel
 from a2a_tui.operations.escalations.case import Case, Option, Ruling, fingerprint, request_side
 from a2a_tui.operations.escalations.coding import overlapping
 from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.names import is_safe_id
 
@@ -35,8 +35,7 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
 
     def rejection(why: str) -> Option:
         def stage(ruling: Ruling) -> None:
-            message = f"rejected by {ruling.actor}: {ruling.reason} ({why})"
-            moves.finish_unrun(ruling.draft, record, ruling.actor, ErrorCode.REJECTED, message)
+            ruling.end(record, ErrorCode.REJECTED, "rejected", why)
 
         return Option("reject", "Answer the sender with a rejection", stage)
 
@@ -51,7 +50,7 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
     if record.processing:
         return doubtful_cancel(bus, draft, record)
     if problem := missing_context(bus, draft, record):
-        anyway = Option(RUN_WITHOUT_CONTEXT, "Let it run without a parent's output", _record_only)
+        anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
         is_cyclic = record.request is not None and record.request.parent_id == record.id
         detail = problem if is_cyclic else f"{problem} This task runs once the parent is answered."
         return case(Kind.MISSING_CONTEXT, detail, rejection(problem), anyway)

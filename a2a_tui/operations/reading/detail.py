@@ -7,8 +7,9 @@ from typing import Any
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.holds import held_request
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import File, load_if_valid, message_bytes
+from a2a_tui.bus.snapshot import File, message_bytes
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.agents import agents_in

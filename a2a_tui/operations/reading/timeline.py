@@ -5,8 +5,8 @@ from itertools import groupby
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.history import Event
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import load_if_valid
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE

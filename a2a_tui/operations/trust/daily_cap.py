@@ -3,9 +3,9 @@
 import time
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.draft import View, tip_of, unsent_tasks
+from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import Snapshot, load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE
@@ -20,7 +20,7 @@ _DAY = 86_400
 
 def over_cap(
     bus: Bus,
-    view: Draft | Snapshot,
+    view: View,
     provenance: Provenance,
     name: str,
     agent: AgentConfig,
@@ -47,10 +47,10 @@ def _sender(provenance: Provenance, record: Record) -> str | None:
     return None if is_own or request.relation == CONTINUATION else request.first_sender
 
 
-def _claimed_today(bus: Bus, view: Draft | Snapshot, keyring: Keyring, name: str) -> set[str]:
+def _claimed_today(bus: Bus, view: View, keyring: Keyring, name: str) -> set[str]:
     """Counted from our own signed claims, so that a runner with no state keeps the cap."""
     found = set()
-    tip, staged = (view.tip, view.touched_tasks()) if isinstance(view, Draft) else (view, set())
+    tip, staged = tip_of(view), unsent_tasks(view)
     for task_id, event in bus.history.newest_first(tip, Place.CLAIM):
         if event.blob and keyring.is_owners(keyring.voucher(event.commit).fingerprint):
             if time.time() - bus.repository.commit(event.commit).time > _DAY:

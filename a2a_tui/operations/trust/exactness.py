@@ -3,15 +3,14 @@
 import hashlib
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.draft import View
 from a2a_tui.bus.record import Record
-from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.lookup import ancestors
 from a2a_tui.protocol import limits
 
 
-def exact_bytes(bus: Bus, view: Draft | Snapshot, record: Record) -> str:
+def exact_bytes(bus: Bus, view: View, record: Record) -> str:
     """What an approval is bound to: the request, every file that it lists, and its context."""
     hashes = [_sha256(blob) if blob else "absent" for blob in _asked(record)]
     hashes += [id for earlier in ancestors(bus, view, record) for id in blob_ids(earlier)]

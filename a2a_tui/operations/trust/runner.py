@@ -1,6 +1,5 @@
 """One file that gives a machine with no state of its own a key, agents, pins and a checkpoint."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -50,8 +49,7 @@ def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
     if path.exists():
         raise InputError(f"{path} exists; if it is an older export, revoke its key and delete it")
     public, private = new_pair()
-    with replacing(path, durable=True) as file:
-        os.fchmod(file.fileno(), 0o600)
+    with replacing(path, durable=True, private=True) as file:
         link_key(bus, public)
         runner = _Runner(
             format=1,
@@ -83,9 +81,7 @@ def become_runner(bus: Bus, exported: bytes) -> Bus:
     with editing_config(bus.clone) as config:
         config.name, config.key, config.agents = runner.name, str(key.path), {}
     bus = with_whole_history(bus)
-    fetched = bus.branch.fetch()
-    with bus.clone.lock(patience=60):
-        bus.branch.adopt(fetched)
+    bus.branch.catch_up(patience=60)
     try:
         verify_checkpoint(bus, runner.checkpoint)
     except CheckpointFailed as failure:

@@ -5,9 +5,10 @@ from functools import cached_property
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
-from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record, read_request
-from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.draft import View, tip_of
+from a2a_tui.bus.messages import read_request
+from a2a_tui.bus.record import Record
+from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE, Blob
@@ -17,7 +18,7 @@ from a2a_tui.operations.trust.daily_cap import over_cap
 from a2a_tui.operations.trust.exactness import blob_ids, exact_bytes
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
-from a2a_tui.protocol.decision import Decision
+from a2a_tui.protocol.decision import RUN_ANYWAY, Decision
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.names import path_key
 from a2a_tui.protocol.request import Request
@@ -28,9 +29,9 @@ APPROVE = "approve"
 
 
 class Trust:
-    def __init__(self, bus: Bus, view: Draft | Snapshot, name: str, agent: AgentConfig) -> None:
+    def __init__(self, bus: Bus, view: View, name: str, agent: AgentConfig) -> None:
         self._bus, self._view, self._name, self._agent = bus, view, name, agent
-        self._is_open = agent.trusts_anyone
+        self._tip, self._is_open = tip_of(view), agent.trusts_anyone
 
     def why_held(self, record: Record) -> str | None:
         if (self._is_open and not self._agent.daily_cap) or not record.request:
@@ -57,7 +58,7 @@ class Trust:
         for decision, signer, _ in self._decisions(record.id):
             if self._trusts(signer):
                 answers -= {lost.blob for lost in decision.lost}
-            elif decision.assignee or decision.action == "run-anyway":
+            elif decision.assignee or decision.action == RUN_ANYWAY:
                 return f"It was let through by {decision.decided_by}, who is not trusted here."
         if answers:
             return "It was answered before, and nobody trusted here set that answer aside."
@@ -164,7 +165,3 @@ class Trust:
     def _decisions(self, task_id: str) -> Iterator[tuple[Decision, Signer, Blob]]:
         for decision, blob in recorded_on(self._view, task_id):
             yield decision, self._provenance.of_decision(decision, blob, path_key(task_id)), blob
-
-    @property
-    def _tip(self) -> Snapshot:
-        return self._view.tip if isinstance(self._view, Draft) else self._view

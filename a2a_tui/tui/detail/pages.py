@@ -37,7 +37,7 @@ def result_page(bus: Bus, task: Task) -> Document:
     detail = glance(bus, task)
     signed = signature_lines(signatures_of(bus, task.id))
     blocks: list[RenderableType] = [*_standing(detail.task), *signed, _BLANK]
-    if is_held(detail.task) and not bus.as_of:
+    if detail.task.delay is Delay.APPROVAL and not bus.as_of:
         blocks.insert(-1, note("Press c to read it in full, then y to approve or n to reject."))
     if isinstance(detail, Excerpt):
         blocks.insert(-1, note("This is long, so only its start is shown. Press o for all of it."))
