@@ -8,11 +8,10 @@ from a2a_tui.coding.shared import uses_git_crypt
 from a2a_tui.coding.tree import Tree
 from a2a_tui.errors import InputError
 from a2a_tui.git.command import run_git
+from a2a_tui.git.version import OLDEST_GIT, git_version, is_new_enough
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.names import digest
 
-_OLDEST_GIT = (2, 36)
-"""For `git reset --no-refresh`."""
 _UNREADABLE_FORMAT = r"^extensions\.(objectformat|refstorage)$"
 """By libgit2, which tries the merges."""
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
@@ -27,9 +26,8 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     if not (top and top.ok):
         raise InputError(f"{given} is not a checkout of a git repository")
     repository = Tree(Path(top.out.removesuffix("\n")))
-    version = repository.git("version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        raise InputError(f"a coding agent needs git 2.36 or later, and this is {version}")
+    if not is_new_enough(version := git_version(repository.root)):
+        raise InputError(f"a coding agent needs git {OLDEST_GIT} or later, and this is {version}")
     if repository.ask("config", "--get-regexp", _UNREADABLE_FORMAT, "sha256|reftable"):
         raise InputError(f"{repository.root} must use SHA-1 objects and file refs")
     if repository.commit_of(f"refs/heads/{(folder := BRANCHES.rstrip('/'))}"):

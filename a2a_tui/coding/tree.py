@@ -106,12 +106,16 @@ class Tree:
 
     def grafted(self, onto: str, source: str, paths: Iterable[str]) -> str:
         """The tree `onto`, with these paths as they are in `source`."""
-        listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        wanted, rows = set(paths), []
+        fields = iter(self.paths("diff-tree", "-r", "-z", "--raw", onto, source))
+        for change, path in zip(fields, fields, strict=True):
+            _, mode, _, blob, _ = change.split()  # A mode of 0 removes the path.
+            rows += [f"{mode} {blob}\t{path}\0"] if path in wanted else []
         with self.private_index() as env:
             self.git("read-tree", onto, env=env)
-            if listed:
-                wanted = ("--pathspec-from-file=-", "--pathspec-file-nul")
-                self.git("reset", "--quiet", "--no-refresh", source, *wanted, stdin=listed, env=env)
+            self.git(
+                "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env
+            )
             return self.git("write-tree", env=env)
 
     def commit(self, tree: str, parent: str, message: str, author: str) -> str:

@@ -15,8 +15,12 @@ _MOST_LOOSE, _MOST_LOOSE_BYTES, _MOST_PACKS = 1000, 256 * 2**20, 40
 _LOOK_SECONDS = 2.0
 _AFTER_FAILURE_SECONDS = 3600.0
 # It drops no object, so it is safe beside any writer, and it leaves large packs alone.
-_REPACK = ("-c", "pack.threads=1", "-c", "pack.windowMemory=64m", "repack")
-_FLAGS = ("-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
+_REPACK = ("repack", "-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
+_SETTINGS = (
+    *("-c", "pack.threads=1", "-c", "pack.windowMemory=64m"),
+    # If the user has set these, git before 2.37 and 2.39 may lose objects in such a repack.
+    *("-c", "pack.packSizeLimit=0", "-c", "repack.packKeptObjects=false"),
+)
 
 
 class Packer:
@@ -38,7 +42,7 @@ class Packer:
 
     def _start(self, held: int) -> None:
         repository = self._repository
-        command = ["git", *_REPACK, *_FLAGS]
+        command = ["git", *_SETTINGS, *_REPACK]
         process = spawn_in_background(command, repository.root, git_environment(), held)
 
         def reap() -> None:

@@ -1,7 +1,6 @@
 """Check what a bus needs of this machine. Nothing on the remote is changed."""
 
 import os
-import re
 import shlex
 import shutil
 import time
@@ -14,7 +13,8 @@ from a2a_tui.agents.kinds import prepared
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, RemoteUnreachable
-from a2a_tui.git.command import git_output, run_git, usual_timeout
+from a2a_tui.git.command import run_git, usual_timeout
+from a2a_tui.git.version import OLDEST_GIT, git_version, is_new_enough
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.operations.agent_settings import missing_program
 from a2a_tui.operations.agents import ignored_files
@@ -23,8 +23,6 @@ from a2a_tui.operations.trust.key_changes import check_signs
 from a2a_tui.operations.trust.keys import link_line
 from a2a_tui.text import one_line
 
-_OLDEST_GIT = (2, 29)
-"""The first with `fetch --no-write-fetch-head`."""
 _SKEW_SECONDS, _RECENT_COMMITS = 120, 50
 
 
@@ -55,9 +53,8 @@ def examine(bus: Bus) -> list[Check]:
 
 
 def _git(bus: Bus) -> Iterator[Check]:
-    said = git_output(bus.root, "--version")
-    is_new = tuple(map(int, re.findall(r"\d+", said)[:2])) >= _OLDEST_GIT
-    mend = "Install git {}.{} or newer.".format(*_OLDEST_GIT)
+    is_new = is_new_enough(said := git_version(bus.root))
+    mend = f"Install git {OLDEST_GIT} or newer."
     yield Check("git", is_new, said, None if is_new else mend)
 
 

@@ -1,5 +1,8 @@
 import json
+import shutil
 import time
+
+import pytest
 
 from a2a_tui.operations.doctor import examine
 from tests.support.world import git
@@ -41,3 +44,13 @@ def test_a_lost_key_stops_neither_doctor_nor_reading(ann):
     ann.bus.key().path.with_suffix(".pub").unlink()
     assert "key rotate" in ann.cli("doctor", status=1).stdout
     assert "verified, ann" in ann.cli("show", task).stdout
+
+
+@pytest.mark.parametrize(("version", "ok"), [("2.33.8", False), ("2.34.1", True), ("3.0.0", True)])
+def test_the_version_of_git(world, ann, monkeypatch, version, ok):
+    (program := world.root / "bin" / "git").parent.mkdir()
+    said = f'[ "$1" = --version ] && exec echo git version {version}'
+    program.write_text(f'#!/bin/sh\n{said}\nexec {shutil.which("git")} "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
+    assert failures(ann) == ({} if ok else {"git": "Install git 2.34 or newer."})
