@@ -9,7 +9,7 @@ import pytest
 from a2a_tui.errors import InputError
 from a2a_tui.git.trees import MAX_DEPTH
 from a2a_tui.protocol import limits
-from tests.support.world import PROGRAM, git, request, response
+from tests.support.world import PROGRAM, git, request, response, shell
 from tests.tui.driving import console
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
@@ -138,6 +138,21 @@ def test_what_lies_too_deep_is_neither_read_nor_written(world, depth, is_read):
     assert len(me.show("big").artifacts) == is_read
     assert (me.root / "outbox/big").exists() == is_read == ("past the limit" not in said)
     assert me.is_clean
+    me.add_agent()
+    me.drain()
+    assert me.state("child") == ("completed" if is_read else "failed")
+    assert is_read or "past the limit" in me.show("child").response["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("depth", "state"), [(MAX_DEPTH - 2, "completed"), (MAX_DEPTH - 1, "failed")]
+)
+def test_no_output_is_published_that_a_checkout_would_refuse(world, depth, state):
+    me, folder = world.init("me"), "d/" * depth
+    me.add_agent(command=shell(f'cd "$A2A_OUTPUT_DIR"; mkdir -p {folder}; echo x > {folder}x'))
+    task = me.send()
+    me.drain()
+    assert me.state(task) == state and me.bus.link().checkout_note is None
 
 
 def test_a_copy_of_a_queue_does_not_hide_the_queue(world):

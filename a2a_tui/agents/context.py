@@ -81,7 +81,10 @@ def _write_exchange(directory: Path, asked: Record, answered: Record) -> None:
     if (file := answered.response_file) and file.blob.is_regular:
         (directory / "response.json").write_bytes(as_utf_8(file.blob))
     files = {n: b for n, b in answered.envelope.items() if b.is_regular and is_safe_path(n)}
-    if problem := files_problem({name: b.size() for name, b in files.items() if name != METADATA}):
+    problem = files_problem({name: b.size() for name, b in files.items() if name != METADATA})
+    if not problem and answered.files.has_unread(answered.layout.envelope(answered.id)):
+        problem = "they nest or repeat directories past the limit"
+    if problem:
         refusal = f"the files of {answered.id} were refused: {problem}"
         raise TaskFailed(refusal, ErrorCode.INVALID_PARAMS)
     write_all(directory / "files", files)

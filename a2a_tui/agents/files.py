@@ -7,11 +7,15 @@ from pathlib import Path
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus.record import Record
 from a2a_tui.git.blob import Blob
+from a2a_tui.git.trees import MAX_DEPTH
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.layout import ATTACHMENTS
 from a2a_tui.protocol.names import is_safe_path
 from a2a_tui.text import one_line, size_in_words
+
+_DEEPEST = MAX_DEPTH - 2
+"""A task's own folder is two directories deep already."""
 
 
 def files_problem(sizes: Mapping[str, int]) -> str | None:
@@ -21,6 +25,8 @@ def files_problem(sizes: Mapping[str, int]) -> str | None:
     for name, size in sizes.items():
         if not is_safe_path(name):
             return f"'{one_line(name, 80)}' is no usable file name"
+        if name.count("/") > _DEEPEST:
+            return f"'{one_line(name, 80)}' lies over {_DEEPEST} directories deep"
         if size > limits.FILE_BYTES:
             limit = size_in_words(limits.FILE_BYTES)
             return f"{name} is {size_in_words(size)}, and the limit for one file is {limit}"

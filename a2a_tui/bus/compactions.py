@@ -49,18 +49,29 @@ def finished_files(record: Record) -> dict[str, Blob]:
 
 
 def stage_lost_context(history: History, draft: Draft) -> None:
-    """A plain-git agent reads its context from the tip, so compacted ancestors go back there."""
-    placed = (draft.layout.locate(path) for path, blob in draft.changes.items() if blob)
+    """Put back the compacted tasks that a late answer disputes, or that a request builds on.
+
+    A plain-git agent reads its context from the tip.
+    """
+    placed = [draft.layout.locate(path) for path, blob in draft.changes.items() if blob]
     seen: set[str] = set()
-    for task_id in [found[1] for found in placed if found and found[0] in _OPEN]:
-        record = Record(draft, task_id)
-        for _ in range(limits.CHAIN_DEPTH):
-            parent_id = record.request.parent_id if record.request else None
-            if parent_id is None or parent_id in seen:
-                break
-            seen.add(parent_id)
-            record = Record(draft, parent_id)
-            if not record.exists and (then := history.last_seen(draft.tip, parent_id, COMPACTED)):
-                for path, blob in finished_files(record := Record(then, parent_id)).items():
-                    draft.put(path, draft.blob(path) or blob)
+    for place, task_id in filter(None, placed):
+        if place is Place.RIVAL:
+            _brought_back(history, draft, task_id)
+        elif place in _OPEN:
+            record = Record(draft, task_id)
+            for _ in range(limits.CHAIN_DEPTH):
+                parent_id = record.request.parent_id if record.request else None
+                if parent_id is None or parent_id in seen:
+                    break
+                seen.add(parent_id)
+                record = _brought_back(history, draft, parent_id)
     draft.commit("Bring compacted tasks back as context")
+
+
+def _brought_back(history: History, draft: Draft, task_id: str) -> Record:
+    record = Record(draft, task_id)
+    if not record.exists and (then := history.last_seen(draft.tip, task_id, COMPACTED)):
+        for path, blob in finished_files(record := Record(then, task_id)).items():
+            draft.put(path, draft.blob(path) or blob)
+    return record

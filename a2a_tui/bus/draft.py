@@ -62,6 +62,9 @@ class Draft:
             found |= {f"{folder}/{p}": b for p, b in self.walk(f"{directory}/{folder}").items()}
         return found
 
+    def has_unread(self, directory: str) -> bool:
+        return self.tip.has_unread(directory)
+
     def put(self, path: str, content: Blob | bytes | None) -> None:
         blob = Blob.of(content) if isinstance(content, bytes) else content
         self._staged[path] = blob

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import File
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
 from a2a_tui.text import one_line
-
-if TYPE_CHECKING:
-    from a2a_tui.bus.draft import Draft
 
 _NAMED_FINDINGS = 5
 
@@ -51,10 +48,3 @@ class Hold:
     def notice(self) -> str:
         task = f" (task {self.task_id})" if self.task_id else ""
         return one_line(f"held, not sent{task}: {self.why} Decide in `a2a-tui escalations`.", 1000)
-
-
-def held_request(draft: "Draft", prefix: str) -> Hold | None:
-    """The one that `prefix` names, unless the bus has a task of that id."""
-    held = {h.task_id: h for h in draft.held if h.task_id and h.record and prefix}
-    ids = [prefix] if prefix in held else [id for id in held if id.startswith(prefix)]
-    return held[ids[0]] if len(ids) == 1 and not Record(draft, ids[0]).exists else None

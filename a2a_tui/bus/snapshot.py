@@ -34,6 +34,8 @@ class Files(Protocol):
     def folders(self, directory: str) -> list[str]: ...
     def walk(self, directory: str) -> dict[str, Blob]: ...
 
+    def has_unread(self, directory: str) -> bool: ...
+
 
 class Snapshot:
     def __init__(
@@ -56,6 +58,9 @@ class Snapshot:
 
     def walk(self, directory: str) -> dict[str, Blob]:
         return self.trees.walk(self.tree, directory)
+
+    def has_unread(self, directory: str) -> bool:
+        return self.trees.has_unread(self.tree, directory)
 
 
 def message_bytes(blob: Blob) -> bytes:

@@ -68,12 +68,18 @@ class Trees:
         return len(self._rows(self.subtree(tree, directory)))
 
     def walk(self, tree: str | None, directory: str) -> dict[str, Blob]:
-        allowance = _Allowance(_MAX_REPEATS_IN_FOLDER)
-        changes = self._compare(None, self.subtree(tree, directory), "", allowance)
-        return {change.path: change.new for change in changes if change.new}
+        return {change.path: change.new for change in self._below(tree, directory) if change.new}
+
+    def has_unread(self, tree: str | None, directory: str) -> bool:
+        """Whether `walk` leaves out something that lies past the limits."""
+        return any(change.is_unread for change in self._below(tree, directory))
 
     def compare(self, old: str | None, new: str | None) -> Iterator[Change]:
         return self._compare(old, new, "", _Allowance(MAX_REPEATS))
+
+    def _below(self, tree: str | None, directory: str) -> Iterator[Change]:
+        allowance = _Allowance(_MAX_REPEATS_IN_FOLDER)
+        return self._compare(None, self.subtree(tree, directory), "", allowance)
 
     def _compare(
         self, old: str | None, new: str | None, at: str, allowance: _Allowance

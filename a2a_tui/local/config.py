@@ -77,7 +77,7 @@ class AgentConfig(BaseModel):
         if not self.repo and (given := [name for name in _OF_CODING if getattr(self, name)]):
             raise ValueError(f"{given[0].replace('_', '-')} needs a repo")
         if self.repo and kinds[0] in ("builtin", "person", "a2a"):
-            raise ValueError(f"a {kinds[0]} agent does not edit files here, so it takes no repo")
+            raise ValueError(f"{an_agent(kinds[0])} does not edit files here, so it takes no repo")
         if self.review and self.push:
             raise ValueError("push would publish the code before its review; choose one of them")
         return self
@@ -116,6 +116,10 @@ def write_config(path: Path, config: Config) -> None:
     }
     document = config.model_dump(exclude_none=True) | {"agents": agents}
     write_whole(path, tomli_w.dumps(document).encode(), durable=True)
+
+
+def an_agent(kind: str) -> str:
+    return f"{'an' if kind.startswith('a') else 'a'} {kind} agent"
 
 
 def _login_name() -> str:

@@ -10,7 +10,6 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.moves import end_unrun
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.renames import LocalClaim
@@ -20,6 +19,7 @@ from a2a_tui.local.holdings import Holding, Holdings
 from a2a_tui.local.spool import is_held
 from a2a_tui.operations.admission import require_admission
 from a2a_tui.operations.answering import success
+from a2a_tui.operations.cancel import stage_release
 from a2a_tui.operations.lookup import find
 from a2a_tui.protocol import limits, response
 from a2a_tui.protocol.codes import ErrorCode
@@ -101,17 +101,13 @@ def fail(
 
 
 def give_back(bus: Bus, task_id: str, nonce: str) -> None:
-    """Return the task to the inbox. If a cancel was asked for meanwhile, it ends as canceled."""
+    """Return the task to the inbox, unless a cancel that counts was asked for meanwhile."""
 
     def decide(draft: Draft) -> None:
         record = _still_held(bus, draft, task_id, nonce)
         if record.inbox:
             raise StateChanged(f"{record.id} is in the inbox too; see `a2a-tui escalations`")
-        if record.cancel_file and record.claim:
-            end_unrun(draft, record, record.claim.agent, ErrorCode.CANCELED, "canceled")
-        else:
-            moves.requeue(draft, record)
-            draft.commit(f"Release {record.id}")
+        stage_release(bus, draft, record)
 
     transact(bus, decide, patience=_PATIENCE_SECONDS)
     Holdings(bus.clone.state).forget(nonce)

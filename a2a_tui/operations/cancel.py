@@ -1,9 +1,8 @@
 """End a task without its answer."""
 
-from a2a_tui.bus import steps
+from a2a_tui.bus import moves, steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.holds import held_request
 from a2a_tui.bus.moves import end_unrun
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import message_bytes
@@ -11,7 +10,8 @@ from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.operations.conversation import all_steps, last_step, next_step
 from a2a_tui.operations.holds import holds_result, withhold
-from a2a_tui.operations.lookup import find
+from a2a_tui.operations.lookup import find, find_held
+from a2a_tui.operations.trust.trust import Trust
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.protocol.conversation import NEXT_RELATION
@@ -23,7 +23,7 @@ from a2a_tui.text import one_line
 def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     """Returns what happened, in words."""
     me = by or bus.me
-    if hold := held_request(bus.pending().draft, task_id):
+    if hold := find_held(bus, bus.pending().draft, task_id):
         withhold(bus, hold)
         return f"{hold.task_id} was never sent, and now will not be"
 
@@ -59,6 +59,17 @@ def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
             "If it does not, that will show in `a2a-tui escalations`"
         )
     return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
+
+
+def stage_release(bus: Bus, draft: Draft, record: Record) -> None:
+    """Give a claim of ours back, or end its task if a cancel that its agent heeds has come."""
+    name = record.claim.agent if record.claim else ""
+    agent = bus.config().agents.get(name) if record.cancel_file else None
+    if agent and Trust(bus, draft, name, agent).heeds_cancel(record):
+        end_unrun(draft, record, name, ErrorCode.CANCELED, "canceled")
+    else:
+        moves.requeue(draft, record)
+        draft.commit(f"Release {record.id}")
 
 
 def stage_cancel_marker(draft: Draft, record: Record, me: str) -> None:

@@ -2,6 +2,7 @@
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft, View, tip_of
+from a2a_tui.bus.holds import Hold
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Files
 from a2a_tui.errors import InputError
@@ -20,9 +21,7 @@ def find(bus: Bus, draft: Draft, prefix: str) -> Record:
     """The task whose id is `prefix`, or the only one whose id starts with it."""
     if (record := Record(draft, prefix)).exists:
         return record
-    ids = _ids_starting(draft, prefix) if prefix else set()
-    if prefix and not ids:
-        ids = {id for id in bus.history.ids_starting(draft.tip, prefix) if locate(bus, draft, id)}
+    ids = _known_ids(bus, draft, prefix)
     if len(ids) > 1 and prefix not in ids:
         some = ", ".join(sorted(ids)[:5])
         raise InputError(one_line(f"'{prefix}' could be any of {len(ids)} tasks: {some}", 400))
@@ -30,6 +29,15 @@ def find(bus: Bus, draft: Draft, prefix: str) -> Record:
     if found is None:
         raise UnknownTask(f"no task '{one_line(prefix)}' is known here")
     return found
+
+
+def find_held(bus: Bus, draft: Draft, prefix: str) -> Hold | None:
+    """The held request that `prefix` names, unless it may mean a task that the bus has."""
+    held = {hold.task_id: hold for hold in draft.held if hold.task_id and hold.record}
+    if prefix in held:
+        return None if Record(draft, prefix).exists else held[prefix]
+    ids = [id for id in held if prefix and id.startswith(prefix)]
+    return held[ids[0]] if len(ids) == 1 and not _known_ids(bus, draft, prefix) else None
 
 
 def ancestors(bus: Bus, files: View, record: Record) -> list[Record]:
@@ -45,6 +53,15 @@ def ancestors(bus: Bus, files: View, record: Record) -> list[Record]:
 
 class UnknownTask(InputError):
     pass
+
+
+def _known_ids(bus: Bus, draft: Draft, prefix: str) -> set[str]:
+    """Compacted ones too, or an id would come to mean the task whose id it begins."""
+    if not prefix:
+        return set()
+    ids = _ids_starting(draft, prefix)
+    earlier = set(bus.history.ids_starting(draft.tip, prefix)) - ids
+    return ids | {id for id in earlier if locate(bus, draft, id)}
 
 
 def _ids_starting(files: Files, prefix: str) -> set[str]:

@@ -10,7 +10,7 @@ from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.identity import ANNOUNCED, statement
 from a2a_tui.errors import InputError
-from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.config import AgentConfig, an_agent
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.text import one_line
@@ -34,13 +34,14 @@ def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> Non
     existing = load_if_valid(Manifest, draft.blob(path))
     before = existing.model_dump() if existing else {}
     role = shipped_manifest(agent.role)["role"] if agent.role else before.get("role") or name
+    unnamed = f"{an_agent(agent.kind).capitalize()}."
     manifest = {
         "agent_id": name,
         "role": role,
         "capabilities": agent.capabilities,
         "version": before.get("version", "1.0"),
         "inbox_path": f"{draft.layout.inbox}/",
-        "description": agent.description or before.get("description") or f"A {agent.kind} agent.",
+        "description": agent.description or before.get("description") or unnamed,
     }
     manifest |= {"repository": agent.repo_id} if agent.repo else {}
     manifest |= {"keys": keys} if (keys := _keys(bus, path, agent)) else {}

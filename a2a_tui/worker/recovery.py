@@ -1,18 +1,16 @@
 """Free the claims of workers that died: ours at once, others' if the bus has opted in."""
 
-from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.moves import end_unrun
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.local.runs import Run
 from a2a_tui.operations.admission import displaced_answers
+from a2a_tui.operations.cancel import stage_release
 from a2a_tui.operations.escalations.claims import REQUEUE, stale_claim
 from a2a_tui.operations.escalations.deciding import rule
 from a2a_tui.operations.policy import read_policy
-from a2a_tui.protocol.codes import ErrorCode
 from a2a_tui.system.processes import end_marked, start_time
 
 _GRACE_SECONDS = 2
@@ -43,11 +41,7 @@ def release(bus: Bus, draft: Draft, run: Run) -> None:
     has_result = any(parcel.nonce == run.nonce for parcel in bus.spool.all())
     if has_result or not record.is_held_by(run.nonce) or record.inbox:
         return
-    if record.cancel_file and record.claim:
-        end_unrun(draft, record, record.claim.agent, ErrorCode.CANCELED, "canceled")
-    else:
-        moves.requeue(draft, record)
-        draft.commit(f"Release {run.task_id}")
+    stage_release(bus, draft, record)
 
 
 def is_settled(tip: Snapshot, run: Run) -> bool:

@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.link import Link
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.record import Record, queued
 from a2a_tui.errors import BusError
+from a2a_tui.operations.overlap import overlap
 from a2a_tui.worker.events import BusChanged, Event, LinkChanged, Notice
 
 
@@ -44,6 +46,7 @@ class Reporter:
                 set(pending.carried),
                 [d.paths for d in pending.invalid],
                 bus.config().agents,
+                _overlaps(bus, pending.draft),
             )
         for text in sorted(notices - self._notices):
             self._emit(Notice(text))
@@ -54,3 +57,10 @@ class Reporter:
         if state != self._state:
             self._emit(BusChanged())
         self._notices, self._link, self._state = notices, timeless, state
+
+
+def _overlaps(bus: Bus, draft: Draft) -> list[str | None]:
+    """A merge in a code repository changes these, and leaves no trace on the bus."""
+    if not any(agent.repo for agent in bus.config().agents.values()):
+        return []
+    return [overlap(bus, draft, Record(draft, id)) for id in queued(draft, draft.layout.inbox)]

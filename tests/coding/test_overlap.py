@@ -8,6 +8,8 @@ import pytest
 from a2a_tui.operations import code
 from a2a_tui.protocol.overlap import is_similar, meeting, scope_of
 from a2a_tui.protocol.request import Request
+from a2a_tui.worker.events import BusChanged
+from a2a_tui.worker.reporting import Reporter
 from tests.coding.project import OBEYS, Project
 from tests.support.world import eventually, request
 
@@ -137,3 +139,18 @@ def test_the_pushed_copy_of_a_discarded_branch_holds_nothing_back(project, world
     project.dev.cli("code", "discard", "one")
     assert project.dev.drain()
     assert project.outcome("two")["changed_files"] == ["a.txt"]
+
+
+def test_a_console_hears_that_a_merge_changed_what_holds_a_task(project):
+    project.add_agent()
+    project.run("echo 1 >> a.txt", "one")
+    project.run("echo 2 >> b.txt", "two")
+    project.send("true", "held", ["a.txt", "b.txt"])
+    reporter = Reporter(project.dev.bus, (events := []).append)
+    reporter.after_turn(None)
+    events.clear()
+    code.merge(project.dev.bus, "one")
+    reporter.after_turn(None)
+    assert events == [BusChanged()]
+    problem = project.dev.show("held").task.problem
+    assert "a2a/two" in problem and "a2a/one" not in problem

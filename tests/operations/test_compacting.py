@@ -3,7 +3,7 @@ import json
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.operations import send
+from a2a_tui.operations import by_hand, send
 from a2a_tui.operations.compacting import compact
 from a2a_tui.operations.reading.past import bus_at
 from a2a_tui.operations.reading.search import search
@@ -115,3 +115,25 @@ def test_iterating_gives_plain_git_its_context_back(world, ann, done):
     ann.drain()
     assert "response.json" in ann.show(child).response["result"]["text"]
     assert ann.escalations() == [] and ann.json("audit")["findings"] == []
+
+
+def test_a_compacted_id_does_not_come_to_mean_another_task(ann, done):
+    compact(ann.bus, 0)
+    ann.send(task_id="t10")
+    assert ann.show("t1").task.id == "t1"
+    with pytest.raises(InputError, match="could be any of 5"):
+        ann.show("t")
+
+
+def test_a_late_answer_is_weighed_against_the_compacted_one(world, ann, bob):
+    bob.add_agent("late")
+    task = ann.send(to="late")
+    nonce = by_hand.take(bob.bus, task, "late")
+    plain = world.plain_clone()
+    plain.git("rm", f"processing/{task}.claim")
+    plain.answer(task, source="processing")
+    plain.push()
+    assert compact(ann.bus, 0) == 1
+    by_hand.publish(bob.bus, task, nonce, {"text": "late"}, {})
+    assert bob.resolve("DUPLICATE_RESPONSE", "replace").has_two_versions
+    assert bob.show(task).request and bob.show(task).response["result"] == {"text": "late"}

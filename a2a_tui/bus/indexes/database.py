@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+_SETTINGS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+"""With less, a power cut may damage the file in ways that no query reports."""
 
 
 class Cache:
@@ -23,7 +25,7 @@ class Cache:
                 return self._run(work, str(self._path))
             except sqlite3.DatabaseError as error:
                 # Damaged, locked or on a full disk: carry on from memory.
-                if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                if _is_damage(error):
                     for file in self._path.parent.glob(f"{self._path.name}*"):
                         file.unlink(missing_ok=True)
                 self._connection = None
@@ -38,9 +40,7 @@ class Cache:
     def _run(self, work: Callable[[sqlite3.Connection], T], location: str) -> T:
         if self._connection is None:
             self._connection = sqlite3.connect(location, timeout=60, check_same_thread=False)
-            self._connection.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + self._schema
-            )
+            self._connection.executescript(_SETTINGS + self._schema)
         with self._connection:
             return work(self._connection)
 
@@ -63,3 +63,9 @@ def read_cursor(database: sqlite3.Connection) -> str | None:
 def write_cursor(database: sqlite3.Connection, at: str | None) -> None:
     database.execute("DELETE FROM cursor")
     database.execute("INSERT INTO cursor VALUES (?)", (at,))
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    """The code is an extended one. There is none if Python could not decode a stored text."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -35,6 +35,9 @@ class Disk:
         names = (name for name, _ in regular_files(self._root / directory))
         return {name: blob for name in names if (blob := self._blob(f"{directory}/{name}"))}
 
+    def has_unread(self, directory: str) -> bool:
+        return False
+
     def names(self, directory: str) -> list[str]:
         try:
             is_reachable = not crosses_link(self._root, f"{directory}/")

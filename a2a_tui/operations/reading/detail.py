@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.holds import held_request
 from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import File, message_bytes
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.operations.agents import agents_in
-from a2a_tui.operations.lookup import UnknownTask, find
+from a2a_tui.operations.lookup import UnknownTask, find, find_held
 from a2a_tui.operations.reading.tasks import held_task, unsendable_task, why_waiting
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.layout import METADATA, attachment_directory
@@ -47,22 +46,7 @@ class Detail:
 
 
 def task_detail(bus: Bus, prefix: str) -> Detail:
-    pending = bus.pending()
-    draft = pending.draft
-    try:
-        record = find(bus, draft, prefix)
-        task = record.summary(delivered=record.id not in draft.touched_tasks())
-        if task.state is State.SUBMITTED:
-            task = replace(task, problem=why_waiting(bus, draft, record, agents_in(bus, draft)))
-    except UnknownTask:
-        drops = [drop for drop in pending.invalid if drop.theirs.id.startswith(prefix)]
-        drops = [drop for drop in drops if drop.theirs.id == prefix] or drops
-        if (hold := held_request(draft, prefix)) and hold.record:
-            record, task = hold.record, held_task(hold.record)
-        elif len(drops) != 1 or not prefix:
-            raise
-        else:
-            record, task = drops[0].theirs, unsendable_task(drops[0].theirs.id, drops[0].problem)
+    record, task = _meant(bus, prefix)
     response = _object(record.response_file)
     if response is None and record.response:
         response = record.response.model_dump()
@@ -87,6 +71,26 @@ def shown_text(blob: Blob) -> str:
         return jsonfile.text_of(message_bytes(blob)[:SHOWN_BYTES])
     except jsonfile.Invalid as error:
         return f"({error})"
+
+
+def _meant(bus: Bus, prefix: str) -> tuple[Record, Task]:
+    """It may be on the bus, held here, or a dropped file that cannot be sent."""
+    pending = bus.pending()
+    draft = pending.draft
+    if (hold := find_held(bus, draft, prefix)) and hold.record:
+        return hold.record, held_task(hold.record)
+    try:
+        record = find(bus, draft, prefix)
+    except UnknownTask:
+        drops = [drop for drop in pending.invalid if drop.theirs.id.startswith(prefix)]
+        drops = [drop for drop in drops if drop.theirs.id == prefix] or drops
+        if len(drops) != 1 or not prefix:
+            raise
+        return drops[0].theirs, unsendable_task(drops[0].theirs.id, drops[0].problem)
+    task = record.summary(delivered=record.id not in draft.touched_tasks())
+    if task.state is State.SUBMITTED:
+        task = replace(task, problem=why_waiting(bus, draft, record, agents_in(bus, draft)))
+    return record, task
 
 
 def _object(file: File | None) -> dict[str, Any] | None:

@@ -55,7 +55,7 @@ class Trust:
 
     def _doubt(self, record: Record) -> str | None:
         answers = set(self._bus.history.answers(self._tip, record.id))
-        for decision, signer, _ in self._decisions(record.id):
+        for decision, signer, _ in self._decisions(record):
             if self._trusts(signer):
                 answers -= {lost.blob for lost in decision.lost}
             elif decision.assignee or decision.action == RUN_ANYWAY:
@@ -154,7 +154,7 @@ class Trust:
             and self._trusts(signer)
             and (not by_owner or signer.name == self._provenance.keyring.me)
             and decision.approves == exact_bytes(self._bus, self._view, record)
-            for decision, signer, blob in self._decisions(record.id)
+            for decision, signer, blob in self._decisions(record)
         )
 
     def _answered_at(self, record: Record) -> int:
@@ -162,6 +162,7 @@ class Trust:
         events = enumerate(self._bus.history.events(self._tip, record.id))
         return max((at for at, e in events if e.place is Place.RESPONSE and e.blob), default=0)
 
-    def _decisions(self, task_id: str) -> Iterator[tuple[Decision, Signer, Blob]]:
-        for decision, blob in recorded_on(self._view, task_id):
-            yield decision, self._provenance.of_decision(decision, blob, path_key(task_id)), blob
+    def _decisions(self, record: Record) -> Iterator[tuple[Decision, Signer, Blob]]:
+        """From the record's own files, as those of a compacted task lie in history."""
+        for decision, blob in recorded_on(record.files, record.id):
+            yield decision, self._provenance.of_decision(decision, blob, path_key(record.id)), blob
