@@ -1,4 +1,4 @@
-"""Set up .venv with all that the tests need, and run them. Arguments go to pytest."""
+"""Set up .venv with the locked versions, and run the tests. Arguments go to pytest."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ if __name__ == "__main__":
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     for step in (
-        ["pip", "install", "-q", "-e", ".[dev]"],
+        ["pip", "install", "-q", "-c", "constraints.txt", "-e", ".[dev]"],
         ["pytest", "-q", "-nauto", *sys.argv[1:]],
     ):
         if status := subprocess.call([PYTHON, "-m", *step], cwd=ROOT):
