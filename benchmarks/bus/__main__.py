@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.bus import crowd, footprint, latency, throughput
+from benchmarks.bus.chart import chart
 
 PARTS = {
     "drain": throughput.drain,
@@ -28,6 +29,7 @@ def main():
     parser.add_argument("--clones", type=int, nargs="+", default=[1, 3, 10])
     parser.add_argument("--scale", type=float, default=1, help="of sizes and spans, for a trial")
     parser.add_argument("--json", metavar="FILE", type=Path, help="add the figures to this file")
+    parser.add_argument("--chart", metavar="FILE", type=Path, help="draw them, as SVG")
     options = parser.parse_args()
     options.scaled = lambda size: max(2, round(size * options.scale))
     figures = json.loads(options.json.read_text()) if options.json and options.json.exists() else {}
@@ -41,6 +43,8 @@ def main():
                 figures[name] = value
             if options.json:
                 options.json.write_text(json.dumps(figures, indent=2))
+            if options.chart:
+                options.chart.write_text(chart(figures))
 
 
 main()
