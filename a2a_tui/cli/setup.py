@@ -1,21 +1,32 @@
 """init, join and policy."""
 
+import shlex
 from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.keys import tell_of_own_key
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
+from a2a_tui.operations.cloning import is_remote_without_head
 from a2a_tui.operations.policy import read_policy, set_auto_requeue
 from a2a_tui.operations.setup import init_bus, join_bus
 
 
 def init(arguments: Namespace) -> int:
-    return _welcome(init_bus(arguments.directory, arguments.remote, arguments.name))
+    bus = init_bus(arguments.directory, arguments.remote, arguments.name)
+    _welcome(bus)
+    if arguments.remote and is_remote_without_head(bus.clone):
+        say(
+            "warning: a plain `git clone` of the remote checks nothing out. Make "
+            f"{bus.clone.branch} its default branch, or run in it: "
+            f"git symbolic-ref HEAD {shlex.quote(bus.clone.branch_ref)}"
+        )
+    return 0
 
 
 def join(arguments: Namespace) -> int:
-    return _welcome(join_bus(arguments.url, arguments.directory, arguments.name))
+    _welcome(join_bus(arguments.url, arguments.directory, arguments.name))
+    return 0
 
 
 def policy(arguments: Namespace) -> int:
@@ -30,7 +41,7 @@ def policy(arguments: Namespace) -> int:
     return 0
 
 
-def _welcome(bus: Bus) -> int:
+def _welcome(bus: Bus) -> None:
     shared = f"shared through {bus.remote_url}" if bus.remote_url else "with no remote"
     agents = ", ".join(bus.config().agents) or "none; add one with `a2a-tui agent add`"
     say(f"The bus is ready in {bus.root}, on branch {bus.clone.branch}, {shared}.")
@@ -40,4 +51,3 @@ def _welcome(bus: Bus) -> int:
     tell_of_new_keys(bus)
     say(f"Open it with: a2a-tui --bus {bus.root}")
     tell_if_checkout_lags(bus)
-    return 0

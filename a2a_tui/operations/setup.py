@@ -21,7 +21,13 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.home import personal_bus
 from a2a_tui.local.known_buses import remember_bus
 from a2a_tui.operations.agent_settings import complete
-from a2a_tui.operations.cloning import absolute_url, add_remote, check_out, clone
+from a2a_tui.operations.cloning import (
+    absolute_url,
+    add_remote,
+    check_out,
+    clone,
+    point_remote_at_bus,
+)
 from a2a_tui.operations.editor_files import stage_editor_files
 from a2a_tui.operations.manifests import stage_manifest
 from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
@@ -103,6 +109,8 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
         draft.commit("Set up the task bus")
 
     transact(bus, lay_out)
+    if url and branch is None:
+        point_remote_at_bus(bus.clone)
     with editing_config(bus.clone) as config:
         config.agents |= missing
     return bus
