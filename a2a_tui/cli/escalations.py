@@ -1,7 +1,6 @@
 """escalations and resolve."""
 
 import difflib
-import json
 import shlex
 import sys
 import textwrap
@@ -10,9 +9,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from a2a_tui.cli.output import as_json, say, show, show_json
+from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.operations.escalations import list_escalations, preview, resolve
+from a2a_tui.operations.escalations.laying_out import lines_of
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
 from a2a_tui.text import one_line, short_id
 
@@ -87,10 +87,10 @@ def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
     elif escalation.has_two_versions:
         left, right = escalation.sides
         yield from ("", f"- {_heading(left)}", f"+ {_heading(right)}", "")
-        yield from (*_differences(_laid_out(left), _laid_out(right)), "")
+        yield from (*_differences(lines_of(escalation, left), lines_of(escalation, right)), "")
     else:
         for side in escalation.sides:
-            yield from ("", _heading(side), *(f"  {line}" for line in _laid_out(side)))
+            yield from ("", _heading(side), *(f"  {line}" for line in lines_of(escalation, side)))
         yield ""
 
 
@@ -98,15 +98,6 @@ def _heading(side: Side) -> str:
     facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
     signed = f" ({side.signature})" if side.signature else ""
     return one_line(f"{side.label}: {facts or side.path}{signed}", 500)
-
-
-def _laid_out(side: Side) -> list[str]:
-    """JSON in one layout, so that only differences of content show."""
-    try:
-        value, end = json.JSONDecoder().raw_decode(side.text)
-        return (as_json(value) + side.text[end:]).splitlines()
-    except (ValueError, RecursionError):
-        return side.text.splitlines()
 
 
 def _differences(left: list[str], right: list[str]) -> Iterator[str]:

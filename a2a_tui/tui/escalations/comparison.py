@@ -9,8 +9,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from a2a_tui.operations.escalations.laying_out import lines_of
 from a2a_tui.protocol.escalation import Escalation, Side
-from a2a_tui.text import inert, one_line
+from a2a_tui.text import one_line
 from a2a_tui.tui.detail.signatures import marked
 from a2a_tui.tui.documents.content import note
 from a2a_tui.tui.documents.difference import mark_words
@@ -28,19 +29,20 @@ def comparison(escalation: Escalation) -> Document:
     sides = escalation.sides
     if not escalation.has_two_versions:
         for side in sides:
-            numbered = ([_line(f"{n:>3} ", line)] for n, line in enumerate(_lines(side), start=1))
+            lines = enumerate(_lines(escalation, side), start=1)
+            numbered = ([_line(f"{number:>3} ", line)] for number, line in lines)
             blocks += [Text(), _columns([side], numbered)]
         return blocks
     for other in sides[1:]:
-        rows = _paired_lines(_lines(sides[0]), _lines(other))
-        blocks += [Text(), _columns((sides[0], other), rows)]
-        if other.text == sides[0].text:
+        left, right = _lines(escalation, sides[0]), _lines(escalation, other)
+        blocks += [Text(), _columns((sides[0], other), _paired_lines(left, right))]
+        if left == right:
             blocks.append(note("What is shown of the two is identical."))
     return blocks
 
 
-def _lines(side: Side) -> list[str]:
-    return inert(side.text).expandtabs(4).splitlines()
+def _lines(escalation: Escalation, side: Side) -> list[str]:
+    return [line.expandtabs(4) for line in lines_of(escalation, side)]
 
 
 def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
@@ -69,7 +71,10 @@ def _paired_lines(left: list[str], right: list[str]) -> Iterator[list[Text]]:
             yield from (_differing(*pair) for pair in zip_longest(ours, theirs))
             continue
         same = [_line("  ", line) for line in ours]
-        if is_long and (hidden := len(same) - 2 * _CONTEXT_LINES) > 1:
+        if left_start == right_start == 0 and left != right and (hidden := len(same) - 1) > 1:
+            # A small screen has room for only a few lines, and the first difference must be one.
+            same[:-1] = [note(f"  ⋮ {hidden} identical lines")]
+        elif is_long and (hidden := len(same) - 2 * _CONTEXT_LINES) > 1:
             same[_CONTEXT_LINES:-_CONTEXT_LINES] = [note(f"  ⋮ {hidden} identical lines")]
         yield from ([line, line] for line in same)
 

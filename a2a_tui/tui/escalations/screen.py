@@ -34,11 +34,13 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 class EscalationScreen(Screen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(keys.DECIDING)
     AUTO_FOCUS = "#actions"
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
     DEFAULT_CSS = """
     EscalationScreen {
         #case { height: 1fr; padding: 0 1; border: round $warning; border-title-style: bold; }
         #cases { height: auto; max-height: 25%; border: round $foreground 25%; }
         #cases { border-title-color: $text; }
+        &.-short DecisionPanel Horizontal { margin-top: 0; }
     }
     """
 

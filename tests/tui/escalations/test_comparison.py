@@ -1,3 +1,5 @@
+import pytest
+
 from a2a_tui.protocol.escalation import Escalation, Kind, Side
 from a2a_tui.tui.documents.lines import to_lines
 from a2a_tui.tui.escalations.comparison import comparison
@@ -33,3 +35,14 @@ def test_any_number_of_sides():
     assert "2 broken" in compare("{\nbroken")[-1].text
     assert "identical" in compare("a", "a")[-1].text
     assert "≠ third" in compare("first", "second", "third")[-1].text
+
+
+def test_json_is_compared_by_content_whatever_its_layout():
+    lines = compare('{"a":1,"b":{"c":"risks"}}', '{\n "a": 1,\n "b": {\n "c": "costs"}\n}')
+    (differing,) = [line.text for line in lines if "≠" in line.text]
+    assert "risks" in differing and "costs" in differing
+
+
+@pytest.mark.parametrize("text", ['{"a":"hidden","a":1}', '{"a":1.50}', "1.50 each"])
+def test_text_that_parsing_would_change_is_shown_as_it_is(text):
+    assert text in compare(text)[-1].text
