@@ -56,7 +56,7 @@ def decide(world, first, second, kind, action, offered):
     assert git(world.remote, "rev-parse", "HEAD^") == before
     changed = git(world.remote, "diff", "--name-only", "--no-renames", before, after).splitlines()
     assert {path for line in lines for path in re.findall(r"\S+/\S+", line)} == set(changed)
-    (path,) = [path for path in changed if path.endswith("/decision.json")]
+    (path,) = [p for p in changed if p.endswith("/decision.json") and case.id in world.read(p)]
     record = json.loads(world.read(path))
     assert (record["decided_by"], record["reason"]) == (first.bus.me, "my reason")
     for lost in record["lost"]:

@@ -1,6 +1,6 @@
 """The audit itself: which of the ledger's suspicions stand, and who has acknowledged them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from a2a_tui.bus.branch import REWRITTEN
@@ -75,18 +75,29 @@ class _Judge:
         finding = Finding(kind, suspicion.revision, suspicion.path, detail, was=suspicion.old)
         if kind is Kind.HISTORY_REWRITTEN:
             return self._acknowledged(finding, self._ledger.rulings(suspicion.slot))
-        is_of_the_answer = kind in _OF_ANSWERS or suspicion.detail == MOVED_BACK
+        if kind is Kind.ID_REUSED and suspicion.slot == "request":
+            set_aside = losing(suspicion.task, suspicion.new)
+            return self._acknowledged(finding, self._later(suspicion, [set_aside]))
+        is_of_the_answer = (
+            kind in _OF_ANSWERS
+            or suspicion.detail == MOVED_BACK
+            or (kind is Kind.ID_REUSED and suspicion.slot.startswith(("response/", "envelope/")))
+        )
         return self._acknowledged(finding, self._settling(suspicion) if is_of_the_answer else ())
 
     def _settling(self, suspicion: Suspicion) -> list[Ruling]:
         """Later decisions on an answer that the commit displaced or added."""
-        task, commit, reaches = suspicion.task, suspicion.revision, self._bus.repository.reaches
+        task, commit = suspicion.task, suspicion.revision
         subjects = (
             subject(task, other.old or other.new)
             for other in self._ledger.suspicions_on(task)
             if other.revision == commit and other.slot.startswith("response/")
             for subject in (losing, choosing)
         )
+        return self._later(suspicion, subjects)
+
+    def _later(self, suspicion: Suspicion, subjects: Iterable[str]) -> list[Ruling]:
+        commit, reaches = suspicion.revision, self._bus.repository.reaches
         rulings = (ruling for subject in subjects for ruling in self._ledger.rulings(subject))
         return [r for r in rulings if r.revision != commit and reaches(r.revision, commit)]
 

@@ -19,6 +19,7 @@ from a2a_tui.operations.escalations.case import (
     fingerprint,
     request_side,
 )
+from a2a_tui.operations.escalations.compacted import restore_the_rest
 from a2a_tui.operations.reading.detail import shown_text
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import METADATA, Place
@@ -57,8 +58,26 @@ def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case
             def withdraw(ruling: Ruling, beside: File | None = beside, past: Record = past) -> None:
                 ruling.draft.delete(beside)
                 _unmix_envelope(bus, ruling.draft, record, past)
+                restore_the_rest(bus, ruling.draft, record.id)
 
-            yield _contest(bus, draft, record, other, past.envelope, side, detail, withdraw)
+            case = _contest(bus, draft, record, other, past.envelope, side, detail, withdraw)
+            was_first = not beside and _came_first(bus, draft, record, blob)
+            yield _with_undoing_first(case) if was_first else case
+
+
+def _came_first(bus: Bus, draft: Draft, record: Record, blob: str) -> bool:
+    """Not so for the two sides of a merge, nor once the first answer has been put back."""
+    answers, published = bus.history.answers(draft.tip, record.id), record.responses[0].blob.id
+    if published not in answers or list(answers).index(published) < list(answers).index(blob):
+        return False
+    return bus.repository.reaches(answers[published], answers[blob])
+
+
+def _with_undoing_first(case: Case) -> Case:
+    """To keep an overwrite is to vouch for it, so that is not the safe choice."""
+    keep, undo = case.options
+    undo = replace(undo, label="Undo the overwrite: publish the other answer again")
+    return replace(case, options=[undo, keep])
 
 
 def _unmix_envelope(bus: Bus, draft: Draft, record: Record, other: Record) -> None:

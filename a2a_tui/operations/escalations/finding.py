@@ -64,7 +64,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
         record = Record(draft, task_id)
         is_bare = record.archive and not (record.responses or record.inbox or record.processing)
         if is_bare and (removed := displaced_answers(bus, draft, record)):
-            yield removed_answer(bus, record, removed)
+            yield removed_answer(bus, draft, record, removed)
     agents, stalled = agents_in(bus, draft), []
     config, mine = bus.config(), {}
     persons = {name: a for name, a in config.agents.items() if a.person and not a.paused}

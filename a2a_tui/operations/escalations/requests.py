@@ -27,7 +27,7 @@ def request_conflicts(bus: Bus, draft: Draft, record: Record) -> Iterator[Case]:
     elif record.processing and is_finished:
         yield _second_copy(record, record.processing, record.archive)
     elif not is_finished and (answers := displaced_answers(bus, draft, record)):
-        yield removed_answer(bus, record, answers)
+        yield removed_answer(bus, draft, record, answers)
 
 
 def rival_request(record: Record, rival: Rival) -> Case:

@@ -75,3 +75,17 @@ def test_an_answer_to_a_task_that_another_holds(world, ann, bob, task, action):
     decide(world, ann, bob, KIND, action, ACTIONS)
     assert bob.state(task) == ("working" if action == "keep" else "completed")
     assert (f"processing/{task}.claim" in world.paths()) == (action == "keep")
+
+
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_the_first_answer_is_the_safe_choice(world, ann, bob, task, action, is_put_back):
+    ann.drain()
+    plain = world.plain_clone()
+    plain.write(f"outbox/res_{task}.json", response(task))
+    plain.push()
+    if is_put_back:
+        plain.git("revert", "--no-edit", "HEAD")
+        plain.git("push")
+    offered = ACTIONS if is_put_back else ACTIONS[::-1]
+    decide(world, ann, bob, KIND, action, offered)
+    assert answerer(world, task) == ("echo" if action == offered[0] else "plain")
