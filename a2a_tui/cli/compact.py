@@ -11,7 +11,8 @@ from a2a_tui.operations.setup import with_whole_history
 def compact(arguments: Namespace) -> int:
     bus = with_whole_history(chosen_bus(arguments))
     if gone := compacting.compact(bus, arguments.keep, _tell):
-        say(f"{gone:,} finished task(s) left the tip. They stay listed, searchable and iterable.")
+        tasks = "1 finished task" if gone == 1 else f"{gone:,} finished tasks"
+        say(f"{tasks} left the tip, and can still be listed, searched and iterated on.")
     else:
         say("there is nothing to compact")
     tell_if_checkout_lags(bus)
@@ -19,4 +20,5 @@ def compact(arguments: Namespace) -> int:
 
 
 def _tell(done: int, total: int) -> None:
-    say(f"compacting: {done:,} of {total:,}")
+    if done:
+        say(f"compacting: {done:,} of {total:,}")

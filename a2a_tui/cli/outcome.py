@@ -55,5 +55,8 @@ def _cells(row: list[Any]) -> list[str]:
 
 def _file(root: Path, file: Artifact) -> str:
     """A compacted task's files are only in the history."""
-    where = root / file.path if os.path.exists(root / file.path) else file.path
-    return f"file: {one_line(str(where), 1000)} ({size_in_words(file.size)})"
+    size = size_in_words(file.size)
+    if os.path.exists(root / file.path):
+        return f"file: {one_line(str(root / file.path), 1000)} ({size})"
+    where = "not in the working tree; `o` in the console saves it"
+    return f"file: {one_line(file.path, 1000)} ({size}; {where})"

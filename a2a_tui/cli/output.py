@@ -30,9 +30,21 @@ def show_json(value: Any) -> None:
 
 def as_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [[one_line(cell, 300) for cell in row] for row in (header, *rows)]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    widths = [max(_width(line[column]) for line in lines) for column in range(len(header))]
+    return "\n".join("  ".join(map(_padded, line, widths)).rstrip() for line in lines)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(as_table(header, rows))
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - _width(cell))
+
+
+def _width(cell: str) -> int:
+    if cell.isascii():  # Most are, which spares the import.
+        return len(cell)
+    from rich.cells import cell_len
+
+    return cell_len(cell)

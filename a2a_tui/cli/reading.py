@@ -40,7 +40,7 @@ def list_(arguments: Namespace) -> int:
         )
         show_table(("ID", "STATE", "FROM", "AGENT", "TASK"), rows)
     else:
-        say("no tasks")
+        say("no task matches" if arguments.state or arguments.search else "no tasks")
     return 0
 
 
@@ -66,14 +66,14 @@ def tree(arguments: Namespace) -> int:
         return 0
     for row in rows:
         task, title = row.task, one_line(row.task.title, 60)
-        show(f"{row.guide}{one_line(task.id)}  {task.state}  {title}{remark(task)}")
+        show(f"{row.guide}{short_id(task.id)}  {task.state}  {title}{remark(task)}")
     return 0
 
 
 def wait_for(arguments: Namespace) -> int:
-    from a2a_tui.operations.wait import wait
+    from a2a_tui.cli.waiting import wait_with_files
 
-    followed = wait(bus := chosen_bus(arguments), arguments.id, arguments.timeout, tell=say)
+    followed = wait_with_files(bus := chosen_bus(arguments), arguments.id, arguments.timeout)
     signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
     if signatures.response and signatures.response.status == "mismatched":
         say(f"warning: the answer is {signatures.response}")

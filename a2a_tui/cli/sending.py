@@ -56,9 +56,9 @@ def report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
 
 def await_outcomes(bus: Bus, task_ids: list[str]) -> int:
     from a2a_tui.cli.outcome import outcome_text
-    from a2a_tui.operations.wait import wait
+    from a2a_tui.cli.waiting import wait_with_files
 
-    details = [wait(bus, task_id, tell=say).detail for task_id in task_ids]
+    details = [wait_with_files(bus, task_id).detail for task_id in task_ids]
     for detail in details:
         say(outcome_text(detail, bus.root))
     return int(any(detail.task.state.is_failure for detail in details))

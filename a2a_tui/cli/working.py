@@ -14,7 +14,9 @@ from a2a_tui.local.runs import INBOX_ORDER
 from a2a_tui.operations import detached
 from a2a_tui.operations import sync as operations
 from a2a_tui.operations.live_logs import running_here
+from a2a_tui.operations.reading.tasks import open_tasks
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.protocol.task import Delay
 from a2a_tui.system.signals import on_any_stop
 from a2a_tui.text import short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
@@ -105,10 +107,18 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
     on_any_stop(worker.stop)
     with detached.serving(bus, jobs) if arguments.service else nullcontext():
         if worker.run():
+            if arguments.drain:
+                _tell_of_unapproved(bus)
             return 0
     if any(parcel.kind == "result" for parcel in bus.spool.parcels()):
         say("a result is not delivered; it is kept here, and the next sync sends it")
     return 1
+
+
+def _tell_of_unapproved(bus: Bus) -> None:
+    if count := sum(task.delay is Delay.APPROVAL for task in open_tasks(bus)):
+        tasks = "1 task awaits" if count == 1 else f"{count:,} tasks await"
+        say(f"{tasks} approval; see `a2a-tui escalations`")
 
 
 def sync(arguments: Namespace) -> int:

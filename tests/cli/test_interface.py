@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from a2a_tui.cli.output import as_table
+from a2a_tui.cli.waiting import wait_with_files
+from a2a_tui.operations.reading.following import follow
 from tests.support.world import git, request, shell
 
 ROW = {"id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"}
@@ -151,3 +154,39 @@ def test_bus_text_reaches_the_terminal_inert(ann):
         printed = ann.cli(*verb).stdout
         assert printed and not set(printed) & set("\x1b\x07\x9b\u202e")
     assert ann.json("show", "x")["sender_id"] == nasty
+
+
+def test_a_table_lines_up_in_any_script():
+    rows = [("東京", "1"), ("Київ", "2"), ("e\u0301te\u0301", "3")]
+    assert as_table(("CITY", "N"), rows) == "CITY  N\n東京  1\nКиїв  2\ne\u0301te\u0301   3"
+
+
+def test_wait_writes_out_an_answer_that_another_process_fetched(world, ann, monkeypatch):
+    task, plain = ann.send(), world.plain_clone()
+    plain.write(f"outbox/{task}/report.md", "Done")
+    plain.answer(task)
+
+    def follow_after_a_fetch(bus, task_id):
+        plain.push()
+        bus.branch.catch_up(patience=10)
+        return follow(bus, task_id)
+
+    monkeypatch.setattr("a2a_tui.operations.wait.follow", follow_after_a_fetch)
+    (report,) = wait_with_files(ann.bus, task).detail.artifacts
+    assert (ann.root / report.path).read_text() == "Done"
+
+
+def test_a_compacted_file_is_said_to_be_out_of_the_working_tree(ann):
+    ann.add_agent(command=shell('echo hi > "$A2A_OUTPUT_DIR/a.txt"; echo done'))
+    task = ann.send()
+    ann.drain()
+    assert ann.cli("compact", "--keep", "0").stderr.startswith("1 finished task left the tip")
+    assert "a.txt (3 B; not in the working tree" in ann.cli("wait", task).stdout
+    assert ann.cli("tree").stdout == f"{task[:8]}  completed  hello\n"
+
+
+def test_a_drain_says_what_it_left_for_approval(world, ann):
+    ann.add_agent(trust=[])
+    assert "approval" not in ann.cli("work", "--drain").stderr
+    world.join("bob").send()
+    assert "1 task awaits approval" in ann.cli("work", "--drain").stderr
