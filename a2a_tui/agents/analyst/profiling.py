@@ -15,13 +15,20 @@ from a2a_tui.agents.analyst.reading.conventions import (
 )
 from a2a_tui.agents.analyst.report import profile_report
 from a2a_tui.agents.analyst.thread import parent_result
-from a2a_tui.agents.analyst.wishes import beyond_profiling, columns_wanted, wants_detail
+from a2a_tui.agents.analyst.wishes import (
+    asks_for_more,
+    beyond_profiling,
+    columns_wanted,
+    wants_detail,
+)
 from a2a_tui.agents.handler import Job
 from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.text import one_line
 
 REPORT = "profile.md"
 MAX_HISTOGRAMS = 40
+_PLAIN = "Not understood, so this is the plain profile."
+_OTHER_WAYS = 'For more, write a SELECT, or start with "chart" or "validate".'
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ def profile_tables(job: Job, database: Database) -> dict[str, Any]:
         result["conventions"] = told
     if follows:
         result |= _changes(job, result["summary"], focus, inherited=inherited, said=said)
+    elif asks_for_more(without_conventions(job.text), _column_names(tables)):
+        result |= {"summary": f"{_PLAIN} {_OTHER_WAYS} {result['summary']}", "understood": False}
     drawings = [
         _drawings(database, table, profile, focus)
         for table, profile in zip(tables, profiles, strict=True)
@@ -70,8 +79,12 @@ def _parent_tables(job: Job) -> list[dict[str, Any]]:
     return [each for each in tables if isinstance(each, dict)] if isinstance(tables, list) else []
 
 
+def _column_names(tables: list[Table]) -> list[str]:
+    return list(dict.fromkeys(column.name for table in tables for column in table.columns))
+
+
 def _focus(text: str, tables: list[Table]) -> Focus:
-    names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
+    names = _column_names(tables)
     wanted, unwanted = columns_wanted(text, names)
     shown = (wanted or set(names)) - unwanted
     detailed = shown if wanted or wants_detail(text) else set()
@@ -141,13 +154,13 @@ def _changes(
     understood = bool(focus.description or said or not inherited)
     if not understood:
         summary = (
-            "Not understood, so this is the plain profile. Name columns to get their frequent "
-            f"values and quantiles. {summary}"
+            f"{_PLAIN} Name columns to get their frequent values and quantiles. "
+            f"{_OTHER_WAYS} {summary}"
         )
     elif focus.unmet:
         understood = False
         summary = (
             f"Not understood: {quoted(focus.unmet)} (a profile does not filter, group or chart). "
-            f"{summary}"
+            f"{_OTHER_WAYS} {summary}"
         )
     return {"summary": summary, "kept": kept, "replaced": replaced, "understood": understood}

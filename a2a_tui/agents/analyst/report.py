@@ -20,6 +20,8 @@ def profile_report(
         changes = [f"Kept {each}." for each in result["kept"]]
         changes += [f"Replaced {each}." for each in result["replaced"]]
         blocks += [paragraph(result["summary"]), bullets(changes)]
+    elif "understood" in result:
+        blocks.append(paragraph(result["summary"]))
     for profile, drawn in zip(profiles, drawings, strict=True):
         blocks += _table_blocks(profile, shown, drawn)
     if ignored := result.get("ignored_files"):

@@ -1,4 +1,4 @@
-"""What a follow-up asks for."""
+"""What the text of a task asks of a profile."""
 
 import re
 import unicodedata
@@ -44,6 +44,12 @@ def beyond_profiling(text: str, names: list[str]) -> str:
     """A word that asks for filtering, grouping or the like and is no part of a column's name."""
     named = {word for name in names for word in _folded(name).split()}
     return next((word[0] for word in _BEYOND.finditer(_folded(text)) if word[0] not in named), "")
+
+
+def asks_for_more(text: str, names: list[str]) -> bool:
+    """A question, or a wish to filter or group: a profile must not pass for its answer."""
+    is_question = "?" in unicodedata.normalize("NFKC", text) and "profil" not in _folded(text)
+    return is_question or beyond_profiling(text, names) not in ("", "rows")
 
 
 def _folded(text: str) -> str:

@@ -71,6 +71,19 @@ def test_a_wish_not_understood_is_admitted(ask, wish):
     assert child.report.startswith("Not understood")
 
 
+@pytest.mark.parametrize("text", ["Which city sells most?", "price by city", "哪个城市最多\uff1f"])
+def test_a_profile_does_not_pass_for_the_answer_to_a_question(ask, text):
+    answer = ask(SHOP, text)
+    assert answer.result["understood"] is False
+    assert "write a SELECT" in answer.result["summary"]
+    assert answer.report.startswith("Not understood")
+
+
+@pytest.mark.parametrize("text", ["", "Can you profile this?", "Count the rows, day first"])
+def test_a_plain_wish_for_a_profile_gets_no_apology(ask, text):
+    assert "understood" not in ask(SHOP, text).result
+
+
 def test_iteration_with_new_data_replaces_everything(ask):
     result = ask({"new.json": '[{"a": 1}]'}, "try this", parent=ask(SHOP)).result
     assert (result["row_count"], result["kept"]) == (1, [])
