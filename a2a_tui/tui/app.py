@@ -24,12 +24,13 @@ from a2a_tui.tui.board.screen import BoardScreen, Called, FirstDrawn
 from a2a_tui.tui.dialogs.buses import BusDialog
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.dialogs.help import Help
+from a2a_tui.tui.emoji_filter import EmojiFilter
 from a2a_tui.tui.inert_filter import InertFilter
 from a2a_tui.tui.keys.remapping import checked_keymap
 from a2a_tui.tui.worker_host import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
-_INERT = InertFilter()
+_FILTERS = (InertFilter(), EmojiFilter())
 
 
 class ConsoleApp(App[object]):
@@ -57,7 +58,7 @@ class ConsoleApp(App[object]):
         return self.main
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), _INERT]
+        return [*super().get_line_filters(), *_FILTERS]
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         return palette.commands(self, screen)
@@ -101,7 +102,7 @@ class ConsoleApp(App[object]):
                 self.main.reload()
             case LinkChanged(link=link):
                 self.main.show_link(link)
-            case Notice(text=text):
+            case Notice(text=text) if text != self.bus.link().detail:  # The header has those words.
                 self.notify(text, severity="warning")
         self.main.show_status()
 

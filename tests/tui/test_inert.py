@@ -112,3 +112,10 @@ async def test_the_line_filter_stops_what_a_widget_lets_through(personal):
     async with console(personal) as me:
         await me.app.screen.mount(Static("care\x1b[2Jless", markup=False), before=0)
         await me.sees("care[2Jless")
+
+
+async def test_emoji_of_disputed_width_are_drawn_plain_and_shift_nothing(personal):
+    text = "a⚠\ufe0fb👍\U0001f3fdc1\ufe0f\u20e3d👩\u200d❤\ufe0f\u200d👨e"
+    async with console(personal) as me:
+        await me.app.screen.mount(Static(text), before=0)
+        await me.sees("a⚠ b👍c1 d👩\u200d❤\u200d👨e")

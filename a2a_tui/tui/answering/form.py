@@ -30,6 +30,7 @@ from a2a_tui.tui.answering.draft import (
 from a2a_tui.tui.sending.paths import files_field
 from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.form import NOT_SENT, SENDING, Form, Message, labelled
+from a2a_tui.tui.widgets.recipients import Recipients
 
 _MOVES = {
     Move.ANSWER.value: ("Answer it", "Your answer"),
@@ -94,7 +95,7 @@ class AnswerForm(Form):
         agents = [(Text(one_line(agent.id, 54)), agent.id) for agent in self._agents]
         agents = agents or [(Text("No agent is on this bus"), "")]
         to = answer.to if any(answer.to == name for _, name in agents) else agents[0][1]
-        yield labelled("To", Select(agents, value=to, allow_blank=False, compact=True, id="to"))
+        yield labelled("To", Recipients(agents, to))
         known = sorted({one_line(name) for agent in self._agents for name in agent.capabilities})
         hint, suggester = "None: a free-text task", SuggestFromList(known)
         yield labelled("Capability", Field(answer.method, hint, id="method", suggester=suggester))

@@ -14,7 +14,7 @@ from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
 from a2a_tui.operations.reading.timeline import timeline
 from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
-from a2a_tui.protocol.task import Delay, State, Task
+from a2a_tui.protocol.task import Delay, Queue, State, Task
 from a2a_tui.protocol.wording import request_text
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui.code.result import coding_result
@@ -39,6 +39,8 @@ def result_page(bus: Bus, task: Task) -> Document:
     blocks: list[RenderableType] = [*_standing(detail.task), *signed, _BLANK]
     if detail.task.delay is Delay.APPROVAL and not bus.as_of:
         blocks.insert(-1, note("Press c to read it in full, then y to approve or n to reject."))
+    if detail.task.state is State.INVALID and detail.task.queue is Queue.INBOX and not bus.as_of:
+        blocks.insert(-1, note("Press m to mend it in your editor."))
     if isinstance(detail, Excerpt):
         blocks.insert(-1, note("This is long, so only its start is shown. Press o for all of it."))
     if detail.response is None:
@@ -142,7 +144,7 @@ def _standing(task: Task) -> list[Text]:
         state = "held"
     state = "awaiting approval" if task.delay is Delay.APPROVAL else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
-    if not (task.delivered or task.is_held):
+    if not (task.delivered or task.is_held or task.state is State.INVALID):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
         lines.append(plain(task.problem.removeprefix(f"{Delay.APPROVAL} "), "yellow"))

@@ -22,7 +22,13 @@ from a2a_tui.tui.widgets.field import Field
 
 class SaveDialog(Dialog[None]):
     BINDINGS = keys.bindings(SAVING)
-    DEFAULT_CSS = "SaveDialog #save-note { color: $text-muted; margin-top: 1; }"
+    DEFAULT_CSS = """
+    SaveDialog {
+        /* Narrower than the list of files below it, so that their borders stay apart. */
+        & > .frame { max-width: 80%; width: 76; }
+        #save-note { color: $text-muted; margin-top: 1; }
+    }
+    """
 
     def __init__(self, file: TaskFile) -> None:
         super().__init__()

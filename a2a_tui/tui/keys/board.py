@@ -31,7 +31,7 @@ _LOOKING = (
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
-    key("view.travel", "t", "travel", "Show the bus as of a commit or date", at_once=True),
+    key("view.travel", "t", "travel", "Time travel to a commit or date", at_once=True),
     key("view.buses", "b", "app.buses", "Switch to another bus"),
     key("view.inbox", "1", "pane('inbox')", "Inbox"),
     key("view.processing", "2", "pane('processing')", "Processing"),

@@ -23,6 +23,7 @@ from a2a_tui.tui.sending.draft import Draft, drop_draft, keep_draft, kept_draft,
 from a2a_tui.tui.sending.paths import files_field
 from a2a_tui.tui.widgets.field import Field
 from a2a_tui.tui.widgets.form import NOT_SENT, SENDING, Form, Message, labelled
+from a2a_tui.tui.widgets.recipients import Recipients
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 
@@ -77,9 +78,7 @@ class SendForm(Form):
     def _address_fields(self) -> ComposeResult:
         choices = [(Text(_introduction(agent)), agent.id) for agent in self._agents.values()]
         choices.insert(0, (Text("Any agent with the capability"), ""))
-        yield labelled(
-            "To", Select(choices, value=self._draft.recipient, allow_blank=False, compact=True)
-        )
+        yield labelled("To", Recipients(choices, self._draft.recipient))
         known = {one_line(name) for agent in self._agents.values() for name in agent.capabilities}
         hint, suggester = "None: a free-text task", SuggestFromList(sorted(known))
         capability = Field(self._draft.capability, hint, id="capability", suggester=suggester)

@@ -85,3 +85,10 @@ def test_a_long_response_shows_its_start_and_says_so(team, plain_clone):
     rows, words = (text_of(pages.result_page(team, task)) for task in all_tasks(team))
     assert "only its start" in rows and "198 199 Only the first 200 rows" in rows
     assert "only its start" in words and "Київ Київ" in words
+
+
+async def test_an_invalid_request_says_how_to_mend_it(team):
+    (team.root / "inbox/hand.json").write_text('{"id": "hand",}')
+    async with console(team) as me:
+        await me.sees("a trailing comma", "Press m to mend it")
+        assert "until the remote has it" not in me.screen()

@@ -2,6 +2,8 @@ import pytest
 
 from a2a_tui.operations.reading.detail import task_detail
 from a2a_tui.operations.reading.tasks import all_tasks
+from a2a_tui.tui.worker_host import WorkerNews
+from a2a_tui.worker.events import Notice
 from tests.tui.driving import console
 
 
@@ -104,3 +106,21 @@ async def test_a_draft_written_in_the_editor_outlives_the_console(personal, monk
         await me.sees("History (1)")
         await me.press("s")
         await me.sees("What do you want done?")
+
+
+async def test_typing_a_name_chooses_the_recipient_without_opening_the_list(personal, add_script):
+    for name in ("shouter", "shout", "say"):
+        add_script(personal, name, f"print('{name} answered')")
+    async with console(personal) as me:
+        await me.sees("4 agents idle")
+        await me.press("s", *"x", "backspace", *"Shout", "tab", "tab", "a", "enter")
+        await me.sees("shout answered")
+
+
+async def test_an_outage_is_explained_once(world, team):
+    world.go_down()
+    async with console(team) as me:
+        await me.sees("offline", "does not appear to be a git repository")
+        me.app.post_message(WorkerNews(Notice("other news")))
+        await me.sees("other news")
+        assert me.screen().count("does not appear") == 1
