@@ -27,6 +27,7 @@ from a2a_tui.tui.dialogs.help import Help
 from a2a_tui.tui.emoji_filter import EmojiFilter
 from a2a_tui.tui.inert_filter import InertFilter
 from a2a_tui.tui.keys.remapping import checked_keymap
+from a2a_tui.tui.words import without_refrain
 from a2a_tui.tui.worker_host import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
@@ -73,7 +74,7 @@ class ConsoleApp(App[object]):
         markup: bool = False,
     ) -> None:
         """Messages quote the bus, so none is ever read as markup."""
-        text = inert(message[:600])
+        text = inert(without_refrain(message)[:600])
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
 
     def handle_bindings_clash(self, clashed_bindings: set[Binding], node: DOMNode) -> None:
@@ -102,7 +103,7 @@ class ConsoleApp(App[object]):
                 self.main.reload()
             case LinkChanged(link=link):
                 self.main.show_link(link)
-            case Notice(text=text) if text != self.bus.link().detail:  # The header has those words.
+            case Notice(text=text) if not self._is_in_header(text):
                 self.notify(text, severity="warning")
         self.main.show_status()
 
@@ -137,6 +138,11 @@ class ConsoleApp(App[object]):
             return
         lines = ["An agent is at work here. Leaving stops it and puts its task back in the inbox."]
         self.push_screen(Confirm(question, lines), lambda yes: self.exit(next_bus) if yes else None)
+
+    def _is_in_header(self, notice: str) -> bool:
+        """It shows what the remote said, but cuts a long text short."""
+        fits = len(without_refrain(notice)) <= 2 * self.size.width
+        return fits and notice == self.bus.link().detail
 
     def _choose_theme(self) -> None:
         wanted = self._preferences.theme

@@ -1,9 +1,11 @@
 import pytest
 
+from a2a_tui.bus.bus import Bus
 from a2a_tui.operations.reading.detail import task_detail
 from a2a_tui.operations.reading.tasks import all_tasks
 from a2a_tui.tui.worker_host import WorkerNews
 from a2a_tui.worker.events import Notice
+from tests.support.world import git, shell
 from tests.tui.driving import console
 
 
@@ -124,3 +126,14 @@ async def test_an_outage_is_explained_once(world, team):
         me.app.post_message(WorkerNews(Notice("other news")))
         await me.sees("other news")
         assert me.screen().count("does not appear") == 1
+
+
+async def test_a_small_screen_has_room_for_the_remedy(team, monkeypatch):
+    git(team.root, "remote", "set-url", "origin", "me@127.0.0.1:bus.git")
+    refuse = shell("echo 'me@127.0.0.1: Permission denied (publickey).' >&2; exit 255")
+    monkeypatch.setenv("GIT_SSH_COMMAND", refuse)
+    async with console(Bus(team.repository), (80, 24)) as me:
+        await me.sees("offline")
+        header = " ".join(me.screen().splitlines()[1:4])
+        assert "Permission denied" in header
+        assert "~/.ssh/config" in header
