@@ -8,7 +8,7 @@ from a2a_tui.cli.pairs import pairs
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
-from a2a_tui.operations.agent_settings import agent_from, missing_program
+from a2a_tui.operations.agent_settings import agent_from, cautions
 from a2a_tui.operations.agents import (
     AgentInfo,
     add_agent,
@@ -26,10 +26,11 @@ _KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
 def add(arguments: Namespace) -> int:
     options = pairs("--option", arguments.option)
     agent = agent_from(vars(arguments) | {"capabilities": arguments.capability, "options": options})
-    if program := missing_program(agent):
-        say(f"warning: {program} is not an executable here, so tasks will fail until it is")
     bus = chosen_bus(arguments)
     is_published = add_agent(bus, arguments.name, agent)
+    agent = bus.config().agents[arguments.name]
+    for caution in cautions(agent):
+        say(f"warning: {caution}")
     if agent.person:
         say(f"Tasks for {arguments.name} wait for you in the console and `a2a-tui escalations`.")
     else:
@@ -45,7 +46,7 @@ def add(arguments: Namespace) -> int:
             "unchanged, and your answers show as mismatched until they run: "
             f"a2a-tui agent share {arguments.name} {bus.me}"
         )
-    if bus.config().agents[arguments.name].paused:
+    if agent.paused:
         say(f"It is still paused; `a2a-tui agent resume {arguments.name}` ends that.")
     if not is_published:
         say("The remote is out of reach; the next sync publishes its manifest.")

@@ -1,8 +1,8 @@
 """Check a new coding agent's settings."""
 
-import re
 from pathlib import Path
 
+from a2a_tui.agents.command_lines import refuse_shell_syntax
 from a2a_tui.coding.ledger import BRANCHES
 from a2a_tui.coding.shared import uses_git_crypt
 from a2a_tui.coding.tree import Tree
@@ -14,13 +14,11 @@ from a2a_tui.protocol.names import digest
 
 _UNREADABLE_FORMAT = r"^extensions\.(objectformat|refstorage)$"
 """By libgit2, which tries the merges."""
-_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
-_OPERATOR = re.compile(r"[&|;<>]+")
 
 
 def prepare(agent: AgentConfig) -> AgentConfig:
-    _refuse_shell_syntax("set-up", agent.setup)
-    _refuse_shell_syntax("check", agent.check)
+    refuse_shell_syntax("set-up command", agent.setup)
+    refuse_shell_syntax("check command", agent.check, """sh -c 'one "$@" && two' sh {files}""")
     given = Path(agent.repo or "").expanduser()
     top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
     if not (top and top.ok):
@@ -43,16 +41,6 @@ def prepare(agent: AgentConfig) -> AgentConfig:
         )
     settings = {"repo": str(repository.root), "repo_id": _identity(repository, start)}
     return agent.model_copy(update=settings | ({"jobs": 1} if agent.shared_checkout else {}))
-
-
-def _refuse_shell_syntax(what: str, line: str | None) -> None:
-    """Passed on as arguments, `lint && test` would pass with no test run."""
-    if found := _OPERATOR.search(_QUOTED.sub("", line or "")):
-        example = """sh -c 'one "$@" && two' sh {files}""" if what == "check" else "sh -c '…'"
-        raise InputError(
-            f"the {what} command runs with no shell, so {found[0]} would not work. "
-            f"Use a script, or write it as: {example}"
-        )
 
 
 def _identity(repository: Tree, start: str) -> str:

@@ -3,11 +3,12 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
 
+from a2a_tui.agents.command_lines import anchored, refuse_shell_syntax
 from a2a_tui.agents.kinds import prepared
 from a2a_tui.agents.roles import ROLES, shipped_manifest
 from a2a_tui.errors import InputError
@@ -22,8 +23,10 @@ def agent_from(given: Mapping[str, Any]) -> AgentConfig:
         agent = AgentConfig(**known)
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    commands = {"command": agent.command, "acp": agent.acp}
-    return agent.model_copy(update={k: _anchored(line) for k, line in commands.items() if line})
+    if line := agent.command or agent.acp:
+        refuse_shell_syntax("command", line)
+        return agent.model_copy(update={agent.kind: anchored(line, in_repository=bool(agent.repo))})
+    return agent
 
 
 def complete(name: str, agent: AgentConfig) -> AgentConfig:
@@ -47,12 +50,9 @@ def missing_program(agent: AgentConfig) -> str | None:
     return program if program and shutil.which(program) is None else None
 
 
-def _anchored(command: str) -> str:
-    """A handler starts in a scratch directory, so a script named from here needs its full path."""
-    words = shlex.split(command)
-    anchored = list(words)
-    for position, word in enumerate(words[:2]):
-        is_script = "/" in word or (position == 1 and "." in word)
-        if is_script and os.path.isfile(word):
-            anchored[position] = os.path.abspath(word)
-    return command if anchored == words else shlex.join(anchored)
+def cautions(agent: AgentConfig) -> Iterator[str]:
+    """What would fail its tasks if a worker were started from here."""
+    if program := missing_program(agent):
+        yield f"{program} is not an executable here, so tasks will fail until it is"
+    if agent.key_env and not os.environ.get(agent.key_env, "").strip():
+        yield f"{agent.key_env} is not set here; set it where the console or the worker starts"

@@ -119,7 +119,8 @@ def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed:
         return TooLong(f"the task is too long for the model: {said}", ErrorCode.LIMIT_REACHED)
     if status == 429:
         return TaskFailed(f"the model's rate limit did not lift: {said}", ErrorCode.LIMIT_REACHED)
-    return TaskFailed(f"the model {agent.model} failed: {said}")
+    advice = ". Check its name, and the base URL, which often ends in /v1" if status == 404 else ""
+    return TaskFailed(f"the model {agent.model} failed: {said}{advice}")
 
 
 def _finished(text: str, finish: str | None) -> Reply:

@@ -14,7 +14,7 @@ from textual.widgets import Footer, Input, Select, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
-from a2a_tui.operations.agent_settings import agent_from, missing_program
+from a2a_tui.operations.agent_settings import agent_from, cautions
 from a2a_tui.operations.agents import add_agent
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.settings import (
@@ -91,9 +91,8 @@ class AddAgentForm(Form, inherit_bindings=False):
         self.say("Adding…")
         is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
         await self.close_if_in_front()
-        if program := missing_program(agent):
-            warning = f"{program} is not an executable here, so tasks will fail until it is."
-            app.notify(warning, severity="warning")
+        for caution in cautions(self._bus.config().agents[name]):
+            app.notify(f"{caution}.", severity="warning")
         app.notify(f"{name} is added." + ("" if is_published else " The next sync publishes it."))
         self._on_added()
 

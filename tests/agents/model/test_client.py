@@ -44,6 +44,7 @@ def test_thoughts_are_dropped_and_a_cut_is_reported(completed):
         (Refusal(503, "loading", headers=AT_ONCE), "loading"),
         (Refusal(401, f"wrong key {KEY[:10]}***"), "check MODEL_KEY$"),
         (Refusal(404, f"no such model for {KEY}"), r"no such model for \[key\]"),
+        (Refusal(404), "the base URL, which often ends in /v1"),
         (Refusal(400, "prompt is too long: 9 tokens > 8 maximum"), "too long for the model"),
         (Reply("half", finish=None), "stopped before"),
         (Reply("half", finish="content_filter"), "content filter"),

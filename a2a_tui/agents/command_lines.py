@@ -1,0 +1,37 @@
+"""A command line as a person typed it, which will run with no shell and in another directory."""
+
+import os
+import re
+import shlex
+import shutil
+
+from a2a_tui.errors import InputError
+
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+_OPERATOR = re.compile(r"[&|;<>]+")
+_SCRIPT = re.compile(r".+\.(py|sh|[cm]?js|ts|rb|pl)")
+
+
+def refuse_shell_syntax(what: str, line: str | None, example: str = "sh -c '…'") -> None:
+    """Passed on as arguments, `lint && test` would pass with no test run."""
+    if found := _OPERATOR.search(_QUOTED.sub("", line or "")):
+        raise InputError(
+            f"the {what} runs with no shell, so {found[0]} would not work. "
+            f"Use a script, or write it as: {example}"
+        )
+
+
+def anchored(line: str, *, in_repository: bool) -> str:
+    """With the full path of the program or script that it names from here."""
+    words = shlex.split(line)
+    full = list(words)
+    for position, word in enumerate(words):
+        if position == 0:
+            is_script = "/" in word or not shutil.which(word)
+        elif position == 1:
+            is_script = "/" in word or "." in word
+        else:  # In a repository, `ruff format setup.py` means the worktree's file.
+            is_script = not in_repository and bool(_SCRIPT.fullmatch(word))
+        if is_script and os.path.isfile(path := os.path.expanduser(word)):
+            full[position] = os.path.abspath(path)
+    return line if full == words else shlex.join(full)
