@@ -9,6 +9,7 @@ from a2a_tui.agents.endpoint import check_endpoint
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.text import one_line
 
 _RETRY = "retry_seconds"
@@ -26,10 +27,11 @@ def prepare(agent: AgentConfig) -> AgentConfig:
         card = asyncio.run(read_card(address))
     except TaskFailed as failure:
         raise InputError(f"{address.url}: {failure}") from None
-    # A wildcard would let the card claim tasks that are meant for others.
+    # A wildcard, or the default method, would let the card claim tasks that are meant for others.
     skills = [re.sub(r"[*?\[]", "_", one_line(skill.id, 100)) for skill in card.skills[:_SKILLS]]
+    skills = [skill for skill in map(address.hide, skills) if skill not in ("", DEFAULT_METHOD)]
     described = {
-        "capabilities": agent.capabilities or [s for s in map(address.hide, skills) if s],
+        "capabilities": agent.capabilities or skills,
         "description": agent.description or one_line(address.hide(card.description), 1000),
     }
     return agent.model_copy(update=described)

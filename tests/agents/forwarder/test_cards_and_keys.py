@@ -19,8 +19,8 @@ def secured(scheme):
     return {"securitySchemes": {"s": scheme}, "securityRequirements": [{"schemes": {"s": {}}}]}
 
 
-def test_the_card_becomes_the_manifest_and_claims_no_wildcard(world, bob):
-    with stock_agent(skills=[{"id": "shout"}, {"id": "*"}]) as remote:
+def test_the_card_becomes_the_manifest_and_claims_no_task_of_others(world, bob):
+    with stock_agent(skills=[{"id": "shout"}, {"id": "*"}, {"id": "task.enqueue"}]) as remote:
         bob.cli("agent", "add", "loud", "--a2a", remote.url)
     published = world.read(".well-known/agents/loud.json")
     manifest = json.loads(published)
