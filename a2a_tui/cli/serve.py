@@ -4,8 +4,9 @@ import os
 from argparse import Namespace
 
 from a2a_tui import extras
+from a2a_tui.cli.output import say
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.gateways import register
+from a2a_tui.operations.gateways import holds_clients, register
 
 
 def serve(arguments: Namespace) -> int:
@@ -21,6 +22,11 @@ def serve(arguments: Namespace) -> int:
     def announce(url: str) -> None:
         register(bus, arguments.agent, arguments.name, url, needs_token=bool(token))
         print(url, flush=True)
+        if holds_clients(bus, arguments.agent, arguments.name):
+            say(
+                f"{arguments.agent} holds these clients' tasks for your approval in `a2a-tui "
+                f"escalations`, until `a2a-tui agent trust` names gateway:{arguments.name}."
+            )
 
     app.serve(bus, arguments.agent, arguments.name, address, token, announce)
     return 0

@@ -88,7 +88,16 @@ class TaskView:
             return task_detail(self._bus, last.id).task.problem
         if last.cancel_file:
             return "The agent is asked to stop."
-        return "Waiting for subtasks." if response else last.summary().problem
+        return self._subtasks_note() if response else last.summary().problem
+
+    def _subtasks_note(self) -> str:
+        steps = all_steps(self._bus, self._draft, self.last)
+        queued = (step for step in steps if step.summary().state is State.SUBMITTED)
+        delays = (task_detail(self._bus, step.id).task.problem for step in queued)
+        delay = next(filter(None, delays), None)
+        return (
+            f"Waiting for subtasks. One cannot start: {delay}" if delay else "Waiting for subtasks."
+        )
 
     def _history(self) -> list[Json]:
         messages = [self._said(self.first)]

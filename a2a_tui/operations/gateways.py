@@ -40,6 +40,12 @@ def register(bus: Bus, agent: str, name: str, url: str, *, needs_token: bool) ->
     os.write(note, json.dumps(vars(me)).encode())
 
 
+def holds_clients(bus: Bus, agent: str, name: str) -> bool:
+    """Whether the agent runs here and trusts no client of that name."""
+    own = bus.config().agents.get(agent)
+    return bool(own and not (own.trusts_anyone or {name, f"gateway:{name}"} & set(own.trust)))
+
+
 def find_gateways(bus: Bus) -> list[Gateway]:
     """Oldest first."""
     paths = filter(is_held, sorted(_directory(bus).glob("*.json")))

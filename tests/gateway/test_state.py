@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.gateway.serving import AGENT, serving, stored
 from tests.support.world import eventually
 
@@ -77,3 +79,23 @@ def test_a_subtasks_question_reaches_the_client(gateway, bob):
     (subtask,) = done["artifacts"][0]["parts"][1]["data"]["params"]["results"]
     assert subtask["result"]["text"] == "BLUE"
     assert gateway.listed() == [asked["id"]]
+
+
+def test_a_client_learns_why_a_subtask_does_not_start(ann):
+    delegation = '{"status": "delegated", "tasks": [{"to": "wary", "text": "x"}]}'
+    ann.add_agent("echo", f"echo '{delegation}'")
+    ann.add_agent("wary", trust=[])
+    with serving(ann) as gateway:
+        task_id = gateway.send()["id"]
+        ann.drain()
+        status = gateway.task(task_id)["status"]
+    assert status["state"] == "TASK_STATE_WORKING"
+    assert "whom wary does not trust" in status["message"]["parts"][0]["text"]
+
+
+@pytest.mark.parametrize("trusted", [[], ["gateway"], ["gateway:gateway"], ["anyone"]])
+def test_serve_says_so_if_its_clients_will_wait_for_approval(ann, capfd, trusted):
+    ann.add_agent("echo", trust=trusted)
+    with serving(ann) as gateway:
+        is_held = "message" in gateway.send()["status"]
+    assert ("for your approval" in capfd.readouterr().err) == is_held == (not trusted)
