@@ -16,10 +16,7 @@ def list_(arguments: Namespace) -> int:
     if arguments.json:
         show_json([_as_json(branch) for branch in branches])
     elif branches:
-        rows = (
-            (short_id(b.task_id), b.state, b.check or "", str(len(b.files)), one_line(b.title, 45))
-            for b in branches
-        )
+        rows = map(_row, code.by_lineage(branches))
         show_table(("ID", "STATE", "CHECK", "FILES", "TASK"), rows)
         for met in dict.fromkeys(met for branch in branches for met in branch.collisions):
             how = "conflict in" if met.conflicts else "merge cleanly, though both change"
@@ -48,7 +45,10 @@ def fix(arguments: Namespace) -> int:
 
 
 def merge(arguments: Namespace) -> int:
-    say(code.merge(chosen_bus(arguments), arguments.id))
+    cautions = code.merge_cautions(bus := chosen_bus(arguments), arguments.id)
+    say(code.merge(bus, arguments.id))
+    for caution in cautions:
+        say(f"warning: {caution}")
     return 0
 
 
@@ -65,6 +65,11 @@ def clean(arguments: Namespace) -> int:
     if not outcomes:
         say("there is nothing to clean up")
     return 0
+
+
+def _row(branch: code.Branch) -> tuple[str, ...]:
+    facts = short_id(branch.task_id), branch.state, branch.check or "", str(len(branch.files))
+    return *facts, one_line(branch.listed_title, 45)
 
 
 def _as_json(branch: code.Branch) -> dict[str, Any]:

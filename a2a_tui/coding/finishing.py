@@ -29,6 +29,8 @@ def merge_target(repository: Tree, entry: Entry) -> tuple[str, str]:
         raise StateChanged(f"check out the branch to merge into, in {repository.root}")
     head = repository.git("rev-parse", "HEAD")
     fork = repository.git("merge-base", head, tip)
+    if fork == tip:
+        raise StateChanged(f"{entry.branch} is already merged into {target}")
     if conflicts := merge_trees(repository.root, fork, head, tip).conflicts:
         where = ", ".join(conflicts[:10])
         raise StateChanged(f"{entry.branch} conflicts with {target} in {where}; nothing was done")

@@ -1,6 +1,6 @@
 """The branches that this machine's coding agents have made: review, merge, discard, clean up."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +8,16 @@ from typing import Any
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding import finishing
-from a2a_tui.coding.collisions import Collision, base_conflicts, collisions, progress
+from a2a_tui.coding.collisions import Collision, Progress, base_conflicts, collisions, progress
 from a2a_tui.coding.ledger import Entry, Ledger
 from a2a_tui.coding.open_work import unmerged_files
+from a2a_tui.coding.outcome import PATCH
 from a2a_tui.coding.tree import GitFailed, Tree
 from a2a_tui.errors import InputError
 from a2a_tui.operations.lookup import find, locate
 from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import Sent, iterate
+from a2a_tui.text import short_id
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,25 @@ class Branch:
     content: str
     """The id of a tree or a commit, which changes whenever its diff does."""
     is_iteration: bool
+    continues: str | None
+    """The task whose commit it starts from, if that still has a branch here."""
+    continued_by: tuple[str, ...]
     repository: Path
     worktree: Path | None
     collisions: tuple[Collision, ...]
     base_branch: str | None
     base_conflicts: tuple[str, ...]
+
+    @property
+    def listed_title(self) -> str:
+        return f"└ {self.title}" if self.continues else self.title
+
+    @property
+    def cautions(self) -> list[str]:
+        """What to know before merging it."""
+        found = ["Its check failed."] if self.check == "failed" else []
+        later = map(short_id, self.continued_by)
+        return found + [f"{id} continues it, and is not part of this merge." for id in later]
 
 
 def branches(bus: Bus) -> list[Branch]:
@@ -51,6 +67,7 @@ def branches(bus: Bus) -> list[Branch]:
         states = {t.entry.name: _state(repository, t.entry, t.is_live) for t in tasks}
         unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
         met = list(collisions(repository, unmerged))
+        parents = _parents(tasks)
         for task in tasks:
             entry, record = task.entry, locate(bus, draft, task.entry.task_id)
             result = record.response.result if record and record.response else None
@@ -68,6 +85,12 @@ def branches(bus: Bus) -> list[Branch]:
                     check_output=str(check.get("output") or "") if check else "",
                     content=task.content,
                     is_iteration=entry.first_base != entry.base,
+                    continues=parents.get(entry.task_id),
+                    continued_by=tuple(
+                        later.entry.task_id
+                        for later in unmerged
+                        if parents.get(later.entry.task_id) == entry.task_id
+                    ),
                     repository=_checkout_of(bus, repository, entry).root,
                     worktree=Path(entry.worktree) if entry.worktree else None,
                     collisions=tuple(c for c in met if entry.task_id in c.task_ids),
@@ -76,6 +99,14 @@ def branches(bus: Bus) -> list[Branch]:
                 )
             )
     return found
+
+
+def by_lineage(found: Sequence[Branch]) -> list[Branch]:
+    """Each iteration moves up to follow what it continues."""
+    places: dict[str | None, tuple[int, ...]] = {}
+    for number, branch in enumerate(found):
+        places[branch.task_id] = (*places.get(branch.continues, ()), number)
+    return sorted(found, key=lambda branch: places[branch.task_id])
 
 
 def running_conflicts(bus: Bus) -> list[Collision]:
@@ -103,6 +134,11 @@ def merge_target(bus: Bus, task_id: str) -> str:
 def merge(bus: Bus, task_id: str) -> str:
     repository, entry = _find(bus, task_id)
     return f"{entry.branch} is merged into {finishing.merge(repository, entry)}"
+
+
+def merge_cautions(bus: Bus, task_id: str) -> list[str]:
+    name = _find(bus, task_id)[1].branch
+    return [line for branch in branches(bus) if branch.name == name for line in branch.cautions]
 
 
 def discard(bus: Bus, task_id: str) -> str:
@@ -136,6 +172,13 @@ def send_back(bus: Bus, task_id: str) -> Sent:
 def _check(result: object) -> dict[str, Any] | None:
     check = result.get("check") if isinstance(result, dict) else None
     return check if isinstance(check, dict) else None
+
+
+def _parents(tasks: Sequence[Progress]) -> dict[str, str]:
+    entries = [task.entry for task in tasks]
+    makers = {entry.commit: entry.task_id for entry in entries}
+    iterations = (entry for entry in entries if entry.first_base != entry.base)
+    return {entry.task_id: makers[entry.base] for entry in iterations if entry.base in makers}
 
 
 def _state(repository: Tree, entry: Entry, is_live: bool) -> str:
@@ -174,4 +217,6 @@ def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
         for entry in reversed(ledger.of_task(record.id)):
             if entry.request == request:
                 return _checkout_of(bus, repository, entry), entry
-    raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")
+    if PATCH in record.envelope:
+        raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")
+    raise InputError(f"{record.id} has no branch on this machine: it is {record.summary().state}")

@@ -34,3 +34,20 @@ def test_a_check_that_rewrites_a_file_does_not_vouch_for_the_commit(project):
     check = project.run("echo messy > x", "u")["check"]
     assert not check["passed"] and "rewrote x," in check["output"]
     assert project.git("show", "a2a/u:x") == "messy"
+
+
+def test_a_fix_is_listed_under_its_task_and_merging_without_it_warns(project):
+    script = 'if [ -z "$A2A_CONTEXT_DIR" ]; then echo BAD > x; else echo good > x; fi'
+    project.add_agent(script=script, check="grep good {files}")
+    project.run("Write x")
+    project.run("Another", "u")
+    fix = project.dev.cli("code", "fix", "t").stdout.strip()
+    assert "it is submitted" in project.dev.cli("code", "merge", fix, status=2).stderr
+    assert project.dev.drain()
+    rows = project.dev.cli("code", "list").stdout.splitlines()[1:4]
+    assert [row.split()[0] for row in rows] == ["t", fix[:8], "u"]
+    assert ["└" in row for row in rows] == [False, True, False]
+    said = project.dev.cli("code", "merge", "t").stderr
+    assert "Its check failed" in said and f"{fix[:8]} continues it" in said
+    assert "warning" not in project.dev.cli("code", "merge", fix).stderr
+    assert "already merged" in project.dev.cli("code", "merge", fix, status=1).stderr

@@ -12,7 +12,7 @@ from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import note, rule
 from a2a_tui.tui.documents.lines import Document, plain
 
-_SHOWN = ("branch", "commit", "base", "changed_files", "check", "warnings")
+_SHOWN: tuple[str, ...] = ("branch", "commit", "base", "changed_files", "check", "warnings")
 
 
 def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any]:
@@ -28,6 +28,10 @@ def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any
         case _:
             return [], result
     blocks: list[RenderableType] = [plain(one_line(str(w), 600), "yellow") for w in warnings[:20]]
+    shown = _SHOWN
+    if isinstance(said := result.get("text"), str):
+        blocks += [*content.prose(said), Text()] if said.strip() else []
+        shown += ("text",)
     if commit:
         start = f"{commit[:8]} from {str(result.get('base'))[:8]}"
         blocks += [_fact("Branch", branch), _fact("Commit", start)]
@@ -38,14 +42,15 @@ def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any
         if file.name == "changes.patch":
             start_of_it = file.head(content.PREVIEW_BYTES)
             blocks += [rule(file.name), *content.file_content(file.name, start_of_it, file.size)]
-    rest = {key: value for key, value in result.items() if key not in _SHOWN}
+    rest = {key: value for key, value in result.items() if key not in shown}
     return [*blocks, Text()], rest
 
 
-def check_output(passed: bool, output: str) -> Document:
+def check_output(passed: bool, output: str, *, is_sent_back: bool = False) -> Document:
     verdict = Text("✓ passed", "green")
     if not passed:
-        verdict = Text.assemble(("✗ failed", "bold red"), ("  Press F to send it back.", "dim"))
+        advice = "" if is_sent_back else "  Press F to send it back."
+        verdict = Text.assemble(("✗ failed", "bold red"), (advice, "dim"))
     return [rule("check"), verdict, *(content.verbatim(output.rstrip()) if output.strip() else [])]
 
 

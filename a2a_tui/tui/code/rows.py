@@ -26,7 +26,7 @@ def draw_branch(branch: Branch, width: int) -> Text:
         overlap = Text("conflict", "bold red")
     return _row(
         width,
-        Text(one_line(branch.title)),
+        Text(one_line(branch.listed_title)),
         Text(short_id(branch.task_id), "dim"),
         Text(branch.state, _STATES.get(branch.state, "dim")),
         Text(str(len(branch.files))),
@@ -39,6 +39,10 @@ def describe(bus: Bus, branch: Branch) -> Document:
     """It runs git, so call it off the UI thread."""
     blocks: list[RenderableType] = [heading(branch.title)]
     blocks.append(note(one_line(f"{branch.name} · {branch.agent} · {branch.repository.name}")))
+    if branch.continues:
+        blocks.append(note(f"It continues {short_id(branch.continues)}."))
+    for later in branch.continued_by:
+        blocks.append(plain(f"{short_id(later)} continues it; merging that merges both.", "cyan"))
     if branch.base_conflicts:
         where = file_names(branch.base_conflicts)
         blocks.append(plain(f"Conflicts with {branch.base_branch} in {where}", "red"))
@@ -50,7 +54,7 @@ def describe(bus: Bus, branch: Branch) -> Document:
             both = f"Merges cleanly with {other}, though both change {file_names(met.shared)}"
             blocks.append(plain(both, "yellow"))
     if branch.check == "failed":
-        blocks += check_output(False, branch.check_output)
+        blocks += check_output(False, branch.check_output, is_sent_back=bool(branch.continued_by))
     if branch.files:
         so_far = " so far" if branch.state == "running" else ""
         blocks += [rule(f"changes{so_far}"), note(file_names(branch.files))]

@@ -117,7 +117,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
         target = await asyncio.to_thread(code.merge_target, self._bus, branch.task_id)
         lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
         lines += ["The work that it continues goes with it."] if branch.is_iteration else []
-        lines += ["", "Its check failed."] if branch.check == "failed" else []
+        lines += ["", *branch.cautions] if branch.cautions else []
         if await self.app.push_screen_wait(Confirm("Merge this branch?", lines)):
             self.notify(await asyncio.to_thread(code.merge, self._bus, branch.task_id))
 
@@ -166,7 +166,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
             self._detail.show(None, lambda: failure)
             return True
         self._list.empty = _NONE
-        self._list.show(Rows(found, lambda branch: branch.name))
+        self._list.show(Rows(code.by_lineage(found), lambda branch: branch.name))
         self._table.styles.height = max(1, len(found)) + 3
         if wanted := [branch for branch in found if branch.task_id == self._opening_on]:
             self._list.select(wanted[-1].name)

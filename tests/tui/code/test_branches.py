@@ -21,6 +21,21 @@ async def test_a_failed_check_is_seen_and_sent_back_from_the_board(project):
         assert any("Write x" in row and "check failed" in row for row in me.screen().split("\n"))
         await me.press("F")
         await me.sees("The check passed", "+good")
+        await me.press("B")
+        await me.sees("└ Make the check pass", "It continues t.")
+        await me.press("g")
+        await me.sees("merging that merges both", "x:BAD")
+        assert "Press F" not in me.screen()
+        await me.press("m")
+        await me.sees("Its check failed.", "is not part of this merge")
+
+
+async def test_what_the_agent_said_is_shown_as_prose(project):
+    project.add_agent(script="echo 1 > x; printf 'I **wrote** x.\\n\\nNothing else.'")
+    project.run("Write x")
+    async with console(project.dev.bus, (140, 50)) as me:
+        await me.sees("I wrote x.", "Nothing else.", "Branch  a2a/t")
+        assert '"text"' not in me.screen()
 
 
 async def test_a_shell_a_merge_a_clean_up_and_a_discard(project, tmp_path, monkeypatch):
