@@ -8,6 +8,10 @@ from a2a_tui.cli.flags.common import add_many, add_verb, count, positive
 
 def declare(verbs: Any) -> None:
     work = add_verb(verbs, "work", "working:work", "answer tasks with the agents configured here")
+    # On Python 3.11, argparse cannot wrap the choice below to 80 columns.
+    work.usage = """%(prog)s [--once | --drain | --detach | --service]
+                    [--bus DIR] [--agent NAME] [--jobs N] [--runner FILE]
+       %(prog)s (--stop | --status) [--bus DIR]"""
     until = work.add_mutually_exclusive_group()
     until.add_argument("--once", action="store_true", help="finish at most one task")
     until.add_argument("--drain", action="store_true", help="stop when nothing is left to take")
