@@ -1,3 +1,4 @@
+from a2a_tui.operations.audit.acknowledging import acknowledge
 from a2a_tui.operations.audit.report import audit
 from tests.audit.checking import edit, pushed
 from tests.tui.driving import console
@@ -27,3 +28,15 @@ async def test_a_read_only_console_audits_and_signs_nothing(ann):
         await me.press("V")
         await me.sees("No findings.", "Again")
         assert "Acknowledge" not in me.screen()
+
+
+async def test_it_opens_on_the_first_finding_that_is_still_open(ann, plain):
+    edit(plain, "outbox/res_t.json", "done", "forged")
+    pushed(plain)
+    plain.git("rm", "attachments/t/in.txt")
+    pushed(plain)
+    ann.sync()
+    acknowledge(ann.bus, audit(ann.bus).findings[:1], "known")
+    async with console(ann.bus, (80, 24)) as me:
+        await me.press("V")
+        await me.sees("1 open finding, 1 acknowledged", "Path    attachments/t/in.txt")

@@ -128,3 +128,13 @@ def test_a_shallow_clone_is_audited_whole(world, ann, plain):
     git(world.root, "clone", "--depth=1", world.remote.as_uri(), "shallow")
     (finding,) = audit(setup.open_bus(world.root / "shallow")).findings
     assert finding.commit == plain.git("rev-parse", "HEAD^")
+
+
+def test_the_escalation_lists_what_went_and_what_came(world, ann, done):
+    start = ann.bus.tip().commit
+    ann.send(task_id="lost")
+    lost, new = ann.bus.tip().commit, force_push(world, start, drop="theirs")
+    notice(ann)
+    (case,) = [item for item in ann.escalations() if item.kind == "HISTORY_REWRITTEN"]
+    gone, came = ann.cli("escalations", case.id).stdout.split("new on the remote")
+    assert f"{lost[:8]} ann: " in gone and f"{new[:8]} plain: Work by hand" in came

@@ -29,3 +29,4 @@ def test_a_retry_runs_only_if_the_strangers_task_was_approved(ann, bob):
     retries = [send.retry(ann.bus, task).id for task in (approved, refused)]
     ann.drain()
     assert [ann.state(task) for task in retries] == ["completed", "submitted"]
+    assert f"It follows from {refused}, which is from bob," in ann.escalations()[0].detail

@@ -173,6 +173,15 @@ def test_a_shared_agents_answers_verify(ann, bob):
     assert "answer:      verified, bob" in ann.cli("show", task).stdout
 
 
+def test_an_answer_as_an_unshared_agent_says_whose_it_is(ann, bob):
+    bob.add_agent()
+    task = ann.send()
+    bob.drain()
+    ann.sync()
+    why = "bob signed it as echo, an agent that ann had not shared"
+    assert why in ann.cli("show", task).stdout and why in ann.cli("audit", status=1).stdout
+
+
 @pytest.mark.parametrize("action", ["restore", "accept", "dismiss"])
 def test_a_manifest_changed_by_someone_else_raises_an_alarm(world, ann, bob, action):
     path, plain = ".well-known/agents/echo.json", world.plain_clone()

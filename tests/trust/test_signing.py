@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +51,13 @@ def test_a_login_that_is_taken_gives_way(world, monkeypatch):
     login = first.me
     monkeypatch.setenv("A2A_TUI_HOME", str(world.root / "another machine"))
     assert setup.join_bus(str(world.remote), world.root / "second").me == f"{login}-2"
+
+
+def test_the_manuals_check_with_plain_git(world, ann, bob):
+    page = (Path(__file__).parents[2] / "docs" / "trust.md").read_text()
+    script = page.partition("## Checking with plain git")[2].split("```")[1].removeprefix("sh")
+    bob.send()
+    world.plain_clone("bus")
+    done = subprocess.run(["sh", "-ec", script], cwd=world.root, capture_output=True, text=True)
+    assert done.returncode == 0 and 'Good "git" signature for ann' in done.stderr, done.stderr
+    assert ann.bus.key().public.fingerprint in done.stdout

@@ -111,7 +111,8 @@ class Provenance:
         servers = self._servers_of(name or "", then)
         if signer.name in servers or not (servers or self.keyring.has(name or "")):
             return signer
-        return _mismatched(signer, f"{signer.name} signed it as {name}")
+        unshared = f", an agent that {', '.join(sorted(servers))} had not shared" if servers else ""
+        return _mismatched(signer, f"{signer.name} signed it as {name}{unshared}")
 
     def _servers_of(self, agent: str, then: Files) -> frozenset[str]:
         path = then.layout.manifest(agent)

@@ -1,5 +1,7 @@
 """HISTORY_REWRITTEN: the remote's branch no longer holds commits that this clone saw there."""
 
+from collections.abc import Iterator
+
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -9,9 +11,11 @@ from a2a_tui.bus.working_tree.checkout import Absorbed
 from a2a_tui.bus.working_tree.replay import REPLAYED, replay
 from a2a_tui.errors import StateChanged
 from a2a_tui.operations.escalations.case import Case, Option
-from a2a_tui.protocol.escalation import Kind
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.text import one_line
 
 RESTORE = "restore"
+_SHOWN_COMMITS = 50
 
 
 def rewritten_history(bus: Bus) -> Case | None:
@@ -28,7 +32,21 @@ def rewritten_history(bus: Bus) -> Case | None:
         Option(RESTORE, "Put the lost changes back on top of the new history", local_effect=kept),
         Option("accept", "Carry on from the new history as it is", local_effect=kept),
     ]
-    return Case(Kind.HISTORY_REWRITTEN, None, [old], detail, options)
+
+    def sides() -> Iterator[Side]:
+        yield from _only_in(bus, "gone from the remote", old, new)
+        yield from _only_in(bus, "new on the remote", new, old)
+
+    return Case(Kind.HISTORY_REWRITTEN, None, [old], detail, options, sides)
+
+
+def _only_in(bus: Bus, label: str, head: str, other: str) -> Iterator[Side]:
+    if ids := bus.repository.commits(head, [other]):
+        newest = map(bus.repository.commit, reversed(ids[-_SHOWN_COMMITS:]))
+        lines = [one_line(f"{c.id[:8]} {c.author}: {c.subject}") for c in newest]
+        if (more := len(ids) - len(lines)) > 0:
+            lines.append(f"and {more:,} older")
+        yield Side(label, f"{other[:8]}..{head[:8]}", "\n".join(lines))
 
 
 def stage_recovery(bus: Bus, action: str) -> Draft:

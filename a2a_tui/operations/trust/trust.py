@@ -123,7 +123,9 @@ class Trust:
             return None
         signer = self._provenance.of_words(earlier, blob, source.files if source else None)
         why = self._doubt_words(earlier, signer, depth + 1)
-        return why and (why if depth else f"It follows from {source_id}. {why}")
+        if depth or not why:
+            return why
+        return f"It follows from {source_id}, which {why.removeprefix('It ')}"
 
     def _source_blob(self, request: Request, source: Record | None) -> Blob | None:
         current = source.request_file.blob if source and source.request_file else None

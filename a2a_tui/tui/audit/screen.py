@@ -122,7 +122,10 @@ class AuditScreen(Screen[None], inherit_bindings=False):
             self._detail.show(None, lambda: failure)
             return
         self._list.empty = "No findings."
+        is_first_report = not self._list.rows.items
         self._list.show(Rows(report.findings, lambda finding: finding.id))
+        if is_first_report and (failing := next((f for f in report.findings if f.fails), None)):
+            self._list.select(failing.id)
         self._table.styles.height = max(1, len(report.findings)) + 2
         self._table.border_title = f"Audit · {report.summary}"
         self._show_selected()
