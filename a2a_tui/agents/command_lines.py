@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 from a2a_tui.errors import InputError
 
@@ -21,7 +22,7 @@ def refuse_shell_syntax(what: str, line: str | None, example: str = "sh -c '…'
         )
 
 
-def anchored(line: str, *, in_repository: bool) -> str:
+def anchored(line: str, repository: str | None) -> str:
     """With the full path of the program or script that it names from here."""
     words = shlex.split(line)
     full = list(words)
@@ -30,8 +31,13 @@ def anchored(line: str, *, in_repository: bool) -> str:
             is_script = "/" in word or not shutil.which(word)
         elif position == 1:
             is_script = "/" in word or "." in word
-        else:  # In a repository, `ruff format setup.py` means the worktree's file.
-            is_script = not in_repository and bool(_SCRIPT.fullmatch(word))
+        else:  # `ruff format setup.py` means the worktree's file, not the checkout's.
+            is_inside = repository and _resolved(word).is_relative_to(_resolved(repository))
+            is_script = bool(_SCRIPT.fullmatch(word)) and not is_inside
         if is_script and os.path.isfile(path := os.path.expanduser(word)):
             full[position] = os.path.abspath(path)
     return line if full == words else shlex.join(full)
+
+
+def _resolved(path: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))

@@ -7,6 +7,7 @@ from typing import Any
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.sending import report
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.coding.branch import Branch, by_lineage
 from a2a_tui.operations import code
 from a2a_tui.text import one_line, short_id
 
@@ -16,7 +17,7 @@ def list_(arguments: Namespace) -> int:
     if arguments.json:
         show_json([_as_json(branch) for branch in branches])
     elif branches:
-        rows = map(_row, code.by_lineage(branches))
+        rows = map(_row, by_lineage(branches))
         show_table(("ID", "STATE", "CHECK", "FILES", "TASK"), rows)
         for met in dict.fromkeys(met for branch in branches for met in branch.collisions):
             how = "conflict in" if met.conflicts else "merge cleanly, though both change"
@@ -31,7 +32,8 @@ def list_(arguments: Namespace) -> int:
 
 
 def diff(arguments: Namespace) -> int:
-    patch = code.diff(chosen_bus(arguments), arguments.id)
+    bus = chosen_bus(arguments)
+    patch = code.diff(bus, *code.steps_with_branches(bus, arguments.id))
     if sys.stdout.isatty():
         show(patch.decode(errors="replace"))
     else:
@@ -45,15 +47,19 @@ def fix(arguments: Namespace) -> int:
 
 
 def merge(arguments: Namespace) -> int:
-    cautions = code.merge_cautions(bus := chosen_bus(arguments), arguments.id)
-    say(code.merge(bus, arguments.id))
+    last = code.steps_with_branches(bus := chosen_bus(arguments), arguments.id)[-1]
+    cautions = code.merge_cautions(bus, last)
+    say(code.merge(bus, last))
     for caution in cautions:
         say(f"warning: {caution}")
     return 0
 
 
 def discard(arguments: Namespace) -> int:
-    say(code.discard(chosen_bus(arguments), arguments.id))
+    bus = chosen_bus(arguments)
+    # The last first: if it still runs, nothing is removed.
+    for task_id in reversed(code.steps_with_branches(bus, arguments.id)):
+        say(code.discard(bus, task_id))
     return 0
 
 
@@ -67,12 +73,12 @@ def clean(arguments: Namespace) -> int:
     return 0
 
 
-def _row(branch: code.Branch) -> tuple[str, ...]:
+def _row(branch: Branch) -> tuple[str, ...]:
     facts = short_id(branch.task_id), branch.state, branch.check or "", str(len(branch.files))
     return *facts, one_line(branch.listed_title, 45)
 
 
-def _as_json(branch: code.Branch) -> dict[str, Any]:
+def _as_json(branch: Branch) -> dict[str, Any]:
     collisions = [
         {"with": other, "files": met.shared, "conflicts": met.conflicts}
         for met in branch.collisions

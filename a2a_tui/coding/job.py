@@ -138,8 +138,9 @@ class CodingJob:
         entry, remote = place.entry, self.agent.push
         if remote and entry.commit:
             refspec = f"{entry.commit}:{entry.branch_ref}"
+            repository = Tree(Path(self.agent.repo or ""))  # A remote's path may be relative.
             try:
-                place.tree.raw("push", "--no-verify", "--", remote, refspec, timeout=_PUSH_SECONDS)
+                repository.raw("push", "--no-verify", "--", remote, refspec, timeout=_PUSH_SECONDS)
             except GitFailed as refusal:
                 yield f"The branch was not pushed, and stays on the agent's machine: {refusal}"
 

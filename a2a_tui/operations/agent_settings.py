@@ -25,7 +25,7 @@ def agent_from(given: Mapping[str, Any]) -> AgentConfig:
         raise InputError(explain(error)) from None
     if line := agent.command or agent.acp:
         refuse_shell_syntax("command", line)
-        return agent.model_copy(update={agent.kind: anchored(line, in_repository=bool(agent.repo))})
+        return agent.model_copy(update={agent.kind: anchored(line, agent.repo)})
     return agent
 
 
@@ -54,5 +54,9 @@ def cautions(agent: AgentConfig) -> Iterator[str]:
     """What would fail its tasks if a worker were started from here."""
     if program := missing_program(agent):
         yield f"{program} is not an executable here, so tasks will fail until it is"
+    for line in filter(None, (agent.setup, agent.check)):
+        # One with a path may be the repository's own, or be made by the set-up.
+        if "/" not in (program := shlex.split(line)[0]) and not shutil.which(program):
+            yield f"{program} is not on the PATH here, so `{line}` will fail until it is"
     if agent.key_env and not os.environ.get(agent.key_env, "").strip():
         yield f"{agent.key_env} is not set here; set it where the console or the worker starts"

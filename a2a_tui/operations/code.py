@@ -1,61 +1,24 @@
 """The branches that this machine's coding agents have made: review, merge, discard, clean up."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.record import Record
 from a2a_tui.coding import finishing
-from a2a_tui.coding.collisions import Collision, Progress, base_conflicts, collisions, progress
+from a2a_tui.coding.branch import Branch, parents_of
+from a2a_tui.coding.collisions import Collision, base_conflicts, collisions, progress
 from a2a_tui.coding.ledger import Entry, Ledger
 from a2a_tui.coding.open_work import unmerged_files
 from a2a_tui.coding.outcome import PATCH
 from a2a_tui.coding.tree import GitFailed, Tree
 from a2a_tui.errors import InputError
+from a2a_tui.operations.conversation import next_step
 from a2a_tui.operations.lookup import find, locate
 from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import Sent, iterate
-from a2a_tui.text import short_id
-
-
-@dataclass(frozen=True)
-class Branch:
-    task_id: str
-    agent: str
-    title: str
-    name: str
-    state: str
-    """running, open, merged, unchanged, stopped (it failed or was ended) or interrupted."""
-    commit: str | None
-    files: tuple[str, ...]
-    """Its changes so far."""
-    check: str | None
-    """passed or failed."""
-    check_output: str
-    content: str
-    """The id of a tree or a commit, which changes whenever its diff does."""
-    is_iteration: bool
-    continues: str | None
-    """The task whose commit it starts from, if that still has a branch here."""
-    continued_by: tuple[str, ...]
-    repository: Path
-    worktree: Path | None
-    collisions: tuple[Collision, ...]
-    base_branch: str | None
-    base_conflicts: tuple[str, ...]
-
-    @property
-    def listed_title(self) -> str:
-        return f"└ {self.title}" if self.continues else self.title
-
-    @property
-    def cautions(self) -> list[str]:
-        """What to know before merging it."""
-        found = ["Its check failed."] if self.check == "failed" else []
-        later = map(short_id, self.continued_by)
-        return found + [f"{id} continues it, and is not part of this merge." for id in later]
 
 
 def branches(bus: Bus) -> list[Branch]:
@@ -67,7 +30,7 @@ def branches(bus: Bus) -> list[Branch]:
         states = {t.entry.name: _state(repository, t.entry, t.is_live) for t in tasks}
         unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
         met = list(collisions(repository, unmerged))
-        parents = _parents(tasks)
+        parents = parents_of(tasks)
         for task in tasks:
             entry, record = task.entry, locate(bus, draft, task.entry.task_id)
             result = record.response.result if record and record.response else None
@@ -101,14 +64,6 @@ def branches(bus: Bus) -> list[Branch]:
     return found
 
 
-def by_lineage(found: Sequence[Branch]) -> list[Branch]:
-    """Each iteration moves up to follow what it continues."""
-    places: dict[str | None, tuple[int, ...]] = {}
-    for number, branch in enumerate(found):
-        places[branch.task_id] = (*places.get(branch.continues, ()), number)
-    return sorted(found, key=lambda branch: places[branch.task_id])
-
-
 def running_conflicts(bus: Bus) -> list[Collision]:
     """Those between tasks that are both still running."""
     found: list[Collision] = []
@@ -119,11 +74,22 @@ def running_conflicts(bus: Bus) -> list[Collision]:
     return found
 
 
-def diff(bus: Bus, task_id: str) -> bytes:
-    """Its own changes, committed or not."""
-    repository, entry = _find(bus, task_id)
-    task = progress(repository, entry, False)
-    return repository.patch(entry.base, repository.grafted(entry.base, task.content, task.files))
+def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
+    """A task's id stands for the replies and continuations that carry its work on, too."""
+    draft = bus.pending().draft
+    steps = [find(bus, draft, prefix)]
+    while (step := next_step(bus, draft, steps[-1])) and all(s.id != step.id for s in steps):
+        steps.append(step)
+    return [step.id for step in steps if _entry_of(bus, step)] or [steps[0].id]
+
+
+def diff(bus: Bus, *task_ids: str) -> bytes:
+    """The changes of these successive steps, committed or not."""
+    found = [_find(bus, task_id) for task_id in task_ids]
+    repository, base = found[0][0], found[0][1].base
+    tasks = [progress(tree, entry, False) for tree, entry in found if tree == repository]
+    files = [path for task in tasks for path in task.files]
+    return repository.patch(base, repository.grafted(base, tasks[-1].content, files))
 
 
 def merge_target(bus: Bus, task_id: str) -> str:
@@ -174,13 +140,6 @@ def _check(result: object) -> dict[str, Any] | None:
     return check if isinstance(check, dict) else None
 
 
-def _parents(tasks: Sequence[Progress]) -> dict[str, str]:
-    entries = [task.entry for task in tasks]
-    makers = {entry.commit: entry.task_id for entry in entries}
-    iterations = (entry for entry in entries if entry.first_base != entry.base)
-    return {entry.task_id: makers[entry.base] for entry in iterations if entry.base in makers}
-
-
 def _state(repository: Tree, entry: Entry, is_live: bool) -> str:
     if is_live or entry.state == "running":
         return "running" if is_live else "interrupted"
@@ -210,13 +169,19 @@ def _checkout_of(bus: Bus, repository: Tree, entry: Entry) -> Tree:
     return repository
 
 
-def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
-    record = find(bus, bus.pending().draft, prefix)
+def _entry_of(bus: Bus, record: Record) -> tuple[Tree, Entry] | None:
     request = record.request_file.blob.id if record.request_file else None
     for repository, ledger in _repositories(bus):
         for entry in reversed(ledger.of_task(record.id)):
             if entry.request == request:
                 return _checkout_of(bus, repository, entry), entry
+    return None
+
+
+def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
+    record = find(bus, bus.pending().draft, prefix)
+    if found := _entry_of(bus, record):
+        return found
     if PATCH in record.envelope:
         raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")
     raise InputError(f"{record.id} has no branch on this machine: it is {record.summary().state}")

@@ -23,7 +23,8 @@ def test_a_pipe_is_refused_unless_a_shell_gets_it(kind):
         ("~/plan.py", None, "HERE/plan.py"),
         ("python plan.py", "code", "python HERE/plan.py"),
         ("python -u plan.py", None, "python -u HERE/plan.py"),
-        ("ruff format plan.py", "code", "ruff format plan.py"),
+        ("uv run plan.py", "code", "uv run HERE/plan.py"),
+        ("ruff format plan.py", ".", "ruff format plan.py"),
         ("cat absent.py", None, "cat absent.py"),
     ],
 )

@@ -47,3 +47,9 @@ def test_a_commit_is_titled_by_the_first_line_and_no_change_is_no_failure(projec
     assert project.git("log", "-1", "--format=%s", "a2a/t") == "# Write x"
     states = [branch.state for branch in code.branches(project.dev.bus)]
     assert states == ["open", "unchanged", "stopped"]
+
+
+def test_a_check_that_is_not_installed_is_a_warning(project):
+    add = ("agent", "add", "coder", "--command", "true", "--repo", project.root, "--check")
+    assert "no-lint is not on the PATH" in project.dev.cli(*add, "no-lint {files}").stderr
+    assert "warning" not in project.dev.cli(*add, "scripts/lint {files}").stderr

@@ -1,5 +1,6 @@
 """P1, P3 and P6."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -140,7 +141,7 @@ def test_an_agent_cannot_move_a_protected_branch_or_the_stash(project):
 
 
 def test_p6_a_refused_push_and_lost_state_leave_the_work_in_place(project, world):
-    project.git("remote", "add", "origin", str(world.remote))
+    project.git("remote", "add", "origin", os.path.relpath(world.remote, project.root))
     hook = world.hook("pre-receive", "echo closed for today; exit 1")
     project.add_agent(push="origin")
     assert "closed for today" in project.run("echo x > x")["warnings"][0]

@@ -4,8 +4,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.coding.branch import Branch
 from a2a_tui.operations import code
-from a2a_tui.operations.code import Branch
 from a2a_tui.text import one_line, short_id
 from a2a_tui.tui.code.result import check_output, file_names
 from a2a_tui.tui.documents.content import file_content, heading, note, rule

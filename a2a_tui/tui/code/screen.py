@@ -12,9 +12,9 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.coding.branch import Branch, by_lineage
 from a2a_tui.errors import InputError
 from a2a_tui.operations import code
-from a2a_tui.operations.code import Branch
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
@@ -166,7 +166,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
             self._detail.show(None, lambda: failure)
             return True
         self._list.empty = _NONE
-        self._list.show(Rows(code.by_lineage(found), lambda branch: branch.name))
+        self._list.show(Rows(by_lineage(found), lambda branch: branch.name))
         self._table.styles.height = max(1, len(found)) + 3
         if wanted := [branch for branch in found if branch.task_id == self._opening_on]:
             self._list.select(wanted[-1].name)
