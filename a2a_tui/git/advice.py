@@ -21,8 +21,14 @@ _ADVICE = {
         "If you trust this server, name its certificate in git's setting http.sslCAInfo."
     ),
 }
+_REFRAIN = (
+    "\nfatal: Could not read from remote repository."
+    "\nPlease make sure you have the correct access rights\nand the repository exists."
+)
+"""Git adds these lines to any cause, and on a small screen they crowd out the remedy."""
 
 
 def with_advice(words: str) -> str:
+    words = words.replace(_REFRAIN, "")
     advice = next((text for sign, text in _ADVICE.items() if re.search(sign, words)), None)
     return f"{words}\n{advice}" if advice else words

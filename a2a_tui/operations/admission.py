@@ -1,6 +1,7 @@
 """The one check before a claim: may this task run, and by which agent?"""
 
 from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
@@ -109,8 +110,11 @@ def why_no_agent(draft: Draft, record: Record, agents: Iterable[AgentInfo]) -> s
     if (request := record.request) is None:
         return None
     assigned = assignee(draft, record.id)
-    if any(takes(agent.id, list(agent.capabilities), request, assigned) for agent in agents):
+    served = {agent.id: list(agent.capabilities) for agent in agents}
+    if any(takes(name, methods, request, assigned) for name, methods in served.items()):
         return None
     if recipient := assigned or request.recipient_id:
-        return f"No agent matches: none named {one_line(recipient, 60)} is on this bus."
+        name = one_line(recipient, 60)
+        hint = "".join(f" Is it {one_line(n, 60)}?" for n in get_close_matches(name, served, 1))
+        return f"No agent matches: none named {name} is on this bus.{hint}"
     return f"No agent matches: it has no recipient, and none serves {one_line(request.method, 60)}."

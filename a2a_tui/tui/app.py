@@ -27,7 +27,6 @@ from a2a_tui.tui.dialogs.help import Help
 from a2a_tui.tui.emoji_filter import EmojiFilter
 from a2a_tui.tui.inert_filter import InertFilter
 from a2a_tui.tui.keys.remapping import checked_keymap
-from a2a_tui.tui.words import without_refrain
 from a2a_tui.tui.worker_host import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
@@ -74,7 +73,7 @@ class ConsoleApp(App[object]):
         markup: bool = False,
     ) -> None:
         """Messages quote the bus, so none is ever read as markup."""
-        text = inert(without_refrain(message)[:600])
+        text = inert(message[:600])
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
 
     def handle_bindings_clash(self, clashed_bindings: set[Binding], node: DOMNode) -> None:
@@ -141,7 +140,7 @@ class ConsoleApp(App[object]):
 
     def _is_in_header(self, notice: str) -> bool:
         """It shows what the remote said, but cuts a long text short."""
-        fits = len(without_refrain(notice)) <= 2 * self.size.width
+        fits = len(notice) <= 2 * self.size.width
         return fits and notice == self.bus.link().detail
 
     def _choose_theme(self) -> None:

@@ -18,16 +18,6 @@ SIGNS = {
 }
 """The sign and colour of each state. The sign alone is enough to tell them apart."""
 
-_GIT_REFRAIN = (
-    "\nfatal: Could not read from remote repository."
-    "\nPlease make sure you have the correct access rights\nand the repository exists."
-)
-
-
-def without_refrain(words: str) -> str:
-    """Git adds these lines to any cause, and on a small screen they crowd out the remedy."""
-    return words.replace(_GIT_REFRAIN, "")
-
 
 def age(then: float, now: float) -> str:
     """No finer than a minute, so that an idle screen has nothing to repaint."""

@@ -64,3 +64,15 @@ def test_the_verbs_that_act_on_a_task(ann, run):
     assert ann.show(again).task.recipient_id == "echo"
     assert run(ann, "cancel", again).out == ""
     assert ann.state(again) == "canceled"
+
+
+def test_a_mistyped_recipient_gets_the_nearest_name(ann, run):
+    ann.add_agent("reviewer")
+    assert "Is it reviewer?" in run(ann, "send", "hello", "--to", "reveiwer").err
+    assert "Is it" not in run(ann, "send", "hello", "--to", "xyz").err
+
+
+def test_an_outage_is_told_without_the_lines_that_git_always_adds(world, ann, run):
+    world.go_down()
+    said = run(ann, "send", "hello").err
+    assert "does not appear to be a git repository" in said and "access rights" not in said

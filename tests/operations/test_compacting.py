@@ -5,7 +5,7 @@ import pytest
 from a2a_tui.errors import InputError
 from a2a_tui.operations import by_hand, send
 from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.reading.past import bus_at
+from a2a_tui.operations.reading.past import bus_at, stops
 from a2a_tui.operations.reading.search import search
 from a2a_tui.operations.reading.tasks import all_tasks
 from tests.support.world import git, shell
@@ -137,3 +137,11 @@ def test_a_late_answer_is_weighed_against_the_compacted_one(world, ann, bob):
     by_hand.publish(bob.bus, task, nonce, {"text": "late"}, {})
     assert bob.resolve("DUPLICATE_RESPONSE", "replace").has_two_versions
     assert bob.show(task).request and bob.show(task).response["result"] == {"text": "late"}
+
+
+def test_time_travel_names_a_compacted_task(ann):
+    ann.add_agent()
+    ann.cli("send", "Count the sheep", "--to", "echo")
+    ann.drain()
+    assert compact(ann.bus, 0) == 1
+    assert "Send “Count the sheep”" in [stop.subject for stop in stops(ann.bus)]

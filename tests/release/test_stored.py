@@ -38,7 +38,7 @@ def test_it_opens_whole_verifies_and_audits_clean(restored):
     assert profile["response"]["result"]["row_count"] == 2
     assert "price" in (restored.root / profile["artifacts"][0]["path"]).read_text()
     assert not (restored.root / "archive/old.json").exists()
-    assert restored.json("show", "old")["response"]["result"]["text"] == "done\n"
+    assert restored.json("show", "old")["response"]["result"]["text"] == "done"
 
     acts = restored.json("audit", "export")
     assert {(act["signature"], act["signer"]) for act in acts} == {
@@ -69,9 +69,11 @@ def test_it_carries_on(world, restored):
 
     states = restored.states()
     assert {task: state for task, state in states.items() if state != "completed"} == {
+        "asking": "input-required",  # Its reply is a task of its own.
         "refused": "rejected",
         "unapproved": "submitted",
     }
+    assert restored.json("show", "asking")["state"] == "completed"
     for task in ("offline", "reviewed", "mine", "crashed", "waiting", again):
         assert f"outbox/res_{task}.json" in world.paths()
     assert world.read("attachments/offline/orders.csv").startswith("item,price")

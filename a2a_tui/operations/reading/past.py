@@ -7,8 +7,8 @@ from datetime import datetime
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.past import PastBus
-from a2a_tui.bus.record import Record
 from a2a_tui.errors import InputError
+from a2a_tui.operations.lookup import locate
 from a2a_tui.operations.reading.moments import read_moment
 from a2a_tui.text import one_line
 
@@ -31,7 +31,8 @@ def stops(bus: Bus) -> Iterator[Stop]:
     tip = bus.tip()
 
     def title(task_id: re.Match[str]) -> str:
-        request = Record(tip, task_id[0]).request
+        record = locate(bus, tip, task_id[0])
+        request = record.request if record else None
         return f"“{request.title}”" if request else task_id[0]
 
     for commit_id, time in bus.repository.newest_first(tip.commit) if tip.commit else ():

@@ -9,7 +9,7 @@ from rich.text import Text
 from a2a_tui.bus.link import Link
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
-from a2a_tui.tui.words import age, without_refrain
+from a2a_tui.tui.words import age
 
 _SEPARATOR = Text(" · ", "dim")
 _SHORTEST_TITLE = 8
@@ -57,7 +57,7 @@ def warnings(status: Status) -> list[str]:
     found = [status.worker_failure]
     if link := status.link:
         found += [link.detail if link.state in ("offline", "refused") else None, link.checkout_note]
-    return [one_line(without_refrain(cause), 300) for cause in found if cause and not status.as_of]
+    return [one_line(cause, 300) for cause in found if cause and not status.as_of]
 
 
 def _sync(link: Link | None) -> tuple[str, str]:
