@@ -12,6 +12,7 @@ def isolated_home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     # Or each of the many processes that tests start would compile the package again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # It would hide a missing flush.
     monkeypatch.setenv("A2A_TUI_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

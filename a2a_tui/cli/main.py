@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from a2a_tui.cli.output import say
+from a2a_tui.cli.output import flush_or_drop, say
 from a2a_tui.cli.parser import build_parser
 from a2a_tui.errors import BusError, InputError
 
@@ -29,13 +29,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             tell_of_new_keys(arguments.opened)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (BusError, OSError) as error:
         say(f"a2a-tui: {error}")
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        flush_or_drop(sys.stdout)
+        flush_or_drop(sys.stderr)
     return status
 
 

@@ -1,10 +1,12 @@
 """Data goes to stdout and messages to stderr. Both may hold foreign text, so both are inert."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 from a2a_tui.text import inert, one_line
 
@@ -12,7 +14,16 @@ _ACTIVE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]
 
 
 def say(message: str) -> None:
-    print(inert(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # The terminal may be gone; the work goes on.
+        print(inert(message), file=sys.stderr, flush=True)
+
+
+def flush_or_drop(stream: TextIO) -> None:
+    """Python exits with status 120 if it is left with output that it cannot write."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(text: str) -> None:

@@ -136,11 +136,10 @@ def sync(arguments: Namespace) -> int:
 
 
 def _print(event: Event) -> None:
-    with suppress(OSError):  # The terminal may be gone; the work goes on.
-        match event:
-            case TaskStarted(task_id, agent):
-                say(f"{agent} started {task_id}")
-            case TaskFinished(task_id, agent, state):
-                say(f"{agent} finished {task_id}: {state}")
-            case Notice(text):
-                say(text)
+    match event:
+        case TaskStarted(task_id, agent):
+            say(f"{agent} started {task_id}")
+        case TaskFinished(task_id, agent, state):
+            say(f"{agent} finished {task_id}: {state}")
+        case Notice(text):
+            say(text)

@@ -30,7 +30,7 @@ async def test_a_failure_is_shown_and_can_be_retried(personal, add_script, tmp_p
     add_script(personal, "reader", f"print(open({str(needed)!r}).read())")
     send(personal, "Read it", to="reader")
     async with console(personal) as me:
-        await me.sees("✗ failed", "FileNotFoundError")
+        await me.sees("✗ Read it", "✗ failed", "FileNotFoundError")
         await me.press("x")
         await me.sees("already finished")
         needed.write_text("Here at last")
