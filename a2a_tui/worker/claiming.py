@@ -5,21 +5,17 @@ import os
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.messages import read_request
-from a2a_tui.bus.record import Record, queued
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.record import Record
 from a2a_tui.bus.working_tree.renames import LocalClaim, RenameFailed
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.runs import Run
 from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.admission import admit
-from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.request import Request
+from a2a_tui.worker.queue_order import QueueOrder
 
 
 @dataclass(frozen=True)
@@ -50,6 +46,7 @@ def room_by_agent(
 def stage_claims(
     bus: Bus,
     draft: Draft,
+    order: QueueOrder,
     worker: str,
     agents: Mapping[str, AgentConfig],
     slots: int,
@@ -60,7 +57,7 @@ def stage_claims(
     agents = {name: agent for name, agent in agents.items() if room[name] > 0}
     if slots <= 0 or not agents or CLAIMING in bus.troubles.held_back():
         return claimed
-    for task_id, file in _oldest_first(draft):
+    for task_id, file in order.oldest_first(draft):
         record = Record(draft, task_id)
         if (name := admit(bus, draft, record, agents)) is None:
             continue
@@ -89,18 +86,3 @@ def stage_claims(
             break
     draft.commit(f"Claim {', '.join(item.run.task_id for item in claimed)}")
     return claimed
-
-
-def _oldest_first(draft: Draft) -> list[tuple[str, File]]:
-    timed = (
-        (sent_at, task_id, file)
-        for task_id, file in queued(draft, draft.layout.inbox).items()
-        if (sent_at := _sent_at(file)) is not None
-    )
-    return [(task_id, file) for _, task_id, file in sorted(timed, key=lambda entry: entry[:2])]
-
-
-@lru_cache(maxsize=16_384)
-def _sent_at(file: File) -> float | None:
-    request = read_request(file)
-    return jsonfile.seconds(request.timestamp) if isinstance(request, Request) else None

@@ -19,6 +19,7 @@ from a2a_tui.worker import recovery
 from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import Execution
+from a2a_tui.worker.queue_order import QueueOrder
 from a2a_tui.worker.slots import Slots
 
 _RENEWALS_PER_LEASE = 3
@@ -34,6 +35,7 @@ class Crew:
         self.running: dict[str, Execution] = {}
         self.started = 0
         self.slots = Slots()
+        self._order = QueueOrder()
         self._unconfirmed: dict[str, Claimed] = {}
         self._given_up: dict[str, Run] = {}
         self._orphans: list[Run] = []
@@ -88,7 +90,8 @@ class Crew:
         )
         slots = (at_most if jobs is None else min(jobs - busy, at_most)) - landed
         room = room_by_agent(self._bus, draft, agents, unless_set=1 if jobs is None else None)
-        for claimed in stage_claims(self._bus, draft, self._worker, agents, slots, room):
+        staged = stage_claims(self._bus, draft, self._order, self._worker, agents, slots, room)
+        for claimed in staged:
             self._unconfirmed[claimed.run.nonce] = claimed
 
     def after_turn(self, *, has_landed: bool) -> None:

@@ -40,6 +40,6 @@ def long_run(options):
         sync(bus)
         await_repack(bus)
         used = run("du", "-sck", bus.root, bus.clone.state).split()[-2]
-    yield "memory after 1,000 tasks, MB", memory[1]
-    yield "memory after 10,000 tasks, MB", memory[-1]
+    for batches in (2, 10, 15, 20):
+        yield f"memory after {batches * batch:,} tasks, MB", memory[batches - 1]
     yield "disk of a worker's clone and state, KB a task", int(used) / (20 * batch)
