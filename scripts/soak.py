@@ -109,6 +109,17 @@ class Soak:
             if sender.poll() == 0 and len(self.sent) < min(tasks, answered + 3 * BATCH):
                 sender = self.send_batch()
 
+    def work(self) -> None:
+        for clone in self.clones:
+            clone.start()
+        try:
+            self.churn()
+        finally:
+            for clone in self.clones:
+                clone.worker.terminate()
+            for clone in self.clones:
+                clone.worker.wait()
+
     def problems(self) -> list[str]:
         self.git("fsck", "--strict")
         final = self.root / "final"
@@ -127,7 +138,8 @@ class Soak:
                 is_real = text in ran and text.startswith(task_id)
                 if not is_real or (final / f"outbox/{task_id}/run.txt").read_text() != f"{text}\n":
                     found.append(f"{task_id} lacks the whole output of one of its runs")
-        unfinished = run("git", "-C", final, "ls-files", "inbox", "processing", ".a2a").split()
+        places = ("inbox", "processing", ".a2a", ":!.a2a/keys")
+        unfinished = run("git", "-C", final, "ls-files", *places).split()
         found += [f"left on the bus: {p}" for p in unfinished if not p.endswith(".gitkeep")]
         for clone in self.clones:
             run(*clone.command, "work", "--drain")
@@ -150,15 +162,7 @@ def main() -> int:
     soak = Soak(root, parser.parse_args())
     soak.set_up()
     began = time.monotonic()
-    for clone in soak.clones:
-        clone.start()
-    try:
-        soak.churn()
-    finally:
-        for clone in soak.clones:
-            clone.worker.terminate()
-        for clone in soak.clones:
-            clone.worker.wait()
+    soak.work()
     seconds, problems = time.monotonic() - began, soak.problems()
     runs = len(soak.runs.read_text().splitlines())
     print(f"{len(soak.clones)} clones, {len(soak.sent)} tasks, {soak.kills} kills, {seconds:.0f} s")
