@@ -16,7 +16,8 @@ async def test_edits_are_kept_until_the_request_is_valid(team, origin, plain_clo
         await me.sees("Not mended")
         await me.press("m")
         await me.sees("Mended x")
-    assert git(origin, "show", "main:inbox/x.json") == GOOD
+    # The worker may have taken it from the inbox by now.
+    assert git(origin, "show", "main^{/^Mend x}:inbox/x.json") == GOOD
 
 
 async def test_a_wrong_name_is_mended_from_the_board(team, origin, monkeypatch):
