@@ -35,6 +35,11 @@ class Operator:
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.screen() for text in texts))
 
+    async def sees_on_one_line(self, *texts):
+        await self.until(
+            lambda: any(all(text in line for text in texts) for line in self.screen().splitlines())
+        )
+
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.screen())
 

@@ -50,7 +50,7 @@ async def test_only_the_chosen_kind_counts_and_replacing_asks_first(personal):
         await me.paste("data_analyst")
         await me.press("tab", "tab", *"cat", "shift+tab", "down", "down", "enter")
         await me.sees("Key variable")
-        assert "Environment" not in me.screen()
+        await me.no_longer_sees("Environment")
         await me.press("down", "down", "down", "down", "enter", "tab", "enter")
         await me.sees("Replace it?")
         await me.press("y")

@@ -59,7 +59,7 @@ async def test_the_filter_takes_keys_typed_ahead_and_finds_text_in_answers(famil
         await me.sees("History (1)")
         await me.press("escape")
         await me.sees("History (5)", "›✓ Проверить")
-        assert "found" not in me.screen()
+        await me.no_longer_sees("found")
 
 
 async def test_a_task_for_a_paused_agent_says_so(personal):

@@ -18,7 +18,7 @@ async def test_a_failed_check_is_seen_and_sent_back_from_the_board(project):
     project.run("Write x")
     async with console(project.dev.bus, (140, 50)) as me:
         await me.sees("Branch  a2a/t", "x:BAD", "+BAD", "Press F")
-        assert any("Write x" in row and "check failed" in row for row in me.screen().split("\n"))
+        await me.sees_on_one_line("Write x", "check failed")
         await me.press("F")
         await me.sees("The check passed", "+good")
         await me.press("B")

@@ -21,7 +21,7 @@ async def test_a_conflict_is_compared_previewed_and_decided(team, origin, confli
         await me.sees("1 needs you (c)")
         await me.press("c")
         await me.sees("CONFLICT_EXISTS plan (1 of 1)", "plain · ", "≠")
-        assert any("risks" in line and "costs" in line for line in me.screen().splitlines())
+        await me.sees_on_one_line("risks", "costs")
         await me.press("1", "enter")
         await me.sees("Give a reason")
         await me.press(*"sent 2x", "enter")

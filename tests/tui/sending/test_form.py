@@ -133,7 +133,9 @@ async def test_a_small_screen_has_room_for_the_remedy(team, monkeypatch):
     refuse = shell("echo 'me@127.0.0.1: Permission denied (publickey).' >&2; exit 255")
     monkeypatch.setenv("GIT_SSH_COMMAND", refuse)
     async with console(Bus(team.repository), (80, 24)) as me:
+
+        def header():
+            return " ".join(me.screen().splitlines()[1:4])
+
         await me.sees("offline")
-        header = " ".join(me.screen().splitlines()[1:4])
-        assert "Permission denied" in header
-        assert "~/.ssh/config" in header
+        await me.until(lambda: "Permission denied" in header() and "~/.ssh/config" in header())

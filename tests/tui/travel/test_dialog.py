@@ -18,7 +18,7 @@ async def test_picking_a_commit_shows_the_bus_of_then(personal, monkeypatch):
         await me.press("pageup", "down", "down", "enter")
         await me.no_longer_sees("See the bus as it was")
         await me.sees("›○ Early", commits[0])
-        assert "Late" not in me.screen()
+        await me.no_longer_sees("Late")
 
 
 async def test_a_mistyped_moment_can_be_mended(personal):
@@ -34,7 +34,7 @@ async def test_a_mistyped_moment_can_be_mended(personal):
         await me.press("backspace", "enter")
         await me.no_longer_sees("See the bus as it was")
         await me.sees("›○ Early")
-        assert "Late" not in me.screen()
+        await me.no_longer_sees("Late")
 
 
 async def test_an_empty_past_does_not_invite_sending(personal):
