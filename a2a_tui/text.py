@@ -23,6 +23,10 @@ def short_id(task_id: str) -> str:
     return task_id[:8] if is_uuid else one_line(task_id)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def size_in_words(size: int) -> str:
     for unit, step in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
         if size >= step:

@@ -48,6 +48,12 @@ def finished_files(record: Record) -> dict[str, Blob]:
     return {f.path: f.blob for f in (*record.task_files, *decisions) if f not in still_open}
 
 
+def as_compacted(history: History, draft: Draft, task_id: str) -> Record | None:
+    """The task as it left the tip, if a compaction was the last to remove its answer."""
+    then = history.last_seen(draft.tip, task_id, COMPACTED)
+    return Record(then, task_id) if then else None
+
+
 def stage_lost_context(history: History, draft: Draft) -> None:
     """Put back the compacted tasks that a late answer disputes, or that a request builds on.
 
@@ -71,7 +77,8 @@ def stage_lost_context(history: History, draft: Draft) -> None:
 
 def _brought_back(history: History, draft: Draft, task_id: str) -> Record:
     record = Record(draft, task_id)
-    if not record.exists and (then := history.last_seen(draft.tip, task_id, COMPACTED)):
-        for path, blob in finished_files(record := Record(then, task_id)).items():
+    if not record.exists and (past := as_compacted(history, draft, task_id)):
+        for path, blob in finished_files(past).items():
             draft.put(path, draft.blob(path) or blob)
+        return past
     return record

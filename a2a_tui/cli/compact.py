@@ -6,12 +6,13 @@ from a2a_tui.cli.output import say
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
 from a2a_tui.operations import compacting
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.text import counted
 
 
 def compact(arguments: Namespace) -> int:
     bus = with_whole_history(chosen_bus(arguments))
     if gone := compacting.compact(bus, arguments.keep, _tell):
-        tasks = "1 finished task" if gone == 1 else f"{gone:,} finished tasks"
+        tasks = counted(gone, "finished task")
         say(f"{tasks} left the tip, and can still be listed, searched and iterated on.")
     else:
         say("there is nothing to compact")

@@ -15,7 +15,7 @@ from a2a_tui.coding.open_work import unmerged_files
 from a2a_tui.coding.outcome import PATCH
 from a2a_tui.coding.tree import GitFailed, Tree
 from a2a_tui.errors import InputError
-from a2a_tui.operations.conversation import next_step
+from a2a_tui.operations.conversation import successive_steps
 from a2a_tui.operations.lookup import find, locate
 from a2a_tui.operations.reading.following import follow
 from a2a_tui.operations.send import Sent, iterate
@@ -77,9 +77,7 @@ def running_conflicts(bus: Bus) -> list[Collision]:
 def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
     """A task's id stands for the replies and continuations that carry its work on, too."""
     draft = bus.pending().draft
-    steps = [find(bus, draft, prefix)]
-    while (step := next_step(bus, draft, steps[-1])) and all(s.id != step.id for s in steps):
-        steps.append(step)
+    steps = successive_steps(bus, draft, find(bus, draft, prefix))
     return [step.id for step in steps if _entry_of(bus, step)] or [steps[0].id]
 
 

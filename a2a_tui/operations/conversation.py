@@ -35,11 +35,16 @@ def next_step(bus: Bus, view: View, record: Record) -> Record | None:
     return next(_children_by_hand(bus, view, record.id, relation), None)
 
 
+def successive_steps(bus: Bus, view: View, record: Record) -> list[Record]:
+    """The task, and then each reply or continuation that carries it on."""
+    found = {record.id: record}
+    while (step := next_step(bus, view, record)) and step.id not in found:
+        found[step.id] = record = step
+    return list(found.values())
+
+
 def last_step(bus: Bus, view: View, record: Record) -> Record:
-    seen = {record.id}
-    while (step := next_step(bus, view, record)) and step.id not in seen:
-        seen.add((record := step).id)
-    return record
+    return successive_steps(bus, view, record)[-1]
 
 
 def subtasks(bus: Bus, view: View, record: Record) -> list[Record]:

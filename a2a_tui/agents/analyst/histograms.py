@@ -8,9 +8,8 @@ from rich.cells import cell_len, set_cell_size
 from a2a_tui.agents.analyst.bins import number_bins, period
 from a2a_tui.agents.analyst.database import Column, Database, Table
 from a2a_tui.agents.analyst.figures import present, top_values
-from a2a_tui.agents.analyst.phrases import counted
 from a2a_tui.agents.analyst.values import MOMENT, NUMERIC, UNORDERED
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 
 _BINS, _PERIODS, _TOP = 10, 13, 5
 _LABEL_WIDTH, _BAR_WIDTH = 24, 24

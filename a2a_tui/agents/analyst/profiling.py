@@ -7,7 +7,7 @@ from a2a_tui.agents.analyst.attachments import attached_files, conventions_of, l
 from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.figures import column_detail, table_figures
 from a2a_tui.agents.analyst.histograms import histogram
-from a2a_tui.agents.analyst.phrases import counted, quoted
+from a2a_tui.agents.analyst.phrases import quoted
 from a2a_tui.agents.analyst.reading.conventions import (
     Conventions,
     conventions_in,
@@ -23,7 +23,7 @@ from a2a_tui.agents.analyst.wishes import (
 )
 from a2a_tui.agents.handler import Job
 from a2a_tui.protocol.conversation import DELEGATION
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 
 REPORT = "profile.md"
 MAX_HISTOGRAMS = 40

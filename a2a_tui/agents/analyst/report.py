@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from a2a_tui.agents.analyst.markdown import bullets, escaped, paragraph, table
-from a2a_tui.agents.analyst.phrases import counted
+from a2a_tui.text import counted
 
 _SHORT_TYPES = {"TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ"}
 

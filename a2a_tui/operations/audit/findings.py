@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from typing import Any
 
 from a2a_tui.protocol.names import digest
+from a2a_tui.text import counted
 
 
 class Kind(StrEnum):
@@ -86,7 +87,7 @@ class Report:
     @property
     def summary(self) -> str:
         failing = sum(finding.fails for finding in self.findings)
-        words = f"{failing:,} open finding{'s' * (failing != 1)}" if failing else "no open findings"
+        words = counted(failing, "open finding") if failing else "no open findings"
         if acknowledged := len(self.findings) - failing:
             words += f", {acknowledged:,} acknowledged"
         return f"{self.commits:,} commits up to {(self.head or 'none')[:8]}: {words}"

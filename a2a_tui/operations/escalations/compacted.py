@@ -1,22 +1,15 @@
 """A task whose id came back after a compaction is made whole by the decision on it."""
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.compactions import finished_files
+from a2a_tui.bus.compactions import as_compacted, finished_files
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.protocol.layout import DECISIONS, attachment_directory
-from a2a_tui.protocol.trailers import COMPACTED
-
-
-def as_compacted(bus: Bus, draft: Draft, task_id: str) -> Record | None:
-    """The task as it left the tip, if a compaction was the last to remove its answer."""
-    then = bus.history.last_seen(draft.tip, task_id, COMPACTED)
-    return Record(then, task_id) if then else None
 
 
 def restore_the_rest(bus: Bus, draft: Draft, task_id: str) -> None:
     """Its earlier decisions, and its request if it has none. The answer is the caller's."""
-    if (past := as_compacted(bus, draft, task_id)) is None:
+    if (past := as_compacted(bus.history, draft, task_id)) is None:
         return
     wanted = [f"{DECISIONS}/"]
     if not Record(draft, task_id).request_file:

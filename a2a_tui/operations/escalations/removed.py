@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from a2a_tui.bus import moves
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.compactions import as_compacted
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import files_in
@@ -15,7 +16,7 @@ from a2a_tui.operations.escalations.case import (
     fingerprint,
     request_side,
 )
-from a2a_tui.operations.escalations.compacted import as_compacted, restore_the_rest
+from a2a_tui.operations.escalations.compacted import restore_the_rest
 from a2a_tui.operations.escalations.resending import resend
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import attachment_directory
@@ -72,7 +73,7 @@ def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, st
 
     standing = "is archived with no answer" if record.archive else "is open again"
     now = "a different request has its id" if other_request else f"the request {standing}"
-    how = "compacted" if as_compacted(bus, draft, record.id) else "reverted or deleted"
+    how = "compacted" if as_compacted(bus.history, draft, record.id) else "reverted or deleted"
     detail = (
         f"This id was answered in commit {commits[-1][:8]}. "
         f"The answer has since been {how}, and {now}."

@@ -20,12 +20,12 @@ from a2a_tui.agents.analyst.charts.choice import (
     names_in,
 )
 from a2a_tui.agents.analyst.database import Column, Database, Table
-from a2a_tui.agents.analyst.phrases import counted, quoted
+from a2a_tui.agents.analyst.phrases import quoted
 from a2a_tui.agents.analyst.profiling import table_profile
 from a2a_tui.agents.analyst.thread import invalid, steps_of
 from a2a_tui.agents.analyst.values import finite
 from a2a_tui.agents.handler import Job
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 
 SPEC = "chart.vl.json"
 SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"

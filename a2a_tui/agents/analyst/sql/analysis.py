@@ -10,12 +10,12 @@ import duckdb
 
 from a2a_tui.agents.analyst.attachments import attached_files, load_tables
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.phrases import counted, quoted
+from a2a_tui.agents.analyst.phrases import quoted
 from a2a_tui.agents.analyst.sql.query import CSV, TABLES, Limits
 from a2a_tui.agents.analyst.sql.supervision import run_apart
 from a2a_tui.agents.analyst.thread import AskSender, invalid, steps_of
 from a2a_tui.agents.handler import Job
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 
 MAX_QUERY = 100_000
 _FENCED = re.compile(r"```(?:sql)?\s(.*?)```", re.IGNORECASE | re.DOTALL)
