@@ -13,8 +13,9 @@ from typing import Any, Protocol
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.codes import ErrorCode
-from a2a_tui.system.pipes import pump
-from a2a_tui.system.processes import MARK, end_group, end_marked, spawn_apart
+from a2a_tui.system.kept import spawn_kept
+from a2a_tui.system.pipes import Process, pump
+from a2a_tui.system.processes import end_group, end_marked
 from a2a_tui.system.signals import TERMINATED
 from a2a_tui.text import size_in_words
 
@@ -45,10 +46,12 @@ class Command:
     def run(
         self, log: Log, stop: threading.Event, on_start: Callable[[int], None]
     ) -> dict[str, Any]:
+        """Return the handler's result. However it ends, its descendants are ended first."""
         with self.stdin.open("rb") as stdin:
             try:
-                env = {**self.environment, MARK: self.mark}
-                process = spawn_apart(self.arguments, self.directory, env, stdin)
+                process = spawn_kept(
+                    self.arguments, self.directory, self.environment, stdin, self.mark
+                )
             except OSError as error:
                 program = os.path.basename(self.arguments[0])
                 raise TaskFailed(f"cannot start {program}: {error.strerror}") from None
@@ -56,7 +59,7 @@ class Command:
         with process:
             try:
                 on_start(process.pid)
-                self._pump(process, output, stop)
+                status = self._pump(process, output, stop)
             except BaseException:
                 if self.winds_down:
                     process.terminate()
@@ -66,13 +69,11 @@ class Command:
                 raise
             end_group(process.pid, force=True)
         # A shutdown signals every process, in any order. That is no failure of the task.
-        if process.returncode and stop.wait(_SHUTDOWN_SECONDS * (process.returncode in TERMINATED)):
+        if status and stop.wait(_SHUTDOWN_SECONDS * (status in TERMINATED)):
             raise Interrupted
-        return output.result(process.returncode)
+        return output.result(status)
 
-    def _pump(
-        self, process: subprocess.Popen[bytes], output: "_Output", stop: threading.Event
-    ) -> None:
+    def _pump(self, process: Process, output: "_Output", stop: threading.Event) -> int:
         deadline = time.monotonic() + self.timeout
 
         def check() -> None:
@@ -82,7 +83,7 @@ class Command:
                 message = f"the handler timed out after {self.timeout:g} s"
                 raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
 
-        pump(process, output.take_out, output.take_log, check)
+        return pump(process, output.take_out, output.take_log, check)
 
 
 class _Output:

@@ -1,5 +1,6 @@
 """Start a process apart from our terminal, and end it with all its descendants."""
 
+import hashlib
 import os
 import signal
 import subprocess
@@ -94,6 +95,23 @@ def end_marked(mark: str, grace: float, leader: int | None = None) -> None:
         time.sleep(0.01)
 
 
+def keeper_name(mark: str) -> str:
+    """The process name of the keeper that holds this run. Linux allows 15 characters."""
+    return f"a2a-{hashlib.sha256(mark.encode()).hexdigest()[:11]}"
+
+
+def await_keeper(mark: str, timeout: float) -> None:
+    """Wait until the keeper of a dead worker's run has killed what the handler left."""
+    import psutil
+
+    name, deadline = keeper_name(mark), time.monotonic() + timeout
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            while process.name() == name and _is_alive(process) and time.monotonic() < deadline:
+                time.sleep(0.01)
+
+
 def start_time(pid: int) -> float | None:
     """With the pid, this identifies a process even after the number is reused."""
     import psutil
@@ -107,11 +125,13 @@ def start_time(pid: int) -> float | None:
 def _processes_of(mark: str, leader: int | None) -> set["psutil.Process"]:
     import psutil
 
-    found = set()
+    found, keeper = set(), keeper_name(mark)
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if os.getsid(pid) == leader or process.environ().get(MARK) == mark:
+            if process.name() == keeper:
+                found |= set(process.children(recursive=True))
+            elif os.getsid(pid) == leader or process.environ().get(MARK) == mark:
                 found |= {process, *process.children(recursive=True)}
     return {process for process in found if process.pid != os.getpid()}
 

@@ -11,7 +11,8 @@ from a2a_tui.operations.cancel import stage_release
 from a2a_tui.operations.escalations.claims import REQUEUE, stale_claim
 from a2a_tui.operations.escalations.deciding import rule
 from a2a_tui.operations.policy import read_policy
-from a2a_tui.system.processes import end_marked, start_time
+from a2a_tui.system.keeper import KILL_SECONDS
+from a2a_tui.system.processes import await_keeper, end_marked, start_time
 
 _GRACE_SECONDS = 2
 
@@ -26,6 +27,7 @@ def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
             # Once the handler itself is gone, its number may have passed to a stranger's session.
             is_same = run.pid is not None and start_time(run.pid) == (run.pid_started or -1)
             end_marked(run.nonce, _GRACE_SECONDS, leader=run.pid if is_same else None)
+            await_keeper(run.nonce, _GRACE_SECONDS + KILL_SECONDS)
     already_ended.clear()
     already_ended.update(run.nonce for run in orphans)
     # A held result keeps its claim with no run, and must not fill its agent's slot.

@@ -19,7 +19,8 @@ def test_after_kill_9_the_remote_task_is_resumed_and_not_sent_again(ann, bob, re
         ann.cli("wait", task)
         task = ann.cli("answer", task, "hold").stdout.strip()
     eventually(lambda: logged(bob, task, "warming up"))
-    handlers = [p for p in psutil.Process(worker.pid).children() if "python" in p.name()]
+    descendants = psutil.Process(worker.pid).children(recursive=True)
+    handlers = [p for p in descendants if "python" in p.name()]
     for process in (worker, *handlers):
         process.kill()
     worker.wait()
