@@ -1,6 +1,7 @@
 """Make text from another organisation safe to show."""
 
 import re
+from collections.abc import Sequence
 
 # C0 but for tab and newline, DEL, C1, line separators, direction overrides, lone surrogates.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,6 +26,12 @@ def short_id(task_id: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[object], most: int = 20) -> str:
+    """The first of these names on one line, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(one_line(str(name)) for name in names[:most]) + more
 
 
 def size_in_words(size: int) -> str:

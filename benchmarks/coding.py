@@ -74,7 +74,7 @@ def our_task(code, record, scratch):
 def our_removal(code, name):
     repository = Tree(code)
     [entry] = Ledger(repository).of_task(name)
-    assert clear_away(repository, entry, dry_run=False) is None
+    assert clear_away(repository, entry, dry_run=False).spared is None
 
 
 def one_round(bus, code, number):

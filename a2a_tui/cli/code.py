@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.sending import report
 from a2a_tui.cli.which_bus import chosen_bus
@@ -13,7 +14,7 @@ from a2a_tui.text import one_line, short_id
 
 
 def list_(arguments: Namespace) -> int:
-    branches = code.branches(chosen_bus(arguments))
+    branches = code.branches(_with_warnings(arguments))
     if arguments.json:
         show_json([_as_json(branch) for branch in branches])
     elif branches:
@@ -26,6 +27,9 @@ def list_(arguments: Namespace) -> int:
         for branch in (branch for branch in branches if branch.base_conflicts):
             paths = one_line(", ".join(branch.base_conflicts))
             show(f"{short_id(branch.task_id)} conflicts with {branch.base_branch} in {paths}")
+        for branch in (branch for branch in branches if branch.state == "open"):
+            for warning in branch.warnings:
+                show(f"{short_id(branch.task_id)}: {warning}")
     else:
         say("no coding task has a branch here")
     return 0
@@ -64,13 +68,22 @@ def discard(arguments: Namespace) -> int:
 
 
 def clean(arguments: Namespace) -> int:
-    outcomes = code.clean_up(chosen_bus(arguments), dry_run=arguments.dry_run)
+    outcomes = code.clean_up(_with_warnings(arguments), dry_run=arguments.dry_run)
     gone = "would remove" if arguments.dry_run else "removed"
-    for branch, reason in outcomes.items():
-        show(f"kept {branch}: {reason}" if reason else f"{gone} {branch}")
+    for branch, cleaned in outcomes.items():
+        show(f"kept {branch}: {cleaned.spared}" if cleaned.spared else f"{gone} {branch}")
+        for note in cleaned.notes:
+            show(f"  {note}")
     if not outcomes:
         say("there is nothing to clean up")
     return 0
+
+
+def _with_warnings(arguments: Namespace) -> Bus:
+    bus = chosen_bus(arguments)
+    for warning in code.missing_repositories(bus):
+        say(f"warning: {warning}")
+    return bus
 
 
 def _row(branch: Branch) -> tuple[str, ...]:
@@ -95,4 +108,5 @@ def _as_json(branch: Branch) -> dict[str, Any]:
         "repository": str(branch.repository),
         "worktree": branch.worktree and str(branch.worktree),
         "collisions": collisions,
+        "warnings": branch.warnings,
     }

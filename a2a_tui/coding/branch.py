@@ -33,6 +33,7 @@ class Branch:
     collisions: tuple[Collision, ...]
     base_branch: str | None
     base_conflicts: tuple[str, ...]
+    warnings: tuple[str, ...]
 
     @property
     def listed_title(self) -> str:
@@ -42,6 +43,7 @@ class Branch:
     def cautions(self) -> list[str]:
         """What to know before merging it."""
         found = ["Its check failed."] if self.check == "failed" else []
+        found += self.warnings
         later = map(short_id, self.continued_by)
         return found + [f"{id} continues it, and is not part of this merge." for id in later]
 

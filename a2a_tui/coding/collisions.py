@@ -8,9 +8,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
+from a2a_tui.coding.bases import before_own_changes
 from a2a_tui.coding.ledger import Entry
+from a2a_tui.coding.snapshot import own_work, take_snapshot
 from a2a_tui.coding.tree import GitFailed, Tree
-from a2a_tui.git.merging import merge_trees
+from a2a_tui.coding.trial_merge import merge_commits, merge_trees
+from a2a_tui.coding.worktree_link import attached_worktree
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,18 @@ def progress(repository: Tree, entry: Entry, is_live: bool) -> Progress:
     content = repository.commit_of(entry.branch_ref) or entry.commit or entry.base
     if entry.worktree and not entry.commit:
         with suppress(GitFailed, OSError):  # It is being made or removed just now.
-            tree = Tree(Path(entry.worktree))
-            content = tree.snapshot() if (tree.git_dir / "index").exists() else content
-    not_its_work = () if entry.commit else {*entry.included, *entry.by_products}
-    files = (path for path in repository.changed(entry.base, content) if path not in not_its_work)
-    return Progress(entry, is_live, content, tuple(files))
+            tree = Tree(Path(entry.worktree)) if is_live else attached_worktree(repository, entry)
+            if (
+                tree
+                and tree.common_dir == repository.common_dir
+                and (tree.git_dir / "index").exists()
+            ):
+                files = take_snapshot(tree, entry.base).tree
+                content, _ = own_work(tree, repository.root, entry, entry.start, files)
+    elif entry.unfinished and not entry.commit:
+        content = entry.unfinished
+    changed = repository.changed(before_own_changes(repository, entry), content)
+    return Progress(entry, is_live, content, tuple(changed))
 
 
 def collisions(repository: Tree, tasks: Sequence[Progress]) -> Iterator[Collision]:
@@ -62,8 +72,13 @@ def base_conflicts(repository: Tree, task: Progress) -> tuple[str, ...]:
     trunk = repository.commit_of(entry.base_branch) if entry.base_branch else None
     if not (trunk and entry.commit) or trunk == entry.first_base:
         return ()
-    sides = _Side(trunk, None, trunk), _Side(task.content, None, task.content)
-    return _trial_merge(repository, *sides) or ()
+    return _conflicts(repository, trunk, task.content)
+
+
+@lru_cache(maxsize=4096)
+def _conflicts(repository: Tree, one: str, other: str) -> tuple[str, ...]:
+    is_related = repository.ask("merge-base", one, other)
+    return merge_commits(repository, one, other).conflicts if is_related else ()
 
 
 @lru_cache(maxsize=4096)
@@ -75,6 +90,6 @@ def _trial_merge(repository: Tree, one: _Side, other: _Side) -> tuple[str, ...] 
             if earlier.commit and repository.reaches(later.base, earlier.commit):
                 return None
         fork = repository.ask("merge-base", one.base, other.base)
-    return (
-        merge_trees(repository.root, fork, one.content, other.content).conflicts if fork else None
-    )
+    if fork and one.commit and other.commit:
+        return merge_commits(repository, one.content, other.content).conflicts
+    return merge_trees(repository, fork, one.content, other.content).conflicts if fork else None

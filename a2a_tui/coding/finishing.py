@@ -1,99 +1,148 @@
 """What a person does with a finished branch: merge it, discard it, or clear it away."""
 
-import filecmp
-import os
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from a2a_tui.coding.committing import merge_subject
 from a2a_tui.coding.ledger import BRANCHES, Entry, Ledger
+from a2a_tui.coding.only_copies import (
+    Inventory,
+    Removal,
+    refuse_to_overwrite,
+    remove_worktree,
+    take_inventory,
+)
 from a2a_tui.coding.open_work import unmerged_files
 from a2a_tui.coding.shared import checkout_lock
 from a2a_tui.coding.tree import GitFailed, Tree
-from a2a_tui.coding.worktree import remove_worktree, set_aside
+from a2a_tui.coding.trial_merge import merge_commits
+from a2a_tui.coding.unfinished_merges import under_way
 from a2a_tui.errors import StateChanged
-from a2a_tui.git.merging import merge_trees
 from a2a_tui.system.locks import is_held
+from a2a_tui.text import listed
 
-_IN_SUBMODULES = ("submodule", "--quiet", "foreach", "--recursive")
-_OWN_WORK = "git status --porcelain; git rev-list -1 HEAD --branches --not --remotes --tags"
+
+@dataclass(frozen=True)
+class Cleaned:
+    spared: str | None = None
+    """Why the branch and its worktree stay, if they do."""
+    notes: Sequence[str] = ()
+    """What becomes of the things that were only in its worktree."""
 
 
 def merge_target(repository: Tree, entry: Entry) -> tuple[str, str]:
-    """The branch that is checked out and the commit to merge, if that would go cleanly."""
+    """Return the branch that is checked out and the commit to merge, if that would go cleanly."""
     if Ledger(repository).is_live(entry) or is_held(checkout_lock(repository)):
         raise StateChanged("a task is still at work there")
     tip, target = repository.commit_of(entry.branch_ref) or entry.commit, repository.branch()
     if tip is None or tip == entry.first_base:
         raise StateChanged(f"{entry.branch} has no commit to merge")
+    if command := under_way(repository):
+        raise StateChanged(f"a {command} is under way in {repository.root}; finish it first")
     if target is None or target.startswith(BRANCHES):
         raise StateChanged(f"check out the branch to merge into, in {repository.root}")
     head = repository.git("rev-parse", "HEAD")
-    fork = repository.git("merge-base", head, tip)
+    if (fork := repository.ask("merge-base", head, tip)) is None:
+        raise StateChanged(
+            f"{entry.branch} and {target} have no commit in common. "
+            "In a shallow clone, `git fetch --unshallow` may find one"
+        )
     if fork == tip:
         raise StateChanged(f"{entry.branch} is already merged into {target}")
-    if conflicts := merge_trees(repository.root, fork, head, tip).conflicts:
-        where = ", ".join(conflicts[:10])
+    merged = merge_commits(repository, head, tip)
+    if merged.conflicts:
+        where = listed(merged.conflicts)
         raise StateChanged(f"{entry.branch} conflicts with {target} in {where}; nothing was done")
+    try:
+        refuse_to_overwrite(repository, head, merged.tree, needs_clean_index=fork != head)
+    except StateChanged as refusal:
+        raise StateChanged(f"{entry.branch} is not merged: {refusal}") from None
     return target, tip
 
 
 def merge(repository: Tree, entry: Entry) -> str:
+    """Merge with the user's hooks and signing, and return the branch that was merged into."""
     target, tip = merge_target(repository, entry)
-    was_merging = (repository.git_dir / "MERGE_HEAD").exists()
+    message = f"{merge_subject(_first_title(repository, entry))}\n\nA2A-Task: {entry.task_id}"
+    options = ("--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-overwrite-ignore")
     try:
-        repository.git("merge", "--no-edit", "--no-autostash", "-m", f"Merge {entry.branch}", tip)
-    except GitFailed:
-        if not was_merging:
-            repository.ask("merge", "--abort")
-        raise
+        repository.git("merge", *options, "-m", message, tip)
+    except GitFailed as error:
+        is_undone = not under_way(repository) or repository.ask("merge", "--abort") is not None
+        left = "" if is_undone else f". Finish or abort the merge in {repository.root}"
+        raise GitFailed(f"{entry.branch} is not merged{left}. Git said: {error}") from None
     return target
 
 
-def discard(repository: Tree, entry: Entry) -> str | None:
-    """Returns a ref under which its work can still be found."""
+def discard(repository: Tree, entry: Entry) -> Removal:
+    """Remove a task's branch and worktree, keeping all that is found nowhere else."""
     ledger = Ledger(repository)
     with ledger.changing():
         if ledger.is_live(entry):
             raise StateChanged(f"{entry.task_id} is still running; cancel it first")
-        if _has_work_in_submodules(entry):
-            raise StateChanged(f"a submodule in {entry.worktree} holds work found nowhere else")
-        kept, entry.discarded = set_aside(repository, entry), True
-        _remove_branch(repository, ledger, entry)
-    return kept or (entry.keep_ref if entry.commit else None)
+        if repository.branch() == entry.branch:
+            raise StateChanged(f"{entry.branch} is checked out; switch to another branch first")
+        removal, entry.discarded = set_aside(repository, entry), True
+        _remove_branch(repository, ledger, entry, repository.commit_of(entry.branch_ref))
+    return removal
 
 
-def clear_away(repository: Tree, entry: Entry, *, dry_run: bool) -> str | None:
-    """Returns why it is spared, if it is. Git alone is asked, never our own state."""
+def set_aside(repository: Tree, entry: Entry) -> Removal:
+    """Remove a task's worktree, and keep its branch's commit so that the branch may go too."""
+    inventory = take_inventory(repository, entry)
+    tip = repository.commit_of(entry.branch_ref)
+    kept = _keep_tip(repository, entry, tip)
+    removal = remove_worktree(repository, entry, inventory)
+    removal.ref = removal.ref or kept
+    return removal
+
+
+def clear_away(repository: Tree, entry: Entry, *, dry_run: bool) -> Cleaned:
+    """Remove a task's branch and worktree if git finds its work elsewhere."""
     ledger = Ledger(repository)
     with ledger.changing():
+        if ledger.is_live(entry) or entry.state == "running":
+            return Cleaned("its task has not finished")
         try:
-            if reason := _why_spare(repository, ledger, entry):
-                return reason
-            if not dry_run:
-                remove_worktree(repository, entry)
-                _remove_branch(repository, ledger, entry)
+            inventory = take_inventory(repository, entry)
+            tip = repository.commit_of(entry.branch_ref)
+            if reason := _why_spare(repository, entry, inventory, tip):
+                return Cleaned(reason)
+            if dry_run:
+                return Cleaned(notes=_preview(inventory) if inventory else ())
+            _keep_tip(repository, entry, tip)
+            removal = remove_worktree(repository, entry, inventory)
+            _remove_branch(repository, ledger, entry, tip)
         except GitFailed as error:
-            return f"git says: {error}"
-    return None
+            return Cleaned(f"git says: {error}")
+        except (StateChanged, OSError) as refusal:
+            return Cleaned(str(refusal))
+    return Cleaned(notes=removal.notes)
 
 
-def _why_spare(repository: Tree, ledger: Ledger, entry: Entry) -> str | None:
-    if ledger.is_live(entry) or entry.state == "running":
-        return "its task has not finished"
-    tips = {repository.commit_of(entry.branch_ref) or entry.commit}
-    if entry.worktree and os.path.lexists(entry.worktree):
-        tree = Tree(Path(entry.worktree))
-        status = tree.paths("status", "-z", "--porcelain", "--no-renames", "--untracked-files=all")
-        if {line[3:] for line in status} - {*entry.by_products, *entry.included}:
+def _why_spare(
+    repository: Tree, entry: Entry, inventory: Inventory | None, tip: str | None
+) -> str | None:
+    tips = {tip or entry.commit}
+    if inventory:
+        if inventory.edits or inventory.staged:
             return "its worktree has uncommitted changes"
-        if any(_differs(repository.root / path, tree.root / path) for path in entry.included):
+        if not set(entry.included).isdisjoint(inventory.ignored):
             return "a file copied into its worktree differs from the original"
-        if _has_work_in_submodules(entry):
-            return "a submodule in its worktree holds work found nowhere else"
-        tips.add(tree.commit_of("HEAD"))
+        if inventory.problem:
+            return inventory.problem
+        if (inventory.tree.git_dir / "locked").exists():
+            return "its worktree is locked; `git worktree unlock` frees it"
+        tips.add(inventory.head)
     if not all(_is_elsewhere(repository, entry, tip) for tip in tips if tip and tip != entry.base):
         return "its commits are neither merged nor pushed"
     return None
+
+
+def _preview(inventory: Inventory) -> list[str]:
+    kept = [*inventory.ignored, *(f"the commits of {path}" for path in inventory.repositories)]
+    notes = [f"would keep under refs/a2a/kept: {listed(kept)}"] if kept else []
+    return notes + ([f"would delete: {listed(inventory.dropped)}"] if inventory.dropped else [])
 
 
 def _is_elsewhere(repository: Tree, entry: Entry, tip: str) -> bool:
@@ -106,20 +155,21 @@ def _is_elsewhere(repository: Tree, entry: Entry, tip: str) -> bool:
     return bool(trunk and is_related and not unmerged_files(repository, trunk, tip))
 
 
-def _has_work_in_submodules(entry: Entry) -> bool:
-    root = Path(entry.worktree) if entry.worktree else None
-    has_some = root and (root / ".gitmodules").is_file()
-    return bool(root and has_some and Tree(root).git(*_IN_SUBMODULES, _OWN_WORK))
+def _first_title(repository: Tree, entry: Entry) -> str:
+    """Return the title of the first unmerged task in its line, which says what the line is for."""
+    makers = {other.commit: other for other in Ledger(repository).entries()}
+    while (parent := makers.pop(entry.base, None)) and not repository.reaches("HEAD", entry.base):
+        entry = parent
+    return entry.title or entry.branch
 
 
-def _differs(original: Path, copy: Path) -> bool:
-    with suppress(OSError):
-        return not filecmp.cmp(original, copy)
-    return copy.is_file()
+def _keep_tip(repository: Tree, entry: Entry, tip: str | None) -> str | None:
+    is_own = tip and tip not in (entry.base, entry.commit)
+    return repository.keep(tip, entry.name) if tip and is_own else None
 
 
-def _remove_branch(repository: Tree, ledger: Ledger, entry: Entry) -> None:
-    if repository.commit_of(entry.branch_ref):
+def _remove_branch(repository: Tree, ledger: Ledger, entry: Entry, tip: str | None) -> None:
+    if tip:
         repository.git("branch", "--quiet", "-D", "--", entry.branch)
     entry.state, entry.worktree = "removed", None
     ledger.save(entry)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,32 @@ from a2a_tui.agents.command import Command, Interrupted, Log
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus.record import Record
 from a2a_tui.coding import steps
-from a2a_tui.coding.bases import choose_base
+from a2a_tui.coding.bases import (
+    base_warnings,
+    before_own_changes,
+    choose_base,
+    move_base,
+    newer_base,
+)
+from a2a_tui.coding.committing import commit_work, push_branch
+from a2a_tui.coding.finishing import set_aside
 from a2a_tui.coding.guard import Guard
 from a2a_tui.coding.ledger import Entry, Ledger
 from a2a_tui.coding.outcome import described, patches, subject
 from a2a_tui.coding.place import BranchChanged, Place
 from a2a_tui.coding.shared import SharedCheckout, checkout_lock
-from a2a_tui.coding.tree import GitFailed, Tree
+from a2a_tui.coding.snapshot import take_snapshot
+from a2a_tui.coding.tree import ABSENT, Tree
 from a2a_tui.coding.worktree import Worktree
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.system.locks import try_lock
+from a2a_tui.text import listed
 
 _ALWAYS_PROTECTED = ("main", "master")
-_PUSH_SECONDS = 300
+_GIT_SETTINGS = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GNUPGHOME")
+"""Passed on, so that the agent's git has the settings that ours has."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +54,19 @@ class CodingJob:
     scratch: Path
 
     def carry_out(self) -> tuple[dict[str, Any], dict[str, Blob]]:
-        """The result, and the patches for its envelope."""
+        """Return the result, and the patches for its envelope."""
         try:
             with self._place() as place:
-                return self._work_in(place)
+                answer, changed, checked = self._work_in(place)
+                entry, tree, remote = place.entry, place.tree, self.agent.push
+                entry.warnings = list(place.warnings)
+                unpushed = []
+                if remote and entry.commit:  # From the checkout: a remote's path may be relative.
+                    unpushed = list(push_branch(place.repository, entry, remote))
+                start = before_own_changes(tree, entry)
+                files, left_out = patches(tree, entry, start, bool(remote and not unpushed))
+                notes = [*left_out, *unpushed, *base_warnings(tree, entry), *self._linked_output()]
+            return described(answer, entry, changed, checked, [*place.warnings, *notes]), files
         except BusError as error:
             # The task's own failure: given back, it would stop every other agent's queue too.
             raise TaskFailed(f"git failed in the code repository: {error}") from None
@@ -58,14 +79,14 @@ class CodingJob:
         with ExitStack() as stack:
             if self.agent.shared_checkout:
                 stack.callback(os.close, self._turn_in_checkout(repository))
-            running = ledger.running(record.id, record.request_file.blob.id)
-            entry, earlier = stack.enter_context(running)
+            request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
+            entry = stack.enter_context(ledger.running(record.id, request, make_room))
             entry.agent, entry.title = self.agent_name, subject(record.request)
             choose_base(repository, ledger, self.agent, self.lineage, entry)
             kind = SharedCheckout if self.agent.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
             stack.callback(_settle, ledger, entry)
-            place.open(earlier)
+            place.open()
             try:
                 yield place
             except BranchChanged:
@@ -76,8 +97,23 @@ class CodingJob:
                 raise
             self._close(place)
 
+    def _set_aside(self, repository: Tree, earlier: Entry) -> bool:
+        """Make room for another run of an interrupted task. False if its worktree must stay."""
+        try:
+            removal = set_aside(repository, earlier)
+        except BusError as error:
+            self._say(f"the worktree of an earlier run stays: {error}")
+            _settle(Ledger(repository), earlier)
+            return False
+        repository.set_refs({earlier.keep_ref: earlier.base})
+        for note in removal.notes:
+            self._say(f"of an earlier run, {note}")
+        return True
+
     def _close(self, place: Place) -> None:
         place.close()
+        for warning in place.warnings:
+            self._say(warning)
         if place.kept:
             self._say(f"the checkout is as before; its files after the run are in {place.kept}")
 
@@ -87,62 +123,74 @@ class CodingJob:
                 raise Interrupted
         return descriptor
 
-    def _work_in(self, place: Place) -> tuple[dict[str, Any], dict[str, Blob]]:
+    def _work_in(self, place: Place) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
+        """Return the agent's answer, the files that it changed, and the gate's verdict."""
         agent, entry, tree = self.agent, place.entry, place.tree
         protected = {*_ALWAYS_PROTECTED, *agent.protect, entry.base_branch or "main"}
         protected.discard(entry.branch)
-        guard = Guard(tree, entry, sorted(protected), self.scratch)
-        environment = {**self.command.environment, **guard.environment()}
-        environment |= {"A2A_BRANCH": entry.branch, "PWD": str(tree.root)}
-        command = replace(self.command, directory=tree.root, environment=environment)
+        guard = Guard(tree, entry)
+        environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
+        environment |= {
+            **self.command.environment,
+            "A2A_BRANCH": entry.branch,
+            "PWD": str(tree.root),
+        }
+        plain = replace(self.command, directory=tree.root, environment=environment)
         self._say(f"on {entry.branch} from {entry.base[:12]}, in {tree.root}")
-        if agent.setup:
-            steps.set_up(agent.setup, command, self.run, self.log)
+        if entry.resumed:
+            self._say("it starts from the edits that its parent left")
+        if agent.setup:  # Unguarded, since it may install hooks.
+            steps.set_up(agent.setup, plain, self.run, self.log)
             place.note_set_up()
-        if agent.setup or entry.included:
-            place.ledger.save(entry)
+        hooks = (Tree(tree.root) if agent.setup else tree).hooks_dir
+        hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
+        environment = guard.install(self.scratch, hooks, sorted(protected), environment)
+        command = replace(plain, environment=environment)
         answer = self.run(command, self.log)
-        message = f"{entry.title}\n\nA2A-Task: {entry.task_id}\n"
-        commit = place.commit(place.verified_tip(), message)
-        tree.set_refs({entry.branch_ref: commit, entry.keep_ref: commit})
-        changed = tree.changed(entry.base, commit)
-        entry.commit = commit if changed else None
+        work = place.collect(place.verified_tip())
+        newer = newer_base(tree, entry, work.parents)
+        hook, file = hooks / "commit-msg", self.scratch / "COMMIT_EDITMSG"
+        commit = commit_work(
+            place, work, partial(steps.message_hook, hook, file, plain, self.run, self.log)
+        )
+        if newer:
+            place.warnings.append(move_base(tree, entry, newer))
+        changed = tree.changed(before_own_changes(tree, entry), work.tree)
+        entry.commit = commit if changed or entry.merged_in else None
         checked = self._check(place, changed, command)
-        if checked:
-            place.verified_tip()
-        files, notes = patches(tree, entry)
-        notes += [*guard.notes(), *self._push(place)]
-        return described(answer, tree, entry, changed, checked, notes), files
+        place.warnings += guard.notes()
+        return answer, changed, checked
 
     def _check(self, place: Place, changed: list[str], like: Command) -> dict[str, Any] | None:
+        tree, entry = place.tree, place.entry
         # What failed before is checked again, or a revision that mends nothing would pass.
-        wanted = sorted({*changed, *place.entry.failed_check})
-        files = [name for name in wanted if (place.tree.root / name).is_file()]
+        wanted = sorted({*changed, *entry.failed_check})
+        files = [name for name in wanted if (tree.root / name).is_file()]
         if not (self.agent.check and files):
             return None
         self._say(f"checking {len(files)} file(s)")
-        tree = place.tree
-        before = tree.snapshot()
+        before = take_snapshot(tree, entry.base).tree
         checked = steps.check(self.agent.check, files, like, self.run, self.log)
-        if rewritten := sorted(set(tree.changed(before, tree.snapshot())) & set(files)):
+        place.verified_tip()
+        made = tree.changes(before, take_snapshot(tree, entry.base).tree)
+        if rewritten := sorted({change.path for change in made} & set(files)):
             # Its verdict is on other files than those of the commit.
-            cause = f"the check rewrote {', '.join(rewritten[:20])}, and the commit lacks that"
+            cause = f"the check rewrote {listed(rewritten)}, and the commit lacks that"
             checked |= {
                 "passed": False,
                 "output": f"{checked['output'].rstrip()}\n{cause}".lstrip(),
             }
-        place.entry.failed_check = [] if checked["passed"] else files
+        if entry.worktree:
+            entry.add_by_products(
+                c for c in made if c.old_mode == ABSENT or c.path in entry.by_product_ids
+            )
+        entry.failed_check = [] if checked["passed"] else files
         return checked
 
-    def _push(self, place: Place) -> Iterator[str]:
-        entry, remote = place.entry, self.agent.push
-        if remote and entry.commit:
-            refspec = f"{entry.commit}:{entry.branch_ref}"
-            repository = Tree(Path(self.agent.repo or ""))  # A remote's path may be relative.
-            try:
-                repository.raw("push", "--no-verify", "--", remote, refspec, timeout=_PUSH_SECONDS)
-            except GitFailed as refusal:
-                yield f"The branch was not pushed, and stays on the agent's machine: {refusal}"
+    def _linked_output(self) -> Iterator[str]:
+        output = self.scratch / "output"
+        if links := [path.relative_to(output) for path in output.rglob("*") if path.is_symlink()]:
+            yield f"Links in the output folder are not published: {listed(sorted(links))}."
 
     def _say(self, line: str) -> None:
         with suppress(OSError):

@@ -1,20 +1,23 @@
 """What each task did in a repository. It is kept in that repository's own git directory."""
 
+import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from a2a_tui.coding.tree import Tree
+from a2a_tui.coding.tree import Change, Tree
 from a2a_tui.local.notes import read_note, write_note
 from a2a_tui.protocol.names import digest
 from a2a_tui.system.locks import is_held, locked
 
 BRANCHES = "a2a/"
+_DETAILS = ("by_product_ids", "set_up_at", "resumed", "unfinished", "merged_in", "warnings")
+"""Stored in a file of their own, as release 0.1.0 cannot read an entry with more keys."""
 
 
 @dataclass
@@ -34,12 +37,29 @@ class Entry:
     commit: str | None = None
     included: list[str] = field(default_factory=list)
     by_products: list[str] = field(default_factory=list)
-    """What the set-up command changed or made."""
+    """What the set-up or the check changed or made, and links that were not committed."""
     failed_check: list[str] = field(default_factory=list)
     """The files on which the gate failed."""
     discarded: bool = False
     started: float = field(default_factory=time.time)
     format: int = 1
+    by_product_ids: dict[str, str] = field(default_factory=dict)
+    """What each by-product held, so that a later edit is told from it."""
+    set_up_at: float = 0
+    """When set-up ended, by the disk's clock."""
+    resumed: str | None = None
+    """The `unfinished` commit of its parent, whose edits it started from."""
+    unfinished: str | None = None
+    """A commit of the edits that it had not committed when it stopped."""
+    merged_in: str | None = None
+    """A newer commit of the base branch that the agent merged, if that lacks `base`."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of its result that still matter when it is merged."""
+
+    @property
+    def start(self) -> str:
+        """The commit whose files it was given."""
+        return self.resumed or self.base
 
     @property
     def branch(self) -> str:
@@ -54,6 +74,19 @@ class Entry:
         """Holds its commits, whatever becomes of its branch."""
         return f"refs/a2a/tasks/{self.name}"
 
+    def add_by_products(self, changes: Iterable[Change]) -> None:
+        self.by_product_ids |= {change.path: change.id for change in changes}
+        self.by_products = list(self.by_product_ids)
+
+    def is_by_product(self, change: Change) -> bool:
+        if self.by_product_ids:
+            return self.by_product_ids.get(change.path) == change.id
+        return change.path in self.by_products
+
+    def was_set_up(self, status: os.stat_result) -> bool:
+        """Whether a file in its worktree has not been touched since set-up made it."""
+        return self.started - 1 <= status.st_ctime <= self.set_up_at
+
 
 class Ledger:
     def __init__(self, repository: Tree) -> None:
@@ -62,20 +95,23 @@ class Ledger:
 
     def entries(self) -> list[Entry]:
         """Oldest first."""
-        notes = map(read_note, self.directory.glob("*.json"))
-        return sorted((Entry(**note) for note in notes if note), key=lambda entry: entry.started)
+        return sorted(_read(self.directory.glob("*.json")), key=lambda entry: entry.started)
 
     def of_task(self, task_id: str) -> list[Entry]:
-        notes = map(read_note, sorted(self.directory.glob(f"{_stem(task_id)}*.json")))
-        return [Entry(**note) for note in notes if note.get("task_id") == task_id]
+        found = _read(sorted(self.directory.glob(f"{_stem(task_id)}*.json")))
+        return [entry for entry in found if entry.task_id == task_id]
 
     def of_branch(self, branch: str) -> Entry | None:
         name = branch.removeprefix(BRANCHES)
-        note = read_note(self.directory / f"{name}.json") if name != branch else None
-        return Entry(**note) if note else None
+        return next(_read([self.directory / f"{name}.json"]), None) if name != branch else None
 
     def save(self, entry: Entry) -> None:
-        write_note(self.directory / f"{entry.name}.json", vars(entry))
+        path, note = self.directory / f"{entry.name}.json", dict(vars(entry))
+        if details := {key: value for key in _DETAILS if (value := note.pop(key))}:
+            write_note(path.with_suffix(".details"), details)
+        else:
+            path.with_suffix(".details").unlink(missing_ok=True)
+        write_note(path, note)
 
     def is_live(self, entry: Entry) -> bool:
         return is_held(self.directory / f"{entry.name}.lock")
@@ -88,16 +124,19 @@ class Ledger:
             yield
 
     @contextmanager
-    def running(self, task_id: str, request: str) -> Iterator[tuple[Entry, Entry | None]]:
-        """A new entry, and that of an earlier run of the same task whose name it takes over."""
+    def running(
+        self, task_id: str, request: str, set_aside: Callable[[Entry], bool]
+    ) -> Iterator[Entry]:
+        """Yield a new entry. It takes the name of an interrupted run, if that can be set aside."""
         with self.changing():
             ours = (e for e in self.of_task(task_id) if e.request == request)
             earlier = next((e for e in ours if not (e.commit or self.is_live(e))), None)
-            entry = Entry(earlier.name if earlier else self._free_name(task_id), task_id, request)
+            name = earlier.name if earlier and set_aside(earlier) else self._free_name(task_id)
+            entry = Entry(name, task_id, request)
             life = locked(self.directory / f"{entry.name}.lock", 30)
             life.__enter__()
         try:
-            yield entry, earlier
+            yield entry
         finally:
             life.__exit__(None, None, None)
             for ending in ("lock", "turnstile"):
@@ -112,6 +151,12 @@ class Ledger:
             and not is_held(self.directory / f"{name}.lock")
             and not self._repository.commit_of(f"refs/heads/{BRANCHES}{name}")
         )
+
+
+def _read(paths: Iterable[Path]) -> Iterator[Entry]:
+    for path in paths:
+        if note := read_note(path):
+            yield Entry(**note, **read_note(path.with_suffix(".details")))
 
 
 def _stem(task_id: str) -> str:

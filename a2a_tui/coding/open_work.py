@@ -9,9 +9,9 @@ from functools import lru_cache
 
 from a2a_tui.coding.ledger import Ledger
 from a2a_tui.coding.tree import Tree
+from a2a_tui.coding.trial_merge import merge_commits
 from a2a_tui.errors import BusError
 from a2a_tui.git.command import git_environment
-from a2a_tui.git.merging import merge_trees
 from a2a_tui.local.notes import read_note, write_note
 from a2a_tui.system.processes import run_apart
 
@@ -44,9 +44,11 @@ def unmerged_files(repository: Tree, base: str, tip: str) -> tuple[str, ...]:
     """What merging `tip` would change, which is nothing after a squash or a rebase too."""
     if (fork := repository.ask("merge-base", base, tip)) is None:
         return ()
+    if fork in (base, tip):
+        return tuple(repository.changed(fork, tip))
     with suppress(BusError):
-        if merged := merge_trees(repository.root, fork, base, tip).tree:
-            return tuple(repository.changed(base, merged))
+        if not (merged := merge_commits(repository, base, tip)).conflicts:
+            return tuple(repository.changed(base, merged.tree))
     return tuple(repository.changed(fork, tip))
 
 

@@ -12,9 +12,6 @@ from a2a_tui.git.version import OLDEST_GIT, git_version, is_new_enough
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.names import digest
 
-_UNREADABLE_FORMAT = r"^extensions\.(objectformat|refstorage)$"
-"""By libgit2, which tries the merges."""
-
 
 def prepare(agent: AgentConfig) -> AgentConfig:
     refuse_shell_syntax("set-up command", agent.setup)
@@ -26,8 +23,6 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     repository = Tree(Path(top.out.removesuffix("\n")))
     if not is_new_enough(version := git_version(repository.root)):
         raise InputError(f"a coding agent needs git {OLDEST_GIT} or later, and this is {version}")
-    if repository.ask("config", "--get-regexp", _UNREADABLE_FORMAT, "sha256|reftable"):
-        raise InputError(f"{repository.root} must use SHA-1 objects and file refs")
     if repository.commit_of(f"refs/heads/{(folder := BRANCHES.rstrip('/'))}"):
         raise InputError(f"rename the branch {folder}: git cannot make {BRANCHES}ID beside it")
     if (start := repository.commit_of(agent.base or "HEAD")) is None:

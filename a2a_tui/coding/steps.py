@@ -1,9 +1,11 @@
-"""The operator's own commands around an agent: the set-up, and the gate."""
+"""The operator's own commands around an agent: the set-up, the gate and a commit-msg hook."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.command import Command, Log
@@ -30,6 +32,21 @@ def check(line: str, files: Sequence[str], like: Command, run: Run, log: Log) ->
         cause = str(failure).partition(". Its log ends")[0].replace("the handler", "the check", 1)
         return {"passed": False, "files": files, "output": f"{output.text}{cause}"}
     return {"passed": True, "files": files, "output": output.text}
+
+
+def message_hook(
+    hook: Path, file: Path, like: Command, run: Run, log: Log, message: str
+) -> tuple[str, str | None]:
+    """Return the message as a commit-msg hook leaves it, and the hook's words if it refuses."""
+    if not os.access(hook, os.X_OK):
+        return message, None
+    file.write_bytes(os.fsencode(message))
+    output = _Tail(log)
+    try:
+        run(_logging([str(hook), str(file)], like), output)
+    except TaskFailed as failure:
+        return message, output.text.strip() or str(failure).replace("the handler", "the hook", 1)
+    return os.fsdecode(file.read_bytes()), None
 
 
 def _with_files(words: list[str], files: Sequence[str]) -> list[str]:

@@ -2,108 +2,133 @@
 
 import os
 import shutil
-from pathlib import Path
+import time
+from collections.abc import Iterable
 
-from a2a_tui.coding.ledger import Entry
-from a2a_tui.coding.place import Place
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.coding.ignored_files import find_ignored
+from a2a_tui.coding.only_copies import only_here, reclaimed_worktree
+from a2a_tui.coding.outcome import left_out_warnings
+from a2a_tui.coding.place import Place, Work
+from a2a_tui.coding.snapshot import own_work, take_snapshot, within
+from a2a_tui.coding.submodules import fill_submodules, submodules_with_work
 from a2a_tui.coding.tree import Tree
+from a2a_tui.coding.unfinished_merges import merge_heads
+from a2a_tui.coding.worktree_link import registration
 from a2a_tui.local.home import worktrees_home
 from a2a_tui.protocol.names import digest
 from a2a_tui.system.files import crosses_link
+from a2a_tui.text import listed
 
 INCLUDE = ".worktreeinclude"
+_NEXT_INDEX = "a2a-index"
 
 
 class Worktree(Place):
-    _set_up: str | None = None
-
-    def open(self, earlier: Entry | None) -> None:
+    def open(self) -> None:
         repository, entry = self.repository, self.entry
         home = worktrees_home() / f"{repository.root.name}-{digest(str(repository.root))[:6]}"
         home.mkdir(parents=True, exist_ok=True)
-        self.tree = Tree(home / entry.name)
-        entry.worktree = str(self.tree.root)
+        if os.path.lexists(root := home / entry.name):  # Of a repository that was here before.
+            root = home / f"{entry.name}-{os.urandom(3).hex()}"
+        self.tree, entry.worktree = Tree(root), str(root)
+        tip, *merging = self.resumed_heads() or [entry.base]
         with self.ledger.changing():
-            if earlier:
-                set_aside(repository, earlier)
             self.ledger.save(entry)
             adding = ("worktree", "add", "--quiet", "--no-checkout", "--no-track", "-B")
-            repository.git(*adding, entry.branch, "--", entry.worktree, entry.base)
-        if earlier:
-            repository.set_refs({entry.keep_ref: entry.base})
-        self.tree.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
-        self._fill_submodules()
-        self._copy_included()
+            repository.git(*adding, entry.branch, "--", entry.worktree, tip)
+        self.tree.git("read-tree", "--reset", "-u", "--no-recurse-submodules", entry.start)
+        self.resume_merge(merging)
+        self.warnings += fill_submodules(self.tree, repository)
+        self._copy_in(self._included())
+        self._copy_in(self._untracked_hooks())
+        if entry.included:
+            self._note_time()
 
     def note_set_up(self) -> None:
-        self._set_up = self.tree.snapshot()
-        self.entry.by_products = self.tree.changed(self.entry.base, self._set_up)
+        made = self.tree.changes(self.entry.start, take_snapshot(self.tree, self.entry.base).tree)
+        self.entry.add_by_products(made)
+        self._note_time()
 
-    def commit(self, tip: str, message: str) -> str:
-        tree, entry = self.tree, self.entry
-        tree.stage_all()
-        made = staged = tree.git("write-tree")
-        if entry.by_products or entry.included:
-            touched = tree.changed(self._set_up or entry.base, staged)
-            ours = {*touched, *tree.changed(entry.base, tip)} - set(entry.included)
-            made = tree.grafted(entry.base, staged, ours)
-            if tip != entry.base and self._has_included_files(tip):
-                tree.keep(tip, entry.name)
-                tip = entry.base
-            tree.git("read-tree", "--reset", made)
-        return tree.commit(made, tip, message, entry.agent) if tree.changed(tip, made) else tip
+    def recover(self) -> None:
+        if not (self.tree.root / ".git").is_file() and not reclaimed_worktree(
+            self.repository, self.entry
+        ):
+            raise TaskFailed("its worktree vanished during the run")
+        own, refs = self.tree.git_dir, (self.entry.branch_ref, self.entry.keep_ref)
+        locks = [*own.glob("*.lock"), *own.glob("reftable/*.lock"), own / "locked"]
+        for lock in (*locks, *(self.tree.common_dir / f"{ref}.lock" for ref in refs)):
+            lock.unlink(missing_ok=True)
+
+    def collect(self, tip: str) -> Work:
+        tree, entry, repository = self.tree, self.entry, self.repository
+        snapshot = take_snapshot(tree, entry.base, save_index_as=tree.git_dir / _NEXT_INDEX)
+        made, links = own_work(tree, repository.root, entry, entry.start, snapshot.tree)
+        entry.add_by_products(
+            c for c in tree.changes(entry.start, snapshot.tree) if c.path in links
+        )
+        if copies := [path for path in snapshot.nested if registration(tree, tree.root / path)]:
+            made = tree.grafted(made, entry.start, within(copies, snapshot.files))
+            self.warnings.append(f"The agent's own worktree {listed(copies)} is not in the commit.")
+        if tip != entry.base and entry.included and self._has_included_files(tip):
+            tree.keep(tip, entry.name)
+            tip = entry.base
+        found = find_ignored(tree, snapshot)
+        self.warnings += left_out_warnings(
+            tree.root,
+            ignored=sorted(only_here(repository, tree, entry, found)),
+            links=links,
+            submodules=list(submodules_with_work(tree, repository, snapshot.submodules)),
+            unreadable=snapshot.unreadable or listed(found.unreadable),
+        )
+        self._is_all_committed = made == snapshot.tree
+        return Work(made, [tip, *merge_heads(tree)], snapshot)
+
+    def accept(self, commit: str) -> None:
+        super().accept(commit)
+        if (staged := self.tree.git_dir / _NEXT_INDEX).exists():
+            staged.replace(self.tree.git_dir / "index")
+        if not self._is_all_committed:
+            self.tree.git("read-tree", "--reset", commit)
 
     def _has_included_files(self, tip: str) -> bool:
-        log = ("log", "-z", "--format=", "--name-only", "--no-renames", f"{self.entry.base}..{tip}")
-        return not set(self.entry.included).isdisjoint(self.tree.paths(*log))
+        commits = self.tree.git("rev-list", f"{self.entry.base}..{tip}") + "\n"
+        listing = ("diff-tree", "--stdin", "-r", "-m", "-z", "--name-only", "--no-commit-id")
+        touched = self.tree.git(*listing, stdin=commits.encode()).split("\0")
+        return not set(self.entry.included).isdisjoint(touched)
 
-    def _fill_submodules(self) -> None:
-        if not (self.tree.root / ".gitmodules").is_file():
-            return
-        # From the copies that the repository has, so that it needs no network.
-        settings = []
-        for key in self.tree.paths("config", "-z", "-f", ".gitmodules", "--name-only", "--list"):
-            name = key.removeprefix("submodule.").removesuffix(".url")
-            copy = self.repository.git_dir / "modules" / name
-            if key.endswith(".url") and (copy / "HEAD").is_file():
-                settings += ["-c", f"{key}={copy}", "-c", "protocol.file.allow=always"]
-        with self.ledger.changing():  # It may write to the shared configuration.
-            self.tree.git(*settings, "submodule", "--quiet", "update", "--init", "--recursive")
-
-    def _copy_included(self) -> None:
-        source = self.repository
-        if not (source.root / INCLUDE).is_file():
-            return
+    def _included(self) -> list[str]:
+        if not (self.repository.root / INCLUDE).is_file():
+            return []
         listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
-        for path in source.paths(*listing):
-            target = self.tree.root / path
-            if not (path.endswith("/") or os.path.lexists(target)):
-                if crosses_link(self.tree.root, path):
-                    continue
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(source.root / path, target, follow_symlinks=False)
-                self.entry.included.append(path)
+        return [path for path in self.repository.paths(*listing) if not path.endswith("/")]
 
+    def _untracked_hooks(self) -> list[str]:
+        """Return the files of a hooks folder such as husky's, which a new worktree lacks."""
+        root, hooks = self.repository.root.resolve(), self.repository.hooks_dir
+        if root not in hooks.parents or hooks.is_relative_to(self.repository.common_dir):
+            return []
+        return [str(path.relative_to(root)) for path in hooks.rglob("*") if path.is_file()]
 
-def set_aside(repository: Tree, entry: Entry) -> str | None:
-    """Remove a task's worktree. Returns a ref that keeps what was found nowhere else."""
-    tip, kept = repository.commit_of(entry.branch_ref), None
-    if entry.worktree and Path(entry.worktree, ".git").exists():
-        tree = Tree(Path(entry.worktree))
-        head = tree.commit_of("HEAD") or tip or entry.base
-        if tree.changed(head, files := tree.snapshot()):
-            head = tree.commit(files, head, f"Unfinished work on {entry.branch}", entry.agent)
-        if head not in (entry.base, entry.commit):
-            kept = repository.keep(head, entry.name)
-    if tip and tip not in (entry.base, entry.commit):
-        branch_kept = repository.keep(tip, entry.name)
-        kept = kept or branch_kept
-    remove_worktree(repository, entry)
-    return kept
+    def _copy_in(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            source, target = self.repository.root / path, self.tree.root / path
+            if os.path.lexists(target) or crosses_link(self.tree.root, path):
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # A relative link would lead elsewhere from here, and edits must not reach the original.
+            if source.is_file():
+                shutil.copy2(source, target)
+            else:
+                target.symlink_to(os.path.realpath(source))
+            self.entry.included.append(path)
 
-
-def remove_worktree(repository: Tree, entry: Entry) -> None:
-    if entry.worktree and os.path.lexists(entry.worktree):
-        repository.git("worktree", "remove", "--force", "--", entry.worktree)
-    elif entry.worktree:
-        repository.ask("worktree", "remove", "--force", "--", entry.worktree)
+    def _note_time(self) -> None:
+        """Record the disk's own time, and let it pass, so that no later file has the same."""
+        clock = self.tree.root / ".git"
+        clock.touch()
+        self.entry.set_up_at = clock.stat().st_ctime
+        while clock.stat().st_ctime == self.entry.set_up_at:
+            time.sleep(0.002)
+            clock.touch()
+        self.ledger.save(self.entry)

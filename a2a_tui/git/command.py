@@ -22,7 +22,7 @@ _REPOSITORY_VARIABLES = (
     "GIT_QUARANTINE_PATH",
 )
 # With no terminal, git and ssh would open a password dialog instead, at every poll.
-_NO_PROMPTS = {
+NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
@@ -56,9 +56,12 @@ class Finished:
         return with_advice(inert(without_credentials(said))[-2000:])
 
 
+def user_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
 def git_environment() -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    return env | _NO_PROMPTS | {"LANGUAGE": "C"}
+    return user_environment() | NO_PROMPTS | {"LANGUAGE": "C"}
 
 
 def run_git(

@@ -13,8 +13,8 @@ def git_version(directory: Path) -> str:
     return git_output(directory, "--version")
 
 
-def is_new_enough(version: str) -> bool:
-    return _numbers(version) >= _numbers(OLDEST_GIT)
+def is_new_enough(version: str, oldest: str = OLDEST_GIT) -> bool:
+    return _numbers(version) >= _numbers(oldest)
 
 
 def _numbers(version: str) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.record import Record
 from a2a_tui.coding import finishing
+from a2a_tui.coding.bases import before_own_changes, foreign_commits
 from a2a_tui.coding.branch import Branch, parents_of
 from a2a_tui.coding.collisions import Collision, base_conflicts, collisions, progress
 from a2a_tui.coding.ledger import Entry, Ledger
@@ -59,6 +60,7 @@ def branches(bus: Bus) -> list[Branch]:
                     collisions=tuple(c for c in met if entry.task_id in c.task_ids),
                     base_branch=entry.base_branch,
                     base_conflicts=base_conflicts(repository, task) if state == "open" else (),
+                    warnings=tuple(entry.warnings),
                 )
             )
     return found
@@ -84,7 +86,7 @@ def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
 def diff(bus: Bus, *task_ids: str) -> bytes:
     """The changes of these successive steps, committed or not."""
     found = [_find(bus, task_id) for task_id in task_ids]
-    repository, base = found[0][0], found[0][1].base
+    repository, base = found[0][0], before_own_changes(*found[0])
     tasks = [progress(tree, entry, False) for tree, entry in found if tree == repository]
     files = [path for task in tasks for path in task.files]
     return repository.patch(base, repository.grafted(base, tasks[-1].content, files))
@@ -101,26 +103,45 @@ def merge(bus: Bus, task_id: str) -> str:
 
 
 def merge_cautions(bus: Bus, task_id: str) -> list[str]:
-    name = _find(bus, task_id)[1].branch
-    return [line for branch in branches(bus) if branch.name == name for line in branch.cautions]
+    """Return what to know before merging it into the branch that is checked out."""
+    repository, entry = _find(bus, task_id)
+    found = [
+        line for branch in branches(bus) if branch.name == entry.branch for line in branch.cautions
+    ]
+    foreign = foreign_commits(repository, entry, "HEAD", repository.branch() or "HEAD")
+    return [*found, foreign] if foreign else found
 
 
 def discard(bus: Bus, task_id: str) -> str:
     repository, entry = _find(bus, task_id)
-    kept = finishing.discard(repository, entry)
-    return f"{entry.branch} is discarded" + (f"; its work stays under {kept}" if kept else "")
+    removal = finishing.discard(repository, entry)
+    kept = removal.ref or (entry.keep_ref if entry.commit else None)
+    said = f"{entry.branch} is discarded" + (f"; its work stays under {kept}" if kept else "")
+    return "\n  ".join([said, *removal.notes])
 
 
 def clean_up(
     bus: Bus, *, dry_run: bool = False, only: Collection[str] | None = None
-) -> dict[str, str | None]:
-    """Each branch, with the reason if it was spared. `only` holds it to what was previewed."""
+) -> dict[str, finishing.Cleaned]:
+    """Return what became of each branch. `only` holds it to what was previewed."""
     return {
-        entry.branch: finishing.clear_away(repository, entry, dry_run=dry_run)
+        entry.branch: finishing.clear_away(
+            _checkout_of(bus, repository, entry), entry, dry_run=dry_run
+        )
         for repository, ledger in _repositories(bus)
         for entry in ledger.entries()
         if entry.state != "removed" and (only is None or entry.branch in only)
     }
+
+
+def missing_repositories(bus: Bus) -> list[str]:
+    """Return a warning for each agent whose repository is no longer where it was."""
+    return [
+        f"{agent.repo} is gone, so the branches of {name} are not shown. If you moved it, "
+        f"add the agent again with the new path: `a2a-tui agent add {name} … --repo PATH`"
+        for name, agent in bus.config().agents.items()
+        if agent.repo and not Path(agent.repo, ".git").exists()
+    ]
 
 
 def send_back(bus: Bus, task_id: str) -> Sent:
@@ -180,6 +201,8 @@ def _find(bus: Bus, prefix: str) -> tuple[Tree, Entry]:
     record = find(bus, bus.pending().draft, prefix)
     if found := _entry_of(bus, record):
         return found
+    if missing := missing_repositories(bus):
+        raise InputError(f"{record.id} has no branch that can be found. {missing[0]}")
     if PATCH in record.envelope:
         raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")
     raise InputError(f"{record.id} has no branch on this machine: it is {record.summary().state}")

@@ -94,6 +94,8 @@ def remove_tree(directory: Path) -> None:
     shutil.rmtree(directory, ignore_errors=True)
     if directory.is_dir() and not directory.is_symlink():
         # Some tools, such as Go's, leave directories that are read-only.
+        with suppress(OSError):
+            directory.chmod(0o700)
         for folder, subfolders, _ in os.walk(directory):
             for path in (Path(folder, name) for name in subfolders):
                 with suppress(OSError):

@@ -4,7 +4,6 @@ import pytest
 
 from a2a_tui.errors import InputError
 from a2a_tui.operations import code
-from tests.support.world import git
 
 
 @pytest.mark.parametrize("setting", ["setup", "check"])
@@ -21,12 +20,6 @@ def test_a_branch_in_the_way_of_every_task_is_named(project):
     project.git("branch", "a2a")
     with pytest.raises(InputError, match="rename the branch a2a"):
         project.add_agent()
-
-
-def test_a_repository_that_could_not_be_merged_in_is_refused(project, tmp_path):
-    git(tmp_path, "init", "--quiet", "--object-format=sha256", "new")
-    with pytest.raises(InputError, match="SHA-1"):
-        project.dev.add_agent("coder", "true", repo=str(tmp_path / "new"))
 
 
 @pytest.mark.parametrize("shared_checkout", [False, True])

@@ -17,6 +17,10 @@ def worktree(project, task_id="t"):
     return next(b.worktree for b in code.branches(project.dev.bus) if b.task_id == task_id)
 
 
+def spared(project):
+    return {name: cleaned.spared for name, cleaned in code.clean_up(project.dev.bus).items()}
+
+
 def test_p1_a_task_gives_a_branch_and_a_patch_and_leaves_the_checkout_alone(project, world):
     project.write("b.txt", "mine\n")
     before = project.state()
@@ -37,7 +41,7 @@ def test_an_agent_that_changed_nothing_is_reported_as_such(project):
     result = project.run("true")
     assert (result["changed_files"], result["commit"], result["check"]) == ([], None, None)
     assert result["summary"] == "The agent changed nothing."
-    assert code.clean_up(project.dev.bus) == {"a2a/t": None}
+    assert spared(project) == {"a2a/t": None}
 
 
 def test_an_iteration_continues_from_its_parent_on_a_branch_of_its_own(project):
@@ -99,8 +103,8 @@ def test_submodules_are_filled_and_go_with_the_worktree(project, world):
     assert "submodule" in project.run("echo x >> lib/a.txt; echo y > y", "u")["warnings"][0]
     directory = worktree(project)
     code.merge(project.dev.bus, "t")
-    outcomes = code.clean_up(project.dev.bus)
-    assert outcomes == {"a2a/t": None, "a2a/u": "its worktree has uncommitted changes"}
+    outcomes = spared(project)
+    assert outcomes["a2a/t"] is None and "the submodule lib" in outcomes["a2a/u"]
     assert not directory.exists()
     with pytest.raises(StateChanged, match="submodule"):
         code.discard(project.dev.bus, "u")
@@ -109,7 +113,7 @@ def test_submodules_are_filled_and_go_with_the_worktree(project, world):
 def test_a_worktree_that_vanishes_fails_the_task_with_that_reason(project):
     project.add_agent()
     assert "worktree vanished" in project.run('rm -rf "$PWD"')["message"]
-    assert code.clean_up(project.dev.bus) == {"a2a/t": None}
+    assert spared(project) == {"a2a/t": None}
 
 
 @pytest.mark.parametrize("switch", ["git switch -qc other", "git switch -q --detach"])
@@ -160,10 +164,10 @@ def test_a_killed_run_is_spared_and_then_starts_afresh_with_its_edits_kept(proje
     project.send(f"echo x >> x; test -e {again} || {{ touch {again}; sleep 600; }}", "t")
     worker = project.dev.start("work")
     eventually(again.exists)
-    assert code.clean_up(project.dev.bus) == {"a2a/t": "its task has not finished"}
+    assert spared(project) == {"a2a/t": "its task has not finished"}
     worker.kill()
     worker.wait()
-    assert code.clean_up(project.dev.bus) == {"a2a/t": "its task has not finished"}
+    assert spared(project) == {"a2a/t": "its task has not finished"}
     assert project.dev.drain()
     assert project.git("show", "a2a/t:x") == "x"
     kept = project.git("for-each-ref", "--format=%(refname)", "refs/a2a/kept")
@@ -191,7 +195,7 @@ def test_a_squash_counts_as_merged(project):
     project.run("echo x > x")
     project.git("merge", "--squash", "a2a/t")
     project.commit("Squashed")
-    assert code.clean_up(project.dev.bus) == {"a2a/t": None}
+    assert spared(project) == {"a2a/t": None}
 
 
 def test_a_repository_that_is_gone_fails_its_tasks_alone(project):

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.operations.reading.task_files import TaskFile
-from a2a_tui.text import one_line
+from a2a_tui.text import listed, one_line
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import note, rule
 from a2a_tui.tui.documents.lines import Document, plain
@@ -55,8 +55,7 @@ def check_output(passed: bool, output: str, *, is_sent_back: bool = False) -> Do
 
 
 def file_names(paths: Sequence[object]) -> str:
-    more = f" and {len(paths) - 12:,} more" if len(paths) > 12 else ""
-    return one_line(", ".join(map(str, paths[:12])), 1000) + more
+    return listed(paths, 12)
 
 
 def _fact(label: str, value: str) -> Text:

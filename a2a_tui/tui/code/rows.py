@@ -43,6 +43,7 @@ def describe(bus: Bus, branch: Branch) -> Document:
         blocks.append(note(f"It continues {short_id(branch.continues)}."))
     for later in branch.continued_by:
         blocks.append(plain(f"{short_id(later)} continues it; merging that merges both.", "cyan"))
+    blocks += (plain(one_line(warning, 1000), "yellow") for warning in branch.warnings)
     if branch.base_conflicts:
         where = file_names(branch.base_conflicts)
         blocks.append(plain(f"Conflicts with {branch.base_branch} in {where}", "red"))

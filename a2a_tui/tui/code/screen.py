@@ -117,28 +117,32 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
         target = await asyncio.to_thread(code.merge_target, self._bus, branch.task_id)
         lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
         lines += ["The work that it continues goes with it."] if branch.is_iteration else []
-        lines += ["", *branch.cautions] if branch.cautions else []
+        cautions = await asyncio.to_thread(code.merge_cautions, self._bus, branch.task_id)
+        lines += ["", *cautions] if cautions else []
         if await self.app.push_screen_wait(Confirm("Merge this branch?", lines)):
             self.notify(await asyncio.to_thread(code.merge, self._bus, branch.task_id))
 
     async def _discard(self, branch: Branch) -> None:
         effect = f"{branch.name} and its worktree go. Its work stays under refs/a2a/."
-        lines = [branch.title, "", effect, "Files that git ignores are not kept."]
+        lines = [branch.title, "", effect, "Only caches and large build output are not kept."]
         if await self.app.push_screen_wait(Confirm("Discard this branch?", lines)):
             self.notify(await asyncio.to_thread(code.discard, self._bus, branch.task_id))
 
     async def _clean(self) -> None:
         plan = await asyncio.to_thread(code.clean_up, self._bus, dry_run=True)
         titles = {b.name: one_line(b.title, 60) for b in self._list.rows.items}
-        going = [name for name, reason in plan.items() if not reason]
+        going = [name for name, cleaned in plan.items() if not cleaned.spared]
         lines = [f"Goes ({len(going)}):" if going else "Nothing can go."]
-        lines += (f"  {titles.get(name, name)}" for name in going)
-        for reason in dict.fromkeys(filter(None, plan.values())):
-            spared = (f"  {titles.get(name, name)}" for name in plan if plan[name] == reason)
+        for name in going:
+            lines += [f"  {titles.get(name, name)}", *(f"    {note}" for note in plan[name].notes)]
+        for reason in dict.fromkeys(filter(None, (cleaned.spared for cleaned in plan.values()))):
+            spared = (f"  {titles.get(name, name)}" for name in plan if plan[name].spared == reason)
             lines += ["", f"Spared, as {reason}:", *spared]
         if await self.app.push_screen_wait(Confirm("Clean up?", lines)):
             done = await asyncio.to_thread(code.clean_up, self._bus, only=going)
-            self.notify(f"Removed {sum(not reason for reason in done.values())} of {len(plan)}.")
+            lines = [f"Removed {sum(not c.spared for c in done.values())} of {len(plan)}."]
+            lines += [f"{name} stays: {c.spared}" for name, c in done.items() if c.spared]
+            self.notify("\n".join(lines))
 
     def _with_selected(self, step: Callable[[Branch], Awaitable[None]]) -> None:
         if branch := self._list.selected:

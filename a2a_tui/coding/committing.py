@@ -1,0 +1,121 @@
+"""Commit a task's work by the repository's rules for messages and signing, and push it."""
+
+import os
+from collections.abc import Callable, Iterator
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.coding.ledger import Entry
+from a2a_tui.coding.place import Place, Work
+from a2a_tui.coding.tree import GitFailed, Tree, identity
+from a2a_tui.coding.unfinished_merges import (
+    conflict_markers,
+    forget_under_way,
+    has_commits_to_go,
+    under_way,
+    untouched_conflicts,
+)
+from a2a_tui.git.command import NO_PROMPTS
+from a2a_tui.text import listed, one_line
+
+CheckMessage = Callable[[str], tuple[str, str | None]]
+"""Returns a commit message as the commit-msg hook leaves it, and its objection if it has one."""
+
+_SIGN_SECONDS, _PUSH_SECONDS = 60, 300
+
+
+def commit_work(place: Place, work: Work, check_message: CheckMessage) -> str:
+    """Put the work on the task's branch, and return its commit. Fails if conflicts are open."""
+    tree = place.tree
+    _refuse_open_conflicts(place, work)
+    commit, *merged = _independent(tree, list(work.parents))
+    if merged or tree.changed(commit, work.tree):
+        message = _message(place, check_message, is_merge=bool(merged))
+        commit = _write_commit(place, work.tree, [commit, *merged], message)
+    place.accept(commit)
+    forget_under_way(tree)
+    return commit
+
+
+def merge_subject(title: str) -> str:
+    """Return a subject in git's usual form, which commit-message rules let through."""
+    return "Merge branch '{}'".format(one_line(title, 57).replace("'", "’"))
+
+
+def push_branch(repository: Tree, entry: Entry, remote: str) -> Iterator[str]:
+    """Push the task's commit with its LFS objects, and yield a warning if that fails."""
+    assert entry.commit
+    # Hooks are skipped: in the user's checkout, pre-push would judge their unfinished work.
+    options = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+    steps = [["push", *options, "--", remote, f"{entry.commit}:{entry.branch_ref}"]]
+    store = repository.ask("config", "lfs.storage") or "lfs"
+    if any((repository.common_dir / store / "objects").glob("*")):
+        steps.insert(0, ["lfs", "push", remote, entry.branch_ref])
+    try:
+        for step in steps:
+            repository.run(*step, env=NO_PROMPTS, timeout=_PUSH_SECONDS)
+    except GitFailed as refusal:
+        yield f"The branch was not pushed, and stays on the agent's machine: {refusal}"
+
+
+def _refuse_open_conflicts(place: Place, work: Work) -> None:
+    tree, command = place.tree, under_way(place.tree)
+    markers = conflict_markers(tree, place.entry.first_base, work.tree)
+    marked = {marker.rpartition(":")[0] for marker in markers}
+    others = [path for path in untouched_conflicts(tree, work.snapshot) if path not in marked]
+    is_open = (command or work.snapshot.unmerged) and (markers or others)
+    if is_open or (command and has_commits_to_go(tree)):
+        what = (
+            f"conflicts in {listed([*markers, *others])}" if is_open else "commits still to apply"
+        )
+        raise TaskFailed(
+            f"the agent stopped in the middle of a {command or 'merge'}, with {what}. Nothing "
+            "was committed. Iterate on this task, and the agent carries on from its edits"
+        )
+    if markers:
+        place.warnings.append(f"The commit has conflict markers in {listed(markers)}.")
+    if command:
+        place.warnings.append(f"The agent did not commit its {command}; this commit concludes it.")
+
+
+def _independent(tree: Tree, parents: list[str]) -> list[str]:
+    """Return the parents, in order, without those that another has in its history."""
+    needed = tree.git("merge-base", "--independent", *parents).split() if parents[1:] else parents
+    return [parent for parent in dict.fromkeys(parents) if parent in needed]
+
+
+def _message(place: Place, check: CheckMessage, *, is_merge: bool) -> str:
+    """Return the first wording that the commit-msg hook takes, else the plain one."""
+    title = place.entry.title
+    conventional = one_line(f"chore: {title[:1].lower()}{title[1:]}".rstrip(". "), 72)
+    subjects = (title, merge_subject(title) if is_merge else conventional)
+    messages = [f"{subject}\n\nA2A-Task: {place.entry.task_id}\n" for subject in subjects]
+    objections = []
+    for message in messages:
+        message, objection = check(message)
+        if objection is None:
+            return message
+        objections.append(objection)
+    place.warnings.append(
+        "The repository's commit-msg hook refused the commit's message, so reword it before you "
+        f"merge. It said: {one_line(objections[0], 400)}"
+    )
+    return messages[0]
+
+
+def _write_commit(place: Place, files: str, parents: list[str], message: str) -> str:
+    tree, agent = place.tree, place.entry.agent
+    if tree.ask("config", "--type=bool", "commit.gpgSign") == "true":
+        # The user is its committer, since the key and a forge's check of it go by that name.
+        options = [word for parent in parents for word in ("-p", parent)]
+        try:
+            signing = ("commit-tree", "-S", *options, files)
+            env, text = identity(agent, "AUTHOR"), os.fsencode(message)
+            return (
+                tree.run(*signing, stdin=text, env=env, timeout=_SIGN_SECONDS)
+                .stdout.decode()
+                .strip()
+            )
+        except GitFailed as error:
+            unsigned = "Your git settings ask for signed commits, but this one could not be signed"
+            place.warnings.append(f"{unsigned}: {one_line(str(error), 400)}")
+    return tree.commit(files, parents, message, agent)

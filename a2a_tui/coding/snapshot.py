@@ -1,0 +1,113 @@
+"""Record a working tree's files as a git tree, with those that `git add` alone would miss."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from a2a_tui.coding.ledger import Entry
+from a2a_tui.coding.submodules import declared_submodules
+from a2a_tui.coding.tree import LINK, SUBMODULE, Change, Tree, joined, words_of
+
+_PLACEHOLDER = ".a2a-tui-placeholder"
+
+
+@dataclass
+class Snapshot:
+    tree: str = ""
+    files: set[str] = field(default_factory=set)
+    """Every path that git looked at. The rest of the disk is not in `tree`."""
+    submodules: list[str] = field(default_factory=list)
+    nested: list[str] = field(default_factory=list)
+    """Other repositories within this one, whose files were taken as plain files."""
+    unmerged: set[str] = field(default_factory=set)
+    unreadable: str = ""
+    """Git's words, if there were files that it could not add."""
+
+
+def take_snapshot(tree: Tree, base: str, *, save_index_as: Path | None = None) -> Snapshot:
+    """Record all files that are not ignored. The submodules of the commit `base` stay such."""
+    snapshot = Snapshot()
+    with tree.private_index() as env:
+        while nested := _list_files(tree, base, snapshot, env):
+            # Git looks into a folder that has a tracked file, though it holds a repository.
+            empty = tree.git("hash-object", "--stdin")
+            tree.set_entries((("100644", empty, f"{path}/{_PLACEHOLDER}") for path in nested), env)
+            snapshot.nested += nested
+        done = tree.run("add", "--all", "--sparse", "--ignore-errors", env=env, accept=(0, 1))
+        snapshot.unreadable = words_of(done) if done.returncode else ""
+        snapshot.tree = tree.write_tree(env)
+        if save_index_as and os.path.exists(index := env["GIT_INDEX_FILE"]):
+            shutil.copy2(index, save_index_as)
+    return snapshot
+
+
+def with_files(tree: Tree, files: str | None, paths: Collection[str]) -> str:
+    """Return the tree `files`, or an empty one, with these paths added from the disk."""
+    with tree.private_index(empty=files is None) as env:
+        if files:
+            tree.git("read-tree", "--reset", files, env=env)
+        adding = ("update-index", "--add", "--replace", "-z", "--stdin")
+        tree.git("-c", "core.safecrlf=false", *adding, stdin=joined(paths), env=env)
+        return tree.write_tree(env)
+
+
+def own_work(
+    tree: Tree, checkout: Path, entry: Entry, start: str, files: str
+) -> tuple[str, list[str]]:
+    """Return the tree `files` with only the task's changes to `start`, and the links left out.
+
+    The rest is what set-up made, what was copied in, and links that lead away from the worktree.
+    """
+    changes = tree.changes(start, files)
+    links = [change.path for change in changes if _leads_away(tree.root, checkout, change)]
+    others = {*entry.included, *links}
+    others |= {change.path for change in changes if entry.is_by_product(change)}
+    others |= set(within(links, (change.path for change in changes)))
+    if others.isdisjoint(change.path for change in changes):
+        return files, []
+    return tree.grafted(files, start, others), [p for p in links if p not in entry.by_product_ids]
+
+
+def within(folders: Iterable[str], paths: Iterable[str]) -> list[str]:
+    prefixes = tuple(f"{folder.rstrip('/')}/" for folder in folders)
+    return [path for path in paths if path.startswith(prefixes)] if prefixes else []
+
+
+def _leads_away(root: Path, checkout: Path, change: Change) -> bool:
+    """Whether it is a link that, once merged, could take the place of what it points to."""
+    if change.mode != LINK or change.old_mode == LINK:
+        return False
+    target = Path(os.path.realpath(root / change.path))
+    is_outside = not target.is_relative_to(root.resolve())
+    return is_outside and (target.is_relative_to(checkout.resolve()) or os.path.isdir(target))
+
+
+def _list_files(tree: Tree, base: str, snapshot: Snapshot, env: Mapping[str, str]) -> list[str]:
+    """Fill in the snapshot's lists, and return the nested repositories that hide files."""
+    hidden, repositories, gitlinks = [], [], set()
+    listing = ("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
+    for row in tree.paths(*listing, env=env):
+        tag, path = row[0], row[2:]
+        if tag != "?":
+            facts, _, path = path.partition("\t")
+            if facts.startswith(SUBMODULE):
+                gitlinks.add(path)
+            if not facts.endswith(" 0"):
+                snapshot.unmerged.add(path)
+            elif tag == "h" or (tag in "Ss" and os.path.lexists(f"{tree.root}/{path}")):
+                hidden.append(path)
+        if tag == "?" and path.endswith("/"):
+            repositories.append(path[:-1])
+        else:
+            snapshot.files.add(path)
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+        tree.git("update-index", flag, "-z", "--stdin", stdin=joined(hidden), env=env)
+    found = sorted({*repositories, *gitlinks} - set(snapshot.nested))
+    real = set(declared_submodules(tree)) if found else set()
+    if gitlinks - real:
+        rows = tree.paths("ls-tree", "-r", "-d", "-z", base)
+        real |= {row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)}
+    snapshot.submodules = [path for path in found if path in real]
+    return [path for path in found if path not in real]

@@ -1,0 +1,65 @@
+"""Try a merge with the user's git, touching none of their files, index or refs."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from a2a_tui.coding.tree import GitFailed, Tree, words_of
+from a2a_tui.git.version import git_version, is_new_enough
+
+_HAS_MERGE_TREE = "2.38"
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str
+    """What it holds for a file in conflict means nothing."""
+    conflicts: tuple[str, ...]
+
+
+def merge_commits(repository: Tree, ours: str, theirs: str) -> Merged:
+    """Merge two commits that have history in common."""
+    if not _has_merge_tree():
+        return _merge_in_temporary_folder(repository, ours, theirs)
+    options = ("--write-tree", "-z", "--name-only", "--no-messages")
+    done = repository.run("merge-tree", *options, ours, theirs, accept=(0, 1))
+    tree, *paths = os.fsdecode(done.stdout).rstrip("\0").split("\0")
+    if not tree:
+        raise GitFailed(words_of(done))
+    return _merged(tree, paths, is_clean=done.returncode == 0)
+
+
+def merge_trees(repository: Tree, ancestor: str, ours: str, theirs: str) -> Merged:
+    """Merge the files of two trees or commits, as if both were made from `ancestor`."""
+
+    def commit(files: str, *parents: str) -> str:
+        return repository.commit(f"{files}^{{tree}}", parents, "Trial merge", "a2a-tui")
+
+    root = commit(ancestor)
+    return merge_commits(repository, commit(ours, root), commit(theirs, root))
+
+
+@cache
+def _has_merge_tree() -> bool:
+    return is_new_enough(git_version(Path("/")), _HAS_MERGE_TREE)
+
+
+def _merge_in_temporary_folder(repository: Tree, ours: str, theirs: str) -> Merged:
+    forks = repository.git("merge-base", "--all", ours, theirs).split()
+    with repository.private_index(empty=True) as env, tempfile.TemporaryDirectory() as folder:
+        env |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": folder}
+        repository.git("read-tree", ours, env=env)
+        merging = ("-c", "core.sparseCheckout=false", "merge-recursive", *forks, "--", ours, theirs)
+        done = repository.run(*merging, env=env, accept=(0, 1))
+        rows = repository.paths("ls-files", "-z", "--unmerged", env=env)
+        entries = [(*row.split(" ", 2)[:2], row.partition("\t")[2]) for row in rows]
+        repository.set_entries(((mode, id, path) for mode, id, path in entries), env)
+        paths = [path for *_, path in entries]
+        return _merged(repository.write_tree(env), paths, is_clean=done.returncode == 0)
+
+
+def _merged(tree: str, paths: list[str], *, is_clean: bool) -> Merged:
+    # Git names no file for a folder that was renamed in two ways.
+    return Merged(tree, () if is_clean else tuple(sorted(set(paths))) or ("a renamed folder",))
