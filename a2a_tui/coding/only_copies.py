@@ -15,9 +15,9 @@ from a2a_tui.coding.ignored_files import Ignored, build_folder, find_ignored
 from a2a_tui.coding.ledger import Entry
 from a2a_tui.coding.snapshot import own_work, take_snapshot, with_files
 from a2a_tui.coding.submodules import submodules_with_work
-from a2a_tui.coding.tree import ABSENT, LINK, SUBMODULE, GitFailed, Tree
+from a2a_tui.coding.tree import ABSENT, LINK, SUBMODULE, GitFailed, Tree, linked_directory
 from a2a_tui.coding.unfinished_merges import merge_heads
-from a2a_tui.coding.worktree_link import attached_worktree, linked_directory, registration
+from a2a_tui.coding.worktree_link import attached_worktree, registration
 from a2a_tui.errors import StateChanged
 from a2a_tui.protocol.names import digest
 from a2a_tui.system.files import remove_tree
@@ -72,7 +72,7 @@ def take_inventory(repository: Tree, entry: Entry) -> Inventory | None:
     if (tree := reclaimed_worktree(repository, entry)) is None:
         return None
     head = tree.commit_of("HEAD") or entry.commit or entry.base
-    snapshot = take_snapshot(tree, entry.base)
+    snapshot = take_snapshot(tree, entry.base, is_likely_clean=bool(entry.commit))
     work, links = own_work(tree, repository.root, entry, head, snapshot.tree)
     edits = tree.changed(head, work)
     found = find_ignored(tree, snapshot)
@@ -99,7 +99,7 @@ def take_inventory(repository: Tree, entry: Entry) -> Inventory | None:
             f"{tree.root} has {size_in_words(total)} of files that git ignores, too much to "
             f"keep. Move or delete them: {listed(sorted(files, key=lambda p: -files[p]))}"
         )
-    staged = _staged_only(tree, head, snapshot.tree)
+    staged = None if snapshot.is_all_staged else _staged_only(tree, head, snapshot.tree)
     return Inventory(
         tree, head, work, edits, staged, sorted(files), dropped, found.repositories, problem
     )

@@ -24,19 +24,25 @@ class Snapshot:
     unmerged: set[str] = field(default_factory=set)
     unreadable: str = ""
     """Git's words, if there were files that it could not add."""
+    is_all_staged: bool = False
+    """Whether the index is known to hold just what is on the disk."""
 
 
-def take_snapshot(tree: Tree, base: str, *, save_index_as: Path | None = None) -> Snapshot:
+def take_snapshot(
+    tree: Tree, base: str, *, save_index_as: Path | None = None, is_likely_clean: bool = False
+) -> Snapshot:
     """Record all files that are not ignored. The submodules of the commit `base` stay such."""
-    snapshot = Snapshot()
+    snapshot = Snapshot(is_all_staged=is_likely_clean)
     with tree.private_index() as env:
         while nested := _list_files(tree, base, snapshot, env):
+            snapshot.is_all_staged = False
             # Git looks into a folder that has a tracked file, though it holds a repository.
             empty = tree.git("hash-object", "--stdin")
             tree.set_entries((("100644", empty, f"{path}/{_PLACEHOLDER}") for path in nested), env)
             snapshot.nested += nested
-        done = tree.run("add", "--all", "--sparse", "--ignore-errors", env=env, accept=(0, 1))
-        snapshot.unreadable = words_of(done) if done.returncode else ""
+        if not snapshot.is_all_staged:
+            done = tree.run("add", "--all", "--sparse", "--ignore-errors", env=env, accept=(0, 1))
+            snapshot.unreadable = words_of(done) if done.returncode else ""
         snapshot.tree = tree.write_tree(env)
         if save_index_as and os.path.exists(index := env["GIT_INDEX_FILE"]):
             shutil.copy2(index, save_index_as)
@@ -87,9 +93,11 @@ def _leads_away(root: Path, checkout: Path, change: Change) -> bool:
 def _list_files(tree: Tree, base: str, snapshot: Snapshot, env: Mapping[str, str]) -> list[str]:
     """Fill in the snapshot's lists, and return the nested repositories that hide files."""
     hidden, repositories, gitlinks = [], [], set()
-    listing = ("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
+    listing = ["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]
+    listing += ["--modified"] if snapshot.is_all_staged else []
     for row in tree.paths(*listing, env=env):
         tag, path = row[0], row[2:]
+        snapshot.is_all_staged &= tag == "H"
         if tag != "?":
             facts, _, path = path.partition("\t")
             if facts.startswith(SUBMODULE):

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -81,9 +81,9 @@ class Tree:
         found = self.git("rev-parse", *wanted).split("\n")
         return [(self.root / line).resolve() for line in found]
 
-    @property
+    @cached_property
     def git_dir(self) -> Path:
-        return self._directories[0]
+        return linked_directory(self.root) or self._directories[0]
 
     @property
     def common_dir(self) -> Path:
@@ -162,6 +162,14 @@ class Tree:
             if not empty and (self.git_dir / "index").exists():
                 shutil.copy2(self.git_dir / "index", directory)
             yield {"GIT_INDEX_FILE": f"{directory}/index"}
+
+
+def linked_directory(root: Path) -> Path | None:
+    """Return the git directory that the file .git names."""
+    with suppress(OSError):
+        start, _, path = os.fsdecode((root / ".git").read_bytes()).partition(": ")
+        return (root / path.rstrip("\n")).resolve() if start == "gitdir" else None
+    return None
 
 
 def identity(name: str, role: str) -> dict[str, str]:

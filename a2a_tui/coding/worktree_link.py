@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from a2a_tui.coding.ledger import Entry
-from a2a_tui.coding.tree import Tree
+from a2a_tui.coding.tree import Tree, linked_directory
 
 
 def registration(repository: Tree, root: Path) -> Path | None:
@@ -18,14 +18,6 @@ def registration(repository: Tree, root: Path) -> Path | None:
         with suppress(OSError):
             if (note.parent / os.fsdecode(note.read_bytes()).rstrip("\n")).resolve() == link:
                 return note.parent
-    return None
-
-
-def linked_directory(root: Path) -> Path | None:
-    """Return the git directory that the file .git names."""
-    with suppress(OSError):
-        start, _, path = os.fsdecode((root / ".git").read_bytes()).partition(": ")
-        return (root / path.rstrip("\n")).resolve() if start == "gitdir" else None
     return None
 
 
