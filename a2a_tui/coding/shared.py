@@ -115,7 +115,8 @@ class SharedCheckout(Place):
         with tree.private_index() as env:
             staged = tree.commit(tree.write_tree(env), [entry.base], "Staged", entry.agent)
         about = f"The shared checkout before {entry.branch}"
-        before = tree.commit(self._users.tree, [entry.base, staged], about, entry.agent)
+        ignored = tree.commit(self._saved_files, [], "Ignored files", entry.agent)
+        before = tree.commit(self._users.tree, [entry.base, staged, ignored], about, entry.agent)
         self._before_ref = f"refs/a2a/kept/{entry.name}-before-{before[:12]}"
         note = {"branch": entry.branch, "home": self._home, "before": self._before_ref}
         tree.set_refs({self._before_ref: before})

@@ -130,7 +130,7 @@ class Tree:
         wanted = set(paths)
         changes = [change for change in self.changes(onto, source) if change.path in wanted]
         with self.private_index() as env:
-            self.git("read-tree", "--reset", onto, env=env)
+            self.git("read-tree", "--reset", "-i", onto, env=env)
             self.set_entries(((change.mode, change.id, change.path) for change in changes), env)
             return self.write_tree(env)
 

@@ -89,7 +89,7 @@ class Worktree(Place):
         if (staged := self.tree.git_dir / _NEXT_INDEX).exists():
             staged.replace(self.tree.git_dir / "index")
         if not self._is_all_committed:
-            self.tree.git("read-tree", "--reset", commit)
+            self.tree.git("read-tree", "--reset", "-i", commit)
 
     def _has_included_files(self, tip: str) -> bool:
         commits = self.tree.git("rev-list", f"{self.entry.base}..{tip}") + "\n"
