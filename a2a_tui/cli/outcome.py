@@ -27,6 +27,8 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
             body = text
         case {"result": {"summary": str(summary), **rest}} if summary and not in_full:
             body = "\n".join([summary, *_notes(rest), *_rows(rest)])
+            if task.check_failed:
+                last.append(f"Send the failure back to the agent: a2a-tui code fix {named}")
             last += [f"The whole result: a2a-tui show {named}"] if rest else []
         case {"result": result}:
             body = as_json(result)

@@ -86,7 +86,8 @@ def _independent(tree: Tree, parents: list[str]) -> list[str]:
 def _message(place: Place, check: CheckMessage, *, is_merge: bool) -> str:
     """Return the first wording that the commit-msg hook takes, else the plain one."""
     title = place.entry.title
-    conventional = one_line(f"chore: {title[:1].lower()}{title[1:]}".rstrip(". "), 72)
+    lowered = title[:1].lower() + title[1:] if title[1:2].islower() else title
+    conventional = one_line(f"chore: {lowered}".rstrip(". "), 72)
     subjects = (title, merge_subject(title) if is_merge else conventional)
     messages = [f"{subject}\n\nA2A-Task: {place.entry.task_id}\n" for subject in subjects]
     objections = []

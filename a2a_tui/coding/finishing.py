@@ -1,5 +1,6 @@
 """What a person does with a finished branch: merge it, discard it, or clear it away."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from a2a_tui.coding.trial_merge import merge_commits
 from a2a_tui.coding.unfinished_merges import under_way
 from a2a_tui.errors import StateChanged
 from a2a_tui.system.locks import is_held
-from a2a_tui.text import listed
+from a2a_tui.text import listed, short_id
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Cleaned:
     spared: str | None = None
     """Why the branch and its worktree stay, if they do."""
     notes: Sequence[str] = ()
-    """What becomes of the things that were only in its worktree."""
+    """What is only in its worktree, and what becomes of that."""
 
 
 def merge_target(repository: Tree, entry: Entry) -> tuple[str, str]:
@@ -107,7 +108,7 @@ def clear_away(repository: Tree, entry: Entry, *, dry_run: bool) -> Cleaned:
             inventory = take_inventory(repository, entry)
             tip = repository.commit_of(entry.branch_ref)
             if reason := _why_spare(repository, entry, inventory, tip):
-                return Cleaned(reason)
+                return Cleaned(reason, _ways_on(entry, inventory))
             if dry_run:
                 return Cleaned(notes=_preview(inventory) if inventory else ())
             _keep_tip(repository, entry, tip)
@@ -137,6 +138,14 @@ def _why_spare(
     if not all(_is_elsewhere(repository, entry, tip) for tip in tips if tip and tip != entry.base):
         return "its commits are neither merged nor pushed"
     return None
+
+
+def _ways_on(entry: Entry, inventory: Inventory | None) -> list[str]:
+    if not inventory or not inventory.edits or inventory.problem:
+        return []
+    discarding = f"`a2a-tui code discard {shlex.quote(short_id(entry.task_id))}`"
+    where = f"{listed(inventory.edits)}, in {inventory.tree.root}"
+    return [where, f"{discarding} removes it, and keeps those changes under a ref"]
 
 
 def _preview(inventory: Inventory) -> list[str]:

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from a2a_tui.coding.ledger import Entry
@@ -87,6 +88,15 @@ class Guard:
 
     def _config_bytes(self) -> bytes:
         return (self._tree.common_dir / "config").read_bytes()
+
+
+def repoint_hooks(repository: Tree, worktree: Path) -> None:
+    """Make hooks that a hook manager installed from `worktree` name the user's checkout instead."""
+    old, new = os.fsencode(f"{worktree}/"), os.fsencode(f"{repository.root}/")
+    for hook in (repository.common_dir / "hooks").glob("*"):
+        with suppress(OSError):
+            if not (hook.is_symlink() or hook.suffix == ".sample") and old in hook.read_bytes():
+                hook.write_bytes(hook.read_bytes().replace(old, new))
 
 
 def _write_program(path: Path, text: str) -> None:

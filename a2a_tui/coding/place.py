@@ -58,7 +58,8 @@ class Place(ABC):
         """Make this commit the task's."""
         self.tree.set_refs({self.entry.branch_ref: commit, self.entry.keep_ref: commit})
 
-    def close(self) -> None:  # noqa: B027 - optional
+    @abstractmethod
+    def close(self) -> None:
         """Give the place back, whatever became of the task, unless its branch changed."""
 
     def resumed_heads(self) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,9 @@ def message_hook(
     if not os.access(hook, os.X_OK):
         return message, None
     file.write_bytes(os.fsencode(message))
-    output = _Tail(log)
+    output, subject = _Tail(log), message.partition("\n")[0]
+    with suppress(OSError):
+        log.write(os.fsencode(f"a2a-tui: asking the commit-msg hook about “{subject}”\n"))
     try:
         run(_logging([str(hook), str(file)], like), output)
     except TaskFailed as failure:

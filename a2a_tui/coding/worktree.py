@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 
 from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.coding.guard import repoint_hooks
 from a2a_tui.coding.ignored_files import find_ignored
 from a2a_tui.coding.only_copies import only_here, reclaimed_worktree
 from a2a_tui.coding.outcome import left_out_warnings
@@ -90,6 +91,9 @@ class Worktree(Place):
             staged.replace(self.tree.git_dir / "index")
         if not self._is_all_committed:
             self.tree.git("read-tree", "--reset", "-i", commit)
+
+    def close(self) -> None:
+        repoint_hooks(self.repository, self.tree.root)
 
     def _has_included_files(self, tip: str) -> bool:
         commits = self.tree.git("rev-list", f"{self.entry.base}..{tip}") + "\n"

@@ -4,6 +4,7 @@ import pytest
 
 from a2a_tui.errors import InputError
 from a2a_tui.operations import code
+from tests.support.world import shell
 
 
 @pytest.mark.parametrize("setting", ["setup", "check"])
@@ -46,3 +47,10 @@ def test_a_check_that_is_not_installed_is_a_warning(project):
     add = ("agent", "add", "coder", "--command", "true", "--repo", project.root, "--check")
     assert "no-lint is not on the PATH" in project.dev.cli(*add, "no-lint {files}").stderr
     assert "warning" not in project.dev.cli(*add, "scripts/lint {files}").stderr
+
+
+def test_a_hook_that_set_up_installs_names_the_checkout_afterwards(project):
+    install = 'echo "$PWD/bin/lint" > "$(git rev-parse --git-common-dir)/hooks/pre-push"'
+    project.add_agent(setup=shell(install))
+    project.run("true")
+    assert (project.root / ".git/hooks/pre-push").read_text() == f"{project.root}/bin/lint\n"
