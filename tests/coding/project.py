@@ -1,7 +1,11 @@
 """A developer's code repository, with coding agents that are shell scripts."""
 
+import os
 import sys
 
+import pytest
+
+from a2a_tui.operations import code
 from tests.support.world import Plain, git, shell
 
 # The agent does what the request says, so that each test can give its own script.
@@ -11,6 +15,14 @@ OBEYS = (
 )
 GIT = "git -c user.name=agent -c user.email=agent@example.invalid"
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
+
+in_both_places = pytest.mark.parametrize("shared", [False, True], ids=["worktree", "shared"])
+
+
+def warnings_of(result):
+    """The warnings of a task that must have completed, as one text."""
+    assert "changed_files" in result, result
+    return "\n".join(result.get("warnings", []))
 
 
 class Project(Plain):
@@ -54,3 +66,42 @@ class Project(Plain):
             "diff --cached",
         )
         return [self.git(*command.split()) for command in commands]
+
+    def files(self):
+        """Each file and link in the checkout, whether or not git sees it."""
+        found = {}
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (self.root / folder / name for name in (*folders, *names)):
+                if path.is_symlink() or path.is_file():
+                    content = os.readlink(path) if path.is_symlink() else path.read_bytes()
+                    found[str(path.relative_to(self.root))] = content
+        return found
+
+    def read(self, path):
+        return (self.root / path).read_text()
+
+    def commit_file(self, path, content):
+        self.write(path, content)
+        self.git("add", "--", path)
+        self.git("commit", "-m", f"Write {path}", "--", path)
+
+    def worktree(self, task_id="t"):
+        return next(b.worktree for b in code.branches(self.dev.bus) if b.task_id == task_id)
+
+    def hook(self, name, script, folder=".git/hooks"):
+        self.write(f"{folder}/{name}", f"#!/bin/sh\n{script}\n")
+        (self.root / folder / name).chmod(0o755)
+
+    def add_submodule(self, path="lib"):
+        """Returns the repository that it comes from."""
+        library = Project(self.root.parent / f"library-{path.replace('/', '-')}", self.dev)
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.root), path)
+        self.commit(f"Add {path}")
+        return library
+
+    def refs_holding(self, text):
+        """The refs in whose history some file has this text."""
+        refs = self.git("for-each-ref", "--format=%(refname)").split()
+        search = ("log", "-m", "--format=%H", "-S", text)
+        return [ref for ref in refs if self.git(*search, ref)]
