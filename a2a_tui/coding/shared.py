@@ -246,7 +246,13 @@ class SharedCheckout(Place):
 
 def _switch(tree: Tree, *target: str) -> None:
     options = ("--no-guess", "--no-overwrite-ignore", "--no-recurse-submodules")
-    tree.git("switch", "--quiet", *options, *target)
+    try:
+        tree.git("switch", "--quiet", *options, *target)
+    except GitFailed:
+        # Git also fails when it has switched, if the post-checkout hook does.
+        is_there = tree.commit_of("HEAD") == tree.commit_of(target[-1])
+        if not (is_there and (tree.branch() or "--detach") in target):
+            raise
 
 
 def _is_same(before: os.stat_result | None, now: os.stat_result) -> bool:
