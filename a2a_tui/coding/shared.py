@@ -75,12 +75,12 @@ class SharedCheckout(Place):
         found = find_ignored(tree, snapshot)
         known = {*self._ignored.files, *self._users.files}
         new = [p for p, now in found.files.items() if not _is_same(self._set_up.get(p), now)]
-        busy = set(submodules_with_work(tree, None, snapshot.submodules))
+        busy = _work_in_submodules(tree, snapshot)
         self.warnings += left_out_warnings(
             tree.root,
             ignored=sorted(set(new) - known),
             links=links,
-            submodules=sorted(busy - self._busy_submodules),
+            submodules=sorted(path for path, *_ in busy - self._busy_submodules),
             unreadable=snapshot.unreadable if snapshot.unreadable != self._users.unreadable else "",
         )
         return work
@@ -108,7 +108,7 @@ class SharedCheckout(Place):
         self._users = take_snapshot(tree, entry.base)
         self._ignored = find_ignored(tree, self._users)
         self._set_up = self._ignored.files
-        self._busy_submodules = set(submodules_with_work(tree, None, self._users.submodules))
+        self._busy_submodules = _work_in_submodules(tree, self._users)
         sizes = {path: status.st_size for path, status in self._ignored.files.items()}
         self._saved = {path for path in small_files(sizes) if os.access(tree.root / path, os.R_OK)}
         self._saved_files = with_files(tree, None, self._saved)
@@ -253,6 +253,12 @@ def _switch(tree: Tree, *target: str) -> None:
         is_there = tree.commit_of("HEAD") == tree.commit_of(target[-1])
         if not (is_there and (tree.branch() or "--detach") in target):
             raise
+
+
+def _work_in_submodules(tree: Tree, snapshot: Snapshot) -> set[tuple[str, str | None, str]]:
+    """Return the path, commit and files of each that has work, to tell the agent's from before."""
+    busy = {p: Tree(tree.root / p) for p in submodules_with_work(tree, None, snapshot.submodules)}
+    return {(p, own.commit_of("HEAD"), take_snapshot(own, "HEAD").tree) for p, own in busy.items()}
 
 
 def _is_same(before: os.stat_result | None, now: os.stat_result) -> bool:
