@@ -16,7 +16,7 @@ from a2a_tui.coding.snapshot import Snapshot, own_work, take_snapshot, with_file
 from a2a_tui.coding.submodules import submodules_with_work
 from a2a_tui.coding.tree import GitFailed, Tree, joined
 from a2a_tui.coding.trial_merge import merge_trees
-from a2a_tui.coding.unfinished_merges import forget_under_way, merge_heads, under_way
+from a2a_tui.coding.unfinished_merges import forget_under_way, is_rebasing, merge_heads, under_way
 from a2a_tui.local.notes import read_note, write_note
 from a2a_tui.system.files import remove_tree
 from a2a_tui.text import listed
@@ -35,6 +35,9 @@ def uses_git_crypt(repository: Tree) -> bool:
 
 class SharedCheckout(Place):
     """Hold `checkout_lock` from `open` to `close`."""
+
+    _stopped_rebase: str | None = None
+    """How the agent ended, if that was in the middle of a rebase."""
 
     def open(self) -> None:
         tree = self.tree = self.repository
@@ -67,9 +70,15 @@ class SharedCheckout(Place):
             time.sleep(0.05)
         for lock in (*locks, self.tree.common_dir / f"{self.entry.branch_ref}.lock"):
             lock.unlink(missing_ok=True)
+        if is_rebasing(self.tree, self.entry.branch_ref):  # It must not become the user's to end.
+            self._stopped_rebase = self._ending(None)
+            forget_under_way(self.tree)
+            self.tree.git("symbolic-ref", "HEAD", self.entry.branch_ref)
 
     def collect(self, tip: str) -> Work:
         """Return the work for one commit, as the agent's own may hold the user's files."""
+        if self._stopped_rebase:
+            raise TaskFailed(f"the agent {self._stopped_rebase}. Nothing was committed")
         work, links = self._separate(tip)
         tree, snapshot = self.tree, work.snapshot
         found = find_ignored(tree, snapshot)
@@ -135,7 +144,9 @@ class SharedCheckout(Place):
     def _separate(self, tip: str) -> tuple[Work, list[str]]:
         tree, entry = self.tree, self.entry
         snapshot = take_snapshot(tree, entry.base)
-        files, links = own_work(tree, tree.root, entry, self._start, self._files(snapshot))
+        # Half a rebase lacks some of its commits. Its branch has them all.
+        left = tip if self._stopped_rebase else self._files(snapshot)
+        files, links = own_work(tree, tree.root, entry, self._start, left)
         merged = merge_trees(tree, self._start, entry.start, files)
         if merged.conflicts:
             paths = listed(merged.conflicts)

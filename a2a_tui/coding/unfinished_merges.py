@@ -28,6 +28,12 @@ def under_way(tree: Tree) -> str | None:
     return None
 
 
+def is_rebasing(tree: Tree, ref: str) -> bool:
+    """Whether a rebase of this branch has stopped half-way."""
+    names = (tree.git_dir / folder / "head-name" for folder in ("rebase-merge", "rebase-apply"))
+    return any(name.exists() and os.fsdecode(name.read_bytes()).strip() == ref for name in names)
+
+
 def merge_heads(tree: Tree) -> list[str]:
     """Return the commits that an uncommitted merge is taking in."""
     with suppress(FileNotFoundError):
