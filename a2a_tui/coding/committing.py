@@ -11,6 +11,7 @@ from a2a_tui.coding.unfinished_merges import (
     conflict_markers,
     forget_under_way,
     has_commits_to_go,
+    merge_heads,
     under_way,
     untouched_conflicts,
 )
@@ -28,6 +29,8 @@ def commit_work(place: Place, work: Work, check_message: CheckMessage) -> str:
     tree = place.tree
     _refuse_open_conflicts(place, work)
     commit, *merged = _independent(tree, list(work.parents))
+    if commit != work.parents[0] and merge_heads(tree):  # A merge has both, as git would give it.
+        commit, merged = work.parents[0], [commit, *merged]
     if merged or tree.changed(commit, work.tree):
         message = _message(place, check_message, is_merge=bool(merged))
         commit = _write_commit(place, work.tree, [commit, *merged], message)
