@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.coding.bases import newer_base
 from a2a_tui.coding.ledger import Entry, Ledger
 from a2a_tui.coding.snapshot import Snapshot
 from a2a_tui.coding.tree import Tree
@@ -82,9 +83,14 @@ class Place(ABC):
                 raise BranchChanged(f"it began on {entry.branch} and {self._ending(found)}", tree)
             head = [tree.commit_of(entry.keep_ref) or entry.base]
             tree.set_refs({entry.branch_ref: head[0]})
-        if not tree.reaches(head[0], entry.base):
+        if not (tree.reaches(head[0], entry.base) or self._is_rebased(head[0])):
             raise BranchChanged(f"{entry.branch} no longer starts from {entry.base[:12]}", tree)
         return head[0]
+
+    def _is_rebased(self, tip: str) -> bool:
+        """Whether an iteration has moved its whole line onto a newer commit of the base branch."""
+        tree, entry = self.tree, self.entry
+        return tree.reaches(tip, entry.first_base) and bool(newer_base(tree, entry, [tip]))
 
     def _ending(self, branch: str | None) -> str:
         if branch or not (command := under_way(self.tree)):
