@@ -1,6 +1,8 @@
 """Look on the disk for what a snapshot does not hold, and tell it from caches."""
 
 import os
+import stat
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,6 +33,36 @@ def find_ignored(tree: Tree, snapshot: Snapshot) -> Ignored:
     found = Ignored()
     _search(tree, snapshot, "", found)
     return found
+
+
+def unlock_files(root: Path, since: float = 0) -> None:
+    """Give the owner access to what has lost it `since` then, so that it can be kept or removed."""
+    with suppress(OSError):
+        for item in list(os.scandir(root)):
+            if item.name == ".git" or item.is_symlink():
+                continue
+            with suppress(OSError):  # Another owner's file stays as it is.
+                status, needed = item.stat(), stat.S_IRWXU if item.is_dir() else stat.S_IRUSR
+                if needed & ~status.st_mode and status.st_ctime >= since:
+                    os.chmod(item, status.st_mode | needed)
+            if item.is_dir() and not _is_cache(item):
+                unlock_files(Path(item.path), since)
+
+
+def survey(
+    tree: Tree, base: str, *, save_index_as: Path | None = None, is_likely_clean: bool = False
+) -> tuple[Snapshot, Ignored]:
+    """Return a worktree's snapshot and all that it lacks, unlocking files if need be."""
+    for is_unlocked in (False, True):
+        snapshot = take_snapshot(
+            tree, base, save_index_as=save_index_as, is_likely_clean=is_likely_clean
+        )
+        found = find_ignored(tree, snapshot)
+        is_locked = any(not status.st_mode & stat.S_IRUSR for status in found.files.values())
+        if is_unlocked or not (is_locked or snapshot.unreadable or found.unreadable):
+            break
+        unlock_files(tree.root)
+    return snapshot, found
 
 
 def build_folder(path: str) -> str | None:

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from a2a_tui.coding.ignored_files import Ignored, build_folder, find_ignored
+from a2a_tui.coding.ignored_files import Ignored, build_folder, survey
 from a2a_tui.coding.ledger import Entry
-from a2a_tui.coding.snapshot import own_work, take_snapshot, with_files
+from a2a_tui.coding.snapshot import own_work, with_files
 from a2a_tui.coding.submodules import submodules_with_work
 from a2a_tui.coding.tree import ABSENT, LINK, SUBMODULE, GitFailed, Tree, linked_directory
 from a2a_tui.coding.unfinished_merges import merge_heads
@@ -72,10 +72,9 @@ def take_inventory(repository: Tree, entry: Entry) -> Inventory | None:
     if (tree := reclaimed_worktree(repository, entry)) is None:
         return None
     head = tree.commit_of("HEAD") or entry.commit or entry.base
-    snapshot = take_snapshot(tree, entry.base, is_likely_clean=bool(entry.commit))
+    snapshot, found = survey(tree, entry.base, is_likely_clean=bool(entry.commit))
     work, links = own_work(tree, repository.root, entry, head, snapshot.tree)
     edits = tree.changed(head, work)
-    found = find_ignored(tree, snapshot)
     files = only_here(repository, tree, entry, found)
     # Release 0.1.0 did not record what set-up wrote in its files, so an edit cannot be told.
     for path in (*links, *entry.included, *(set(entry.by_products) - set(entry.by_product_ids))):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.coding.bases import newer_base
-from a2a_tui.coding.ignored_files import build_folder, find_ignored
+from a2a_tui.coding.ignored_files import build_folder, find_ignored, unlock_files
 from a2a_tui.coding.only_copies import WouldLose, in_the_way, keep_history, small_files
 from a2a_tui.coding.outcome import left_out_warnings
 from a2a_tui.coding.place import BranchChanged, Place, Work
@@ -70,6 +70,7 @@ class SharedCheckout(Place):
             time.sleep(0.05)
         for lock in (*locks, self.tree.common_dir / f"{self.entry.branch_ref}.lock"):
             lock.unlink(missing_ok=True)
+        unlock_files(self.tree.root, since=self.entry.started)
         if is_rebasing(self.tree, self.entry.branch_ref):  # It must not become the user's to end.
             self._stopped_rebase = self._ending(None)
             forget_under_way(self.tree)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.coding.guard import repoint_hooks
-from a2a_tui.coding.ignored_files import find_ignored
+from a2a_tui.coding.ignored_files import survey
 from a2a_tui.coding.only_copies import only_here, reclaimed_worktree
 from a2a_tui.coding.outcome import left_out_warnings
 from a2a_tui.coding.place import Place, Work
@@ -63,7 +63,7 @@ class Worktree(Place):
 
     def collect(self, tip: str) -> Work:
         tree, entry, repository = self.tree, self.entry, self.repository
-        snapshot = take_snapshot(tree, entry.base, save_index_as=tree.git_dir / _NEXT_INDEX)
+        snapshot, found = survey(tree, entry.base, save_index_as=tree.git_dir / _NEXT_INDEX)
         made, links = own_work(tree, repository.root, entry, entry.start, snapshot.tree)
         entry.add_by_products(
             c for c in tree.changes(entry.start, snapshot.tree) if c.path in links
@@ -74,7 +74,6 @@ class Worktree(Place):
         if tip != entry.base and entry.included and self._has_included_files(tip):
             tree.keep(tip, entry.name)
             tip = entry.base
-        found = find_ignored(tree, snapshot)
         self.warnings += left_out_warnings(
             tree.root,
             ignored=sorted(only_here(repository, tree, entry, found)),
