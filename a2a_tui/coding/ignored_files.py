@@ -45,7 +45,7 @@ def unlock_files(root: Path, since: float = 0) -> None:
                 status, needed = item.stat(), stat.S_IRWXU if item.is_dir() else stat.S_IRUSR
                 if needed & ~status.st_mode and status.st_ctime >= since:
                     os.chmod(item, status.st_mode | needed)
-            if item.is_dir() and not _is_cache(item):
+            if item.is_dir() and not is_cache(item.path):
                 unlock_files(Path(item.path), since)
 
 
@@ -105,6 +105,6 @@ def _search(tree: Tree, snapshot: Snapshot, prefix: str, found: Ignored) -> None
                 found.files[prefix + path] = item.stat(follow_symlinks=False)
 
 
-def _is_cache(folder: os.DirEntry[str]) -> bool:
-    marks = (f"{folder.path}/{name}" for name in _CACHE_MARKS)
-    return folder.name in _CACHE_FOLDERS or any(map(os.path.exists, marks))
+def is_cache(folder: str) -> bool:
+    marks = (f"{folder}/{name}" for name in _CACHE_MARKS)
+    return os.path.basename(folder) in _CACHE_FOLDERS or any(map(os.path.exists, marks))

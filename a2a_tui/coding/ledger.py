@@ -16,7 +16,15 @@ from a2a_tui.protocol.names import digest
 from a2a_tui.system.locks import is_held, locked
 
 BRANCHES = "a2a/"
-_DETAILS = ("by_product_ids", "set_up_at", "resumed", "unfinished", "merged_in", "warnings")
+_DETAILS = (
+    "by_product_ids",
+    "set_up_folders",
+    "set_up_at",
+    "resumed",
+    "unfinished",
+    "merged_in",
+    "warnings",
+)
 """Stored in a file of their own, as release 0.1.0 cannot read an entry with more keys."""
 
 
@@ -45,6 +53,8 @@ class Entry:
     format: int = 1
     by_product_ids: dict[str, str] = field(default_factory=dict)
     """What each by-product held, so that a later edit is told from it."""
+    set_up_folders: list[str] = field(default_factory=list)
+    """Caches, such as a virtual environment, that set-up made and git does not ignore."""
     set_up_at: float = 0
     """When set-up ended, by the disk's clock."""
     resumed: str | None = None
@@ -79,6 +89,8 @@ class Entry:
         self.by_products = list(self.by_product_ids)
 
     def is_by_product(self, change: Change) -> bool:
+        if change.path.startswith(tuple(self.set_up_folders)):
+            return True
         if self.by_product_ids:
             return self.by_product_ids.get(change.path) == change.id
         return change.path in self.by_products

@@ -47,8 +47,14 @@ class Worktree(Place):
             self._note_time()
 
     def note_set_up(self) -> None:
-        made = self.tree.changes(self.entry.start, take_snapshot(self.tree, self.entry.base).tree)
-        self.entry.add_by_products(made)
+        tree, entry = self.tree, self.entry
+        files = take_snapshot(tree, entry.base).tree
+        for path in tree.changed(entry.start, files, "-t", "--diff-filter=A"):
+            is_new = not path.startswith(tuple(entry.set_up_folders))
+            if is_new and is_cache(f"{tree.root}/{path}") and not (tree.root / path).is_symlink():
+                entry.set_up_folders.append(f"{path}/")
+        made = [c for c in tree.changes(entry.start, files) if not entry.is_by_product(c)]
+        entry.add_by_products(made)
         self._note_time()
 
     def recover(self) -> None:

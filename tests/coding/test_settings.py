@@ -54,3 +54,33 @@ def test_a_hook_that_set_up_installs_names_the_checkout_afterwards(project):
     project.add_agent(setup=shell(install))
     project.run("true")
     assert (project.root / ".git/hooks/pre-push").read_text() == f"{project.root}/bin/lint\n"
+
+
+def test_an_unignored_environment_of_set_up_stays_out_whole(project):
+    project.add_agent(setup=shell("mkdir .venv; echo 1 > .venv/pyvenv.cfg; echo 1 > .venv/tool"))
+    result = project.run("echo 2 > .venv/tool; echo 1 > .venv/new; echo 1 > x")
+    assert result["changed_files"] == ["x"]
+
+
+def test_a_backup_that_a_killed_hook_left_is_taken_out_of_the_stash(project):
+    project.write("b.txt", "mine\n")
+    project.git("stash")
+    before = project.git("stash", "list")
+    backup = 'git stash store -m backup "$(git stash create)"; git checkout -q a.txt; exit 1'
+    project.write(".git/hooks/pre-commit", f"#!/bin/sh\n{backup}\n")
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    project.add_agent()
+    project.run("echo hidden > a.txt; git commit --allow-empty -m x")
+    assert project.git("stash", "list") == before
+    ref = project.dev.cli("logs", "t").stdout.split()[-1].rstrip(".")
+    assert project.git("show", f"{ref}:a.txt") == "hidden"
+
+
+def test_a_failed_task_is_cleaned_once_an_iteration_has_its_edits(project):
+    project.add_agent()
+    project.run("echo half > x; false")
+    assert "kept a2a/t" in project.dev.cli("code", "clean").stdout
+    child = project.dev.cli("iterate", "t", "echo rest >> x").stdout.strip()
+    assert project.dev.drain()
+    project.dev.cli("code", "merge", child)
+    assert "removed a2a/t" in project.dev.cli("code", "clean").stdout
