@@ -34,7 +34,9 @@ class Cleaned:
 def merge_target(repository: Tree, entry: Entry) -> tuple[str, str]:
     """Return the branch that is checked out and the commit to merge, if that would go cleanly."""
     if Ledger(repository).is_live(entry) or is_held(checkout_lock(repository)):
-        raise StateChanged("a task is still at work there")
+        raise StateChanged(
+            f"a task is still at work in {repository.root}; wait for it, or cancel it"
+        )
     tip, target = repository.commit_of(entry.branch_ref) or entry.commit, repository.branch()
     if tip is None or tip == entry.first_base:
         raise StateChanged(f"{entry.branch} has no commit to merge")
@@ -53,7 +55,10 @@ def merge_target(repository: Tree, entry: Entry) -> tuple[str, str]:
     merged = merge_commits(repository, head, tip)
     if merged.conflicts:
         where = listed(merged.conflicts)
-        raise StateChanged(f"{entry.branch} conflicts with {target} in {where}; nothing was done")
+        raise StateChanged(
+            f"{entry.branch} conflicts with {target} in {where}; nothing was done. Settle it "
+            f"with `git merge {entry.branch}`, or iterate and ask the agent to merge {target}"
+        )
     try:
         refuse_to_overwrite(repository, head, merged.tree, needs_clean_index=fork != head)
     except StateChanged as refusal:
@@ -126,7 +131,8 @@ def _why_spare(
 ) -> str | None:
     tips = {tip or entry.commit}
     if inventory:
-        if inventory.edits or inventory.staged:
+        is_edited = inventory.edits or inventory.staged
+        if is_edited and not _is_carried_on(repository, entry, inventory):
             return "its worktree has uncommitted changes"
         if not set(entry.included).isdisjoint(inventory.ignored):
             return "a file copied into its worktree differs from the original"
@@ -138,6 +144,15 @@ def _why_spare(
     if not all(_is_elsewhere(repository, entry, tip) for tip in tips if tip and tip != entry.base):
         return "its commits are neither merged nor pushed"
     return None
+
+
+def _is_carried_on(repository: Tree, entry: Entry, inventory: Inventory) -> bool:
+    """Whether an iteration has taken over these very edits."""
+    later = (e.resumed for e in Ledger(repository).entries() if e.resumed and e.commit)
+    return bool(entry.unfinished) and any(
+        resumed == entry.unfinished and not repository.changed(resumed, inventory.work)
+        for resumed in later
+    )
 
 
 def _ways_on(entry: Entry, inventory: Inventory | None) -> list[str]:

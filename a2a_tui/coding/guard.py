@@ -57,7 +57,15 @@ class Guard:
 
     def notes(self) -> Iterator[str]:
         """Yield a warning for each harm that no hook can prevent."""
-        for commit in sorted(self._stash - self._stash_entries()):
+        stash = self._stash_entries()
+        for place, commit in reversed(list(enumerate(stash))):
+            # A hook that was killed, such as lint-staged, leaves its backup on top of the user's.
+            if commit not in self._stash and self._was_stashed_here(commit):
+                ref = self._tree.keep(commit, self._entry.name)
+                if self._tree.commit_of(name := f"stash@{{{place}}}") == commit:
+                    self._tree.git("stash", "drop", "--quiet", name)
+                yield f"A hook left some of the agent's edits in the stash. They are now in {ref}."
+        for commit in sorted(set(self._stash) - set(stash)):
             ref = self._tree.keep(commit, "stash")
             yield f"A stash entry was taken while this task ran. It is kept as {ref}."
         if self._config_bytes() != self._config:
@@ -80,11 +88,15 @@ class Guard:
         )
         _write_program(hooks / _HOOK, script)
 
-    def _stash_entries(self) -> set[str]:
+    def _was_stashed_here(self, commit: str) -> bool:
+        subject = self._tree.git("log", "-1", "--no-show-signature", "--format=%s", commit)
+        return subject.startswith((f"WIP on {self._entry.branch}:", f"On {self._entry.branch}:"))
+
+    def _stash_entries(self) -> list[str]:
         tree = self._tree
         may_have_some = tree.uses_reftable or (tree.common_dir / "logs/refs/stash").exists()
         listing = may_have_some and tree.ask("rev-list", "--walk-reflogs", "refs/stash", "--")
-        return set(listing.split()) if listing else set()
+        return listing.split() if listing else []
 
     def _config_bytes(self) -> bytes:
         return (self._tree.common_dir / "config").read_bytes()

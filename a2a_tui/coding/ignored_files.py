@@ -93,7 +93,7 @@ def _search(tree: Tree, snapshot: Snapshot, prefix: str, found: Ignored) -> None
                 if path in submodules and os.path.exists(f"{item.path}/.git"):
                     inner = Tree(Path(item.path))
                     _search(inner, take_snapshot(inner, "HEAD"), f"{prefix}{path}/", found)
-                elif path not in tracked_folders and _is_cache(item):
+                elif path not in tracked_folders and is_cache(item.path):
                     found.caches.append(f"{prefix}{path}/")
                 else:
                     folders.append(f"{path}/")

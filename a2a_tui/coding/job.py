@@ -28,7 +28,7 @@ from a2a_tui.coding.outcome import described, patches, subject
 from a2a_tui.coding.place import BranchChanged, Place
 from a2a_tui.coding.shared import SharedCheckout, checkout_lock
 from a2a_tui.coding.snapshot import take_snapshot
-from a2a_tui.coding.tree import ABSENT, Tree
+from a2a_tui.coding.tree import ABSENT, GitFailed, Tree
 from a2a_tui.coding.worktree import Worktree
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
@@ -57,7 +57,12 @@ class CodingJob:
         """Return the result, and the patches for its envelope."""
         try:
             with self._place() as place:
-                answer, changed, checked = self._work_in(place)
+                guard = Guard(place.tree, place.entry)
+                try:
+                    answer, changed, checked = self._work_in(place, guard)
+                finally:
+                    with suppress(GitFailed, OSError):  # Its worktree may be gone.
+                        place.warnings += guard.notes()
                 entry, tree, remote = place.entry, place.tree, self.agent.push
                 entry.warnings = list(place.warnings)
                 unpushed = []
@@ -123,12 +128,13 @@ class CodingJob:
                 raise Interrupted
         return descriptor
 
-    def _work_in(self, place: Place) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
+    def _work_in(
+        self, place: Place, guard: Guard
+    ) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
         """Return the agent's answer, the files that it changed, and the gate's verdict."""
         agent, entry, tree = self.agent, place.entry, place.tree
         protected = {*_ALWAYS_PROTECTED, *agent.protect, entry.base_branch or "main"}
         protected.discard(entry.branch)
-        guard = Guard(tree, entry)
         environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
         environment |= {
             **self.command.environment,
@@ -158,7 +164,6 @@ class CodingJob:
         changed = tree.changed(before_own_changes(tree, entry), work.tree)
         entry.commit = commit if changed or entry.merged_in else None
         checked = self._check(place, changed, command)
-        place.warnings += guard.notes()
         return answer, changed, checked
 
     def _check(self, place: Place, changed: list[str], like: Command) -> dict[str, Any] | None:

@@ -81,7 +81,7 @@ def take_inventory(repository: Tree, entry: Entry) -> Inventory | None:
         with suppress(OSError):
             if path in snapshot.files and not _is_copy(repository, tree, entry, path):
                 files[path] = (tree.root / path).lstat().st_size
-    dropped = [path for path in found.caches if path.endswith("/")]
+    dropped = [path for path in found.caches if path.endswith("/")] + entry.set_up_folders
     if sum(files.values()) > KEPT_BYTES:
         dropped += sorted({folder for path in files if (folder := build_folder(path))})
         files = {path: size for path, size in files.items() if not build_folder(path)}

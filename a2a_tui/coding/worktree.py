@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.coding.guard import repoint_hooks
-from a2a_tui.coding.ignored_files import survey
+from a2a_tui.coding.ignored_files import is_cache, survey
 from a2a_tui.coding.only_copies import only_here, reclaimed_worktree
 from a2a_tui.coding.outcome import left_out_warnings
 from a2a_tui.coding.place import Place, Work
