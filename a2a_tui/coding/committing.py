@@ -18,8 +18,8 @@ from a2a_tui.coding.unfinished_merges import (
 from a2a_tui.git.command import NO_PROMPTS
 from a2a_tui.text import listed, one_line
 
-CheckMessage = Callable[[str], tuple[str, str | None]]
-"""Returns a commit message as the commit-msg hook leaves it, and its objection if it has one."""
+CheckMessage = Callable[[str], str | None]
+"""Returns a commit message as the commit-msg hook leaves it, or None if the hook refuses."""
 
 _SIGN_SECONDS, _PUSH_SECONDS = 60, 300
 
@@ -89,19 +89,15 @@ def _independent(tree: Tree, parents: list[str]) -> list[str]:
 def _message(place: Place, check: CheckMessage, *, is_merge: bool) -> str:
     """Return the first wording that the commit-msg hook takes, else the plain one."""
     title = place.entry.title
-    lowered = title[:1].lower() + title[1:] if title[1:2].islower() else title
-    conventional = one_line(f"chore: {lowered}".rstrip(". "), 72)
+    first, space, rest = title.partition(" ")
+    conventional = one_line(f"chore: {first.lower()}{space}{rest}".rstrip(". "), 72)
     subjects = (title, merge_subject(title) if is_merge else conventional)
     messages = [f"{subject}\n\nA2A-Task: {place.entry.task_id}\n" for subject in subjects]
-    objections = []
     for message in messages:
-        message, objection = check(message)
-        if objection is None:
-            return message
-        objections.append(objection)
+        if accepted := check(message):
+            return accepted
     place.warnings.append(
-        "The repository's commit-msg hook refused the commit's message, so reword it before you "
-        f"merge. It said: {one_line(objections[0], 400)}"
+        "The repository's commit-msg hook refuses the commit's message. The task's log says why."
     )
     return messages[0]
 

@@ -120,7 +120,11 @@ class SharedCheckout(Place):
         self._set_up = self._ignored.files
         self._busy_submodules = _work_in_submodules(tree, self._users)
         sizes = {path: status.st_size for path, status in self._ignored.files.items()}
-        self._saved = {path for path in small_files(sizes) if os.access(tree.root / path, os.R_OK)}
+        self._saved = {
+            path
+            for path in small_files(sizes)
+            if os.access(tree.root / path, os.R_OK, follow_symlinks=False)
+        }
         self._saved_files = with_files(tree, None, self._saved)
         with tree.private_index() as env:
             staged = tree.commit(tree.write_tree(env), [entry.base], "Staged", entry.agent)

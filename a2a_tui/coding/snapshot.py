@@ -105,13 +105,13 @@ def _list_files(tree: Tree, base: str, snapshot: Snapshot, env: Mapping[str, str
             if not facts.endswith(" 0"):
                 snapshot.unmerged.add(path)
             elif tag == "h" or (tag in "Ss" and os.path.lexists(f"{tree.root}/{path}")):
-                hidden.append(path)
+                hidden.append((*facts.split()[:2], path))
         if tag == "?" and path.endswith("/"):
             repositories.append(path[:-1])
         else:
             snapshot.files.add(path)
-    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
-        tree.git("update-index", flag, "-z", "--stdin", stdin=joined(hidden), env=env)
+    if hidden:  # Written anew, they lose their flags and the cached status, which may be stale.
+        tree.set_entries(((mode, id, path) for mode, id, path in hidden), env)
     found = sorted({*repositories, *gitlinks} - set(snapshot.nested))
     real = set(declared_submodules(tree)) if found else set()
     if gitlinks - real:

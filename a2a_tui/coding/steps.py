@@ -37,19 +37,19 @@ def check(line: str, files: Sequence[str], like: Command, run: Run, log: Log) ->
 
 def message_hook(
     hook: Path, file: Path, like: Command, run: Run, log: Log, message: str
-) -> tuple[str, str | None]:
-    """Return the message as a commit-msg hook leaves it, and the hook's words if it refuses."""
+) -> str | None:
+    """Return the message as a commit-msg hook leaves it, or None if the hook refuses it."""
     if not os.access(hook, os.X_OK):
-        return message, None
+        return message
     file.write_bytes(os.fsencode(message))
-    output, subject = _Tail(log), message.partition("\n")[0]
+    subject = message.partition("\n")[0]
     with suppress(OSError):
         log.write(os.fsencode(f"a2a-tui: asking the commit-msg hook about “{subject}”\n"))
     try:
-        run(_logging([str(hook), str(file)], like), output)
-    except TaskFailed as failure:
-        return message, output.text.strip() or str(failure).replace("the handler", "the hook", 1)
-    return os.fsdecode(file.read_bytes()), None
+        run(_logging([str(hook), str(file)], like), log)
+    except TaskFailed:
+        return None
+    return os.fsdecode(file.read_bytes())
 
 
 def _with_files(words: list[str], files: Sequence[str]) -> list[str]:

@@ -126,6 +126,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
         effect = f"{branch.name} and its worktree go. Its work stays under refs/a2a/."
         lines = [branch.title, "", effect, "Only caches and large build output are not kept."]
         if await self.app.push_screen_wait(Confirm("Discard this branch?", lines)):
+            self.notify("Discarding…", timeout=2)
             self.notify(await asyncio.to_thread(code.discard, self._bus, branch.task_id))
 
     async def _clean(self) -> None:
@@ -138,7 +139,7 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
         for reason in dict.fromkeys(filter(None, (cleaned.spared for cleaned in plan.values()))):
             spared = (f"  {titles.get(name, name)}" for name in plan if plan[name].spared == reason)
             lines += ["", f"Spared, as {reason}:", *spared]
-        if await self.app.push_screen_wait(Confirm("Clean up?", lines)):
+        if await self.app.push_screen_wait(Confirm("Clean up?", lines)) and going:
             done = await asyncio.to_thread(code.clean_up, self._bus, only=going)
             lines = [f"Removed {sum(not c.spared for c in done.values())} of {len(plan)}."]
             lines += [f"{name} stays: {c.spared}" for name, c in done.items() if c.spared]
@@ -158,7 +159,9 @@ class BranchesScreen(Screen[None], inherit_bindings=False):
                 self._is_busy = False
             self.reload()
 
-        if not self._is_busy:
+        if self._is_busy:
+            self.notify("The last step is still under way. Try again when it has ended.")
+        else:
             self._is_busy = True
             self.run_worker(carry_out())
 
