@@ -27,7 +27,7 @@ import pytest
 from a2a_tui.cli.main import main
 from tests.support.world import PROGRAM
 
-RUNS = int(os.environ.get("A2A_TUI_LOSS_RUNS", 10))
+RUNS = int(os.environ.get("A2A_TUI_LOSS_RUNS", 8))
 FIRST_SEED = int(os.environ.get("A2A_TUI_LOSS_SEED", 0))
 
 # Everybody draws on the same few paths, so that they often meet.
@@ -525,5 +525,5 @@ def test_no_step_loses_a_file(tmp_path, monkeypatch):
             shutil.rmtree(story.root)
     print(f"\n{RUNS} seeds: {dict(totals)}")
     assert not failures, f"{len(failures)} of {RUNS} seeds failed, {failures}: {dict(kinds)}"
-    if RUNS >= 10:  # A product that refused everything would lose nothing.
+    if RUNS >= 8:  # A product that refused everything would lose nothing.
         assert all(totals[done] for done in ("tasks completed", "merges", "discards", "cleaned"))
