@@ -68,7 +68,7 @@ class SharedCheckout(Place):
         deadline = time.monotonic() + _LOCK_SECONDS
         while any(map(Path.exists, locks)) and time.monotonic() < deadline:
             time.sleep(0.05)
-        for lock in (*locks, self.tree.common_dir / f"{self.entry.branch_ref}.lock"):
+        for lock in (*locks, *self.tree.ref_locks(self.entry.branch_ref)):
             lock.unlink(missing_ok=True)
         unlock_files(self.tree.root, since=self.entry.started)
         if is_rebasing(self.tree, self.entry.branch_ref):  # It must not become the user's to end.

@@ -97,6 +97,10 @@ class Tree:
     def uses_reftable(self) -> bool:
         return (self.common_dir / "reftable").is_dir()
 
+    def ref_locks(self, *refs: str) -> list[Path]:
+        """Return the files that lock these refs. A reftable has none for a single ref."""
+        return [] if self.uses_reftable else [self.common_dir / f"{ref}.lock" for ref in refs]
+
     def branch(self) -> str | None:
         ref = self.ask("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None

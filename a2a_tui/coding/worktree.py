@@ -64,7 +64,7 @@ class Worktree(Place):
             raise TaskFailed("its worktree vanished during the run")
         own, refs = self.tree.git_dir, (self.entry.branch_ref, self.entry.keep_ref)
         locks = [*own.glob("*.lock"), *own.glob("reftable/*.lock"), own / "locked"]
-        for lock in (*locks, *(self.tree.common_dir / f"{ref}.lock" for ref in refs)):
+        for lock in (*locks, *self.tree.ref_locks(*refs)):
             lock.unlink(missing_ok=True)
 
     def collect(self, tip: str) -> Work:

@@ -59,7 +59,7 @@ def test_a_clone_that_lacks_its_history(project, option):
 
 @in_both_places
 def test_a_split_index_of_version_4(project, shared):
-    project.git("config", "feature.manyFiles", "true")
+    project.git("config", "index.version", "4")
     project.git("config", "core.splitIndex", "true")
     project.git("update-index", "--index-version=4", "--split-index", "--untracked-cache")
     goes_all_the_way(project, shared)
