@@ -12,6 +12,7 @@ from a2a_tui.coding.only_copies import (
     refuse_to_overwrite,
     remove_worktree,
     take_inventory,
+    undoing_gits_reset,
 )
 from a2a_tui.coding.open_work import unmerged_files
 from a2a_tui.coding.shared import checkout_lock
@@ -71,12 +72,13 @@ def merge(repository: Tree, entry: Entry) -> str:
     target, tip = merge_target(repository, entry)
     message = f"{merge_subject(_first_title(repository, entry))}\n\nA2A-Task: {entry.task_id}"
     options = ("--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-overwrite-ignore")
-    try:
-        repository.git("merge", *options, "-m", message, tip)
-    except GitFailed as error:
-        is_undone = not under_way(repository) or repository.ask("merge", "--abort") is not None
-        left = "" if is_undone else f". Finish or abort the merge in {repository.root}"
-        raise GitFailed(f"{entry.branch} is not merged{left}. Git said: {error}") from None
+    with undoing_gits_reset(repository):
+        try:
+            repository.git("merge", *options, "-m", message, tip)
+        except GitFailed as error:
+            is_undone = not under_way(repository) or repository.ask("merge", "--abort") is not None
+            left = "" if is_undone else f". Finish or abort the merge in {repository.root}"
+            raise GitFailed(f"{entry.branch} is not merged{left}. Git said: {error}") from None
     return target
 
 

@@ -7,7 +7,7 @@ be lost is kept under a ref, or named if it is build output. Failing both, the s
 import filecmp
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from a2a_tui.coding.ignored_files import Ignored, build_folder, survey
 from a2a_tui.coding.ledger import Entry
 from a2a_tui.coding.snapshot import own_work, with_files
 from a2a_tui.coding.submodules import submodules_with_work
-from a2a_tui.coding.tree import ABSENT, LINK, SUBMODULE, GitFailed, Tree, linked_directory
+from a2a_tui.coding.tree import ABSENT, SUBMODULE, GitFailed, Tree, joined, linked_directory
 from a2a_tui.coding.unfinished_merges import merge_heads
 from a2a_tui.coding.worktree_link import attached_worktree, registration
 from a2a_tui.errors import StateChanged
@@ -200,18 +200,39 @@ def refuse_to_overwrite(checkout: Tree, head: str, new: str, *, needs_clean_inde
         lost = f"it would replace {listed(files)} in {checkout.root}, of which git has no copy"
         raise WouldLose(f"{lost}. {advice.format('Move that away')}")
     changes = {c.path: c for c in checkout.changes(head, new) if c.old_mode != SUBMODULE}
-    status = ("status", "-z", "--porcelain", "--no-renames", "--untracked-files=no")
-    rows = checkout.paths("--no-optional-locks", *status)
+    rows = _status(checkout)
     edited = [row[3:] for row in rows if row[3:] in changes and row[:2] != " D"]
     edited += [row[3:] for row in rows if needs_clean_index and (row[0] != " " or row[1] == "A")]
-    for row in checkout.paths("ls-files", "-z", "-v"):
-        change = changes.get(row[2:]) if row[0] in "hSs" else None  # Edits that git overlooks.
-        if change and change.old_mode != LINK and (checkout.root / change.path).is_file():
-            is_same = checkout.git("hash-object", "--", change.path) == change.old_id
-            edited += [] if is_same else [change.path]
+    for path, occupants in _unseen_by_git(checkout, rows).items():
+        if path in changes:
+            on_disk = checkout.changes(head, with_files(checkout, head, occupants))
+            edited += [path] if any(change.path == path for change in on_disk) else []
     if edited:
         lost = f"you have uncommitted changes to {listed(sorted(set(edited)))} in {checkout.root}"
         raise WouldLose(f"{lost}. {advice.format('Commit or stash them')}")
+
+
+@contextmanager
+def undoing_gits_reset(checkout: Tree) -> Iterator[None]:
+    """Put back the files that a failed merge resets. Git saves only those that a stash holds."""
+    paths = sorted(
+        {p for found in _unseen_by_git(checkout, _status(checkout)).values() for p in found}
+    )
+    before = with_files(checkout, None, paths) if paths else None
+    try:
+        yield
+    except GitFailed:
+        if before:
+            left = [
+                p
+                for p in paths
+                if (checkout.root / p).is_symlink() or (checkout.root / p).is_file()
+            ]
+            harmed = checkout.changed(before, with_files(checkout, None, left))
+            with checkout.private_index(empty=True) as env:
+                checkout.git("read-tree", before, env=env)
+                checkout.git("checkout-index", "-f", "-z", "--stdin", stdin=joined(harmed), env=env)
+        raise
 
 
 def small_files(sizes: Mapping[str, int]) -> list[str]:
@@ -269,6 +290,19 @@ def _is_copy(repository: Tree, tree: Tree, entry: Entry, path: str) -> bool:
         is_itself = original.resolve().is_relative_to(tree.root.resolve())
         return not is_itself and filecmp.cmp(original, copy, shallow=False)
     return False
+
+
+def _status(checkout: Tree) -> list[str]:
+    status = ("status", "-z", "--porcelain", "--no-renames", "--untracked-files=no")
+    return checkout.paths("--no-optional-locks", *status)
+
+
+def _unseen_by_git(checkout: Tree, status: list[str]) -> dict[str, list[str]]:
+    """Return what is on the disk for each tracked path that git overlooks, or takes for deleted."""
+    paths = [row[3:] for row in status if row[1] == "D"]
+    paths += [row[2:] for row in checkout.paths("ls-files", "-z", "-v") if row[0] in "hSs"]
+    found = {path: list(_occupants(checkout.root, path, ABSENT)) for path in paths}
+    return {path: occupants for path, occupants in found.items() if occupants}
 
 
 def _occupants(root: Path, path: str, mode: str) -> Iterator[str]:

@@ -328,3 +328,20 @@ def test_a_shared_checkout_does_not_put_a_branch_over_an_ignored_file(project):
     project.add_agent(shared_checkout=True, base="old")
     project.run("echo x > x")
     assert project.read("settings") == "mine\n"
+
+
+def test_a_merge_that_git_gives_up_on_resets_none_of_the_users_files(project):
+    project.add_agent()
+    project.run("echo '*.bin filter=broken' > .gitattributes; echo 1 > x.bin")
+    project.write("later", "1\n")
+    project.commit()
+    project.git("config", "filter.broken.smudge", "false")
+    project.git("config", "filter.broken.clean", "cat")
+    project.git("config", "filter.broken.required", "true")
+    project.git("update-index", "--assume-unchanged", "a.txt")
+    project.write("a.txt", "hidden\n")
+    (project.root / "b.txt").unlink()
+    project.write("b.txt/inside", "mine\n")
+    project.dev.cli("code", "merge", "t", status=1)
+    assert (project.root / "a.txt").read_text() == "hidden\n"
+    assert (project.root / "b.txt/inside").read_text() == "mine\n"
