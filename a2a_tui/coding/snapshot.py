@@ -51,9 +51,9 @@ def take_snapshot(
 
 def with_files(tree: Tree, files: str | None, paths: Collection[str]) -> str:
     """Return the tree `files`, or an empty one, with these paths added from the disk."""
-    with tree.private_index(empty=files is None) as env:
+    with tree.private_index(empty=True) as env:
         if files:
-            tree.git("read-tree", "--reset", "-i", files, env=env)
+            tree.git("read-tree", files, env=env)
         adding = ("update-index", "--add", "--replace", "-z", "--stdin")
         tree.git("-c", "core.safecrlf=false", *adding, stdin=joined(paths), env=env)
         return tree.write_tree(env)
