@@ -113,7 +113,8 @@ def test_no_hook_can_cost_the_agent_its_work(project, shared):
     before = project.state()
     project.add_agent(script="echo x > x", shared_checkout=shared)
     result = project.run("Round prices")
-    assert "name a ticket" in warnings_of(result)
+    assert "commit-msg" in warnings_of(result)
+    assert "name a ticket" in project.dev.cli("logs", "t").stdout
     assert (result["changed_files"], subject(project)) == (["x"], "Round prices")
     assert project.state() == before
 
