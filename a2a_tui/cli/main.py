@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -14,6 +15,29 @@ from a2a_tui.errors import BusError, InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed, as by `>&-`.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115 - open until the end
+    threading.excepthook = _thread_crashed
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        from a2a_tui.cli.crash_report import report_crash
+
+        report_crash(error)
+        return 1
+
+
+def _thread_crashed(crash: threading.ExceptHookArgs) -> None:
+    from a2a_tui.cli.crash_report import report_crash
+
+    if isinstance(crash.exc_value, Exception):
+        report_crash(crash.exc_value)
+
+
+def _run(argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # As JSON requires, whatever the locale.
     parser = build_parser(sys.argv[1:] if argv is None else argv)
@@ -33,8 +57,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (BusError, OSError) as error:
         say(f"a2a-tui: {error}")
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return 130
     finally:
         flush_or_drop(sys.stdout)
         flush_or_drop(sys.stderr)

@@ -1,6 +1,5 @@
 """work and sync."""
 
-import sys
 from argparse import Namespace
 from contextlib import nullcontext, suppress
 from datetime import datetime
@@ -16,6 +15,7 @@ from a2a_tui.operations import sync as operations
 from a2a_tui.operations.live_logs import running_here
 from a2a_tui.operations.reading.tasks import open_tasks
 from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.task import Delay
 from a2a_tui.system.signals import on_any_stop
 from a2a_tui.text import short_id
@@ -48,9 +48,10 @@ def _as_runner(bus: Bus, arguments: Namespace) -> Bus:
         raise InputError("--runner goes with --once or --drain")
     path = arguments.runner
     try:
-        exported = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        with open(0 if str(path) == "-" else path, "rb") as file:
+            exported = jsonfile.read_message(file)
+    except (OSError, jsonfile.Invalid) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
     return become_runner(bus, exported)
 
 

@@ -1,5 +1,6 @@
 """Check a new coding agent's settings."""
 
+import os
 from pathlib import Path
 
 from a2a_tui.agents.command_lines import refuse_shell_syntax
@@ -16,7 +17,7 @@ from a2a_tui.protocol.names import digest
 def prepare(agent: AgentConfig) -> AgentConfig:
     refuse_shell_syntax("set-up command", agent.setup)
     refuse_shell_syntax("check command", agent.check, """sh -c 'one "$@" && two' sh {files}""")
-    given = Path(agent.repo or "").expanduser()
+    given = Path(os.path.expanduser(agent.repo or ""))
     top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
     if not (top and top.ok):
         raise InputError(f"{given} is not a checkout of a git repository")

@@ -1,5 +1,6 @@
 """Read a request's attachments from this machine."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,16 +20,17 @@ def read_attachments(paths: Attachments) -> dict[str, Blob]:
             raise InputError(f"cannot attach: {problem}")
         return dict(paths)
     named: dict[str, Path] = {}
-    for path in (path.expanduser() for path in paths):
-        if not path.is_file():
-            cause = "it is not a regular file" if path.exists() else "there is no such file"
-            raise InputError(f"cannot attach {path}: {cause}")
-        if not named.setdefault(path.name, path).samefile(path):
+    for path in (Path(os.path.expanduser(path)) for path in paths):
+        if named.setdefault(path.name, path).resolve() != path.resolve():
             raise InputError(f"two attachments are named {path.name}; rename one")
     return _read_named(named)
 
 
 def _read_named(named: Mapping[str, Path]) -> dict[str, Blob]:
+    for path in named.values():
+        if not path.is_file():  # A device or a pipe has no size, and may have no end.
+            cause = "it is not a regular file" if path.exists() else "there is no such file"
+            raise InputError(f"cannot attach {path}: {cause}")
     try:
         if problem := files_problem({name: path.stat().st_size for name, path in named.items()}):
             raise InputError(f"cannot attach: {problem}")

@@ -128,7 +128,8 @@ def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
     for path in paths:
         try:
             jsonfile.check_size(path.stat().st_size)
-            data = path.read_bytes()
+            with path.open("rb") as file:
+                data = jsonfile.read_message(file)
             request = parse_request(f"{id_for(path.name, data)}.json", data)
         except (jsonfile.Invalid, OSError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None

@@ -3,7 +3,7 @@
 import json
 import math
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -47,6 +47,14 @@ def check_size(size: int) -> None:
     if size > limits.MESSAGE_BYTES:
         limit = size_in_words(limits.MESSAGE_BYTES)
         raise Invalid(f"the file is {size_in_words(size)}; a message may be at most {limit}")
+
+
+def read_message(file: BinaryIO) -> bytes:
+    """Return the bytes of a file or a pipe. Raises Invalid as soon as they are too many."""
+    data = file.read(limits.MESSAGE_BYTES + 1)
+    if len(data) > limits.MESSAGE_BYTES:
+        raise Invalid(f"it is longer than {size_in_words(limits.MESSAGE_BYTES)}, the most allowed")
+    return data
 
 
 def text_of(data: bytes, errors: str = "replace") -> str:

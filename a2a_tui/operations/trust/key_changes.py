@@ -1,5 +1,6 @@
 """Link, replace and revoke keys. Each change is a file on the bus, signed by a key that counts."""
 
+import os
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
@@ -43,7 +44,7 @@ def rotate_key(bus: Bus) -> Key:
 
 def use_key(bus: Bus, path: Path) -> Key:
     """`path` is a private key, or the .pub of one that ssh-agent holds."""
-    key = Key(path.expanduser().absolute())
+    key = Key(Path(os.path.expanduser(path)).absolute())
     try:
         check_signs(key)
     except KeyUnusable as error:

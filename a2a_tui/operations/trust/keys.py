@@ -1,9 +1,9 @@
 """Our own key, and the keys that this clone believes."""
 
+import os
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.identity import has_keys, key_at
@@ -13,6 +13,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.keys import KeyUnusable
 from a2a_tui.local.pins import Pin, Pins, read_pins
+from a2a_tui.protocol import limits
 from a2a_tui.text import one_line
 
 
@@ -92,8 +93,11 @@ def pin_key(bus: Bus, name: str, key: PublicKey) -> None:
 
 def given_key(bus: Bus, text: str) -> PublicKey:
     """From a public key, a .pub file, or the start of a fingerprint that `key list` shows."""
-    with suppress(OSError, ValueError):
-        text = Path(text).expanduser().read_text(encoding="utf-8-sig")
+    with (
+        suppress(OSError, ValueError),
+        open(os.path.expanduser(text), encoding="utf-8-sig") as file,
+    ):
+        text = file.read(limits.MESSAGE_BYTES)
     if "PRIVATE KEY" in text:
         raise InputError("that is a private key; give its .pub file")
     if key := PublicKey.parse(text):
