@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
@@ -31,8 +31,17 @@ def on_terminate(loop: "AbstractEventLoop", stop: Callable[[], object]) -> None:
     loop.add_signal_handler(signal.SIGTERM, stop)
 
 
-def on_hang_up(loop: "AbstractEventLoop", stop: Callable[[], object]) -> None:
-    loop.add_signal_handler(signal.SIGHUP, stop)
+def signal_pipe(numbers: Iterable[int]) -> int:
+    """Catch these signals, and return a pipe that gets the number of every signal caught.
+
+    It is written at once, even while the main thread is too stuck to run a handler.
+    """
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
+    for number in numbers:
+        signal.signal(number, lambda number, frame: None)
+    return reading
 
 
 def exit_as_terminated() -> NoReturn:

@@ -1,7 +1,7 @@
 """The console's entry point. The app only wires the worker to the board."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,20 +11,25 @@ from textual.dom import DOMNode
 from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.theme import ThemeProvider
+from textual.widgets import OptionList
+from textual.worker import WorkerFailed
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
 from a2a_tui.operations.setup import open_bus, with_whole_history
-from a2a_tui.system.signals import on_hang_up, on_terminate
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys, palette
 from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.base_screen import ScreenClosed
 from a2a_tui.tui.board.screen import BoardScreen, Called, FirstDrawn
 from a2a_tui.tui.dialogs.buses import BusDialog
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.dialogs.help import Help
+from a2a_tui.tui.driver import TerminalDriver
 from a2a_tui.tui.emoji_filter import EmojiFilter
+from a2a_tui.tui.ending import TerminalWatch
 from a2a_tui.tui.inert_filter import InertFilter
 from a2a_tui.tui.keys.remapping import checked_keymap
 from a2a_tui.tui.worker_host import WorkerHost, WorkerNews
@@ -44,13 +49,14 @@ class ConsoleApp(App[object]):
     """
 
     def __init__(self, bus: Bus, read_only: bool = False) -> None:
-        super().__init__()
+        super().__init__(driver_class=TerminalDriver)
         self.animation_level = "none"
         self.bus, self._read_only = bus, read_only
         self.worker = WorkerHost(bus, self.post_message, read_only)
         self._preferences = read_preferences()
         self.set_keymap(checked_keymap(self._preferences.keys))
         self._clashes: set[Binding] = set()
+        self._question: Confirm | None = None
         self._choose_theme()
 
     def get_default_screen(self) -> BoardScreen:
@@ -82,11 +88,57 @@ class ConsoleApp(App[object]):
             lost = f"{preferences_file().name} takes the key {binding.key} from {binding.id}"
             self.notify(lost, severity="warning")
 
+    @property
+    def is_working(self) -> bool:
+        return self.worker.is_alive
+
+    def wake(self) -> None:
+        self._call_soon(lambda: None)
+
+    def end(self) -> None:
+        """Stop the worker and quit, with no question. Safe from any thread."""
+        self.worker.ask_to_stop()
+        self._call_soon(self.exit)
+
+    def raise_failure(self) -> None:
+        """Raise the error that ended the app, if one did."""
+        if self._exception:
+            raise _cause(self._exception)
+
+    def _handle_exception(self, error: Exception) -> None:
+        if not isinstance(_cause(error), ScreenClosed):
+            super()._handle_exception(error)
+
+    async def _check_bindings(self, key: str, priority: bool = False) -> bool:
+        if key in ("pageup", "pagedown") and self._has_unpageable_list():
+            return True
+        return await super()._check_bindings(key, priority)
+
+    def _has_unpageable_list(self) -> bool:
+        """Textual fails to turn a page of a list that is empty, or too small to have lines."""
+        return any(
+            (options.highlighted or 0) not in options._index_to_line
+            for options in self.screen.query(OptionList)
+            if options.has_focus or isinstance(self.screen, palette.Palette)
+        )
+
+    def _is_open(self, kind: type) -> bool:
+        return any(isinstance(screen, kind) for screen in self.screen_stack)
+
+    def _call_soon(self, callback: Callable[[], None]) -> None:
+        if loop := self._loop:
+            with suppress(RuntimeError):  # The loop has just closed.
+                loop.call_soon_threadsafe(callback)
+
+    def _fatal_error(self) -> None:
+        """Close without Textual's traceback. `raise_failure` passes the error on."""
+        self._close_messages_no_wait()
+
+    def _print_error_renderables(self) -> None:
+        self._exit_renderables.clear()
+
     def on_mount(self) -> None:
         self.watch(self, "theme", remember_theme, init=False)
-        if not self.is_headless:
-            on_terminate(asyncio.get_running_loop(), self.exit)
-            on_hang_up(asyncio.get_running_loop(), self.exit)
 
     def on_first_drawn(self, _: FirstDrawn) -> None:
         self.worker.start()
@@ -114,9 +166,16 @@ class ConsoleApp(App[object]):
             self._driver.write(f"\x1b]9;a2a-tui: {one_line(called.text)}\x1b\\")
 
     def action_help(self) -> None:
-        if not isinstance(self.screen, Help):
+        if not self._is_open(Help):
             active = self.screen.active_bindings.values()
             self.push_screen(Help({found.binding.id for found in active}))
+
+    def action_command_palette(self) -> None:
+        if not self._is_open(palette.Palette):
+            self.push_screen(palette.Palette())
+
+    def search_themes(self) -> None:
+        self.push_screen(palette.Palette([ThemeProvider], placeholder="Search for themes…"))
 
     def action_buses(self) -> None:
         def switch(root: Path | None) -> None:
@@ -129,14 +188,16 @@ class ConsoleApp(App[object]):
         self.push_screen(BusDialog(self.bus.root), switch)
 
     async def action_quit(self) -> None:
-        self._leave("Quit?", None)
+        if not (self.worker.running and self._question in self.screen_stack):
+            self._leave("Quit?", None)
 
     def _leave(self, question: str, next_bus: Bus | None) -> None:
         if not self.worker.running:
             self.exit(next_bus)
             return
         lines = ["An agent is at work here. Leaving stops it and puts its task back in the inbox."]
-        self.push_screen(Confirm(question, lines), lambda yes: self.exit(next_bus) if yes else None)
+        self._question = Confirm(question, lines)
+        self.push_screen(self._question, lambda yes: self.exit(next_bus) if yes else None)
 
     def _is_in_header(self, notice: str) -> bool:
         """It shows what the remote said, but cuts a long text short."""
@@ -152,16 +213,26 @@ class ConsoleApp(App[object]):
             self.theme = name
 
 
+def _cause(error: Exception) -> BaseException:
+    return error.error if isinstance(error, WorkerFailed) else error
+
+
 def run_console(bus: Bus, read_only: bool = False) -> int:
-    """Show the console until the person quits, and return the exit code."""
-    while True:
+    """Show the console until the person quits, and return the exit code.
+
+    An unforeseen error is raised once the terminal is restored and the claims are given back.
+    """
+    watch = TerminalWatch()
+    while not watch.is_ending:
         with suppress(RemoteUnreachable):  # Offline, signers stay unknown and their tasks held.
             bus = with_whole_history(bus)
-        app = ConsoleApp(bus, read_only)
+        app = watch.console = ConsoleApp(bus, read_only)
         try:
-            chosen = app.run()
+            chosen = None if watch.is_ending else app.run()
         finally:
             app.worker.stop()
+        app.raise_failure()
         if not isinstance(chosen, Bus):
             return app.return_code or 0
         bus = chosen
+    return 0

@@ -2,9 +2,12 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from textual.app import App, SuspendNotSupported
@@ -12,6 +15,10 @@ from textual.app import App, SuspendNotSupported
 from a2a_tui.errors import BusError
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.signals import leaving_interrupts_to_children
+
+_HANG_UP_SECONDS = 1
+_borrowers: set[int] = set()
+"""The pid of the program that has the terminal, if one does."""
 
 
 def editor() -> list[str]:
@@ -50,10 +57,35 @@ def edit_bytes(app: App[object], content: bytes, name: str) -> bytes:
         return path.read_bytes()
 
 
+def end_borrower() -> None:
+    """Hang up on the program that has the terminal and on its children. Kill those that stay."""
+    import psutil
+
+    processes = []
+    for pid in list(_borrowers):
+        with suppress(psutil.Error):
+            borrower = psutil.Process(pid)
+            processes += [borrower, *borrower.children(recursive=True)]
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(signal.SIGHUP)
+    deadline = time.monotonic() + _HANG_UP_SECONDS
+    while _borrowers and time.monotonic() < deadline:
+        time.sleep(0.02)
+    if _borrowers:  # Otherwise what remains was started to outlive a hang-up, as by nohup.
+        for process in processes:
+            with suppress(psutil.Error):
+                process.kill()
+
+
 def _run(command: Sequence[str], directory: Path | None) -> int:
     try:
-        with leaving_interrupts_to_children():
-            return subprocess.call(command, cwd=directory)
+        with leaving_interrupts_to_children(), subprocess.Popen(command, cwd=directory) as process:
+            _borrowers.add(process.pid)
+            try:
+                return process.wait()
+            finally:
+                _borrowers.discard(process.pid)
     except OSError:
         return 127  # As a shell says it. Raising would leave the console suspended.
 

@@ -4,9 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from textual.app import App, SystemCommand
+from textual.command import CommandPalette
 from textual.screen import Screen
 
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.keys.remapping import BY_ID, names_in_use
+
+
+class Palette(CommandPalette, BaseScreen[None]):
+    pass
 
 
 def commands(app: App[object], screen: Screen[object]) -> Iterator[SystemCommand]:

@@ -49,10 +49,18 @@ class WorkerHost:
             if thread.ident is None and not self._stopping.is_set():
                 thread.start()
 
-    def stop(self) -> None:
-        """Blocks until the worker has wound up."""
+    @property
+    def is_alive(self) -> bool:
+        return self._threads[0].is_alive()
+
+    def ask_to_stop(self) -> None:
+        """Returns at once. Safe from any thread."""
         self._stopping.set()
         self._worker.stop()
+
+    def stop(self) -> None:
+        """Blocks until the worker has wound up."""
+        self.ask_to_stop()
         for thread in self._threads:
             if thread.is_alive():
                 thread.join()

@@ -9,7 +9,6 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Grid
-from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
@@ -20,6 +19,7 @@ from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.log_tile import LogTile
 from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.keys.agents import LOGS
 
 _LOOK_SECONDS = 0.5
@@ -30,7 +30,7 @@ _SCROLLBACK = 2000
 _NOTHING = "Nothing runs on this machine now. A log appears here when its task starts."
 
 
-class LogsScreen(Screen[None], inherit_bindings=False):
+class LogsScreen(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(LOGS)
     DEFAULT_CSS = """
     LogsScreen {

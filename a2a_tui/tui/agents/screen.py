@@ -7,7 +7,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
@@ -18,6 +17,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.agents.logs import LogsScreen
 from a2a_tui.tui.agents.rows import describe, draw_agent, header, running
 from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.keys.agents import AGENTS
 from a2a_tui.tui.widgets.row_list import RowList, Rows
@@ -26,7 +26,7 @@ _NO_AGENT = "No agent is on this bus yet. Press n to add one."
 _AGES_SECONDS = 30
 
 
-class AgentsScreen(Screen[None], inherit_bindings=False):
+class AgentsScreen(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(AGENTS)
     AUTO_FOCUS = "#agents"
     DEFAULT_CSS = """

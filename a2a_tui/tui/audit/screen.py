@@ -6,7 +6,6 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
-from textual.screen import Screen
 from textual.widgets import Footer
 
 from a2a_tui.bus.bus import Bus
@@ -18,6 +17,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.audit.dialog import ReasonDialog
 from a2a_tui.tui.audit.rows import describe, draw_finding
 from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.documents.content import note
 from a2a_tui.tui.documents.lines import plain
 from a2a_tui.tui.keys.audit import AUDIT
@@ -36,7 +36,7 @@ class Progressed(Message):
         self.words = words
 
 
-class AuditScreen(Screen[None], inherit_bindings=False):
+class AuditScreen(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(AUDIT)
     AUTO_FOCUS = "#findings"
     DEFAULT_CSS = """

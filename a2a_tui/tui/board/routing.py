@@ -3,10 +3,10 @@
 from abc import abstractmethod
 
 from textual import events
-from textual.screen import Screen
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.tui import keys
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.board import NARROW_BELOW, Board
 from a2a_tui.tui.board.task_actions import TaskActions
 from a2a_tui.tui.escalations.screen import EscalationScreen
@@ -17,7 +17,7 @@ _WRITING |= {"answer", "add_agent", "fix", "mend"}
 _OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
 
 
-class BoardKeys(Screen[None], inherit_bindings=False):
+class BoardKeys(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(keys.BOARD)
 
     def __init__(self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus) -> None:

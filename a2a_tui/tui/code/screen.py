@@ -8,7 +8,6 @@ from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
@@ -18,6 +17,7 @@ from a2a_tui.operations import code
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.board import Board
 from a2a_tui.tui.code.pacing import Paced
 from a2a_tui.tui.code.rows import describe, draw_branch, header
@@ -32,7 +32,7 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 _NONE = "No branches here. An agent with a repository makes one for each task."
 
 
-class BranchesScreen(Screen[None], inherit_bindings=False):
+class BranchesScreen(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(BRANCHES)
     AUTO_FOCUS = "#branches"
     DEFAULT_CSS = """

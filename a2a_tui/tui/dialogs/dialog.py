@@ -4,10 +4,12 @@ from typing import TypeVar
 
 from textual.screen import ModalScreen
 
+from a2a_tui.tui.base_screen import BaseScreen
+
 Answer = TypeVar("Answer")
 
 
-class Dialog(ModalScreen[Answer], inherit_bindings=False):
+class Dialog(ModalScreen[Answer], BaseScreen[Answer], inherit_bindings=False):
     DEFAULT_CSS = """
     Dialog {
         align: center middle;

@@ -16,6 +16,7 @@ from a2a_tui.protocol.escalation import UNRECORDED, Action, Escalation, Kind
 from a2a_tui.text import one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.confirm import Confirm
 from a2a_tui.tui.escalations.comparison import comparison
 from a2a_tui.tui.escalations.mender import Mender
@@ -31,7 +32,7 @@ from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
-class EscalationScreen(Screen[None], inherit_bindings=False):
+class EscalationScreen(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(keys.DECIDING)
     AUTO_FOCUS = "#actions"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012

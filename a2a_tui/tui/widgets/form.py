@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from textual import events
 from textual.containers import Horizontal
 from textual.content import Content
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Label, Static, TextArea
 
@@ -20,6 +21,10 @@ NOT_SENT = "Not sent, and kept as a draft"
 
 
 class Message(TextArea):
+    def render_line(self, y: int) -> Strip:
+        # Textual wraps the placeholder to the width, and fails if there is none.
+        return super().render_line(y) if self.content_size.width > 0 else Strip.blank(0)
+
     async def _on_key(self, event: events.Key) -> None:
         if event.key == "enter":  # Left to the form's binding, as in the other fields.
             event.prevent_default()

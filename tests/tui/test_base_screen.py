@@ -1,0 +1,52 @@
+import asyncio
+
+from textual import events
+from textual.geometry import Size
+from textual.widgets import OptionList
+
+from tests.tui.driving import console
+
+
+async def test_two_resizes_during_a_batch_do_not_chase_each_other(personal):
+    async with console(personal, (80, 24)) as me:
+        await me.sees("No tasks on this bus yet")
+        screen, layouts = me.app.screen, []
+        lay_out = screen._refresh_layout
+
+        def counted(size=None, scroll=False):
+            layouts.append(size)
+            if len(layouts) < 100:  # Or a failure would never end.
+                lay_out(size, scroll)
+
+        screen._refresh_layout = counted
+        with me.app.batch_update():  # As the footer does while it changes its keys.
+            for size in (Size(60, 20), Size(120, 30)):
+                screen.post_message(events.Resize(size, size))
+                screen.call_later(lambda: None)
+            await asyncio.sleep(0.2)
+        await me.pilot.pause()
+        assert 2 <= len(layouts) < 20
+
+
+async def test_a_screen_that_is_closed_twice_takes_no_other_with_it(personal):
+    async with console(personal) as me:
+        await me.press("a", "question_mark")
+        help_screen = me.app.screen
+        help_screen.dismiss()
+        help_screen.dismiss()
+        assert type(me.app.screen).__name__ == "AgentsScreen"
+
+
+async def test_the_help_and_the_palette_do_not_pile_up(personal):
+    async with console(personal) as me:
+        await me.press(*["f1", "ctrl+p"] * 4)
+        assert len(me.app.screen_stack) == 3
+
+
+async def test_an_empty_palette_has_no_page_to_turn(personal):
+    async with console(personal) as me:
+        await me.press("ctrl+p")
+        await me.sees("Change the theme")
+        me.app.screen.query_one(OptionList).clear_options()
+        await me.press("pagedown", "pageup", "escape")
+        assert len(me.app.screen_stack) == 1
