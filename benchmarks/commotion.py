@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from a2a_tui.local.config import AgentConfig, write_config
+from a2a_tui.local.config import AgentConfig
 
 NAMES = [f"noisy-{number}" for number in range(20)]
 _NOISE = """
@@ -28,11 +28,11 @@ def noisy_agents(bus):
         request |= {"sender_id": "benchmark", "timestamp": "2025-01-01T00:00:00Z"}
         (bus.root / "inbox" / f"{name}.json").write_text(json.dumps(request))
     agents = dict.fromkeys(NAMES, agent)
-    write_config(bus.clone.config_file, before.model_copy(update={"agents": agents}))
+    bus.clone.config.write(before.model_copy(update={"agents": agents}))
     try:
         yield
     finally:
-        write_config(bus.clone.config_file, before)
+        bus.clone.config.write(before)
 
 
 @contextmanager

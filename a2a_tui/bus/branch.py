@@ -12,7 +12,7 @@ from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
 from a2a_tui.git.transport import Pushed, PushOutcome
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.notes import read_note_as, write_note
 
 TIP = "refs/a2a/tip"
 """The newest commit that the remote is known to have. With no remote, this ref is the bus."""
@@ -162,8 +162,9 @@ class Branch:
         """Each timeout doubles the next for a while, so a large transfer gets through at last."""
         path = self._clone.state / "timeout.json"
         timeout = usual_timeout()
-        if (note := read_note(path)) and abs(time.time() - note["at"]) < 2 * note["seconds"] + 300:
-            timeout = max(timeout, note["seconds"])
+        note = read_note_as(path, dict[str, float]) or {}
+        if abs(time.time() - note.get("at", 0)) < 2 * (seconds := note.get("seconds", 0)) + 300:
+            timeout = max(timeout, seconds)
         try:
             return transfer(timeout)
         except RemoteUnreachable as error:

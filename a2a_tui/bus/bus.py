@@ -20,7 +20,7 @@ from a2a_tui.bus.working_tree.checkout import Checkout
 from a2a_tui.git.commits import Author
 from a2a_tui.git.packing import Packer
 from a2a_tui.git.repository import Repository
-from a2a_tui.local.config import Config, read_config
+from a2a_tui.local.config import Config
 from a2a_tui.local.home import personal_bus
 from a2a_tui.local.keys import Key
 from a2a_tui.local.permissions import Permissions
@@ -66,7 +66,7 @@ class Bus:
         return self.clone.remote.url if self.clone.remote else None
 
     def config(self) -> Config:
-        return read_config(self.clone.config_file)
+        return self.clone.config.read()
 
     @property
     def me(self) -> str:
@@ -92,7 +92,7 @@ class Bus:
     def trust(self) -> tuple[Keyring, Servers]:
         """Whose keys are whose, and who serves which agent. It pins what is new."""
         tip, config = self.tip(), self.config()
-        entries, pins = self.history.registrations(tip), self.clone.pins_file
+        entries, pins = self.history.registrations(tip), self.clone.pins.path
         grounds = entries, config.name, config.key, pins.exists() and pins.read_bytes()
         if (known := self._trust) is None or known[0] != grounds:
             keyring = load_keyring(self.clone, entries, config)

@@ -1,9 +1,11 @@
 """One clone of a bus: its repository, its branch, and where its local files are."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from a2a_tui.bus.snapshot import Snapshot, layout_of
@@ -11,14 +13,29 @@ from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Remote
 from a2a_tui.git.trees import Trees
+from a2a_tui.local.config import ConfigFile
+from a2a_tui.local.damage import Damage, Damaged, kept_name, shell
+from a2a_tui.local.git_config import GitConfigFile
 from a2a_tui.local.home import config_home, state_home
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.known_buses import forget_bus, states_of
+from a2a_tui.local.notes import read_note_as, write_note
+from a2a_tui.local.pins import PinsFile
 from a2a_tui.protocol.layout import ENVIRONMENT, STAGING, Layout
+from a2a_tui.protocol.names import digest
 from a2a_tui.system.locks import locked
 
 
 class CloneBusy(BusError):
     """Another process on this clone is in the middle of a transaction."""
+
+
+@dataclass(frozen=True)
+class _Identity:
+    key: str
+    """The name of its settings, its pins and its state folder."""
+    root: str
+    branch: str
+    format: int = 1
 
 
 class Clone:
@@ -32,14 +49,24 @@ class Clone:
         self.private.mkdir(exist_ok=True)
         self.ref_intent = self.private / "ref-intent"
         identity = self._identity(branch)
-        self.branch: str = identity["branch"]
+        self.branch: str = identity.branch
         self.branch_ref = f"refs/heads/{self.branch}"
-        self.config_file = config_home() / "buses" / f"{identity['key']}.toml"
-        self.pins_file = self.config_file.with_suffix(".pins.json")
-        self.state: Path = state_home() / identity["key"]
+        self.config_file = config_home() / "buses" / f"{identity.key}.toml"
+        self.state: Path = state_home() / identity.key
         self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.config = ConfigFile(self.config_file, self.state / "last-good.toml")
+        pins = self.config_file.with_suffix(".pins.json")
+        # Named by the path, since two users of one clone have a home each.
+        marker = self.private / f"pinned-{digest(str(pins))}"
+        self.pins = PinsFile(pins, self.state / "last-good.pins.json", marker)
         name = repository.setting(f"branch.{self.branch}.remote") or "origin"
         url = repository.setting(f"remote.{name}.url")
+        GitConfigFile(
+            repository.common_dir / "config",
+            self.state / "last-good.gitconfig",
+            has_lost_its_remote=not url
+            and bool(repository.ref(f"refs/remotes/{name}/{self.branch}")),
+        ).read()
         self.remote = Remote(repository, name, url, self.branch) if url else None
         if self.remote is None:
             repository.make_writes_durable()
@@ -98,23 +125,53 @@ class Clone:
                 lock.unlink()
             intent.unlink()
 
-    def _identity(self, branch: str | None) -> dict[str, str]:
+    def _identity(self, branch: str | None) -> _Identity:
         """A moved clone keeps its configuration and state; a copied one gets its own."""
-        path = self.private / "clone.json"
-        if (note := read_note(path)).get("root") == str(self.root):
-            return note
+        path, root = self.private / "clone.json", str(self.root)
+        if (known := read_note_as(path, _Identity)) and known.root == root:
+            return known
         with locked(self.private / "identity.lock", 30):
-            if (note := read_note(path)).get("root") == str(self.root):
-                return note
-            original = read_note(Path(note["root"], ".git/a2a/clone.json")) if note else {}
-            if not note or original.get("key") == note["key"]:
-                label = re.sub(r"[^\w-]", "_", self.root.name)[:40]
-                note["key"] = f"{label}-{os.urandom(4).hex()}"
-            note |= {"format": 1, "root": str(self.root)}
-            note.setdefault("branch", branch or bus_branch(self.repository))
+            if (known := read_note_as(path, _Identity)) and known.root == root:
+                return known
+            if known and not _is_still_at_its_root(known):
+                identity = replace(known, root=root)
+            elif not known and (path.exists() or self._was_used()):
+                identity = self._lost_identity(path, branch)
+            else:
+                for state in states_of(self.root):  # Of an earlier clone in this place.
+                    forget_bus(state)
+                branch = known.branch if known else branch or bus_branch(self.repository)
+                identity = _Identity(self._new_key(), root, branch)
             self._exclude_staging()
-            write_note(path, note, durable=True)
-        return note
+            write_note(path, vars(identity), durable=True)
+        return identity
+
+    def _new_key(self) -> str:
+        label = re.sub(r"[^\w-]", "_", self.root.name)[:40]
+        return f"{label}-{os.urandom(4).hex()}"
+
+    def _was_used(self) -> bool:
+        has_locks = any(
+            (self.private / f"{name}.lock").exists() for name in ("transaction", "pins")
+        )
+        return has_locks or self.repository.ref("refs/a2a/tip") is not None
+
+    def _lost_identity(self, path: Path, branch: str | None) -> _Identity:
+        """Find it by the state folder that names this clone. A new one would reset its trust."""
+        states, branch = states_of(self.root), branch or bus_branch(self.repository)
+        if len(states) == 1:
+            ((state, owner),) = states.items()
+            return _Identity(state.name, str(self.root), owner.branch or branch)
+        note = json.dumps(vars(_Identity("NAME", str(self.root), branch)))
+        aside = f"{shell('mv', path, kept_name(path))} && " if path.exists() else ""
+        names = " or ".join(sorted(state.name for state in states)) or "without .toml"
+        detail = "it is damaged or missing, so this clone cannot find its settings, pins and spool"
+        mend = (
+            f"Run `{aside}{shell('printf', '%s', note)} > {shell(path)}`, where NAME is that of "
+            f"this clone's settings in {config_home() / 'buses'} ({names}). With a new name, such "
+            f"as {self._new_key()}, it starts anew, with no agents and no pins."
+        )
+        raise Damaged(Damage(path, detail, mend))
 
     def _exclude_staging(self) -> None:
         exclude = self.repository.common_dir / "info" / "exclude"
@@ -122,6 +179,13 @@ class Clone:
         if not exclude.exists() or STAGING.encode() not in exclude.read_bytes():
             with exclude.open("a") as file:
                 file.write(f"\n/{STAGING}/\n")
+
+
+def _is_still_at_its_root(identity: _Identity) -> bool:
+    """Whether we are a copy. An original whose file is damaged keeps what is its own."""
+    path = Path(identity.root, ".git/a2a/clone.json")
+    original = read_note_as(path, _Identity)
+    return original.key == identity.key if original else path.exists()
 
 
 def bus_branch(repository: Repository) -> str:

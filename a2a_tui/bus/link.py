@@ -2,11 +2,11 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.notes import read_note, read_note_as, write_note
 
 LinkState = Literal["local", "synced", "offline", "refused", "unknown"]
 
@@ -21,18 +21,15 @@ class Link:
 
 
 def read_link(clone: Clone) -> Link:
-    note = read_note(clone.state / "link.json")
-    return Link(
-        state=note.get("state", "unknown") if clone.remote else "local",
-        detail=note.get("detail", ""),
-        synced_at=note.get("synced_at", 0.0),
-        checkout_note=read_note(clone.private / "checkout.json").get("note"),
-    )
+    link = read_note_as(clone.state / "link.json", Link) or Link("unknown")
+    note = read_note_as(clone.private / "checkout.json", dict[str, str | None]) or {}
+    state = link.state if clone.remote else "local"
+    return replace(link, state=state, checkout_note=note.get("note"))
 
 
 def note_link(clone: Clone, state: LinkState, detail: str = "") -> None:
     path = clone.state / "link.json"
-    synced_at = time.time() if state == "synced" else read_note(path).get("synced_at", 0.0)
+    synced_at = time.time() if state == "synced" else read_link(clone).synced_at
     with suppress(OSError):
         write_note(path, {"state": state, "detail": detail, "synced_at": synced_at})
 

@@ -19,7 +19,7 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.servers import Servers
 from a2a_tui.errors import InputError
-from a2a_tui.local.config import Config
+from a2a_tui.local.config import Config, ConfigFile
 from a2a_tui.local.runs import Runs
 from a2a_tui.local.spool import Spool
 from a2a_tui.local.troubles import Troubles
@@ -75,6 +75,7 @@ class _ScratchClone(Clone):
         vars(self).update(vars(clone))
         self.state = Path(tempfile.mkdtemp(prefix="a2a-tui-past-"))
         self.config_file = self.state / "config.toml"
+        self.config = ConfigFile(self.config_file, self.state / "last-good.toml")
         weakref.finalize(self, shutil.rmtree, self.state, ignore_errors=True)
 
 

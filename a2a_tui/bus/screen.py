@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from a2a_tui.bus.clone import Clone
@@ -13,8 +13,8 @@ from a2a_tui.bus.messages import read_request
 from a2a_tui.bus.snapshot import File
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.local.config import read_config
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.damage import Damaged, RecordKind
+from a2a_tui.local.notes import write_note
 from a2a_tui.local.secret_scan import Finding, findings_in
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import METADATA
@@ -28,6 +28,16 @@ _OUR_FIELDS = ("jsonrpc", "id", "timestamp", "origin", "processed_by", "iteratio
 _SECRET_NAME = "(?i)key|token|secret|passw|credential|(^|_)(pass|pwd|pat|auth)$"
 _SHORTEST_SECRET = 12
 _REMEMBERED = 100_000
+
+
+@dataclass(frozen=True)
+class _Screened:
+    findings: list[Finding]
+    """Empty once a person has released the file."""
+
+
+_NOTES = RecordKind(_Screened, "its file is held", "Decide it again.")
+_FORGOTTEN = Finding("a finding whose record here is damaged", "", 1, "****")
 
 
 class Screen:
@@ -57,15 +67,18 @@ class Screen:
         suspects, known = {}, None
         for file in _within_limit(file for file in files if file.blob.is_regular):
             path = self._notes / f"{file.blob.id}.json"
-            if not (note := read_note(path)) and file.blob.id not in self._clean:
+            try:
+                found = note.findings if (note := _NOTES.read(path)) else None
+            except Damaged:
+                found = [_FORGOTTEN]
+            if found is None and file.blob.id not in self._clean:
                 known = self._known() if known is None else known
                 if found := _in_file(file, known) or _inline(file, known):
-                    self._notes.mkdir(exist_ok=True)
-                    write_note(path, note := {"findings": list(map(asdict, found))})
+                    write_note(path, {"findings": list(map(asdict, found))}, durable=True)
                 elif len(self._clean) < _REMEMBERED:
                     self._clean.add(file.blob.id)
-            if note.get("findings"):
-                suspects[file] = [Finding(**f | {"place": file.path}) for f in note["findings"]]
+            if found:
+                suspects[file] = [replace(finding, place=file.path) for finding in found]
         return suspects
 
     def release(self, files: Iterable[File]) -> None:
@@ -76,7 +89,7 @@ class Screen:
         """The variables that agents here are given, if they look like secrets."""
         names: set[str] = set()
         with suppress(InputError):  # A mistyped configuration must not cost a result.
-            for agent in read_config(self._clone.config_file).agents.values():
+            for agent in self._clone.config.read().agents.values():
                 names |= {name for name in agent.env if re.search(_SECRET_NAME, name)}
                 names |= {agent.key_env} if agent.key_env else set()
         values = {name: os.environ.get(name, "").strip() for name in sorted(names)}

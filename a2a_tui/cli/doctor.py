@@ -5,12 +5,16 @@ from dataclasses import asdict
 
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.doctor import examine
+from a2a_tui.local.damage import Damaged
+from a2a_tui.operations.doctor import check_of, examine
 from a2a_tui.text import one_line
 
 
 def doctor(arguments: Namespace) -> int:
-    checks = examine(chosen_bus(arguments))
+    try:
+        checks = examine(chosen_bus(arguments, tell_of_damage=False))
+    except Damaged as error:
+        checks = [check_of(error.damage)]
     is_well = all(check.ok for check in checks)
     if arguments.json:
         show_json({"ok": is_well, "checks": [asdict(check) for check in checks]})

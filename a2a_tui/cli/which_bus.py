@@ -4,21 +4,28 @@ from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say
+from a2a_tui.local.damage import Damaged
+from a2a_tui.operations.damage import damaged_records
 from a2a_tui.operations.setup import find_bus
 from a2a_tui.operations.trust.keys import newly_pinned
 
 
-def chosen_bus(arguments: Namespace) -> Bus:
+def chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
     bus = find_bus(arguments.bus)
     arguments.opened = bus
     if arguments.bus is None:
         say(f"bus: {bus.root}" + (" (your personal bus)" if bus.title == "personal bus" else ""))
+    for damage in damaged_records(bus) if tell_of_damage else ():
+        say(damage.notice)
     return bus
 
 
 def tell_of_new_keys(bus: Bus) -> None:
-    for news in newly_pinned(bus):
-        say(news)
+    try:
+        for news in newly_pinned(bus):
+            say(news)
+    except Damaged as error:  # What the command did is done all the same.
+        say(str(error))
 
 
 def tell_if_checkout_lags(bus: Bus) -> None:

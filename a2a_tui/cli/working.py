@@ -9,9 +9,11 @@ from a2a_tui.bus.record import Record
 from a2a_tui.cli.output import say, show
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.errors import InputError
+from a2a_tui.local.damage import Damaged
 from a2a_tui.local.runs import INBOX_ORDER
 from a2a_tui.operations import detached
 from a2a_tui.operations import sync as operations
+from a2a_tui.operations.damage import blocking_damage
 from a2a_tui.operations.live_logs import running_here
 from a2a_tui.operations.reading.tasks import open_tasks
 from a2a_tui.operations.setup import with_whole_history
@@ -55,7 +57,13 @@ def _as_runner(bus: Bus, arguments: Namespace) -> Bus:
     return become_runner(bus, exported)
 
 
+def _refuse_if_damaged(bus: Bus) -> None:
+    if found := blocking_damage(bus):
+        raise Damaged(found[0])
+
+
 def _detach(bus: Bus, jobs: int | None) -> int:
+    _refuse_if_damaged(bus)
     if found := detached.find_detached(bus):
         say(f"a detached worker already runs, as pid {found.pid}")
         if jobs not in (None, found.jobs):
@@ -83,6 +91,7 @@ def _status(bus: Bus) -> int:
 
 
 def _work_here(bus: Bus, arguments: Namespace) -> int:
+    _refuse_if_damaged(bus)
     configured = bus.config().agents
     if unknown := set(arguments.agent) - configured.keys():
         raise InputError(f"no agent named {min(unknown)} is configured here")
@@ -110,7 +119,7 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
         if worker.run():
             if arguments.drain:
                 _tell_of_unapproved(bus)
-            return 0
+            return int(until is not Until.STOPPED and bool(bus.spool.damage()))
     if any(parcel.kind == "result" for parcel in bus.spool.parcels()):
         say("a result is not delivered; it is kept here, and the next sync sends it")
     return 1
@@ -131,9 +140,11 @@ def sync(arguments: Namespace) -> int:
     for words in dict.fromkeys([*synced.held, *synced.refused]):
         say(words)
     tell_if_checkout_lags(bus)
-    if not synced.refused:
+    if synced.damaged:
+        say("a damaged request or result is not delivered; see `a2a-tui escalations`")
+    elif not synced.refused:
         say(f"in sync with {bus.remote_url}" if bus.remote_url else "in sync; there is no remote")
-    return int(bool(synced.refused))
+    return int(bool(synced.refused or synced.damaged))
 
 
 def _print(event: Event) -> None:

@@ -100,6 +100,7 @@ def _merged_bases(tree: Tree, base: str, merged_in: str) -> str:
 def _resume(repository: Tree, ledger: Ledger, parent: Record, entry: Entry) -> bool:
     """Start from the edits of a parent that failed or was canceled here, if it made any."""
     request = parent.request_file.blob.id if parent.request_file else None
+    ledger.refuse_if_damaged(parent.id)
     runs = [run for run in ledger.of_task(parent.id) if run.request == request]
     if not runs or ledger.is_live(run := max(runs, key=lambda run: run.started)):
         return False

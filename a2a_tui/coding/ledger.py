@@ -1,17 +1,20 @@
 """What each task did in a repository. It is kept in that repository's own git directory."""
 
+import json
 import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from a2a_tui.coding.tree import Change, Tree
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.damage import Damage, Damaged, RecordKind, damage_met_by
+from a2a_tui.local.notes import parse_note, write_note
 from a2a_tui.protocol.names import digest
 from a2a_tui.system.locks import is_held, locked
 
@@ -100,6 +103,13 @@ class Entry:
         return self.started - 1 <= status.st_ctime <= self.set_up_at
 
 
+_WORDS = (
+    "what that coding task did is not known here. It cannot be merged, continued or cleaned up",
+    f"Its branch under {BRANCHES} and its worktree are untouched; git can merge or remove them.",
+)
+_ENTRIES, _MORE = RecordKind(Entry, *_WORDS), RecordKind(dict, *_WORDS)
+
+
 class Ledger:
     def __init__(self, repository: Tree) -> None:
         self._repository = repository
@@ -117,13 +127,25 @@ class Ledger:
         name = branch.removeprefix(BRANCHES)
         return next(_read([self.directory / f"{name}.json"]), None) if name != branch else None
 
+    def damage(self) -> list[Damage]:
+        """Return the entries that the readers above leave out. Their names stay taken."""
+        paths = sorted(self.directory.glob("*.json"))
+        return [damage for path in paths for damage in damage_met_by(partial(_entry, path))]
+
+    def refuse_if_damaged(self, task_id: str) -> None:
+        """Raise Damaged rather than let a run of this task pass for one that never was."""
+        name = re.compile(rf"{re.escape(_stem(task_id))}(-\d+)?")
+        for path in self.directory.glob(f"{_stem(task_id)}*.json"):
+            if name.fullmatch(path.stem):
+                _entry(path)
+
     def save(self, entry: Entry) -> None:
         path, note = self.directory / f"{entry.name}.json", dict(vars(entry))
         if details := {key: value for key in _DETAILS if (value := note.pop(key))}:
-            write_note(path.with_suffix(".details"), details)
+            write_note(path.with_suffix(".details"), details, durable=True)
         else:
             path.with_suffix(".details").unlink(missing_ok=True)
-        write_note(path, note)
+        write_note(path, note, durable=True)
 
     def is_live(self, entry: Entry) -> bool:
         return is_held(self.directory / f"{entry.name}.lock")
@@ -167,8 +189,21 @@ class Ledger:
 
 def _read(paths: Iterable[Path]) -> Iterator[Entry]:
     for path in paths:
-        if note := read_note(path):
-            yield Entry(**note, **read_note(path.with_suffix(".details")))
+        with suppress(Damaged):
+            if entry := _entry(path):
+                yield entry
+
+
+def _entry(path: Path) -> Entry | None:
+    if (entry := _ENTRIES.read(path)) is None:
+        return None
+    try:
+        details = _MORE.read(path.with_suffix(".details")) or {}
+        return parse_note(json.dumps(vars(entry) | details).encode(), Entry) if details else entry
+    except (Damaged, ValueError):
+        # The entry is named, since without its details it would misjudge what may be removed.
+        detail = f"its .details file is damaged, so {_ENTRIES.affected}"
+        raise Damaged(Damage(path, detail, _ENTRIES.mend)) from None
 
 
 def _stem(task_id: str) -> str:

@@ -4,11 +4,13 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.coding.bases import newer_base
 from a2a_tui.coding.ignored_files import build_folder, find_ignored, unlock_files
+from a2a_tui.coding.ledger import BRANCHES
 from a2a_tui.coding.only_copies import WouldLose, in_the_way, keep_history, small_files
 from a2a_tui.coding.outcome import left_out_warnings
 from a2a_tui.coding.place import BranchChanged, Place, Work
@@ -17,12 +19,28 @@ from a2a_tui.coding.submodules import submodules_with_work
 from a2a_tui.coding.tree import GitFailed, Tree, joined
 from a2a_tui.coding.trial_merge import merge_trees
 from a2a_tui.coding.unfinished_merges import forget_under_way, is_rebasing, merge_heads, under_way
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.damage import Damaged, RecordKind, keep_aside
+from a2a_tui.local.notes import write_note
 from a2a_tui.system.files import remove_tree
 from a2a_tui.text import listed
 
 _LOCK_SECONDS = 3
 """How long the user's editor may hold the index, before the lock is taken for the agent's."""
+
+
+@dataclass(frozen=True)
+class _Borrowing:
+    branch: str
+    home: list[str]
+    """The arguments with which git switches back."""
+    before: str | None = None
+
+
+_JOURNAL = RecordKind(
+    _Borrowing,
+    "it is not known which branch the checkout was on before a run that was killed",
+    "Switch back yourself. Your files from before that run are kept under refs/a2a/kept/",
+)
 
 
 def checkout_lock(repository: Tree) -> Path:
@@ -48,7 +66,7 @@ class SharedCheckout(Place):
         branch, self._home_commit = tree.branch(), tree.git("rev-parse", "HEAD")
         self._home = [branch] if branch else ["--detach", self._home_commit]
         self.ledger.save(entry)
-        write_note(self._journal, {"branch": entry.branch, "home": self._home})
+        write_note(self._journal, {"branch": entry.branch, "home": self._home}, durable=True)
         _switch(tree, "--no-track", "-C", entry.branch, entry.base)
         try:
             self._record_the_users_files()
@@ -134,7 +152,7 @@ class SharedCheckout(Place):
         self._before_ref = f"refs/a2a/kept/{entry.name}-before-{before[:12]}"
         note = {"branch": entry.branch, "home": self._home, "before": self._before_ref}
         tree.set_refs({self._before_ref: before})
-        write_note(self._journal, note)
+        write_note(self._journal, note, durable=True)
 
     def _resume(self) -> str:
         """Lay the edits of the task's parent over the user's, and return the tree of both."""
@@ -241,13 +259,20 @@ class SharedCheckout(Place):
 
     def _refuse_after_a_kill(self) -> None:
         """Raise BranchChanged, as a killed run's edits cannot be told from the user's since."""
-        note = read_note(self._journal)
+        try:
+            note = _JOURNAL.read(self._journal)
+        except Damaged as error:
+            left = f"{error.damage}. It is kept as {keep_aside(self._journal)}. {_JOURNAL.mend}"
+            if (self.tree.branch() or "").startswith(BRANCHES):
+                raise BranchChanged(left, self.tree) from None
+            self.warnings.append(f"{left}.")
+            return
         self._journal.unlink(missing_ok=True)
-        if note and self.tree.branch() == note["branch"]:
+        if note and self.tree.branch() == note.branch:
             with suppress(GitFailed):
-                _switch(self.tree, *note["home"])
-            left = f"a run on {note['branch']} was killed, and may have left edits in the checkout"
-            if before := note.get("before"):
+                _switch(self.tree, *note.home)
+            left = f"a run on {note.branch} was killed, and may have left edits in the checkout"
+            if before := note.before:
                 left += f". Your files from before that run are kept in {before}"
             raise BranchChanged(left, self.tree)
 

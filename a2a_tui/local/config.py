@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from a2a_tui.local.tomlfile import read_toml
-from a2a_tui.system.files import write_whole
+from a2a_tui.local.damage import GuardedFile
+from a2a_tui.local.tomlfile import parse_toml, read_toml
 
 ANYONE = "anyone"
 CALLERS = ("gateway", "mcp")
@@ -16,6 +16,8 @@ CALLERS = ("gateway", "mcp")
 KINDS = ("command", "builtin", "person", "acp", "a2a", "preset", "plugin", "model")
 _OF_CODING = ("base", "setup", "check", "shared_checkout", "push", "protect")
 _MAY_NAME_A_MODEL = ("builtin", "preset", "plugin")
+_FIRST_LINE = b"# The settings of one clone of an a2a-tui bus. You may edit them.\n"
+_LAST_LINE = b"# Keep this line last. It shows that the file is whole.\n"
 
 
 class AgentConfig(BaseModel):
@@ -103,19 +105,46 @@ class Config(BaseModel):
     agents: dict[str, AgentConfig] = Field(default_factory=dict)
 
 
+class ConfigFile(GuardedFile[Config]):
+    affected = "This clone's name, key and agents are unknown, so nothing is sent or run"
+    anew = "with no agents"
+
+    def parse(self, data: bytes) -> Config:
+        if not data.strip(b"\0 \t\r\n"):
+            raise ValueError("it is empty")
+        config = parse_toml(Config, data)
+        return config.model_copy(update={"agents": dict(config.agents)})
+
+    def dump(self, value: Config) -> bytes:
+        return dump_config(value)
+
+    def default(self) -> Config:
+        return Config()
+
+    def is_cut_short(self, data: bytes, last_good: bytes) -> bool:
+        """Half a file may be valid, but a person removes whole lines and leaves the last one."""
+        lacks_its_end = _LAST_LINE.strip() not in data
+        if not last_good:
+            return lacks_its_end and data.startswith(_FIRST_LINE[: len(data) or 1])
+        if not (last_good.startswith(data) and (rest := last_good[len(data) :]).strip()):
+            return False
+        is_mid_line = not (data.endswith(b"\n") or rest.startswith((b"\n", b"\r")))
+        return is_mid_line or (lacks_its_end and _LAST_LINE.strip() in rest)
+
+
 def read_config(path: Path) -> Config:
-    config = read_toml(Config, path)
-    return config.model_copy(update={"agents": dict(config.agents)})
+    """Read the settings of another clone. Our own come from its `ConfigFile`."""
+    return read_toml(Config, path)
 
 
-def write_config(path: Path, config: Config) -> None:
+def dump_config(config: Config) -> bytes:
     import tomli_w
 
     agents = {
         name: agent.model_dump(exclude_defaults=True) for name, agent in config.agents.items()
     }
     document = config.model_dump(exclude_none=True) | {"agents": agents}
-    write_whole(path, tomli_w.dumps(document).encode(), durable=True)
+    return b"\n".join([_FIRST_LINE, tomli_w.dumps(document).encode(), _LAST_LINE])
 
 
 def an_agent(kind: str) -> str:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.damage import Damage, RecordKind
+from a2a_tui.local.notes import write_note
 from a2a_tui.protocol.names import digest
 
 
@@ -14,25 +15,33 @@ class Holding:
     agent: str
 
 
+_RECORDS = RecordKind(
+    Holding,
+    "a claim that you made cannot be answered or given back",
+    "No single open task fits it.",
+)
+
+
 class Holdings:
     def __init__(self, state: Path) -> None:
-        self._directory = state / "held"
+        self.directory = state / "held"
 
     def get(self, nonce: str) -> Holding | None:
-        note = read_note(self._path(nonce))
-        return Holding(**note) if note else None
+        return next(_RECORDS.intact([self.path(nonce)]), None)
 
     def all(self) -> list[Holding]:
-        notes = map(read_note, sorted(self._directory.glob("*.json")))
-        return [Holding(**note) for note in notes if note]
+        return list(_RECORDS.intact(sorted(self.directory.glob("*.json"))))
+
+    def damage(self) -> list[Damage]:
+        return list(_RECORDS.damage(self.directory.glob("*.json")))
 
     def record(self, holding: Holding) -> None:
-        self._directory.mkdir(exist_ok=True)
-        write_note(self._path(holding.nonce), vars(holding), durable=True)
+        self.directory.mkdir(exist_ok=True)
+        write_note(self.path(holding.nonce), vars(holding), durable=True)
 
     def forget(self, nonce: str) -> None:
-        self._path(nonce).unlink(missing_ok=True)
+        self.path(nonce).unlink(missing_ok=True)
 
-    def _path(self, nonce: str) -> Path:
+    def path(self, nonce: str) -> Path:
         # A nonce may have been read from the bus, so it is no file name.
-        return self._directory / f"{digest(nonce)}.json"
+        return self.directory / f"{digest(nonce)}.json"

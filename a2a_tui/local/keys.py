@@ -1,5 +1,6 @@
 """A private key on this machine: one that we made, or the user's own."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from a2a_tui.errors import BusError
 from a2a_tui.git.command import git_environment
 from a2a_tui.git.signatures import GIT, PublicKey, sign_ed25519
+from a2a_tui.local.damage import Damage
 from a2a_tui.local.home import config_home
 from a2a_tui.protocol.names import path_key
 from a2a_tui.system.files import replacing, write_whole
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 _SIGNING_SECONDS = 30
+_OUR_NAME = re.compile("(runner-)?[0-9a-f]{32}")
+"""A key that we made is named by its id, which tells whether its .pub file is right."""
+_WHOLE = re.compile(rb"-----BEGIN [A-Z ]+-----[\w\s+/=]+-----END [A-Z ]+-----\s*")
 
 
 class KeyUnusable(BusError):
@@ -33,12 +38,39 @@ class Key:
     @cached_property
     def public(self) -> PublicKey:
         path = self.path if self.path.suffix == ".pub" else Path(f"{self.path}.pub")
+        if _OUR_NAME.fullmatch(self.path.name) and (public := self._own_public(path)):
+            return public
         try:
             public = PublicKey.parse(path.read_text(encoding="utf-8", errors="replace"))
         except OSError as error:
             raise KeyUnusable(path, error.strerror or "it cannot be read") from None
         if public is None:
             raise KeyUnusable(path, "it holds no SSH public key")
+        return public
+
+    def damage(self) -> list[Damage]:
+        """Look at a private key that we made, without the cost of loading it."""
+        with suppress(OSError):
+            if not _OUR_NAME.fullmatch(self.path.name) or _WHOLE.fullmatch(self.path.read_bytes()):
+                return []
+        detail = "this private key is damaged or missing, so nothing can be signed and pushed"
+        mend = (
+            "Restore it from a backup. If there is none, run `a2a-tui key rotate`, and then link "
+            "the new key from another machine or have each partner pin it."
+        )
+        return [Damage(self.path, detail, mend)]
+
+    def _own_public(self, path: Path) -> PublicKey | None:
+        """Read the .pub file, and make it again from the private key if it is not right."""
+        with suppress(OSError):
+            public = PublicKey.parse(path.read_text(encoding="utf-8", errors="replace"))
+            if public and self.path.name.endswith(public.id):
+                return public
+        if (private := _load(self.path)) is None:
+            return None
+        public = PublicKey.of_ed25519(private.public_key().public_bytes_raw())
+        with suppress(OSError):
+            write_whole(path, f"{public}\n".encode(), durable=True)
         return public
 
     def sign(self, message: bytes, namespace: str = GIT) -> str:
@@ -57,21 +89,27 @@ class Key:
     @cached_property
     def _private(self) -> "Ed25519PrivateKey | None":
         """Signing in this process is thirty times as quick, where the key allows it."""
-        from cryptography.exceptions import UnsupportedAlgorithm
-        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-        from cryptography.hazmat.primitives.serialization import load_ssh_private_key
+        private = _load(self.path)
+        if private and PublicKey.of_ed25519(private.public_key().public_bytes_raw()) != self.public:
+            raise KeyUnusable(self.path, "its .pub file is that of another key")
+        return private
 
-        with suppress(OSError, ValueError, TypeError, UnsupportedAlgorithm):
-            private = load_ssh_private_key(self.path.read_bytes(), None)
-            if isinstance(private, Ed25519PrivateKey):
-                if PublicKey.of_ed25519(private.public_key().public_bytes_raw()) != self.public:
-                    raise KeyUnusable(self.path, "its .pub file is that of another key")
-                return private
-        return None
+
+def _load(path: Path) -> "Ed25519PrivateKey | None":
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import load_ssh_private_key
+
+    with suppress(OSError, ValueError, TypeError, UnsupportedAlgorithm):
+        if isinstance(private := load_ssh_private_key(path.read_bytes(), None), Ed25519PrivateKey):
+            return private
+    return None
 
 
 def keys_named(name: str) -> list[Key]:
-    return [Key(path.with_suffix("")) for path in sorted(_directory(name).glob("*.pub"))]
+    files = _directory(name).glob("*")
+    paths = {p.with_suffix("") for p in files if p.suffix == ".pub" or _OUR_NAME.fullmatch(p.name)}
+    return [Key(path) for path in sorted(paths)]
 
 
 def make_key(name: str) -> Key:

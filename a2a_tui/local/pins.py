@@ -1,13 +1,11 @@
 """Whose keys this clone believes. The bus can add to it only by a signature already believed."""
 
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from a2a_tui.errors import InputError
+from a2a_tui.local.damage import GuardedFile
 from a2a_tui.local.tomlfile import explain
-from a2a_tui.system.files import write_whole
 
 
 class Pin(BaseModel):
@@ -43,17 +41,21 @@ class Pins(BaseModel):
     """Pin nothing new, as no person is here to see it."""
 
 
-def read_pins(path: Path) -> Pins:
-    try:
-        return Pins.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
+class PinsFile(GuardedFile[Pins]):
+    affected = "This clone cannot tell whose keys it believes, so it runs nothing and pins nothing"
+    anew = "believing the first key of each name on the bus, even one that you revoked here"
+
+    def parse(self, data: bytes) -> Pins:
+        try:
+            pins = Pins.model_validate_json(data.decode("utf-8-sig"))
+        except ValidationError as error:
+            raise ValueError(f"it is damaged ({explain(error)})") from None
+        if "keys" not in pins.model_fields_set:
+            raise ValueError("it has no list of keys")
+        return pins
+
+    def dump(self, value: Pins) -> bytes:
+        return f"{value.model_dump_json(indent=2, exclude_none=True)}\n".encode()
+
+    def default(self) -> Pins:
         return Pins()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: {error}") from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
-
-
-def write_pins(path: Path, pins: Pins) -> None:
-    document = pins.model_dump_json(indent=2, exclude_none=True)
-    write_whole(path, f"{document}\n".encode(), durable=True)

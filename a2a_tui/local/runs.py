@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.notes import read_note_as, write_note
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import create_held, is_held
 
@@ -28,7 +28,7 @@ class Runs:
         self._directory = directory
 
     def all(self) -> list[Run]:
-        return [Run(**note) for note in map(read_note, self._directory.glob("*.json")) if note]
+        return [run for path in self._directory.glob("*.json") if (run := read_note_as(path, Run))]
 
     def record(self, run: Run) -> None:
         write_note(self._directory / f"{run.nonce}.json", vars(run))
@@ -60,5 +60,5 @@ class Runs:
         for path in list(self._directory.iterdir()):
             if path.suffix == ".alive" and not is_held(path):
                 path.unlink(missing_ok=True)
-            elif path.suffix in ("", ".json") and not read_note(path.with_suffix(".json")):
+            elif path.suffix in ("", ".json") and not read_note_as(path.with_suffix(".json"), Run):
                 self.forget(path.stem)

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.notes import read_note_as, write_note
 
 
 def unchanged_for(path: Path, claim_blobs: Iterable[str]) -> dict[str, float]:
     """Note these claims as seen now, and return the seconds since each was first seen."""
     wall, steady = time.time(), time.monotonic()
-    known = read_note(path)
-    seen = {blob: known.get(blob) or [wall, steady] for blob in claim_blobs}
+    known = read_note_as(path, dict[str, tuple[float, float]]) or {}
+    seen = {blob: known.get(blob) or (wall, steady) for blob in claim_blobs}
     # After a reboot, or when the clock is set back, counting starts again.
     seen = {
-        b: at if at[0] <= wall and at[1] <= steady else [wall, steady] for b, at in seen.items()
+        b: at if at[0] <= wall and at[1] <= steady else (wall, steady) for b, at in seen.items()
     }
     if any(known.get(blob) != at for blob, at in seen.items()):
         with suppress(OSError):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.damage import Damage, RecordKind
+from a2a_tui.local.notes import write_note
 from a2a_tui.protocol.names import digest
 
 
@@ -14,8 +15,19 @@ class Stray:
     directory: str
 
 
+_RECORDS = RecordKind(
+    Stray,
+    "it is not known which coding task ended off its branch and left edits behind",
+    "`a2a-tui list` shows the failed tasks, and each error says where the edits are.",
+)
+
+
 def strays(state: Path) -> list[Stray]:
-    return [Stray(**note) for note in map(read_note, sorted(state.glob("strays/*.json"))) if note]
+    return list(_RECORDS.intact(sorted(state.glob("strays/*.json"))))
+
+
+def damaged_strays(state: Path) -> list[Damage]:
+    return list(_RECORDS.damage(state.glob("strays/*.json")))
 
 
 def note_stray(state: Path, stray: Stray) -> None:

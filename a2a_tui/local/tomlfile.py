@@ -14,19 +14,27 @@ from a2a_tui.protocol.jsonfile import M
 def read_toml(model: type[M], path: Path) -> M:
     """The result may be shared, so copy what is to be changed."""
     try:
-        settings = _parsed(model, jsonfile.text_of(path.read_bytes(), "strict"))
+        return parse_toml(model, path.read_bytes())
     except FileNotFoundError:
         return model()
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parse_toml(model: type[M], data: bytes) -> M:
+    """Raises ValueError with words for the person who edited the file."""
+    try:
+        settings = _parsed(model, jsonfile.text_of(data, "strict"))
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: {jsonfile.encoding_problem(error)}") from None
+        raise ValueError(jsonfile.encoding_problem(error)) from None
     except tomllib.TOMLDecodeError as error:
         is_escape = "hex value" in str(error) or "Unescaped" in str(error)
         advice = "; put a text with backslashes in 'single quotes'" if is_escape else ""
-        raise InputError(f"{path}: {error}{advice}") from None
+        raise ValueError(f"{error}{advice}") from None
     except RecursionError:
-        raise InputError(f"{path}: its values are nested too deep") from None
+        raise ValueError("its values are nested too deep") from None
     except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
+        raise ValueError(explain(error)) from None
     assert isinstance(settings, model)
     return settings
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.notes import read_note_as, write_note
 from a2a_tui.protocol.names import digest
 
 CLAIMING = "claiming"
@@ -33,14 +33,15 @@ class Troubles:
         self._directory = directory
 
     def all(self) -> list[Trouble]:
-        notes = map(read_note, sorted(self._directory.glob("*.json")))
-        return [Trouble(**note) for note in notes if note]
+        paths = sorted(self._directory.glob("*.json"))
+        return [trouble for path in paths if (trouble := read_note_as(path, Trouble))]
 
     def held_back(self) -> set[str]:
         return {trouble.subject for trouble in self.all() if not trouble.is_due}
 
     def add(self, subject: str, task_id: str | None, detail: str) -> None:
-        count = read_note(self._path(subject)).get("count", 0) + 1
+        earlier = read_note_as(self._path(subject), Trouble)
+        count = earlier.count + 1 if earlier else 1
         write_note(self._path(subject), vars(Trouble(subject, task_id, detail, count, time.time())))
 
     def clear(self, subject: str) -> None:

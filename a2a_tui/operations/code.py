@@ -191,6 +191,7 @@ def _checkout_of(bus: Bus, repository: Tree, entry: Entry) -> Tree:
 def _entry_of(bus: Bus, record: Record) -> tuple[Tree, Entry] | None:
     request = record.request_file.blob.id if record.request_file else None
     for repository, ledger in _repositories(bus):
+        ledger.refuse_if_damaged(record.id)
         for entry in reversed(ledger.of_task(record.id)):
             if entry.request == request:
                 return _checkout_of(bus, repository, entry), entry

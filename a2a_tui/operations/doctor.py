@@ -16,8 +16,11 @@ from a2a_tui.errors import BusError, RemoteUnreachable
 from a2a_tui.git.command import run_git, usual_timeout
 from a2a_tui.git.version import OLDEST_GIT, git_version, is_new_enough
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.damage import Damage, Damaged
+from a2a_tui.local.preferences import read_preferences
 from a2a_tui.operations.agent_settings import missing_program
 from a2a_tui.operations.agents import ignored_files
+from a2a_tui.operations.damage import blocking_damage, damaged_ledgers, damaged_records
 from a2a_tui.operations.manifests import other_servers
 from a2a_tui.operations.trust.key_changes import check_signs
 from a2a_tui.operations.trust.keys import link_line
@@ -38,6 +41,7 @@ def examine(bus: Bus) -> list[Check]:
     checks: list[Check] = []
     steps: dict[str, Callable[[Bus], Iterator[Check]]] = {
         "git": _git,
+        "local files": _local_files,
         "remote": _remote,
         "key": _key,
         "pins": _pins,
@@ -47,9 +51,25 @@ def examine(bus: Bus) -> list[Check]:
     for name, step in steps.items():
         try:
             checks.extend(step(bus))
+        except Damaged as error:
+            checks.append(check_of(error.damage))
         except (BusError, OSError) as error:
             checks.append(Check(name, False, str(error), "Mend that, and run this again."))
-    return checks
+    return list(dict.fromkeys(checks))
+
+
+def check_of(damage: Damage, more: str = "") -> Check:
+    return Check("local files", False, str(damage), f"{damage.mend} {more}".strip())
+
+
+def _local_files(bus: Bus) -> Iterator[Check]:
+    decide = "Decide it in `a2a-tui escalations`, which keeps the bytes."
+    checks = [check_of(damage) for damage in blocking_damage(bus)]
+    checks += [check_of(found, decide) for found in (*damaged_records(bus), *damaged_ledgers(bus))]
+    yield from checks
+    read_preferences()
+    if not checks:
+        yield Check("local files", True, "none is damaged")
 
 
 def _git(bus: Bus) -> Iterator[Check]:

@@ -47,7 +47,7 @@ def find_bus(given: Path | None) -> Bus:
         return open_bus(given)
     here = Path.cwd()
     for directory in (here, *here.parents):
-        marks = (directory / ENVIRONMENT, directory / ".git" / "a2a" / "clone.json")
+        marks = (directory / ENVIRONMENT, directory / ".git" / "a2a")
         if any(map(os.path.exists, marks)):
             return open_bus(directory)
     personal = personal_bus()
@@ -63,9 +63,9 @@ def open_bus(path: Path) -> Bus:
         if (repository.git_dir / "a2a").exists() or _has_bus_branch(repository):
             bus = Bus(repository)
             if bus.tip().blob(ENVIRONMENT):
-                if not bus.clone.config_file.exists():
+                if bus.clone.config.is_new:
                     _name(bus, None)
-                remember_bus(bus.clone.state, bus.root)
+                remember_bus(bus.clone.state, bus.root, bus.clone.branch)
                 return bus
     if (path / ENVIRONMENT).exists():
         raise InputError(f"the bus in {path} is not committed yet; adopt it: a2a-tui init {path}")
@@ -178,12 +178,12 @@ def _check(path: Path, name: str | None) -> None:
 
 
 def _name(bus: Bus, name: str | None) -> None:
-    is_new = not bus.clone.config_file.exists()
+    is_new = bus.clone.config.is_new
     with editing_config(bus.clone) as config:
         name = name or (_free_name(bus, config.name) if is_new else config.name)
         if name != config.name:
             config.name, config.key = name, None
-    remember_bus(bus.clone.state, bus.root)
+    remember_bus(bus.clone.state, bus.root, bus.clone.branch)
 
 
 def _free_name(bus: Bus, login: str) -> str:

@@ -6,6 +6,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
+from a2a_tui.local.damage import Damage
 from a2a_tui.operations.conversation import stage_continuations
 from a2a_tui.operations.holds import stage_cancels
 from a2a_tui.operations.leases import stale_claims
@@ -19,6 +20,8 @@ class Synced:
     invalid: list[str]
     """Why each dropped file was not sent."""
     held: list[str]
+    damaged: list[Damage]
+    """The requests and results that cannot be delivered."""
 
 
 def sync(bus: Bus) -> Synced:
@@ -39,4 +42,5 @@ def sync(bus: Bus) -> Synced:
         refused=[trouble.detail for trouble in bus.troubles.all()],
         invalid=[drop.problem for drop in pending.invalid if drop.problem],
         held=[hold.notice for hold in pending.draft.held],
+        damaged=bus.spool.damage(),
     )

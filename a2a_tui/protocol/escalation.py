@@ -23,11 +23,12 @@ class Kind(StrEnum):
     REVIEW = "REVIEW"
     FOR_PERSON = "FOR_PERSON"
     QUESTION = "QUESTION"
+    DAMAGED = "DAMAGED"
 
 
 ANSWERABLE = (Kind.FOR_PERSON, Kind.QUESTION)
 """What these wait for is an answer. Their actions are the ways to give none."""
-UNRECORDED = (Kind.PERMISSION, Kind.SECRET, Kind.REVIEW)
+UNRECORDED = (Kind.PERMISSION, Kind.SECRET, Kind.REVIEW, Kind.DAMAGED)
 """These are decided on this machine alone, and need no reason."""
 
 

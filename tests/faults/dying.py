@@ -10,8 +10,11 @@ import sys
 from a2a_tui.cli.main import main
 
 # Forking from a server that has the imports saves most of a second for each death.
-_processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["a2a_tui.cli.working", "a2a_tui.cli.sending", "psutil"])
+processes = multiprocessing.get_context("forkserver")
+_VERBS = ("working", "sending", "reading", "doctor")
+processes.set_forkserver_preload(
+    ["tests.faults.test_damage", "psutil", *(f"a2a_tui.cli.{verb}" for verb in _VERBS)]
+)
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.link", "subprocess.Popen"}
 
 
@@ -21,7 +24,7 @@ def dies(participant, moment, *arguments):
     Returns False if the command ended well before the moment came.
     """
     argv = ["--bus", str(participant.root), *arguments]
-    process = _processes.Process(target=_run, args=(dict(os.environ), moment, argv))
+    process = processes.Process(target=_run, args=(dict(os.environ), moment, argv))
     process.start()
     process.join(120)
     status = process.exitcode

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from a2a_tui.agents.analyst.reading.layout import find_layout
 from a2a_tui.errors import InputError
-from a2a_tui.local.config import AgentConfig, Config, read_config, write_config
+from a2a_tui.local.config import AgentConfig, Config, dump_config, read_config
 from a2a_tui.local.preferences import Preferences
 from a2a_tui.local.tomlfile import read_toml
 from a2a_tui.protocol import jsonfile
@@ -103,7 +103,7 @@ def test_a_json_file_reads_alike_or_names_an_inert_cause(read, clean, data, enco
 def test_settings_read_back_however_saved(tmp_path_factory, data, words, encoding, line_end):
     path = tmp_path_factory.getbasetemp() / "settings.toml"
     config = Config(name=words, agents={words: AgentConfig(person=True, trust=[words])})
-    write_config(path, config)
+    path.write_bytes(dump_config(config))
     path.write_bytes(path.read_bytes().decode().replace("\n", line_end).encode(encoding))
     assert read_config(path) == config
     path.write_bytes(spliced(data.draw, path.read_bytes()))

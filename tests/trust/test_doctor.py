@@ -41,7 +41,9 @@ def test_each_fault_is_named_with_its_remedy(world, ann, monkeypatch):
 
 def test_a_lost_key_stops_neither_doctor_nor_reading(ann):
     task = ann.send()
-    ann.bus.key().path.with_suffix(".pub").unlink()
+    key = ann.bus.key().path
+    key.with_suffix(".pub").unlink()
+    key.unlink()
     assert "key rotate" in ann.cli("doctor", status=1).stdout
     assert "verified, ann" in ann.cli("show", task).stdout
 

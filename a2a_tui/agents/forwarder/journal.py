@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.damage import Damage, RecordKind
+from a2a_tui.local.notes import write_note
 from a2a_tui.protocol.names import digest, path_key
 
 DIRECTORY_VARIABLE = "A2A_TUI_JOURNAL"
@@ -21,6 +23,24 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class _Context:
+    context_id: str
+
+
+_WORDS = "a forwarded task cannot be followed up", "See at the remote agent what became of it."
+_ENTRIES, _CONTEXTS = RecordKind(Entry, *_WORDS), RecordKind(_Context, *_WORDS)
+
+
+def damaged_journals(state: Path) -> list[Damage]:
+    kinds: dict[str, RecordKind[Any]] = {"open": _ENTRIES, "contexts": _CONTEXTS, "ended": _ENTRIES}
+    return [
+        damage
+        for part, kind in kinds.items()
+        for damage in kind.damage(state.glob(f"forwarded/*/{part}/*.json"))
+    ]
+
+
+@dataclass(frozen=True)
 class Journal:
     directory: Path
 
@@ -30,13 +50,13 @@ class Journal:
         return cls(state / "forwarded" / digest(agent_name, url))
 
     def find(self, task_id: str) -> Entry | None:
-        note = read_note(self._path("open", task_id)) or read_note(self._path("ended", task_id))
-        return Entry(**note) if note else None
+        """Raises Damaged rather than have the task forwarded a second time."""
+        open_, ended = (self._path(part, task_id) for part in ("open", "ended"))
+        return _ENTRIES.read(open_) or _ENTRIES.read(ended)
 
     def open_entries(self) -> list[Entry]:
         """Those whose remote task may still work or wait."""
-        notes = map(read_note, (self.directory / "open").glob("*.json"))
-        return [Entry(**note) for note in notes if note]
+        return list(_ENTRIES.intact((self.directory / "open").glob("*.json")))
 
     def record(self, entry: Entry) -> None:
         self._write("open", entry.task_id, vars(entry))
@@ -47,7 +67,8 @@ class Journal:
 
     def context_of(self, conversation: str) -> str:
         """The remote's context for an A2A client's conversation, or nothing."""
-        return str(read_note(self._path("contexts", conversation)).get("context_id", ""))
+        context = _CONTEXTS.read(self._path("contexts", conversation))
+        return context.context_id if context else ""
 
     def record_context(self, conversation: str, context_id: str) -> None:
         self._write("contexts", conversation, {"context_id": context_id})

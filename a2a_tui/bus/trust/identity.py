@@ -11,7 +11,7 @@ from a2a_tui.bus.draft import Draft, PlannedCommit
 from a2a_tui.bus.snapshot import Files
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.signatures import PublicKey
-from a2a_tui.local.config import Config, read_config, write_config
+from a2a_tui.local.config import Config
 from a2a_tui.local.keys import Key, keys_named, make_key
 from a2a_tui.protocol.layout import KEYS
 from a2a_tui.protocol.names import path_key
@@ -51,8 +51,8 @@ def _has_ended(files: Files, name: str, key: Key) -> bool:
 @contextmanager
 def editing_config(clone: Clone) -> Iterator[Config]:
     with locked(clone.private / "config.lock", 30):
-        yield (config := read_config(clone.config_file))
-        write_config(clone.config_file, config)
+        yield (config := clone.config.read())
+        clone.config.write(config)
 
 
 def own_key(clone: Clone, config: Config, files: Files) -> Key:

@@ -9,7 +9,7 @@ from typing import Literal
 from a2a_tui.bus.clone import Clone
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.signatures import PublicKey, signature_in
-from a2a_tui.local.pins import Pin, Pins, read_pins, write_pins
+from a2a_tui.local.pins import Pin, Pins
 from a2a_tui.protocol.trailers import CARRIED
 from a2a_tui.system.locks import locked
 from a2a_tui.text import one_line
@@ -114,11 +114,11 @@ class Keyring:
 @contextmanager
 def editing_pins(clone: Clone) -> Iterator[Pins]:
     with locked(clone.private / "pins.lock", 60):
-        pins = read_pins(clone.pins_file)
+        pins = clone.pins.read()
         before = pins.model_copy(deep=True)
         yield pins
         if pins != before:
-            write_pins(clone.pins_file, pins)
+            clone.pins.write(pins)
 
 
 @lru_cache(maxsize=4096)

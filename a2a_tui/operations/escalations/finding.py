@@ -26,6 +26,7 @@ from a2a_tui.operations.escalations import (
 )
 from a2a_tui.operations.escalations.alarms import alarms
 from a2a_tui.operations.escalations.case import Case
+from a2a_tui.operations.escalations.damaged import damaged_files
 from a2a_tui.operations.escalations.permissions import permission_requests
 from a2a_tui.operations.escalations.removed import removed_answer
 from a2a_tui.operations.leases import stale_claims
@@ -40,6 +41,7 @@ _ID_START = re.compile("[0-9a-f]{4,}")
 
 def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     yield from permission_requests(bus)
+    yield from damaged_files(bus)
     yield from coding.changed_branches(bus, draft)
     if case := rewritten.rewritten_history(bus):
         yield case

@@ -12,7 +12,7 @@ from a2a_tui.bus.trust.pinning import learn
 from a2a_tui.errors import InputError
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.keys import KeyUnusable
-from a2a_tui.local.pins import Pin, Pins, read_pins
+from a2a_tui.local.pins import Pin, Pins
 from a2a_tui.protocol import limits
 from a2a_tui.text import one_line
 
@@ -42,7 +42,7 @@ def list_keys(bus: Bus) -> list[KeyInfo]:
 
 def newly_pinned(bus: Bus) -> list[str]:
     """A sentence for each key that no person was told of yet. Each is given out once."""
-    if not read_pins(bus.clone.pins_file).unseen:
+    if not bus.clone.pins.read().unseen:
         return []
     with editing_pins(bus.clone) as pins:
         new, pins.unseen = [(f, pins.keys[f]) for f in pins.unseen if f in pins.keys], []

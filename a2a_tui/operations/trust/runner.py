@@ -8,12 +8,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.identity import editing_config
-from a2a_tui.bus.trust.keyring import editing_pins
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.keys import new_pair, write_key
-from a2a_tui.local.pins import Pins, read_pins, write_pins
+from a2a_tui.local.pins import Pins
 from a2a_tui.local.tomlfile import explain
 from a2a_tui.operations.setup import with_whole_history
 from a2a_tui.operations.trust.checkpoints import (
@@ -23,6 +22,7 @@ from a2a_tui.operations.trust.checkpoints import (
 )
 from a2a_tui.operations.trust.key_changes import link_key
 from a2a_tui.system.files import replacing
+from a2a_tui.system.locks import locked
 
 
 class _Runner(BaseModel):
@@ -73,10 +73,10 @@ def become_runner(bus: Bus, exported: bytes) -> Bus:
         raise InputError(f"that is no file from `a2a-tui key export`: {explain(error)}") from None
     if (public := PublicKey.parse(runner.public_key)) is None:
         raise InputError("that is no file from `a2a-tui key export`: its key is damaged")
-    if bus.config().key and not read_pins(bus.clone.pins_file).frozen:
+    if bus.config().key and not bus.clone.pins.read().frozen:
         raise InputError(f"{bus.root} has a key of its own; give a runner a fresh clone")
-    with editing_pins(bus.clone):
-        write_pins(bus.clone.pins_file, runner.pins)
+    with locked(bus.clone.private / "pins.lock", 60):  # The old pins may be gone with their home.
+        bus.clone.pins.write(runner.pins)
     key = write_key(bus.clone.state / f"runner-{public.id}", public, runner.private_key.encode())
     with editing_config(bus.clone) as config:
         config.name, config.key, config.agents = runner.name, str(key.path), {}

@@ -28,6 +28,7 @@ _REASONS = {
     Kind.PERMISSION: "permission",
     Kind.SECRET: "secret?",
     Kind.REVIEW: "review",
+    Kind.DAMAGED: "damaged file",
     Kind.FOR_PERSON: "for you",
     Kind.QUESTION: "asks you",
 }
