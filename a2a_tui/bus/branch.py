@@ -8,14 +8,13 @@ from typing import TypeVar
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.link import note_link
+from a2a_tui.bus.repair import TIP
 from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
 from a2a_tui.git.transport import Pushed, PushOutcome
 from a2a_tui.local.notes import read_note_as, write_note
 
-TIP = "refs/a2a/tip"
-"""The newest commit that the remote is known to have. With no remote, this ref is the bus."""
 REWRITTEN = "refs/a2a/rewritten"
 """The remote's tip, while it does not descend from ours."""
 
@@ -94,7 +93,8 @@ class Branch:
                 self._clone.set_ref(self._clone.remote.tracking_ref, commit)
 
     def swap(self, head: str, after_loss: Callable[[], object] = lambda: None) -> bool:
-        """Make `head` the tip. False means that someone else moved it first.
+        """Make `head` the tip. False means that someone else moved it first, or that
+        the clone was repaired and the commits must be written again.
 
         `after_loss` may wait. It comes before the fetch, which must be fresh for the next try.
         """
@@ -103,6 +103,8 @@ class Branch:
             return True
         for attempt in range(8):
             pushed = self._push(head, None if self.is_missing_upstream else self.confirmed())
+            if pushed.outcome is PushOutcome.REPAIRED:
+                return False
             if pushed.outcome is PushOutcome.ACCEPTED:
                 self.is_missing_upstream = False
                 self.accept(head)

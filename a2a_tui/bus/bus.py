@@ -27,6 +27,7 @@ from a2a_tui.local.permissions import Permissions
 from a2a_tui.local.runs import Runs
 from a2a_tui.local.spool import Spool
 from a2a_tui.local.troubles import Troubles
+from a2a_tui.system.files import make_directory
 from a2a_tui.text import one_line
 
 
@@ -44,7 +45,7 @@ class Bus:
         self.checkout = Checkout(self.clone)
         self.packer = Packer(repository, self.clone.private / "repack.lock")
         state = self.clone.state
-        (state / "spool").mkdir(exist_ok=True)
+        make_directory(state / "spool")
         self.screen = Screen(self.clone)
         self.spool = Spool(state / "spool", repository, self.screen.parcel)
         self.runs = Runs(state / "runs")
@@ -56,6 +57,8 @@ class Bus:
             # Even a reader does this, since a lock left by a kill would block the user's git.
             with suppress(CloneBusy, OSError), self.clone.lock(patience=0):
                 self.checkout.recover()
+        if self.clone.was_repaired:
+            self.checkout.restore_cut_files()
 
     @property
     def title(self) -> str:

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from a2a_tui.bus.repair import Repair
 from a2a_tui.bus.snapshot import Snapshot, layout_of
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
@@ -22,6 +24,7 @@ from a2a_tui.local.notes import read_note_as, write_note
 from a2a_tui.local.pins import PinsFile
 from a2a_tui.protocol.layout import ENVIRONMENT, STAGING, Layout
 from a2a_tui.protocol.names import digest
+from a2a_tui.system.files import make_directory
 from a2a_tui.system.locks import locked
 
 
@@ -46,14 +49,14 @@ class Clone:
         self._layouts: dict[str, Layout | None] = {}
         self.private = repository.git_dir / "a2a"
         """Locks and intents, which every process on this clone must see, whatever its home."""
-        self.private.mkdir(exist_ok=True)
+        make_directory(self.private)
         self.ref_intent = self.private / "ref-intent"
         identity = self._identity(branch)
         self.branch: str = identity.branch
         self.branch_ref = f"refs/heads/{self.branch}"
         self.config_file = config_home() / "buses" / f"{identity.key}.toml"
         self.state: Path = state_home() / identity.key
-        self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_directory(self.state, mode=0o700)
         self.config = ConfigFile(self.config_file, self.state / "last-good.toml")
         pins = self.config_file.with_suffix(".pins.json")
         # Named by the path, since two users of one clone have a home each.
@@ -61,15 +64,18 @@ class Clone:
         self.pins = PinsFile(pins, self.state / "last-good.pins.json", marker)
         name = repository.setting(f"branch.{self.branch}.remote") or "origin"
         url = repository.setting(f"remote.{name}.url")
+        self.remote = Remote(repository, name, url, self.branch) if url else None
+        repair = Repair(repository, self.branch, self.remote)
+        repository.repair = repair.run
         GitConfigFile(
             repository.common_dir / "config",
             self.state / "last-good.gitconfig",
             has_lost_its_remote=not url
             and bool(repository.ref(f"refs/remotes/{name}/{self.branch}")),
         ).read()
-        self.remote = Remote(repository, name, url, self.branch) if url else None
         if self.remote is None:
             repository.make_writes_durable()
+        self.was_repaired = repair.looks_due() and repair.run()
 
     def snapshot(self, commit: str | None) -> Snapshot:
         tree = self.repository.commit(commit).tree if commit else None
@@ -119,7 +125,11 @@ class Clone:
     def _remove_our_dead_ref_lock(self) -> None:
         intent = self.ref_intent
         with suppress(FileNotFoundError):
-            name, _, commit = intent.read_text().partition(" ")
+            # A power cut may have emptied it, or the lock. Then any empty ref lock is a dead one.
+            name, _, commit = intent.read_text(errors="replace").strip("\0").partition(" ")
+            for lock in () if name else (self.repository.common_dir / "refs").rglob("*.lock"):
+                if not lock.read_bytes().strip(b"\0") and time.time() - lock.stat().st_mtime > 1:
+                    lock.unlink()
             lock = self.repository.common_dir / f"{name}.lock"
             if name and lock.exists() and lock.read_text().strip() in ("", commit):
                 lock.unlink()

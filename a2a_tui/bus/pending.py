@@ -85,7 +85,7 @@ def stage_pending(
                 pending.carried[parcel.name] = parcel.task_id
     if not scope.hurried and (head := checkout.head()) and head.commit:
         ours = checkout.renames.pending().keys()
-        for drop in find_drops(clone.root, head, ours, thorough=scope.thorough):
+        for drop in find_drops(clone, head, ours, thorough=scope.thorough):
             _stage_drop(clone, screen, pending, drop, me, scope)
     return pending
 

@@ -134,6 +134,8 @@ class _Transaction:
         bus = self._bus
         if head and bus.clone.remote is None:
             bus.branch.accept(head)
+        if bus.clone.remote and pending.parcels and head == pending.draft.tip.commit:
+            bus.clone.remote.make_tip_durable()  # Whoever pushed them may have died before that.
         for name in pending.parcels:
             bus.spool.remove(name)
         for subject in {*pending.carried, *pending.parcels}:

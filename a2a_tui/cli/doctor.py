@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
+from a2a_tui.git.damage import Unrepaired
 from a2a_tui.local.damage import Damaged
-from a2a_tui.operations.doctor import check_of, examine
+from a2a_tui.operations.doctor import Check, check_of, examine
 from a2a_tui.text import one_line
 
 
@@ -15,6 +16,8 @@ def doctor(arguments: Namespace) -> int:
         checks = examine(chosen_bus(arguments, tell_of_damage=False))
     except Damaged as error:
         checks = [check_of(error.damage)]
+    except Unrepaired as error:
+        checks = [Check("clone", False, str(error))]
     is_well = all(check.ok for check in checks)
     if arguments.json:
         show_json({"ok": is_well, "checks": [asdict(check) for check in checks]})

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say
+from a2a_tui.git.damage import untold_repairs
 from a2a_tui.local.damage import Damaged
 from a2a_tui.operations.damage import damaged_records
 from a2a_tui.operations.setup import find_bus
@@ -21,6 +22,8 @@ def chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
 
 
 def tell_of_new_keys(bus: Bus) -> None:
+    for news in untold_repairs(bus.repository.git_dir):
+        say(news)
     try:
         for news in newly_pinned(bus):
             say(news)

@@ -9,6 +9,10 @@ from pygit2.enums import FileMode
 from a2a_tui.git.blob import EXECUTABLE, FILE, Blob
 
 
+class UnreadableIndex(OSError):
+    """It is damaged, or in a form that libgit2 does not know."""
+
+
 class IndexCopy:
     def __init__(self, index: Path, copy: Path) -> None:
         self._index, self._copy = index, copy
@@ -17,7 +21,10 @@ class IndexCopy:
         if index.exists():
             # With its time: git trusts an entry's cached status only if the index is newer.
             shutil.copy2(index, copy)
-        self._entries = pygit2.Index(str(copy))
+        try:
+            self._entries = pygit2.Index(str(copy))
+        except (pygit2.GitError, OSError, ValueError) as error:
+            raise UnreadableIndex(str(error)) from None
 
     def blob_id(self, path: str) -> str | None:
         try:

@@ -49,7 +49,7 @@ class Packer:
             if process.wait():
                 self._next_look = time.monotonic() + _AFTER_FAILURE_SECONDS
             with suppress(OSError):
-                repository.forget_old_packs()
+                repository.reopen()
 
         threading.Thread(target=reap, daemon=True).start()
 

@@ -1,18 +1,23 @@
 """One repository's objects, refs and settings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 import pygit2
 from pygit2.enums import ObjectType, Option, RepositoryOpenFlag, RepositoryState, SortMode
 
-from a2a_tui.errors import BusError, InputError
+from a2a_tui.errors import InputError
 from a2a_tui.git.blob import SUBMODULE, Blob
+from a2a_tui.git.damage import Unrepaired, is_whole_object, keep_aside
 
 GitError = pygit2.GitError
+P = ParamSpec("P")
+T = TypeVar("T")
+_READ_ERRORS = (GitError, KeyError, ValueError, OSError)
 _KINDS = {"blob": ObjectType.BLOB, "tree": ObjectType.TREE, "commit": ObjectType.COMMIT}
 
 # Left alone, libgit2 keeps every pack that it has read mapped, and the process grows with them.
@@ -37,11 +42,42 @@ class Commit:
         return self.message.partition("\n")[0]
 
 
+def _repairing(
+    read: "Callable[Concatenate[Repository, P], T]",
+) -> "Callable[Concatenate[Repository, P], T]":
+    """If the read fails, have the repository repaired and read again."""
+
+    @wraps(read)
+    def reading(self: "Repository", /, *arguments: P.args, **options: P.kwargs) -> T:
+        with suppress(*_READ_ERRORS):
+            return read(self, *arguments, **options)
+        self.repair()
+        try:
+            return read(self, *arguments, **options)
+        except KeyError as error:
+            raise Unrepaired(f"git object {error.args[0]} is missing from {self.root}") from None
+        except (GitError, ValueError) as error:
+            raise Unrepaired(
+                f"git cannot read {self.root}: {error}. Run `git fsck` there."
+            ) from None
+
+    return reading
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
+        self.repair: Callable[[], bool] = lambda: False
+        """Repairs what is damaged, and returns whether anything was. A bus clone sets it."""
+        self._is_only_copy = False
         try:
             self._git = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
         except (GitError, KeyError, ValueError) as error:
+            if "config" in str(error).replace(str(root), ""):
+                raise Unrepaired(
+                    f"git's settings for {root} cannot be read: {error}. Mend that file. If it is "
+                    ".git/config, you can move it aside and run: git init && git remote add "
+                    "origin URL"
+                ) from None
             raise InputError(
                 f"cannot open the git repository at {root}: {error}. "
                 "It must belong to you, and use SHA-1 objects and file refs (not reftable)."
@@ -55,12 +91,13 @@ class Repository:
         shared = self.git_dir / "commondir"
         self.common_dir = self.git_dir / (shared.read_text().strip() if shared.exists() else "")
 
-    @staticmethod
-    def make_writes_durable() -> None:
+    def make_writes_durable(self) -> None:
+        """For a repository that holds the only copy of what is written to it."""
+        self._is_only_copy = True
         pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 
-    def forget_old_packs(self) -> None:
-        """libgit2 keeps a deleted pack open, and its room on the disk taken."""
+    def reopen(self) -> None:
+        """libgit2 keeps a deleted or damaged pack open, and its room on the disk taken."""
         with suppress(GitError):
             self._git = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
 
@@ -74,20 +111,36 @@ class Repository:
     def has(self, object_id: str) -> bool:
         return self._git.odb.exists(object_id)  # `in` would inflate the whole object.
 
+    def is_stored(self, object_id: str) -> bool:
+        """Whether it need not be written. With a remote, the push finds out if it is damaged."""
+        return not self._clear_if_damaged(object_id) and self.has(object_id)
+
+    @_repairing
     def read(self, object_id: str) -> bytes:
-        try:
-            return self._git.odb.read(object_id)[1]
-        except KeyError:
-            raise BusError(f"git object {object_id} is missing from {self.root}") from None
+        return self._git.odb.read(object_id)[1]
 
     def write(self, kind: str, data: bytes) -> str:
-        return str(self._git.odb.write(_KINDS[kind], data))
+        written = str(self._git.odb.write(_KINDS[kind], data))
+        if self._clear_if_damaged(written):  # libgit2 writes nothing where a file exists.
+            self._git.odb.write(_KINDS[kind], data)
+        return written
+
+    def _clear_if_damaged(self, object_id: str) -> bool:
+        if self._is_only_copy:
+            path = self.common_dir / "objects" / object_id[:2] / object_id[2:]
+            with suppress(FileNotFoundError):
+                if not is_whole_object(path):
+                    keep_aside(self.git_dir, path)
+                    path.unlink()
+                    return True
+        return False
 
     def blob(self, object_id: str, mode: int) -> Blob:
         if mode == SUBMODULE:
             return Blob(object_id, bytes, int, mode)
         return Blob(object_id, partial(self.read, object_id), partial(self._size, object_id), mode)
 
+    @_repairing
     def commit(self, commit_id: str) -> Commit:
         commit = self._git[commit_id].peel(pygit2.Commit)
         author = commit.author
@@ -102,10 +155,12 @@ class Repository:
             committer=commit.committer.raw_name.decode(errors="replace"),
         )
 
+    @_repairing
     def commits(self, head: str, known: Iterable[str | None] = ()) -> list[str]:
         """The commits of `head` that no commit in `known` reaches, parents first."""
         return [str(commit.id) for commit in self._walk(head, known)]
 
+    @_repairing
     def commits_saying(self, words: str, head: str, known: str | None) -> list[str]:
         """Those of `commits` with these words in their message."""
         wanted = words.encode()
@@ -113,7 +168,18 @@ class Repository:
 
     def newest_first(self, head: str) -> Iterator[tuple[str, int]]:
         """Each commit of `head` with the time it was committed, read only as far as asked."""
-        return ((str(c.id), c.commit_time) for c in self._git.walk(head, SortMode.NONE))
+        given = set()
+        for is_last_try in (False, True):
+            try:
+                for commit in self._git.walk(head, SortMode.NONE):
+                    if commit.id not in given:
+                        given.add(commit.id)
+                        yield str(commit.id), commit.commit_time
+                return
+            except _READ_ERRORS as error:
+                if is_last_try:
+                    raise Unrepaired(f"git cannot read {self.root}: {error}") from None
+                self.repair()
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a revision, as git spells them, stands for."""
@@ -124,19 +190,23 @@ class Repository:
                 raise InputError(f"several ids start with '{revision}'; give more of it") from None
             return None
 
+    @_repairing
     def reaches(self, head: str, ancestor: str) -> bool:
         return head == ancestor or self._git.descendant_of(head, ancestor)
 
+    @_repairing
     def merge_base(self, one: str, other: str) -> str | None:
         base = self._git.merge_base(one, other)
         return str(base) if base else None
 
+    @_repairing
     def ref(self, name: str) -> str | None:
         try:
             return str(self._git.references[name].resolve().target)
         except KeyError:
             return None
 
+    @_repairing
     def ref_target(self, name: str) -> str | None:
         """The name that a symbolic ref stands for."""
         reference = self._git.references.get(name)
@@ -164,5 +234,6 @@ class Repository:
             walker.hide(commit_id)
         return walker
 
+    @_repairing
     def _size(self, object_id: str) -> int:
         return self._git.odb.read_header(object_id)[1]

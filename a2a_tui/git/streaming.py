@@ -27,4 +27,5 @@ def pieces(repository: Repository, blob: Blob) -> Generator[bytes, None, None]:
         while piece := process.stdout.read(PIECE_BYTES):
             yield piece
     if process.returncode:
+        repository.repair()  # Pieces have been given out, so only the next read gains by it.
         raise BusError(f"git object {blob.id} cannot be read from {repository.root}")

@@ -6,20 +6,25 @@ success, and ignores the user's SSH settings and credential helpers.
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
 from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.command import Finished, TimedOut, run_git, usual_timeout, without_credentials
+from a2a_tui.git.damage import COMPLAINT
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.ssh import SharedConnection
+from a2a_tui.system.files import remove_tree, sync_directory
 from a2a_tui.text import inert
 
 _RACE = re.compile(
     "fetch first|non-fast-forward|failed to update ref|failed to lock|cannot lock ref"
     "|incorrect old value|reference already exists|stale info"
 )
+# By default git fsyncs neither loose objects nor refs. A batch costs one fsync for all objects.
+_DURABLE_RECEIVER = "git -c core.fsync=objects,reference -c core.fsyncMethod=batch receive-pack"
 
 
 class PushOutcome(Enum):
@@ -28,6 +33,8 @@ class PushOutcome(Enum):
     """Someone else's push came first."""
     REFUSED = auto()
     UNKNOWN = auto()
+    REPAIRED = auto()
+    """It met a damaged object here, which may have to be written again."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Remote:
             setting.endswith((".insteadof", ".uploadpack"))
             for setting in repository.setting_names()
         )
+        self._has_own_receiver = repository.setting(f"remote.{name}.receivepack") is not None
         self._connection = SharedConnection(repository, url)
         self.tracking_ref = f"refs/remotes/{name}/{branch}"
 
@@ -69,12 +77,14 @@ class Remote:
             return known
         # A ref of its own, so that fetches need no lock and a killed one blocks nobody.
         landing = f"refs/a2a/fetch-{os.urandom(6).hex()}"
-        finished = self._transfer(
+        arguments = (
             *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-auto-gc", "--refmap="),
             *("--no-write-fetch-head", "--no-recurse-submodules", "--"),
             *(self.name, f"{self._branch_ref}:{landing}"),
-            timeout=timeout,
         )
+        finished = self._transfer(*arguments, timeout=timeout)
+        if self._has_repaired(finished):
+            finished = self._transfer(*arguments, timeout=timeout)
         if not finished.ok:
             if "couldn't find remote ref" in finished.err:
                 return None
@@ -82,6 +92,40 @@ class Remote:
         tip = self._repository.ref(landing)
         self._repository.delete_ref(landing)
         return tip
+
+    def fetch_again(self) -> str | None:
+        """Fetch every object, and return the remote's tip.
+
+        It goes by way of an empty repository, since git skips what its own refs promise.
+        """
+        repository = self._repository
+        empty = repository.git_dir / "a2a" / "fetching-again"
+        remove_tree(empty)
+        try:
+            run_git(repository.root, "init", "--quiet", "--bare", "--template=", str(empty))
+            finished = self._transfer(
+                *(f"--git-dir={empty}", "-c", f"include.path={repository.common_dir / 'config'}"),
+                *("-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-auto-gc"),
+                *("--refmap=", "--no-recurse-submodules", "--", self.name),
+                "refs/heads/*:refs/again/*",
+                timeout=20 * usual_timeout(),
+            )
+            if not finished.ok:
+                raise RemoteUnreachable(finished.words)
+            for pack in (empty / "objects" / "pack").glob("*.pack"):
+                target = repository.common_dir / "objects" / "pack" / new_pack_name()
+                for suffix in (".pack", ".idx"):
+                    pack.with_suffix(suffix).replace(target.with_suffix(suffix))
+            tip = self._branch_ref.replace("refs/heads/", "refs/again/", 1)
+            return (empty / tip).read_text().strip() if (empty / tip).exists() else None
+        finally:
+            remove_tree(empty)
+
+    def make_tip_durable(self) -> None:
+        """For a remote on this machine: git fsyncs no directory, so a ref's move could be lost."""
+        if directory := self.directory:
+            with suppress(FileNotFoundError, PermissionError):
+                sync_directory((directory / self._branch_ref).parent)
 
     def deepen(self) -> None:
         """Fetch the history that a shallow clone lacks."""
@@ -99,21 +143,31 @@ class Remote:
         # The lease forces nothing, as it is only ever taken on an ancestor.
         is_forward = onto and self._repository.reaches(commit, onto)
         lease = [f"--force-with-lease={self._branch_ref}:{onto}"] if is_forward else []
+        is_here = self.directory and not self._has_own_receiver
         finished = self._transfer(
             *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
+            *([f"--receive-pack={_DURABLE_RECEIVER}"] if is_here else []),
             *("--", self.name, f"{commit}:{self._branch_ref}"),
             timeout=timeout,
         )
         if finished.ok:
+            self.make_tip_durable()
             return Pushed(PushOutcome.ACCEPTED)
         verdict = next(
             (line.split("\t")[-1] for line in finished.out.splitlines() if line.startswith("!")), ""
         )
         said = (line for line in finished.words.splitlines() if "failed to push some" not in line)
         words = "\n".join([*said, inert(verdict)]).strip()
+        if self._has_repaired(finished):
+            return Pushed(PushOutcome.REPAIRED, words)
         if _RACE.search(verdict):
             return Pushed(PushOutcome.OUTRUN, words)
         return Pushed(PushOutcome.REFUSED if "rejected" in verdict else PushOutcome.UNKNOWN, words)
+
+    def _has_repaired(self, finished: Finished) -> bool:
+        return (
+            not finished.ok and bool(COMPLAINT.search(finished.err)) and self._repository.repair()
+        )
 
     def _transfer(self, *arguments: str, timeout: float) -> Finished:
         env = self._connection.environment()
@@ -122,6 +176,11 @@ class Remote:
         except TimedOut:
             self._connection.give_up()
             raise
+
+
+def new_pack_name() -> str:
+    """libgit2 remembers a pack by its path, so a damaged one's name must not be used again."""
+    return f"pack-{os.urandom(20).hex()}"
 
 
 def default_branch(directory: Path, remote: str) -> str | None:

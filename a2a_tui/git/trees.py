@@ -126,7 +126,7 @@ class Trees:
         return written
 
     def _store(self, blob: Blob) -> None:
-        is_stored = blob.mode == SUBMODULE or self._repository.has(blob.id)
+        is_stored = blob.mode == SUBMODULE or self._repository.is_stored(blob.id)
         if not is_stored and self._repository.write("blob", blob.read()) != blob.id:
             raise BusError("a file changed while it was being sent; it will be read again")
 

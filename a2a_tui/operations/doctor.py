@@ -41,6 +41,7 @@ def examine(bus: Bus) -> list[Check]:
     checks: list[Check] = []
     steps: dict[str, Callable[[Bus], Iterator[Check]]] = {
         "git": _git,
+        "clone": _clone,
         "local files": _local_files,
         "remote": _remote,
         "key": _key,
@@ -76,6 +77,13 @@ def _git(bus: Bus) -> Iterator[Check]:
     is_new = is_new_enough(said := git_version(bus.root))
     mend = f"Install git {OLDEST_GIT} or newer."
     yield Check("git", is_new, said, None if is_new else mend)
+
+
+def _clone(bus: Bus) -> Iterator[Check]:
+    """Read all of git's files and the checkout, and repair what is damaged."""
+    bus.repository.repair()
+    bus.checkout.restore_cut_files()
+    yield Check("clone", True, "git's files are whole")
 
 
 def _remote(bus: Bus) -> Iterator[Check]:

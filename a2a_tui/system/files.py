@@ -16,7 +16,7 @@ from a2a_tui.system.locks import is_held
 @contextmanager
 def replacing(path: Path, *, durable: bool = False, private: bool = False) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all. If `durable`, it survives a power cut on return."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_directory(path.parent, durable=durable)
     partial = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with open(partial, "xb", opener=_for_the_owner if private else None) as file:
@@ -30,11 +30,25 @@ def replacing(path: Path, *, durable: bool = False, private: bool = False) -> It
         partial.unlink(missing_ok=True)
         raise
     if durable:
-        directory = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+        sync_directory(path.parent)
+
+
+def make_directory(path: Path, *, durable: bool = True, mode: int = 0o777) -> None:
+    """Make it with its parents. A file is only as durable as the new directories above it."""
+    if not path.is_dir():
+        make_directory(path.parent, durable=durable)
+        path.mkdir(mode=mode, exist_ok=True)
+        if durable:
+            with suppress(PermissionError):  # One may write to a directory and not read it.
+                sync_directory(path.parent)
+
+
+def sync_directory(path: Path) -> None:
+    directory = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)
 
 
 def write_whole(path: Path, data: bytes, *, durable: bool = False) -> None:

@@ -15,6 +15,7 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.runs import Run
 from a2a_tui.local.troubles import CLAIMING
 from a2a_tui.operations.admission import admit
+from a2a_tui.protocol.names import digest
 from a2a_tui.worker.queue_order import QueueOrder
 
 
@@ -29,6 +30,11 @@ class Claimed:
 
 def new_nonce() -> str:
     return secrets.token_hex(16)
+
+
+def nonce_mark(bus: Bus) -> str:
+    """The start of this clone's nonces. It spares the journal an fsync for each claim."""
+    return digest(os.uname().nodename, str(bus.root), str(bus.clone.state))[:10]
 
 
 def room_by_agent(
@@ -57,13 +63,14 @@ def stage_claims(
     agents = {name: agent for name, agent in agents.items() if room[name] > 0}
     if slots <= 0 or not agents or CLAIMING in bus.troubles.held_back():
         return claimed
+    mark = nonce_mark(bus)
     for task_id, file in order.oldest_first(draft):
         record = Record(draft, task_id)
         if (name := admit(bus, draft, record, agents)) is None:
             continue
         if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
             continue  # A dropped file stays where its author put it until the bus has it.
-        run = Run(new_nonce(), task_id, worker, draft.tip.commit)
+        run = Run(mark + new_nonce()[len(mark) :], task_id, worker, draft.tip.commit)
         bus.runs.record(run)
         try:
             outcome = bus.checkout.renames.claim(

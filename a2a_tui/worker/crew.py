@@ -40,6 +40,7 @@ class Crew:
         self._given_up: dict[str, Run] = {}
         self._orphans: list[Run] = []
         self._ended_orphans: set[str] = set()
+        self._has_caught_up = False
         self._renewing: list[Execution] = []
 
     @property
@@ -58,6 +59,8 @@ class Crew:
                     self._given_up[nonce] = execution.run
 
     def stage_upkeep(self, draft: Draft) -> None:
+        if not self._has_caught_up and recovery.journal_lost_claims(self._bus, draft.tip):
+            self._orphans = recovery.end_orphans(self._bus, self._ended_orphans)
         for run in (*self._orphans, *self._given_up.values()):
             recovery.release(self._bus, draft, run)
         for run in self._idle_runs():
@@ -97,6 +100,7 @@ class Crew:
     def after_turn(self, *, has_landed: bool) -> None:
         """Act on what the remote is known to have, whatever became of the last push."""
         tip = self._bus.tip()
+        self._has_caught_up |= has_landed
         for execution in self._renewing if has_landed else ():
             execution.renewed_at = time.monotonic()
         for nonce, claimed in list(self._unconfirmed.items()):

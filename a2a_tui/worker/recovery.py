@@ -1,9 +1,11 @@
 """Free the claims of workers that died: ours at once, others' if the bus has opted in."""
 
+import re
+
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.record import Record, queued
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.local.runs import Run
 from a2a_tui.operations.admission import displaced_answers
@@ -13,8 +15,10 @@ from a2a_tui.operations.escalations.deciding import rule
 from a2a_tui.operations.policy import read_policy
 from a2a_tui.system.keeper import KILL_SECONDS
 from a2a_tui.system.processes import await_keeper, end_marked, start_time
+from a2a_tui.worker.claiming import nonce_mark
 
 _GRACE_SECONDS = 2
+_LOST_WORKER = "lost"
 
 
 def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
@@ -35,6 +39,23 @@ def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
     for nonce in already_ended.intersection(finished):
         bus.runs.forget(nonce)
     return [run for run in orphans if run.nonce not in finished]
+
+
+def journal_lost_claims(bus: Bus, tip: Snapshot) -> bool:
+    """Enter this clone's claims that a power cut took from the journal, as a dead worker's.
+
+    Call with the clone's lock held. Returns whether there were any.
+    """
+    # In this order, since a run is forgotten only after its result is in the spool.
+    known = {run.nonce for run in bus.runs.all()} | {parcel.nonce for parcel in bus.spool.all()}
+    mark, has_found = nonce_mark(bus), False
+    for task_id in queued(tip, tip.layout.processing):
+        nonce = claim.nonce if (claim := Record(tip, task_id).claim) else None
+        # It comes from the bus, and is about to name a file.
+        if nonce and nonce not in known and re.fullmatch(f"{mark}[0-9a-f]{{22}}", nonce):
+            bus.runs.record(Run(nonce, task_id, _LOST_WORKER, None))
+            has_found = True
+    return has_found
 
 
 def release(bus: Bus, draft: Draft, run: Run) -> None:

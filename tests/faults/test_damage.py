@@ -33,7 +33,6 @@ CUTS = {
     "half": lambda data: data[: len(data) // 2],
     "zeros": lambda data: bytes(len(data)),
 }
-_NOT_YET = re.compile(r"/\.git/(HEAD$|refs/|objects/)")
 _ONE_KIND = r"(?<=objects/)../.*|(?<=hooks/).*(?=\.sample)"
 
 
@@ -180,7 +179,7 @@ def test_each_of_our_files_heals_or_is_named(lived_in):
 
 
 def test_each_of_gits_files_heals_or_is_named(lived_in):
-    cuts = [c for c in lived_in.cuts(lived_in.root / ".git") if not _NOT_YET.search(str(c[0]))]
+    cuts = lived_in.cuts(lived_in.root / ".git")
     found = outcomes(lived_in, (c for c in cuts if lived_in.clone.private not in c[0].parents))
     assert lived_in.root / ".git/index" in found["healed"]
 

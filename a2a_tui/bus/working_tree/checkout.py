@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.link import note_checkout
+from a2a_tui.bus.repair import TIP
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.working_tree.bounded import BoundedChanges, TooLarge
+from a2a_tui.bus.working_tree.cut_files import restore_all_cut, restore_if_cut
 from a2a_tui.bus.working_tree.disk import Disk
 from a2a_tui.bus.working_tree.renames import Renames
 from a2a_tui.bus.working_tree.worktree_writer import write_files
-from a2a_tui.git.blob import SUBMODULE, Blob
-from a2a_tui.git.index import IndexCopy
+from a2a_tui.git.blob import FILE, SUBMODULE, Blob
+from a2a_tui.git.index import IndexCopy, UnreadableIndex
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.notes import read_note, write_note
 from a2a_tui.protocol.names import can_check_out
@@ -46,6 +48,7 @@ class Checkout:
         self._repository = clone.repository
         self._index = clone.repository.git_dir / "index"
         self._intent = clone.private / "follow.json"
+        self._lock_twin = clone.private / "index-marker-twin"
         self.renames = Renames(clone)
         self.seconds_to_follow = 0.0
         self._is_blocked = False
@@ -64,10 +67,18 @@ class Checkout:
 
     @property
     def was_interrupted(self) -> bool:
-        return self._intent.exists() or self._clone.ref_intent.exists() or self._has_our_lock()
+        has_intent = self._intent.exists() or self._clone.ref_intent.exists()
+        return has_intent or self._has_our_lock() or self.renames.is_damaged
+
+    def restore_cut_files(self) -> None:
+        """Look at every checked-out file. Otherwise one is restored only when it is met."""
+        if (head := self.head()) and head.commit:
+            restore_all_cut(self._clone, head)
 
     def recover(self) -> None:
         """Finish the step of a process that was killed in it."""
+        with suppress(OSError):
+            self.renames.rebuild_if_damaged()
         if self._has_our_lock():
             self._index.with_name("index.lock").unlink()
         with suppress(_Blocked, TooLarge, OSError, GitError):  # The next `follow` says why.
@@ -76,6 +87,11 @@ class Checkout:
     def _finish_interrupted(self) -> None:
         """Until this succeeds the intent stays, or our half-made step would pass for a drop."""
         intent = read_note(self._intent)
+        if not intent and self._intent.exists():
+            # A power cut emptied it. The step can only have been towards the tip.
+            local, tip = map(self._repository.ref, (self._clone.branch_ref, TIP))
+            if tip and (not local or self._repository.reaches(tip, local)):
+                intent = {"from": local, "to": tip, "kept": {}, "spent": []}
         if intent and self._repository.ref(self._clone.branch_ref) == intent["from"]:
             absorbed = Absorbed(intent["kept"], set(intent["spent"]))
             self._follow(self._clone.snapshot(intent["to"]), absorbed, replayed=True)
@@ -110,6 +126,16 @@ class Checkout:
         if local and not replayed and not self._repository.reaches(tip.commit, local):
             raise _Blocked("it has unpushed commits of your own; push them, or `git pull --rebase`")
         started = time.monotonic()
+        try:
+            self._move(local, tip, kept, spent)
+        except UnreadableIndex:
+            self._repository.repair()
+            self._move(local, tip, kept, spent)
+        self.seconds_to_follow = time.monotonic() - started
+
+    def _move(
+        self, local: str | None, tip: Snapshot, kept: dict[str, str | None], spent: set[str]
+    ) -> None:
         with self._index_lock():
             if self._repository.ref(self._clone.branch_ref) != local:
                 raise _Blocked("a commit was just made in it")
@@ -125,11 +151,11 @@ class Checkout:
             self._clone.set_ref(self._clone.branch_ref, tip.commit)
             self.renames.forget_all()
             self._intent.unlink()
-        self.seconds_to_follow = time.monotonic() - started
 
     def _plan(self, head: Snapshot, tip: Snapshot, index: IndexCopy, absorbed: Absorbed) -> "_Plan":
         disk, plan = Disk(self._clone.root, head), _Plan()
         changes = self._bounded.changes(head, tip)
+        moved = {rename["target"]: rename["blob"] for rename in self.renames.pending().values()}
         leaving = {path for path, (_, new) in changes.items() if new is None}
         for path in changes.keys() | absorbed.spent:
             old, new = changes.get(path) or (tip.blob(path), tip.blob(path))
@@ -137,6 +163,12 @@ class Checkout:
                 raise _Blocked(f"the bus holds a path that is unsafe to write: {path}")
             harmless = {None, old and old.id, new and new.id, absorbed.kept.get(path)}
             on_disk = disk.blob(path)
+            if on_disk and on_disk.id not in harmless:
+                renamed = self._repository.blob(ours, FILE) if (ours := moved.get(path)) else None
+                for whole in (old, new, renamed):
+                    if restore_if_cut(self._clone, tip.layout, path, on_disk, whole):
+                        on_disk = whole
+                        break
             if not {on_disk and on_disk.id, index.blob_id(path)} <= harmless:
                 if path in changes:
                     raise _Blocked(f"{path} has changes of yours")
@@ -161,7 +193,10 @@ class Checkout:
     def _index_lock(self) -> Iterator[None]:
         """Git's own lock, marked as ours so that one left by a kill can be told from git's."""
         lock, marked = self._index.with_name("index.lock"), self._clone.private / "index-marker"
+        self._lock_twin.unlink(missing_ok=True)
         marked.write_bytes(_OUR_LOCK)
+        with suppress(OSError):  # Not every file system has hard links.
+            os.link(marked, self._lock_twin)
         try:
             rename_no_replace(marked, lock)
         except FileExistsError:
@@ -173,7 +208,10 @@ class Checkout:
 
     def _has_our_lock(self) -> bool:
         with suppress(FileNotFoundError), self._index.with_name("index.lock").open("rb") as lock:
-            return lock.read(len(_OUR_LOCK) + 1) == _OUR_LOCK
+            # A power cut may take its content, but not its second name.
+            if content := lock.read(len(_OUR_LOCK) + 1).strip(b"\0"):
+                return content == _OUR_LOCK
+            return os.path.samestat(os.fstat(lock.fileno()), self._lock_twin.stat())
         return False
 
     def _why_not_a_view(self) -> str | None:

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from pathlib import Path
 
+from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.messages import read_request, read_response
 from a2a_tui.bus.record import Record, queued
 from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.working_tree.cut_files import restore_if_cut
 from a2a_tui.bus.working_tree.disk import Disk
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
@@ -36,9 +37,9 @@ class Drop:
         return abs(time.time() - self.changed_at) >= seconds
 
 
-def find_drops(root: Path, head: Snapshot, ours: Set[str], *, thorough: bool) -> Iterator[Drop]:
+def find_drops(clone: Clone, head: Snapshot, ours: Set[str], *, thorough: bool) -> Iterator[Drop]:
     """`ours` are ids that we moved ourselves. `thorough` also reads the whole outbox."""
-    disk, layout = Disk(root, head), head.layout
+    disk, layout = Disk(clone.root, head), head.layout
     changed: set[str] = set()
     for directory in (layout.inbox, layout.processing, *([layout.outbox] if thorough else [])):
         on_disk, committed = queued(disk, directory), queued(head, directory)
@@ -47,6 +48,9 @@ def find_drops(root: Path, head: Snapshot, ours: Set[str], *, thorough: bool) ->
         before, theirs = Record(head, task_id), Record(disk, task_id)
         had, has = ({f.path: f.blob for f in record.task_files} for record in (before, theirs))
         paths = {p: has.get(p) for p in had.keys() | has if had.get(p) != has.get(p)}
+        cut = [p for p in paths if restore_if_cut(clone, layout, p, has.get(p), had.get(p))]
+        if cut:
+            continue  # If there is more to it, the next look finds that.
         is_answering = any(file not in before.responses for file in theirs.responses)
         if is_answering and (theirs.inbox or theirs.processing):
             continue  # Their last step, archiving the request, says that the answer is whole.

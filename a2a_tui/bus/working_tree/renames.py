@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import Enum, auto
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.record import Record, queued
 from a2a_tui.bus.snapshot import File, Snapshot
 from a2a_tui.errors import BusError
 from a2a_tui.local.notes import read_note, write_note
@@ -27,12 +27,33 @@ class Renames:
     """Each rename is noted first, so that it is never mistaken for a plain agent's claim."""
 
     def __init__(self, clone: Clone) -> None:
-        self._root = clone.root
+        self._clone, self._root = clone, clone.root
         self._note = clone.private / "renames.json"
 
     def pending(self) -> dict[str, dict[str, str]]:
         """By task id: those that the checked-out commit does not show yet."""
         return read_note(self._note)
+
+    @property
+    def is_damaged(self) -> bool:
+        with suppress(FileNotFoundError):
+            return not self._note.read_bytes().endswith(b"}}") and self._note.read_bytes() != b"{}"
+        return False
+
+    def rebuild_if_damaged(self) -> None:
+        """Take every request that was moved to processing/ and not committed for one of ours."""
+        if not self.is_damaged:
+            return
+        head = self._clone.snapshot(self._clone.repository.ref(self._clone.branch_ref))
+        found = {}
+        for task_id in queued(head, head.layout.inbox):
+            if (request := Record(head, task_id).inbox) is None:
+                continue
+            source, target = request.path, f"{head.layout.processing}/{request.name}"
+            if os.path.lexists(self._root / target) and not os.path.lexists(self._root / source):
+                entry = {"source": source, "target": target, "nonce": "", "blob": request.blob.id}
+                found[task_id] = entry
+        write_note(self._note, found)
 
     def claim(self, record: Record, request: File, nonce: str, *, following: bool) -> LocalClaim:
         source, target = request.path, f"{record.layout.processing}/{request.name}"
