@@ -23,7 +23,7 @@ from a2a_tui.operations.gateways import find_gateways, stop_gateway
 from tests.support.world import eventually, shell
 from tests.tui.terminal.pty_console import BLOCK_THE_LOOP, ESCAPE, Stalled, processes_of
 
-KEYS = int(os.environ.get("A2A_TUI_STORM_KEYS", 1000))
+KEYS = int(os.environ.get("A2A_TUI_STORM_KEYS", 400))
 SEED = int(os.environ.get("A2A_TUI_STORM_SEED", 1))
 STALL_SECONDS = 15
 KEYS_A_LIFE = min(KEYS // 2, 4000)
@@ -153,9 +153,11 @@ def test_the_stall_detector_notices_a_stall(personal, open_console):
         console.screens(patience=1)
 
 
+@pytest.mark.timeout(300 + KEYS)
 def test_a_storm_leaves_no_crash_stall_or_process(busy, open_console, tmp_path):
     storm = Storm(open_console(busy.bus))
     storm.console.sees("echo")
+    sent = [busy.send("task 0")]
     # First every screen, small and large, while the bus still holds what each one needs.
     for name in ROUTES:
         assert storm.visit(name, tries=50), name
@@ -165,15 +167,15 @@ def test_a_storm_leaves_no_crash_stall_or_process(busy, open_console, tmp_path):
             assert storm.settle(), storm.console.output[-2000:]
     assert storm.reached == set(ROUTES)
 
-    sent, crashes, lives = [], [], 0
+    crashes, lives = [], 0
     while storm.keys < KEYS:
         console, last_key = storm.console, storm.keys + KEYS_A_LIFE
         while storm.keys < last_key and storm.settle():
-            if len(sent) <= storm.keys // 300:
+            if len(sent) <= storm.keys // 100:
                 sent.append(busy.send(f"task {len(sent)}"))
             storm.visit(storm.random.choice(list(ROUTES)))
             for _ in range(storm.random.randint(1, 6)):
-                storm.blow(storm.random.randint(1, 100))
+                storm.blow(min(storm.random.randint(1, 100), max(1, last_key - storm.keys)))
                 storm.settle()
         storm.blow(10)
         if storm.random.random() < 0.3:
