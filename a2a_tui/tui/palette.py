@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.command import CommandPalette
+from textual.errors import NoWidget
 from textual.screen import Screen
 
 from a2a_tui.tui.base_screen import BaseScreen
@@ -12,7 +14,12 @@ from a2a_tui.tui.keys.remapping import BY_ID, names_in_use
 
 
 class Palette(CommandPalette, BaseScreen[None]):
-    pass
+    def _on_click(self, event: events.Click) -> None:  # type: ignore[override]
+        # Textual fails on a click where the screen no longer is, as after a resize.
+        try:
+            self.get_widget_at(event.screen_x, event.screen_y)
+        except NoWidget:
+            event.prevent_default()
 
 
 def commands(app: App[object], screen: Screen[object]) -> Iterator[SystemCommand]:

@@ -50,3 +50,12 @@ async def test_an_empty_palette_has_no_page_to_turn(personal):
         me.app.screen.query_one(OptionList).clear_options()
         await me.press("pagedown", "pageup", "escape")
         assert len(me.app.screen_stack) == 1
+
+
+async def test_a_click_beyond_a_palette_that_has_shrunk_does_nothing(personal):
+    async with console(personal, (80, 24)) as me:
+        await me.press("ctrl+p")
+        await me.sees("Change the theme")
+        me.app.screen.post_message(events.Click(None, 200, 0, 0, 0, 1, False, False, False))
+        await me.pilot.pause()
+        assert len(me.app.screen_stack) == 2
