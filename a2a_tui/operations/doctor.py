@@ -123,6 +123,8 @@ def _why_unwritable(bus: Bus) -> str | None:
 def _key(bus: Bus) -> Iterator[Check]:
     try:
         check_signs(key := bus.key())
+    except Damaged:
+        raise  # It is the settings, and a new key would not help.
     except BusError as error:
         why = str(error).removesuffix(". See `a2a-tui doctor`")
         mend = "Put the file back or `ssh-add` it. If it is lost: `a2a-tui key rotate`."

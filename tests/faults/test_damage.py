@@ -187,7 +187,7 @@ def test_each_of_gits_files_heals_or_is_named(lived_in):
 def way_back(root, number=0):
     """Run a command that `doctor` gives."""
     doctor = run(root, "doctor")
-    assert doctor.status == 1
+    assert doctor.status == 1 and "key rotate" not in doctor.said
     command = re.findall(r"[Rr]un `((?:mv|cp|rm|mkdir|printf) .*?)`", doctor.said)[number]
     return lambda **names: subprocess.run(
         command.replace("NAME", names.get("name", "")), shell=True, check=True
