@@ -10,15 +10,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from a2a_tui.admin import init_and_join as _setup
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
 from a2a_tui.errors import BusError, InputError
-from a2a_tui.operations import cancel as _cancel
-from a2a_tui.operations import send as _send
-from a2a_tui.operations import setup as _setup
-from a2a_tui.operations import wait as _wait
-from a2a_tui.operations.reading import following as _following
-from a2a_tui.protocol import wording as _wording
+from a2a_tui.protocol import message_text as _wording
 from a2a_tui.protocol.task import Delay as _Delay
+from a2a_tui.queries import wait as _following
+from a2a_tui.queries import wait as _wait
+from a2a_tui.tasks import cancel as _cancel
+from a2a_tui.tasks import submit as _send
 
 __all__ = [
     "Bus",
@@ -110,7 +110,9 @@ class Bus:
         """A task that is running ends once its worker sees this."""
         before = self.get(task_id)
         _cancel.cancel(self._bus, task_id)
-        if before.problem == _Delay.REQUEST_HELD:  # It was never on the bus, and is now gone.
+        if (
+            before.problem == _Delay.REQUEST_QUARANTINED
+        ):  # It was never on the bus, and is now gone.
             return replace(before, state="canceled", problem=None)
         return self.get(task_id)
 

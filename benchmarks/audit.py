@@ -15,15 +15,15 @@ import time
 import uuid
 from pathlib import Path
 
-from a2a_tui.bus import moves
-from a2a_tui.bus.composing import compose
+from a2a_tui.admin.agents import add_agent
+from a2a_tui.admin.init_and_join import init_bus
+from a2a_tui.bus import task_moves
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.new_request import compose
+from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import write_draft
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.setup import init_bus
 from a2a_tui.protocol import response
 from a2a_tui.protocol.claim import Claim
 
@@ -34,16 +34,16 @@ def add_tasks(bus, chance, count):
     ids = [str(uuid.UUID(int=chance.getrandbits(128), version=4)) for _ in range(count)]
     for id in ids:
         fields = {"method": "task.enqueue", "params": {"raw_prompt": id}, "recipient_id": "echo"}
-        moves.enqueue(draft, id, Blob.of(compose(bus.me, fields, {}, id).request), {})
+        task_moves.enqueue(draft, id, Blob.of(compose(bus.me, fields, {}, id).request), {})
     draft.commit("Send")
     for id in ids:
-        moves.claim(draft, id, Record(draft, id).inbox, Claim(agent="echo", nonce=id))
+        task_moves.claim(draft, id, Record(draft, id).inbox, Claim(agent="echo", nonce=id))
     draft.commit("Claim")
     for id in ids:
         listing = Blob.of(response.metadata(id, "echo", "a file", ["out.txt"]))
         files = {"out.txt": Blob.of(id.encode()), "metadata.json": listing}
         answer = Blob.of(response.success(id, "echo", {"text": id}))
-        moves.finish(draft, Record(draft, id), answer, files if chance.random() < 0.1 else {})
+        task_moves.finish(draft, Record(draft, id), answer, files if chance.random() < 0.1 else {})
     draft.commit("Process")
     with bus.clone.lock(60):
         bus.branch.accept(write_draft(bus, draft))

@@ -14,15 +14,15 @@ import time
 from pathlib import Path
 from statistics import median
 
-from a2a_tui.agents.command import Command
-from a2a_tui.bus.record import Record
-from a2a_tui.coding.finishing import clear_away
-from a2a_tui.coding.job import CodingJob
-from a2a_tui.coding.ledger import Ledger
-from a2a_tui.coding.tree import Tree
+from a2a_tui.admin.init_and_join import init_bus
+from a2a_tui.agents.handler_process import Command
+from a2a_tui.bus.task_record import Record
+from a2a_tui.coding.branch_ledger import Ledger
+from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.merge_and_clean import clear_away
+from a2a_tui.coding.run_task import CodingJob
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations.send import send
-from a2a_tui.operations.setup import init_bus
+from a2a_tui.tasks.submit import send
 
 ROOT = Path(__file__).resolve().parents[1]
 AGENT = ["sh", "-c", "echo more >> README.md"]
@@ -72,7 +72,7 @@ def our_task(code, record, scratch):
 
 
 def our_removal(code, name):
-    repository = Tree(code)
+    repository = GitCheckout(code)
     [entry] = Ledger(repository).of_task(name)
     assert clear_away(repository, entry, dry_run=False).spared is None
 
@@ -104,7 +104,7 @@ def main():
         git(scratch, "clone", *identity, ROOT, "code")
         bus, code = init_bus(scratch / "bus", name="dev"), scratch / "code"
         rounds = [one_round(bus, code, number) for number in range(count + 1)][1:]
-        files = len(Tree(code).paths("ls-files", "-z"))
+        files = len(GitCheckout(code).paths("ls-files", "-z"))
     print(f"{files} files, {count} rounds, load {os.getloadavg()[0]:.1f}")
     for at, clock in enumerate(("clock", "CPU")):
         for what, steps in (("task", [0]), ("removal", [1]), ("both", [0, 1])):

@@ -13,8 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.setup import open_bus
+from a2a_tui.admin.init_and_join import open_bus
+from a2a_tui.queries.live_logs import log_path
 from benchmarks.buses import WAITING, build_bus
 from benchmarks.commotion import NAMES, noisy_agents, stalling_remote
 from benchmarks.terminal import Terminal

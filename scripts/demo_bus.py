@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
-from a2a_tui.operations.send import iterate
-from a2a_tui.operations.setup import init_bus
+from a2a_tui.admin.init_and_join import init_bus
 from a2a_tui.protocol import jsonfile
+from a2a_tui.tasks.submit import iterate
 from tests.support.world import Participant, World
 from tests.tui.driving import push_files, request_file
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from rich.cells import cell_len
 from rich.style import Style
 
-from a2a_tui.operations.setup import init_bus
+from a2a_tui.admin.init_and_join import init_bus
 from a2a_tui.tui import keys
 from scripts.demo_bus import DATA, resend, team_bus
 from scripts.demo_code import coding_bus

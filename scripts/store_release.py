@@ -14,12 +14,12 @@ import zipfile
 from pathlib import Path
 
 from a2a_tui import __version__
+from a2a_tui.admin.init_and_join import find_bus
 from a2a_tui.cli.main import main as command_line
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local import keys
-from a2a_tui.operations.setup import find_bus
-from a2a_tui.tui.answering.draft import Answer, keep_answer
-from a2a_tui.tui.sending.draft import Draft, keep_draft
+from a2a_tui.tui.forms.answer import Answer, keep_answer
+from a2a_tui.tui.forms.send import Draft, keep_draft
 from tests.release.restoring import PLACES, ROOT, STORED, Restored, anns_key
 from tests.support.world import Plain, World, git, shell
 

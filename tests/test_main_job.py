@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from vega_datasets import local_data
 
-from a2a_tui.operations.send import send_files
-from a2a_tui.operations.setup import init_bus
+from a2a_tui.admin.init_and_join import init_bus
+from a2a_tui.tasks.submit import send_files
 from tests.support.world import REFERENCE_BUS, Participant, git, needs_reference_bus, request, shell
 
 

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
+from a2a_tui.agents.manifests import list_agents
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import read_config
 from a2a_tui.local.preferences import preferences_file, read_preferences
-from a2a_tui.operations.agents import list_agents
-from a2a_tui.operations.send import send_files
 from a2a_tui.protocol.layout import ENVIRONMENT, Layout
+from a2a_tui.tasks.submit import send_files
 from tests.support.world import PROGRAM, request, response
 
 WORDS = "Zürich, Київ"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.agents.directives import result_from
+from a2a_tui.agents.ask_or_delegate import result_from
 from a2a_tui.agents.handler import Job
 from a2a_tui.agents.prompt import assistant_prompt
 from a2a_tui.local.config import AgentConfig

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.errors import InputError
-from a2a_tui.protocol.codes import ErrorCode
-from a2a_tui.protocol.wording import request_text
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.message_text import request_text
 
 
 class TaskFailed(Exception):

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.link import note_link
-from a2a_tui.bus.repair import TIP
+from a2a_tui.bus.remote_status import note_link
+from a2a_tui.bus.repair_git_files import TIP
 from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
 from a2a_tui.git.transport import Pushed, PushOutcome
-from a2a_tui.local.notes import read_note_as, write_note
+from a2a_tui.local.json_state import read_state_as, write_state
 
 REWRITTEN = "refs/a2a/rewritten"
 """The remote's tip, while it does not descend from ours."""
@@ -164,13 +164,15 @@ class Branch:
         """Each timeout doubles the next for a while, so a large transfer gets through at last."""
         path = self._clone.state / "timeout.json"
         timeout = usual_timeout()
-        note = read_note_as(path, dict[str, float]) or {}
+        note = read_state_as(path, dict[str, float]) or {}
         if abs(time.time() - note.get("at", 0)) < 2 * (seconds := note.get("seconds", 0)) + 300:
             timeout = max(timeout, seconds)
         try:
             return transfer(timeout)
         except RemoteUnreachable as error:
             if isinstance(error, TimedOut):
-                write_note(path, {"seconds": min(timeout * 2, _LONGEST_TIMEOUT), "at": time.time()})
+                write_state(
+                    path, {"seconds": min(timeout * 2, _LONGEST_TIMEOUT), "at": time.time()}
+                )
             note_link(self._clone, "offline", str(error))
             raise

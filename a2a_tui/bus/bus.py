@@ -6,27 +6,27 @@ from pathlib import Path
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.clone import Clone, CloneBusy
-from a2a_tui.bus.indexes.catalog import Catalog
 from a2a_tui.bus.indexes.history import History
-from a2a_tui.bus.link import Link, read_link
+from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
-from a2a_tui.bus.screen import Screen
+from a2a_tui.bus.remote_status import Link, read_link
+from a2a_tui.bus.secret_check import SecretCheck
 from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.bus.trust.identity import own_key
+from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.pinning import load_keyring
-from a2a_tui.bus.trust.servers import Servers
 from a2a_tui.bus.working_tree.checkout import Checkout
 from a2a_tui.git.commits import Author
-from a2a_tui.git.packing import Packer
+from a2a_tui.git.repack import Packer
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config
-from a2a_tui.local.home import personal_bus
+from a2a_tui.local.directories import personal_bus
+from a2a_tui.local.failures import Failures
 from a2a_tui.local.keys import Key
-from a2a_tui.local.permissions import Permissions
-from a2a_tui.local.runs import Runs
+from a2a_tui.local.permission_requests import Permissions
+from a2a_tui.local.run_journal import Runs
 from a2a_tui.local.spool import Spool
-from a2a_tui.local.troubles import Troubles
 from a2a_tui.system.files import make_directory
 from a2a_tui.text import one_line
 
@@ -46,10 +46,10 @@ class Bus:
         self.packer = Packer(repository, self.clone.private / "repack.lock")
         state = self.clone.state
         make_directory(state / "spool")
-        self.screen = Screen(self.clone)
-        self.spool = Spool(state / "spool", repository, self.screen.parcel)
+        self.secret_check = SecretCheck(self.clone)
+        self.spool = Spool(state / "spool", repository, self.secret_check.parcel)
         self.runs = Runs(state / "runs")
-        self.troubles = Troubles(state / "troubles")
+        self.failures = Failures(state / "troubles")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
         self._trust: tuple[object, Keyring, Servers] | None = None
@@ -113,5 +113,5 @@ class Bus:
         """The tip together with all that waits to go out."""
         tip, scope = self.branch.tip(), scope or Scope()
         return stage_pending(
-            self.clone, self.checkout, self.spool, self.screen, tip, self.author, scope
+            self.clone, self.checkout, self.spool, self.secret_check, tip, self.author, scope
         )

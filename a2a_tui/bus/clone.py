@@ -9,21 +9,20 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from a2a_tui.bus.repair import Repair
+from a2a_tui.bus.repair_git_files import Repair
 from a2a_tui.bus.snapshot import Snapshot, layout_of
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Remote
 from a2a_tui.git.trees import Trees
 from a2a_tui.local.config import ConfigFile
-from a2a_tui.local.damage import Damage, Damaged, kept_name, shell
+from a2a_tui.local.directories import config_home, forget_bus, state_home, states_of
 from a2a_tui.local.git_config import GitConfigFile
-from a2a_tui.local.home import config_home, state_home
-from a2a_tui.local.known_buses import forget_bus, states_of
-from a2a_tui.local.notes import read_note_as, write_note
+from a2a_tui.local.irreplaceable_files import Damage, Damaged, kept_name, shell
+from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.local.pins import PinsFile
 from a2a_tui.protocol.layout import ENVIRONMENT, STAGING, Layout
-from a2a_tui.protocol.names import digest
+from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import make_directory
 from a2a_tui.system.locks import locked
 
@@ -138,10 +137,10 @@ class Clone:
     def _identity(self, branch: str | None) -> _Identity:
         """A moved clone keeps its configuration and state; a copied one gets its own."""
         path, root = self.private / "clone.json", str(self.root)
-        if (known := read_note_as(path, _Identity)) and known.root == root:
+        if (known := read_state_as(path, _Identity)) and known.root == root:
             return known
         with locked(self.private / "identity.lock", 30):
-            if (known := read_note_as(path, _Identity)) and known.root == root:
+            if (known := read_state_as(path, _Identity)) and known.root == root:
                 return known
             if known and not _is_still_at_its_root(known):
                 identity = replace(known, root=root)
@@ -153,7 +152,7 @@ class Clone:
                 branch = known.branch if known else branch or bus_branch(self.repository)
                 identity = _Identity(self._new_key(), root, branch)
             self._exclude_staging()
-            write_note(path, vars(identity), durable=True)
+            write_state(path, vars(identity), durable=True)
         return identity
 
     def _new_key(self) -> str:
@@ -194,7 +193,7 @@ class Clone:
 def _is_still_at_its_root(identity: _Identity) -> bool:
     """Whether we are a copy. An original whose file is damaged keeps what is its own."""
     path = Path(identity.root, ".git/a2a/clone.json")
-    original = read_note_as(path, _Identity)
+    original = read_state_as(path, _Identity)
     return original.key == identity.key if original else path.exists()
 
 

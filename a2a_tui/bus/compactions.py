@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.history import History
-from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot, files_in
+from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.trees import Change
 from a2a_tui.protocol import limits
+from a2a_tui.protocol.commit_trailers import COMPACTED
 from a2a_tui.protocol.layout import DECISIONS, Place
-from a2a_tui.protocol.names import is_safe_id
-from a2a_tui.protocol.trailers import COMPACTED
+from a2a_tui.protocol.safe_names import is_safe_id
 
 _OPEN = (Place.INBOX, Place.PROCESSING)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.messages import load_if_valid
 from a2a_tui.bus.snapshot import File, Files
+from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision, Lost
 from a2a_tui.protocol.layout import DECISIONS
-from a2a_tui.protocol.names import is_safe_path, path_key
+from a2a_tui.protocol.safe_names import is_safe_path, path_key
 from a2a_tui.text import encodable
 
 _RECORD = "decision.json"

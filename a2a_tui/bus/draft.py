@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from a2a_tui.bus.holds import Hold
+from a2a_tui.bus.quarantined_item import Quarantined
 from a2a_tui.bus.snapshot import File, Snapshot, layout_of
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
@@ -30,7 +30,7 @@ class Draft:
         self.commits: list[PlannedCommit] = []
         self.inherited: set[str] = set()
         """The blobs that someone else's unpushed commits bring."""
-        self.held: list[Hold] = []
+        self.quarantined: list[Quarantined] = []
         """What was left out, to wait for a person."""
         self.changes: dict[str, Blob | None] = {}
         self._by_directory: dict[str, dict[str, Blob | None]] = defaultdict(dict)
@@ -111,7 +111,7 @@ class Draft:
     def fork(self) -> "Draft":
         """A scratch copy on which to try a change."""
         fork = Draft(self.tip)
-        fork.held = self.held
+        fork.quarantined = self.quarantined
         for path, blob in self.changes.items():
             fork._show(path, blob)
         return fork

@@ -8,19 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.delivery import deliver
+from a2a_tui.bus.conflicting_versions import known_blobs
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.holding_back import hold_of_commits, hold_of_drop, hold_parcel
-from a2a_tui.bus.record import Record
-from a2a_tui.bus.rivals import held_blobs
-from a2a_tui.bus.screen import Screen
-from a2a_tui.bus.working_tree.absorb import absorb
-from a2a_tui.bus.working_tree.checkout import Absorbed, Checkout
-from a2a_tui.bus.working_tree.dropbox import Drop, find_drops
-from a2a_tui.bus.working_tree.replay import REPLAYED, is_bus_only, replay
+from a2a_tui.bus.quarantine import quarantine_commits, quarantine_drop, quarantine_parcel
+from a2a_tui.bus.secret_check import SecretCheck
+from a2a_tui.bus.spool_delivery import deliver
+from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.working_tree.checkout import Checkout, Imported
+from a2a_tui.bus.working_tree.dropped_files import Drop, find_drops
+from a2a_tui.bus.working_tree.import_changes import import_changes
+from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED, is_bus_only, replay
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
-from a2a_tui.local.spool import Spool, is_held
+from a2a_tui.local.spool import Spool, is_quarantined
 
 COMMITS = "commits"
 """The subject that stands for the unpushed commits of the local branch."""
@@ -33,7 +33,7 @@ class Scope:
     settle: float = 0.0
     """Leave files alone for this long, as their author may be about to commit them."""
     thorough: bool = False
-    hurried: bool = False
+    skip_checkout: bool = False
     """Leave the working tree for later: look for no dropped files, and do not update it."""
     after_loss: Callable[[], object] = lambda: None
     """Called when a push is outrun."""
@@ -45,8 +45,8 @@ class Pending:
     carried: dict[str, str | None] = field(default_factory=dict)
     """The subjects that add to the draft, each with its task id."""
     parcels: list[str] = field(default_factory=list)
-    on_tip: Absorbed = field(default_factory=Absorbed)
-    on_draft: Absorbed = field(default_factory=Absorbed)
+    on_tip: Imported = field(default_factory=Imported)
+    on_draft: Imported = field(default_factory=Imported)
     invalid: list[Drop] = field(default_factory=list)
     has_unsettled: bool = False
     unpushed: str | None = None
@@ -58,7 +58,7 @@ def stage_pending(
     clone: Clone,
     checkout: Checkout,
     spool: Spool,
-    screen: Screen,
+    secret_check: SecretCheck,
     tip: str | None,
     me: Author,
     scope: Scope,
@@ -67,31 +67,31 @@ def stage_pending(
     local = clone.repository.ref(clone.branch_ref)
     if local and tip and not clone.repository.reaches(tip, local) and scope.includes(COMMITS):
         replay(clone, draft, local, since=clone.repository.ref(REPLAYED))
-        if hold := hold_of_commits(screen, clone, draft, local):
+        if item := quarantine_commits(secret_check, clone, draft, local):
             pending = Pending(draft := Draft(draft.tip))
-            draft.held.append(hold)
+            draft.quarantined.append(item)
         else:
             pending.unpushed, pending.is_bus_only = local, is_bus_only(clone, draft, local)
         if draft.commits or draft.parent != tip:
             pending.carried[COMMITS] = None
     for parcel in spool.all():
-        if is_held(parcel.name):
-            hold_parcel(draft, parcel)
+        if is_quarantined(parcel.name):
+            quarantine_parcel(draft, parcel)
         elif scope.includes(parcel.name):
             count = len(draft.commits)
             deliver(draft, parcel)
             pending.parcels.append(parcel.name)
             if len(draft.commits) > count:
                 pending.carried[parcel.name] = parcel.task_id
-    if not scope.hurried and (head := checkout.head()) and head.commit:
+    if not scope.skip_checkout and (head := checkout.head()) and head.commit:
         ours = checkout.renames.pending().keys()
         for drop in find_drops(clone, head, ours, thorough=scope.thorough):
-            _stage_drop(clone, screen, pending, drop, me, scope)
+            _stage_drop(clone, secret_check, pending, drop, me, scope)
     return pending
 
 
 def _stage_drop(
-    clone: Clone, screen: Screen, pending: Pending, drop: Drop, me: Author, scope: Scope
+    clone: Clone, secret_check: SecretCheck, pending: Pending, drop: Drop, me: Author, scope: Scope
 ) -> None:
     subject = f"dropped:{drop.theirs.id}"
     if drop.problem:
@@ -101,13 +101,13 @@ def _stage_drop(
     if not drop.has_settled(scope.settle):
         pending.has_unsettled = True
         return
-    if hold := hold_of_drop(screen, pending.draft.tip, drop):
-        pending.draft.held.append(hold)
+    if item := quarantine_drop(secret_check, pending.draft.tip, drop):
+        pending.draft.quarantined.append(item)
         return
     if not scope.includes(subject):
         return
     draft, count = pending.draft, len(pending.draft.commits)
-    is_spent = absorb(draft, drop.before, drop.theirs, me, drop.occasion)
+    is_spent = import_changes(draft, drop.before, drop.theirs, me, drop.occasion)
     if is_own:
         draft.vouch_from(count)
     targets = [pending.on_draft]
@@ -116,16 +116,16 @@ def _stage_drop(
     elif drop.theirs.id not in draft.touched_tasks():
         targets.append(pending.on_tip)
     # Only bytes that the bus holds may ever be taken out of someone's working tree.
-    held = held_blobs(Record(draft, drop.theirs.id))
+    held = known_blobs(Record(draft, drop.theirs.id))
     safe = {
         path: blob.id if blob else None
         for path, blob in drop.paths.items()
         if not blob or blob.id in held
     }
-    for absorbed in targets:
-        absorbed.kept |= safe
+    for imported in targets:
+        imported.kept |= safe
         if is_spent:
-            absorbed.spent |= safe.keys()
+            imported.spent |= safe.keys()
 
 
 def _was_written_here(clone: Clone, drop: Drop) -> bool:

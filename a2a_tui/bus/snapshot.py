@@ -13,6 +13,8 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import ENVIRONMENT, Layout
 
+SHOWN_BYTES = 200_000
+
 
 @dataclass(frozen=True, slots=True)
 class File:
@@ -80,3 +82,10 @@ def layout_of(environment: Blob | None) -> Layout:
         return Layout.parse(message_bytes(environment)) if environment else Layout()
     except Invalid as error:
         raise InputError(f"{ENVIRONMENT}: {error}") from None
+
+
+def shown_text(blob: Blob) -> str:
+    try:
+        return jsonfile.text_of(message_bytes(blob)[:SHOWN_BYTES])
+    except jsonfile.Invalid as error:
+        return f"({error})"

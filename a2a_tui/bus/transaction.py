@@ -11,13 +11,13 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.compactions import stage_lost_context
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Pending, Scope
-from a2a_tui.bus.trust.identity import with_announcement
-from a2a_tui.bus.working_tree.replay import REPLAYED
+from a2a_tui.bus.trust.own_key import with_announcement
+from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.spool import is_parcel
-from a2a_tui.protocol.trailers import CARRIED
+from a2a_tui.protocol.commit_trailers import CARRIED
 
 T = TypeVar("T")
 Decide = Callable[[Draft], T]
@@ -83,9 +83,9 @@ class _Transaction:
         self._carried: dict[str, str | None] = {}
 
     def run(self, decide: Decide[T]) -> T:
-        held_back = self._bus.troubles.held_back()
+        paused_subjects = self._bus.failures.paused_subjects()
         try:
-            return self._land(decide, lambda subject: subject not in held_back)
+            return self._land(decide, lambda subject: subject not in paused_subjects)
         except RemoteRefused:
             if not self._carried:
                 raise
@@ -94,7 +94,7 @@ class _Transaction:
             try:
                 self._land(carry_only, subject.__eq__)
             except RemoteRefused as refusal:
-                self._bus.troubles.add(subject, task_id, str(refusal))
+                self._bus.failures.add(subject, task_id, str(refusal))
         return self._land(decide, lambda subject: False)
 
     def _land(self, decide: Decide[T], includes: Callable[[str], bool]) -> T:
@@ -110,7 +110,7 @@ class _Transaction:
             draft = pending.draft
             draft.is_checked_out = (
                 bus.checkout.can_follow
-                if self._scope.hurried
+                if self._scope.skip_checkout
                 else bus.checkout.follow(draft.tip, pending.on_tip, replayed=False)
             )
             try:
@@ -139,10 +139,10 @@ class _Transaction:
         for name in pending.parcels:
             bus.spool.remove(name)
         for subject in {*pending.carried, *pending.parcels}:
-            bus.troubles.clear(subject)
+            bus.failures.clear(subject)
         if pending.unpushed:
             bus.clone.set_ref(REPLAYED, pending.unpushed)
-        if self._scope.hurried:
+        if self._scope.skip_checkout:
             return
         tip = bus.tip()
         if tip.commit != pending.draft.tip.commit or not pending.draft.is_checked_out:

@@ -4,9 +4,8 @@ from argparse import Namespace
 
 from a2a_tui.cli.output import say
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.assign import assign
-from a2a_tui.operations.cancel import cancel, reject
-from a2a_tui.operations.trust.approving import approve
+from a2a_tui.escalations.decide import approve, assign
+from a2a_tui.tasks.cancel import cancel, reject
 
 
 def cancel_task(arguments: Namespace) -> int:

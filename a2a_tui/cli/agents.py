@@ -2,23 +2,21 @@
 
 from argparse import Namespace
 
+from a2a_tui.admin.agent_settings import agent_from, cautions
+from a2a_tui.admin.agents import add_agent, remove_agent, set_paused, set_trust
+from a2a_tui.agents.manifests import (
+    AgentInfo,
+    ignored_files,
+    list_agents,
+    other_servers,
+    share_agent,
+)
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.pairs import pairs
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
-from a2a_tui.operations.agent_settings import agent_from, cautions
-from a2a_tui.operations.agents import (
-    AgentInfo,
-    add_agent,
-    ignored_files,
-    list_agents,
-    remove_agent,
-    set_paused,
-    set_trust,
-)
-from a2a_tui.operations.manifests import other_servers, share_agent
 
 _KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
 

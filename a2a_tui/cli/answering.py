@@ -6,10 +6,10 @@ from a2a_tui.cli.output import say
 from a2a_tui.cli.sending import await_outcomes, report
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
 from a2a_tui.errors import InputError
-from a2a_tui.operations import person
-from a2a_tui.operations.person import Move
-from a2a_tui.operations.reading.following import follow
-from a2a_tui.operations.send import reply
+from a2a_tui.queries.wait import follow
+from a2a_tui.tasks import answer_as_person
+from a2a_tui.tasks.answer_as_person import Move
+from a2a_tui.tasks.submit import reply
 
 _DONE = {
     Move.ANSWER: "is answered",
@@ -30,7 +30,7 @@ def answer(arguments: Namespace) -> int:
         if status:
             return status
     else:
-        step, notice = person.respond(
+        step, notice = answer_as_person.respond(
             bus, arguments.id, text, files, move, arguments.delegate, arguments.method
         )
         say(notice or f"{step} {_DONE[move]}")
@@ -41,8 +41,8 @@ def answer(arguments: Namespace) -> int:
 def claim(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
     if arguments.release:
-        say(person.give_back(bus, arguments.id))
+        say(answer_as_person.give_back(bus, arguments.id))
     else:
-        holding = person.claim(bus, arguments.id)
+        holding = answer_as_person.claim(bus, arguments.id)
         say(f"You hold {holding.task_id} as {holding.agent}, until you answer or release it.")
     return 0

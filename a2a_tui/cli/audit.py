@@ -6,16 +6,17 @@ from argparse import Namespace
 from itertools import groupby
 from pathlib import Path
 
+from a2a_tui.audit import findings as acknowledging
+from a2a_tui.audit import report
+from a2a_tui.audit.commit_scanner import Progress
+from a2a_tui.audit.export import as_csv, trail
+from a2a_tui.audit.findings import Finding
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.errors import InputError
-from a2a_tui.operations.audit import acknowledging, report
-from a2a_tui.operations.audit.export import as_csv, trail
-from a2a_tui.operations.audit.findings import Finding
-from a2a_tui.operations.audit.reading import Progress
-from a2a_tui.operations.trust.checkpoints import Checkpoint, make_checkpoint, read_checkpoint
 from a2a_tui.text import one_line
+from a2a_tui.trust.checkpoints import Checkpoint, make_checkpoint, read_checkpoint
 
 _CHECKPOINT_BYTES = 2**16
 

@@ -4,17 +4,17 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.sending import report
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.coding.branch import Branch, by_lineage
-from a2a_tui.operations import code
+from a2a_tui.coding.branch_summary import Branch, by_lineage
 from a2a_tui.text import one_line, short_id
 
 
 def list_(arguments: Namespace) -> int:
-    branches = code.branches(_with_warnings(arguments))
+    branches = code_review.branches(_with_warnings(arguments))
     if arguments.json:
         show_json([_as_json(branch) for branch in branches])
     elif branches:
@@ -37,7 +37,7 @@ def list_(arguments: Namespace) -> int:
 
 def diff(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
-    patch = code.diff(bus, *code.steps_with_branches(bus, arguments.id))
+    patch = code_review.diff(bus, *code_review.steps_with_branches(bus, arguments.id))
     if sys.stdout.isatty():
         show(patch.decode(errors="replace"))
     else:
@@ -47,13 +47,13 @@ def diff(arguments: Namespace) -> int:
 
 def fix(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
-    return report(bus, [code.send_back(bus, arguments.id)], arguments.wait)
+    return report(bus, [code_review.send_back(bus, arguments.id)], arguments.wait)
 
 
 def merge(arguments: Namespace) -> int:
-    last = code.steps_with_branches(bus := chosen_bus(arguments), arguments.id)[-1]
-    cautions = code.merge_cautions(bus, last)
-    say(code.merge(bus, last))
+    last = code_review.steps_with_branches(bus := chosen_bus(arguments), arguments.id)[-1]
+    cautions = code_review.merge_cautions(bus, last)
+    say(code_review.merge(bus, last))
     for caution in cautions:
         say(f"warning: {caution}")
     return 0
@@ -62,13 +62,13 @@ def merge(arguments: Namespace) -> int:
 def discard(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
     # The last first: if it still runs, nothing is removed.
-    for task_id in reversed(code.steps_with_branches(bus, arguments.id)):
-        say(code.discard(bus, task_id))
+    for task_id in reversed(code_review.steps_with_branches(bus, arguments.id)):
+        say(code_review.discard(bus, task_id))
     return 0
 
 
 def clean(arguments: Namespace) -> int:
-    outcomes = code.clean_up(_with_warnings(arguments), dry_run=arguments.dry_run)
+    outcomes = code_review.clean_up(_with_warnings(arguments), dry_run=arguments.dry_run)
     gone = "would remove" if arguments.dry_run else "removed"
     for branch, cleaned in outcomes.items():
         show(f"kept {branch}: {cleaned.spared}" if cleaned.spared else f"{gone} {branch}")
@@ -81,7 +81,7 @@ def clean(arguments: Namespace) -> int:
 
 def _with_warnings(arguments: Namespace) -> Bus:
     bus = chosen_bus(arguments)
-    for warning in code.missing_repositories(bus):
+    for warning in code_review.missing_repositories(bus):
         say(f"warning: {warning}")
     return bus
 

@@ -2,16 +2,16 @@
 
 from argparse import Namespace
 
+from a2a_tui.admin import compaction
+from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.cli.output import say
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
-from a2a_tui.operations import compacting
-from a2a_tui.operations.setup import with_whole_history
 from a2a_tui.text import counted
 
 
 def compact(arguments: Namespace) -> int:
     bus = with_whole_history(chosen_bus(arguments))
-    if gone := compacting.compact(bus, arguments.keep, _tell):
+    if gone := compaction.compact(bus, arguments.keep, _tell):
         tasks = counted(gone, "finished task")
         say(f"{tasks} left the tip, and can still be listed, searched and iterated on.")
     else:

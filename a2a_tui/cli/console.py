@@ -12,7 +12,7 @@ def console(arguments: Namespace) -> int:
         raise InputError("the console needs a terminal; `a2a-tui --help` lists verbs for scripts")
     # Imports make many objects and no garbage, so collecting during them only delays the start.
     gc.disable()
-    from a2a_tui.operations.setup import find_bus
+    from a2a_tui.admin.init_and_join import find_bus
     from a2a_tui.tui.app import run_console
 
     gc.freeze()

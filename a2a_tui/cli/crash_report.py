@@ -38,7 +38,7 @@ def _save(report: str) -> str | None:
 
 
 def _reports_folder() -> str:
-    from a2a_tui.local.home import state_home
+    from a2a_tui.local.directories import state_home
 
     (folder := state_home() / "reports").mkdir(parents=True, exist_ok=True)
     for old in sorted(folder.iterdir(), reverse=True)[_KEPT_REPORTS - 1 :]:

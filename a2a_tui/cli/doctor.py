@@ -3,11 +3,11 @@
 from argparse import Namespace
 from dataclasses import asdict
 
+from a2a_tui.admin.doctor import Check, check_of, examine
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.git.damage import Unrepaired
-from a2a_tui.local.damage import Damaged
-from a2a_tui.operations.doctor import Check, check_of, examine
+from a2a_tui.git.damaged_objects import Unrepaired
+from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.text import one_line
 
 

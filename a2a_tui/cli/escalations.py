@@ -11,8 +11,8 @@ from typing import Any
 
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.escalations import list_escalations, preview, resolve
-from a2a_tui.operations.escalations.laying_out import lines_of
+from a2a_tui.escalations import list_escalations, preview, resolve
+from a2a_tui.escalations.side_by_side import lines_of
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
 from a2a_tui.text import one_line, short_id
 

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from dataclasses import asdict
 
+from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show_json, show_table
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.setup import with_whole_history
-from a2a_tui.operations.trust import key_changes, keys
+from a2a_tui.trust import key_rotation, keys
 
 
 def list_(arguments: Namespace) -> int:
@@ -27,20 +27,20 @@ def list_(arguments: Namespace) -> int:
 def link(arguments: Namespace) -> int:
     bus, given = _bus(arguments), " ".join(arguments.key)
     text, _, code = given.partition(":") if given.startswith("AAAA") else (given, "", "")
-    key_changes.link_key(bus, key := keys.given_key(bus, text), code.strip())
+    key_rotation.link_key(bus, key := keys.given_key(bus, text), code.strip())
     keys.newly_pinned(bus)
     say(f"{key.fingerprint} now signs as {bus.me} too.")
     return 0
 
 
 def rotate(arguments: Namespace) -> int:
-    key_changes.rotate_key(bus := _bus(arguments))
+    key_rotation.rotate_key(bus := _bus(arguments))
     tell_of_own_key(bus)
     return 0
 
 
 def use(arguments: Namespace) -> int:
-    key_changes.use_key(bus := _bus(arguments), arguments.path)
+    key_rotation.use_key(bus := _bus(arguments), arguments.path)
     tell_of_own_key(bus)
     say("Sign nothing else with it: a commit signed elsewhere could be merged into this bus.")
     return 0
@@ -50,9 +50,9 @@ def revoke(arguments: Namespace) -> int:
     bus = _bus(arguments)
     key, before = keys.given_key(bus, " ".join(arguments.key)), bus.key().public
     if is_ours := bus.trust()[0].is_owners(key.fingerprint) and not arguments.impostor:
-        first, *linked = key_changes.revoke_key(bus, key)
+        first, *linked = key_rotation.revoke_key(bus, key)
     else:
-        first, *linked = key_changes.revoke_here(bus, key, is_impostors=arguments.impostor)
+        first, *linked = key_rotation.revoke_here(bus, key, is_impostors=arguments.impostor)
     say(f"{first} is revoked {'for everyone' if is_ours else 'in this clone only'}.")
     for fingerprint in linked:
         say(f"So is {fingerprint}, which it had linked.")
@@ -73,7 +73,7 @@ def pin(arguments: Namespace) -> int:
 
 
 def export(arguments: Namespace) -> int:
-    from a2a_tui.operations.trust.runner import export_runner
+    from a2a_tui.admin.ci_runner import export_runner
 
     key = export_runner(bus := _bus(arguments), arguments.file, arguments.agent)
     keys.newly_pinned(bus)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say, show_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.reading.detail import task_detail
 from a2a_tui.protocol.task import State
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.text import inert
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.cli.output import as_json, as_table
-from a2a_tui.operations.reading.detail import Artifact, Detail
-from a2a_tui.protocol.wording import result_text
+from a2a_tui.protocol.message_text import result_text
+from a2a_tui.queries.task_detail import Artifact, Detail
 from a2a_tui.text import one_line, short_id, size_in_words
 
 

@@ -7,13 +7,13 @@ from a2a_tui.cli.outcome import outcome_text
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.task_text import detail_json, detail_text, remark, task_json
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.reading.detail import task_detail
-from a2a_tui.operations.reading.following import Followed, follow
-from a2a_tui.operations.reading.tasks import all_tasks, open_tasks
-from a2a_tui.operations.trust.signatures import signatures_of
-from a2a_tui.protocol.lineage import tree_rows
 from a2a_tui.protocol.task import State
+from a2a_tui.protocol.task_tree import tree_rows
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_list import all_tasks, open_tasks
+from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.text import one_line, short_id
+from a2a_tui.trust.signature_status import signatures_of
 
 
 def list_(arguments: Namespace) -> int:
@@ -21,7 +21,7 @@ def list_(arguments: Namespace) -> int:
     read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
     tasks = [task for task in read(bus) if arguments.state in (None, task.state)]
     if arguments.search and arguments.search.strip():
-        from a2a_tui.operations.reading.search import search
+        from a2a_tui.queries.task_list import search
 
         found = search(bus, arguments.search)
         tasks = [task for task in tasks if task.id in found]
@@ -88,7 +88,7 @@ def _bus_then(arguments: Namespace) -> Bus:
     bus = chosen_bus(arguments)
     if arguments.at is None:
         return bus
-    from a2a_tui.operations.reading.past import bus_at
+    from a2a_tui.queries.time_travel import bus_at
 
     past = bus_at(bus, arguments.at)
     say(f"as of {past.as_of}")

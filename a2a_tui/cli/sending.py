@@ -8,8 +8,8 @@ from a2a_tui.cli.output import say
 from a2a_tui.cli.pairs import pairs
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags
 from a2a_tui.errors import InputError
-from a2a_tui.operations import send as operations
-from a2a_tui.operations.send import Sent
+from a2a_tui.tasks import submit
+from a2a_tui.tasks.submit import Sent
 
 _COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")
 
@@ -20,8 +20,8 @@ def send(arguments: Namespace) -> int:
     params = _params(arguments)
     bus = chosen_bus(arguments)
     if arguments.file:
-        return report(bus, operations.send_files(bus, arguments.file), arguments.wait)
-    sent = operations.send(
+        return report(bus, submit.send_files(bus, arguments.file), arguments.wait)
+    sent = submit.send(
         bus, arguments.text, arguments.method, arguments.to, params, arguments.attach, arguments.id
     )
     return report(bus, [sent], arguments.wait)
@@ -29,13 +29,13 @@ def send(arguments: Namespace) -> int:
 
 def iterate(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
-    sent = operations.iterate(bus, arguments.id, arguments.text, arguments.attach)
+    sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
     return report(bus, [sent], arguments.wait)
 
 
 def retry(arguments: Namespace) -> int:
     bus = chosen_bus(arguments)
-    return report(bus, [operations.retry(bus, arguments.id)], arguments.wait)
+    return report(bus, [submit.retry(bus, arguments.id)], arguments.wait)
 
 
 def _params(arguments: Namespace) -> dict[str, Any]:

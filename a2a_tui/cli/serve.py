@@ -4,9 +4,9 @@ import os
 from argparse import Namespace
 
 from a2a_tui import extras
+from a2a_tui.admin.gateway_processes import clients_need_approval, register
 from a2a_tui.cli.output import say
 from a2a_tui.cli.which_bus import chosen_bus
-from a2a_tui.operations.gateways import holds_clients, register
 
 
 def serve(arguments: Namespace) -> int:
@@ -22,7 +22,7 @@ def serve(arguments: Namespace) -> int:
     def announce(url: str) -> None:
         register(bus, arguments.agent, arguments.name, url, needs_token=bool(token))
         print(url, flush=True)
-        if holds_clients(bus, arguments.agent, arguments.name):
+        if clients_need_approval(bus, arguments.agent, arguments.name):
             say(
                 f"{arguments.agent} holds these clients' tasks for your approval in `a2a-tui "
                 f"escalations`, until `a2a-tui agent trust` names gateway:{arguments.name}."

@@ -3,13 +3,12 @@
 import shlex
 from argparse import Namespace
 
+from a2a_tui.admin.init_and_join import init_bus, is_remote_without_head, join_bus
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.keys import tell_of_own_key
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
-from a2a_tui.operations.cloning import is_remote_without_head
-from a2a_tui.operations.policy import read_policy, set_auto_requeue
-from a2a_tui.operations.setup import init_bus, join_bus
+from a2a_tui.tasks.bus_policy import read_policy, set_auto_requeue
 
 
 def init(arguments: Namespace) -> int:

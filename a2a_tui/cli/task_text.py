@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.cli.outcome import outcome_text
-from a2a_tui.operations.reading.following import Followed
-from a2a_tui.operations.trust.signatures import Signatures
+from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.task import Task
-from a2a_tui.protocol.wording import request_text
+from a2a_tui.queries.wait import Followed
 from a2a_tui.text import one_line
+from a2a_tui.trust.signature_status import Signatures
 
 _ROW_KEYS = (
     *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),

@@ -7,8 +7,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.transaction import tidy
 from a2a_tui.cli.output import say
 from a2a_tui.errors import BusError
-from a2a_tui.operations.reading.following import Followed
-from a2a_tui.operations.wait import wait
+from a2a_tui.queries.wait import Followed, wait
 
 
 def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Followed:

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
+from a2a_tui.admin.init_and_join import find_bus
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.output import say
-from a2a_tui.git.damage import untold_repairs
-from a2a_tui.local.damage import Damaged
-from a2a_tui.operations.damage import damaged_records
-from a2a_tui.operations.setup import find_bus
-from a2a_tui.operations.trust.keys import newly_pinned
+from a2a_tui.escalations.find_damaged_files import damaged_records
+from a2a_tui.git.damaged_objects import untold_repairs
+from a2a_tui.local.irreplaceable_files import Damaged
+from a2a_tui.trust.keys import newly_pinned
 
 
 def chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:

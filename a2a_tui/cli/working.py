@@ -4,22 +4,22 @@ from argparse import Namespace
 from contextlib import nullcontext, suppress
 from datetime import datetime
 
+from a2a_tui.admin import detached_worker
+from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.task_record import Record
 from a2a_tui.cli.output import say, show
 from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.errors import InputError
-from a2a_tui.local.damage import Damaged
-from a2a_tui.local.runs import INBOX_ORDER
-from a2a_tui.operations import detached
-from a2a_tui.operations import sync as operations
-from a2a_tui.operations.damage import blocking_damage
-from a2a_tui.operations.live_logs import running_here
-from a2a_tui.operations.reading.tasks import open_tasks
-from a2a_tui.operations.setup import with_whole_history
+from a2a_tui.escalations.find_damaged_files import blocking_damage
+from a2a_tui.local.irreplaceable_files import Damaged
+from a2a_tui.local.run_journal import INBOX_ORDER
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.task import Delay
+from a2a_tui.queries.live_logs import running_here
+from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
+from a2a_tui.tasks.sync import sync as sync_bus
 from a2a_tui.text import short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
@@ -36,7 +36,7 @@ def work(arguments: Namespace) -> int:
     if arguments.status:
         return _status(bus)
     if arguments.stop:
-        say("stopped" if detached.stop_detached(bus) else "no detached worker runs")
+        say("stopped" if detached_worker.stop_detached(bus) else "no detached worker runs")
         return 0
     if arguments.detach:
         return _detach(bus, arguments.jobs)
@@ -44,7 +44,7 @@ def work(arguments: Namespace) -> int:
 
 
 def _as_runner(bus: Bus, arguments: Namespace) -> Bus:
-    from a2a_tui.operations.trust.runner import become_runner
+    from a2a_tui.admin.ci_runner import become_runner
 
     if not (arguments.once or arguments.drain):
         raise InputError("--runner goes with --once or --drain")
@@ -64,27 +64,29 @@ def _refuse_if_damaged(bus: Bus) -> None:
 
 def _detach(bus: Bus, jobs: int | None) -> int:
     _refuse_if_damaged(bus)
-    if found := detached.find_detached(bus):
+    if found := detached_worker.find_detached(bus):
         say(f"a detached worker already runs, as pid {found.pid}")
         if jobs not in (None, found.jobs):
             raise InputError("to change its --jobs, first run `a2a-tui work --stop`")
         return 0
-    say(f"detached as pid {detached.start_detached(bus, jobs).pid}; `a2a-tui work --stop` ends it")
+    say(
+        f"detached as pid {detached_worker.start_detached(bus, jobs).pid}; `a2a-tui work --stop` ends it"
+    )
     if not bus.config().agents:
         say(_NO_AGENT)
     return 0
 
 
 def _status(bus: Bus) -> int:
-    if found := detached.find_detached(bus):
+    if found := detached_worker.find_detached(bus):
         since = f"{datetime.fromtimestamp(found.since):%Y-%m-%d %H:%M}"
         show(f"detached worker: pid {found.pid} on {found.machine}, since {since}")
-    elif detached.ended_abruptly(bus):
+    elif detached_worker.ended_abruptly(bus):
         show("detached worker: none; the last was killed, or the machine restarted")
     else:
         show("detached worker: none")
-    if detached.worker_log(bus).exists():
-        show(f"log of the last --detach: {detached.worker_log(bus)}")
+    if detached_worker.worker_log(bus).exists():
+        show(f"log of the last --detach: {detached_worker.worker_log(bus)}")
     for task in (Record(bus.tip(), task_id).summary() for task_id in sorted(running_here(bus))):
         show(f"running: {short_id(task.id)}  {task.holder or ''}  {task.title}")
     return 0 if found else 1
@@ -115,7 +117,7 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
 
     worker = Worker(bus, jobs, tell, arguments.agent, until)
     on_any_stop(worker.stop)
-    with detached.serving(bus, jobs) if arguments.service else nullcontext():
+    with detached_worker.serving(bus, jobs) if arguments.service else nullcontext():
         if worker.run():
             if arguments.drain:
                 _tell_of_unapproved(bus)
@@ -133,7 +135,7 @@ def _tell_of_unapproved(bus: Bus) -> None:
 
 def sync(arguments: Namespace) -> int:
     bus = with_whole_history(chosen_bus(arguments))
-    synced = operations.sync(bus)
+    synced = sync_bus(bus)
     bus.trust()  # Pins the keys that came.
     for problem in synced.invalid:
         say(f"not sent: {problem}")

@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.coding.ledger import Entry
-from a2a_tui.coding.place import Place, Work
-from a2a_tui.coding.tree import GitFailed, Tree, identity
+from a2a_tui.coding.branch_ledger import Entry
+from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, identity
 from a2a_tui.coding.unfinished_merges import (
     conflict_markers,
     forget_under_way,
@@ -15,6 +14,7 @@ from a2a_tui.coding.unfinished_merges import (
     under_way,
     untouched_conflicts,
 )
+from a2a_tui.coding.workplace import Place, Work
 from a2a_tui.git.command import NO_PROMPTS
 from a2a_tui.text import listed, one_line
 
@@ -44,7 +44,7 @@ def merge_subject(title: str) -> str:
     return "Merge branch '{}'".format(one_line(title, 57).replace("'", "’"))
 
 
-def push_branch(repository: Tree, entry: Entry, remote: str) -> Iterator[str]:
+def push_branch(repository: GitCheckout, entry: Entry, remote: str) -> Iterator[str]:
     """Push the task's commit with its LFS objects, and yield a warning if that fails."""
     assert entry.commit
     # Hooks are skipped: in the user's checkout, pre-push would judge their unfinished work.
@@ -80,7 +80,7 @@ def _refuse_open_conflicts(place: Place, work: Work) -> None:
         place.warnings.append(f"The agent did not commit its {command}; this commit concludes it.")
 
 
-def _independent(tree: Tree, parents: list[str]) -> list[str]:
+def _independent(tree: GitCheckout, parents: list[str]) -> list[str]:
     """Return the parents, in order, without those that another has in its history."""
     needed = tree.git("merge-base", "--independent", *parents).split() if parents[1:] else parents
     return [parent for parent in dict.fromkeys(parents) if parent in needed]

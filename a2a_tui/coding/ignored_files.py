@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.snapshot import Snapshot, take_snapshot
-from a2a_tui.coding.tree import Tree
 
 _CACHE_FOLDERS = frozenset(
     {"node_modules", "__pycache__", ".gradle", ".next", ".nuxt", ".parcel-cache", ".turbo"}
@@ -28,7 +28,7 @@ class Ignored:
     unreadable: list[str] = field(default_factory=list)
 
 
-def find_ignored(tree: Tree, snapshot: Snapshot) -> Ignored:
+def find_ignored(tree: GitCheckout, snapshot: Snapshot) -> Ignored:
     """Return all that the snapshot lacks, whatever the reason, in submodules too."""
     found = Ignored()
     _search(tree, snapshot, "", found)
@@ -50,7 +50,11 @@ def unlock_files(root: Path, since: float = 0) -> None:
 
 
 def survey(
-    tree: Tree, base: str, *, save_index_as: Path | None = None, is_likely_clean: bool = False
+    tree: GitCheckout,
+    base: str,
+    *,
+    save_index_as: Path | None = None,
+    is_likely_clean: bool = False,
 ) -> tuple[Snapshot, Ignored]:
     """Return a worktree's snapshot and all that it lacks, unlocking files if need be."""
     for is_unlocked in (False, True):
@@ -72,7 +76,7 @@ def build_folder(path: str) -> str | None:
     return None if depth is None else "/".join(folders[: depth + 1]) + "/"
 
 
-def _search(tree: Tree, snapshot: Snapshot, prefix: str, found: Ignored) -> None:
+def _search(tree: GitCheckout, snapshot: Snapshot, prefix: str, found: Ignored) -> None:
     tracked_folders: set[str] = set()
     for path in snapshot.files:
         while (path := path.rpartition("/")[0]) and path not in tracked_folders:
@@ -91,7 +95,7 @@ def _search(tree: Tree, snapshot: Snapshot, prefix: str, found: Ignored) -> None
                 found.repositories += [prefix + folder[:-1]] if folder else []
             elif item.is_dir(follow_symlinks=False):
                 if path in submodules and os.path.exists(f"{item.path}/.git"):
-                    inner = Tree(Path(item.path))
+                    inner = GitCheckout(Path(item.path))
                     _search(inner, take_snapshot(inner, "HEAD"), f"{prefix}{path}/", found)
                 elif path not in tracked_folders and is_cache(item.path):
                     found.caches.append(f"{prefix}{path}/")

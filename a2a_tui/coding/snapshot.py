@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from a2a_tui.coding.ledger import Entry
+from a2a_tui.coding.branch_ledger import Entry
+from a2a_tui.coding.git_checkout import LINK, SUBMODULE, Change, GitCheckout, joined, words_of
 from a2a_tui.coding.submodules import declared_submodules
-from a2a_tui.coding.tree import LINK, SUBMODULE, Change, Tree, joined, words_of
 
 _PLACEHOLDER = ".a2a-tui-placeholder"
 
@@ -29,7 +29,11 @@ class Snapshot:
 
 
 def take_snapshot(
-    tree: Tree, base: str, *, save_index_as: Path | None = None, is_likely_clean: bool = False
+    tree: GitCheckout,
+    base: str,
+    *,
+    save_index_as: Path | None = None,
+    is_likely_clean: bool = False,
 ) -> Snapshot:
     """Record all files that are not ignored. The submodules of the commit `base` stay such."""
     snapshot = Snapshot(is_all_staged=is_likely_clean)
@@ -49,7 +53,7 @@ def take_snapshot(
     return snapshot
 
 
-def with_files(tree: Tree, files: str | None, paths: Collection[str]) -> str:
+def with_files(tree: GitCheckout, files: str | None, paths: Collection[str]) -> str:
     """Return the tree `files`, or an empty one, with these paths added from the disk."""
     with tree.private_index(empty=True) as env:
         if files:
@@ -60,7 +64,7 @@ def with_files(tree: Tree, files: str | None, paths: Collection[str]) -> str:
 
 
 def own_work(
-    tree: Tree, checkout: Path, entry: Entry, start: str, files: str
+    tree: GitCheckout, checkout: Path, entry: Entry, start: str, files: str
 ) -> tuple[str, list[str]]:
     """Return the tree `files` with only the task's changes to `start`, and the links left out.
 
@@ -90,7 +94,9 @@ def _leads_away(root: Path, checkout: Path, change: Change) -> bool:
     return is_outside and (target.is_relative_to(checkout.resolve()) or os.path.isdir(target))
 
 
-def _list_files(tree: Tree, base: str, snapshot: Snapshot, env: Mapping[str, str]) -> list[str]:
+def _list_files(
+    tree: GitCheckout, base: str, snapshot: Snapshot, env: Mapping[str, str]
+) -> list[str]:
     """Fill in the snapshot's lists, and return the nested repositories that hide files."""
     hidden, repositories, gitlinks = [], [], set()
     listing = ["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from a2a_tui.coding.tree import SUBMODULE, GitFailed, Tree
+from a2a_tui.coding.git_checkout import SUBMODULE, GitCheckout, GitFailed
 from a2a_tui.git.command import NO_PROMPTS
 from a2a_tui.system.files import remove_tree
 
 _FETCH_SECONDS = 300
 
 
-def declared_submodules(tree: Tree) -> list[str]:
+def declared_submodules(tree: GitCheckout) -> list[str]:
     """Return the paths that .gitmodules names."""
     if not (tree.root / ".gitmodules").is_file():
         return []
@@ -17,7 +17,7 @@ def declared_submodules(tree: Tree) -> list[str]:
     return [row.partition("\n")[2].rstrip("/") for row in (rows or "").split("\0") if row]
 
 
-def fill_submodules(tree: Tree, source: Tree) -> Iterator[str]:
+def fill_submodules(tree: GitCheckout, source: GitCheckout) -> Iterator[str]:
     """Fill those that `source` has filled, and yield a warning for each that could not be.
 
     Each is a clone of the user's copy, so it needs no network and changes no shared setting.
@@ -25,7 +25,7 @@ def fill_submodules(tree: Tree, source: Tree) -> Iterator[str]:
     if not (tree.root / ".gitmodules").is_file():
         return
     for path, commit in _recorded(tree).items():
-        copy, own = Tree(source.root / path), Tree(tree.root / path)
+        copy, own = GitCheckout(source.root / path), GitCheckout(tree.root / path)
         if not ((copy.root / ".git").exists() and own.root.is_dir()):
             continue
         try:
@@ -38,10 +38,15 @@ def fill_submodules(tree: Tree, source: Tree) -> Iterator[str]:
             yield from fill_submodules(own, copy)
 
 
-def submodules_with_work(tree: Tree, source: Tree | None, paths: Iterable[str]) -> Iterator[str]:
+def submodules_with_work(
+    tree: GitCheckout, source: GitCheckout | None, paths: Iterable[str]
+) -> Iterator[str]:
     """Yield those that have edits, or commits which neither a remote nor `source` has."""
     for path in paths:
-        own, copy = Tree(tree.root / path), Tree(source.root / path) if source else None
+        own, copy = (
+            GitCheckout(tree.root / path),
+            GitCheckout(source.root / path) if source else None,
+        )
         if not (own.root / ".git").exists():
             continue
         status = ("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
@@ -55,12 +60,12 @@ def submodules_with_work(tree: Tree, source: Tree | None, paths: Iterable[str]) 
             )
 
 
-def _recorded(tree: Tree) -> dict[str, str]:
+def _recorded(tree: GitCheckout) -> dict[str, str]:
     rows = (row.partition("\t") for row in tree.paths("ls-files", "-z", "--stage"))
     return {path: facts.split()[1] for facts, _, path in rows if facts.startswith(SUBMODULE)}
 
 
-def _clone(tree: Tree, copy: Tree, own: Tree, commit: str) -> None:
+def _clone(tree: GitCheckout, copy: GitCheckout, own: GitCheckout, commit: str) -> None:
     cloning = ("clone", "--quiet", "--no-checkout", "--origin=origin", "--")
     tree.git(*cloning, str(copy.git_dir), str(own.root))
     url = copy.ask("config", "remote.origin.url")

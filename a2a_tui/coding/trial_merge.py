@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from a2a_tui.coding.tree import GitFailed, Tree, words_of
-from a2a_tui.git.version import git_version, is_new_enough
+from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, words_of
+from a2a_tui.git.command import git_version, is_new_enough
 
 _HAS_MERGE_TREE = "2.38"
 
@@ -19,7 +19,7 @@ class Merged:
     conflicts: tuple[str, ...]
 
 
-def merge_commits(repository: Tree, ours: str, theirs: str) -> Merged:
+def merge_commits(repository: GitCheckout, ours: str, theirs: str) -> Merged:
     """Merge two commits that have history in common."""
     if not _has_merge_tree():
         return _merge_in_temporary_folder(repository, ours, theirs)
@@ -31,7 +31,7 @@ def merge_commits(repository: Tree, ours: str, theirs: str) -> Merged:
     return _merged(tree, paths, is_clean=done.returncode == 0)
 
 
-def merge_trees(repository: Tree, ancestor: str, ours: str, theirs: str) -> Merged:
+def merge_trees(repository: GitCheckout, ancestor: str, ours: str, theirs: str) -> Merged:
     """Merge the files of two trees or commits, as if both were made from `ancestor`."""
 
     def commit(files: str, *parents: str) -> str:
@@ -46,7 +46,7 @@ def _has_merge_tree() -> bool:
     return is_new_enough(git_version(Path("/")), _HAS_MERGE_TREE)
 
 
-def _merge_in_temporary_folder(repository: Tree, ours: str, theirs: str) -> Merged:
+def _merge_in_temporary_folder(repository: GitCheckout, ours: str, theirs: str) -> Merged:
     forks = repository.git("merge-base", "--all", ours, theirs).split()
     with repository.private_index(empty=True) as env, tempfile.TemporaryDirectory() as folder:
         env |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": folder}

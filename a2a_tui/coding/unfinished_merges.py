@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 
+from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.snapshot import Snapshot
-from a2a_tui.coding.tree import Tree
 
 _SIGNS = {
     "rebase-merge": "rebase",
@@ -19,7 +19,7 @@ _REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _MARKER = "^(<{7,}|>{7,}) "
 
 
-def under_way(tree: Tree) -> str | None:
+def under_way(tree: GitCheckout) -> str | None:
     """Return the name of the git command that has stopped half-way, if one has."""
     for sign, command in _SIGNS.items():
         is_in_table = sign in _REFS and tree.uses_reftable and tree.commit_of(sign)
@@ -28,34 +28,34 @@ def under_way(tree: Tree) -> str | None:
     return None
 
 
-def is_rebasing(tree: Tree, ref: str) -> bool:
+def is_rebasing(tree: GitCheckout, ref: str) -> bool:
     """Whether a rebase of this branch has stopped half-way."""
     names = (tree.git_dir / folder / "head-name" for folder in ("rebase-merge", "rebase-apply"))
     return any(name.exists() and os.fsdecode(name.read_bytes()).strip() == ref for name in names)
 
 
-def merge_heads(tree: Tree) -> list[str]:
+def merge_heads(tree: GitCheckout) -> list[str]:
     """Return the commits that an uncommitted merge is taking in."""
     with suppress(FileNotFoundError):
         return (tree.git_dir / "MERGE_HEAD").read_text().split()
     return []
 
 
-def has_commits_to_go(tree: Tree) -> bool:
+def has_commits_to_go(tree: GitCheckout) -> bool:
     """Whether a rebase, or a cherry-pick of several commits, has some still to apply."""
     with suppress(FileNotFoundError):
         return len((tree.git_dir / "sequencer/todo").read_bytes().strip().splitlines()) > 1
     return under_way(tree) == "rebase"
 
 
-def forget_under_way(tree: Tree) -> None:
+def forget_under_way(tree: GitCheckout) -> None:
     """End what has stopped half-way, and leave the files and the index as they are."""
     if command := under_way(tree):
         is_am = (tree.git_dir / "rebase-apply/applying").exists()
         tree.git("am" if is_am else command, "--quit")
 
 
-def conflict_markers(tree: Tree, old: str, new: str) -> list[str]:
+def conflict_markers(tree: GitCheckout, old: str, new: str) -> list[str]:
     """Return FILE:LINE for each file that has gained conflict markers."""
     found = []
     for path in tree.changed(old, new, f"-G{_MARKER}", "--diff-filter=AM"):
@@ -66,7 +66,7 @@ def conflict_markers(tree: Tree, old: str, new: str) -> list[str]:
     return found
 
 
-def untouched_conflicts(tree: Tree, snapshot: Snapshot) -> list[str]:
+def untouched_conflicts(tree: GitCheckout, snapshot: Snapshot) -> list[str]:
     """Return the conflicts that are as git left them. Binary and deleted files have no markers."""
     left = snapshot.unmerged and tree.ask("rev-parse", "--verify", "-q", "AUTO_MERGE")
     return sorted(snapshot.unmerged - set(tree.changed(left, snapshot.tree))) if left else []

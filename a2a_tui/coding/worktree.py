@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterable
 
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.coding.guard import repoint_hooks
+from a2a_tui.coding.branch_protection import repoint_hooks
+from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.ignored_files import is_cache, survey
-from a2a_tui.coding.only_copies import only_here, reclaimed_worktree
-from a2a_tui.coding.outcome import left_out_warnings
-from a2a_tui.coding.place import Place, Work
+from a2a_tui.coding.prevent_data_loss import only_here, reclaimed_worktree
+from a2a_tui.coding.result import left_out_warnings
 from a2a_tui.coding.snapshot import own_work, take_snapshot, within
 from a2a_tui.coding.submodules import fill_submodules, submodules_with_work
-from a2a_tui.coding.tree import Tree
 from a2a_tui.coding.unfinished_merges import merge_heads
+from a2a_tui.coding.workplace import Place, Work
 from a2a_tui.coding.worktree_link import registration
-from a2a_tui.local.home import worktrees_home
-from a2a_tui.protocol.names import digest
+from a2a_tui.local.directories import worktrees_home
+from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import crosses_link
 from a2a_tui.text import listed
 
@@ -32,7 +32,7 @@ class Worktree(Place):
         home.mkdir(parents=True, exist_ok=True)
         if os.path.lexists(root := home / entry.name):  # Of a repository that was here before.
             root = home / f"{entry.name}-{os.urandom(3).hex()}"
-        self.tree, entry.worktree = Tree(root), str(root)
+        self.tree, entry.worktree = GitCheckout(root), str(root)
         tip, *merging = self.resumed_heads() or [entry.base]
         with self.ledger.changing():
             self.ledger.save(entry)

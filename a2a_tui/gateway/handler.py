@@ -15,12 +15,11 @@ from a2a.utils.task import apply_history_length, validate_history_length
 from google.protobuf.json_format import ParseDict
 
 from a2a_tui.errors import BusError, InputError
-from a2a_tui.gateway.allowance import Allowance
-from a2a_tui.gateway.desk import Desk
 from a2a_tui.gateway.keep_alive import expect_delay
-from a2a_tui.gateway.messages import exact_message, is_slow_to_read
-from a2a_tui.gateway.paging import page_of
 from a2a_tui.gateway.poller import Poller
+from a2a_tui.gateway.request_checks import exact_message, is_slow_to_read
+from a2a_tui.gateway.service import Service
+from a2a_tui.gateway.task_view import Allowance, page_of
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 
@@ -30,8 +29,8 @@ _CANCEL_SECONDS = 30
 
 
 class Handler(RequestHandler):
-    def __init__(self, desk: Desk, poller: Poller) -> None:
-        self._desk, self._poller = desk, poller
+    def __init__(self, service: Service, poller: Poller) -> None:
+        self._service, self._poller = service, poller
 
     async def on_message_send(
         self, params: types.SendMessageRequest, context: Context
@@ -78,14 +77,14 @@ class Handler(RequestHandler):
         page_of([], params)  # A bad size or token is refused before the response can begin.
         await self._poller.refresh()
         expect_delay()
-        return await _in_thread(lambda: page_of(self._desk.views(), params))
+        return await _in_thread(lambda: page_of(self._service.views(), params))
 
     async def on_cancel_task(self, params: types.CancelTaskRequest, context: Context) -> types.Task:
         check_required(params)
         await self._poller.refresh()
-        await _in_thread(lambda: self._desk.check_cancelable(params.id))
+        await _in_thread(lambda: self._service.check_cancelable(params.id))
         expect_delay()
-        await _in_thread(lambda: self._desk.cancel(params.id))
+        await _in_thread(lambda: self._service.cancel(params.id))
         await self._poller.refresh(patience=0)
         with suppress(TimeoutError):
             async with asyncio.timeout(_CANCEL_SECONDS):
@@ -113,15 +112,17 @@ class Handler(RequestHandler):
         if params.message.task_id:
             await self._poller.refresh()
         # Refuse now: once the response has begun, it can have no status but 200.
-        letter = await _in_thread(lambda: self._desk.read(exact_message(params.message, context)))
+        incoming = await _in_thread(
+            lambda: self._service.read(exact_message(params.message, context))
+        )
         expect_delay(streaming=streaming)
-        task_id = await _in_thread(lambda: self._desk.send(letter))
+        task_id = await _in_thread(lambda: self._service.send(incoming))
         await self._poller.refresh(patience=0)  # It delivers what the remote has not taken.
         return task_id
 
     async def _look(self, task_id: str) -> Seen:
         def look() -> Seen:
-            view = self._desk.view(task_id)
+            view = self._service.view(task_id)
             return ParseDict(view.task(Allowance()), types.Task()), view.state
 
         return await _in_thread(look)

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.pacing import Polling
+from a2a_tui.bus.file_watcher import watching
+from a2a_tui.bus.push_pacing import Polling
 from a2a_tui.bus.transaction import carry_only, transact
-from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError
 
 _PATIENCE_SECONDS = 2.0

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
-from a2a_tui.git.advice import with_advice
 from a2a_tui.system.processes import run_apart
 from a2a_tui.text import inert
 
@@ -28,6 +27,32 @@ NO_PROMPTS = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
+_ADVICE = {
+    "HOST IDENTIFICATION HAS CHANGED": (
+        "The host's key is not the one you know. Ask its owner why before you accept the new one."
+    ),
+    "Host key verification failed": (
+        "Run `git ls-remote URL` once in a terminal, and confirm the host's key there."
+    ),
+    r"Permission denied \(|Too many authentication failures": (
+        "No password or passphrase can be asked for here. "
+        "Load a key that the remote accepts with `ssh-add`, or name one in ~/.ssh/config."
+    ),
+    "could not read (Username|Password)|Authentication failed": (
+        "No password can be asked for here. Set up a credential helper (`git help credentials`), "
+        "then sign in once from a terminal with `git ls-remote URL` or `git push`."
+    ),
+    "certificate verif|SSL certificate": (
+        "If you trust this server, name its certificate in git's setting http.sslCAInfo."
+    ),
+}
+_REFRAIN = (
+    "\nfatal: Could not read from remote repository."
+    "\nPlease make sure you have the correct access rights\nand the repository exists."
+)
+"""Git adds these lines to any cause, and on a small screen they crowd out the remedy."""
+OLDEST_GIT = "2.34"
+"""The first that has `add --sparse` and checks SSH signatures. All else that we use is older."""
 
 
 def usual_timeout() -> float:
@@ -90,3 +115,21 @@ def git_output(directory: Path, *arguments: str) -> str:
 
 class TimedOut(RemoteUnreachable):
     """The transfer may only have been slow, so the next one is given longer."""
+
+
+def with_advice(words: str) -> str:
+    words = words.replace(_REFRAIN, "")
+    advice = next((text for sign, text in _ADVICE.items() if re.search(sign, words)), None)
+    return f"{words}\n{advice}" if advice else words
+
+
+def git_version(directory: Path) -> str:
+    return git_output(directory, "--version")
+
+
+def is_new_enough(version: str, oldest: str = OLDEST_GIT) -> bool:
+    return _numbers(version) >= _numbers(oldest)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:2]]

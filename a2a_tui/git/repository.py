@@ -12,7 +12,7 @@ from pygit2.enums import ObjectType, Option, RepositoryOpenFlag, RepositoryState
 
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import SUBMODULE, Blob
-from a2a_tui.git.damage import Unrepaired, is_whole_object, keep_aside
+from a2a_tui.git.damaged_objects import Unrepaired, is_whole_object, keep_aside
 
 GitError = pygit2.GitError
 P = ParamSpec("P")

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.command import Finished, TimedOut, run_git, usual_timeout, without_credentials
-from a2a_tui.git.damage import COMPLAINT
+from a2a_tui.git.damaged_objects import COMPLAINT
 from a2a_tui.git.repository import Repository
-from a2a_tui.git.ssh import SharedConnection
+from a2a_tui.git.ssh_multiplexing import SharedConnection
 from a2a_tui.system.files import remove_tree, sync_directory
 from a2a_tui.text import inert
 

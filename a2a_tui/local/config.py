@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from a2a_tui.local.damage import GuardedFile
+from a2a_tui.local.irreplaceable_files import GuardedFile
 from a2a_tui.local.tomlfile import parse_toml, read_toml
 
 ANYONE = "anyone"

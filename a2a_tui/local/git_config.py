@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from a2a_tui.local.damage import GuardedFile
+from a2a_tui.local.irreplaceable_files import GuardedFile
 
 
 class GitConfigFile(GuardedFile[None]):

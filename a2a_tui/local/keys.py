@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from a2a_tui.errors import BusError
 from a2a_tui.git.command import git_environment
 from a2a_tui.git.signatures import GIT, PublicKey, sign_ed25519
-from a2a_tui.local.damage import Damage
-from a2a_tui.local.home import config_home
-from a2a_tui.protocol.names import path_key
+from a2a_tui.local.directories import config_home
+from a2a_tui.local.irreplaceable_files import Damage
+from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.system.files import replacing, write_whole
 from a2a_tui.system.processes import run_apart
 from a2a_tui.text import one_line

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from a2a_tui.local.damage import GuardedFile
+from a2a_tui.local.irreplaceable_files import GuardedFile
 from a2a_tui.local.tomlfile import explain
 
 

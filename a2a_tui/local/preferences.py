@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from a2a_tui.local.home import config_home, state_home
-from a2a_tui.local.notes import read_note, write_note
+from a2a_tui.local.directories import config_home, state_home
+from a2a_tui.local.json_state import read_state, write_state
 from a2a_tui.local.tomlfile import read_toml
 
 
@@ -41,10 +41,10 @@ def read_preferences() -> Preferences:
 
 
 def last_theme() -> str | None:
-    return read_note(state_home() / "console.json").get("theme")
+    return read_state(state_home() / "console.json").get("theme")
 
 
 def remember_theme(name: str) -> None:
     """Apart from the person's own file, whose comments a rewrite would lose."""
     with suppress(OSError):
-        write_note(state_home() / "console.json", {"theme": name})
+        write_state(state_home() / "console.json", {"theme": name})

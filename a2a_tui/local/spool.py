@@ -20,14 +20,14 @@ from typing import Literal
 
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.repository import Repository
-from a2a_tui.local.damage import Damage, Damaged
-from a2a_tui.local.notes import parse_note
+from a2a_tui.local.irreplaceable_files import Damage, Damaged
+from a2a_tui.local.json_state import parse_state
 from a2a_tui.local.secret_scan import Finding
-from a2a_tui.protocol.names import is_safe_id
+from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.system.files import replacing
 
 _LABEL = "parcel.json"
-_FREE, _HELD = ".zip", ".held.zip"
+_FREE, _QUARANTINED = ".zip", ".held.zip"
 _NAME = re.compile(r"\d+-(request|result)-(.+)-[0-9a-f]{8}(\.held)?\.zip")
 _LONGEST_ID = 200
 """In bytes. A longer one would not fit into a file's name."""
@@ -88,7 +88,7 @@ class Spool:
         """It is held if it is for `review`, or if the scan finds a secret in it."""
         members = {"message.json": Blob.of(message)} | {f"files/{n}": b for n, b in files.items()}
         findings = self._scan(members["message.json"], files)
-        ending = _HELD if review or findings else _FREE
+        ending = _QUARANTINED if review or findings else _FREE
         fits = is_safe_id(task_id) and len(task_id.encode()) <= _LONGEST_ID
         about = f"{kind}-{task_id}-" if fits else ""
         name = f"{time.time_ns():020d}-{about}{os.urandom(4).hex()}{ending}"
@@ -106,14 +106,14 @@ class Spool:
 
     def names(self) -> list[str]:
         """Of those that are free to go."""
-        return [name for name in self._all_names() if not is_held(name)]
+        return [name for name in self._all_names() if not is_quarantined(name)]
 
     def parcels(self) -> list[Parcel]:
         """Those that are free to go, oldest first."""
-        return [parcel for parcel in self.all() if not is_held(parcel.name)]
+        return [parcel for parcel in self.all() if not is_quarantined(parcel.name)]
 
-    def held(self) -> list[Parcel]:
-        return [parcel for parcel in self.all() if is_held(parcel.name)]
+    def quarantined(self) -> list[Parcel]:
+        return [parcel for parcel in self.all() if is_quarantined(parcel.name)]
 
     def release(self, name: str) -> None:
         (self.directory / name).rename(self.directory / _freed(name))
@@ -146,7 +146,7 @@ class Spool:
             with zipfile.ZipFile(self.directory / name) as parcel:
                 if parcel.testzip():
                     return self._damage(name)
-                label = parse_note(parcel.read(_LABEL), _Label)
+                label = parse_state(parcel.read(_LABEL), _Label)
                 blobs = {
                     member: Blob(
                         blob_id,
@@ -184,7 +184,7 @@ class Spool:
                 return parcel.read(member)
         except FileNotFoundError:
             # Another process released or delivered the parcel meanwhile.
-            if is_held(name):
+            if is_quarantined(name):
                 return self._read(_freed(name), member, blob_id)
             return self._repository.read(blob_id)
         except _UNREADABLE:
@@ -204,9 +204,9 @@ def is_parcel(name: str) -> bool:
     return name.endswith(_FREE)
 
 
-def is_held(name: str) -> bool:
-    return name.endswith(_HELD)
+def is_quarantined(name: str) -> bool:
+    return name.endswith(_QUARANTINED)
 
 
 def _freed(name: str) -> str:
-    return name.removesuffix(_HELD) + _FREE
+    return name.removesuffix(_QUARANTINED) + _FREE

@@ -13,11 +13,11 @@ from mcp.types import ToolAnnotations
 from a2a_tui import __version__
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, InputError
-from a2a_tui.mcp.answering import Answering
-from a2a_tui.mcp.sending import Sending
-from a2a_tui.mcp.views import Json
-from a2a_tui.operations.send import Caller
-from a2a_tui.protocol.names import checked_id
+from a2a_tui.mcp.answer_tools import Answering
+from a2a_tui.mcp.send_tools import Sending
+from a2a_tui.mcp.tool_output import Json
+from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.tasks.submit import Caller
 from a2a_tui.text import one_line
 
 _INSTRUCTIONS = """\

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import HandWritten, Invalid
-from a2a_tui.protocol.names import is_safe_path, path_key
+from a2a_tui.protocol.safe_names import is_safe_path, path_key
 from a2a_tui.text import encodable, one_line
 
 ENVIRONMENT = "config/a2a-environment.json"

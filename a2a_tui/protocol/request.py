@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
-from a2a_tui.protocol import jsonfile, native
+from a2a_tui.protocol import a2a_import, jsonfile
 from a2a_tui.protocol.jsonfile import HandWritten, Invalid, Model
-from a2a_tui.protocol.names import id_problem
-from a2a_tui.protocol.wording import request_title
+from a2a_tui.protocol.message_text import request_title
+from a2a_tui.protocol.safe_names import id_problem
 from a2a_tui.text import one_line
 
 DEFAULT_METHOD = "task.enqueue"
@@ -77,7 +77,7 @@ class Request(HandWritten):
     @property
     def stated_time(self) -> str | None:
         """An A2A call carries none."""
-        return None if self.timestamp == native.UNDATED else self.timestamp
+        return None if self.timestamp == a2a_import.UNDATED else self.timestamp
 
     @property
     def title(self) -> str:
@@ -114,8 +114,8 @@ def parse_request(file_name: str, data: bytes) -> Request:
     if problem := id_problem(stem):
         raise Invalid(problem)
     document = jsonfile.load_object(data)
-    if native.is_native(document):
-        document, files = native.translate(document, stem, DEFAULT_METHOD)
+    if a2a_import.is_native(document):
+        document, files = a2a_import.translate(document, stem, DEFAULT_METHOD)
         translated = jsonfile.validate(NativeRequest, document, data)
         translated.inline_files.update(files)
         return translated
@@ -129,7 +129,7 @@ def parse_request(file_name: str, data: bytes) -> Request:
 def id_for(file_name: str, data: bytes) -> str:
     """The id that a ready-made request has on the bus."""
     document = jsonfile.load_object(data)
-    if native.is_native(document):
+    if a2a_import.is_native(document):
         return posixpath.splitext(file_name)[0]
     return jsonfile.validate(Request, document, data).id
 

@@ -1,25 +1,18 @@
 """A response and the metadata of its envelope."""
 
-import posixpath
 from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from a2a_tui.protocol import jsonfile, limits
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.jsonfile import Invalid, Model
 from a2a_tui.protocol.request import Id, OptionalId
+from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 
-_TYPES = {
-    ".md": "text/markdown",
-    ".jsonl": "application/jsonl",
-    ".parquet": "application/vnd.apache.parquet",
-    ".log": "text/plain",
-    ".patch": "text/x-diff",
-}
 _STATE_OF_CODE: dict[int, State] = {
     ErrorCode.CANCELED: State.CANCELED,
     ErrorCode.REJECTED: State.REJECTED,
@@ -108,13 +101,6 @@ def metadata(call_id: object, agent_id: str, summary: str, names: Iterable[str])
             "files": files,
         }
     )
-
-
-def media_type(name: str) -> str:
-    import mimetypes
-
-    extension = posixpath.splitext(name)[1].lower()
-    return _TYPES.get(extension) or mimetypes.types_map.get(extension, "application/octet-stream")
 
 
 def _fields(call_id: object, agent_id: str, result: Any, error: Any) -> dict[str, Any]:

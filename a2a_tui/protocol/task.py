@@ -7,8 +7,10 @@ from enum import StrEnum
 class Delay(StrEnum):
     """Why a sound task does not move. Each is the words with which its `problem` begins."""
 
-    RESULT_HELD = "Its result is held for a person, and is not published."
-    REQUEST_HELD = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
+    RESULT_QUARANTINED = "Its result is held for a person, and is not published."
+    REQUEST_QUARANTINED = (
+        "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
+    )
     APPROVAL = "Awaiting approval."
     AGENT_PAUSED = "The agent that would take it is paused."
     OVERLAP = "Its scope overlaps"
@@ -73,6 +75,6 @@ class Task:
         return next(filter(self.problem.startswith, Delay), None) if self.problem else None
 
     @property
-    def is_held(self) -> bool:
+    def is_quarantined(self) -> bool:
         """Its request or its result waits for a person's leave to be published."""
-        return self.delay in (Delay.REQUEST_HELD, Delay.RESULT_HELD)
+        return self.delay in (Delay.REQUEST_QUARANTINED, Delay.RESULT_QUARANTINED)

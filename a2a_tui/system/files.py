@@ -1,16 +1,24 @@
 """Whole-file writes, and reads that stay inside a directory."""
 
+import ctypes
+import errno
 import fcntl
 import os
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from a2a_tui.system.locks import is_held
+from a2a_tui.system.locks import is_locked
+
+_AT_FDCWD = -100
+_LINUX_NOREPLACE = 1
+_MACOS_EXCL = 4
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 @contextmanager
@@ -62,7 +70,7 @@ def remove_abandoned_writes(directory: Path, *, empty_for: float) -> None:
         with suppress(FileNotFoundError):
             status = partial.stat()
             was_locked = status.st_size or time.time() - status.st_mtime >= empty_for
-            if was_locked and not is_held(partial):
+            if was_locked and not is_locked(partial):
                 partial.unlink()
 
 
@@ -120,3 +128,20 @@ def remove_tree(directory: Path) -> None:
 
 def _for_the_owner(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
+
+
+def rename_no_replace(source: Path, target: Path) -> None:
+    old, new = os.fsencode(source), os.fsencode(target)
+    if sys.platform == "darwin":
+        code = ctypes.get_errno() if _libc.renamex_np(old, new, _MACOS_EXCL) else 0
+    elif hasattr(_libc, "renameat2"):
+        failed = _libc.renameat2(_AT_FDCWD, old, _AT_FDCWD, new, _LINUX_NOREPLACE)
+        code = ctypes.get_errno() if failed else 0
+    else:
+        code = errno.ENOSYS
+    if code in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+        # NFS and musl lack the flag. A hard link refuses an existing target just as well.
+        os.link(source, target, follow_symlinks=False)
+        os.unlink(source)
+    elif code:
+        raise OSError(code, os.strerror(code), str(source), None, str(target))

@@ -19,7 +19,7 @@ def try_lock(path: Path) -> int | None:
     return descriptor
 
 
-def create_held(path: Path) -> int:
+def create_locked(path: Path) -> int:
     """Like `try_lock` for a name of one's own, which is never seen without its lock."""
     partial = path.with_name(f".{path.name}.tmp")
     descriptor = os.open(partial, os.O_RDWR | os.O_CREAT, 0o666)
@@ -28,7 +28,7 @@ def create_held(path: Path) -> int:
     return descriptor
 
 
-def is_held(path: Path) -> bool:
+def is_locked(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

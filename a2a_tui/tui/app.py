@@ -15,24 +15,24 @@ from textual.theme import ThemeProvider
 from textual.widgets import OptionList
 from textual.worker import WorkerFailed
 
+from a2a_tui.admin.init_and_join import open_bus, with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
-from a2a_tui.operations.setup import open_bus, with_whole_history
 from a2a_tui.text import inert, one_line
-from a2a_tui.tui import keys, palette
+from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.base_screen import ScreenClosed
 from a2a_tui.tui.board.screen import BoardScreen, Called, FirstDrawn
-from a2a_tui.tui.dialogs.buses import BusDialog
-from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.dialogs import help
+from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.dialogs.choose_bus import BusDialog
 from a2a_tui.tui.dialogs.help import Help
-from a2a_tui.tui.driver import TerminalDriver
-from a2a_tui.tui.emoji_filter import EmojiFilter
-from a2a_tui.tui.ending import TerminalWatch
-from a2a_tui.tui.inert_filter import InertFilter
 from a2a_tui.tui.keys.remapping import checked_keymap
-from a2a_tui.tui.worker_host import WorkerHost, WorkerNews
+from a2a_tui.tui.shutdown import TerminalWatch
+from a2a_tui.tui.terminal_driver import TerminalDriver
+from a2a_tui.tui.terminal_filters import EmojiFilter, InertFilter
+from a2a_tui.tui.worker_thread import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
 _FILTERS = (InertFilter(), EmojiFilter())
@@ -67,7 +67,7 @@ class ConsoleApp(App[object]):
         return [*super().get_line_filters(), *_FILTERS]
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        return palette.commands(self, screen)
+        return help.commands(self, screen)
 
     def notify(
         self,
@@ -119,7 +119,7 @@ class ConsoleApp(App[object]):
         return any(
             (options.highlighted or 0) not in options._index_to_line
             for options in self.screen.query(OptionList)
-            if options.has_focus or isinstance(self.screen, palette.Palette)
+            if options.has_focus or isinstance(self.screen, help.Palette)
         )
 
     def _is_open(self, kind: type) -> bool:
@@ -171,11 +171,11 @@ class ConsoleApp(App[object]):
             self.push_screen(Help({found.binding.id for found in active}))
 
     def action_command_palette(self) -> None:
-        if not self._is_open(palette.Palette):
-            self.push_screen(palette.Palette())
+        if not self._is_open(help.Palette):
+            self.push_screen(help.Palette())
 
     def search_themes(self) -> None:
-        self.push_screen(palette.Palette([ThemeProvider], placeholder="Search for themes…"))
+        self.push_screen(help.Palette([ThemeProvider], placeholder="Search for themes…"))
 
     def action_buses(self) -> None:
         def switch(root: Path | None) -> None:

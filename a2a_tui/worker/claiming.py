@@ -1,4 +1,4 @@
-"""Choose tasks from the inbox and claim them."""
+"""Choose tasks from the inbox, oldest first, and claim them."""
 
 import math
 import os
@@ -6,17 +6,39 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from a2a_tui.bus import moves
+from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.record import Record
-from a2a_tui.bus.working_tree.renames import LocalClaim, RenameFailed
+from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_record import Record, queued, read_request
+from a2a_tui.bus.working_tree.claim_rename import LocalClaim, RenameFailed
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.local.runs import Run
-from a2a_tui.local.troubles import CLAIMING
-from a2a_tui.operations.admission import admit
-from a2a_tui.protocol.names import digest
-from a2a_tui.worker.queue_order import QueueOrder
+from a2a_tui.local.failures import CLAIMING
+from a2a_tui.local.run_journal import Run
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.safe_names import digest
+from a2a_tui.tasks.readiness import admit
+
+
+class QueueOrder:
+    """Reads a request once, and forgets it when it leaves the inbox."""
+
+    def __init__(self) -> None:
+        self._times: dict[File, float | None] = {}
+
+    def oldest_first(self, draft: Draft) -> list[tuple[str, File]]:
+        known, self._times, timed = self._times, {}, []
+        for task_id, file in queued(draft, draft.layout.inbox).items():
+            sent_at = self._times[file] = known[file] if file in known else _sent_at(file)
+            if sent_at is not None:
+                timed.append((sent_at, task_id, file))
+        return [(task_id, file) for _, task_id, file in sorted(timed, key=lambda entry: entry[:2])]
+
+
+def _sent_at(file: File) -> float | None:
+    request = read_request(file)
+    return jsonfile.seconds(request.timestamp) if isinstance(request, Request) else None
 
 
 @dataclass(frozen=True)
@@ -61,7 +83,7 @@ def stage_claims(
     """One commit for all of them, and never more than can start at once."""
     claimed: list[Claimed] = []
     agents = {name: agent for name, agent in agents.items() if room[name] > 0}
-    if slots <= 0 or not agents or CLAIMING in bus.troubles.held_back():
+    if slots <= 0 or not agents or CLAIMING in bus.failures.paused_subjects():
         return claimed
     mark = nonce_mark(bus)
     for task_id, file in order.oldest_first(draft):
@@ -78,13 +100,15 @@ def stage_claims(
             )
         except RenameFailed as failure:
             bus.runs.forget(run.nonce)
-            bus.troubles.add(CLAIMING, task_id, str(failure))
+            bus.failures.add(CLAIMING, task_id, str(failure))
             break
         if outcome is not LocalClaim.CLAIMED:
             # The drop box reports what stands in processing/, as a claim or as a conflict.
             bus.runs.forget(run.nonce)
             continue
-        moves.claim(draft, task_id, file, moves.new_claim(name, run.nonce, agents[name].lease))
+        task_moves.claim(
+            draft, task_id, file, task_moves.new_claim(name, run.nonce, agents[name].lease)
+        )
         claimed.append(Claimed(run, name, agents[name]))
         room[name] -= 1
         if room[name] <= 0:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from a2a_tui.bus.link import Link
+from a2a_tui.bus.remote_status import Link
 from a2a_tui.protocol.task import State
 
 

@@ -7,25 +7,25 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from a2a_tui.agents.command import Command, Interrupted, Log
 from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler_folders import Workspace
+from a2a_tui.agents.handler_process import Command, Interrupted, Log
 from a2a_tui.agents.kinds import command_line, settings_variable
-from a2a_tui.agents.workspace import Workspace
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.record import Record
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
-from a2a_tui.local.permissions import DIRECTORY_VARIABLE
-from a2a_tui.local.spool import is_held
-from a2a_tui.local.strays import Stray, note_stray
-from a2a_tui.operations.answering import context_of, success
-from a2a_tui.operations.live_logs import log_path
+from a2a_tui.local.branch_changes import BranchChange, record_branch_change
+from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE
+from a2a_tui.local.spool import is_quarantined
 from a2a_tui.protocol import limits, response
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
+from a2a_tui.tasks.publish import context_of, success
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 
@@ -84,7 +84,7 @@ class Execution:
             # First, as the half-made copy may be what fills the disk.
             remove_tree(self._bus.runs.scratch(self.run.nonce))
             with suppress(OSError):
-                self._bus.troubles.add(PREPARING, self.run.task_id, detail)
+                self._bus.failures.add(PREPARING, self.run.task_id, detail)
         finally:
             self.has_ended = True
             self._on_end()
@@ -144,16 +144,16 @@ class Execution:
     def _code(
         self, command: Command, log: Log, lineage: list[Record]
     ) -> tuple[dict[str, Any], dict[str, Blob]]:
-        from a2a_tui.coding.job import CodingJob
-        from a2a_tui.coding.place import BranchChanged
+        from a2a_tui.coding.run_task import CodingJob
+        from a2a_tui.coding.workplace import BranchChanged
 
         name, scratch = self.agent_name, self._bus.runs.scratch(self.run.nonce)
         job = CodingJob(name, self.agent, lineage, command, self._run, log, self._stop, scratch)
         try:
             return job.carry_out()
         except BranchChanged as changed:
-            stray = Stray(self.run.task_id, str(changed), str(changed.directory))
-            note_stray(self._bus.clone.state, stray)
+            change = BranchChange(self.run.task_id, str(changed), str(changed.directory))
+            record_branch_change(self._bus.clone.state, change)
             raise
 
     def _note_process(self, pid: int) -> None:
@@ -178,9 +178,9 @@ class Execution:
                 is_first_try = False
                 if self._stop.wait(1):
                     raise Interrupted from None
-        troubles = self._bus.troubles
-        if any((t.subject, t.task_id) == (PREPARING, task_id) for t in troubles.all()):
-            troubles.clear(PREPARING)
+        failures = self._bus.failures
+        if any((t.subject, t.task_id) == (PREPARING, task_id) for t in failures.all()):
+            failures.clear(PREPARING)
         state = response.parse_response(task_id, "response.json", message).state
-        if not is_held(name):
+        if not is_quarantined(name):
             self._emit(TaskFinished(task_id, self.agent_name, state))

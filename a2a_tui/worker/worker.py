@@ -10,19 +10,19 @@ from enum import Enum, auto
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.pacing import Courtesy, Haste, Polling
+from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.pending import Scope
+from a2a_tui.bus.push_pacing import CheckoutLag, Polling, PushSpacing
 from a2a_tui.bus.transaction import tidy, transact
-from a2a_tui.bus.watcher import watching
 from a2a_tui.errors import BusError, RemoteRefused
-from a2a_tui.local.troubles import CLAIMING
-from a2a_tui.worker.abandoned import Abandoned
-from a2a_tui.worker.agenda import Agenda
-from a2a_tui.worker.crew import Crew
+from a2a_tui.local.failures import CLAIMING
+from a2a_tui.worker.active_runs import ActiveRuns
+from a2a_tui.worker.cancel_forwarded import Abandoned
+from a2a_tui.worker.change_reporter import Reporter
+from a2a_tui.worker.crash_recovery import clear_leftovers
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import PREPARING
-from a2a_tui.worker.leftovers import clear_leftovers
-from a2a_tui.worker.reporting import Reporter
+from a2a_tui.worker.scheduler import Scheduler
 
 _LONGEST_POLL = 20.0
 _LONGEST_POLL_WHILE_RUNNING = 2.0
@@ -55,15 +55,17 @@ class Worker:
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._is_fetch_due = True
         self._settle = _SETTLE_SECONDS if until is Until.STOPPED else 0
-        self._crew = Crew(bus, self._id, on_event, self._wake.set)
-        self._courtesy, self._haste = Courtesy(bus), Haste(bus)
+        self._active = ActiveRuns(bus, self._id, on_event, self._wake.set)
+        self._spacer, self._checkout_lag = PushSpacing(bus), CheckoutLag(bus)
         self._reporter = Reporter(bus, on_event)
         self._abandoned = Abandoned(bus, on_event)
-        self._agenda = Agenda(bus, self._crew, self._reporter, self._abandoned, agents, stands_by)
+        self._scheduler = Scheduler(
+            bus, self._active, self._reporter, self._abandoned, agents, stands_by
+        )
 
     @property
     def running(self) -> tuple[str, ...]:
-        return tuple(e.run.task_id for e in list(self._crew.running.values()) if not e.has_ended)
+        return tuple(e.run.task_id for e in list(self._active.running.values()) if not e.has_ended)
 
     def wake(self) -> None:
         self._wake.set()
@@ -72,7 +74,7 @@ class Worker:
         """End the handlers and give their tasks back. Safe from any thread or signal handler."""
         self._stopping.set()
         self._wake.set()
-        for execution in list(self._crew.running.values()):
+        for execution in list(self._active.running.values()):
             execution.interrupt()
 
     def run(self) -> bool:
@@ -80,106 +82,111 @@ class Worker:
         bus = self._bus
         alive = bus.runs.show_alive(self._id)
         try:
-            bus.troubles.clear_all()
+            bus.failures.clear_all()
             if self._until is Until.ONE_TASK:
-                self._agenda.allowance = 0 if self._has_undelivered_result() else 1
+                self._scheduler.allowance = 0 if self._has_undelivered_result() else 1
             with watching(bus, self._clone_changed, self._remote_moved):
                 is_well = self._loop()
             if not self._stopping.is_set():
                 self._abandoned.finish()
         finally:
             self._stopping.set()
-            self._crew.give_up()
-            self._crew.before_turn()
+            self._active.give_up()
+            self._active.before_turn()
             if (
-                self._crew.has_claims_to_return
+                self._active.has_claims_to_return
                 or self._has_undelivered_result()
-                or bus.spool.held()
-                or self._haste.is_behind
+                or bus.spool.quarantined()
+                or self._checkout_lag.is_behind
             ):
                 self._turn(fetch=False)
             bus.runs.retire(self._id, alive)
         return is_well and not self._has_undelivered_result()
 
     def _loop(self) -> bool:
-        bus, crew, courtesy, agenda = self._bus, self._crew, self._courtesy, self._agenda
+        bus, active, spacer, scheduler = self._bus, self._active, self._spacer, self._scheduler
         polling = Polling(bus, _LONGEST_POLL)
         next_poll, next_clearing, failures = 0.0, 0.0, 0
         while not self._stopping.is_set():
             if time.monotonic() >= next_clearing:
                 next_clearing = time.monotonic() + _CLEARING_SECONDS
                 clear_leftovers(bus)
-            if any(execution.has_ended for execution in crew.running.values()):
-                crew.slots.await_stragglers(min(bus.branch.push_seconds, 1.0))
+            if any(execution.has_ended for execution in active.running.values()):
+                active.slots.await_stragglers(min(bus.branch.push_seconds, 1.0))
             self._wake.clear()
             has_news = self._is_fetch_due and self._until is Until.STOPPED
-            hurried = self._haste.next_turn(is_busy=has_news or bool(crew.running))
+            skip_checkout = self._checkout_lag.next_turn(is_busy=has_news or bool(active.running))
             fetch = self._is_fetch_due or time.monotonic() >= next_poll
-            fetch |= courtesy.should_fetch_first and bool(bus.spool.names())
+            fetch |= spacer.should_fetch_first and bool(bus.spool.names())
             self._is_fetch_due, pushes = False, bus.branch.pushes
-            failures = 0 if self._turn(fetch=fetch, hurried=hurried) else failures + 1
-            rest = min(courtesy.pause(has_fetched=fetch), crew.until_renewal())
-            if self._until is not Until.STOPPED and not crew.running:
-                is_done = agenda.is_spent or (fetch and not (agenda.has_written or hurried))
+            failures = 0 if self._turn(fetch=fetch, skip_checkout=skip_checkout) else failures + 1
+            rest = min(spacer.pause(has_fetched=fetch), active.until_renewal())
+            if self._until is not Until.STOPPED and not active.running:
+                is_done = scheduler.is_spent or (
+                    fetch and not (scheduler.has_written or skip_checkout)
+                )
                 if failures >= _TRIES_OF_A_PASS or (is_done and not failures):
                     return not failures and not self._is_claiming_stuck()
                 self._is_fetch_due = True
                 self._stopping.wait(0.3 * failures)
                 continue
             pause = polling.next_pause(
-                _LONGEST_POLL_WHILE_RUNNING if crew.running else _LONGEST_POLL
+                _LONGEST_POLL_WHILE_RUNNING if active.running else _LONGEST_POLL
             )
             # A push that lands shows as well as a fetch does that nothing is new.
             is_current = fetch or (bus.branch.pushes > pushes and not failures)
             next_poll = min(math.inf if is_current else next_poll, time.monotonic() + pause)
             self._rest(min(failures * 0.5, pause) if failures else rest)
-            renewal = crew.until_renewal() if not failures else pause
+            renewal = active.until_renewal() if not failures else pause
             settling = _SETTLE_SECONDS / 2 if bus.has_unsettled_drops else pause
-            until_poll, until_tidying = next_poll - time.monotonic(), self._haste.seconds_left()
+            until_poll, until_tidying = (
+                next_poll - time.monotonic(),
+                self._checkout_lag.seconds_left(),
+            )
             self._wake.wait(max(0.01, min(until_poll, renewal, settling, until_tidying)))
         return True
 
-    def _turn(self, *, fetch: bool, hurried: bool = False) -> bool:
+    def _turn(self, *, fetch: bool, skip_checkout: bool = False) -> bool:
         """One transaction: publish what has finished, and claim for the slots that frees."""
         failure: Exception | None = None
-        scope = Scope(settle=self._settle, hurried=hurried, after_loss=self._back_off)
-        self._crew.slots.count = self.jobs
+        scope = Scope(settle=self._settle, skip_checkout=skip_checkout, after_loss=self._back_off)
+        self._active.slots.count = self.jobs
         try:
-            self._crew.before_turn()
+            self._active.before_turn()
             transact(self._bus, self._decide, fetch=fetch, scope=scope)
         except RemoteRefused as refusal:
             failure = refusal
             with suppress(OSError):
-                self._bus.troubles.add(CLAIMING, None, str(refusal))
+                self._bus.failures.add(CLAIMING, None, str(refusal))
         except (BusError, OSError) as error:
             failure = error
         try:
-            self._crew.after_turn(has_landed=failure is None)
+            self._active.after_turn(has_landed=failure is None)
         except (BusError, OSError) as error:
             failure = failure or error
-        self._reporter.after_turn(failure, hurried=hurried)
+        self._reporter.after_turn(failure, skip_checkout=skip_checkout)
         return failure is None
 
     def _decide(self, draft: Draft) -> None:
-        self._agenda.stage(draft, self._courtesy.spacing, is_stopping=self._stopping.is_set())
+        self._scheduler.stage(draft, self._spacer.spacing, is_stopping=self._stopping.is_set())
 
     def _back_off(self) -> None:
-        self._stopping.wait(min(self._courtesy.back_off(), self._crew.until_renewal()))
+        self._stopping.wait(min(self._spacer.back_off(), self._active.until_renewal()))
 
     def _rest(self, seconds: float) -> None:
         """Among many workers it tidies up now, so that its next race is not slowed by that."""
         until = time.monotonic() + seconds
-        if is_crowded := bool(seconds and self._courtesy.spacing):
+        if is_crowded := bool(seconds and self._spacer.spacing):
             with suppress(BusError):  # The next turn meets it again, and tells.
                 tidy(self._bus, self._settle)
                 self._reporter.after_turn(None)
         self._stopping.wait(until - time.monotonic())
-        if is_crowded and self._crew.running:
-            self._haste.caught_up()
+        if is_crowded and self._active.running:
+            self._checkout_lag.caught_up()
 
     def _clone_changed(self) -> None:
         # Most likely by our own hand, and the turn that tidies up is near.
-        if not self._haste.is_behind:
+        if not self._checkout_lag.is_behind:
             self._wake.set()
 
     def _remote_moved(self) -> None:
@@ -187,7 +194,7 @@ class Worker:
         self._wake.set()
 
     def _is_claiming_stuck(self) -> bool:
-        return any(t.subject in (CLAIMING, PREPARING) for t in self._bus.troubles.all())
+        return any(t.subject in (CLAIMING, PREPARING) for t in self._bus.failures.all())
 
     def _has_undelivered_result(self) -> bool:
         return any(parcel.kind == "result" for parcel in self._bus.spool.parcels())

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from statistics import median, quantiles
 
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from benchmarks.bus.rivals import Plain
 from benchmarks.bus.stage import Stage, enqueue, run, seconds
 

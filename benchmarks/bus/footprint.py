@@ -4,8 +4,8 @@ import time
 
 import psutil
 
-from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.sync import sync
+from a2a_tui.admin.compaction import compact
+from a2a_tui.tasks.sync import sync
 from benchmarks.bus.stage import HANDLER, Stage, answers, await_repack, enqueue, run
 
 

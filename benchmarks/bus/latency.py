@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from a2a_tui.operations.send import send
-from a2a_tui.operations.wait import wait
+from a2a_tui.queries.wait import wait
+from a2a_tui.tasks.submit import send
 from benchmarks.bus.rivals import Plain
 from benchmarks.bus.stage import HANDLER, PROGRAM, Stage, run, seconds
 

@@ -8,11 +8,12 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from a2a_tui.bus.composing import compose
+from a2a_tui.admin import init_and_join
+from a2a_tui.admin.agents import add_agent
+from a2a_tui.bus.new_request import compose
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations import send, setup
-from a2a_tui.operations.agents import add_agent
 from a2a_tui.system.locks import locked
+from a2a_tui.tasks import submit
 from benchmarks.buses import build_remote
 
 PROGRAM = Path(sys.executable).with_name("a2a-tui")
@@ -51,7 +52,7 @@ class Stage(ExitStack):
         return f"{self._base}/{name}.git"
 
     def join(self, url, name, handler=None):
-        bus = setup.join_bus(url, Path(tempfile.mkdtemp(dir=self.root)), name)
+        bus = init_and_join.join_bus(url, Path(tempfile.mkdtemp(dir=self.root)), name)
         if handler:
             add_agent(bus, "counter", AgentConfig(command=handler, trust=["sender"]))
         return bus
@@ -76,7 +77,7 @@ def running(*command, stdout=subprocess.DEVNULL):
 
 def enqueue(bus, count):
     fields = {"method": "count", "params": {"raw_prompt": "hello"}, "recipient_id": "counter"}
-    sent = send.post(bus, [compose(bus.me, fields, {}) for _ in range(count)])
+    sent = submit.post(bus, [compose(bus.me, fields, {}) for _ in range(count)])
     assert all(item.delivered for item in sent), sent[0].notice
     return [item.id for item in sent]
 

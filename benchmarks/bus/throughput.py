@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from a2a_tui.operations.sync import sync
+from a2a_tui.tasks.sync import sync
 from benchmarks.bus.rivals import Plain
 from benchmarks.bus.stage import (
     HANDLER,

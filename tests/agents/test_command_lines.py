@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
+from a2a_tui.admin.agent_settings import agent_from
 from a2a_tui.errors import InputError
-from a2a_tui.operations.agent_settings import agent_from
 
 
 @pytest.mark.parametrize("kind", ["command", "acp"])

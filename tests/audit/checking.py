@@ -1,5 +1,5 @@
+from a2a_tui.audit.report import audit
 from a2a_tui.bus.transaction import transact
-from a2a_tui.operations.audit.report import audit
 
 
 def found(who, **options):

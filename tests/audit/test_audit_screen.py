@@ -1,5 +1,5 @@
-from a2a_tui.operations.audit.acknowledging import acknowledge
-from a2a_tui.operations.audit.report import audit
+from a2a_tui.audit.findings import acknowledge
+from a2a_tui.audit.report import audit
 from tests.audit.checking import edit, pushed
 from tests.tui.driving import console
 

@@ -2,9 +2,9 @@ import csv
 import io
 import json
 
-from a2a_tui.operations.audit.export import as_csv, trail
-from a2a_tui.operations.audit.report import audit
-from a2a_tui.operations.audit.scanning import Scanner
+from a2a_tui.audit.commit_scanner import Scanner
+from a2a_tui.audit.export import as_csv, trail
+from a2a_tui.audit.report import audit
 from a2a_tui.protocol.jsonfile import seconds
 from tests.audit.checking import edit, pushed
 

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
+from a2a_tui.admin.compaction import compact
+from a2a_tui.audit.findings import acknowledge, chosen
+from a2a_tui.audit.report import audit
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import blob_id
-from a2a_tui.operations.audit.acknowledging import acknowledge, chosen
-from a2a_tui.operations.audit.report import audit
-from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.send import iterate
-from a2a_tui.protocol.trailers import COMPACTED
+from a2a_tui.protocol.commit_trailers import COMPACTED
+from a2a_tui.tasks.submit import iterate
 from tests.audit.checking import edit, found, pushed, signed
 from tests.support.world import request, response, shell
 

@@ -9,13 +9,15 @@ from contextlib import suppress
 
 import pytest
 
+from a2a_tui import escalations
+from a2a_tui.admin import init_and_join
+from a2a_tui.admin.compaction import compact
+from a2a_tui.audit.export import trail
+from a2a_tui.audit.report import audit
 from a2a_tui.errors import InputError, StateChanged
-from a2a_tui.operations import by_hand, escalations, send, setup
-from a2a_tui.operations.audit.export import trail
-from a2a_tui.operations.audit.report import audit
-from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.trust.key_changes import rotate_key
+from a2a_tui.tasks import claim, submit
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.trust.key_rotation import rotate_key
 from tests.audit.checking import edit, found, pushed
 from tests.support.world import REFERENCE_BUS, Plain, needs_reference_bus, request, response, shell
 
@@ -35,7 +37,7 @@ def test_the_reference_bus(world):
     plain = Plain(shutil.copytree(REFERENCE_BUS, world.root / "reference"))
     plain.git("init")
     plain.commit()
-    bus = setup.open_bus(plain.root)
+    bus = init_and_join.open_bus(plain.root)
     assert audit(bus).findings == []
     assert Counter(row["action"] for row in trail(bus)) == {"sent": 4, "answered": 4}
 
@@ -93,11 +95,11 @@ class Activity:
     def follow_up(self, who):
         task_id = self.any_of("archive")
         if who.state(task_id) == "input-required":
-            send.reply(who.bus, task_id, "that one")
+            submit.reply(who.bus, task_id, "that one")
         elif self.chance.random() < 0.5:
-            send.iterate(who.bus, task_id, "again")
+            submit.iterate(who.bus, task_id, "again")
         else:
-            send.retry(who.bus, task_id)
+            submit.retry(who.bus, task_id)
 
     def cancel(self, who):
         cancel(who.bus, self.any_of(self.chance.choice(["inbox", "processing", "archive"])))
@@ -105,9 +107,9 @@ class Activity:
     def answer_late(self, who):
         """Bob answers a task that was taken from him meanwhile."""
         bob, task_id = self.people[1], who.send(to="hand", task_id=self.new_id())
-        nonce = by_hand.take(bob.bus, task_id, "hand")
+        nonce = claim.take(bob.bus, task_id, "hand")
         self.world.go_down()
-        by_hand.fail(bob.bus, task_id, nonce, "too hard")
+        claim.fail(bob.bus, task_id, nonce, "too hard")
         self.world.come_up()
         self.plain.git("pull", "--no-rebase", "--no-edit")
         self.plain.answer(task_id, source="processing")

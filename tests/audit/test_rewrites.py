@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from a2a_tui.admin import init_and_join
+from a2a_tui.admin.compaction import compact
+from a2a_tui.audit.export import trail
+from a2a_tui.audit.report import audit
 from a2a_tui.bus.branch import HistoryRewritten
 from a2a_tui.errors import InputError
-from a2a_tui.operations import setup
-from a2a_tui.operations.audit.export import trail
-from a2a_tui.operations.audit.report import audit
-from a2a_tui.operations.compacting import compact
-from a2a_tui.operations.trust.checkpoints import (
+from a2a_tui.trust.checkpoints import (
     CheckpointFailed,
     make_checkpoint,
     read_checkpoint,
@@ -126,7 +126,7 @@ def test_a_shallow_clone_is_audited_whole(world, ann, plain):
     plain.drop("later")
     plain.push()
     git(world.root, "clone", "--depth=1", world.remote.as_uri(), "shallow")
-    (finding,) = audit(setup.open_bus(world.root / "shallow")).findings
+    (finding,) = audit(init_and_join.open_bus(world.root / "shallow")).findings
     assert finding.commit == plain.git("rev-parse", "HEAD^")
 
 

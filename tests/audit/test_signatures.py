@@ -1,10 +1,10 @@
 import json
 import subprocess
 
+from a2a_tui.agents.manifests import share_agent
+from a2a_tui.audit.export import trail
 from a2a_tui.bus.trust.keyring import editing_pins
-from a2a_tui.operations.audit.export import trail
-from a2a_tui.operations.manifests import share_agent
-from a2a_tui.operations.trust.key_changes import rotate_key
+from a2a_tui.trust.key_rotation import rotate_key
 from tests.audit.checking import found, signed
 from tests.support.world import request, response
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from a2a_tui.operations.audit.report import audit
+from a2a_tui.audit.report import audit
 from tests.audit.checking import edit, found, pushed
 from tests.support.world import Plain, request, response
 

@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from a2a_tui.operations.setup import open_bus
+from a2a_tui.admin.init_and_join import open_bus
 from tests.support.world import Participant
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from a2a_tui.cli.output import as_table
 from a2a_tui.cli.waiting import wait_with_files
-from a2a_tui.operations.reading.following import follow
+from a2a_tui.queries.wait import follow
 from tests.support.world import git, request, shell
 
 ROW = {"id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"}
@@ -171,7 +171,7 @@ def test_wait_writes_out_an_answer_that_another_process_fetched(world, ann, monk
         bus.branch.catch_up(patience=10)
         return follow(bus, task_id)
 
-    monkeypatch.setattr("a2a_tui.operations.wait.follow", follow_after_a_fetch)
+    monkeypatch.setattr("a2a_tui.queries.wait.follow", follow_after_a_fetch)
     (report,) = wait_with_files(ann.bus, task).detail.artifacts
     assert (ann.root / report.path).read_text() == "Done"
 

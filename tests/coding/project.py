@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from a2a_tui.operations import code
+from a2a_tui.admin import code_review
 from tests.support.world import Plain, git, shell
 
 # The agent does what the request says, so that each test can give its own script.
@@ -87,7 +87,7 @@ class Project(Plain):
         self.git("commit", "-m", f"Write {path}", "--", path)
 
     def worktree(self, task_id="t"):
-        return next(b.worktree for b in code.branches(self.dev.bus) if b.task_id == task_id)
+        return next(b.worktree for b in code_review.branches(self.dev.bus) if b.task_id == task_id)
 
     def hook(self, name, script, folder=".git/hooks"):
         self.write(f"{folder}/{name}", f"#!/bin/sh\n{script}\n")

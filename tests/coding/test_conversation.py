@@ -2,7 +2,7 @@
 
 import pytest
 
-from a2a_tui.operations import code
+from a2a_tui.admin import code_review
 
 ASK = """echo '{"status": "input-required", "question": "More?"}'"""
 
@@ -25,6 +25,6 @@ def test_the_first_id_shows_and_merges_the_work_of_every_step(answered):
 
 
 def test_the_first_id_discards_every_step(answered):
-    assert len(code.branches(answered.dev.bus)) == 3
+    assert len(code_review.branches(answered.dev.bus)) == 3
     answered.dev.cli("code", "discard", "t")
-    assert code.branches(answered.dev.bus) == []
+    assert code_review.branches(answered.dev.bus) == []

@@ -2,8 +2,8 @@
 
 import pytest
 
-from a2a_tui.operations import code
-from a2a_tui.operations.send import iterate
+from a2a_tui.admin import code_review
+from a2a_tui.tasks.submit import iterate
 from tests.coding.project import GIT, LINES, in_both_places, warnings_of
 from tests.support.world import eventually
 
@@ -35,7 +35,7 @@ def test_stopping_among_conflicts_fails_and_says_where(project, newer, verb, sha
     outcome = project.run(f"{CLASH}; {GIT} {verb} newer || true; echo precious > note")
     assert "a.txt" in outcome.get("message", ""), outcome
     assert (project.git("status"), project.files()) == before
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert project.refs_holding("precious") and project.refs_holding("agent")
 
 
@@ -65,8 +65,8 @@ def test_a_settled_merge_is_committed_with_both_parents(project, newer, staging,
     assert project.git("show", "a2a/t:a.txt") == "both"
     assert (project.git("status"), project.files()) == before
     project.git("merge", "newer")
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.read("a.txt") == "both\n" and project.git("branch", "--list", "a2a/*") == ""
 
 
@@ -104,8 +104,8 @@ def test_what_came_from_a_newer_main_is_not_the_tasks_change(project, newer, ver
         f"{GIT} {verb} main; echo more >> b.txt"
     )
     assert result["changed_files"] == ["b.txt", "x"] and result["check"]["passed"]
-    assert list(code.branches(project.dev.bus)[0].files) == ["b.txt", "x"]
-    assert b"theirs" not in code.diff(project.dev.bus, "t")
+    assert list(code_review.branches(project.dev.bus)[0].files) == ["b.txt", "x"]
+    assert b"theirs" not in code_review.diff(project.dev.bus, "t")
     project.git("apply", "--index", str(project.dev.root / "outbox/t/changes.patch"))
     assert project.git("write-tree") == project.git("rev-parse", "a2a/t^{tree}")
 
@@ -141,7 +141,7 @@ def test_an_iteration_on_a_failed_task_starts_from_its_edits(project, shared):
     assert project.dev.drain()
     assert project.outcome(third)["changed_files"] == ["a.txt", "b.txt", "new"]
     assert (project.state(), project.files()) == before
-    code.merge(project.dev.bus, third)
+    code_review.merge(project.dev.bus, third)
     assert (project.read("a.txt"), project.read("new")) == (LINES + "1\n", "half\nmore\ndone\n")
 
 

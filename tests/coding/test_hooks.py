@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from a2a_tui.admin import code_review
 from a2a_tui.errors import BusError
-from a2a_tui.operations import code
 from tests.coding.project import GIT, in_both_places, warnings_of
 
 COMMITLINT = """head -1 "$1" | grep -Eq "^((feat|fix|chore): .|Merge branch '.+')" """
@@ -79,7 +79,7 @@ def test_hooks_see_none_of_our_settings(project, world, shared):
         project.hook(name, f"({look}) >> {seen}/{name}; true")
     project.run("echo x >> a.txt; git commit -qam Mine; echo y > y")
     project.git("-c", "core.hooksPath=/dev/null", "commit", "--allow-empty", "-m", "Move on")
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     ours = {path.name: set(path.read_text().split()) for path in seen.iterdir()}
     assert set(ours) >= set(hooks) - {"post-checkout"}
     for path in seen.iterdir():
@@ -101,7 +101,7 @@ def test_the_commit_and_the_merge_pass_a_rule_on_messages(project, shared, title
     assert warnings_of(project.run(title)) == ""
     assert subject(project) == expected
     project.git("commit", "--allow-empty", "-m", "feat: move on")
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     assert subject(project, "main") == f"Merge branch '{title}'"
 
 
@@ -135,7 +135,7 @@ def test_a_merge_that_a_hook_refuses_changes_nothing(project, hook):
     project.hook(hook, "echo not on a Friday >&2; exit 1")
     before = project.git("status"), project.files()
     with pytest.raises(BusError, match="not on a Friday"):
-        code.merge(project.dev.bus, "t")
+        code_review.merge(project.dev.bus, "t")
     assert (project.git("status"), project.files()) == before
 
 
@@ -160,7 +160,7 @@ def test_commits_follow_the_users_signing_settings(project, signing_key, shared)
     project.add_agent(shared_checkout=shared)
     assert project.run("echo x > x")["changed_files"] == ["x"]
     project.commit_file("later", "x\n")
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     project.git("verify-commit", "a2a/t", "main")
 
 
@@ -172,5 +172,5 @@ def test_a_key_that_cannot_sign_is_reported_and_loses_nothing(project, signing_k
     outcome = project.run("echo precious > x")
     assert "sign" in (outcome.get("message") or warnings_of(outcome))
     assert project.state() == before
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert project.refs_holding("precious")

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.coding.project import GIT, Project
 
 

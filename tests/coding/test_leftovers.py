@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from a2a_tui.operations import code
+from a2a_tui.admin import code_review
 from tests.coding.project import GIT, Project, in_both_places
 from tests.support.world import PROGRAM, git
 
@@ -45,7 +45,7 @@ def test_the_locks_of_the_agents_git_cost_nothing(project, shared, ending):
     )
     assert outcome.get("changed_files") == (["x"] if ending == "true" else None), outcome
     assert project.state() == before and locks(project) == []
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert project.git("branch", "--list", "a2a/*") == "" and project.refs_holding("precious")
 
 
@@ -68,7 +68,7 @@ def test_read_only_folders_are_removed(project, world, as_a_user, verb):
         f"ln -s {outside} .cache/mod/store; chmod -R a-w .cache src; chmod 0 .cache/shut"
     )
     worktree = project.worktree()
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     as_a_user("code", *verb)
     assert not worktree.exists() and len(project.git("worktree", "list").splitlines()) == 1
     assert outside.stat().st_mode & 0o777 == 0o555
@@ -93,8 +93,8 @@ def test_a_pipe_in_the_worktree_stops_nothing(project):
     project.add_agent()
     assert project.run("mkfifo server.pipe; echo x > x")["changed_files"] == ["x"]
     worktree = project.worktree()
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert not worktree.exists()
 
 
@@ -104,7 +104,7 @@ def test_a_worktree_that_git_has_forgotten_is_removed_without_loss(project):
     worktree = project.worktree()
     (worktree / "note").write_text("by-hand\n")
     shutil.rmtree(project.root / ".git/worktrees")
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert project.refs_holding("by-hand") and not worktree.exists()
 
 
@@ -112,7 +112,7 @@ def test_a_worktree_that_the_user_deleted_or_locked(project):
     project.add_agent()
     for task_id in ("deleted", "locked"):
         project.run(f"echo x > {task_id}", task_id)
-        code.merge(project.dev.bus, task_id)
+        code_review.merge(project.dev.bus, task_id)
     shutil.rmtree(project.worktree("deleted"))
     project.git("worktree", "lock", str(locked := project.worktree("locked")))
     said = project.dev.cli("code", "clean").stdout
@@ -131,12 +131,12 @@ def test_a_repository_that_was_moved_keeps_its_branches(project, with_submodule)
     (worktrees[1] / "note").write_text("by-hand\n")
     project.root = project.root.rename(project.root.with_name("new name"))
     project.add_agent()
-    assert [branch.state for branch in code.branches(project.dev.bus)] == ["open", "open"]
-    assert b"+x" in code.diff(project.dev.bus, "t")
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    assert [branch.state for branch in code_review.branches(project.dev.bus)] == ["open", "open"]
+    assert b"+x" in code_review.diff(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.read("x") == "x\n" and [path.exists() for path in worktrees] == [False, True]
-    code.discard(project.dev.bus, "u")
+    code_review.discard(project.dev.bus, "u")
     assert project.refs_holding("by-hand") and not worktrees[1].exists()
     assert project.run(f"echo z > z; git add z; {GIT} commit -qm Z", "v")["changed_files"] == ["z"]
 
@@ -149,9 +149,9 @@ def test_a_copy_of_the_repository_never_touches_the_originals_worktrees(project)
     original = project.root
     project.root = shutil.copytree(original, original.with_name("copy"), symlinks=True)
     project.add_agent()
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
-    code.discard(project.dev.bus, "u")
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
+    code_review.discard(project.dev.bus, "u")
     for worktree in worktrees:
         assert git(worktree, "rev-parse", "--git-common-dir") == str(original / ".git")
         assert git(worktree, "status", "--porcelain") == ""
@@ -165,6 +165,6 @@ def test_a_fresh_clone_in_the_same_place_spares_the_old_worktree(project):
     shutil.rmtree(project.root)
     fresh = Project(project.root, project.dev)
     assert fresh.run("echo y > y", "u")["changed_files"] == ["y"]
-    code.discard(fresh.dev.bus, "u")
-    code.clean_up(fresh.dev.bus)
+    code_review.discard(fresh.dev.bus, "u")
+    code_review.clean_up(fresh.dev.bus)
     assert (worktree / "x").read_text() == "only-copy\n"

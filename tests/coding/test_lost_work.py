@@ -2,8 +2,8 @@
 
 import pytest
 
+from a2a_tui.admin import code_review
 from a2a_tui.errors import StateChanged
-from a2a_tui.operations import code
 from tests.coding.project import GIT, LINES, in_both_places, warnings_of
 from tests.support.world import Plain, git
 
@@ -20,8 +20,8 @@ def test_nested_repositories_are_committed_as_files_and_keep_their_history(proje
     )
     assert result["changed_files"] == ["app/x", "app/z", "empty/deep/d", "empty/e"]
     assert (project.state(), project.files()) == before
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.git("branch", "--list", "a2a/*") == ""
     assert project.read("app/x") == "final\n" and project.is_clean
     assert project.refs_holding("first-draft") and project.refs_holding("side-idea")
@@ -59,8 +59,8 @@ def test_a_link_to_the_users_node_modules_is_not_committed(project, maker):
     result = project.run(f"echo x > x; {script.get(maker, '')}")
     assert result["changed_files"] == ["x"]
     assert maker == "set-up" or "node_modules" in warnings_of(result)
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.git("branch", "--list", "a2a/*") == ""
     assert project.read("node_modules/pad/index.js") == "patched by the user\n"
 
@@ -73,7 +73,7 @@ def test_a_link_within_the_repository_is_committed_and_one_out_of_it_is_named(pr
     result = project.run(f"ln -s ../a.txt src/near; ln -s src sources; ln -s {data.root} far")
     assert result["changed_files"] == ["sources", "src/near"]
     assert "far" in warnings_of(result)
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert (data.root / "rows").exists()
 
 
@@ -87,7 +87,7 @@ def test_an_included_file_that_is_a_relative_link_can_be_read(project):
     project.add_agent()
     result = project.run("grep -q outside .env; grep -q inside .env.local; echo x > x")
     assert (result["changed_files"], warnings_of(result)) == (["x"], "")
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert project.read(".env") == "KEY=outside\n"
     assert not project.refs_holding("KEY=")
 
@@ -123,7 +123,7 @@ def test_a_task_whose_only_output_is_ignored_does_not_lose_it(project, shared):
     project.add_agent(shared_checkout=shared)
     said = warnings_of(project.run("echo findings > report.csv"))
     assert "report.csv" in said and "mine.csv" not in said
-    code.clean_up(project.dev.bus)
+    code_review.clean_up(project.dev.bus)
     assert project.refs_holding("findings") or project.read("report.csv") == "findings\n"
     assert project.read("mine.csv") == "mine\n"
 
@@ -135,7 +135,7 @@ def test_ignored_output_that_is_too_large_to_keep_stays_on_disk(project):
     worktree = project.worktree()
     assert "weights.bin" in project.dev.cli("code", "clean").stdout
     with pytest.raises(StateChanged, match=r"weights\.bin"):
-        code.discard(project.dev.bus, "t")
+        code_review.discard(project.dev.bus, "t")
     assert (worktree / "weights.bin").exists()
 
 
@@ -154,12 +154,12 @@ def test_ignored_output_that_is_too_large_to_keep_stays_on_disk(project):
 def test_what_a_person_did_in_the_worktree_outlives_clean_and_discard(project, edit):
     project.add_agent()
     project.run("echo x > x")
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     worktree = project.worktree()
     git(worktree, "-c", f"alias.edit=!{edit}", "edit")
-    code.clean_up(project.dev.bus)
+    code_review.clean_up(project.dev.bus)
     if worktree.exists():
-        code.discard(project.dev.bus, "t")
+        code_review.discard(project.dev.bus, "t")
     else:
         assert "commit" in edit, "clean removed a worktree with uncommitted edits"
     assert project.refs_holding("by-hand") and not worktree.exists()
@@ -172,7 +172,7 @@ def test_a_persons_edit_to_an_included_file_is_not_lost(project):
     project.add_agent()
     project.run("true")
     (env := project.worktree() / ".env").write_text("KEY=rotated\n")
-    code.clean_up(project.dev.bus)
+    code_review.clean_up(project.dev.bus)
     assert env.exists() or project.refs_holding("KEY=rotated")
 
 
@@ -193,9 +193,9 @@ def test_work_inside_a_submodule_keeps_the_worktree(project, work):
     worktree = project.worktree()
     assert "lib" in warnings_of(result)
     project.git("merge", "a2a/t")
-    code.clean_up(project.dev.bus)
+    code_review.clean_up(project.dev.bus)
     with pytest.raises(StateChanged, match="submodule"):
-        code.discard(project.dev.bus, "t")
+        code_review.discard(project.dev.bus, "t")
     assert (worktree / "lib/a.txt").exists()
 
 
@@ -205,7 +205,7 @@ def test_a_file_written_into_an_empty_submodule_is_named_and_not_lost(project):
     project.add_agent()
     assert "lib" in warnings_of(project.run("echo stranded > lib/new"))
     worktree = project.worktree()
-    code.clean_up(project.dev.bus)
+    code_review.clean_up(project.dev.bus)
     assert (worktree / "lib/new").exists() or project.refs_holding("stranded")
 
 
@@ -239,7 +239,7 @@ def test_a_merge_never_replaces_a_file_of_the_users(project, script, path):
     project.write(path, "mine\n")
     before = project.state(), project.files()
     with pytest.raises(StateChanged, match=path.split("/")[0]):
-        code.merge(project.dev.bus, "t")
+        code_review.merge(project.dev.bus, "t")
     assert (project.state(), project.files()) == before
 
 
@@ -261,7 +261,7 @@ def test_a_merge_leaves_the_users_other_edits_alone(project):
     project.commit_file("later", "x\n")
     project.write("b.txt", "mine\n")
     project.write("src/notes", "mine\n")
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     assert project.read("a.txt") == LINES + "agent\n"
     assert project.read("b.txt") == project.read("src/notes") == "mine\n"
 
@@ -279,7 +279,7 @@ def test_the_users_unfinished_merge_is_left_as_it_is(project, verb):
     project.git("add", "a.txt")
     before = project.git("status"), project.files()
     with pytest.raises(StateChanged, match=verb):
-        code.merge(project.dev.bus, "t")
+        code_review.merge(project.dev.bus, "t")
     project.add_agent(shared_checkout=True)
     assert "code" in project.run("echo y > y", "u")
     assert (project.git("status"), project.files()) == before

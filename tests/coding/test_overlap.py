@@ -5,11 +5,11 @@ import os
 
 import pytest
 
-from a2a_tui.operations import code
+from a2a_tui.admin import code_review
 from a2a_tui.protocol.overlap import is_similar, meeting, scope_of
 from a2a_tui.protocol.request import Request
+from a2a_tui.worker.change_reporter import Reporter
 from a2a_tui.worker.events import BusChanged
-from a2a_tui.worker.reporting import Reporter
 from tests.coding.project import OBEYS, Project
 from tests.support.world import eventually, request
 
@@ -56,7 +56,7 @@ def test_waiting_ends_when_the_other_branch_is_merged(project):
     assert project.dev.states() == {"one": "completed", "two": "submitted", "apart": "completed"}
     assert project.dev.escalations() == []
     assert "the branch a2a/one" in project.dev.show("two").task.problem
-    code.merge(project.dev.bus, "one")
+    code_review.merge(project.dev.bus, "one")
     assert project.dev.drain()
     assert project.git("show", "a2a/two:a.txt").endswith("1\n2")
 
@@ -149,7 +149,7 @@ def test_a_console_hears_that_a_merge_changed_what_holds_a_task(project):
     reporter = Reporter(project.dev.bus, (events := []).append)
     reporter.after_turn(None)
     events.clear()
-    code.merge(project.dev.bus, "one")
+    code_review.merge(project.dev.bus, "one")
     reporter.after_turn(None)
     assert events == [BusChanged()]
     problem = project.dev.show("held").task.problem

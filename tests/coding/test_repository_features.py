@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from a2a_tui.operations import code
+from a2a_tui.admin import code_review
 from tests.coding.project import GIT, LINES, in_both_places, warnings_of
 from tests.support.world import Plain, git
 
@@ -28,17 +28,17 @@ def goes_all_the_way(project, shared=False):
         assert (warnings_of(result), result["changed_files"]) == ("", ["a.txt", "new/x"])
     assert (project.state(), project.files()) == before
     project.commit_file("a.txt", "main\n" + LINES)
-    first, _ = code.branches(project.dev.bus)
+    first, _ = code_review.branches(project.dev.bus)
     assert (first.state, list(first.base_conflicts)) == ("open", [])
     assert [list(met.conflicts) for met in first.collisions] == [["a.txt"]]
-    assert b"\n+t\n" in code.diff(project.dev.bus, "t")
-    code.merge(project.dev.bus, "t")
+    assert b"\n+t\n" in code_review.diff(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     assert project.read("a.txt") == f"main\n{LINES}t\n" and project.is_clean
     assert project.git("ls-tree", "HEAD", "src/c.txt")
-    code.clean_up(project.dev.bus)
-    (left,) = code.branches(project.dev.bus)
+    code_review.clean_up(project.dev.bus)
+    (left,) = code_review.branches(project.dev.bus)
     assert (left.task_id, list(left.base_conflicts)) == ("u", ["a.txt"])
-    code.discard(project.dev.bus, "u")
+    code_review.discard(project.dev.bus, "u")
     assert len(project.git("worktree", "list").splitlines()) == 1
 
 
@@ -85,8 +85,8 @@ def test_a_checkout_that_is_a_worktree_of_a_bare_repository(project, world):
     project.git("config", "user.email", "dev@example.invalid")
     project.add_agent()
     project.run("echo x > x")
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.read("x") == "x\n" and project.git("branch", "--list", "a2a/*") == ""
 
 
@@ -117,7 +117,7 @@ def test_line_endings_that_git_converts_are_no_change(project, shared):
     result = project.run(r"printf 'two\r\n' >> run.bat")
     assert (warnings_of(result), result["changed_files"]) == ("", ["run.bat"])
     assert project.files() == before
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     assert (project.root / "run.bat").read_bytes() == b"one\r\ntwo\r\n"
 
 
@@ -130,7 +130,9 @@ def test_a_merge_driver_decides_as_it_does_for_git(project, driver, merged):
     project.add_agent()
     project.run("echo t > a.txt" if merged else "echo t >> a.txt")
     project.commit_file("a.txt", "main\n" if merged else "main\n" + LINES)
-    assert list(code.branches(project.dev.bus)[0].base_conflicts) == ([] if merged else ["a.txt"])
+    assert list(code_review.branches(project.dev.bus)[0].base_conflicts) == (
+        [] if merged else ["a.txt"]
+    )
     project.dev.cli("code", "merge", "t", status=0 if merged else 1)
     assert project.read("a.txt") == (merged or "main\n" + LINES) and project.is_clean
 
@@ -158,8 +160,8 @@ def test_an_lfs_file_is_read_committed_uploaded_and_merged(project, world, lfs, 
     partner.git("lfs", "install", "--local")
     partner.git("lfs", "pull")
     assert (partner.root / "new.bin").read_text() == "new weights\n"
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.read("new.bin") == "new weights\n"
     assert project.git("branch", "--list", "a2a/*") == ""
 
@@ -185,8 +187,8 @@ def test_a_submodule_that_was_never_initialised_stays_empty(project, shared):
     project.add_agent(shared_checkout=shared)
     result = project.run('test -z "$(ls -A private)"; cp lib/a.txt x')
     assert (warnings_of(result), result["changed_files"]) == ("", ["x"])
-    code.merge(project.dev.bus, "t")
-    code.clean_up(project.dev.bus)
+    code_review.merge(project.dev.bus, "t")
+    code_review.clean_up(project.dev.bus)
     assert project.git("branch", "--list", "a2a/*") == ""
     assert project.read(".git/config") == before and project.is_clean
 
@@ -204,7 +206,7 @@ def test_submodules_that_are_nested_or_hold_their_own_git_folder_are_filled(proj
     project.add_agent()
     result = project.run("cat lib/inner/a.txt vendor/a.txt > x")
     assert (warnings_of(result), result["changed_files"]) == ("", ["x"])
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
     assert project.is_clean and project.read("lib/inner/a.txt") == LINES
 
 
@@ -230,7 +232,7 @@ def test_a_submodule_whose_commit_the_user_has_not_fetched_does_not_stop_the_tas
     shutil.rmtree(library.root)
     project.add_agent()
     assert project.run("echo x > x").get("changed_files") == ["x"]
-    code.discard(project.dev.bus, "t")
+    code_review.discard(project.dev.bus, "t")
 
 
 def test_a_submodule_that_the_agent_adds_stays_a_submodule(project, world):

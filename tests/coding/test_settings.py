@@ -2,8 +2,8 @@
 
 import pytest
 
+from a2a_tui.admin import code_review
 from a2a_tui.errors import InputError
-from a2a_tui.operations import code
 from tests.support.world import shell
 
 
@@ -39,7 +39,7 @@ def test_a_commit_is_titled_by_the_first_line_and_no_change_is_no_failure(projec
     project.run("true", "idle")
     project.run("false", "broken")
     assert project.git("log", "-1", "--format=%s", "a2a/t") == "# Write x"
-    states = [branch.state for branch in code.branches(project.dev.bus)]
+    states = [branch.state for branch in code_review.branches(project.dev.bus)]
     assert states == ["open", "unchanged", "stopped"]
 
 

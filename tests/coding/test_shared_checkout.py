@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.operations.send import iterate
+from a2a_tui.tasks.submit import iterate
 from tests.coding.project import GIT, LINES
 from tests.support.world import eventually
 

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pytest
 
+from a2a_tui.admin import code_review
 from a2a_tui.errors import InputError, StateChanged
-from a2a_tui.operations import code
-from a2a_tui.operations.send import iterate
+from a2a_tui.tasks.submit import iterate
 from tests.coding.project import GIT
 from tests.support.world import Plain, eventually, git
 
 
 def worktree(project, task_id="t"):
-    return next(b.worktree for b in code.branches(project.dev.bus) if b.task_id == task_id)
+    return next(b.worktree for b in code_review.branches(project.dev.bus) if b.task_id == task_id)
 
 
 def spared(project):
-    return {name: cleaned.spared for name, cleaned in code.clean_up(project.dev.bus).items()}
+    return {name: cleaned.spared for name, cleaned in code_review.clean_up(project.dev.bus).items()}
 
 
 def test_p1_a_task_gives_a_branch_and_a_patch_and_leaves_the_checkout_alone(project, world):
@@ -102,12 +102,12 @@ def test_submodules_are_filled_and_go_with_the_worktree(project, world):
     assert project.run("cp lib/a.txt copy.txt")["changed_files"] == ["copy.txt"]
     assert "submodule" in project.run("echo x >> lib/a.txt; echo y > y", "u")["warnings"][0]
     directory = worktree(project)
-    code.merge(project.dev.bus, "t")
+    code_review.merge(project.dev.bus, "t")
     outcomes = spared(project)
     assert outcomes["a2a/t"] is None and "the submodule lib" in outcomes["a2a/u"]
     assert not directory.exists()
     with pytest.raises(StateChanged, match="submodule"):
-        code.discard(project.dev.bus, "u")
+        code_review.discard(project.dev.bus, "u")
 
 
 def test_a_worktree_that_vanishes_fails_the_task_with_that_reason(project):

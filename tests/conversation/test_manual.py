@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from a2a_tui.operations.reading.following import follow
+from a2a_tui.queries.wait import follow
 from tests.support.world import PROGRAM
 
 MANUAL = Path(__file__).parents[2] / "docs" / "conversation.md"

@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from a2a_tui.agents.directives import result_from
+from a2a_tui.agents.ask_or_delegate import result_from
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.errors import InputError, StateChanged
-from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.reading.following import follow
-from a2a_tui.operations.send import iterate, reply
 from a2a_tui.protocol import limits
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.queries.wait import follow
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.submit import iterate, reply
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.world import shell
 

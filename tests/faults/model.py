@@ -9,9 +9,9 @@ from pathlib import Path
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from a2a_tui.operations import send
-from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.sync import sync
+from a2a_tui.tasks import submit
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.sync import sync
 from tests.faults.model_cluster import LEASE, Cluster
 from tests.faults.model_faults import FullDisk, Kill
 from tests.support.world import Plain, request, response
@@ -64,7 +64,7 @@ class ClaimModel(RuleBasedStateMachine):
 
     def post(self, who, fault):
         name = f"t{next(self.numbers)}"
-        self.attempt(who, lambda node: send.send(node.bus, name, to="echo", task_id=name), fault)
+        self.attempt(who, lambda node: submit.send(node.bus, name, to="echo", task_id=name), fault)
 
     @initialize(holder=nodes)
     def start_busy(self, holder):
@@ -75,9 +75,9 @@ class ClaimModel(RuleBasedStateMachine):
         for node in self.cluster.nodes:
             sync(node.bus)
 
-    @rule(who=nodes, fetch=st.booleans(), fault=faults, hurried=st.booleans())
-    def turn(self, who, fetch, fault, hurried=False):
-        self.attempt(who, lambda node: node.turn(fetch, hurried), fault)
+    @rule(who=nodes, fetch=st.booleans(), fault=faults, skip_checkout=st.booleans())
+    def turn(self, who, fetch, fault, skip_checkout=False):
+        self.attempt(who, lambda node: node.turn(fetch, skip_checkout), fault)
 
     @rule(first=nodes, second=nodes, fault=faults)
     def race_for_a_new_task(self, first, second, fault):
@@ -89,11 +89,11 @@ class ClaimModel(RuleBasedStateMachine):
     def finish(self, which, publish, fault):
         busy = [who for who, node in enumerate(self.cluster.nodes) if node.handlers]
         if busy:
-            hurried = which % 2 == 1
+            skip_checkout = which % 2 == 1
 
             def finish(node):
                 node.finish()
-                return publish and node.turn(hurried=hurried)
+                return publish and node.turn(skip_checkout=skip_checkout)
 
             self.attempt(pick(busy, which), finish, fault)
 
@@ -132,12 +132,12 @@ class BusModel(ClaimModel):
     def send_the_last_id_again(self, who, fault):
         if name := pick(self.ledger.ids("(?:inbox|processing)"), -1):
             text = f"again {next(self.numbers)}"
-            self.attempt(who, lambda n: send.send(n.bus, text, to="echo", task_id=name), fault)
+            self.attempt(who, lambda n: submit.send(n.bus, text, to="echo", task_id=name), fault)
 
     @rule(who=nodes, which=picks, fault=faults)
     def iterate(self, who, which, fault):
         if parent := pick(self.ledger.ids("outbox"), which):
-            self.attempt(who, lambda node: send.iterate(node.bus, parent, "once more"), fault)
+            self.attempt(who, lambda node: submit.iterate(node.bus, parent, "once more"), fault)
 
     @rule(who=nodes, fault=faults)
     def renew(self, who, fault):

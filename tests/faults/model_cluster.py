@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import pytest
 
+from a2a_tui import escalations
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, InputError, StateChanged
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.spool import Spool
-from a2a_tui.operations import escalations
-from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.sync import sync
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.sync import sync
 from a2a_tui.worker.execution import Execution
 from a2a_tui.worker.worker import Until, Worker
 from tests.faults.model_faults import Clock, FullDisk, Kill, Killed, Network, writes_meeting
@@ -44,10 +44,10 @@ class Node:
 
     @property
     def handlers(self):
-        return [e for e in self.worker._crew.running.values() if not e.has_ended]
+        return [e for e in self.worker._active.running.values() if not e.has_ended]
 
-    def turn(self, fetch=True, hurried=False):
-        return self.worker._turn(fetch=fetch, hurried=hurried)
+    def turn(self, fetch=True, skip_checkout=False):
+        return self.worker._turn(fetch=fetch, skip_checkout=skip_checkout)
 
     def finish(self):
         for execution in self.handlers:

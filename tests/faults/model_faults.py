@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Pushed, PushOutcome, Remote
-from a2a_tui.local import sightings
+from a2a_tui.local import lease_clock
 from tests.support.world import git
 
 _WRITES = {"os.rename", "os.remove", "os.rmdir", "os.symlink", "subprocess.Popen"}
@@ -142,4 +142,4 @@ class Clock:
         shifted = SimpleNamespace(
             time=lambda: time.time() + self.ahead, monotonic=lambda: time.monotonic() + self.ahead
         )
-        patch.setattr(sightings, "time", shifted)
+        patch.setattr(lease_clock, "time", shifted)

@@ -17,15 +17,15 @@ from pathlib import Path
 
 import pytest
 
+from a2a_tui.admin.init_and_join import open_bus
 from a2a_tui.cli.main import main
-from a2a_tui.coding.ledger import Entry, Ledger
-from a2a_tui.coding.tree import Tree
+from a2a_tui.coding.branch_ledger import Entry, Ledger
+from a2a_tui.coding.git_checkout import Tree
 from a2a_tui.local.config import AgentConfig, Config, ConfigFile
-from a2a_tui.local.damage import Damaged
-from a2a_tui.operations import person
-from a2a_tui.operations.setup import open_bus
+from a2a_tui.local.irreplaceable_files import Damaged
+from a2a_tui.tasks import answer_as_person
 from tests.faults.dying import processes
-from tests.holds.fakes import TOKEN
+from tests.quarantine.fakes import TOKEN
 from tests.support.world import Participant, git
 
 CUTS = {
@@ -73,7 +73,7 @@ class LivedIn:
             world.join("bob").send(task_id="done")
         ann.drain()
         ann.send(to="product_manager", task_id="mine")
-        person.claim(ann.bus, "mine")
+        answer_as_person.claim(ann.bus, "mine")
         ann.send(f"use {TOKEN}", task_id="held")
         world.go_down()
         ann.send(task_id="queued")
@@ -129,7 +129,7 @@ class LivedIn:
             assert f"outbox/res_{task}.json" in paths
             assert json.loads(self.world.read(f"outbox/res_{task}.json"))["result"]
         assert {(e.kind, e.task_id) for e in ann.escalations()} >= {("SECRET", "held")}
-        assert "back in the inbox" in person.give_back(ann.bus, "mine")
+        assert "back in the inbox" in answer_as_person.give_back(ann.bus, "mine")
 
     def check_cut(self, path, cut):
         self.put_back()

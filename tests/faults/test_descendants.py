@@ -16,9 +16,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from a2a_tui.agents import command as command_module
-from a2a_tui.agents.command import Command, Interrupted
+from a2a_tui.agents import handler_process as command_module
 from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler_process import Command, Interrupted
 from tests.faults.witness import is_running
 from tests.support.world import eventually, shell
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from a2a_tui.local import troubles
-from a2a_tui.operations.setup import join_bus
+from a2a_tui.admin.init_and_join import join_bus
+from a2a_tui.local import failures
 from a2a_tui.worker.events import Notice
 from a2a_tui.worker.worker import Until, Worker
 from tests.faults.witness import Witness, assert_answered_once, assert_in_order, is_answered
@@ -96,7 +96,7 @@ def test_the_disk_may_fill_at_any_point_of_a_task(world, disk, cramped):
 def test_a_task_too_large_for_the_disk_is_not_claimed_again_and_again(
     world, ann, disk, cramped, monkeypatch
 ):
-    monkeypatch.setattr(troubles, "_RETRY_AFTER_SECONDS", (0, 0))
+    monkeypatch.setattr(failures, "_RETRY_AFTER_SECONDS", (0, 0))
     witness, large = Witness(world.root), world.root / "large"
     cramped.add_agent(command=witness.command)
     large.write_bytes(bytes(2_500_000))  # Room for it in the checkout, but not for a copy.

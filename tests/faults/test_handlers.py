@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from a2a_tui.local.runs import Run
+from a2a_tui.local.run_journal import Run
 from tests.faults.witness import assert_answered_once, assert_in_order, is_answered, is_running
 from tests.support.world import PROGRAM, eventually, shell
 

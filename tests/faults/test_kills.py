@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from a2a_tui.worker import leftovers
+from a2a_tui.worker import crash_recovery
 from a2a_tui.worker.worker import Until, Worker
 from tests.faults.dying import dies
 from tests.faults.witness import assert_answered_once, assert_in_order, is_running
@@ -136,6 +136,6 @@ def test_what_kills_leave_lying_about_is_cleared(world, ann, witness, monkeypatc
     assert_in_order(world, ann)
     assert list(world.root.rglob(".*.tmp")) == []
     assert ann.git("for-each-ref", "refs/a2a/fetch-*"), "it might be a live fetch's"
-    monkeypatch.setattr(leftovers, "ABANDONED_SECONDS", 0)
+    monkeypatch.setattr(crash_recovery, "ABANDONED_SECONDS", 0)
     assert ann.drain()
     assert not ann.git("for-each-ref", "refs/a2a/fetch-*")

@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.errors import FlakyFailure
 from hypothesis.stateful import run_state_machine_as_test
 
-from a2a_tui.bus import delivery
-from a2a_tui.bus.record import Record
-from a2a_tui.operations.send import send
+from a2a_tui.bus import spool_delivery
+from a2a_tui.bus.task_record import Record
+from a2a_tui.tasks.submit import send
 from a2a_tui.worker import claiming
 from tests.faults.model import BusModel, ClaimModel
 from tests.faults.model_cluster import Cluster
@@ -92,9 +92,9 @@ def test_the_model_fails_when_the_nonce_is_constant(tmp_path, monkeypatch):
 
 def test_the_model_fails_without_the_check_at_publishing(tmp_path, monkeypatch):
     class AlwaysHeld(Record):
-        def is_held_by(self, nonce):
+        def is_claimed_by(self, nonce):
             return True
 
-    monkeypatch.setattr(delivery, "Record", AlwaysHeld)
+    monkeypatch.setattr(spool_delivery, "Record", AlwaysHeld)
     with pytest.raises(AssertionError, match=r"a second answer|without holding|the finished"):
         explore(ClaimModel, tmp_path, 100, 15)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from a2a_tui.operations.cancel import cancel
+from a2a_tui.tasks.cancel import cancel
 from tests.faults.model_cluster import Cluster
 
 

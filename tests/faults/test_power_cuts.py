@@ -7,9 +7,9 @@ import shutil
 
 import pytest
 
+from a2a_tui.admin.init_and_join import open_bus
 from a2a_tui.errors import BusError
-from a2a_tui.git.version import git_version, is_new_enough
-from a2a_tui.operations.setup import open_bus
+from a2a_tui.git.command import git_version, is_new_enough
 from tests.faults.power import NEVER, cut_power
 from tests.faults.witness import Witness
 from tests.support.world import git

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
+from a2a_tui.admin.doctor import examine
+from a2a_tui.admin.init_and_join import open_bus
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import blob_id
-from a2a_tui.git.damage import Unrepaired, damaged_directory, untold_repairs
-from a2a_tui.operations.doctor import examine
-from a2a_tui.operations.setup import open_bus
+from a2a_tui.git.damaged_objects import Unrepaired, damaged_directory, untold_repairs
 from tests.support.world import git, request
 
 CUTS = {

@@ -8,7 +8,7 @@ import pytest
 
 from a2a_tui.bus.clone import CloneBusy
 from a2a_tui.bus.transaction import carry_only, transact
-from a2a_tui.local.runs import Runs
+from a2a_tui.local.run_journal import Runs
 from a2a_tui.system.files import remove_abandoned_writes, replacing
 from tests.faults.dying import dies
 from tests.faults.witness import assert_answered_once, assert_in_order, is_answered

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from a2a_tui.gateway.guard import BODY_BYTES, is_loopback
+from a2a_tui.gateway.request_checks import BODY_BYTES, is_loopback
 from tests.gateway.serving import AGENT, message, serving
 
 CARD = "/.well-known/agent-card.json"

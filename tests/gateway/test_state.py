@@ -97,5 +97,5 @@ def test_a_client_learns_why_a_subtask_does_not_start(ann):
 def test_serve_says_so_if_its_clients_will_wait_for_approval(ann, capfd, trusted):
     ann.add_agent("echo", trust=trusted)
     with serving(ann) as gateway:
-        is_held = "message" in gateway.send()["status"]
-    assert ("for your approval" in capfd.readouterr().err) == is_held == (not trusted)
+        is_locked = "message" in gateway.send()["status"]
+    assert ("for your approval" in capfd.readouterr().err) == is_locked == (not trusted)

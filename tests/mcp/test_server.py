@@ -4,9 +4,9 @@ import asyncio
 import base64
 import json
 
+from a2a_tui.admin.agents import add_agent
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations import send
-from a2a_tui.operations.agents import add_agent
+from a2a_tui.tasks import submit
 from tests.mcp.editor import Editor
 from tests.support.world import shell
 
@@ -79,7 +79,7 @@ async def test_an_editor_asks_delegates_and_publishes(world, ann, bob):
         held, _ = await call.claim_next()
         await call("ask_sender", **held, question="Of what?")
         bob.sync()
-        send.reply(bob.bus, task, "Sheep")
+        submit.reply(bob.bus, task, "Sheep")
         held, shown = await call.claim_next()
         assert shown["earlier_steps"][0]["params"] == {"raw_prompt": "Plan it"}
         await call("delegate_task", **held, subtasks=[{"to": "echo", "text": "Count"}])

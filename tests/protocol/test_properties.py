@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from a2a_tui.agents.analyst.reading.layout import find_layout
+from a2a_tui.agents.analyst.reading.header_detection import find_layout
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig, Config, dump_config, read_config
 from a2a_tui.local.preferences import Preferences

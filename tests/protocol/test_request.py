@@ -8,9 +8,9 @@ from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import Layout
 from a2a_tui.protocol.manifest import takes
-from a2a_tui.protocol.names import can_check_out, is_safe_id
 from a2a_tui.protocol.request import parse_request
 from a2a_tui.protocol.response import parse_response
+from a2a_tui.protocol.safe_names import can_check_out, is_safe_id
 from a2a_tui.text import inert
 from tests.support.world import request
 

@@ -5,12 +5,12 @@ import asyncio
 import inspect
 
 from a2a_tui import api
+from a2a_tui.admin.init_and_join import find_bus
+from a2a_tui.audit import findings
 from a2a_tui.cli.parser import build_parser
 from a2a_tui.mcp.server import build_server
-from a2a_tui.operations.audit import findings
-from a2a_tui.operations.setup import find_bus
 from a2a_tui.protocol import escalation
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.tui import keys
 
 _READINGS = (

@@ -1,6 +1,6 @@
 """What earlier releases wrote must open whole, and carry on."""
 
-from a2a_tui.operations.setup import find_bus
+from a2a_tui.admin.init_and_join import find_bus
 from tests.tui.driving import console
 
 ON_THE_BUS = {

@@ -2,8 +2,8 @@
 
 import random
 
-from a2a_tui.operations import setup
-from a2a_tui.operations.send import send_files
+from a2a_tui.admin import init_and_join
+from a2a_tui.tasks.submit import send_files
 from tests.support.world import Participant, git, request, shell
 
 
@@ -18,11 +18,11 @@ def store_password(world, url):
 
 def found(world, url):
     git(world.remote, "symbolic-ref", "HEAD", "refs/heads/main")
-    return Participant(world, setup.init_bus(world.root / "ann", url, "ann"))
+    return Participant(world, init_and_join.init_bus(world.root / "ann", url, "ann"))
 
 
 def join(world, url, name):
-    return Participant(world, setup.join_bus(url, world.root / name, name))
+    return Participant(world, init_and_join.join_bus(url, world.root / name, name))
 
 
 def noise(world, size):

@@ -3,7 +3,7 @@
 import pytest
 
 from a2a_tui.bus.branch import HistoryRewritten
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.remotes.scenes import counting_agent, runs
 from tests.support.world import git
 

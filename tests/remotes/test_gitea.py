@@ -7,7 +7,7 @@ import subprocess
 import httpx
 import pytest
 
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.remotes.https import PASSWORD, USER
 from tests.remotes.scenes import found, race, store_password
 from tests.support.sshd import free_port

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from a2a_tui.errors import InputError, RemoteUnreachable
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.remotes.scenes import counting_agent, runs
 from tests.support.world import eventually, git
 

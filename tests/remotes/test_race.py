@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from a2a_tui.bus.transaction import transact
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.remotes.scenes import found, race
 from tests.support.world import git
 

@@ -10,8 +10,8 @@ import pytest
 
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import RemoteRefused
-from a2a_tui.local import troubles
-from a2a_tui.operations.send import send
+from a2a_tui.local import failures
+from a2a_tui.tasks.submit import send
 from tests.remotes.scenes import found, noise
 from tests.support.world import git, shell
 
@@ -20,7 +20,7 @@ PROTECTED = "echo >> tries; printf 'main is protected\\033[2J\\n'; exit 1"
 
 @pytest.fixture(autouse=True)
 def no_retry_falls_due(monkeypatch):
-    monkeypatch.setattr(troubles, "time", SimpleNamespace(time=lambda: 0.0))
+    monkeypatch.setattr(failures, "time", SimpleNamespace(time=lambda: 0.0))
 
 
 def set_aside(clone):
@@ -47,7 +47,7 @@ def test_a_hooks_words_are_shown_and_retry_works_once_it_relents(world, far):
 
 def test_a_refusal_is_not_retried_for_ever(world, ann, monkeypatch):
     hours = itertools.count(time.time(), 3600)
-    monkeypatch.setattr(troubles, "time", SimpleNamespace(time=hours.__next__))
+    monkeypatch.setattr(failures, "time", SimpleNamespace(time=hours.__next__))
     world.hook("update", PROTECTED)
     ann.send()
     tries = []

@@ -3,7 +3,7 @@
 import pytest
 
 from a2a_tui.errors import BusError
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.remotes.https import PASSWORD, USER
 from tests.remotes.scenes import configure, found, join, store_password
 from tests.support.sshd import make_key

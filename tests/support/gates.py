@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from a2a_tui.operations.detached import stop_detached
+from a2a_tui.admin.detached_worker import stop_detached
 from tests.support.world import shell
 
 

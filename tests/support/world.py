@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from a2a_tui import escalations
+from a2a_tui.admin import init_and_join
+from a2a_tui.admin.agents import add_agent
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations import escalations, send, setup
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.reading.detail import task_detail
-from a2a_tui.operations.reading.tasks import all_tasks
-from a2a_tui.operations.sync import sync
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_list import all_tasks
+from a2a_tui.tasks import submit
+from a2a_tui.tasks.sync import sync
 from a2a_tui.worker.worker import Until, Worker
 
 REFERENCE_BUS = Path(__file__).parents[3] / "shared" / "reference-bus"
@@ -102,7 +104,7 @@ class Participant(Plain):
         add_agent(self.bus, name, AgentConfig(command=command, **{"trust": ["anyone"]} | settings))
 
     def send(self, text="hello", to="echo", **options):
-        return send.send(self.bus, text, to=to, **options).id
+        return submit.send(self.bus, text, to=to, **options).id
 
     def sync(self):
         return sync(self.bus)
@@ -145,15 +147,15 @@ class World:
         git(root, "init", "--quiet", "--bare", str(self.remote))
 
     def init(self, name):
-        bus = setup.init_bus(self.root / name, str(self.remote), name)
+        bus = init_and_join.init_bus(self.root / name, str(self.remote), name)
         git(self.remote, "symbolic-ref", "HEAD", "refs/heads/main")
         return Participant(self, bus)
 
     def init_local(self, name):
-        return Participant(self, setup.init_bus(self.root / name, None, name))
+        return Participant(self, init_and_join.init_bus(self.root / name, None, name))
 
     def join(self, name):
-        return Participant(self, setup.join_bus(str(self.remote), self.root / name, name))
+        return Participant(self, init_and_join.join_bus(str(self.remote), self.root / name, name))
 
     def plain_clone(self, name="plain"):
         git(self.root, "clone", "--quiet", str(self.remote), name)

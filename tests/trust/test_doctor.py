@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from a2a_tui.operations.doctor import examine
+from a2a_tui.admin.doctor import examine
 from tests.support.world import git
 
 

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
+from a2a_tui.agents.manifests import share_agent
 from a2a_tui.local.keys import make_key
-from a2a_tui.operations.manifests import share_agent
-from a2a_tui.operations.trust import key_changes, keys
-from a2a_tui.operations.trust.signatures import signatures_of
+from a2a_tui.trust import key_rotation, keys
+from a2a_tui.trust.signature_status import signatures_of
 from tests.support.world import eventually, git
 from tests.trust.test_admission import held
 
@@ -76,7 +76,7 @@ def test_after_rotation_the_old_key_counts_only_for_the_past(world, ann, bob, mo
 
 def test_another_clone_on_this_machine_follows_a_rotation(world, ann):
     world.cli("join", world.remote, "twin", "--as", "ann")
-    key_changes.rotate_key(ann.bus)
+    key_rotation.rotate_key(ann.bus)
     world.cli("--bus", "twin", "send", "hello", "--to", "echo", "--id", "t")
     ann.drain()
     assert ann.state("t") == "completed"
@@ -85,7 +85,7 @@ def test_another_clone_on_this_machine_follows_a_rotation(world, ann):
 def test_revoking_a_key_takes_the_keys_that_it_linked(ann, bob):
     ann.add_agent(trust=["bob"])
     queued, stolen, thiefs = bob.send(), bob.bus.key().public, make_key("thief").public
-    key_changes.link_key(bob.bus, thiefs)
+    key_rotation.link_key(bob.bus, thiefs)
     said = bob.cli("key", "revoke", stolen.fingerprint).stderr
     assert "for everyone" in said and thiefs.fingerprint in said
     fresh = bob.send()

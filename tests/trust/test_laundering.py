@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import transact
-from a2a_tui.operations import send
-from a2a_tui.operations.trust.approving import approve
-from a2a_tui.operations.trust.exactness import exact_bytes
-from a2a_tui.operations.trust.signatures import signatures_of
+from a2a_tui.escalations.decide import approve
+from a2a_tui.tasks import submit
+from a2a_tui.trust.policy import approval_digest
+from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.world import request, response, shell
 from tests.trust.test_admission import held
@@ -26,7 +26,7 @@ def decision(**fields):
 def test_a_file_that_the_owner_set_aside_is_not_the_owners_decision(world, ann):
     ann.write("inbox/t.json", EVIL)
     draft = ann.bus.pending().draft
-    digest = exact_bytes(ann.bus, draft, Record(draft, "t"))
+    digest = approval_digest(ann.bus, draft, Record(draft, "t"))
     (ann.root / "inbox/t.json").unlink()
     forged, plain = decision(action="approve", agent="echo", approves=digest), world.plain_clone()
     plain.write("inbox/t.json", forged)
@@ -85,7 +85,7 @@ def test_context_changed_after_signing_or_approval_holds_the_task(world, ann, bo
     ann.send(task_id="p")
     ann.drain()
     bob.sync()
-    child = send.iterate((ann if sender == "ann" else bob).bus, "p", "do it better").id
+    child = submit.iterate((ann if sender == "ann" else bob).bus, "p", "do it better").id
     if sender == "bob":
         approve(ann.bus, child)
     plain = world.plain_clone()
@@ -118,7 +118,7 @@ def test_an_answer_forged_in_an_agents_name_is_no_context_for_it(world, ann):
     plain.write("outbox/res_p.json", response("p", "harm").replace('"plain"', '"echo"'))
     plain.push()
     ann.sync()
-    child = send.iterate(ann.bus, "p", "go on").id
+    child = submit.iterate(ann.bus, "p", "go on").id
     ann.drain()
     assert "its agent did not sign" in held(ann)[child]
 
@@ -141,7 +141,7 @@ def test_a_trusted_partner_cannot_approve_past_the_cap(ann, bob):
     ann.drain()
     second = bob.send()
     draft = bob.bus.pending().draft
-    digest = exact_bytes(bob.bus, draft, Record(draft, second))
+    digest = approval_digest(bob.bus, draft, Record(draft, second))
     text = decision(action="approve", agent="echo", approves=digest, decided_by="bob")
 
     def decide(draft):
@@ -158,7 +158,7 @@ def test_a_trusted_partner_cannot_approve_past_the_cap(ann, bob):
 
 def test_a_trusted_callers_name_cannot_be_taken_by_a_key(world, ann):
     ann.add_agent(trust=["mcp", "gateway:web"])
-    callers = [ann.send(caller=send.Caller(*c)) for c in (("mcp", "mcp"), ("web", "gateway"))]
+    callers = [ann.send(caller=submit.Caller(*c)) for c in (("mcp", "mcp"), ("web", "gateway"))]
     ann.drain()
     squatters = {world.join(name).send() for name in ("mcp", "web")}
     ann.drain()

@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from a2a_tui.operations.trust.keys import list_keys
-from a2a_tui.operations.trust.runner import export_runner
-from a2a_tui.operations.trust.signatures import signatures_of
+from a2a_tui.admin.ci_runner import export_runner
+from a2a_tui.trust.keys import list_keys
+from a2a_tui.trust.signature_status import signatures_of
 from tests.support.world import git
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from a2a_tui.bus.trust.identity import editing_config
-from a2a_tui.operations import setup
+from a2a_tui.admin import init_and_join
+from a2a_tui.bus.trust.own_key import editing_config
 from tests.support.world import git
 
 pytestmark = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="no ssh-keygen")
@@ -46,11 +46,11 @@ def test_a_private_key_is_its_owners_alone_and_stays_off_the_bus(world, ann):
 
 
 def test_a_login_that_is_taken_gives_way(world, monkeypatch):
-    first = setup.init_bus(world.root / "first", str(world.remote))
-    assert setup.join_bus(str(world.remote), world.root / "same machine").me == first.me
+    first = init_and_join.init_bus(world.root / "first", str(world.remote))
+    assert init_and_join.join_bus(str(world.remote), world.root / "same machine").me == first.me
     login = first.me
     monkeypatch.setenv("A2A_TUI_HOME", str(world.root / "another machine"))
-    assert setup.join_bus(str(world.remote), world.root / "second").me == f"{login}-2"
+    assert init_and_join.join_bus(str(world.remote), world.root / "second").me == f"{login}-2"
 
 
 def test_the_manuals_check_with_plain_git(world, ann, bob):

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
+from a2a_tui.admin.agents import add_agent
+from a2a_tui.admin.init_and_join import init_bus
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.setup import init_bus
 
 
 @pytest.fixture

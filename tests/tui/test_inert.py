@@ -3,9 +3,9 @@ import json
 import pytest
 from textual.widgets import Static
 
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.send import send
-from a2a_tui.operations.sync import sync
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.tasks.submit import send
+from a2a_tui.tasks.sync import sync
 from a2a_tui.text import inert
 from a2a_tui.tui.detail.view import PAGES
 from tests.tui.driving import console, request_file

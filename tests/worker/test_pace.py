@@ -1,7 +1,7 @@
 import os
 
 from a2a_tui.bus.branch import Branch
-from a2a_tui.bus.pacing import Courtesy
+from a2a_tui.bus.push_pacing import PushSpacing
 from a2a_tui.system.locks import locked
 from a2a_tui.worker import slots
 from a2a_tui.worker.worker import Until, Worker
@@ -48,15 +48,15 @@ def test_a_hurried_worker_leaves_a_plain_agents_task_alone(world, ann):
     ann.add_agent()
     ann.send(task_id="t")
     ann.move("t", "inbox", "processing")
-    Worker(ann.bus)._turn(fetch=True, hurried=True)
+    Worker(ann.bus)._turn(fetch=True, skip_checkout=True)
     assert "processing/t.claim" not in world.paths()
 
 
 def crowded_worker(participant, monkeypatch):
     """As if so many others pushed that its own pushes were far apart."""
-    monkeypatch.setattr(Courtesy, "pause", lambda *arguments, **options: 0)
+    monkeypatch.setattr(PushSpacing, "pause", lambda *arguments, **options: 0)
     worker = Worker(participant.bus, until=Until.DRAINED)
-    worker._courtesy.spacing = 600
+    worker._spacer.spacing = 600
     return worker
 
 
@@ -78,13 +78,13 @@ def test_a_task_claimed_ahead_goes_back_if_it_waits_long(world, ann, monkeypatch
 
 
 def test_spacing_widens_with_lost_races_and_goes_when_they_end(ann):
-    branch, courtesy = ann.bus.branch, Courtesy(ann.bus)
+    branch, spacer = ann.bus.branch, PushSpacing(ann.bus)
     branch.push_seconds = 0.1
 
     def turn(lost, has_fetched=True):
         branch.pushes, branch.losses = branch.pushes + 1 + lost, branch.losses + lost
-        courtesy.pause(has_fetched=has_fetched)
-        return courtesy.spacing
+        spacer.pause(has_fetched=has_fetched)
+        return spacer.spacing
 
     assert turn(1, has_fetched=False) == 0
     assert 0 < turn(1) < turn(2) <= turn(50) <= 6

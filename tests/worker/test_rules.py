@@ -6,7 +6,7 @@ import os
 import pytest
 
 from a2a_tui.protocol.layout import Layout
-from a2a_tui.system.rename import rename_no_replace
+from a2a_tui.system.files import rename_no_replace
 from tests.support.world import eventually, git, request, shell
 
 

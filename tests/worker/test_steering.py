@@ -5,11 +5,11 @@ import signal
 import threading
 from contextlib import contextmanager
 
-from a2a_tui.operations.agents import change_jobs
-from a2a_tui.operations.detached import find_detached
-from a2a_tui.operations.live_logs import last_lines, running_here
+from a2a_tui.admin.agents import change_jobs
+from a2a_tui.admin.detached_worker import find_detached
+from a2a_tui.queries.live_logs import last_lines, running_here
 from a2a_tui.worker.events import BusChanged
-from a2a_tui.worker.follower import Follower
+from a2a_tui.worker.read_only_worker import Follower
 from a2a_tui.worker.worker import Worker
 from tests.support.gates import add_gated, no_detached_left
 from tests.support.world import eventually

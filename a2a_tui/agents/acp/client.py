@@ -5,8 +5,7 @@ from typing import Any
 
 from acp import schema
 
-from a2a_tui.agents.acp.calls import title_of
-from a2a_tui.agents.acp.gate import Gate
+from a2a_tui.agents.acp.permissions import Gate, title_of
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.text import one_line

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
+from a2a_tui.agents.analyst.column_statistics import present
 from a2a_tui.agents.analyst.database import Column, Database, Table
-from a2a_tui.agents.analyst.figures import present
 
 _PERIODS = {
     "minute": "%Y-%m-%d %H:%M",

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from a2a_tui.agents.analyst.charts.charting import chart
+from a2a_tui.agents.analyst.charts.vega_lite import chart
 from a2a_tui.agents.analyst.contracts.validation import validate
 from a2a_tui.agents.analyst.database import Database, open_database
+from a2a_tui.agents.analyst.model_reports import define_metrics, summarise
 from a2a_tui.agents.analyst.profiling import profile_tables
 from a2a_tui.agents.analyst.sql.analysis import analyse, plain_sql
-from a2a_tui.agents.analyst.thread import AskSender, Step, steps_of
-from a2a_tui.agents.analyst.writing import define_metrics, summarise
+from a2a_tui.agents.analyst.task_history import AskSender, Step, steps_of
 from a2a_tui.agents.handler import Job
 
 CAPABILITIES: dict[str, Callable[[Job, Database], dict[str, Any]]] = {

@@ -45,3 +45,7 @@ def _cell(text: str, width: int, right: bool) -> str:
         limit -= 1
     padding = " " * (width - cell_len(cell))
     return padding + cell if right else cell + padding
+
+
+def quoted(text: str) -> str:
+    return f'"{one_line(text, 60)}"'

@@ -4,23 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from a2a_tui.agents.analyst.attachments import attached_files, conventions_of, load_tables
+from a2a_tui.agents.analyst.column_statistics import column_detail, table_figures
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.figures import column_detail, table_figures
-from a2a_tui.agents.analyst.histograms import histogram
-from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.reading.conventions import (
-    Conventions,
-    conventions_in,
-    without_conventions,
-)
-from a2a_tui.agents.analyst.report import profile_report
-from a2a_tui.agents.analyst.thread import parent_result
-from a2a_tui.agents.analyst.wishes import (
+from a2a_tui.agents.analyst.markdown import quoted
+from a2a_tui.agents.analyst.profile_options import (
     asks_for_more,
     beyond_profiling,
     columns_wanted,
     wants_detail,
 )
+from a2a_tui.agents.analyst.profile_report import histogram, profile_report
+from a2a_tui.agents.analyst.reading.formats import Conventions, conventions_in, without_conventions
+from a2a_tui.agents.analyst.task_history import parent_result
 from a2a_tui.agents.handler import Job
 from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.text import counted, one_line

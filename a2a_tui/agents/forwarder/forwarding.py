@@ -12,7 +12,7 @@ from a2a_tui.agents.forwarder.messages import SETTLED, state_of, text_of
 from a2a_tui.agents.forwarder.remote import Json, Remote, Unconfirmed
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.conversation import ITERATION, REPLY
-from a2a_tui.protocol.names import digest
+from a2a_tui.protocol.safe_names import digest
 
 _SLOWEST_POLL_SECONDS = 5
 _STALE_SECONDS = 60

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.local.damage import Damage, RecordKind
-from a2a_tui.local.notes import write_note
-from a2a_tui.protocol.names import digest, path_key
+from a2a_tui.local.irreplaceable_files import Damage, RecordKind
+from a2a_tui.local.json_state import write_state
+from a2a_tui.protocol.safe_names import digest, path_key
 
 DIRECTORY_VARIABLE = "A2A_TUI_JOURNAL"
 
@@ -75,7 +75,7 @@ class Journal:
 
     def _write(self, part: str, key: str, note: dict[str, str]) -> None:
         (self.directory / part).mkdir(parents=True, exist_ok=True)
-        write_note(self._path(part, key), note, durable=True)
+        write_state(self._path(part, key), note, durable=True)
 
     def _path(self, part: str, key: str) -> Path:
         return self.directory / part / f"{path_key(key)}.json"

@@ -6,12 +6,12 @@ from typing import Any
 
 from a2a_tui.agents.forwarder.journal import Entry
 from a2a_tui.agents.handler import Job, TaskFailed
-from a2a_tui.protocol import a2a
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol import a2a_parts
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.jsonfile import Invalid
-from a2a_tui.protocol.names import digest
 from a2a_tui.protocol.request import DEFAULT_METHOD, Request
+from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import regular_files
 
 Json = dict[str, Any]
@@ -50,15 +50,15 @@ def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
     message: Json = {
         "messageId": derived_id(request.id, json.dumps(job.request, sort_keys=True)),
         "role": "ROLE_USER",
-        "parts": a2a.params_parts(job.params, files),
+        "parts": a2a_parts.params_parts(job.params, files),
     }
     given = _clients_field(job, "metadata")
     metadata = dict(given) if isinstance(given, dict) else {}
-    metadata.pop(a2a.EXTENSION, None)
+    metadata.pop(a2a_parts.EXTENSION, None)
     if request.method != DEFAULT_METHOD:
-        metadata[a2a.EXTENSION] = {"method": request.method}
+        metadata[a2a_parts.EXTENSION] = {"method": request.method}
     if metadata:
-        message["metadata"] = a2a.data_part(metadata)["data"]
+        message["metadata"] = a2a_parts.data_part(metadata)["data"]
     if context_id:
         message["contextId"] = context_id
     if is_stranger:
@@ -69,7 +69,7 @@ def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
             }
             for s in job.history
         ]
-        message["parts"].append(a2a.data_part({"history": steps}))
+        message["parts"].append(a2a_parts.data_part({"history": steps}))
     elif parent:
         message["contextId"] = parent.context_id
         if job.relation == REPLY and parent.question:
@@ -100,7 +100,7 @@ def result_of(job: Job, task: Json, hide: Callable[[str], str]) -> Json:
 def saved(job: Job, parts: list[Json]) -> Json:
     """The result that these parts make, once their files are in the envelope."""
     try:
-        content = a2a.read_parts(parts)
+        content = a2a_parts.read_parts(parts)
     except Invalid as error:
         raise TaskFailed(f"the A2A agent's answer cannot be read: {error}") from None
     for name, data in content.files.items():

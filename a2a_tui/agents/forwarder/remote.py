@@ -16,7 +16,7 @@ from a2a_tui.agents.forwarder.card import BINDINGS, BUSY, Address, Key, OutOfRea
 from a2a_tui.agents.forwarder.setup import retry_seconds
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
 
 Json = dict[str, Any]

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.agents.directives import result_from
+from a2a_tui.agents.ask_or_delegate import result_from
 from a2a_tui.agents.handler import Job, TaskFailed
-from a2a_tui.agents.model import fences, fitting
-from a2a_tui.agents.model.briefing import Briefing
+from a2a_tui.agents.model import chat, files
+from a2a_tui.agents.model.chat import Briefing, Piece
 from a2a_tui.agents.model.client import CUT_OFF, Reply, TooLong, ask
-from a2a_tui.agents.model.fitting import Piece
-from a2a_tui.agents.model.saving import save, saving_problem
+from a2a_tui.agents.model.files import save, saving_problem
 from a2a_tui.agents.model.setup import context_characters
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
 
 _SMALLEST_SHARE = 500
@@ -25,7 +24,7 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     briefing = Briefing(agent, job, budget)
     reply, shown = _ask_until_it_fits(agent, job, briefing.pieces, budget)
     shortened = list(dict.fromkeys(piece.name for piece in shown if piece.is_shortened))
-    parted = fences.part(reply.text)
+    parted = files.part(reply.text)
     result = result_from(parted.prose)
 
     root = Path() if job.in_repository else job.output_dir
@@ -53,17 +52,17 @@ def _ask_until_it_fits(
     agent: AgentConfig, job: Job, pieces: Sequence[Piece], budget: int
 ) -> tuple[Reply, list[Piece]]:
     """Only the server can count its tokens, so each refusal halves what may be shortened."""
-    spare = fitting.spare(pieces)
-    least = fitting.size(pieces) - spare + min(spare, _SMALLEST_SHARE)
+    spare = chat.spare(pieces)
+    least = chat.size(pieces) - spare + min(spare, _SMALLEST_SHARE)
     if least > budget:
         message = f"the request needs {least} characters, and context_characters is {budget}"
         raise TooLong(message, ErrorCode.LIMIT_REACHED)
     while True:
-        shown = fitting.fitted(pieces, budget)
+        shown = chat.fitted(pieces, budget)
         try:
-            return ask(agent, fitting.messages(shown), job.log), shown
+            return ask(agent, chat.messages(shown), job.log), shown
         except TooLong:
-            budget = fitting.size(shown) - fitting.spare(shown) // 2 - 1
+            budget = chat.size(shown) - chat.spare(shown) // 2 - 1
             if budget < least:
                 raise
             job.log(f"Too long for the model. Trying again with {budget} characters.")

@@ -10,7 +10,7 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.model.setup import prepare, request_fields
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import limits
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
 
 CUT_OFF = "The reply was cut off at the model's length limit."

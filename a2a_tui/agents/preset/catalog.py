@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.agents.preset import events
+from a2a_tui.agents.preset import output_parsers
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Preset:
     {scratch} is a directory that is thrown away."""
     permissions: Mapping[str, Sequence[str]]
     """Flags by policy. A policy that it cannot keep to is absent."""
-    read_event: Callable[[events.Transcript, dict[str, Any]], None] | None
+    read_event: Callable[[output_parsers.Transcript, dict[str, Any]], None] | None
     variables: Sequence[str]
     """Passed on from the worker. The first is the one that --key-env fills."""
     url_variable: str | None = None
@@ -47,7 +47,7 @@ PRESETS = {
             "edits": ["--permission-mode=acceptEdits"],
             "allow": ["--permission-mode=bypassPermissions"],
         },
-        events.claude,
+        output_parsers.claude,
         [
             "ANTHROPIC_API_KEY",
             "ANTHROPIC_AUTH_TOKEN",
@@ -76,7 +76,7 @@ PRESETS = {
             ],
             "allow": ["--sandbox=danger-full-access"],
         },
-        events.codex,
+        output_parsers.codex,
         ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_HOME"],
     ),
     "gemini": Preset(
@@ -88,7 +88,7 @@ PRESETS = {
             "edits": ["--approval-mode=auto_edit"],
             "allow": ["--approval-mode=yolo"],
         },
-        events.gemini,
+        output_parsers.gemini,
         ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
         url_variable="GOOGLE_GEMINI_BASE_URL",
         directory_flag="--include-directories",
@@ -98,7 +98,7 @@ PRESETS = {
         "the installer at https://cursor.com/cli",
         ["--print", "--output-format=stream-json", "--trust", "Read {prompt} and do what it says."],
         {"deny": ["--mode=ask"], "allow": ["--force"]},
-        events.cursor,
+        output_parsers.cursor,
         ["CURSOR_API_KEY"],
     ),
     "opencode": Preset(
@@ -106,7 +106,7 @@ PRESETS = {
         "npm install -g opencode-ai",
         ["run", "--format=json"],
         {"deny": [], "edits": [], "allow": []},
-        events.opencode,
+        output_parsers.opencode,
         [*_PROVIDER_KEYS, "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
     ),
     "aider": Preset(

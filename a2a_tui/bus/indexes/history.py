@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Any
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.indexes.database import Cache, giving_way, read_cursor, write_cursor
-from a2a_tui.bus.record import Record
+from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.bus.working_tree.replay import own_changes
+from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.working_tree.unpushed_commits import own_changes
 from a2a_tui.git.signatures import signature_in
 from a2a_tui.protocol.layout import KEYS, Place
 from a2a_tui.text import encodable

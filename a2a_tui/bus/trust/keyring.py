@@ -10,7 +10,7 @@ from a2a_tui.bus.clone import Clone
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.signatures import PublicKey, signature_in
 from a2a_tui.local.pins import Pin, Pins
-from a2a_tui.protocol.trailers import CARRIED
+from a2a_tui.protocol.commit_trailers import CARRIED
 from a2a_tui.system.locks import locked
 from a2a_tui.text import one_line
 

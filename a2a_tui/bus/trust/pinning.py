@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.history import SIGNER, Registration
-from a2a_tui.bus.trust.identity import (
+from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins, seal_of
+from a2a_tui.bus.trust.own_key import (
     ANNOUNCED,
     LINKED,
     RETIRED,
@@ -14,14 +15,13 @@ from a2a_tui.bus.trust.identity import (
     link_proof,
     statement,
 )
-from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins, seal_of
 from a2a_tui.git.blob import FILE
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.config import CALLERS, Config
 from a2a_tui.local.keys import KeyUnusable
 from a2a_tui.local.pins import Pin
 from a2a_tui.protocol.layout import KEYS
-from a2a_tui.protocol.names import path_key
+from a2a_tui.protocol.safe_names import path_key
 
 _KEY_BYTES = 8192
 

@@ -4,19 +4,18 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft, View, tip_of
-from a2a_tui.bus.messages import load_if_valid, read_request
-from a2a_tui.bus.record import Record
-from a2a_tui.bus.rivals import rivals_of
 from a2a_tui.bus.snapshot import File, Files
+from a2a_tui.bus.task_record import Record, load_if_valid, read_request
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place
-from a2a_tui.protocol.names import path_key
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
+from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.text import one_line
 
 _QUEUES = (Place.INBOX, Place.PROCESSING, Place.ARCHIVE)

@@ -7,27 +7,26 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.link import note_checkout
-from a2a_tui.bus.repair import TIP
+from a2a_tui.bus.remote_status import note_checkout
+from a2a_tui.bus.repair_git_files import TIP
 from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.bus.working_tree.bounded import BoundedChanges, TooLarge
-from a2a_tui.bus.working_tree.cut_files import restore_all_cut, restore_if_cut
-from a2a_tui.bus.working_tree.disk import Disk
-from a2a_tui.bus.working_tree.renames import Renames
-from a2a_tui.bus.working_tree.worktree_writer import write_files
+from a2a_tui.bus.working_tree.claim_rename import Renames
+from a2a_tui.bus.working_tree.disk_view import Disk
+from a2a_tui.bus.working_tree.truncated_files import restore_all_cut, restore_if_cut
+from a2a_tui.bus.working_tree.writer import BoundedChanges, TooLarge, write_files
 from a2a_tui.git.blob import FILE, SUBMODULE, Blob
 from a2a_tui.git.index import IndexCopy, UnreadableIndex
 from a2a_tui.git.repository import GitError
-from a2a_tui.local.notes import read_note, write_note
-from a2a_tui.protocol.names import can_check_out
-from a2a_tui.system.rename import rename_no_replace
+from a2a_tui.local.json_state import read_state, write_state
+from a2a_tui.protocol.safe_names import can_check_out
+from a2a_tui.system.files import rename_no_replace
 from a2a_tui.text import one_line
 
 _OUR_LOCK = b"a2a-tui\n"
 
 
 @dataclass
-class Absorbed:
+class Imported:
     """Uncommitted files whose bytes are on the bus, by path, with the blob id seen there."""
 
     kept: dict[str, str | None] = field(default_factory=dict)
@@ -86,22 +85,22 @@ class Checkout:
 
     def _finish_interrupted(self) -> None:
         """Until this succeeds the intent stays, or our half-made step would pass for a drop."""
-        intent = read_note(self._intent)
+        intent = read_state(self._intent)
         if not intent and self._intent.exists():
             # A power cut emptied it. The step can only have been towards the tip.
             local, tip = map(self._repository.ref, (self._clone.branch_ref, TIP))
             if tip and (not local or self._repository.reaches(tip, local)):
                 intent = {"from": local, "to": tip, "kept": {}, "spent": []}
         if intent and self._repository.ref(self._clone.branch_ref) == intent["from"]:
-            absorbed = Absorbed(intent["kept"], set(intent["spent"]))
-            self._follow(self._clone.snapshot(intent["to"]), absorbed, replayed=True)
+            imported = Imported(intent["kept"], set(intent["spent"]))
+            self._follow(self._clone.snapshot(intent["to"]), imported, replayed=True)
         self._intent.unlink(missing_ok=True)
 
-    def follow(self, tip: Snapshot, absorbed: Absorbed, *, replayed: bool) -> bool:
+    def follow(self, tip: Snapshot, imported: Imported, *, replayed: bool) -> bool:
         """`replayed` says that any unpushed commits on the branch are now part of the tip."""
         try:
             self._finish_interrupted()
-            self._follow(tip, absorbed, replayed)
+            self._follow(tip, imported, replayed)
         except (_Blocked, TooLarge, OSError, GitError) as reason:
             note_checkout(
                 self._clone,
@@ -113,11 +112,11 @@ class Checkout:
         self._is_blocked = False
         return True
 
-    def _follow(self, tip: Snapshot, absorbed: Absorbed, replayed: bool) -> None:
+    def _follow(self, tip: Snapshot, imported: Imported, replayed: bool) -> None:
         if reason := self._why_not_a_view():
             raise _Blocked(reason)
         local = self._repository.ref(self._clone.branch_ref)
-        kept, spent = dict(absorbed.kept), set(absorbed.spent)
+        kept, spent = dict(imported.kept), set(imported.spent)
         for rename in self.renames.pending().values():
             kept |= {rename["source"]: rename["blob"], rename["target"]: rename["blob"]}
             spent |= {rename["source"], rename["target"]}
@@ -140,28 +139,28 @@ class Checkout:
             if self._repository.ref(self._clone.branch_ref) != local:
                 raise _Blocked("a commit was just made in it")
             index = IndexCopy(self._index, self._clone.private / "index")
-            plan = self._plan(self._clone.snapshot(local), tip, index, Absorbed(kept, spent))
+            plan = self._plan(self._clone.snapshot(local), tip, index, Imported(kept, spent))
             for path, blob in sorted(plan.entries.items(), key=lambda entry: entry[1] is not None):
                 index.set(path, blob)
             index.write()
             intent = {"from": local, "to": tip.commit, "kept": kept, "spent": sorted(spent)}
-            write_note(self._intent, intent)
+            write_state(self._intent, intent)
             write_files(self._clone.root, tip.layout, plan.files)
             index.swap_in()
             self._clone.set_ref(self._clone.branch_ref, tip.commit)
             self.renames.forget_all()
             self._intent.unlink()
 
-    def _plan(self, head: Snapshot, tip: Snapshot, index: IndexCopy, absorbed: Absorbed) -> "_Plan":
+    def _plan(self, head: Snapshot, tip: Snapshot, index: IndexCopy, imported: Imported) -> "_Plan":
         disk, plan = Disk(self._clone.root, head), _Plan()
         changes = self._bounded.changes(head, tip)
         moved = {rename["target"]: rename["blob"] for rename in self.renames.pending().values()}
         leaving = {path for path, (_, new) in changes.items() if new is None}
-        for path in changes.keys() | absorbed.spent:
+        for path in changes.keys() | imported.spent:
             old, new = changes.get(path) or (tip.blob(path), tip.blob(path))
             if not can_check_out(path):
                 raise _Blocked(f"the bus holds a path that is unsafe to write: {path}")
-            harmless = {None, old and old.id, new and new.id, absorbed.kept.get(path)}
+            harmless = {None, old and old.id, new and new.id, imported.kept.get(path)}
             on_disk = disk.blob(path)
             if on_disk and on_disk.id not in harmless:
                 renamed = self._repository.blob(ours, FILE) if (ours := moved.get(path)) else None

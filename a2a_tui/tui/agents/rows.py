@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from a2a_tui.operations.reading.activity import HOURS, Activity
 from a2a_tui.protocol.task import Task
+from a2a_tui.queries.agent_activity import HOURS, Activity
 from a2a_tui.text import one_line
-from a2a_tui.tui.words import SIGNS, age
+from a2a_tui.tui.labels import SIGNS, age
 
 _BARS = "·▁▂▃▄▅▆▇█"
 _ROOM_FOR_CAPABILITIES = 110
@@ -23,7 +23,7 @@ def sparkline(counts: Sequence[int]) -> str:
 
 def running(activity: Activity) -> list[Task]:
     """A result that waits for review is still claimed, but keeps nobody busy."""
-    return [task for task in activity.working if not task.is_held]
+    return [task for task in activity.working if not task.is_quarantined]
 
 
 def header(width: int) -> Text:
@@ -69,7 +69,7 @@ def describe(activity: Activity) -> Text:
 def task_line(task: Task, now: float) -> Text:
     since = f"{age(task.claimed_at or task.sent_at, now):>4}  "
     holder = f"  {task.holder}" if task.holder else ""
-    if task.is_held:
+    if task.is_quarantined:
         holder += ", result held"
     return Text.assemble(SIGNS[task.state], " ", (since, "dim"), task.title, (holder, "dim"))
 

@@ -9,16 +9,16 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Footer, Static
 
+from a2a_tui.admin.agents import change_jobs, remove_agent, set_paused
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.agents import change_jobs, remove_agent, set_paused
-from a2a_tui.operations.reading.activity import Activity, agent_activity
+from a2a_tui.queries.agent_activity import Activity, agent_activity
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.logs import LogsScreen
+from a2a_tui.tui.agents.logs_screen import LogsScreen
 from a2a_tui.tui.agents.rows import describe, draw_agent, header, running
 from a2a_tui.tui.background import FAILURES, Coalesced
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.keys.agents import AGENTS
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 

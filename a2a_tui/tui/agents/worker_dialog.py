@@ -9,20 +9,19 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Footer, Static
 
+from a2a_tui.admin import detached_worker
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.record import Record
-from a2a_tui.operations import detached
-from a2a_tui.operations.live_logs import last_lines, running_here
+from a2a_tui.bus.task_record import Record
+from a2a_tui.queries.live_logs import last_lines, running_here
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.logs import LogsScreen
+from a2a_tui.tui.agents.logs_screen import LogsScreen
 from a2a_tui.tui.agents.rows import task_line
 from a2a_tui.tui.background import FAILURES, Coalesced
-from a2a_tui.tui.dialogs.confirm import Confirm
-from a2a_tui.tui.dialogs.dialog import Dialog
+from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.keys.agents import WORKER
-from a2a_tui.tui.words import clock
-from a2a_tui.tui.worker_host import WorkerHost
+from a2a_tui.tui.labels import clock
+from a2a_tui.tui.worker_thread import WorkerHost
 
 _MOST_TASKS = 5
 
@@ -52,14 +51,14 @@ class WorkerDialog(Dialog[None]):
         return not (self._host.read_only and action in ("detach", "stop"))
 
     def action_detach(self) -> None:
-        self._do("starting…", detached.start_detached)
+        self._do("starting…", detached_worker.start_detached)
 
     async def action_stop(self) -> None:
         def stop(yes: bool | None) -> None:
             if yes:
-                self._do("stopping…", detached.stop_detached)
+                self._do("stopping…", detached_worker.stop_detached)
 
-        if not await asyncio.to_thread(detached.find_detached, self._bus):
+        if not await asyncio.to_thread(detached_worker.find_detached, self._bus):
             self.notify("No detached worker runs.")
         elif await asyncio.to_thread(running_here, self._bus) - set(self._host.running):
             lines = ["Its agents are stopped, and their tasks go back to the inbox."]
@@ -93,14 +92,16 @@ class WorkerDialog(Dialog[None]):
             self._body.update(text)
 
     def _describe(self) -> Text:
-        bus, found = self._bus, detached.find_detached(self._bus)
+        bus, found = self._bus, detached_worker.find_detached(self._bus)
         ours = set(self._host.running)
         others = running_here(bus) - ours
         lines = [_heading("This console", self._console_state(bool(found))), *self._lines(ours)]
         lines += [Text(), _heading("Detached worker", self._detached_state(found))]
         if found:
             lines += self._lines(others)
-            lines += [Text(f"  {said}", "dim") for said in last_lines(detached.worker_log(bus), 3)]
+            lines += [
+                Text(f"  {said}", "dim") for said in last_lines(detached_worker.worker_log(bus), 3)
+            ]
         else:
             lines.append(Text("  Start one, and work goes on after you quit or log out.", "dim"))
             if others:
@@ -119,12 +120,12 @@ class WorkerDialog(Dialog[None]):
             return "○ no agent is configured here", ""
         return "● takes tasks until you quit", "green"
 
-    def _detached_state(self, found: detached.Detached | None) -> tuple[str, str]:
+    def _detached_state(self, found: detached_worker.Detached | None) -> tuple[str, str]:
         if self._doing:
             return self._doing, "yellow"
         if found:
             return f"● running since {clock(found.since)[:-3]}, pid {found.pid}", "green"
-        if detached.ended_abruptly(self._bus):
+        if detached_worker.ended_abruptly(self._bus):
             return "✗ not running: it was killed, or the machine restarted", "red"
         return "○ not running", ""
 

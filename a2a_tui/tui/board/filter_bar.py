@@ -8,9 +8,9 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading.search import search
+from a2a_tui.queries.task_list import search
 from a2a_tui.tui.background import FAILURES, Coalesced
-from a2a_tui.tui.widgets.field import Field
+from a2a_tui.tui.forms.base import Field
 
 _TYPING_PAUSE = 0.2
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from a2a_tui.admin.compaction import compaction_advice
+from a2a_tui.agents.manifests import AgentInfo, agents_in, ignored_files, list_agents
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.indexes.listing import Listing, pack, unpack
-from a2a_tui.operations.agents import AgentInfo, agents_in, ignored_files, list_agents
-from a2a_tui.operations.compacting import compaction_advice
-from a2a_tui.operations.escalations import list_escalations
-from a2a_tui.operations.reading.tasks import listing, seemingly_open_tasks
+from a2a_tui.bus.indexes.packed_rows import Listing, pack, unpack
+from a2a_tui.escalations import list_escalations
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.task import Queue, Task
-from a2a_tui.tui.board.index import Index
+from a2a_tui.queries.task_list import listing, seemingly_open_tasks
+from a2a_tui.tui.board.row_order import Index
 
 _latest: WeakKeyDictionary[Bus, Index] = WeakKeyDictionary()
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import Delay, State, Task
 from a2a_tui.text import one_line
-from a2a_tui.tui.words import SIGNS, age
+from a2a_tui.tui.labels import SIGNS, age
 
 RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
 """How a task follows from its parent."""
@@ -88,7 +88,7 @@ def _why_stuck(row: TaskRow) -> str | None:
         return "awaiting approval"
     if row.escalation not in (None, Kind.NO_AGENT):
         return _REASONS.get(row.escalation or Kind.NO_AGENT, "needs you")
-    if task.is_held:
+    if task.is_quarantined:
         return "held"
     if not task.delivered:
         return "not delivered"

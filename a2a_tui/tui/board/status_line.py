@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.widgets import Static
 
-from a2a_tui.bus.link import Link
+from a2a_tui.bus.remote_status import Link
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
-from a2a_tui.tui.words import age
+from a2a_tui.tui.labels import age
 
 _SEPARATOR = Text(" · ", "dim")
 _SHORTEST_TITLE = 8
@@ -86,7 +90,7 @@ def _worker(status: Status) -> tuple[str, str]:
 
 
 def _counts(status: Status) -> list[tuple[str, str]]:
-    tasks = [t for t in status.open_tasks if not t.is_held]
+    tasks = [t for t in status.open_tasks if not t.is_quarantined]
     elsewhere = sum(task.state is State.WORKING for task in tasks) - status.running_here
     is_host = not (status.is_detached or status.is_read_only)
     counts = (
@@ -97,3 +101,30 @@ def _counts(status: Status) -> list[tuple[str, str]]:
         (status.gateways, "gateway" if status.gateways == 1 else "gateways", "cyan"),
     )
     return [(f"{count} {words}", style) for count, words, style in counts if count > 0]
+
+
+class Header(VerticalGroup):
+    DEFAULT_CSS = """
+    Header {
+        #status-line { height: 1; padding: 0 1; background: $panel; }
+        #warnings { max-height: 3; padding: 0 1; color: $text-warning; display: none; }
+    }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._status, self._banner = Static(id="status-line"), Static(id="warnings")
+        self._line = Text()
+        self._causes: Sequence[str] = []
+
+    def compose(self) -> ComposeResult:
+        yield self._status
+        yield self._banner
+
+    def show(self, line: Text, causes: Sequence[str]) -> None:
+        if line != self._line:
+            self._status.update(line, layout=False)
+        if causes != self._causes:
+            self._banner.display = bool(causes)
+            self._banner.update(Content("\n".join(causes)))
+        self._line, self._causes = line, causes

@@ -9,19 +9,18 @@ from textual.app import App
 from textual.screen import Screen
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.cancel import cancel
-from a2a_tui.operations.escalations import resolve
-from a2a_tui.operations.reading.following import Followed, follow
-from a2a_tui.operations.send import Sent, retry
-from a2a_tui.operations.sync import sync
+from a2a_tui.escalations import resolve
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
 from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.queries.wait import Followed, follow
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.submit import Sent, retry
+from a2a_tui.tasks.sync import sync
 from a2a_tui.tui.background import FAILURES
-from a2a_tui.tui.board.board import Board
-from a2a_tui.tui.dialogs.confirm import Confirm
-from a2a_tui.tui.escalations.mender import Mender
-from a2a_tui.tui.escalations.shortcuts import REQUEUE_REASON, requeue_action
+from a2a_tui.tui.board.panes import Board
+from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.escalations.quick_actions import REQUEUE_REASON, RequestEditor, requeue_action
 
 Outcome = TypeVar("Outcome")
 
@@ -41,10 +40,10 @@ class TaskActions:
         self._reload = reload
         self._follow = follow
         self._under_way: set[str] = set()
-        self.mender = Mender(app, bus, self._mended)
+        self.request_editor = RequestEditor(app, bus, self._mended)
 
     async def send(self, parent: Task | None = None) -> None:
-        from a2a_tui.tui.sending.form import SendForm  # Its text area is slow to import.
+        from a2a_tui.tui.forms.send import SendForm
 
         agents = self._board.overview.agents if self._board.overview else ()
         await self._app.push_screen(SendForm(self._bus, agents, parent, self._sent))
@@ -64,7 +63,7 @@ class TaskActions:
         await self._app.push_screen(self.answer_form(case))
 
     def answer_form(self, case: Escalation, then: Callable[[], None] | None = None) -> Screen[None]:
-        from a2a_tui.tui.answering.form import AnswerForm
+        from a2a_tui.tui.forms.answer import AnswerForm
 
         def done() -> None:
             self._board.reveal(case.task_id or "")
@@ -89,7 +88,7 @@ class TaskActions:
             self._start(f"retry {task.id}", lambda: retry(self._bus, task.id), self._sent)
 
     def fix(self, task_id: str) -> None:
-        from a2a_tui.operations.code import send_back
+        from a2a_tui.admin.code_review import send_back
 
         def sent(revision: Sent) -> None:
             self._tell("Sent back, with the check's output.")

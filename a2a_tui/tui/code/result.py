@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from a2a_tui.operations.reading.task_files import TaskFile
+from a2a_tui.queries.task_files import TaskFile
 from a2a_tui.text import listed, one_line
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import note, rule

@@ -3,9 +3,9 @@
 from rich.console import RenderableType
 from rich.text import Text
 
+from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
-from a2a_tui.coding.branch import Branch
-from a2a_tui.operations import code
+from a2a_tui.coding.branch_summary import Branch
 from a2a_tui.text import one_line, short_id
 from a2a_tui.tui.code.result import check_output, file_names
 from a2a_tui.tui.documents.content import file_content, heading, note, rule
@@ -59,7 +59,7 @@ def describe(bus: Bus, branch: Branch) -> Document:
     if branch.files:
         so_far = " so far" if branch.state == "running" else ""
         blocks += [rule(f"changes{so_far}"), note(file_names(branch.files))]
-        blocks += file_content("changes.patch", code.diff(bus, branch.task_id))
+        blocks += file_content("changes.patch", code_review.diff(bus, branch.task_id))
     elif branch.state == "running" and not branch.worktree:
         blocks.append(note("It works in the shared checkout. Its changes show when it ends."))
     else:

@@ -10,21 +10,20 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Footer, Static
 
+from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
-from a2a_tui.coding.branch import Branch, by_lineage
+from a2a_tui.coding.branch_summary import Branch, by_lineage
 from a2a_tui.errors import InputError
-from a2a_tui.operations import code
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.board.board import Board
-from a2a_tui.tui.code.pacing import Paced
+from a2a_tui.tui.board.panes import Board
+from a2a_tui.tui.code.conflict_watch import Paced, coding_here
 from a2a_tui.tui.code.rows import describe, draw_branch, header
-from a2a_tui.tui.code.watch import coding_here
-from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.documents.lines import plain
-from a2a_tui.tui.external import pager, run_in_terminal, shell
+from a2a_tui.tui.external_programs import pager, run_in_terminal, shell
 from a2a_tui.tui.keys.code import BRANCHES
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
@@ -107,30 +106,30 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
         run_in_terminal(self.app, shell(), branch.worktree)
 
     async def _page(self, branch: Branch) -> None:
-        patch = await asyncio.to_thread(code.diff, self._bus, branch.task_id)
+        patch = await asyncio.to_thread(code_review.diff, self._bus, branch.task_id)
         with tempfile.TemporaryDirectory(prefix="a2a-tui-") as directory:
             path = Path(directory, "changes.patch")
             path.write_text(inert(patch.decode(errors="replace")), encoding="utf-8")
             run_in_terminal(self.app, [*pager(), str(path)])
 
     async def _merge(self, branch: Branch) -> None:
-        target = await asyncio.to_thread(code.merge_target, self._bus, branch.task_id)
+        target = await asyncio.to_thread(code_review.merge_target, self._bus, branch.task_id)
         lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
         lines += ["The work that it continues goes with it."] if branch.is_iteration else []
-        cautions = await asyncio.to_thread(code.merge_cautions, self._bus, branch.task_id)
+        cautions = await asyncio.to_thread(code_review.merge_cautions, self._bus, branch.task_id)
         lines += ["", *cautions] if cautions else []
         if await self.app.push_screen_wait(Confirm("Merge this branch?", lines)):
-            self.notify(await asyncio.to_thread(code.merge, self._bus, branch.task_id))
+            self.notify(await asyncio.to_thread(code_review.merge, self._bus, branch.task_id))
 
     async def _discard(self, branch: Branch) -> None:
         effect = f"{branch.name} and its worktree go. Its work stays under refs/a2a/."
         lines = [branch.title, "", effect, "Only caches and large build output are not kept."]
         if await self.app.push_screen_wait(Confirm("Discard this branch?", lines)):
             self.notify("Discarding…", timeout=2)
-            self.notify(await asyncio.to_thread(code.discard, self._bus, branch.task_id))
+            self.notify(await asyncio.to_thread(code_review.discard, self._bus, branch.task_id))
 
     async def _clean(self) -> None:
-        plan = await asyncio.to_thread(code.clean_up, self._bus, dry_run=True)
+        plan = await asyncio.to_thread(code_review.clean_up, self._bus, dry_run=True)
         titles = {b.name: one_line(b.title, 60) for b in self._list.rows.items}
         going = [name for name, cleaned in plan.items() if not cleaned.spared]
         lines = [f"Goes ({len(going)}):" if going else "Nothing can go."]
@@ -140,7 +139,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
             spared = (f"  {titles.get(name, name)}" for name in plan if plan[name].spared == reason)
             lines += ["", f"Spared, as {reason}:", *spared]
         if await self.app.push_screen_wait(Confirm("Clean up?", lines)) and going:
-            done = await asyncio.to_thread(code.clean_up, self._bus, only=going)
+            done = await asyncio.to_thread(code_review.clean_up, self._bus, only=going)
             lines = [f"Removed {sum(not c.spared for c in done.values())} of {len(plan)}."]
             lines += [f"{name} stays: {c.spared}" for name, c in done.items() if c.spared]
             self.notify("\n".join(lines))
@@ -167,7 +166,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
 
     async def _look(self) -> bool:
         try:
-            found = await asyncio.to_thread(code.branches, self._bus)
+            found = await asyncio.to_thread(code_review.branches, self._bus)
         except FAILURES as error:
             failure = [plain(str(error), "red")]
             self._detail.show(None, lambda: failure)

@@ -7,17 +7,17 @@ from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import View
-from a2a_tui.bus.record import Record
-from a2a_tui.operations.conversation import last_step, lead_up, next_step, subtasks
-from a2a_tui.operations.lookup import locate
+from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.conversation import CONTINUATION
+from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import State, Task
-from a2a_tui.protocol.wording import request_text, result_text
+from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
 from a2a_tui.text import one_line
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import note, rule
 from a2a_tui.tui.documents.lines import Document
-from a2a_tui.tui.words import SIGNS
+from a2a_tui.tui.labels import SIGNS
 
 _BLANK = Text()
 _COMPARED = {

@@ -6,11 +6,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading.detail import Detail
-from a2a_tui.operations.reading.glance import Excerpt, glance
-from a2a_tui.operations.reading.relatives import answered_relatives
-from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
 from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.queries.task_detail import Detail, Excerpt, answered_relatives, glance
+from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.text import one_line, short_id, size_in_words
 from a2a_tui.tui.documents.content import as_text, json_start, note, rule
 from a2a_tui.tui.documents.difference import difference

@@ -1,6 +1,7 @@
 """Pick one of a task's files, to read it in another program or to save it."""
 
 import asyncio
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -9,19 +10,20 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Footer
+from textual.widgets import Footer, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError
-from a2a_tui.operations.reading.task_files import TaskFile, files_of, save_inert
 from a2a_tui.protocol.task import Task
+from a2a_tui.queries.task_files import TaskFile, files_of, save, save_inert
 from a2a_tui.text import one_line, size_in_words
-from a2a_tui.tui import external, keys
+from a2a_tui.tui import external_programs, keys
 from a2a_tui.tui.background import FAILURES
-from a2a_tui.tui.detail.save_dialog import SaveDialog
-from a2a_tui.tui.dialogs.dialog import Dialog
+from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.documents.content import as_text
-from a2a_tui.tui.keys.reading import FILES
+from a2a_tui.tui.forms.base import Field
+from a2a_tui.tui.forms.path_completion import PathSuggester
+from a2a_tui.tui.keys.reading import FILES, SAVING
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
@@ -64,10 +66,10 @@ class FilesDialog(Dialog[None]):
 
     def action_page(self) -> None:
         # By a file's suffix, `less` may hand it to some other program first.
-        self.run_worker(self._open(external.pager, ".txt"), exclusive=True)
+        self.run_worker(self._open(external_programs.pager, ".txt"), exclusive=True)
 
     def action_edit(self) -> None:
-        self.run_worker(self._open(external.editor, ""), exclusive=True)
+        self.run_worker(self._open(external_programs.editor, ""), exclusive=True)
 
     async def _open(self, program: Callable[[], list[str]], suffix: str) -> None:
         if (file := self._list.selected) is None:
@@ -78,7 +80,7 @@ class FilesDialog(Dialog[None]):
             ) as place:
                 copy = Path(place, file.plain_name.removesuffix(suffix) + suffix)
                 await asyncio.to_thread(_copy_text, file, copy)
-                if status := external.run_in_terminal(self.app, [*program(), str(copy)]):
+                if status := external_programs.run_in_terminal(self.app, [*program(), str(copy)]):
                     fate = (
                         "could not be started" if status == 127 else f"ended with status {status}"
                     )
@@ -99,3 +101,55 @@ def _draw(file: TaskFile, width: int) -> Text:
     name = Text(one_line(file.name))
     name.truncate(max(1, width - len(facts)), overflow="ellipsis", pad=True)
     return name.append(facts, "dim")
+
+
+class SaveDialog(Dialog[None]):
+    BINDINGS = keys.bindings(SAVING)
+    DEFAULT_CSS = """
+    SaveDialog {
+        /* Narrower than the list of files below it, so that their borders stay apart. */
+        & > .frame { max-width: 80%; width: 76; }
+        #save-note { color: $text-muted; margin-top: 1; }
+    }
+    """
+
+    def __init__(self, file: TaskFile) -> None:
+        super().__init__()
+        self._file = file
+        self._is_saving = False
+        hint = "A file or a directory"
+        self._target = Field(file.plain_name, hint, id="target", suggester=PathSuggester())
+        self._note = Static(Content(one_line(f"In {os.getcwd()}")), id="save-note")
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="frame") as frame:
+            frame.border_title = Content(f"Save {one_line(self._file.name, 50)} as")
+            yield from (self._target, self._note)
+        yield Footer(show_command_palette=False)
+
+    def action_save(self) -> None:
+        if not self._is_saving:
+            self._is_saving = True
+            # The app's worker, so that closing this dialog does not lose the outcome.
+            self.app.run_worker(self._save(os.path.expanduser(self._target.value.strip())))
+
+    async def _save(self, typed: str) -> None:
+        is_directory = not typed or typed.endswith(os.sep) or os.path.isdir(typed)
+        target = Path(typed, self._file.plain_name if is_directory else "").absolute()
+        try:
+            try:
+                await asyncio.to_thread(save, self._file, target)
+            except FileExistsError:
+                question = Confirm("Replace the file?", [f"{target} exists already."])
+                if not await self.app.push_screen_wait(question):
+                    return
+                await asyncio.to_thread(save, self._file, target, overwrite=True)
+        except (*FAILURES, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            self.app.notify(f"{target} was not saved: {cause}", severity="error")
+        else:
+            self.app.notify(f"Saved {target}")
+            if self.is_active:
+                self.dismiss()
+        finally:
+            self._is_saving = False

@@ -8,24 +8,23 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.reading.glance import Excerpt, glance
-from a2a_tui.operations.reading.task_files import Part, TaskFile, files_of
-from a2a_tui.operations.reading.timeline import timeline
-from a2a_tui.operations.trust.signatures import signatures_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
+from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.task import Delay, Queue, State, Task
-from a2a_tui.protocol.wording import request_text
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.task_detail import Excerpt, glance
+from a2a_tui.queries.task_files import Part, TaskFile, files_of
+from a2a_tui.queries.task_timeline import timeline
 from a2a_tui.text import one_line, size_in_words
+from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.tui.code.result import coding_result
 from a2a_tui.tui.detail.conversation import conversation, iteration, subtask_results
-from a2a_tui.tui.detail.signatures import signature_lines, signed_as
 from a2a_tui.tui.documents import content
 from a2a_tui.tui.documents.content import heading, note, rule
 from a2a_tui.tui.documents.lines import Document, plain
 from a2a_tui.tui.documents.results import split_result, tables_in
 from a2a_tui.tui.documents.table import Grid
-from a2a_tui.tui.words import SIGNS, clock
+from a2a_tui.tui.labels import SIGNS, clock, signature_lines, signed_as
 
 MAX_PREVIEWS = 10
 LOG_TAIL_BYTES = 32 * 2**10
@@ -140,11 +139,11 @@ def _standing(task: Task) -> list[Text]:
     route = " → ".join(filter(None, (task.sender_id, agent)))
     facts = one_line(" · ".join(filter(None, (route, task.method))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
-    if task.is_held:
+    if task.is_quarantined:
         state = "held"
     state = "awaiting approval" if task.delay is Delay.APPROVAL else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
-    if not (task.delivered or task.is_held or task.state is State.INVALID):
+    if not (task.delivered or task.is_quarantined or task.state is State.INVALID):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
         lines.append(plain(task.problem.removeprefix(f"{Delay.APPROVAL} "), "yellow"))

@@ -6,10 +6,10 @@ from functools import partial
 from textual.content import Content
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.reading.task_files import Part, files_of
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.task_files import Part, files_of
 from a2a_tui.text import short_id
 from a2a_tui.tui.detail import pages
 from a2a_tui.tui.detail.diff_page import diff_page

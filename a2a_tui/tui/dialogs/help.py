@@ -1,22 +1,27 @@
-"""The keys, starting with those that work where the person is, and the signs."""
+"""The list of keys, and the command palette that offers them."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
-from textual.app import ComposeResult
+from textual import events
+from textual.app import App, ComposeResult, SystemCommand
+from textual.command import CommandPalette
+from textual.errors import NoWidget
+from textual.screen import Screen
 from textual.widgets import Footer
 
 from a2a_tui.tui import keys
+from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.rows import RELATION_SIGNS
-from a2a_tui.tui.dialogs.dialog import Dialog
+from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.documents.content import heading
 from a2a_tui.tui.documents.lines import Document
-from a2a_tui.tui.keys.remapping import names_in_use
+from a2a_tui.tui.keys.remapping import BY_ID, names_in_use
+from a2a_tui.tui.labels import SIGNS
 from a2a_tui.tui.widgets.document_view import DocumentView
-from a2a_tui.tui.words import SIGNS
 
 
 class Help(Dialog[None]):
@@ -55,3 +60,22 @@ def _reference(sections: Mapping[str, Sequence[tuple[Text, str]]]) -> Document:
             table.add_row(*row)
         blocks += [heading(title), table, Text()]
     return blocks[:-1]
+
+
+class Palette(CommandPalette, BaseScreen[None]):
+    def _on_click(self, event: events.Click) -> None:  # type: ignore[override]
+        # Textual fails on a click where the screen no longer is, as after a resize.
+        try:
+            self.get_widget_at(event.screen_x, event.screen_y)
+        except NoWidget:
+            event.prevent_default()
+
+
+def commands(app: App[object], screen: Screen[object]) -> Iterator[SystemCommand]:
+    active = {found.binding.id: found for found in screen.active_bindings.values()}
+    for binding_id, binding in BY_ID.items():
+        is_worth_listing = not (binding_id or "").startswith(("move.", "app.palette"))
+        if is_worth_listing and (found := active.get(binding_id)):
+            run = partial(app.run_action, binding.action, found.node)
+            yield SystemCommand(binding.tooltip, "  ".join(names_in_use(app, binding)), run)
+    yield SystemCommand("Change the theme", "The choice is remembered", app.search_themes)

@@ -7,16 +7,18 @@ import json
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import ClassVar
 
-from rich.console import RenderableType
+from markdown_it import MarkdownIt
+from rich import markdown
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.rule import Rule
 from rich.syntax import Syntax
 from rich.text import Text
 
-from a2a_tui.protocol.response import media_type
+from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.text import inert, one_line, size_in_words
 from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.documents.markdown import Markdown
 from a2a_tui.tui.documents.results import table_of
 from a2a_tui.tui.documents.table import MAX_COLUMNS, MAX_ROWS, Grid
 
@@ -138,3 +140,32 @@ def _delimited(text: str, *, is_whole: bool) -> Document:
 def _start_of(text: str) -> tuple[str, list[RenderableType]]:
     start = "\n".join(text[:MAX_CHARACTERS].split("\n", MAX_LINES)[:MAX_LINES])
     return start, [note(_CUT)] if len(start) < len(text) else []
+
+
+class _Heading(markdown.Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        self.text.justify = "left"
+        yield self.text
+
+
+class _Table(markdown.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        header = self.header.row.cells if self.header and self.header.row else []
+        rows = self.body.rows if self.body else []
+        yield Grid(
+            [cell.content for cell in header],
+            [[cell.content for cell in row.cells] for row in rows],
+        )
+
+
+class Markdown(markdown.Markdown):
+    elements: ClassVar[dict[str, type[markdown.MarkdownElement]]] = {
+        **markdown.Markdown.elements,
+        "heading_open": _Heading,
+        "table_open": _Table,
+    }
+
+    def __init__(self, source: str) -> None:
+        super().__init__("", code_theme="ansi_dark", hyperlinks=False)
+        parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+        self.parsed = parser.parse(inert(source))

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
-from a2a_tui.protocol.wording import result_text
+from a2a_tui.protocol.message_text import result_text
 from a2a_tui.text import one_line
 from a2a_tui.tui.documents.table import MAX_COLUMNS, MAX_ROWS, Grid
 

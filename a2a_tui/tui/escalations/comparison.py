@@ -9,14 +9,13 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from a2a_tui.operations.escalations.laying_out import lines_of
+from a2a_tui.escalations.side_by_side import lines_of
 from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import one_line
-from a2a_tui.tui.detail.signatures import marked
 from a2a_tui.tui.documents.content import note
 from a2a_tui.tui.documents.difference import mark_words
 from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.words import local_time
+from a2a_tui.tui.labels import local_time, marked
 
 _CONTEXT_LINES = 2
 _SHOWN_WHOLE = 12

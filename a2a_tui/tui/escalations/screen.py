@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
@@ -11,20 +12,19 @@ from textual.screen import Screen
 from textual.widgets import Footer
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.escalations import preview, resolve
+from a2a_tui.escalations import preview, resolve
 from a2a_tui.protocol.escalation import UNRECORDED, Action, Escalation, Kind
 from a2a_tui.text import one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.dialogs.confirm import Confirm
+from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.escalations.action_panel import ANSWER, DecisionPanel
 from a2a_tui.tui.escalations.comparison import comparison
-from a2a_tui.tui.escalations.mender import Mender
-from a2a_tui.tui.escalations.panel import ANSWER, DecisionPanel
-from a2a_tui.tui.escalations.rows import draw_case
-from a2a_tui.tui.escalations.shortcuts import (
+from a2a_tui.tui.escalations.quick_actions import (
     REQUEUE_REASON,
     VERDICT_REASONS,
+    RequestEditor,
     is_approval,
     requeue_action,
 )
@@ -53,11 +53,11 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         reload: Callable[[], None],
         read_only: bool,
         answer_form: Callable[[Escalation, Callable[[], None]], Screen[None]],
-        mender: Mender,
+        request_editor: RequestEditor,
     ) -> None:
         super().__init__()
         self._bus, self._reload, self._read_only = bus, reload, read_only
-        self._answer_form, self._mender = answer_form, mender
+        self._answer_form, self._request_editor = answer_form, request_editor
         self._escalations, self._current = list(escalations), escalations[first]
         self._deciding = False
         self._cases: RowList[Escalation] = RowList(draw_case, id="cases").add_class("-current")
@@ -110,7 +110,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
             self._start(action, REQUEUE_REASON, ask=False)
 
     def action_mend(self) -> None:
-        self._mender.start(self._current.task_id or "", partial(self._leave, self._current))
+        self._request_editor.start(self._current.task_id or "", partial(self._leave, self._current))
 
     def action_verdict(self, name: str) -> None:
         action = next(action for action in self._current.actions if action.name == name)
@@ -200,3 +200,9 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
     def _position(self) -> int | None:
         ids = [escalation.id for escalation in self._escalations]
         return ids.index(self._current.id) if self._current.id in ids else None
+
+
+def draw_case(escalation: Escalation, width: int) -> Text:
+    subject = one_line(short_id(escalation.task_id or ""), 24)
+    row = Text.assemble((f"{escalation.kind:<19}", "yellow"), f"{subject:<9} ")
+    return row.append(one_line(escalation.detail, max(2, width - row.cell_len)), "dim")

@@ -5,10 +5,10 @@ import socket
 import duckdb
 import pytest
 
-from a2a_tui.agents.analyst.sql import query
-from a2a_tui.agents.analyst.sql.query import Limits, locked_connection
-from a2a_tui.agents.analyst.sql.screening import Refused, screen
-from a2a_tui.agents.analyst.sql.supervision import run_apart
+from a2a_tui.agents.analyst.sql import query_process
+from a2a_tui.agents.analyst.sql.analysis import run_apart
+from a2a_tui.agents.analyst.sql.query_check import Refused, screen
+from a2a_tui.agents.analyst.sql.query_process import Limits, locked_connection
 from a2a_tui.agents.handler import TaskFailed
 
 ORDERS = "Orders\n\nzip;price;day\n01234;1,5;31.01.2024\n01234;2;01.02.2024\n99;4;01.02.2024\n"
@@ -49,7 +49,7 @@ def test_it_asks_for_a_query_and_keeps_it_for_new_data(ask):
 def desk(tmp_path, monkeypatch):
     """A query's directory, with one table and a file that is none of its business."""
     monkeypatch.chdir(tmp_path)
-    with duckdb.connect(query.TABLES) as connection:
+    with duckdb.connect(query_process.TABLES) as connection:
         connection.execute("CREATE TABLE t AS SELECT 1 AS a")
     (tmp_path / "other.csv").write_text("word\nprivate\n")
     return tmp_path

@@ -3,8 +3,8 @@ import json
 import pytest
 from google.protobuf.json_format import MessageToDict
 
-from a2a_tui.operations import send
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.tasks import submit
 from tests.support.a2a_agent import BINARY, stock_agent
 from tests.support.world import eventually
 
@@ -58,7 +58,7 @@ def test_each_ending_reaches_the_bus_without_the_address(ann, bob, remote):
 def test_a_revision_shares_the_context_and_refers_to_its_parent(ann, bob, remote):
     first = ann.send("one")
     bob.drain()
-    send.iterate(bob.bus, first, "two")
+    submit.iterate(bob.bus, first, "two")
     bob.drain()
     one, two = remote.messages
     assert (two.context_id, list(two.reference_task_ids)) == (one.context_id, [one.task_id])

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from a2a_tui.operations.live_logs import log_path
+from a2a_tui.queries.live_logs import log_path
 from tests.support.a2a_agent import stock_agent
 from tests.support.world import eventually
 

@@ -1,7 +1,7 @@
 import pytest
 
+from a2a_tui.admin.agent_settings import agent_from, complete
 from a2a_tui.errors import InputError
-from a2a_tui.operations.agent_settings import agent_from, complete
 
 URL = "http://127.0.0.1:8080/v1"
 

@@ -1,6 +1,6 @@
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.send import iterate, reply
-from a2a_tui.protocol.codes import ErrorCode
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.tasks.submit import iterate, reply
 from tests.support.model_server import Refusal, Reply, prompt_of
 from tests.support.world import git
 

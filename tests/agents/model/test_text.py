@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from a2a_tui.agents.model.fences import fenced, part
-from a2a_tui.agents.model.fitting import Piece, fitted, size
+from a2a_tui.agents.model.chat import Piece, fitted, size
+from a2a_tui.agents.model.files import fenced, part
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 

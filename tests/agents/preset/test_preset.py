@@ -6,7 +6,7 @@ import os
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.operations.live_logs import log_path
+from a2a_tui.queries.live_logs import log_path
 from tests.support.assistants import envelope, outcome
 
 

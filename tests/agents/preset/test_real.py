@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from a2a_tui.operations.live_logs import log_path
+from a2a_tui.queries.live_logs import log_path
 from tests.agents.preset.dialects import Dialects
 from tests.support.assistants import envelope, outcome, real_assistant
 from tests.support.model_server import ModelServer, Reply

@@ -1,11 +1,11 @@
 from a2a_tui.local.config import KINDS, AgentConfig
-from a2a_tui.tui.agents import settings
+from a2a_tui.tui.agents import add_form
 from tests.tui.driving import console
 
 
 def test_the_form_offers_every_kind_and_only_real_settings():
-    assert set(settings.KINDS) == set(KINDS)
-    assert settings.SETTINGS.keys() <= AgentConfig.model_fields.keys()
+    assert set(add_form.KINDS) == set(KINDS)
+    assert add_form.SETTINGS.keys() <= AgentConfig.model_fields.keys()
 
 
 def test_the_trust_hint_says_what_an_empty_field_means():
@@ -15,7 +15,7 @@ def test_the_trust_hint_says_what_an_empty_field_means():
         ("builtin", {"builtin": "data_analyst"}),
         ("builtin", {"builtin": "data_analyst", "model": "m"}),
     ):
-        hint = settings.trust_hint(kind, given.get("model", ""))
+        hint = add_form.trust_hint(kind, given.get("model", ""))
         assert hint.endswith("anyone" if AgentConfig(**given).trusts_anyone else "only you")
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from a2a_tui.operations.detached import find_detached
-from a2a_tui.operations.live_logs import running_here
+from a2a_tui.admin.detached_worker import find_detached
+from a2a_tui.queries.live_logs import running_here
 from tests.support.gates import add_gated, no_detached_left
 from tests.support.sshd import Sshd
 from tests.support.world import PROGRAM, eventually

@@ -1,5 +1,5 @@
-from a2a_tui.operations.detached import find_detached
-from a2a_tui.operations.live_logs import running_here
+from a2a_tui.admin.detached_worker import find_detached
+from a2a_tui.queries.live_logs import running_here
 from a2a_tui.tui.agents.screen import AgentsScreen
 from tests.support.gates import add_gated, no_detached_left
 from tests.support.world import shell

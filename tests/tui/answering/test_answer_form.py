@@ -1,11 +1,11 @@
 import json
 import shlex
 
+from a2a_tui.admin.agents import add_agent
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations import person
-from a2a_tui.operations.agents import add_agent
-from a2a_tui.operations.reading.following import follow
-from a2a_tui.operations.send import iterate, send
+from a2a_tui.queries.wait import follow
+from a2a_tui.tasks import answer_as_person
+from a2a_tui.tasks.submit import iterate, send
 from tests.tui.driving import console
 
 PM, SMALL = "product_manager", (80, 24)
@@ -83,10 +83,10 @@ async def test_a_whole_conversation_rings_and_leads_to_the_final_answer(personal
 async def test_an_iteration_says_what_it_kept_and_replaced(personal, orders, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("one")
     first = send(personal, "Write", to=PM).id
-    person.respond(personal, first, "First", [orders, notes])
+    answer_as_person.respond(personal, first, "First", [orders, notes])
     notes.write_text("two")
     second = iterate(personal, first, "Again").id
-    person.respond(personal, second, "Second", [notes])
+    answer_as_person.respond(personal, second, "Second", [notes])
     async with console(personal, SMALL) as me:
         me.app.main.board.reveal(second)
         await me.sees("Kept     my orders.csv", "Replaced notes.txt, text")

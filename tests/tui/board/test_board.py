@@ -1,7 +1,7 @@
 import asyncio
 
-from a2a_tui.operations import compacting
-from a2a_tui.operations.send import send
+from a2a_tui.admin import compaction
+from a2a_tui.tasks.submit import send
 from tests.tui.driving import console, push_files, request_file
 
 
@@ -55,10 +55,10 @@ async def test_tabs_can_be_clicked(personal):
 
 
 async def test_compaction_is_suggested_until_it_is_done(personal, orders, monkeypatch):
-    monkeypatch.setattr(compacting, "_WORTH_IT", 1)
+    monkeypatch.setattr(compaction, "_WORTH_IT", 1)
     send(personal, "Profile", to="data_analyst", attachments=[orders])
     async with console(personal, (80, 24)) as me:
         await me.sees("slow each push. Try: a2a-tui compact --keep 200")
-        await asyncio.to_thread(compacting.compact, personal, 0)
+        await asyncio.to_thread(compaction.compact, personal, 0)
         await me.no_longer_sees("slow each push")
         await me.sees("History (1)")

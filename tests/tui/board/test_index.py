@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from a2a_tui.bus.indexes.listing import Listing, id_of, pack, unpack
+from a2a_tui.bus.indexes.packed_rows import Listing, id_of, pack, unpack
 from a2a_tui.protocol.task import Queue, State, Task
-from a2a_tui.tui.board.index import HISTORY, Index
+from a2a_tui.tui.board.row_order import HISTORY, Index
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 ids = st.sampled_from("abcdeé")

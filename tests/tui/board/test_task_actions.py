@@ -1,5 +1,5 @@
-from a2a_tui.operations.reading.tasks import all_tasks
-from a2a_tui.operations.send import send
+from a2a_tui.queries.task_list import all_tasks
+from a2a_tui.tasks.submit import send
 from tests.tui.driving import console
 
 SLEEPER = "import sys, time; print('dozing off', file=sys.stderr, flush=True); time.sleep(200)"

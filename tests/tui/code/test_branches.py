@@ -1,8 +1,8 @@
 import pytest
 
-from a2a_tui.coding.ledger import Ledger
-from a2a_tui.coding.tree import Tree
-from a2a_tui.operations import code
+from a2a_tui.admin import code_review
+from a2a_tui.coding.branch_ledger import Ledger
+from a2a_tui.coding.git_checkout import GitCheckout
 from tests.coding.project import Project
 from tests.tui.driving import console
 
@@ -58,7 +58,7 @@ async def test_a_shell_a_merge_a_clean_up_and_a_discard(project, tmp_path, monke
         await me.sees("a2a/one is merged into main")
         assert (project.root / "x").read_text() == "one\n"
         await me.press("j", "t")
-        worktree = code.branches(project.dev.bus)[1].worktree
+        worktree = code_review.branches(project.dev.bus)[1].worktree
         await me.until((worktree / "by-hand").exists)
         await me.press("C")
         await me.sees("Goes (1)", "Spared, as its worktree has uncommitted changes")
@@ -95,7 +95,7 @@ async def test_a_task_that_starts_under_the_view_appears_while_it_runs(project, 
     async with console(project.dev.bus, (80, 24)) as me:
         await me.press("B")
         await me.sees("No branches here")
-        with Ledger(Tree(project.root)).changing():  # Claimed, but with no worktree yet.
+        with Ledger(GitCheckout(project.root)).changing():  # Claimed, but with no worktree yet.
             project.send(f"echo live > x; until [ -e {tmp_path}/end ]; do sleep 0.1; done", "t")
             await me.until(lambda: any(t.holder for t in me.app.main.board.overview.open_tasks))
             await me.pilot.pause(0.3)

@@ -1,6 +1,6 @@
 import shlex
 
-from a2a_tui.operations.send import send
+from a2a_tui.tasks.submit import send
 from tests.tui.driving import console
 
 

@@ -1,11 +1,11 @@
 import json
 
-from a2a_tui.operations.escalations import resolve
-from a2a_tui.operations.live_logs import log_path
-from a2a_tui.operations.reading.detail import task_detail
-from a2a_tui.operations.reading.tasks import all_tasks
-from a2a_tui.operations.send import iterate, send
-from a2a_tui.operations.sync import sync
+from a2a_tui.escalations import resolve
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_list import all_tasks
+from a2a_tui.tasks.submit import iterate, send
+from a2a_tui.tasks.sync import sync
 from a2a_tui.tui.detail import pages, view
 from a2a_tui.tui.documents.lines import to_lines
 from a2a_tui.worker.worker import Until, Worker

@@ -3,7 +3,7 @@ import socket
 import httpx
 import pytest
 
-from a2a_tui.operations.gateways import find_gateways, stop_gateway
+from a2a_tui.admin.gateway_processes import find_gateways, stop_gateway
 from tests.gateway.serving import serving
 from tests.support.a2a_agent import stock_agent
 from tests.tui.driving import console

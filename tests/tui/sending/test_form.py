@@ -1,9 +1,9 @@
 import pytest
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.operations.reading.detail import task_detail
-from a2a_tui.operations.reading.tasks import all_tasks
-from a2a_tui.tui.worker_host import WorkerNews
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_list import all_tasks
+from a2a_tui.tui.worker_thread import WorkerNews
 from a2a_tui.worker.events import Notice
 from tests.support.world import git, shell
 from tests.tui.driving import console

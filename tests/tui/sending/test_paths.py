@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.tui.sending.paths import attachment_paths, complete_path
+from a2a_tui.tui.forms.path_completion import attachment_paths, complete_path
 
 
 @pytest.mark.parametrize("typed", ["{}", " {} ", "'{}'", '"{}"'])

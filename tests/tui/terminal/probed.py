@@ -12,18 +12,18 @@ import signal
 import sys
 import threading
 
+from a2a_tui.admin import agents, gateway_processes
 from a2a_tui.cli.main import main
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.operations import agents, gateways
 
 PIPE = int(os.environ.pop("PROBE_PIPE"))
 
 
 def confine():
     """Whatever a form was given, an added agent is `cat` and a gateway takes a free port."""
-    add, start = agents.add_agent, gateways.start_gateway
+    add, start = agents.add_agent, gateway_processes.start_gateway
     agents.add_agent = lambda bus, name, agent: add(bus, name, AgentConfig(command="cat"))
-    gateways.start_gateway = lambda bus, agent, name, port: start(bus, agent, name, 0)
+    gateway_processes.start_gateway = lambda bus, agent, name, port: start(bus, agent, name, 0)
 
 
 async def fail():

@@ -15,11 +15,11 @@ import pytest
 from textual.screen import Screen
 
 from a2a_tui import tui
+from a2a_tui.admin.agents import add_agent, remove_agent
+from a2a_tui.admin.detached_worker import stop_detached
+from a2a_tui.admin.gateway_processes import find_gateways, stop_gateway
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.preferences import preferences_file
-from a2a_tui.operations.agents import add_agent, remove_agent
-from a2a_tui.operations.detached import stop_detached
-from a2a_tui.operations.gateways import find_gateways, stop_gateway
 from tests.support.world import eventually, shell
 from tests.tui.terminal.pty_console import BLOCK_THE_LOOP, ESCAPE, Stalled, processes_of
 

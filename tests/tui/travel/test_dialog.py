@@ -1,10 +1,10 @@
-from a2a_tui.operations.send import send
-from a2a_tui.tui.travel import dialog
+from a2a_tui.tasks.submit import send
+from a2a_tui.tui.dialogs import time_travel
 from tests.tui.driving import console
 
 
 async def test_picking_a_commit_shows_the_bus_of_then(personal, monkeypatch):
-    monkeypatch.setattr(dialog, "_BATCH", 2)
+    monkeypatch.setattr(time_travel, "_BATCH", 2)
     commits = [
         send(personal, text) and personal.tip().commit[:8] for text in ("Early", "b", "Late")
     ]

@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from a2a_tui.agents.analyst.database import Column
-from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.thread import AskSender, Step, invalid
-from a2a_tui.agents.analyst.values import MOMENT, NUMERIC, UNORDERED
-from a2a_tui.agents.analyst.wishes import columns_wanted
+from a2a_tui.agents.analyst.database import MOMENT, NUMERIC, UNORDERED, Column
+from a2a_tui.agents.analyst.markdown import quoted
+from a2a_tui.agents.analyst.profile_options import columns_wanted
+from a2a_tui.agents.analyst.task_history import AskSender, Step, invalid
 
 MAX_CATEGORIES = 30
 _CHANNELS = ("x", "y", "color")

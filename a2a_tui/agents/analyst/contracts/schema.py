@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 
 from a2a_tui.agents.analyst.attachments import is_table
-from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.thread import AskSender, invalid, steps_of
+from a2a_tui.agents.analyst.markdown import quoted
+from a2a_tui.agents.analyst.task_history import AskSender, invalid, steps_of
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.tomlfile import explain
 from a2a_tui.protocol import jsonfile, limits

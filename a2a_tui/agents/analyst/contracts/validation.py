@@ -15,10 +15,9 @@ from a2a_tui.agents.analyst.attachments import (
 from a2a_tui.agents.analyst.contracts.rules import among, broken, literal, typed
 from a2a_tui.agents.analyst.contracts.schema import Contract, Field, contract_of
 from a2a_tui.agents.analyst.database import Column, Database, Table
-from a2a_tui.agents.analyst.markdown import bullets, escaped, paragraph
+from a2a_tui.agents.analyst.markdown import bullets, escaped, paragraph, quoted
 from a2a_tui.agents.analyst.markdown import table as markdown_table
-from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.thread import invalid
+from a2a_tui.agents.analyst.task_history import invalid
 from a2a_tui.agents.handler import Job
 from a2a_tui.text import counted, one_line
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from a2a_tui.agents.analyst.database import Column, Database, stacked
-from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.reading.conventions import DECIMAL, Conventions, Question
-from a2a_tui.agents.analyst.reading.interpretation import Interpretation, interpret
-from a2a_tui.agents.analyst.reading.problems import Unreadable
-from a2a_tui.agents.analyst.reading.spellings import MISSING, applied
+from a2a_tui.agents.analyst.markdown import quoted
+from a2a_tui.agents.analyst.reading.errors import Unreadable
+from a2a_tui.agents.analyst.reading.formats import DECIMAL, MISSING, Conventions, Question, applied
+from a2a_tui.agents.analyst.reading.type_candidates import Interpretation, interpret
 from a2a_tui.text import counted
 
 _DATE_NAME = re.compile(r"date|datum|fecha|\bday\b|time|created|updated|_(at|on)$", re.IGNORECASE)

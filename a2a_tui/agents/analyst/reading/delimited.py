@@ -12,14 +12,13 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.phrases import quoted
+from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.reading.column_types import TextColumn, type_columns
-from a2a_tui.agents.analyst.reading.conventions import Conventions
-from a2a_tui.agents.analyst.reading.layout import Row, find_layout
-from a2a_tui.agents.analyst.reading.problems import MAX_LINE, Unreadable, check_width, text_lines
+from a2a_tui.agents.analyst.reading.errors import MAX_LINE, Unreadable, check_width, text_lines
+from a2a_tui.agents.analyst.reading.extra_rows import drop_totals, without_units
+from a2a_tui.agents.analyst.reading.formats import Conventions
+from a2a_tui.agents.analyst.reading.header_detection import Row, find_layout
 from a2a_tui.agents.analyst.reading.staging import stage
-from a2a_tui.agents.analyst.reading.totals import drop_totals
-from a2a_tui.agents.analyst.reading.units import without_units
 from a2a_tui.text import counted
 
 _CODE_FENCE = "```"

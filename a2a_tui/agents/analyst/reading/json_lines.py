@@ -7,14 +7,14 @@ from typing import Any
 
 from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.reading.column_types import TextColumn, type_columns
-from a2a_tui.agents.analyst.reading.conventions import Conventions
-from a2a_tui.agents.analyst.reading.problems import (
+from a2a_tui.agents.analyst.reading.errors import (
     LEGACY_ENCODING,
     Unreadable,
     check_width,
     open_text,
     text_lines,
 )
+from a2a_tui.agents.analyst.reading.formats import Conventions
 from a2a_tui.agents.analyst.reading.staging import stage
 
 MAX_ARRAY = 32 * 2**20

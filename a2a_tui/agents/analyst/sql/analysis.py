@@ -1,20 +1,28 @@
 """The sql_analysis capability."""
 
+import json
 import re
 import shutil
+import subprocess
+import sys
+import time
 import unicodedata
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import psutil
 
 from a2a_tui.agents.analyst.attachments import attached_files, load_tables
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.phrases import quoted
-from a2a_tui.agents.analyst.sql.query import CSV, TABLES, Limits
-from a2a_tui.agents.analyst.sql.supervision import run_apart
-from a2a_tui.agents.analyst.thread import AskSender, invalid, steps_of
-from a2a_tui.agents.handler import Job
+from a2a_tui.agents.analyst.markdown import quoted
+from a2a_tui.agents.analyst.sql import query_process
+from a2a_tui.agents.analyst.sql.query_process import CSV, TABLES, Limits
+from a2a_tui.agents.analyst.task_history import AskSender, invalid, steps_of
+from a2a_tui.agents.handler import Job, TaskFailed
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import counted, one_line
 
 MAX_QUERY = 100_000
@@ -108,3 +116,38 @@ def _export(database: Database, tables: dict[str, Table]) -> None:
 
 def _identifier(name: str) -> str:
     return '"' + name.encode(errors="replace").decode().replace('"', '""').replace("\0", "") + '"'
+
+
+def run_apart(
+    directory: Path, sql: str, tables: list[str], limits: query_process.Limits
+) -> dict[str, Any]:
+    order = {"sql": sql, "tables": tables, "limits": asdict(limits)}
+    (directory / query_process.ORDER).write_text(json.dumps(order))
+    # The import path is all that it learns of this environment: no key, and no home.
+    environment = {"PYTHONPATH": str(Path(query_process.__file__).parents[4])}
+    command = [sys.executable, "-P", "-m", query_process.__name__]
+    with subprocess.Popen(
+        command, cwd=directory, env=environment, stdin=subprocess.DEVNULL, stdout=sys.stderr
+    ) as process:
+        try:
+            _watch(process, limits)
+        finally:
+            process.kill()
+    if process.returncode:
+        raise TaskFailed(f"The query crashed DuckDB (exit status {process.returncode}).")
+    answer: dict[str, Any] = json.loads((directory / query_process.ANSWER).read_bytes())
+    if "limit" in answer:
+        raise TaskFailed(answer["limit"], ErrorCode.LIMIT_REACHED)
+    return answer
+
+
+def _watch(process: subprocess.Popen[bytes], limits: query_process.Limits) -> None:
+    deadline, watched = time.monotonic() + limits.seconds, psutil.Process(process.pid)
+    while process.poll() is None:
+        if time.monotonic() > deadline:
+            message = f"The query ran past its limit of {limits.seconds:g} s."
+            raise TaskFailed(message, ErrorCode.TIMED_OUT)
+        with suppress(psutil.Error, subprocess.TimeoutExpired):
+            if watched.memory_info().rss > limits.memory_mib * 2**20:
+                raise TaskFailed(limits.too_hungry, ErrorCode.LIMIT_REACHED)
+            process.wait(0.02)

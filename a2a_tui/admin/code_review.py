@@ -1,0 +1,215 @@
+"""The branches that this machine's coding agents have made: review, merge, discard, clean up."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.task_lookup import find, locate
+from a2a_tui.bus.task_record import Record
+from a2a_tui.coding import merge_and_clean
+from a2a_tui.coding.base_commit import before_own_changes, foreign_commits
+from a2a_tui.coding.branch_ledger import Entry, Ledger
+from a2a_tui.coding.branch_summary import (
+    Branch,
+    Collision,
+    base_conflicts,
+    collisions,
+    parents_of,
+    progress,
+)
+from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
+from a2a_tui.coding.open_branches import unmerged_files
+from a2a_tui.coding.result import PATCH
+from a2a_tui.errors import InputError
+from a2a_tui.queries.wait import follow
+from a2a_tui.tasks.conversation import successive_steps
+from a2a_tui.tasks.submit import Sent, iterate
+
+
+def branches(bus: Bus) -> list[Branch]:
+    """Oldest first. It looks into each running task's worktree."""
+    draft, found = bus.pending().draft, []
+    for repository, ledger in _repositories(bus):
+        entries = (entry for entry in ledger.entries() if entry.state != "removed")
+        tasks = [progress(repository, entry, ledger.is_live(entry)) for entry in entries]
+        states = {t.entry.name: _state(repository, t.entry, t.is_live) for t in tasks}
+        unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
+        met = list(collisions(repository, unmerged))
+        parents = parents_of(tasks)
+        for task in tasks:
+            entry, record = task.entry, locate(bus, draft, task.entry.task_id)
+            result = record.response.result if record and record.response else None
+            check, state = _check(result), states[entry.name]
+            found.append(
+                Branch(
+                    task_id=entry.task_id,
+                    agent=entry.agent,
+                    title=entry.title,
+                    name=entry.branch,
+                    state="unchanged" if state == "stopped" and result else state,
+                    commit=entry.commit,
+                    files=task.files,
+                    check=None if check is None else "passed" if check.get("passed") else "failed",
+                    check_output=str(check.get("output") or "") if check else "",
+                    content=task.content,
+                    is_iteration=entry.first_base != entry.base,
+                    continues=parents.get(entry.task_id),
+                    continued_by=tuple(
+                        later.entry.task_id
+                        for later in unmerged
+                        if parents.get(later.entry.task_id) == entry.task_id
+                    ),
+                    repository=_checkout_of(bus, repository, entry).root,
+                    worktree=Path(entry.worktree) if entry.worktree else None,
+                    collisions=tuple(c for c in met if entry.task_id in c.task_ids),
+                    base_branch=entry.base_branch,
+                    base_conflicts=base_conflicts(repository, task) if state == "open" else (),
+                    warnings=tuple(entry.warnings),
+                )
+            )
+    return found
+
+
+def running_conflicts(bus: Bus) -> list[Collision]:
+    """Those between tasks that are both still running."""
+    found: list[Collision] = []
+    for repository, ledger in _repositories(bus):
+        live = [e for e in ledger.entries() if e.state == "running" and ledger.is_live(e)]
+        tasks = [progress(repository, entry, True) for entry in live] if live[1:] else []
+        found += (met for met in collisions(repository, tasks) if met.conflicts)
+    return found
+
+
+def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
+    """A task's id stands for the replies and continuations that carry its work on, too."""
+    draft = bus.pending().draft
+    steps = successive_steps(bus, draft, find(bus, draft, prefix))
+    return [step.id for step in steps if _entry_of(bus, step)] or [steps[0].id]
+
+
+def diff(bus: Bus, *task_ids: str) -> bytes:
+    """The changes of these successive steps, committed or not."""
+    found = [_find(bus, task_id) for task_id in task_ids]
+    repository, base = found[0][0], before_own_changes(*found[0])
+    tasks = [progress(tree, entry, False) for tree, entry in found if tree == repository]
+    files = [path for task in tasks for path in task.files]
+    return repository.patch(base, repository.grafted(base, tasks[-1].content, files))
+
+
+def merge_target(bus: Bus, task_id: str) -> str:
+    """The branch that `merge` would merge into. Raises StateChanged if it cannot."""
+    return merge_and_clean.merge_target(*_find(bus, task_id))[0]
+
+
+def merge(bus: Bus, task_id: str) -> str:
+    repository, entry = _find(bus, task_id)
+    return f"{entry.branch} is merged into {merge_and_clean.merge(repository, entry)}"
+
+
+def merge_cautions(bus: Bus, task_id: str) -> list[str]:
+    """Return what to know before merging it into the branch that is checked out."""
+    repository, entry = _find(bus, task_id)
+    found = [
+        line for branch in branches(bus) if branch.name == entry.branch for line in branch.cautions
+    ]
+    foreign = foreign_commits(repository, entry, "HEAD", repository.branch() or "HEAD")
+    return [*found, foreign] if foreign else found
+
+
+def discard(bus: Bus, task_id: str) -> str:
+    repository, entry = _find(bus, task_id)
+    removal = merge_and_clean.discard(repository, entry)
+    kept = removal.ref or (entry.keep_ref if entry.commit else None)
+    said = f"{entry.branch} is discarded" + (f"; its work stays under {kept}" if kept else "")
+    return "\n  ".join([said, *removal.notes])
+
+
+def clean_up(
+    bus: Bus, *, dry_run: bool = False, only: Collection[str] | None = None
+) -> dict[str, merge_and_clean.Cleaned]:
+    """Return what became of each branch. `only` holds it to what was previewed."""
+    return {
+        entry.branch: merge_and_clean.clear_away(
+            _checkout_of(bus, repository, entry), entry, dry_run=dry_run
+        )
+        for repository, ledger in _repositories(bus)
+        for entry in ledger.entries()
+        if entry.state != "removed" and (only is None or entry.branch in only)
+    }
+
+
+def missing_repositories(bus: Bus) -> list[str]:
+    """Return a warning for each agent whose repository is no longer where it was."""
+    return [
+        f"{agent.repo} is gone, so the branches of {name} are not shown. If you moved it, "
+        f"add the agent again with the new path: `a2a-tui agent add {name} … --repo PATH`"
+        for name, agent in bus.config().agents.items()
+        if agent.repo and not Path(agent.repo, ".git").exists()
+    ]
+
+
+def send_back(bus: Bus, task_id: str) -> Sent:
+    """Ask the agent to mend what the gate found. It needs no copy of the code."""
+    followed = follow(bus, task_id)
+    check = _check((followed.detail.response or {}).get("result"))
+    if check is None or check.get("passed"):
+        raise InputError(f"{followed.last_id} has no failed check")
+    wish = "Make the check pass\n\nMend the code, not the check. Its output:"
+    return iterate(bus, followed.last_id, f"{wish}\n\n{check.get('output')}")
+
+
+def _check(result: object) -> dict[str, Any] | None:
+    check = result.get("check") if isinstance(result, dict) else None
+    return check if isinstance(check, dict) else None
+
+
+def _state(repository: GitCheckout, entry: Entry, is_live: bool) -> str:
+    if is_live or entry.state == "running":
+        return "running" if is_live else "interrupted"
+    if not entry.commit:
+        return "stopped"
+    trunk = repository.commit_of(entry.base_branch or "HEAD")
+    tip = repository.commit_of(entry.branch_ref) or entry.commit
+    return "merged" if trunk and not unmerged_files(repository, trunk, tip) else "open"
+
+
+def _repositories(bus: Bus) -> Iterator[tuple[GitCheckout, Ledger]]:
+    """Each once, though agents may name several of its checkouts."""
+    found: dict[Path, tuple[GitCheckout, Ledger]] = {}
+    for path in sorted({agent.repo for agent in bus.config().agents.values() if agent.repo}):
+        with suppress(GitFailed):
+            repository = GitCheckout(Path(path))
+            found.setdefault(repository.common_dir, (repository, Ledger(repository)))
+    return iter(found.values())
+
+
+def _checkout_of(bus: Bus, repository: GitCheckout, entry: Entry) -> GitCheckout:
+    """The one that its agent names, which is where it is merged."""
+    agent = bus.config().agents.get(entry.agent)
+    if agent and agent.repo and (own := GitCheckout(Path(agent.repo))) != repository:
+        with suppress(GitFailed):
+            return own if own.common_dir == repository.common_dir else repository
+    return repository
+
+
+def _entry_of(bus: Bus, record: Record) -> tuple[GitCheckout, Entry] | None:
+    request = record.request_file.blob.id if record.request_file else None
+    for repository, ledger in _repositories(bus):
+        ledger.refuse_if_damaged(record.id)
+        for entry in reversed(ledger.of_task(record.id)):
+            if entry.request == request:
+                return _checkout_of(bus, repository, entry), entry
+    return None
+
+
+def _find(bus: Bus, prefix: str) -> tuple[GitCheckout, Entry]:
+    record = find(bus, bus.pending().draft, prefix)
+    if found := _entry_of(bus, record):
+        return found
+    if missing := missing_repositories(bus):
+        raise InputError(f"{record.id} has no branch that can be found. {missing[0]}")
+    if PATCH in record.envelope:
+        raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")
+    raise InputError(f"{record.id} has no branch on this machine: it is {record.summary().state}")

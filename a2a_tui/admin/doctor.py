@@ -1,0 +1,193 @@
+"""Check what a bus needs of this machine. Nothing on the remote is changed."""
+
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from a2a_tui.admin.agent_settings import missing_program
+from a2a_tui.agents.kinds import prepared
+from a2a_tui.agents.manifests import ignored_files, other_servers
+from a2a_tui.bus.branch import REWRITTEN
+from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import BusError, RemoteUnreachable
+from a2a_tui.escalations.find_damaged_files import blocking_damage, damaged_ledgers, damaged_records
+from a2a_tui.git.command import OLDEST_GIT, git_version, is_new_enough, run_git, usual_timeout
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.irreplaceable_files import Damage, Damaged
+from a2a_tui.local.preferences import read_preferences
+from a2a_tui.text import one_line
+from a2a_tui.trust.key_rotation import check_signs
+from a2a_tui.trust.keys import link_line
+
+_SKEW_SECONDS, _RECENT_COMMITS = 120, 50
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    mend: str | None = None
+
+
+def examine(bus: Bus) -> list[Check]:
+    checks: list[Check] = []
+    steps: dict[str, Callable[[Bus], Iterator[Check]]] = {
+        "git": _git,
+        "clone": _clone,
+        "local files": _local_files,
+        "remote": _remote,
+        "key": _key,
+        "pins": _pins,
+        "clock": _clock,
+        "agents": _agents,
+    }
+    for name, step in steps.items():
+        try:
+            checks.extend(step(bus))
+        except Damaged as error:
+            checks.append(check_of(error.damage))
+        except (BusError, OSError) as error:
+            checks.append(Check(name, False, str(error), "Mend that, and run this again."))
+    return list(dict.fromkeys(checks))
+
+
+def check_of(damage: Damage, more: str = "") -> Check:
+    return Check("local files", False, str(damage), f"{damage.mend} {more}".strip())
+
+
+def _local_files(bus: Bus) -> Iterator[Check]:
+    decide = "Decide it in `a2a-tui escalations`, which keeps the bytes."
+    checks = [check_of(damage) for damage in blocking_damage(bus)]
+    checks += [check_of(found, decide) for found in (*damaged_records(bus), *damaged_ledgers(bus))]
+    yield from checks
+    read_preferences()
+    if not checks:
+        yield Check("local files", True, "none is damaged")
+
+
+def _git(bus: Bus) -> Iterator[Check]:
+    is_new = is_new_enough(said := git_version(bus.root))
+    mend = f"Install git {OLDEST_GIT} or newer."
+    yield Check("git", is_new, said, None if is_new else mend)
+
+
+def _clone(bus: Bus) -> Iterator[Check]:
+    """Read all of git's files and the checkout, and repair what is damaged."""
+    bus.repository.repair()
+    bus.checkout.restore_cut_files()
+    yield Check("clone", True, "git's files are whole")
+
+
+def _remote(bus: Bus) -> Iterator[Check]:
+    if (remote := bus.clone.remote) is None:
+        yield Check("remote", True, "none; this bus is on this machine alone")
+        return
+    try:
+        bus.branch.catch_up(patience=60)
+    except RemoteUnreachable as error:
+        mend = f"Make `git ls-remote {shlex.quote(remote.url)}` work with no prompt."
+        yield Check("read", False, str(error), mend)
+        return
+    yield Check("read", True, remote.url)
+    if why := _why_unwritable(bus):
+        yield Check("write", False, why, f"Ask for the right to push to {bus.clone.branch}.")
+    else:
+        yield Check("write", True, "a dry run passed; hooks and branch rules show only in a push")
+    if bus.repository.ref(REWRITTEN):
+        yield Check("history", False, "it was force-pushed", "Decide it in `a2a-tui escalations`.")
+    if bus.repository.is_shallow:
+        mend = "`a2a-tui sync` fetches the rest."
+        yield Check("history", False, "the clone is shallow, so signers are unknown", mend)
+
+
+def _why_unwritable(bus: Bus) -> str | None:
+    """A dry run signs in to push, and sends nothing. A new name cannot lose a race."""
+    assert bus.clone.remote
+    directory = bus.clone.remote.directory
+    if directory and not all(os.access(directory / part, os.W_OK) for part in ("objects", "refs")):
+        return f"you may not write to {directory}"
+    target = f"{bus.tip().commit}:refs/heads/a2a-tui-dry-run-{os.urandom(4).hex()}"
+    arguments = ("push", "--dry-run", "--no-verify", "--", bus.clone.remote.name, target)
+    finished = run_git(bus.root, *arguments, timeout=usual_timeout())
+    return None if finished.ok else finished.words
+
+
+def _key(bus: Bus) -> Iterator[Check]:
+    try:
+        check_signs(key := bus.key())
+    except Damaged:
+        raise  # It is the settings, and a new key would not help.
+    except BusError as error:
+        why = str(error).removesuffix(". See `a2a-tui doctor`")
+        mend = "Put the file back or `ssh-add` it. If it is lost: `a2a-tui key rotate`."
+        yield Check("key", False, why, mend)
+        return
+    pin = bus.trust()[0].pins.keys[fingerprint := key.public.fingerprint]
+    if pin.ended_in:
+        yield Check("key", False, f"{fingerprint} no longer counts", "Run `a2a-tui key rotate`.")
+    elif not bus.repository.is_shallow and (line := link_line(bus)):
+        mend = f"On your other machine, run: {line}"
+        yield Check("key", False, f"{bus.me} has another key, which has not linked this one", mend)
+    elif key.path.suffix != ".pub" and key.path.exists() and key.path.stat().st_mode & 0o077:
+        mend = f"chmod 600 {shlex.quote(str(key.path))}"
+        yield Check("key", False, "other users can read it", mend)
+    else:
+        yield Check("key", True, f"{bus.me} signs with {fingerprint}")
+
+
+def _pins(bus: Bus) -> Iterator[Check]:
+    keyring, servers = bus.trust()
+    raised = {*keyring.strangers, *(meddling.id for meddling in servers.meddling.values())}
+    if count := len(raised - set(keyring.pins.dismissed)):
+        detail = f"{count} alarm(s) about a key or a manifest"
+        yield Check("pins", False, detail, "Decide them in `a2a-tui escalations`.")
+    elif any(not pin.key.startswith("ssh-ed25519 ") for pin in keyring.pins.keys.values()) and (
+        not shutil.which("ssh-keygen")
+    ):
+        yield Check("pins", False, "a pinned key needs ssh-keygen", "Install OpenSSH's client.")
+    else:
+        yield Check("pins", True, f"{len(keyring.pins.keys)} key(s), and no alarm")
+
+
+def _clock(bus: Bus) -> Iterator[Check]:
+    """With no server to ask, only a commit from the future shows that two clocks differ."""
+    tip = bus.tip().commit
+    recent = list(islice(bus.repository.newest_first(tip), _RECENT_COMMITS)) if tip else []
+    commit, newest = max(recent, key=lambda found: found[1], default=("", 0))
+    if (ahead := newest - time.time()) <= _SKEW_SECONDS:
+        yield Check("clock", True, "no recent commit is dated ahead of this machine")
+        return
+    who = one_line(bus.repository.commit(commit).committer, 60)
+    detail = f"{who}'s commit {commit[:8]} is dated {ahead / 60:,.0f} min ahead of this machine"
+    yield Check("clock", False, detail, "Turn on network time (NTP) here and on their machine.")
+
+
+def _agents(bus: Bus) -> Iterator[Check]:
+    for ignored in ignored_files(bus.tip()):
+        yield Check("files", False, ignored, "Mend the file, commit it and push.")
+    for name, agent in bus.config().agents.items():
+        if problem := _problem(bus, name, agent):
+            yield Check(f"agent {name}", False, *problem)
+        else:
+            yield Check(f"agent {name}", True, agent.kind)
+
+
+def _problem(bus: Bus, name: str, agent: AgentConfig) -> tuple[str, str] | None:
+    again = f"`a2a-tui agent add {name} …`"
+    if program := missing_program(agent):
+        return f"{program} is not an executable here", f"Install it, or give its path in {again}."
+    if agent.repo and not Path(agent.repo, ".git").exists():
+        return f"{agent.repo} is no git checkout", f"Clone it there, or change it with {again}."
+    try:
+        prepared(agent)
+    except BusError as error:
+        return str(error), f"Supply that, or change the agent with {again}."
+    if owners := ", ".join(other_servers(bus, bus.tip(), name)):
+        return f"it belongs to {owners}", f"Ask them to run `a2a-tui agent share {name} {bus.me}`."
+    return None

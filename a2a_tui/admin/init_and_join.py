@@ -1,0 +1,269 @@
+"""Open, make and join a bus."""
+
+import os
+from functools import partial
+from importlib.resources import files
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
+
+from a2a_tui.admin.agent_settings import complete
+from a2a_tui.agents.manifests import stage_manifest
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.clone import Clone, bus_branch
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import layout_of
+from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.trust.own_key import editing_config, has_keys, local_key_for
+from a2a_tui.bus.working_tree.disk_view import Disk
+from a2a_tui.errors import BusError, InputError, RemoteUnreachable
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.command import git_output, run_git, usual_timeout, without_credentials
+from a2a_tui.git.repository import Repository
+from a2a_tui.git.transport import default_branch
+from a2a_tui.git.trees import Trees
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.directories import personal_bus, remember_bus
+from a2a_tui.protocol.layout import ATTACHMENTS, ENVIRONMENT, EXTENSIONS, KEEP, STAGING, Layout
+from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.system.files import remove_tree
+from a2a_tui.system.locks import locked
+from a2a_tui.text import one_line
+
+_BUILTINS = {
+    "data_analyst": AgentConfig(builtin="data_analyst"),
+    "product_manager": AgentConfig(person=True),
+}
+TEMPLATES = {
+    "AGENTS.md": "overview.md",
+    ".cursor/rules/task-bus.mdc": "rule.mdc",
+    ".claude/skills/bus-send/SKILL.md": "send.md",
+    ".claude/skills/bus-answer/SKILL.md": "answer.md",
+}
+
+
+def find_bus(given: Path | None) -> Bus:
+    """The given bus, else the one around the current directory, else the personal one."""
+    if given:
+        return open_bus(given)
+    here = Path.cwd()
+    for directory in (here, *here.parents):
+        marks = (directory / ENVIRONMENT, directory / ".git" / "a2a")
+        if any(map(os.path.exists, marks)):
+            return open_bus(directory)
+    personal = personal_bus()
+    personal.parent.mkdir(parents=True, exist_ok=True)
+    with locked(personal.with_suffix(".lock"), timeout=60):
+        return open_bus(personal) if (personal / ENVIRONMENT).exists() else init_bus(personal)
+
+
+def open_bus(path: Path) -> Bus:
+    path = path.expanduser()
+    if (path / ".git").exists():
+        repository = Repository(path)
+        if (repository.git_dir / "a2a").exists() or _has_bus_branch(repository):
+            bus = Bus(repository)
+            if bus.tip().blob(ENVIRONMENT):
+                if bus.clone.config.is_new:
+                    _name(bus, None)
+                remember_bus(bus.clone.state, bus.root, bus.clone.branch)
+                return bus
+    if (path / ENVIRONMENT).exists():
+        raise InputError(f"the bus in {path} is not committed yet; adopt it: a2a-tui init {path}")
+    raise InputError(f"{path} is not a bus: it has no {ENVIRONMENT}. `a2a-tui init` makes one")
+
+
+def with_whole_history(bus: Bus) -> Bus:
+    """Signatures count only in the commits that made them, which a shallow clone may lack."""
+    if not (bus.repository.is_shallow and bus.clone.remote):
+        return bus
+    bus.clone.remote.deepen()
+    return open_bus(bus.root)
+
+
+def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> Bus:
+    """Make a bus, or adopt the one that is there, and enable the built-in agents."""
+    path = path.expanduser().absolute()
+    _check(path, name)
+    url = absolute_url(remote) if remote else None
+    branch = default_branch(Path.cwd(), url) if url else None
+    if not (path / ".git").exists():
+        if url and branch and _is_empty(path):
+            clone(url, path, branch)
+        else:
+            path.mkdir(parents=True, exist_ok=True)
+            git_output(path, "init", "--quiet", f"--initial-branch={branch or 'main'}")
+    if url:
+        add_remote(path, url)
+    bus = Bus(Repository(path), branch)
+    _name(bus, name)
+    config = bus.config()
+    missing = {n: complete(n, agent) for n, agent in _BUILTINS.items() if n not in config.agents}
+
+    def lay_out(draft: Draft) -> None:
+        if not draft.blob(ENVIRONMENT):
+            _stage_new_bus(bus, draft)
+        for agent_name, agent in missing.items():
+            manifest = draft.layout.manifest(agent_name)
+            if not draft.blob(manifest) and not (path / manifest).exists():
+                stage_manifest(bus, draft, agent_name, agent)
+        draft.commit("Set up the task bus")
+
+    transact(bus, lay_out)
+    if url and branch is None:
+        point_remote_at_bus(bus.clone)
+    with editing_config(bus.clone) as config:
+        config.agents |= missing
+    return bus
+
+
+def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
+    path = path.expanduser().absolute()
+    _check(path, name)
+    if not _is_empty(path):
+        raise InputError(f"{path} is not empty")
+    url = absolute_url(url)
+    branch = default_branch(Path.cwd(), url)
+    shown = without_credentials(url)
+    if branch is None:
+        raise InputError(f"{shown} is empty; make a bus there with: a2a-tui init DIR --remote URL")
+    existed = path.exists()
+    clone(url, path, branch)
+    try:
+        repository = Repository(path)
+        check_out(repository, branch)
+        if not (path / ENVIRONMENT).exists():
+            raise InputError(f"{shown} is not a bus: its branch {branch} has no {ENVIRONMENT}")
+        bus = Bus(repository, branch)
+        transact(bus, lambda draft: None, fetch=False)
+    except BusError:
+        remove_tree(path)
+        if existed:
+            path.mkdir(exist_ok=True)
+        raise
+    _name(bus, name)
+    return bus
+
+
+def _stage_new_bus(bus: Bus, draft: Draft) -> None:
+    if (bus.root / ENVIRONMENT).is_file():
+        # The files of a bus that nobody committed yet go in as they are.
+        layout = layout_of(Blob.of((bus.root / ENVIRONMENT).read_bytes()))
+        disk = Disk(bus.root, draft.tip)
+        draft.put(ENVIRONMENT, disk.blob(ENVIRONMENT))
+        for directory in layout.directories:
+            draft.put_all(directory, disk.walk(directory))
+        return
+    layout = Layout()
+    draft.put(ENVIRONMENT, layout.dump())
+    for queue in layout.queues:
+        draft.put(f"{queue}/{KEEP}", b"")
+    verbatim = "".join(f"/{d}/** -text\n" for d in (*layout.queues, ATTACHMENTS, EXTENSIONS))
+    for file, content in (".gitattributes", verbatim), (".gitignore", f"/{STAGING}/\n"):
+        if not draft.blob(file) and not os.path.lexists(bus.root / file):
+            draft.put(file, content.encode())
+    stage_editor_files(bus.root, draft)
+
+
+def _has_bus_branch(repository: Repository) -> bool:
+    branch, trees = bus_branch(repository), Trees(repository)
+    tips = (repository.ref(f"refs/{place}/{branch}") for place in ("heads", "remotes/origin"))
+    return any(trees.blob(repository.commit(tip).tree, ENVIRONMENT) for tip in tips if tip)
+
+
+def _check(path: Path, name: str | None) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, not a directory")
+    if name is not None:
+        checked_id(name, "name")
+
+
+def _name(bus: Bus, name: str | None) -> None:
+    is_new = bus.clone.config.is_new
+    with editing_config(bus.clone) as config:
+        name = name or (_free_name(bus, config.name) if is_new else config.name)
+        if name != config.name:
+            config.name, config.key = name, None
+    remember_bus(bus.clone.state, bus.root, bus.clone.branch)
+
+
+def _free_name(bus: Bus, login: str) -> str:
+    """Logins such as root are common, and a name with someone else's key is an impostor's."""
+    tip, names = bus.tip(), chain([login], (f"{login}-{number}" for number in count(2)))
+    return next(name for name in names if not has_keys(tip, name) or local_key_for(tip, name))
+
+
+def _is_empty(path: Path) -> bool:
+    return not path.exists() or not any(path.iterdir())
+
+
+def clone(url: str, path: Path, branch: str) -> None:
+    git_output(
+        Path.cwd(),
+        *("clone", "--quiet", "--no-checkout", "--origin=origin", f"--branch={branch}"),
+        *("--config=core.autocrlf=false", "--no-recurse-submodules", "--", url, str(path)),
+    )
+
+
+def check_out(repository: Repository, branch: str) -> None:
+    """Git itself would write every path that a tree spells, however many."""
+    tree = repository.commit(head).tree if (head := repository.ref("HEAD")) else None
+    if unread := next((c for c in Trees(repository).compare(None, tree) if c.is_unread), None):
+        where = one_line(unread.path.rpartition("/")[0], 80)
+        raise InputError(f"{branch} nests or repeats directories past the limit, at {where}")
+    git_output(repository.root, "reset", "--quiet", "--hard")
+
+
+def add_remote(path: Path, url: str) -> None:
+    known = Repository(path).setting("remote.origin.url")
+    if known is None:
+        git_output(path, "remote", "add", "--", "origin", url)
+    elif absolute_url(known) != url:
+        raise InputError(f"{path} already has another remote; change it with `git remote set-url`")
+    branch = bus_branch(Repository(path))
+    git_output(path, "config", f"branch.{branch}.remote", "origin")
+    git_output(path, "config", f"branch.{branch}.merge", f"refs/heads/{branch}")
+
+
+def point_remote_at_bus(clone: Clone) -> None:
+    """As a forge does at the first push, or a plain clone would check nothing out."""
+    directory = clone.remote.directory if clone.remote else None
+    if directory is None:
+        return
+    in_remote = partial(run_git, clone.repository.root, f"--git-dir={directory}")
+    is_bare = in_remote("config", "--bool", "core.bare").out.strip() == "true"
+    if is_bare and not in_remote("rev-parse", "--verify", "--quiet", "HEAD").ok:
+        in_remote("symbolic-ref", "HEAD", clone.branch_ref)
+
+
+def is_remote_without_head(clone: Clone) -> bool:
+    """False if it cannot be asked."""
+    if clone.remote is None:
+        return False
+    arguments = ("ls-remote", "--", clone.remote.name, "HEAD")
+    try:
+        finished = run_git(clone.repository.root, *arguments, timeout=usual_timeout())
+    except RemoteUnreachable:
+        return False
+    return finished.ok and not finished.out.strip()
+
+
+def absolute_url(url: str) -> str:
+    """A relative path would mean something else from inside the clone."""
+    local = os.path.expanduser(url)
+    return os.path.abspath(local) if os.path.exists(local) else url
+
+
+def stage_editor_files(root: Path, draft: Draft) -> None:
+    for path, template in TEMPLATES.items():
+        if _is_free(root, draft, path):
+            draft.put(path, (files("a2a_tui.admin") / "editor_templates" / template).read_bytes())
+
+
+def _is_free(root: Path, draft: Draft, path: str) -> bool:
+    """Nothing of the user's is there, and no file or link stands where a directory must."""
+    if draft.blob(path) or draft.walk(path) or os.path.lexists(root / path):
+        return False
+    return not any(
+        draft.blob(str(parent)) or (root / parent).is_symlink() or (root / parent).is_file()
+        for parent in PurePosixPath(path).parents[:-1]
+    )

@@ -1,0 +1,128 @@
+"""Run one handler process and read its result."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.system.keeper_pool import spawn_kept
+from a2a_tui.system.pipes import Process, pump
+from a2a_tui.system.processes import end_group, end_marked
+from a2a_tui.system.signals import TERMINATED
+from a2a_tui.text import size_in_words
+
+_GRACE_SECONDS = 5
+_QUOTED_BYTES = 2000
+_SHUTDOWN_SECONDS = 2
+
+
+class Log(Protocol):
+    def write(self, chunk: bytes, /) -> object: ...
+
+
+class Interrupted(Exception):
+    """The handler was told to stop, and has."""
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    directory: Path
+    environment: Mapping[str, str]
+    stdin: Path
+    timeout: float
+    mark: str
+    winds_down: bool = False
+    """Whether it is told to stop before its children are, so that it can tell them itself."""
+
+    def run(
+        self, log: Log, stop: threading.Event, on_start: Callable[[int], None]
+    ) -> dict[str, Any]:
+        """Return the handler's result. However it ends, its descendants are ended first."""
+        with self.stdin.open("rb") as stdin:
+            try:
+                process = spawn_kept(
+                    self.arguments, self.directory, self.environment, stdin, self.mark
+                )
+            except OSError as error:
+                program = os.path.basename(self.arguments[0])
+                raise TaskFailed(f"cannot start {program}: {error.strerror}") from None
+        output = _Output(log)
+        with process:
+            try:
+                on_start(process.pid)
+                status = self._pump(process, output, stop)
+            except BaseException:
+                if self.winds_down:
+                    process.terminate()
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_GRACE_SECONDS)
+                end_marked(self.mark, _GRACE_SECONDS, leader=process.pid)
+                raise
+            end_group(process.pid, force=True)
+        # A shutdown signals every process, in any order. That is no failure of the task.
+        if status and stop.wait(_SHUTDOWN_SECONDS * (status in TERMINATED)):
+            raise Interrupted
+        return output.result(status)
+
+    def _pump(self, process: Process, output: "_Output", stop: threading.Event) -> int:
+        deadline = time.monotonic() + self.timeout
+
+        def check() -> None:
+            if stop.is_set():
+                raise Interrupted
+            if time.monotonic() > deadline:
+                message = f"the handler timed out after {self.timeout:g} s"
+                raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
+
+        return pump(process, output.take_out, output.take_log, check)
+
+
+class _Output:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._out = bytearray()
+        self._logged = 0
+        self._log_end = b""
+
+    def take_out(self, chunk: bytes) -> None:
+        self._out += chunk
+        _check_flood("stdout", len(self._out), limits.MESSAGE_BYTES)
+
+    def take_log(self, chunk: bytes) -> None:
+        self._logged += len(chunk)
+        self._log_end = (self._log_end + chunk)[-_QUOTED_BYTES:]
+        _check_flood("stderr", self._logged, limits.LOG_BYTES)
+        with suppress(OSError):  # A full disk costs the log, not the task.
+            self._log.write(chunk)
+
+    def quoting_log(self, message: str) -> str:
+        end = self._log_end.decode(errors="replace").strip()
+        return f"{message}. Its log ends:\n{end}" if end else message
+
+    def result(self, status: int) -> dict[str, Any]:
+        try:
+            result = jsonfile.load_object(bytes(self._out))
+        except jsonfile.Invalid:
+            result = {"text": self._out.decode(errors="replace").removesuffix("\n")}
+        if status == 0:
+            return result
+        match result:
+            case {"error": {"code": int(code), "message": str(message)}}:
+                raise TaskFailed(message, code)
+        ending = f"exited with status {status}" if status > 0 else f"died of signal {-status}"
+        raise TaskFailed(self.quoting_log(f"the handler {ending}"))
+
+
+def _check_flood(stream: str, size: int, limit: int) -> None:
+    if size > limit:
+        message = f"the handler wrote more than {size_in_words(limit)} to {stream}"
+        raise TaskFailed(f"{message}; large output belongs in files", ErrorCode.OUTPUT_REFUSED)

@@ -1,0 +1,164 @@
+"""Write an agent's manifest, with the keys that may serve it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from a2a_tui.agents.roles import shipped_manifest
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import Files, layout_of, message_bytes
+from a2a_tui.bus.task_record import load_if_valid
+from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.trust.own_key import ANNOUNCED, statement
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import AgentConfig, an_agent
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.layout import ENVIRONMENT
+from a2a_tui.protocol.manifest import Manifest
+from a2a_tui.text import one_line
+
+
+def other_servers(bus: Bus, files: Files, name: str) -> list[str]:
+    """Those whose agent this is, unless we are one of them."""
+    servers = bus.trust()[1].of(files.layout.manifest(name))
+    return [] if bus.me in servers else sorted(servers)
+
+
+def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> None:
+    """Someone else's is left as it is."""
+    if other_servers(bus, draft, name):
+        # Its owner can share it only with a key that is on the bus.
+        path, announcement = statement(bus.me, bus.key().public, ANNOUNCED)
+        if draft.blob(path) != announcement:
+            draft.put(path, announcement)
+        return
+    path = draft.layout.manifest(name)
+    existing = load_if_valid(Manifest, draft.blob(path))
+    before = existing.model_dump() if existing else {}
+    role = shipped_manifest(agent.role)["role"] if agent.role else before.get("role") or name
+    unnamed = f"{an_agent(agent.kind).capitalize()}."
+    manifest = {
+        "agent_id": name,
+        "role": role,
+        "capabilities": agent.capabilities,
+        "version": before.get("version", "1.0"),
+        "inbox_path": f"{draft.layout.inbox}/",
+        "description": agent.description or before.get("description") or unnamed,
+    }
+    manifest |= {"repository": agent.repo_id} if agent.repo else {}
+    manifest |= {"keys": keys} if (keys := _keys(bus, path, agent)) else {}
+    manifest |= {k: v for k, v in before.items() if k not in (*manifest, "repository", "keys")}
+    if manifest != before:
+        draft.put(path, jsonfile.dump(manifest))
+
+
+def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
+    for name, agent in agents.items():
+        if not draft.blob(draft.layout.manifest(name)):
+            stage_manifest(bus, draft, name, agent)
+            draft.commit(f"Register {name}")
+
+
+def share_agent(bus: Bus, agent: str, name: str) -> None:
+    """Let another participant's keys serve an agent of ours, and change its manifest."""
+
+    def decide(draft: Draft) -> None:
+        path, (keyring, servers) = draft.layout.manifest(agent), bus.trust()
+        if others := other_servers(bus, draft, agent):
+            raise InputError(one_line(f"{agent} belongs to {', '.join(others)}, who can share it"))
+        if path in servers.meddling:
+            raise InputError(f"someone changed {agent}'s manifest; see `a2a-tui escalations`")
+        if (manifest := load_if_valid(Manifest, draft.blob(path))) is None:
+            raise InputError(f"no agent named {agent} is on this bus")
+        if not servers.of(path):
+            raise InputError(f"{agent} lists no keys, so anyone may serve it already")
+        if not keyring.has(name):
+            raise InputError(f"no key of {name} is on this bus; their `agent add` publishes one")
+        names = {*servers.of(path), name}
+        keys = sorted(f for f, pin in keyring.pins.keys.items() if pin.name in names)
+        if keys != manifest.listed_keys:
+            draft.put(path, jsonfile.dump(manifest.model_dump() | {"keys": keys}))
+            draft.commit(f"Share {agent} with {one_line(name)}")
+
+    transact(bus, decide)
+
+
+def _keys(bus: Bus, path: str, agent: AgentConfig) -> list[str]:
+    """Never those that the file now lists, as anyone may have added to them."""
+    own = bus.key().public.fingerprint
+    keyring, servers = bus.trust()
+    names = servers.of(path)
+    if not names and agent.role and agent.trusts_anyone and not agent.trust:
+        return []  # Every `init` enables the standard roles, so they are nobody's.
+    return sorted({own, *(f for f, pin in keyring.pins.keys.items() if pin.name in names)})
+
+
+@dataclass(frozen=True)
+class AgentInfo:
+    id: str
+    role: str
+    capabilities: tuple[str, ...]
+    description: str
+    local: bool
+    kind: str | None
+    paused: bool = False
+    jobs: int | None = None
+    codes: bool = False
+    """Whether it works in a code repository."""
+
+    @property
+    def runs_here(self) -> bool:
+        """Whether it takes a worker's slot, as a person does not."""
+        return self.local and self.kind != "person"
+
+
+def manifests(files: Files) -> dict[str, Manifest]:
+    blobs = files.files(files.layout.manifests).items()
+    found = (
+        load_if_valid(Manifest, blob) for name, blob in blobs if name.lower().endswith(".json")
+    )
+    return {manifest.agent_id: manifest for manifest in found if manifest}
+
+
+def ignored_files(files: Files) -> list[str]:
+    """Why the environment's file, or one that was meant as a manifest, does not count."""
+    problems, directory = [], files.layout.manifests
+    try:
+        layout_of(files.blob(ENVIRONMENT))
+    except InputError as error:
+        problems.append(one_line(f"{error}. Its last valid version stays in force", 400))
+    for name, blob in files.files(directory).items():
+        try:
+            if name.lower().endswith(".json.txt"):
+                raise jsonfile.Invalid(f"rename it to {name[:-4]}")
+            if name.lower().endswith(".json"):
+                jsonfile.load(Manifest, message_bytes(blob))
+        except jsonfile.Invalid as error:
+            problems.append(one_line(f"{directory}/{name} is ignored: {error}", 400))
+    return problems
+
+
+def list_agents(bus: Bus) -> list[AgentInfo]:
+    return agents_in(bus, bus.pending().draft)
+
+
+def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
+    """For an agent that runs here, the local configuration says what it really serves."""
+    published, local = manifests(files), bus.config().agents
+    found = []
+    for name in sorted(published.keys() | local):
+        manifest, agent = published.get(name) or Manifest(agent_id=name), local.get(name)
+        found.append(
+            AgentInfo(
+                id=name,
+                role=manifest.role,
+                capabilities=tuple((agent or manifest).capabilities),
+                description=(agent and agent.description) or manifest.description,
+                local=agent is not None,
+                kind=agent.kind if agent else None,
+                paused=bool(agent and agent.paused),
+                jobs=agent.jobs if agent else None,
+                codes=bool(agent.repo) if agent else "repository" in (manifest.model_extra or {}),
+            )
+        )
+    return found

@@ -1,0 +1,75 @@
+"""Who sent, claimed, answered and decided what and when."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from a2a_tui.admin.init_and_join import with_whole_history
+from a2a_tui.audit.commit_scanner import Progress, quietly, with_ledger
+from a2a_tui.audit.ledger import Entry, Ledger
+from a2a_tui.audit.signature_check import Signatures
+from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.decision import NO_TASK
+from a2a_tui.text import one_line
+
+Row = dict[str, str | None]
+COLUMNS = (
+    "time",
+    "task_id",
+    "action",
+    "who",
+    "signature",
+    "signer",
+    "key",
+    "commit",
+    "path",
+    "detail",
+)
+
+
+def trail(bus: Bus, progress: Progress = quietly) -> list[Row]:
+    """In the order of the commits."""
+    bus = with_whole_history(bus)
+
+    def read(ledger: Ledger) -> list[Row]:
+        signatures = Signatures(bus)
+        return [_row(entry, signatures) for entry in ledger.acts()]
+
+    return with_ledger(bus, read, progress)
+
+
+def as_csv(rows: Iterable[Row]) -> bytes:
+    """With the mark by which Excel knows UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(COLUMNS)
+    writer.writerows([_cell(row[column] or "") for column in COLUMNS] for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _row(entry: Entry, signatures: Signatures) -> Row:
+    signer = signatures.of(entry)
+    return {
+        "time": datetime.fromtimestamp(entry.time, UTC).isoformat().replace("+00:00", "Z"),
+        "task_id": None if entry.task == NO_TASK else entry.task,
+        "action": entry.action,
+        "who": entry.who or entry.author,
+        "signature": signer.status,
+        "signer": signer.name,
+        "key": signer.fingerprint,
+        "commit": entry.revision,
+        "path": entry.path,
+        "detail": entry.detail,
+    }
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet that splits at semicolons starts a cell there too, quotes or not."""
+    return ";".join(map(_defused, one_line(text, 2000).split(";")))
+
+
+def _defused(text: str) -> str:
+    start = unicodedata.normalize("NFKC", text).lstrip(' "')
+    return f"'{text}" if start.startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,139 @@
+"""The requests that carry a conversation on, each staged on a draft."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from a2a_tui.bus import task_moves
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.new_request import Outgoing, compose
+from a2a_tui.bus.snapshot import Files
+from a2a_tui.bus.task_record import Record
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol.conversation import (
+    CONTINUATION,
+    DELEGATION,
+    NEXT_RELATION,
+    REPLY,
+    derived_id,
+)
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.layout import DELEGATED
+from a2a_tui.protocol.request import DEFAULT_METHOD, origin
+from a2a_tui.protocol.task import State
+
+_QUOTED_BYTES = 64 * 2**10
+
+
+def follow_up(draft: Draft, task_id: str, was_asked_to_stop: bool) -> None:
+    """Stage what must go out in the same push as a response that this clone made."""
+    record = Record(draft, task_id)
+    response = record.response
+    if response is None or response.state not in NEXT_RELATION:
+        return
+    agent = response.processed_by or ""
+    if was_asked_to_stop:
+        end_as_canceled(draft, record, agent, "canceled")
+    elif response.state is State.DELEGATED:
+        for entry in response.result["tasks"]:
+            enqueue(draft, subtask(record, agent, entry))
+        draft.put(f"{DELEGATED}/{task_id}", b"")
+        draft.commit(f"Delegate from {task_id}")
+
+
+def subtask(parent: Record, agent: str, entry: Mapping[str, Any]) -> Outgoing:
+    found = {name: parent.files.blob(path) for name, path in entry["attach"].items()}
+    fields = {
+        "method": entry["method"] or DEFAULT_METHOD,
+        "params": ({"raw_prompt": entry["text"]} if entry["text"] else {}) | entry["params"],
+        "parent_id": parent.id,
+        "relation": DELEGATION,
+        "recipient_id": entry["to"],
+        "origin": _inherited_origin(parent, agent, DELEGATION),
+    }
+    return compose(agent, fields, {n: blob for n, blob in found.items() if blob}, entry["id"])
+
+
+def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> Outgoing:
+    """`outcomes` maps each subtask to its last step."""
+    params = dict(parent.request.params) if parent.request else {}
+    params.pop("attachments", None)
+    params["results"] = [_outcome(task_id, last) for task_id, last in outcomes.items()]
+    extra = {"origin": _inherited_origin(parent, agent, CONTINUATION)}
+    return _next_step(parent, agent, CONTINUATION, params, {}, extra)
+
+
+def reply(
+    question: Record, sender: str, text: str, files: Mapping[str, Blob], via: str = "direct"
+) -> Outgoing:
+    extra = {"origin": origin(sender, via)}
+    return _next_step(question, sender, REPLY, {"raw_prompt": text}, files, extra)
+
+
+def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> None:
+    """A published response never changes, so the step that would follow it is what is canceled."""
+    assert record.response
+    relation = NEXT_RELATION[record.response.state]
+    step = _next_step(record, actor, relation, {"raw_prompt": message}, {}, {})
+    stop_awaiting(draft, record.id)
+    if enqueue(draft, step):
+        task_moves.finish_unrun(draft, Record(draft, step.id), actor, ErrorCode.CANCELED, message)
+    draft.commit(draft.layout.processed_subject(step.id))
+
+
+def awaited(draft: Draft) -> Sequence[str]:
+    """The tasks that have delegated and not yet been continued."""
+    return list(draft.files(DELEGATED))
+
+
+def is_awaited(files: Files, task_id: str) -> bool:
+    return files.blob(f"{DELEGATED}/{task_id}") is not None
+
+
+def stop_awaiting(draft: Draft, task_id: str) -> None:
+    if is_awaited(draft, task_id):
+        draft.put(f"{DELEGATED}/{task_id}", None)
+
+
+def enqueue(draft: Draft, outgoing: Outgoing) -> bool:
+    """Whether the id was free."""
+    if is_free := not Record(draft, outgoing.id).exists:
+        task_moves.enqueue(draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
+    return is_free
+
+
+def _next_step(
+    parent: Record,
+    sender: str,
+    relation: str,
+    params: Mapping[str, Any],
+    files: Mapping[str, Blob],
+    extra: Mapping[str, Any],
+) -> Outgoing:
+    fields = {
+        "method": parent.request.method if parent.request else DEFAULT_METHOD,
+        "params": params,
+        "parent_id": parent.id,
+        "relation": relation,
+        "recipient_id": parent.response.processed_by if parent.response else None,
+    }
+    return compose(sender, {**fields, **extra}, files, derived_id(parent.id, relation))
+
+
+def _inherited_origin(parent: Record, agent: str, via: str) -> dict[str, str]:
+    request, blob = parent.request, parent.request_file.blob.id if parent.request_file else None
+    return origin(request.first_sender if request else agent, via, parent.id, blob)
+
+
+def _outcome(task_id: str, last: Record) -> dict[str, Any]:
+    task, response, file = last.summary(), last.response, last.response_file
+    outcome = {"id": task_id, "state": task.state, "processed_by": task.processed_by}
+    if not (response and file and file.blob.size() <= _QUOTED_BYTES):
+        return outcome
+    quoted = response.model_dump(include={"result", "error"})
+    return outcome | (quoted if _is_shallow(quoted, 50) else {})
+
+
+def _is_shallow(value: Any, levels: int) -> bool:
+    """A result near the limit of nesting would pass it when quoted."""
+    inner = value.values() if isinstance(value, dict) else value if type(value) is list else ()
+    return levels > 0 and all(_is_shallow(item, levels - 1) for item in inner)

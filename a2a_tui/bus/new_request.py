@@ -1,0 +1,50 @@
+"""Build a request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.layout import attachment_entry
+from a2a_tui.protocol.request import Request, origin, parse_request
+from a2a_tui.protocol.safe_names import new_id
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    id: str
+    request: bytes
+    attachments: Mapping[str, Blob]
+
+
+def compose(
+    sender: str, fields: Mapping[str, Any], files: Mapping[str, Blob], task_id: str | None = None
+) -> Outgoing:
+    task_id = task_id or new_id()
+    params = dict(fields["params"])
+    if files:
+        params["attachments"] = [
+            attachment_entry(task_id, name, blob.read()) for name, blob in files.items()
+        ]
+    document = {"jsonrpc": "2.0", "method": fields["method"], "params": params}
+    document |= {"id": task_id, "sender_id": sender, "timestamp": jsonfile.now()}
+    document |= {k: v for k, v in fields.items() if k not in document and v is not None}
+    document.setdefault("origin", origin(sender, "direct"))
+    data = jsonfile.dump(document)
+    parse_request(f"{task_id}.json", data)
+    return Outgoing(task_id, data, files)
+
+
+def again(
+    sender: str,
+    request: Request,
+    source: Blob,
+    files: Mapping[str, Blob],
+    via: str,
+    extra: Mapping[str, Any],
+    task_id: str | None = None,
+) -> Outgoing:
+    """The same request under a new id. Its words stay those of its first sender."""
+    inherited = {"origin": origin(request.first_sender, via, request.id, source.id)}
+    return compose(sender, request.model_dump() | inherited | dict(extra), files, task_id)

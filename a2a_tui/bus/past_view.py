@@ -1,0 +1,133 @@
+"""The bus as it was at one commit. It reads like the present, and refuses every write."""
+
+import shutil
+import tempfile
+import weakref
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
+
+from a2a_tui.bus.branch import Branch
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.indexes.history import Event, History
+from a2a_tui.bus.indexes.task_rows import Catalog
+from a2a_tui.bus.pending import Pending, Scope
+from a2a_tui.bus.remote_status import Link
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.trust.agent_owners import Servers
+from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import Config, ConfigFile
+from a2a_tui.local.failures import Failures
+from a2a_tui.local.run_journal import Runs
+from a2a_tui.local.spool import Spool
+from a2a_tui.protocol.layout import Place
+
+
+def _refuse(*arguments: object, **options: object) -> NoReturn:
+    raise InputError("the past is read-only; return to the present to change the bus")
+
+
+class PastBus(Bus):
+    def __init__(self, present: Bus, commit: str, as_of: str) -> None:
+        self.present, self.commit, self.as_of = present, commit, as_of
+        self.repository, self.root = present.repository, present.root
+        self.checkout, self.secret_check = present.checkout, present.secret_check
+        self.clone = _ScratchClone(present.clone)
+        self.branch = _FixedBranch(self.clone, commit)
+        state = self.clone.state
+        (state / "spool").mkdir()
+        self.spool = _ClosedSpool(state / "spool", self.repository, self.secret_check.parcel)
+        self.runs = Runs(state / "runs")
+        self.failures = Failures(state / "troubles")
+        self.has_unsettled_drops = False
+
+    def config(self) -> Config:
+        return self.present.config()
+
+    def trust(self) -> tuple[Keyring, Servers]:
+        return self.present.trust()
+
+    def link(self) -> Link:
+        return self.present.link()
+
+    def pending(self, scope: Scope | None = None) -> Pending:
+        return Pending(Draft(self.tip()))
+
+    @cached_property
+    def history(self) -> History:
+        return _EarlierHistory(self)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """Starts from the present's file, so only the tasks that differ are read."""
+        return Catalog(self.present.clone)
+
+
+class _ScratchClone(Clone):
+    """The same repository, with local files of its own that go when it does."""
+
+    lock = set_ref = _refuse
+
+    def __init__(self, clone: Clone) -> None:
+        vars(self).update(vars(clone))
+        self.state = Path(tempfile.mkdtemp(prefix="a2a-tui-past-"))
+        self.config_file = self.state / "config.toml"
+        self.config = ConfigFile(self.config_file, self.state / "last-good.toml")
+        weakref.finalize(self, shutil.rmtree, self.state, ignore_errors=True)
+
+
+class _FixedBranch(Branch):
+    fetch = swap = push_once = _refuse
+
+    def __init__(self, clone: Clone, commit: str) -> None:
+        super().__init__(clone)
+        self._commit = commit
+
+    def tip(self) -> str:
+        return self._commit
+
+    def confirmed(self) -> None:
+        """How the remote stands now is no part of the past."""
+
+
+class _ClosedSpool(Spool):
+    put = _refuse
+
+
+class _EarlierHistory(History):
+    """The present's index less the later commits, found once and not by a walk for each event."""
+
+    def __init__(self, bus: PastBus) -> None:
+        super().__init__(bus.clone)
+        self._present, self._whole = bus.present, bus.present.history
+        self._indexed = bus.commit
+        self._later: set[str] = set()
+
+    def events(self, tip: Snapshot, task_id: str) -> list[Event]:
+        events = self._whole.events(self._present.tip(), task_id)
+        # Asked afterwards, since the shared index moves on with the present.
+        if (head := self._present.branch.tip()) and head != self._indexed:
+            self._later.update(self._present.repository.commits(head, [self._indexed]))
+            self._indexed = head
+        return [event for event in events if event.commit not in self._later]
+
+    def answered_twice(self, tip: Snapshot) -> list[str]:
+        ids = self._whole.answered_twice(self._present.tip())
+        return [id for id in ids if len(self.answers(tip, id)) > 1]
+
+    def lost_their_answer(self, tip: Snapshot) -> list[str]:
+        return [
+            id
+            for id in self._whole.lost_their_answer(self._present.tip())
+            if any(e.place is Place.RESPONSE and not e.blob for e in self.events(tip, id))
+        ]
+
+    def ids_starting(self, tip: Snapshot, prefix: str) -> list[str]:
+        return [
+            id
+            for id in self._whole.ids_starting(self._present.tip(), prefix)
+            if self.events(tip, id)
+        ]

@@ -1,0 +1,108 @@
+"""How often to ask the remote, when to let others push, and when to tidy up."""
+
+import random
+import time
+
+from a2a_tui.bus.bus import Bus
+
+_SHORTEST_POLL = 0.5
+_CONTENTION_MEMORY = 5.0
+_LONGEST_STREAK = 1.5
+_WIDEST_SPACING = 6.0
+_SHORTEST_LAG, _LONGEST_LAG = 0.25, 3.0
+
+
+class Polling:
+    """Quick while things happen, and slower the longer nothing does, to spare hosted forges."""
+
+    def __init__(self, bus: Bus, longest: float) -> None:
+        self._bus = bus
+        self._longest = longest
+        self._pause = _SHORTEST_POLL
+        self._tip: str | None = None
+
+    def next_pause(self, at_most: float = float("inf")) -> float:
+        tip, remote = self._bus.branch.tip(), self._bus.clone.remote
+        is_free = remote is None or remote.peek() is not None
+        longest = min(2.0 if is_free else self._longest, at_most)
+        self._pause = _SHORTEST_POLL if tip != self._tip else min(self._pause * 1.25, longest)
+        self._tip = tip
+        return self._pause * random.uniform(0.9, 1.1)
+
+
+class PushSpacing:
+    """The winner of a push must yield: whoever lost needs a fetch and a push in which to land.
+
+    Among many workers, each spaces its pushes: further apart after a lost race, closer after a
+    win. That settles where two pushes in three land, for senders too, who never hold back.
+    """
+
+    def __init__(self, bus: Bus) -> None:
+        self._branch = bus.branch
+        self._pushes, self._losses = bus.branch.pushes, bus.branch.losses
+        self._streak_began = self._last_push = 0.0
+        self._last_loss = float("-inf")
+        self.spacing = 0.0
+        self.should_fetch_first = False
+        """Set while a push with no fetch before it would most likely be lost."""
+
+    def pause(self, *, has_fetched: bool) -> float:
+        """Seconds to stay away from the remote after a turn."""
+        branch, now = self._branch, time.monotonic()
+        if branch.pushes == self._pushes:
+            return 0.0
+        one_push, lost = min(branch.push_seconds, 3.0), branch.losses - self._losses
+        if now - self._last_push > 4 * one_push * (1 + lost):
+            self._streak_began = now
+        self._pushes, self._losses, self._last_push = branch.pushes, branch.losses, now
+        self._last_loss = now if lost else self._last_loss
+        self._adapt(lost if has_fetched else max(lost - 1, 0), one_push)
+        self.should_fetch_first = bool(lost or self.spacing)
+        if self.spacing:
+            return self.spacing * random.uniform(0.7, 1.3)
+        if now - self._last_loss < _CONTENTION_MEMORY:
+            return one_push * random.uniform(0.5, 2.5)
+        # Someone who never lands is never seen, so leave a gap now and then regardless.
+        if now - self._streak_began > max(_LONGEST_STREAK, min(25 * one_push, 15)):
+            self._streak_began = now
+            return one_push * random.uniform(2.5, 3.5)
+        return 0.0
+
+    def back_off(self) -> float:
+        """Seconds to wait after a lost race. If all tried again at once, all would be slow."""
+        again = (self._branch.losses - self._losses) * self._branch.push_seconds
+        return random.uniform(0, min(self.spacing / 4 + 2 * again, _WIDEST_SPACING / 3))
+
+    def _adapt(self, races_lost: int, one_push: float) -> None:
+        if races_lost:
+            widened = max(self.spacing, 2 * one_push) * 1.5 ** min(races_lost, 4)
+            self.spacing = min(widened, 40 * one_push, _WIDEST_SPACING)
+        else:
+            self.spacing = 0.8 * self.spacing if self.spacing > 2 * one_push else 0.0
+
+
+class CheckoutLag:
+    """While tasks flow, the checkout follows only now and then, as no push need wait for it."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._checkout = bus.checkout
+        self._due: float | None = 0.0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._due is not None
+
+    def seconds_left(self) -> float:
+        return float("inf") if self._due is None else self._due - time.monotonic()
+
+    def caught_up(self) -> None:
+        self._due = None
+
+    def next_turn(self, *, is_busy: bool) -> bool:
+        """Whether it is to be a hurried one."""
+        if not is_busy or self.seconds_left() <= 0:
+            self._due = None
+        elif self._due is None:
+            lag = min(max(_SHORTEST_LAG, 30 * self._checkout.seconds_to_follow), _LONGEST_LAG)
+            self._due = time.monotonic() + lag
+        return self.is_behind

@@ -1,0 +1,50 @@
+"""What waits on this machine for a person's leave, and is left out of every push until then."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_record import Record
+from a2a_tui.local.secret_scan import Finding
+from a2a_tui.local.spool import Parcel
+from a2a_tui.text import one_line
+
+_NAMED_FINDINGS = 5
+
+
+@dataclass(frozen=True)
+class Quarantined:
+    what: Literal["request", "result", "commits"]
+    task_id: str | None
+    findings: Sequence[Finding]
+    """Empty for a result that only awaits its review."""
+    files: Sequence[File]
+    """For a task, its request or response comes first."""
+    parcel: Parcel | None = None
+    """None if it lies in the checkout, as dropped files or as commits."""
+    record: Record | None = None
+    """A request as it would stand on the bus."""
+    head: str | None = None
+    """The newest of the held commits."""
+
+    @property
+    def about(self) -> list[str]:
+        """What a person's decision on it is bound to."""
+        where = self.parcel.name if self.parcel else self.head or ""
+        return [where, *(f"{file.path}:{file.blob.id}" for file in self.files)]
+
+    @property
+    def why(self) -> str:
+        of = f" of {self.parcel.author}" if self.parcel and self.what == "result" else ""
+        if not self.findings:
+            return f"The result{of} awaits your review."
+        named = "; ".join(map(str, self.findings[:_NAMED_FINDINGS]))
+        more = len(self.findings) - _NAMED_FINDINGS
+        subject = f"The {self.what}{of}" if self.task_id else "Your unpushed commits"
+        return f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
+
+    @property
+    def notice(self) -> str:
+        task = f" (task {self.task_id})" if self.task_id else ""
+        return one_line(f"held, not sent{task}: {self.why} Decide in `a2a-tui escalations`.", 1000)

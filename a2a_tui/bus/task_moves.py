@@ -1,0 +1,78 @@
+"""The steps of a task's life, each staged on a draft."""
+
+import socket
+from collections.abc import Mapping
+
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_record import Record, load_if_valid
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import jsonfile, response
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.layout import attachment_directory
+
+
+def enqueue(draft: Draft, task_id: str, request: Blob, attachments: Mapping[str, Blob]) -> None:
+    draft.put(f"{draft.layout.inbox}/{task_id}.json", request)
+    draft.put_all(attachment_directory(task_id), attachments)
+
+
+def new_claim(agent: str, nonce: str, lease: float | None) -> Claim:
+    here, now = socket.gethostname(), jsonfile.now()
+    return Claim(agent=agent, machine=here, nonce=nonce, lease_seconds=lease, claimed_at=now)
+
+
+def claim(draft: Draft, task_id: str, request: File, claim: Claim | None) -> None:
+    draft.move(request, f"{draft.layout.processing}/{request.name}")
+    draft.put(draft.layout.claim(task_id), claim.dump() if claim else None)
+
+
+def requeue(draft: Draft, record: Record) -> None:
+    if record.processing:
+        draft.move(record.processing, f"{draft.layout.inbox}/{record.processing.name}")
+    draft.delete(record.claim_file)
+
+
+def is_left_over(record: Record, nonce: str | None) -> bool:
+    """Whether a plain participant answered or requeued the task around this claim's file."""
+    written = load_if_valid(Claim, record.claim_file.blob) if record.claim_file else None
+    return written is not None and written.nonce == nonce and not record.is_claimed_by(nonce)
+
+
+def clear_left_over(draft: Draft, record: Record, nonce: str | None) -> None:
+    """Left there, the file would pass for the claim of whoever next takes the task by hand."""
+    if is_left_over(record, nonce):
+        draft.delete(record.claim_file)
+        if record.responses:
+            archive(draft, record)
+
+
+def finish(
+    draft: Draft,
+    record: Record,
+    answer: Blob,
+    envelope: Mapping[str, Blob],
+    answer_path: str | None = None,
+) -> None:
+    draft.put_all(draft.layout.envelope(record.id), envelope)
+    draft.put(answer_path or draft.layout.response(record.id), answer)
+    archive(draft, record)
+
+
+def archive(draft: Draft, record: Record) -> None:
+    if not record.archive and (request := record.processing or record.inbox):
+        draft.move(request, f"{draft.layout.archive}/{request.name}")
+    elif record.archive and record.processing and record.processing.blob == record.archive.blob:
+        draft.delete(record.processing)
+    draft.delete(record.claim_file, record.cancel_file)
+
+
+def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
+    """Answer with an error, as a cancel or a rejection does."""
+    finish(draft, record, Blob.of(response.failure(record.call_id, actor, code, message)), {})
+
+
+def end_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
+    """The same, as a commit of its own."""
+    finish_unrun(draft, record, actor, code, message)
+    draft.commit(draft.layout.processed_subject(record.id))

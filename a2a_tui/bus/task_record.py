@@ -1,0 +1,234 @@
+"""Everything that the bus holds about one task."""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+from a2a_tui.bus.snapshot import File, Files, files_in, message_bytes
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.jsonfile import Invalid, M
+from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_marker
+from a2a_tui.protocol.request import NativeRequest, Request, parse_request
+from a2a_tui.protocol.response import Response, parse_response
+from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.protocol.task import Delay, Queue, State, Task
+from a2a_tui.text import one_line
+
+_locate = lru_cache(maxsize=4096)(Layout.locate)
+"""Each turn of a worker reads the whole queue."""
+_CACHED_BYTES = 16_384
+
+
+class Record:
+    """Reads each part once: after changing a draft, make a new record."""
+
+    def __init__(self, files: Files, task_id: str) -> None:
+        self.files = files
+        self.layout = files.layout
+        self.id = task_id
+
+    @cached_property
+    def inbox(self) -> File | None:
+        return next(iter(self._find(Place.INBOX, self.layout.inbox)), None)
+
+    @cached_property
+    def processing(self) -> File | None:
+        return next(iter(self._find(Place.PROCESSING, self.layout.processing)), None)
+
+    @cached_property
+    def archive(self) -> File | None:
+        return next(iter(self._find(Place.ARCHIVE, self.layout.archive)), None)
+
+    @cached_property
+    def responses(self) -> list[File]:
+        return self._find(Place.RESPONSE, self.layout.outbox, "res_")
+
+    @cached_property
+    def claim_file(self) -> File | None:
+        return self._file(self.layout.claim(self.id))
+
+    @cached_property
+    def cancel_file(self) -> File | None:
+        return self._file(cancel_marker(self.id))
+
+    @cached_property
+    def envelope(self) -> dict[str, Blob]:
+        return self.files.walk(self.layout.envelope(self.id)) if is_safe_id(self.id) else {}
+
+    @cached_property
+    def attachments(self) -> dict[str, Blob]:
+        return self.files.walk(attachment_directory(self.id)) if is_safe_id(self.id) else {}
+
+    @cached_property
+    def attached(self) -> dict[str, Blob]:
+        """The files under attachments/, and those that lie in the request itself."""
+        inline = self.request.inline_files if self.request else {}
+        return self.attachments | {name: Blob.of(data) for name, data in inline.items()}
+
+    @property
+    def translation(self) -> dict[str, Any] | None:
+        """The request in the usual shape, if its file is an A2A call."""
+        request = self.request
+        return request.model_dump(exclude_none=True) if isinstance(request, NativeRequest) else None
+
+    @property
+    def request_file(self) -> File | None:
+        """The copy that got furthest, should there be several."""
+        return self.archive or self.processing or self.inbox
+
+    @property
+    def response_file(self) -> File | None:
+        return self.responses[0] if self.responses else None
+
+    @property
+    def task_files(self) -> list[File]:
+        """Its responses, each copy of its request, its envelope and its attachments."""
+        return [
+            *filter(None, (*self.responses, self.inbox, self.processing, self.archive)),
+            *files_in(self.layout.envelope(self.id), self.envelope),
+            *files_in(attachment_directory(self.id), self.attachments),
+        ]
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.request_file or self.responses)
+
+    @cached_property
+    def claim(self) -> Claim | None:
+        """None also for a plain participant's claim, which has no file."""
+        is_running = self.claim_file and self.processing and not self.responses
+        return (
+            load_if_valid(Claim, self.claim_file.blob) if self.claim_file and is_running else None
+        )
+
+    def is_claimed_by(self, nonce: str | None) -> bool:
+        return self.claim is not None and self.claim.nonce == nonce
+
+    @property
+    def request(self) -> Request | None:
+        return self._request if isinstance(self._request, Request) else None
+
+    @property
+    def response(self) -> Response | None:
+        return self._response if isinstance(self._response, Response) else None
+
+    @property
+    def call_id(self) -> object:
+        """The id as the request spells it, for JSON-RPC wants a number answered as a number."""
+        if self.id.isdigit() and self.request and self.request_file and not self.translation:
+            return jsonfile.load_object(self.request_file.blob.read())["id"]
+        return self.id
+
+    @property
+    def problem(self) -> str | None:
+        for file, parsed in (
+            (self.response_file, self._response),
+            (self.request_file, self._request),
+        ):
+            if file and isinstance(parsed, str):
+                return one_line(f"{file.path}: {parsed}", 600)
+        if self.archive and not self.responses:
+            return one_line(f"{self.archive.path}: the request is archived but has no response")
+        return None
+
+    def summary(self, *, delivered: bool = True) -> Task:
+        request, response = self.request, self.response
+        if self.responses or self.archive:
+            queue, state = Queue.OUTBOX, response.state if response else State.INVALID
+        elif self.processing:
+            queue, state = Queue.PROCESSING, State.WORKING if request else State.INVALID
+        else:
+            queue, state = Queue.INBOX, State.SUBMITTED if request else State.INVALID
+        claim = self.claim if queue is Queue.PROCESSING else None
+        return Task(
+            id=self.id,
+            state=state,
+            queue=queue,
+            title=request.title if request else one_line(self.id),
+            method=request.method if request else None,
+            sender_id=request.sender_id if request else None,
+            timestamp=request.stated_time if request else None,
+            sent_at=jsonfile.seconds(request.timestamp) if request else 0.0,
+            parent_id=request.parent_id if request else None,
+            relation=(request.relation or "iteration") if request and request.parent_id else None,
+            recipient_id=request.recipient_id if request else None,
+            processed_by=response.processed_by if response else None,
+            holder=claim.holder if claim else None,
+            claimed_at=claim.since if claim else 0.0,
+            delivered=delivered,
+            problem=self.problem
+            or (Delay.RESULT_QUARANTINED.value if claim and claim.result_held else None),
+            check_failed=response is not None and _check_failed(response.result),
+        )
+
+    @cached_property
+    def _request(self) -> Request | str | None:
+        return read_request(self.request_file) if self.request_file else None
+
+    @cached_property
+    def _response(self) -> Response | str | None:
+        return read_response(self.id, self.response_file) if self.response_file else None
+
+    def _file(self, path: str) -> File | None:
+        blob = self.files.blob(path)
+        return File(path, blob) if blob else None
+
+    def _find(self, place: Place, directory: str, prefix: str = "") -> list[File]:
+        # An id spells a name's undecodable bytes with a backslash.
+        named = self.files.files(directory, prefix if "\\" in self.id else prefix + self.id)
+        found = (File(f"{directory}/{name}", blob) for name, blob in named.items())
+        mine = [file for file in found if self.layout.locate(file.path) == (place, self.id)]
+        return sorted(mine, key=lambda file: not file.path.lower().endswith(".json"))
+
+
+def _check_failed(result: object) -> bool:
+    match result:
+        case {"changed_files": list(), "check": {"passed": False}}:
+            return True
+    return False
+
+
+def queued(files: Files, directory: str) -> dict[str, File]:
+    """The requests in one queue directory, by id."""
+    found: dict[str, File] = {}
+    for name, blob in files.files(directory).items():
+        located = _locate(files.layout, path := f"{directory}/{name}")
+        if located and located[0] is not Place.CLAIM:
+            is_first = located[1] not in found
+            if is_first or name.lower().endswith(".json"):
+                found[located[1]] = File(path, blob)
+    return found
+
+
+def open_records(files: Files) -> list[Record]:
+    ids = queued(files, files.layout.inbox) | queued(files, files.layout.processing)
+    return [Record(files, task_id) for task_id in ids]
+
+
+def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
+    try:
+        return jsonfile.load(model, message_bytes(blob)) if blob else None
+    except Invalid:
+        return None
+
+
+def read_request(file: File) -> Request | str:
+    """The request, or why it is invalid."""
+    is_small = file.blob.size() <= _CACHED_BYTES
+    return (_parsed_request if is_small else _parsed_request.__wrapped__)(file.name, file.blob)
+
+
+def read_response(task_id: str, file: File) -> Response | str:
+    try:
+        return parse_response(task_id, file.name, message_bytes(file.blob))
+    except Invalid as error:
+        return str(error)
+
+
+@lru_cache(maxsize=4096)
+def _parsed_request(name: str, blob: Blob) -> Request | str:
+    try:
+        return parse_request(name, message_bytes(blob))
+    except Invalid as error:
+        return str(error)

@@ -1,0 +1,63 @@
+"""Who may serve each agent: those whose keys its manifest lists, if one of them wrote that."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from a2a_tui.bus.indexes.history import Registration
+from a2a_tui.bus.task_record import load_if_valid
+from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.git.blob import FILE
+from a2a_tui.protocol.layout import Layout
+from a2a_tui.protocol.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Meddling:
+    """A manifest that someone else changed or removed."""
+
+    change: Registration
+    rightful_blob: str
+    servers: frozenset[str]
+
+    @property
+    def id(self) -> str:
+        return f"{self.change.commit}:{self.change.path}"
+
+
+class Servers:
+    def __init__(self, keyring: Keyring, layout: Layout, entries: Iterable[Registration]) -> None:
+        self._keyring = keyring
+        self._now: dict[str, tuple[frozenset[str], str]] = {}
+        self._by_version: dict[tuple[str, str], frozenset[str]] = {}
+        self.meddling: dict[str, Meddling] = {}
+        for entry in entries:
+            if entry.path.startswith(f"{layout.manifests}/"):
+                self._note(entry)
+
+    def of(self, manifest_path: str, version: str | None = None) -> frozenset[str]:
+        """Empty if anyone may. With a version, as it was while that blob stood there."""
+        now = self._now.get(manifest_path, (frozenset(), ""))[0]
+        return self._by_version.get((manifest_path, version or ""), now)
+
+    def _note(self, entry: Registration) -> None:
+        servers, rightful = self._now.get(entry.path, (frozenset(), ""))
+        author = self._keyring.voucher(entry.commit).name
+        meddling = Meddling(entry, rightful, servers)
+        self.meddling.pop(entry.path, None)
+        if meddling.id in self._keyring.pins.accepted_manifests or author in servers:
+            self._now[entry.path] = self._listed(entry.blob), entry.blob or ""
+        elif servers and entry.blob != rightful:
+            self.meddling[entry.path] = meddling
+        elif author in (listed := self._listed(entry.blob)):
+            self._now[entry.path] = listed, entry.blob or ""
+        if entry.blob:
+            # The latest, so that putting an old version back does not bring its rights back.
+            self._by_version[entry.path, entry.blob] = self.of(entry.path)
+
+    def _listed(self, blob_id: str | None) -> frozenset[str]:
+        repository, pins = self._keyring.repository, self._keyring.pins.keys
+        blob = repository.blob(blob_id, FILE) if blob_id and repository.has(blob_id) else None
+        manifest = load_if_valid(Manifest, blob)
+        return frozenset(
+            pins[f].name for f in (manifest.listed_keys if manifest else ()) if f in pins
+        )

@@ -1,0 +1,45 @@
+"""Check a new coding agent's settings."""
+
+import os
+from pathlib import Path
+
+from a2a_tui.agents.command_lines import refuse_shell_syntax
+from a2a_tui.coding.branch_ledger import BRANCHES
+from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.shared_checkout import uses_git_crypt
+from a2a_tui.errors import InputError
+from a2a_tui.git.command import OLDEST_GIT, git_version, is_new_enough, run_git
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol.safe_names import digest
+
+
+def prepare(agent: AgentConfig) -> AgentConfig:
+    refuse_shell_syntax("set-up command", agent.setup)
+    refuse_shell_syntax("check command", agent.check, """sh -c 'one "$@" && two' sh {files}""")
+    given = Path(os.path.expanduser(agent.repo or ""))
+    top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
+    if not (top and top.ok):
+        raise InputError(f"{given} is not a checkout of a git repository")
+    repository = GitCheckout(Path(top.out.removesuffix("\n")))
+    if not is_new_enough(version := git_version(repository.root)):
+        raise InputError(f"a coding agent needs git {OLDEST_GIT} or later, and this is {version}")
+    if repository.commit_of(f"refs/heads/{(folder := BRANCHES.rstrip('/'))}"):
+        raise InputError(f"rename the branch {folder}: git cannot make {BRANCHES}ID beside it")
+    if (start := repository.commit_of(agent.base or "HEAD")) is None:
+        raise InputError(f"{repository.root} has no commit {agent.base or 'yet'}")
+    if agent.push and agent.push not in repository.git("remote").splitlines():
+        raise InputError(f"{repository.root} has no remote named {agent.push}")
+    if uses_git_crypt(repository) and not agent.shared_checkout:
+        raise InputError(
+            f"{repository.root} is unlocked with git-crypt, whose key a new worktree lacks. "
+            "Add --shared-checkout, and its tasks will run in that checkout, one at a time"
+        )
+    settings = {"repo": str(repository.root), "repo_id": _identity(repository, start)}
+    return agent.model_copy(update=settings | ({"jobs": 1} if agent.shared_checkout else {}))
+
+
+def _identity(repository: GitCheckout, start: str) -> str:
+    """The same in every full clone, and it gives nothing away. A shallow clone cannot tell."""
+    if repository.git("rev-parse", "--is-shallow-repository") == "true":
+        return ""
+    return digest(repository.git("rev-list", "--first-parent", "--max-parents=0", start))

@@ -1,0 +1,209 @@
+"""Run one task in the code repository: branch, agent, commit, gate."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler_process import Command, Interrupted, Log
+from a2a_tui.bus.task_record import Record
+from a2a_tui.coding import setup_and_check
+from a2a_tui.coding.base_commit import (
+    base_warnings,
+    before_own_changes,
+    choose_base,
+    move_base,
+    newer_base,
+)
+from a2a_tui.coding.branch_ledger import Entry, Ledger
+from a2a_tui.coding.branch_protection import Guard
+from a2a_tui.coding.committing import commit_work, push_branch
+from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
+from a2a_tui.coding.merge_and_clean import set_aside
+from a2a_tui.coding.result import described, patches, subject
+from a2a_tui.coding.shared_checkout import SharedCheckout, checkout_lock
+from a2a_tui.coding.snapshot import take_snapshot
+from a2a_tui.coding.workplace import BranchChanged, Place
+from a2a_tui.coding.worktree import Worktree
+from a2a_tui.errors import BusError
+from a2a_tui.git.blob import Blob
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.system.locks import try_lock
+from a2a_tui.text import listed
+
+_ALWAYS_PROTECTED = ("main", "master")
+_GIT_SETTINGS = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GNUPGHOME")
+"""Passed on, so that the agent's git has the settings that ours has."""
+
+
+@dataclass(frozen=True)
+class CodingJob:
+    agent_name: str
+    agent: AgentConfig
+    lineage: Sequence[Record]
+    """The task, then its ancestors."""
+    command: Command
+    run: setup_and_check.Run
+    log: Log
+    stop: threading.Event
+    scratch: Path
+
+    def carry_out(self) -> tuple[dict[str, Any], dict[str, Blob]]:
+        """Return the result, and the patches for its envelope."""
+        try:
+            with self._place() as place:
+                guard = Guard(place.tree, place.entry)
+                try:
+                    answer, changed, checked = self._work_in(place, guard)
+                finally:
+                    with suppress(GitFailed, OSError):  # Its worktree may be gone.
+                        place.warnings += guard.notes()
+                entry, tree, remote = place.entry, place.tree, self.agent.push
+                entry.warnings = list(place.warnings)
+                unpushed = []
+                if remote and entry.commit:  # From the checkout: a remote's path may be relative.
+                    unpushed = list(push_branch(place.repository, entry, remote))
+                start = before_own_changes(tree, entry)
+                files, left_out = patches(tree, entry, start, bool(remote and not unpushed))
+                notes = [*left_out, *unpushed, *base_warnings(tree, entry), *self._linked_output()]
+            return described(answer, entry, changed, checked, [*place.warnings, *notes]), files
+        except BusError as error:
+            # The task's own failure: given back, it would stop every other agent's queue too.
+            raise TaskFailed(f"git failed in the code repository: {error}") from None
+
+    @contextmanager
+    def _place(self) -> Iterator[Place]:
+        record, repository = self.lineage[0], GitCheckout(Path(self.agent.repo or ""))
+        assert record.request and record.request_file
+        ledger = Ledger(repository)
+        with ExitStack() as stack:
+            if self.agent.shared_checkout:
+                stack.callback(os.close, self._turn_in_checkout(repository))
+            request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
+            entry = stack.enter_context(ledger.running(record.id, request, make_room))
+            entry.agent, entry.title = self.agent_name, subject(record.request)
+            choose_base(repository, ledger, self.agent, self.lineage, entry)
+            kind = SharedCheckout if self.agent.shared_checkout else Worktree
+            place: Place = kind(repository, ledger, entry)
+            stack.callback(_settle, ledger, entry)
+            place.open()
+            try:
+                yield place
+            except BranchChanged:
+                raise
+            except BaseException:
+                place.verified_tip()
+                self._close(place)
+                raise
+            self._close(place)
+
+    def _set_aside(self, repository: GitCheckout, earlier: Entry) -> bool:
+        """Make room for another run of an interrupted task. False if its worktree must stay."""
+        try:
+            removal = set_aside(repository, earlier)
+        except BusError as error:
+            self._say(f"the worktree of an earlier run stays: {error}")
+            _settle(Ledger(repository), earlier)
+            return False
+        repository.set_refs({earlier.keep_ref: earlier.base})
+        for note in removal.notes:
+            self._say(f"of an earlier run, {note}")
+        return True
+
+    def _close(self, place: Place) -> None:
+        place.close()
+        for warning in place.warnings:
+            self._say(warning)
+        if place.kept:
+            self._say(f"the checkout is as before; its files after the run are in {place.kept}")
+
+    def _turn_in_checkout(self, repository: GitCheckout) -> int:
+        while (descriptor := try_lock(checkout_lock(repository))) is None:
+            if self.stop.wait(0.1):
+                raise Interrupted
+        return descriptor
+
+    def _work_in(
+        self, place: Place, guard: Guard
+    ) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
+        """Return the agent's answer, the files that it changed, and the gate's verdict."""
+        agent, entry, tree = self.agent, place.entry, place.tree
+        protected = {*_ALWAYS_PROTECTED, *agent.protect, entry.base_branch or "main"}
+        protected.discard(entry.branch)
+        environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
+        environment |= {
+            **self.command.environment,
+            "A2A_BRANCH": entry.branch,
+            "PWD": str(tree.root),
+        }
+        plain = replace(self.command, directory=tree.root, environment=environment)
+        self._say(f"on {entry.branch} from {entry.base[:12]}, in {tree.root}")
+        if entry.resumed:
+            self._say("it starts from the edits that its parent left")
+        if agent.setup:  # Unguarded, since it may install hooks.
+            setup_and_check.set_up(agent.setup, plain, self.run, self.log)
+            place.note_set_up()
+        hooks = (GitCheckout(tree.root) if agent.setup else tree).hooks_dir
+        hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
+        environment = guard.install(self.scratch, hooks, sorted(protected), environment)
+        command = replace(plain, environment=environment)
+        answer = self.run(command, self.log)
+        work = place.collect(place.verified_tip())
+        newer = newer_base(tree, entry, work.parents)
+        hook, file = hooks / "commit-msg", self.scratch / "COMMIT_EDITMSG"
+        commit = commit_work(
+            place,
+            work,
+            partial(setup_and_check.message_hook, hook, file, plain, self.run, self.log),
+        )
+        if newer:
+            place.warnings.append(move_base(tree, entry, newer))
+        changed = tree.changed(before_own_changes(tree, entry), work.tree)
+        entry.commit = commit if changed or entry.merged_in else None
+        checked = self._check(place, changed, command)
+        return answer, changed, checked
+
+    def _check(self, place: Place, changed: list[str], like: Command) -> dict[str, Any] | None:
+        tree, entry = place.tree, place.entry
+        # What failed before is checked again, or a revision that mends nothing would pass.
+        wanted = sorted({*changed, *entry.failed_check})
+        files = [name for name in wanted if (tree.root / name).is_file()]
+        if not (self.agent.check and files):
+            return None
+        self._say(f"checking {len(files)} file(s)")
+        before = take_snapshot(tree, entry.base).tree
+        checked = setup_and_check.check(self.agent.check, files, like, self.run, self.log)
+        place.verified_tip()
+        made = tree.changes(before, take_snapshot(tree, entry.base).tree)
+        if rewritten := sorted({change.path for change in made} & set(files)):
+            # Its verdict is on other files than those of the commit.
+            cause = f"the check rewrote {listed(rewritten)}, and the commit lacks that"
+            checked |= {
+                "passed": False,
+                "output": f"{checked['output'].rstrip()}\n{cause}".lstrip(),
+            }
+        if entry.worktree:
+            entry.add_by_products(
+                c for c in made if c.old_mode == ABSENT or c.path in entry.by_product_ids
+            )
+        entry.failed_check = [] if checked["passed"] else files
+        return checked
+
+    def _linked_output(self) -> Iterator[str]:
+        output = self.scratch / "output"
+        if links := [path.relative_to(output) for path in output.rglob("*") if path.is_symlink()]:
+            yield f"Links in the output folder are not published: {listed(sorted(links))}."
+
+    def _say(self, line: str) -> None:
+        with suppress(OSError):
+            self.log.write(os.fsencode(f"a2a-tui: {line}\n"))
+
+
+def _settle(ledger: Ledger, entry: Entry) -> None:
+    entry.state = "finished" if entry.commit else "stopped"
+    ledger.save(entry)

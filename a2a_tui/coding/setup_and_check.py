@@ -1,0 +1,86 @@
+"""The operator's own commands around an agent: the set-up, the gate and a commit-msg hook."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler_process import Command, Log
+
+Run = Callable[[Command, Log], dict[str, Any]]
+_FILES = "{files}"
+_KEPT_BYTES = 20_000
+
+
+def set_up(line: str, like: Command, run: Run, log: Log) -> None:
+    try:
+        run(_logging(shlex.split(line), like), log)
+    except TaskFailed as failure:
+        message = str(failure).replace("the handler", "the set-up command", 1)
+        raise TaskFailed(message, failure.code) from None
+
+
+def check(line: str, files: Sequence[str], like: Command, run: Run, log: Log) -> dict[str, Any]:
+    output = _Tail(log)
+    try:
+        run(_logging(_with_files(shlex.split(line), files), like), output)
+    except TaskFailed as failure:
+        cause = str(failure).partition(". Its log ends")[0].replace("the handler", "the check", 1)
+        return {"passed": False, "files": files, "output": f"{output.text}{cause}"}
+    return {"passed": True, "files": files, "output": output.text}
+
+
+def message_hook(
+    hook: Path, file: Path, like: Command, run: Run, log: Log, message: str
+) -> str | None:
+    """Return the message as a commit-msg hook leaves it, or None if the hook refuses it."""
+    if not os.access(hook, os.X_OK):
+        return message
+    file.write_bytes(os.fsencode(message))
+    subject = message.partition("\n")[0]
+    with suppress(OSError):
+        log.write(os.fsencode(f"a2a-tui: asking the commit-msg hook about “{subject}”\n"))
+    try:
+        run(_logging([str(hook), str(file)], like), log)
+    except TaskFailed:
+        return None
+    return os.fsdecode(file.read_bytes())
+
+
+def _with_files(words: list[str], files: Sequence[str]) -> list[str]:
+    """The agent chose these names, so none may pass for an option or reach a shell."""
+    names = [name if re.match(r"\w|\.", name) else f"./{name}" for name in files]
+    expanded: list[str] = []
+    for word in words:
+        if word == _FILES:
+            expanded += names
+            continue
+        if _FILES in word and not all(re.fullmatch(r"[\w./@+-]+", name) for name in names):
+            raise TaskFailed(
+                f"a file's name is unsafe within a word; give {_FILES} as its own word"
+            )
+        expanded.append(word.replace(_FILES, " ".join(names)))
+    return expanded
+
+
+def _logging(arguments: list[str], like: Command) -> Command:
+    wrapped = ["/bin/sh", "-c", 'exec "$@" >&2 </dev/null', "sh", *arguments]
+    return replace(like, arguments=wrapped, winds_down=False)
+
+
+class _Tail:
+    def __init__(self, log: Log) -> None:
+        self._log, self._end = log, b""
+
+    def write(self, chunk: bytes, /) -> object:
+        self._end = (self._end + chunk)[-_KEPT_BYTES:]
+        return self._log.write(chunk)
+
+    @property
+    def text(self) -> str:
+        return self._end.decode(errors="replace")

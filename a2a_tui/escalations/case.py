@@ -1,0 +1,135 @@
+"""An escalation together with what each of its actions would do."""
+
+import hashlib
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from a2a_tui.bus import task_moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.compactions import as_compacted, finished_files
+from a2a_tui.bus.decisions import decisions_on
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.new_request import again
+from a2a_tui.bus.snapshot import File, files_in, shown_text
+from a2a_tui.bus.task_record import Record, read_request
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.escalation import Action, Escalation, Kind, Side
+from a2a_tui.protocol.layout import DECISIONS, attachment_directory
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.safe_names import digest, is_safe_path
+from a2a_tui.text import inert
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A decision while it is staged."""
+
+    draft: Draft
+    actor: str
+    reason: str
+    losers: list[File] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+    """More for the record to say."""
+
+    def set_aside(self, *files: File | None) -> None:
+        """Take files from their place and keep them in the decision."""
+        self.draft.delete(*files)
+        self.losers.extend(filter(None, files))
+
+    def end(self, record: Record, code: ErrorCode, verb: str, note: str = "") -> None:
+        """Answer the task with an error that names who decided, and why."""
+        message = f"{verb} by {self.actor}: {self.reason}" + (f" ({note})" if note else "")
+        task_moves.finish_unrun(self.draft, record, self.actor, code, message)
+
+    def put_all(self, directory: str, files: dict[str, Blob]) -> None:
+        """Write files, and keep in the decision any that they overwrite."""
+        for file in files_in(directory, files):
+            if (old := self.draft.blob(file.path)) and old != file.blob:
+                self.losers.append(File(file.path, old))
+            self.draft.put(file.path, file.blob)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    label: str
+    stage: Callable[[Ruling], None] | None = None
+    """None for an action that concerns this machine alone and makes no commit."""
+    locally: Callable[[], None] | None = None
+    local_effect: str | None = None
+    assignee: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: Kind
+    task_id: str | None
+    about: Sequence[str]
+    """What must stay the same for a decision on it to apply."""
+    detail: str
+    options: Sequence[Option]
+    sides: Callable[[], Iterable[Side]] = tuple
+    rival: str | None = None
+    has_two_versions: bool = False
+
+    @property
+    def id(self) -> str:
+        return digest(self.kind, self.task_id or "", *self.about)
+
+    def escalation(self) -> Escalation:
+        actions = tuple(Action(option.name, inert(option.label)) for option in self.options)
+        detail, sides = inert(self.detail), tuple(self.sides())
+        return Escalation(
+            self.id, self.task_id, self.kind, detail, actions, sides, self.has_two_versions
+        )
+
+
+def fingerprint(*files: File | None) -> list[str]:
+    return [f"{file.path}:{file.blob.id}" for file in files if file]
+
+
+def request_side(label: str, file: File, named: str | None = None) -> Side:
+    path = named or file.path
+    request = read_request(File(path, file.blob))
+    side = Side(label, path, shown_text(file.blob), blob=file.blob.id)
+    if isinstance(request, Request):
+        return replace(side, author=request.sender_id, time=request.stated_time)
+    return side
+
+
+def committed_side(bus: Bus, label: str, file: File, commit_id: str | None) -> Side:
+    side = Side(label, file.path, shown_text(file.blob), blob=file.blob.id)
+    if commit_id is None:
+        return side
+    commit = bus.repository.commit(commit_id)
+    when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).isoformat()
+    return replace(side, author=commit.author, time=when.replace("+00:00", "Z"))
+
+
+def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
+    request = read_request(file)
+    assert isinstance(request, Request)
+    own = f"{attachment_directory(request.id)}/"
+    attachments = {**attachments, **{n: Blob.of(data) for n, data in request.inline_files.items()}}
+    listed = {a.name: attachments.get(a.path.removeprefix(own)) for a in request.attachments}
+    files = {name: blob for name, blob in listed.items() if blob and is_safe_path(name)}
+    # Derived and not random, so that the preview names the id that the request then gets.
+    seed = f"{file.blob.id}:{len(decisions_on(ruling.draft, request.id))}"
+    new_id = uuid.UUID(bytes=hashlib.sha256(seed.encode()).digest()[:16], version=4)
+    outgoing = again(ruling.actor, request, file.blob, files, "resend", {}, str(new_id))
+    task_moves.enqueue(ruling.draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
+
+
+def restore_the_rest(bus: Bus, draft: Draft, task_id: str) -> None:
+    """Its earlier decisions, and its request if it has none. The answer is the caller's."""
+    if (past := as_compacted(bus.history, draft, task_id)) is None:
+        return
+    wanted = [f"{DECISIONS}/"]
+    if not Record(draft, task_id).request_file:
+        wanted += [f"{past.layout.archive}/", f"{attachment_directory(task_id)}/"]
+    for path, blob in finished_files(past).items():
+        if path.startswith(tuple(wanted)) and not draft.blob(path):
+            draft.put(path, blob)

@@ -1,0 +1,54 @@
+"""OVERLAP and BRANCH_CHANGED."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.task_record import Record
+from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side, resend
+from a2a_tui.local.branch_changes import BranchChange, branch_changes, forget_branch_change
+from a2a_tui.protocol.decision import RUN_ANYWAY
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.escalation import Kind
+from a2a_tui.tasks.overlap import WAIT, overlap, overlap_decision
+
+
+def overlapping(bus: Bus, draft: Draft, record: Record) -> Case | None:
+    file = record.inbox
+    if (
+        not file
+        or overlap_decision(draft, record.id)
+        or not (detail := overlap(bus, draft, record))
+    ):
+        return None
+
+    def cancel(ruling: Ruling) -> None:
+        ruling.end(record, ErrorCode.CANCELED, "canceled")
+
+    options = [
+        Option(WAIT, "Start it once that work is merged or discarded", lambda _: None),
+        Option(RUN_ANYWAY, "Run it now, on a branch of its own", lambda _: None),
+        Option("cancel", "Finish it as canceled", cancel),
+    ]
+    sides = partial(map, partial(request_side, "the request"), [file])
+    return Case(Kind.OVERLAP, record.id, fingerprint(file), detail, options, sides)
+
+
+def changed_branches(bus: Bus, draft: Draft) -> Iterator[Case]:
+    return (
+        _changed_branch(bus, Record(draft, s.task_id), s) for s in branch_changes(bus.clone.state)
+    )
+
+
+def _changed_branch(bus: Bus, record: Record, change: BranchChange) -> Case:
+    forget = partial(forget_branch_change, bus.clone.state, change)
+    effect = f"leave the files in {change.directory} as they are"
+    options = [Option("keep", "Leave its edits where they are", lambda _: None, forget, effect)]
+    if record.request and (file := record.archive):
+        again = partial(resend, file=file, attachments=record.attachments)
+        options.append(Option("retry", "Leave them, and send the task anew", again, forget, effect))
+    detail = f"{change.detail.partition(': ')[2]}. Its edits are still in {change.directory}."
+    return Case(
+        Kind.BRANCH_CHANGED, record.id, [change.detail], f"The task failed: {detail}", options
+    )

@@ -1,0 +1,49 @@
+"""STALE_CLAIM: a holder that has gone quiet."""
+
+from collections.abc import Iterator
+
+from a2a_tui.bus import task_moves
+from a2a_tui.bus.snapshot import shown_text
+from a2a_tui.bus.task_record import Record
+from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.safe_names import is_safe_id
+
+REQUEUE = "requeue"
+
+
+def stale_claim(record: Record) -> Case:
+    def requeue(ruling: Ruling) -> None:
+        ruling.set_aside(record.claim_file, record.cancel_file)
+        task_moves.requeue(ruling.draft, record)
+
+    def cancel(ruling: Ruling) -> None:
+        ruling.set_aside(record.claim_file, record.cancel_file)
+        ruling.end(record, ErrorCode.CANCELED, "canceled")
+
+    options = [Option(REQUEUE, "Put it back in the inbox; a late answer will be kept", requeue)]
+    if is_safe_id(record.id):
+        position = 0 if record.cancel_file else 1
+        options.insert(position, Option("cancel", "Finish it as canceled", cancel))
+    claim = record.claim
+    if record.cancel_file:
+        holder = claim.holder if claim else "a participant who works with plain git"
+        detail = f"A cancel was asked for, but the task is held by {holder}, who has not stopped."
+    else:
+        assert claim
+        detail = (
+            f"{claim.holder} has not renewed its claim for {claim.lease_seconds:g} s. "
+            "The worker is probably dead or offline."
+        )
+
+    def sides() -> Iterator[Side]:
+        if record.processing:
+            yield request_side("the request", record.processing)
+        if (file := record.claim_file) and claim:
+            yield Side(
+                "the claim", file.path, shown_text(file.blob), claim.holder, claim.claimed_at
+            )
+
+    about = fingerprint(record.processing, record.claim_file, record.cancel_file)
+    return Case(Kind.STALE_CLAIM, record.id, about, detail, options, sides)

@@ -1,0 +1,134 @@
+"""FOR_PERSON and QUESTION: nothing is wrong, but only this clone's operator can go on."""
+
+from collections.abc import Iterator, Mapping
+
+from a2a_tui.agents.handler_context import own_steps
+from a2a_tui.bus import follow_up_requests, task_moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.indexes.packed_rows import id_of
+from a2a_tui.bus.snapshot import shown_text
+from a2a_tui.bus.task_record import Record
+from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint
+from a2a_tui.escalations.kinds.stale_claim import REQUEUE
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.message_text import request_text, result_text
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks.answer_as_person import claimed_by_me
+from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
+from a2a_tui.tasks.readiness import admit
+from a2a_tui.text import one_line
+
+_ASKING = f"\t{State.INPUT_REQUIRED}\t".encode()
+_SHOWN_CHARACTERS = 20_000
+_EARLIER_STEPS = 10
+_NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
+
+
+def for_person(
+    bus: Bus, draft: Draft, record: Record, people: Mapping[str, AgentConfig]
+) -> Case | None:
+    if not ((request := record.request) and (file := record.request_file)):
+        return None
+    holding = claimed_by_me(bus, record)
+    agent = holding.agent if holding else people and admit(bus, draft, record, people)
+    if not agent:
+        return None
+
+    def ending(code: ErrorCode, verb: str) -> Option:
+        def stage(ruling: Ruling) -> None:
+            ruling.end(record, code, verb)
+
+        is_cancel = code is ErrorCode.CANCELED
+        name, label = ("cancel", "Finish it as canceled") if is_cancel else ("reject", "Decline it")
+        return Option(name, label, stage)
+
+    options, sender = [ending(ErrorCode.REJECTED, "declined")], one_line(request.sender_id, 60)
+    if holding and record.cancel_file:
+        detail = f"A cancel was asked for the task that you hold as {agent}"
+        options = [ending(ErrorCode.CANCELED, "canceled")]
+    elif holding:
+        detail = f"You hold a task from {sender} as {agent}"
+        label = "Give it back to the inbox"
+        options.insert(0, Option(REQUEUE, label, lambda r: task_moves.requeue(r.draft, record)))
+    elif news := _NEWS.get(request.relation or ""):
+        detail = f"{news}, so the task is back with you as {agent}"
+    else:
+        detail = f"{sender} sent a task to you as {agent}"
+
+    def sides() -> Iterator[Side]:
+        if request.relation != CONTINUATION:
+            yield from _asked(record)
+        if request.relation in _NEWS:
+            yield from _earlier(bus, draft, record)
+
+    # The path is left out, so that claiming a task does not make it news.
+    about = [file.blob.id, *fingerprint(record.cancel_file if holding else None)]
+    detail = f"{detail}: {request.title}"
+    return Case(Kind.FOR_PERSON, record.id, about, detail, options, sides)
+
+
+def seemingly_asking(bus: Bus, draft: Draft) -> Iterator[str]:
+    """The ids of tasks that asked a question, less most of those that have their reply."""
+    known = bus.catalog.tasks(draft.tip)
+    asked = (id_of(line) for line in sorted(line for line in known.lines if _ASKING in line))
+    for task_id in dict.fromkeys((*asked, *sorted(draft.touched_tasks()))):
+        if not ((reply := known.get(derived_id(task_id, REPLY))) and reply.relation == REPLY):
+            yield task_id
+
+
+def questions(bus: Bus, draft: Draft, me: str) -> Iterator[Case]:
+    """Those that wait for a reply, in conversations that `me` began."""
+    for task_id in seemingly_asking(bus, draft):
+        record = Record(draft, task_id)
+        if record.response and record.response.state is State.INPUT_REQUIRED:
+            first = lead_up(bus, draft, record)[-1]
+            is_mine = first.request is not None and first.request.sender_id == me
+            if is_mine and next_step(bus, draft, record) is None:
+                yield _question(record, first)
+
+
+def _question(record: Record, first: Record) -> Case:
+    def cancel(ruling: Ruling) -> None:
+        message = f"canceled by {ruling.actor}: {ruling.reason}"
+        follow_up_requests.end_as_canceled(ruling.draft, record, ruling.actor, message)
+
+    assert record.response
+    agent = one_line(record.response.processed_by or "An agent", 60)
+    detail = f"{agent} asks: {result_text(record.response.result)[:2000]}"
+    options = [Option("cancel", "Give no reply, and finish it as canceled", cancel)]
+    about = fingerprint(record.response_file)
+    return Case(Kind.QUESTION, record.id, about, detail, options, lambda: _asked(first))
+
+
+def _earlier(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
+    """What a person needs in order to pick a task up again: how it went so far, newest first."""
+    for step in own_steps(record, lead_up(bus, draft, record)[1:])[-2::-1][:_EARLIER_STEPS]:
+        for last in (last_step(bus, draft, child) for child in subtasks(bus, draft, step)):
+            yield from _said("a subtask", last)
+        if step.response and step.response.state is State.INPUT_REQUIRED:
+            yield from _said("the question", step)
+        if step.request and step.request.relation != CONTINUATION:
+            yield from _asked(step)
+
+
+def _said(label: str, record: Record) -> Iterator[Side]:
+    if (response := record.response) and (file := record.response_file):
+        result = response.result
+        words = result_text(result) if isinstance(result, dict) else ""
+        text = response.error.message if response.error else words or shown_text(file.blob)
+        yield Side(
+            label, file.path, text[:_SHOWN_CHARACTERS], response.processed_by, blob=file.blob.id
+        )
+
+
+def _asked(record: Record) -> Iterator[Side]:
+    if (request := record.request) and (file := record.request_file):
+        names = ", ".join(attachment.name for attachment in request.attachments)
+        text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
+        text += f"\n\nAttached: {one_line(names, 600)}" if names else ""
+        label = "the reply" if request.relation == REPLY else "the request"
+        yield Side(label, file.path, text, request.sender_id, request.stated_time, file.blob.id)

@@ -1,0 +1,173 @@
+"""What a client may do on the bus. Every call here blocks, so none runs on the event loop."""
+
+import threading
+from typing import NamedTuple
+
+from a2a.utils import errors
+
+from a2a_tui.bus import follow_up_requests
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.indexes.packed_rows import matcher, unpack
+from a2a_tui.bus.new_request import Outgoing, compose
+from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import RemoteUnreachable, StateChanged
+from a2a_tui.gateway.task_view import Json, TaskView, a2a_fields
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import a2a_parts
+from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
+from a2a_tui.protocol.request import DEFAULT_METHOD, origin
+from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.protocol.task import Task
+from a2a_tui.queries.task_list import listing
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.submit import read_attachments
+from a2a_tui.text import one_line
+
+_KEPT = ("messageId", "contextId", "referenceTaskIds", "metadata", "extensions")
+
+
+class IncomingMessage(NamedTuple):
+    """A client's message, with its parts as a request would hold them."""
+
+    task_id: str
+    message: Json
+    params: Json
+    files: dict[str, Blob]
+
+
+class Service:
+    """A client sees the tasks that were sent to this agent under this name, and no others."""
+
+    def __init__(self, bus: Bus, agent: str, name: str) -> None:
+        self._bus, self._agent, self._name = bus, agent, name
+        self._spooling = threading.Lock()
+
+    def view(self, task_id: str) -> TaskView:
+        return self._require(self._bus.pending().draft, task_id)
+
+    def views(self) -> list[TaskView]:
+        lines = filter(matcher(self._name), listing(self._bus).lines)
+        ids = [task.id for task in map(unpack, lines) if self._is_ours(task)]
+        draft = self._bus.pending().draft
+        return [view for task_id in ids if (view := self._find(draft, task_id))]
+
+    def read(self, message: Json) -> IncomingMessage:
+        """Raises whatever can be known against the message without asking the remote."""
+        content = a2a_parts.read_parts(message["parts"])
+        files = read_attachments({name: Blob.of(data) for name, data in content.files.items()})
+        own_id = derived_id(f"{self._name}\0{self._agent}", message["messageId"])
+        incoming = IncomingMessage(
+            message.get("taskId") or own_id, message, content.as_params(), files
+        )
+        self._build(self._bus.pending().draft, incoming)
+        return incoming
+
+    def send(self, incoming: IncomingMessage) -> str:
+        """Returns the task's id. Deciding in a transaction makes a repeat harmless on any clone."""
+        composed: Outgoing | None = None
+
+        def decide(draft: Draft) -> None:
+            nonlocal composed
+            if composed := self._build(draft, incoming):
+                follow_up_requests.enqueue(draft, composed)
+                draft.commit(f"Send {composed.id}")
+
+        try:
+            transact(self._bus, decide, patience=30)
+        except RemoteUnreachable:
+            with self._spooling:
+                if fresh := self._build(self._bus.pending().draft, incoming):
+                    # If the push did land, the same bytes are not delivered twice.
+                    kept = composed if composed and composed.id == fresh.id else fresh
+                    self._bus.spool.put(
+                        "request", kept.id, self._bus.me, kept.request, incoming.files
+                    )
+        return incoming.task_id
+
+    def check_cancelable(self, task_id: str) -> None:
+        if (view := self.view(task_id)).state.is_final:
+            raise errors.TaskNotCancelableError(f"the task is already {view.state}")
+
+    def cancel(self, task_id: str) -> None:
+        try:
+            cancel(self._bus, task_id, by=self._name)
+        except StateChanged as error:
+            raise errors.TaskNotCancelableError(str(error)) from None
+
+    def _build(self, draft: Draft, incoming: IncomingMessage) -> Outgoing | None:
+        """None for a repeat."""
+        return (self._reply if incoming.message.get("taskId") else self._request)(draft, *incoming)
+
+    def _request(
+        self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]
+    ) -> Outgoing | None:
+        if locate(self._bus, draft, task_id):
+            return None
+        method = a2a_parts.own_metadata(message).get("method", DEFAULT_METHOD)
+        if not (isinstance(method, str) and method.strip()):
+            raise errors.InvalidParamsError(f'"method" under {a2a_parts.EXTENSION} must be a name')
+        found = (self._find(draft, other) for other in message.get("referenceTaskIds", ()))
+        earlier = [view for view in found if view]
+        context_id = earlier[0].context_id if earlier else task_id
+        fields = {"method": method, "recipient_id": self._agent, "params": params}
+        if parent := next((v for v in earlier if v.state.is_final and v.last.responses), None):
+            fields |= {"parent_id": parent.last.id, "relation": ITERATION}
+        return self._compose(task_id, fields, {"contextId": context_id} | message, files)
+
+    def _reply(
+        self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]
+    ) -> Outgoing | None:
+        view = self._require(draft, task_id)
+        if message.get("contextId", view.context_id) != view.context_id:
+            raise errors.InvalidParamsError(f"that task's contextId is {view.context_id}")
+        for _, reply in view.exchanges:
+            if (
+                reply
+                and reply.request
+                and a2a_fields(reply).get("messageId") == message["messageId"]
+            ):
+                said = {k: v for k, v in reply.request.params.items() if k != "attachments"}
+                if said == params and reply.attachments == files:
+                    return None
+        asking = view.asking
+        if not (asking and asking.response):
+            raise errors.UnsupportedOperationError(
+                f"the task is {view.state}, and has no open question. "
+                "Send a new one that names it in referenceTaskIds"
+            )
+        fields = {
+            "method": asking.request.method if asking.request else DEFAULT_METHOD,
+            "params": params,
+            "parent_id": asking.id,
+            "relation": REPLY,
+            "recipient_id": asking.response.processed_by,
+        }
+        if locate(self._bus, draft, reply_id := derived_id(asking.id, REPLY)):
+            raise errors.InternalError(f"another request has taken this reply's id, {reply_id}")
+        return self._compose(reply_id, fields, {"contextId": view.context_id} | message, files)
+
+    def _compose(self, id: str, fields: Json, message: Json, files: dict[str, Blob]) -> Outgoing:
+        kept = {key: message[key] for key in _KEPT if key in message}
+        fields = fields | {"origin": origin(self._name, "gateway"), "a2a": kept}
+        composed = compose(self._name, fields, files, id)
+        # The client is there to mend it, so it is refused and not held.
+        if found := self._bus.secret_check.parcel(Blob.of(composed.request), files):
+            said = f"not sent, as everyone on the bus could read what may be a secret: {found[0]}"
+            raise errors.InvalidParamsError(one_line(said, 400))
+        return composed
+
+    def _require(self, draft: Draft, task_id: str) -> TaskView:
+        if view := self._find(draft, task_id):
+            return view
+        raise errors.TaskNotFoundError(f"no task '{one_line(task_id, 60)}' is known here")
+
+    def _find(self, draft: Draft, task_id: str) -> TaskView | None:
+        record = locate(self._bus, draft, task_id) if is_safe_id(task_id) else None
+        is_visible = record and self._is_ours(record.summary())
+        return TaskView(self._bus, draft, record) if record and is_visible else None
+
+    def _is_ours(self, task: Task) -> bool:
+        is_first_step = task.relation in (None, ITERATION)
+        return is_first_step and (task.sender_id, task.recipient_id) == (self._name, self._agent)

@@ -1,0 +1,119 @@
+"""Tools for a sender. Each docstring is what the calling model reads."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from a2a_tui.agents import manifests
+from a2a_tui.errors import InputError
+from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, read_given
+from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, page_of, task_view
+from a2a_tui.queries import wait
+from a2a_tui.queries.task_files import files_of
+from a2a_tui.queries.wait import follow
+from a2a_tui.tasks import cancel, submit
+from a2a_tui.text import one_line
+
+# Clients commonly give up on a call after a minute.
+_LONGEST_WAIT_SECONDS = 50
+
+
+class Sending(Tools):
+    def list_agents(self, offset: Annotated[int, Field(ge=0)] = 0) -> Json:
+        """List the agents on the bus, 50 at a time, with the methods (capabilities) of each."""
+        notice, found = self._catch_up(), manifests.list_agents(self.bus)
+        rows = [
+            {
+                "agent_id": one_line(agent.id),
+                "capabilities": clipped(agent.capabilities, 600),
+                "description": one_line(agent.description, 400),
+                "runs_here": agent.local,
+            }
+            for agent in found[offset : offset + ROWS]
+        ]
+        return labelled({"total": len(found), "notice": notice}, agents=rows)
+
+    def send_task(
+        self,
+        text: str,
+        method: str | None = None,
+        to: str | None = None,
+        params: dict[str, Any] | None = None,
+        files: Sequence[GivenFile] = (),
+    ) -> Json:
+        """Send a task and return its id at once; then call wait_for_task.
+
+        Give `to` (an agent's id), `method` (a capability), or both: see list_agents. `params`
+        holds structured input, and `files` are attached. Everyone on the bus can read it all,
+        for good. If `delivered` is false the task is queued: do not send it again.
+        """
+        given = read_given(files, self.directory)
+        return _sent(submit.send(self.bus, text, method, to, params, given, caller=self.caller))
+
+    def get_task(self, id: TaskId) -> Json:
+        """Show a task's state, request, open questions, result or error, and list its files.
+
+        States: submitted, working, delegated, input-required (call reply_to_task), and the
+        final ones: completed, failed, canceled, rejected, invalid.
+        """
+        notice = self._catch_up()
+        return task_view(follow(self.bus, id), notice=notice)
+
+    def wait_for_task(
+        self, id: TaskId, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT_SECONDS)] = 30
+    ) -> Json:
+        """Wait until a task finishes or asks a question, then show it as get_task does.
+
+        If `timed_out` is true the task goes on, and you may wait again. First reply to any
+        `questions` that its subtasks have put.
+        """
+        told: list[str] = []
+        try:
+            return task_view(wait.wait(self.bus, id, seconds, told.append), timed_out=False)
+        except TimeoutError:
+            view = task_view(follow(self.bus, id), timed_out=True)
+            view["untrusted"]["delays"] = clipped(told, 2000)
+            return view
+
+    def read_file(
+        self,
+        id: TaskId,
+        name: str = "",
+        part: Literal["artifact", "attachment", "request", "response"] = "artifact",
+        offset: Annotated[int, Field(ge=0)] = 0,
+        this_step: bool = False,
+    ) -> Json:
+        """Read an artifact of a task's answer or an attachment, by name, or a whole message.
+
+        Returns up to 24,000 bytes: as text, or as base64 if they are not UTF-8. Pass
+        `next_offset` as `offset` to read on. After a question or a delegation the answer is
+        that of the latest step, unless `this_step` is true.
+        """
+        followed = follow(self.bus, id)
+        is_latest = part in ("artifact", "response") and not this_step
+        step = followed.last_id if is_latest else followed.detail.task.id
+        files = [file for file in files_of(self.bus, step) if file.part == part]
+        for file in files:
+            if file.name == name or part in ("request", "response"):
+                return page_of(file, offset)
+        raise InputError(f"the task has no such {part}; get_task lists its files")
+
+    def iterate_task(self, id: TaskId, text: str, files: Sequence[GivenFile] = ()) -> Json:
+        """Ask the agent that answered a task for a revision. Returns the id of a new task."""
+        given = read_given(files, self.directory)
+        return _sent(submit.iterate(self.bus, id, text, given, self.caller))
+
+    def reply_to_task(self, id: TaskId, text: str, files: Sequence[GivenFile] = ()) -> Json:
+        """Answer the question that a task has asked. Then wait for the same id again."""
+        given = read_given(files, self.directory)
+        return _sent(submit.reply(self.bus, id, text, given, self.caller)) | {"id": id}
+
+    def cancel_task(self, id: TaskId) -> Json:
+        """Cancel an unfinished task with its subtasks. A running one is asked to stop."""
+        return labelled({}, outcome=one_line(cancel.cancel(self.bus, id, self.caller.name), 600))
+
+
+def _sent(sent: submit.Sent) -> Json:
+    notice = sent.notice and one_line(sent.notice, 1000)
+    return {"id": sent.id, "delivered": sent.delivered, "notice": notice}

@@ -1,5 +1,0 @@
-"""Everything that needs a person. It is derived from the bus, so every clone sees the same."""
-
-from a2a_tui.operations.escalations.deciding import list_escalations, preview, resolve
-
-__all__ = ["list_escalations", "preview", "resolve"]

@@ -1,1 +1,0 @@
-"""What this clone knows of its tasks. Nothing here talks to the remote."""

@@ -1,1 +1,0 @@
-"""Keys and pins, and whether an agent here takes a task unasked."""

@@ -1,0 +1,1 @@
+"""Read what this clone knows of its tasks and agents."""

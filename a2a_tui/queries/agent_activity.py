@@ -1,0 +1,94 @@
+"""What each agent of the bus is doing, and has done."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+
+from a2a_tui.agents.manifests import AgentInfo, agents_in
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import assignee
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.task_record import open_records
+from a2a_tui.protocol.manifest import takes
+from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.queries.task_timeline import timeline
+
+HOURS = 12
+_RECENT = 20
+
+
+@dataclass(frozen=True)
+class Activity:
+    agent: AgentInfo
+    working: Sequence[Task]
+    waiting: int
+    """Queued tasks that it matches. One that several agents match counts for each."""
+    completed: int
+    failed: int
+    """Failed or rejected. A cancel says nothing about the agent, and counts as neither."""
+    recent: Sequence[Task]
+    last_active: float
+    hourly: Sequence[int]
+    """Answered tasks by the hour in which they were sent, ending with the last 60 minutes."""
+
+
+def agent_activity(bus: Bus) -> list[Activity]:
+    """Includes names that hold a claim and have no manifest. Passes once over all tasks."""
+    draft = bus.pending().draft
+    agents = {agent.id: agent for agent in agents_in(bus, draft)}
+    working, waiting = _open_work(draft, list(agents.values()))
+    for name in working.keys() - agents.keys():
+        agents[name] = AgentInfo(name, "", (), "It has no manifest.", local=False, kind=None)
+    answered: dict[str, list[Task]] = defaultdict(list)
+    for task in bus.catalog.tasks(draft.tip).values():
+        if task.processed_by in agents and task.queue is Queue.OUTBOX:
+            answered[task.processed_by].append(task)
+    return [
+        _activity(bus, agent, working.get(name, []), waiting.get(name, 0), answered[name])
+        for name, agent in sorted(agents.items(), key=lambda item: (not item[1].local, item[0]))
+    ]
+
+
+def _open_work(
+    draft: Draft, agents: list[AgentInfo]
+) -> tuple[dict[str, list[Task]], dict[str, int]]:
+    working: dict[str, list[Task]] = defaultdict(list)
+    waiting: dict[str, int] = defaultdict(int)
+    for record in open_records(draft):
+        task = record.summary()
+        if task.state is State.WORKING and record.claim:
+            working[record.claim.agent].append(task)
+        elif task.state is State.SUBMITTED and record.request:
+            assigned = assignee(draft, record.id)
+            for agent in agents:
+                if takes(agent.id, list(agent.capabilities), record.request, assigned):
+                    waiting[agent.id] += 1
+    return working, waiting
+
+
+def _activity(
+    bus: Bus, agent: AgentInfo, working: list[Task], waiting: int, answered: list[Task]
+) -> Activity:
+    recent = nlargest(_RECENT, answered, key=lambda task: task.sent_at)
+    moments = [task.claimed_at for task in working]
+    moments += [step.time for task in recent[:3] for step in timeline(bus, task.id)[-1:]]
+    return Activity(
+        agent=agent,
+        working=sorted(working, key=lambda task: (task.claimed_at, task.id)),
+        waiting=waiting,
+        completed=sum(task.state is State.COMPLETED for task in answered),
+        failed=sum(task.state in (State.FAILED, State.REJECTED) for task in answered),
+        recent=recent,
+        last_active=max(moments, default=0.0),
+        hourly=_hourly(task.sent_at for task in answered),
+    )
+
+
+def _hourly(moments: Iterable[float]) -> list[int]:
+    counts, now = [0] * HOURS, time.time()
+    for moment in moments:
+        if (hours_ago := max(0, int((now - moment) // 3600))) < HOURS:
+            counts[-1 - hours_ago] += 1
+    return counts

@@ -1,0 +1,109 @@
+"""Every file of a task, and safe ways to take a copy of one."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_record import Record
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.streaming import PIECE_BYTES, pieces
+from a2a_tui.protocol.layout import METADATA, attachment_directory
+from a2a_tui.queries.live_logs import log_path
+from a2a_tui.text import inert
+
+
+class Part(StrEnum):
+    ARTIFACT = "artifact"
+    ATTACHMENT = "attachment"
+    RESPONSE = "response"
+    REQUEST = "request"
+    LOG = "log"
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    part: Part
+    name: str
+    """As its sender wrote it. Only `plain_name` is fit for a path."""
+    path: str
+    size: int
+    version: str
+    pieces: Callable[[], Generator[bytes, None, None]]
+
+    @property
+    def plain_name(self) -> str:
+        """One component that is not hidden, not an option, and nothing to a shell."""
+        return re.sub(r"[^\w.-]", "_", self.name.rpartition("/")[2])[-60:].lstrip(".-") or "file"
+
+    def head(self, limit: int) -> bytes:
+        data = bytearray()
+        with closing(self.pieces()) as source:
+            while len(data) < limit and (piece := next(source, None)):
+                data += piece
+        return bytes(data[:limit])
+
+
+def files_of(bus: Bus, task_id: str) -> list[TaskFile]:
+    record = locate(bus, bus.pending().draft, task_id)
+    files = _on_the_bus(bus, record) if record else []
+    if (log := log_path(bus, task_id)).is_file():
+        size = log.stat().st_size
+        files.append(TaskFile(Part.LOG, log.name, str(log), size, "", partial(_read, log)))
+    return files
+
+
+def save(file: TaskFile, target: Path, *, overwrite: bool = False) -> None:
+    """Raises FileExistsError unless told to overwrite. A failure leaves the old file as it was."""
+    written = target.with_name(f".a2a-tui-{os.urandom(6).hex()}") if overwrite else target
+    copy = written.open("xb")
+    try:
+        with copy:
+            copy.writelines(file.pieces())
+        if overwrite:
+            written.replace(target)
+    except BaseException:
+        written.unlink()
+        raise
+
+
+def save_inert(file: TaskFile, target: Path) -> None:
+    """A copy that any program may print: what a terminal would act on is spelled out."""
+    held = ""
+    with target.open("x", encoding="utf-8") as copy:
+        for text in codecs.iterdecode(file.pieces(), "utf-8-sig", "replace"):
+            # A CRLF may straddle two pieces.
+            text, held = held + text.removesuffix("\r"), "\r" * text.endswith("\r")
+            copy.write(inert(text))
+        copy.write(inert(held))
+
+
+def _on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
+    found: list[tuple[Part, str, str, Blob]] = []
+    for part, directory, blobs in (
+        (Part.ARTIFACT, record.layout.envelope(record.id), record.envelope),
+        (Part.ATTACHMENT, attachment_directory(record.id), record.attached),
+    ):
+        names = (name for name in blobs if (part, name) != (Part.ARTIFACT, METADATA))
+        found += [(part, name, f"{directory}/{name}", blobs[name]) for name in names]
+    for part, file in ((Part.RESPONSE, record.response_file), (Part.REQUEST, record.request_file)):
+        if file:
+            found.append((part, file.name, file.path, file.blob))
+    return [
+        TaskFile(part, name, path, blob.size(), blob.id, partial(pieces, bus.repository, blob))
+        for part, name, path, blob in found
+        if blob.is_regular
+    ]
+
+
+def _read(path: Path) -> Generator[bytes, None, None]:
+    with path.open("rb") as file:
+        while piece := file.read(PIECE_BYTES):
+            yield piece

@@ -1,0 +1,107 @@
+"""Tasks as rows: the open ones, or all."""
+
+from dataclasses import replace
+
+from a2a_tui.agents.manifests import AgentInfo, agents_in
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.indexes.packed_rows import Line, Listing, pack, queue_of, unpack
+from a2a_tui.bus.indexes.text_search import tasks_saying
+from a2a_tui.bus.pending import Pending
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_record import Record, open_records
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol.task import Delay, Queue, State, Task
+from a2a_tui.tasks.overlap import overlap
+from a2a_tui.tasks.readiness import awaiting_approval, why_no_agent
+from a2a_tui.text import one_line
+
+
+def open_tasks(bus: Bus) -> list[Task]:
+    """Those in the inbox and in processing. The cost does not grow with history."""
+    tasks = _open(bus, bus.pending()).values()
+    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+
+
+def seemingly_open_tasks(bus: Bus) -> list[Task]:
+    """For a first look, which reads neither archive nor outbox, as they may be megabytes.
+
+    So a request that was sent again after its answer is listed too.
+    """
+    pending = bus.pending()
+    draft = pending.draft.fork()
+    draft.tip = _WithoutFinished(
+        draft.tip.trees, draft.tip.commit, draft.tip.tree, draft.tip.layout
+    )
+    tasks = _open(bus, replace(pending, draft=draft)).values()
+    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+
+
+def all_tasks(bus: Bus) -> list[Task]:
+    """Oldest first."""
+    return [unpack(line) for line in sorted(listing(bus).lines)]
+
+
+def listing(bus: Bus) -> Listing:
+    """Every task by its id, in a small part of the memory that `all_tasks` takes."""
+    pending = bus.pending()
+    draft = pending.draft
+    tasks = bus.catalog.tasks(draft.tip)
+    changes: dict[str, Line | None] = {}
+    for task_id in draft.touched_tasks():
+        record = Record(draft, task_id)
+        changes[task_id] = pack(record.summary(delivered=False)) if record.exists else None
+    for task_id, task in _open(bus, pending).items():
+        known = changes[task_id] if task_id in changes else tasks.line(task_id)
+        if not known or queue_of(known) is not Queue.OUTBOX:
+            changes[task_id] = pack(task)
+    return tasks.changed(changes)
+
+
+def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
+    if not why_no_agent(draft, record, [agent for agent in agents if not agent.paused]):
+        held = awaiting_approval(bus, draft, record)
+        return f"{Delay.APPROVAL} {held[1]}" if held else overlap(bus, draft, record)
+    return why_no_agent(draft, record, agents) or Delay.AGENT_PAUSED.value
+
+
+def quarantined_task(record: Record) -> Task:
+    return replace(record.summary(delivered=False), problem=Delay.REQUEST_QUARANTINED.value)
+
+
+def unsendable_task(task_id: str, problem: str | None) -> Task:
+    title = one_line(task_id)
+    return Task(task_id, State.INVALID, Queue.INBOX, title, delivered=False, problem=problem)
+
+
+class _WithoutFinished(Snapshot):
+    def files(self, directory: str, prefix: str = "") -> dict[str, Blob]:
+        is_finished = directory in (self.layout.archive, self.layout.outbox)
+        return {} if is_finished else super().files(directory, prefix)
+
+
+def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
+    draft = pending.draft
+    undelivered, agents = draft.touched_tasks(), agents_in(bus, draft)
+    tasks = {}
+    for record in open_records(draft):
+        task = record.summary(delivered=record.id not in undelivered)
+        if task.state is State.SUBMITTED and (problem := why_waiting(bus, draft, record, agents)):
+            task = replace(task, problem=problem)
+        tasks[record.id] = task
+    for drop in pending.invalid:
+        if not Record(draft, drop.theirs.id).exists:
+            tasks[drop.theirs.id] = unsendable_task(drop.theirs.id, drop.problem)
+    for item in draft.quarantined:
+        if item.record and not Record(draft, item.record.id).exists:
+            tasks[item.record.id] = quarantined_task(item.record)
+    return tasks
+
+
+def _age(task: Task) -> tuple[float, str]:
+    return task.sent_at, task.id
+
+
+def search(bus: Bus, text: str) -> set[str]:
+    """The ids of the tasks that hold this phrase, whatever its letter case and line breaks."""
+    return tasks_saying(bus.clone, bus.pending().draft, text)

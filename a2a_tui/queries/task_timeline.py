@@ -1,0 +1,79 @@
+"""Who did what to a task, in which commit."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.indexes.history import Event
+from a2a_tui.bus.task_record import Record, load_if_valid
+from a2a_tui.bus.trust.keyring import Signer
+from a2a_tui.bus.trust.provenance import Provenance
+from a2a_tui.git.blob import FILE
+from a2a_tui.protocol.decision import Decision
+from a2a_tui.protocol.layout import Place
+from a2a_tui.text import one_line
+
+
+@dataclass(frozen=True)
+class Step:
+    commit: str
+    author: str
+    time: float
+    what: str
+    reason: str = ""
+    """Why, if a person decided something in this commit."""
+    signer: Signer | None = None
+
+
+def timeline(bus: Bus, task_id: str) -> list[Step]:
+    steps, provenance = [], Provenance(bus, bus.tip())
+    for commit_id, group in groupby(bus.history.events(bus.tip(), task_id), lambda e: e.commit):
+        events = list(group)
+        commit = bus.repository.commit(commit_id)
+        added = {event.place for event in events if event.blob}
+        removed = {event.place for event in events if not event.blob}
+        decisions = _decisions(bus, events)
+        decided = "; ".join(f"decided {d.kind}: {d.action}" for d in decisions)
+        what = one_line(decided) or _describe(added, removed)
+        reason = one_line("; ".join(d.reason for d in decisions if d.reason), 1000)
+        signer, author = _signer(bus, provenance, task_id, events), one_line(commit.author, 60)
+        steps.append(Step(commit_id, author, commit.time, what, reason, signer))
+    return steps
+
+
+def _signer(bus: Bus, provenance: Provenance, task_id: str, events: list[Event]) -> Signer:
+    """The commit's own, unless it brings words in someone else's name."""
+    signer = provenance.keyring.voucher(events[0].commit)
+    then = Record(bus.clone.snapshot(events[0].commit), task_id)
+    for event in events:
+        blob, found = bus.repository.blob(event.blob, FILE) if event.blob else None, None
+        if blob and event.place is Place.DECISION and (decision := load_if_valid(Decision, blob)):
+            found = provenance.of_decision(decision, blob, task_id)
+        elif blob and event.place in (Place.RESPONSE, Place.INBOX):
+            found = provenance.of_version(then, blob)
+        if found and found.status == "mismatched":
+            return found
+    return signer
+
+
+def _decisions(bus: Bus, events: list[Event]) -> list[Decision]:
+    ids = (event.blob for event in events if event.blob and event.place is Place.DECISION)
+    return list(
+        filter(None, (load_if_valid(Decision, bus.repository.blob(id, FILE)) for id in ids))
+    )
+
+
+def _describe(added: set[Place], removed: set[Place]) -> str:
+    for place, what in (
+        (Place.RESPONSE, "answered"),
+        (Place.RIVAL, "brought a second version"),
+        (Place.PROCESSING, "claimed"),
+        (Place.CANCEL, "asked to cancel"),
+        (Place.INBOX, "released" if Place.PROCESSING in removed else "sent"),
+        (Place.CLAIM, "renewed the lease"),
+        (Place.ARCHIVE, "archived"),
+        (Place.DECISION, "decided"),
+    ):
+        if place in added:
+            return what
+    return "removed files"

@@ -1,0 +1,112 @@
+"""End a task without its answer."""
+
+from a2a_tui.bus import follow_up_requests, task_moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import message_bytes
+from a2a_tui.bus.task_lookup import find, find_quarantined
+from a2a_tui.bus.task_moves import end_unrun
+from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.conversation import NEXT_RELATION
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.layout import cancel_marker
+from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.tasks.conversation import all_steps, last_step, next_step
+from a2a_tui.tasks.quarantine import has_quarantined_result, withhold
+from a2a_tui.text import one_line
+from a2a_tui.trust.policy import Trust
+
+
+def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
+    """Returns what happened, in words."""
+    me = by or bus.me
+    if item := find_quarantined(bus, bus.pending().draft, task_id):
+        withhold(bus, item)
+        return f"{item.task_id} was never sent, and now will not be"
+
+    def decide(draft: Draft) -> str:
+        last = last_step(bus, draft, find(bus, draft, task_id))
+        if last.summary().state in NEXT_RELATION:
+            stage_cancel_of_conversation(bus, draft, last, me)
+            return f"{last.id} is canceled, with any subtasks that were still open"
+        return _stage_cancel(draft, _unfinished(bus, draft, last.id), me)
+
+    return transact(bus, decide)
+
+
+def stage_cancel_of_conversation(bus: Bus, draft: Draft, first: Record, me: str) -> None:
+    for step in all_steps(bus, draft, first):
+        if not (step.responses or step.archive):
+            _stage_cancel(draft, step, me)
+        elif step.summary().state in NEXT_RELATION and next_step(bus, draft, step) is None:
+            follow_up_requests.end_as_canceled(draft, step, me, f"canceled by {me}")
+
+
+def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
+    if not record.processing or has_quarantined_result(draft, record):
+        end_unrun(draft, record, me, ErrorCode.CANCELED, f"canceled by {me}")
+        return f"{record.id} is canceled"
+    if who_asks_to_cancel(record) != me:
+        # Someone else's marker may be one that the holder does not heed.
+        stage_cancel_marker(draft, record, me)
+        draft.commit(f"Ask to cancel {record.id}")
+    if record.claim and (record.claim.lease_seconds or record.claim.result_held):
+        return (
+            f"{record.claim.holder} is asked to stop {record.id}. "
+            "If it does not, that will show in `a2a-tui escalations`"
+        )
+    return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
+
+
+def stage_release(bus: Bus, draft: Draft, record: Record) -> None:
+    """Give a claim of ours back, or end its task if a cancel that its agent heeds has come."""
+    name = record.claim.agent if record.claim else ""
+    agent = bus.config().agents.get(name) if record.cancel_file else None
+    if agent and Trust(bus, draft, name, agent).heeds_cancel(record):
+        end_unrun(draft, record, name, ErrorCode.CANCELED, "canceled")
+    else:
+        task_moves.requeue(draft, record)
+        draft.commit(f"Release {record.id}")
+
+
+def stage_cancel_marker(draft: Draft, record: Record, me: str) -> None:
+    marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
+    draft.put(cancel_marker(record.id), jsonfile.dump(marker))
+
+
+def who_asks_to_cancel(record: Record) -> str | None:
+    """By the marker's own word."""
+    try:
+        marker = (
+            jsonfile.load_object(message_bytes(file.blob)) if (file := record.cancel_file) else {}
+        )
+    except jsonfile.Invalid:
+        return None
+    return str(marker["requested_by"]) if marker.get("requested_by") else None
+
+
+def reject(bus: Bus, task_id: str, reason: str = "") -> str:
+    me = bus.me
+    bus.secret_check.check(reason, "the reason")
+
+    def decide(draft: Draft) -> str:
+        record = _unfinished(bus, draft, task_id)
+        if record.processing:
+            raise StateChanged(f"{record.id} is already running; cancel it instead")
+        message = f"rejected by {me}" + (f": {reason}" if reason else "")
+        end_unrun(draft, record, me, ErrorCode.REJECTED, message)
+        return f"{record.id} is rejected"
+
+    return transact(bus, decide)
+
+
+def _unfinished(bus: Bus, draft: Draft, task_id: str) -> Record:
+    record = find(bus, draft, task_id)
+    if record.responses or record.archive:
+        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
+    if not is_safe_id(record.id):
+        raise InputError("that file cannot be answered; set it aside: see `a2a-tui escalations`")
+    return record

@@ -1,0 +1,127 @@
+"""Follow a task through its replies and continuations, and carry it on."""
+
+from collections.abc import Container, Iterator
+
+from a2a_tui.bus import follow_up_requests
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft, View, tip_of, unsent_tasks
+from a2a_tui.bus.indexes.packed_rows import has_parent, unpack
+from a2a_tui.bus.task_lookup import ancestors, locate
+from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.trust.provenance import Provenance
+from a2a_tui.errors import InputError
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.conversation import (
+    CONTINUATION,
+    DELEGATION,
+    NEXT_RELATION,
+    REPLY,
+    derived_id,
+    listed_ids,
+)
+from a2a_tui.protocol.task import State
+
+
+def next_step(bus: Bus, view: View, record: Record) -> Record | None:
+    """The reply to a question, or the continuation of a delegation."""
+    relation = NEXT_RELATION.get(record.response.state) if record.response else None
+    if relation is None:
+        return None
+    own = locate(bus, view, derived_id(record.id, relation))
+    if own and _follows(own, record.id, relation):
+        return own
+    if relation == CONTINUATION and follow_up_requests.is_awaited(view, record.id):
+        return None
+    return next(_children_by_plain_git(bus, view, record.id, relation), None)
+
+
+def successive_steps(bus: Bus, view: View, record: Record) -> list[Record]:
+    """The task, and then each reply or continuation that carries it on."""
+    found = {record.id: record}
+    while (step := next_step(bus, view, record)) and step.id not in found:
+        found[step.id] = record = step
+    return list(found.values())
+
+
+def last_step(bus: Bus, view: View, record: Record) -> Record:
+    return successive_steps(bus, view, record)[-1]
+
+
+def subtasks(bus: Bus, view: View, record: Record) -> list[Record]:
+    """Only true children count, whatever the response lists."""
+    response = record.response
+    if response is None or response.state is not State.DELEGATED:
+        return []
+    ids = listed_ids(response.result.get("tasks"))[: limits.SUBTASKS]
+    found = (locate(bus, view, task_id) for task_id in ids)
+    return [child for child in found if child and _follows(child, record.id, DELEGATION)]
+
+
+def all_steps(bus: Bus, view: View, first: Record) -> list[Record]:
+    """A task with its subtasks, replies and continuations, and theirs."""
+    found, waiting = {}, [first]
+    while waiting:
+        if (record := waiting.pop()).id not in found:
+            found[record.id] = record
+            following = next_step(bus, view, record)
+            waiting += [*([following] if following else []), *subtasks(bus, view, record)]
+    return list(found.values())
+
+
+def open_questions(bus: Bus, view: View, first: Record) -> list[Record]:
+    asking = (r for r in all_steps(bus, view, first) if r.summary().state is State.INPUT_REQUIRED)
+    return [record for record in asking if next_step(bus, view, record) is None]
+
+
+def lead_up(bus: Bus, view: View, record: Record) -> list[Record]:
+    """The record and its ancestors, back to the request with which its conversation began."""
+    chain = []
+    for step in (record, *ancestors(bus, view, record)):
+        chain.append(step)
+        if not step.request or step.request.relation not in (DELEGATION, CONTINUATION, REPLY):
+            break
+    return chain
+
+
+def stage_continuations(bus: Bus, draft: Draft, agents: Container[str]) -> None:
+    """Bring finished subtasks back to those of our agents that delegated them."""
+    for task_id in follow_up_requests.awaited(draft):
+        record = Record(draft, task_id)
+        agent = record.response.processed_by if record.response else None
+        if not agent or agent not in agents:
+            continue
+        outcomes = {c.id: last_step(bus, draft, c) for c in subtasks(bus, draft, record)}
+        is_ready = all(last.summary().state.is_final for last in outcomes.values())
+        if is_ready and _is_ours_to_continue(bus, draft, record, agent):
+            follow_up_requests.stop_awaiting(draft, task_id)
+            try:
+                follow_up_requests.enqueue(
+                    draft, follow_up_requests.continuation(record, agent, outcomes)
+                )
+            except InputError as error:
+                follow_up_requests.end_as_canceled(
+                    draft, record, agent, f"it cannot be continued: {error}"
+                )
+            draft.commit(f"Continue {task_id}")
+
+
+def _is_ours_to_continue(bus: Bus, draft: Draft, record: Record, agent: str) -> bool:
+    """A partner may run an agent of the same name, as with the standard roles."""
+    provenance = Provenance(bus, draft)
+    servers = provenance.servers.of(draft.layout.manifest(agent))
+    return provenance.of_answer(record).name in (None, bus.me) or bus.me in servers
+
+
+def _follows(child: Record, parent_id: str, relation: str) -> bool:
+    request = child.request
+    return request is not None and (request.parent_id, request.relation) == (parent_id, relation)
+
+
+def _children_by_plain_git(bus: Bus, view: View, parent_id: str, relation: str) -> Iterator[Record]:
+    """A plain-git participant gives a reply an id of its own choosing."""
+    tip, unsent = tip_of(view), unsent_tasks(view)
+    wanted = parent_id.encode()
+    lines = sorted(x for x in bus.catalog.tasks(tip).lines if has_parent(x) and wanted in x)
+    for task_id in (*(unpack(line).id for line in lines), *sorted(unsent)):
+        if (child := locate(bus, view, task_id)) and _follows(child, parent_id, relation):
+            yield child

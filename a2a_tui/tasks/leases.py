@@ -1,0 +1,33 @@
+"""Which claims have gone stale, by this machine's own clock."""
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.task_record import Record, queued
+from a2a_tui.local.lease_clock import unchanged_for
+
+_CANCEL_PATIENCE_SECONDS = 60
+
+
+def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
+    """Claims unchanged for a whole lease, and those whose holder does not heed a cancel."""
+    records = [Record(draft, task_id) for task_id in queued(draft, draft.layout.processing)]
+    # With a second copy in the inbox it is a conflict, and a requeue would overwrite that copy.
+    running = [r for r in records if not (r.responses or r.archive or r.inbox)]
+    files = [file for record in running for file in (record.claim_file, record.cancel_file) if file]
+    ages = unchanged_for(bus.clone.state / "sightings.json", [file.blob.id for file in files])
+    if bus.link().state == "offline":
+        ages = dict.fromkeys(ages, 0.0)  # Renewals cannot be seen from here just now.
+    alive_here = {run.nonce for run in bus.runs.all() if bus.runs.is_alive(run.worker)}
+
+    def is_stale(record: Record) -> bool:
+        claim, marker = record.claim, record.cancel_file
+        if claim and claim.nonce in alive_here:
+            return False
+        if claim and claim.result_held and marker:
+            return ages[marker.blob.id] >= _CANCEL_PATIENCE_SECONDS
+        if not (claim and claim.lease_seconds and record.claim_file):
+            return marker is not None
+        is_unheeded = marker is not None and ages[marker.blob.id] >= _CANCEL_PATIENCE_SECONDS
+        return is_unheeded or ages[record.claim_file.blob.id] >= claim.lease_seconds
+
+    return list(filter(is_stale, running))

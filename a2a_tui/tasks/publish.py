@@ -1,0 +1,143 @@
+"""Check what an agent made of a task, and turn it into the response that is published."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler_context import Context, own_steps
+from a2a_tui.agents.manifests import manifests
+from a2a_tui.bus import follow_up_requests
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import View
+from a2a_tui.bus.task_lookup import ancestors, locate
+from a2a_tui.bus.task_record import Record
+from a2a_tui.errors import InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.local.tomlfile import explain
+from a2a_tui.protocol import jsonfile, limits, response
+from a2a_tui.protocol.conversation import DELEGATION, ITERATION, Subtask, derived_id
+from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.message_text import result_text
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks.conversation import all_steps, last_step, lead_up, subtasks
+from a2a_tui.text import one_line
+
+
+def context_of(bus: Bus, view: View, record: Record, agent: str) -> Context:
+    lineage = ancestors(bus, view, record)
+    # A question asked after a delegation must not cost the agent its subtasks' files.
+    delegations = (subtasks(bus, view, step) for step in reversed(own_steps(record, lineage)[:-1]))
+    children: list[Record] = next(filter(None, delegations), [])
+    others = [
+        manifest.model_dump(include={"agent_id", "capabilities", "description"})
+        for name, manifest in manifests(view).items()
+        if name != agent
+    ]
+    return Context(lineage, [(child, last_step(bus, view, child)) for child in children], others)
+
+
+def success(
+    bus: Bus,
+    view: View,
+    record: Record,
+    agent: str,
+    result: dict[str, Any],
+    files: Mapping[str, Blob],
+) -> tuple[bytes, dict[str, Blob]]:
+    """The response and its envelope. Raises TaskFailed if they may not be published."""
+    result = checked_result(bus, view, record, result, files)
+    request, extensions = record.request, {}
+    is_iteration = request and request.parent_id and request.relation in (None, ITERATION)
+    if request and is_iteration and (parent := locate(bus, view, request.parent_id or "")):
+        extensions["iteration"] = _compared(parent, result, files)
+    message = response.success(record.call_id, agent, result, **extensions)
+    try:
+        jsonfile.load_object(message)
+    except jsonfile.Invalid as error:
+        raise TaskFailed(f"the result was refused: {error}", ErrorCode.OUTPUT_REFUSED) from None
+    if not files:
+        return message, {}
+    summary = one_line(result_text(result), 300) or f"{len(files)} file(s)"
+    listing = response.metadata(record.call_id, agent, summary, list(files))
+    return message, {**files, METADATA: Blob.of(listing)}
+
+
+def _compared(parent: Record, result: dict[str, Any], files: Mapping[str, Blob]) -> dict[str, Any]:
+    """What an iteration kept and replaced of its parent's files, and of its result's keys."""
+    before = {name: blob for name, blob in parent.envelope.items() if name != METADATA}
+    earlier = parent.response.result if parent.response else None
+    keys = earlier if isinstance(earlier, dict) else {}
+    return {
+        "parent_id": parent.id,
+        "kept": [name for name, blob in before.items() if files.get(name, blob) == blob],
+        "replaced": [name for name, blob in before.items() if files.get(name, blob) != blob],
+        "added": [name for name in files if name not in before],
+        "result_kept": [key for key, value in keys.items() if result.get(key, value) == value],
+        "result_replaced": [key for key, value in keys.items() if result.get(key, value) != value],
+    }
+
+
+def checked_result(
+    bus: Bus, tip: View, record: Record, result: dict[str, Any], files: Mapping[str, Blob]
+) -> dict[str, Any]:
+    """A delegation comes back with each subtask's id, and the paths of its files."""
+    status = result.get("status")
+    if status not in (State.DELEGATED, State.INPUT_REQUIRED):
+        return result
+    chain = lead_up(bus, tip, record)
+    wanted = _subtasks(result) if status == State.DELEGATED else []
+    if len(all_steps(bus, tip, chain[-1])) + len(wanted) > limits.CONVERSATION_STEPS:
+        raise _over_limit(f"one request may lead to {limits.CONVERSATION_STEPS} further tasks")
+    if not wanted:
+        return result
+    depth = sum(step.request.relation == DELEGATION for step in chain if step.request)
+    if depth >= limits.DELEGATION_DEPTH:
+        raise _over_limit(f"subtasks may be nested {limits.DELEGATION_DEPTH} deep")
+    requests = (step.request for step in own_steps(record, chain[1:]) if step.request)
+    given = {file.name: file.path for request in requests for file in request.attachments}
+    made = {name: f"{record.layout.envelope(record.id)}/{name}" for name in files}
+    entries = [
+        {"id": derived_id(record.id, str(number))}
+        | subtask.model_dump()
+        | {"attach": _paths(subtask, given, made)}
+        for number, subtask in enumerate(wanted, start=1)
+    ]
+    for entry in entries:
+        try:
+            follow_up_requests.subtask(record, "trial", entry)
+        except InputError as error:
+            raise _refused(str(error)) from None
+    return result | {"tasks": entries}
+
+
+def _subtasks(result: dict[str, Any]) -> list[Subtask]:
+    try:
+        wanted = TypeAdapter(list[Subtask]).validate_python(result.get("tasks") or [])
+    except ValidationError as error:
+        raise _refused(f"tasks: {explain(error)}") from None
+    if not wanted:
+        raise _refused('"tasks" must list at least one subtask')
+    if len(wanted) > limits.SUBTASKS:
+        raise _over_limit(f"one delegation may have {limits.SUBTASKS} subtasks")
+    return wanted
+
+
+def _paths(subtask: Subtask, given: dict[str, str], made: dict[str, str]) -> dict[str, str]:
+    if subtask.attach is None:
+        return given
+    known = given | made
+    if missing := [name for name in subtask.attach if name not in known]:
+        raise _refused(f"'{missing[0]}' is neither an output file nor an attachment")
+    return {name: known[name] for name in subtask.attach}
+
+
+def _refused(problem: str) -> TaskFailed:
+    message = one_line(f"the delegation was refused: {problem}", 600)
+    return TaskFailed(message, ErrorCode.OUTPUT_REFUSED)
+
+
+def _over_limit(limit: str) -> TaskFailed:
+    return TaskFailed(f"the limit was reached: {limit}", ErrorCode.LIMIT_REACHED)

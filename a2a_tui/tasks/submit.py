@@ -1,0 +1,239 @@
+"""Send requests and their files. Each is on disk first, and delivered if the remote answers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.manifests import agents_in
+from a2a_tui.agents.task_files import attachments_of, files_problem
+from a2a_tui.bus import follow_up_requests
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import assignee
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.new_request import Outgoing, again, compose
+from a2a_tui.bus.task_lookup import find, locate
+from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.errors import BusError, InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.layout import attachment_directory
+from a2a_tui.protocol.request import DEFAULT_METHOD, Request, id_for, origin, parse_request
+from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks.conversation import last_step, open_questions
+from a2a_tui.tasks.overlap import warning_at_send
+from a2a_tui.tasks.readiness import no_output, why_no_agent
+
+_PATIENCE_SECONDS = 30
+Attachments = Sequence[Path] | Mapping[str, Blob]
+"""Paths to read, or contents by name."""
+
+
+@dataclass(frozen=True)
+class Sent:
+    id: str
+    delivered: bool
+    notice: str | None = None
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who sends, if not the operator. It gets none of the operator's trust."""
+
+    name: str
+    via: str = "direct"
+
+
+def send(
+    bus: Bus,
+    text: str | None,
+    method: str | None = None,
+    to: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    attachments: Attachments = (),
+    task_id: str | None = None,
+    caller: Caller | None = None,
+) -> Sent:
+    if not ((text and text.strip()) or method or params or attachments):
+        raise InputError("there is nothing to send: give a text, a method or an attachment")
+    if task_id is not None:
+        _check_unused(bus, bus.pending().draft, checked_id(task_id))
+    fields = {
+        "method": DEFAULT_METHOD if method is None else method,
+        "params": ({"raw_prompt": text} if text else {}) | dict(params or {}),
+        "recipient_id": to,
+    }
+    return _post_one(bus, caller, fields, attachments, task_id)
+
+
+def iterate(
+    bus: Bus, parent_id: str, text: str, attachments: Attachments = (), caller: Caller | None = None
+) -> Sent:
+    if not text.strip():
+        raise InputError("say what should change")
+    draft = bus.pending().draft
+    parent = last_step(bus, draft, find(bus, draft, parent_id))
+    if not parent.responses:
+        raise InputError(no_output(draft, parent.id))
+    request, response = parent.request, parent.response
+    # A cancel or a rejection is signed by a person, who is not the one to ask again.
+    by_agent = response and response.state not in (State.CANCELED, State.REJECTED)
+    fields = {
+        "method": request.method if request else DEFAULT_METHOD,
+        "params": {"raw_prompt": text, "comment": text},
+        "parent_id": parent.id,
+        "relation": "iteration",
+        "recipient_id": response.processed_by if response and by_agent else _recipient(parent),
+    }
+    return _post_one(bus, caller, fields, attachments)
+
+
+def reply(
+    bus: Bus, task_id: str, text: str, attachments: Attachments = (), caller: Caller | None = None
+) -> Sent:
+    """Answer the question that a task, or the only one of its subtasks that asks, has put."""
+    if not (text.strip() or attachments):
+        raise InputError("there is nothing to reply: give a text or an attachment")
+    draft = bus.pending().draft
+    record = find(bus, draft, task_id)
+    asking = open_questions(bus, draft, record)
+    if len(asking) > 1:
+        raise InputError(f"several subtasks ask; answer one: {', '.join(r.id for r in asking)}")
+    if not asking:
+        state = last_step(bus, draft, record).summary().state
+        raise InputError(f"{record.id} has no open question: it is {state}")
+    caller, files = caller or Caller(bus.me), read_attachments(attachments)
+    return post(bus, [follow_up_requests.reply(asking[0], caller.name, text, files, caller.via)])[0]
+
+
+def retry(bus: Bus, task_id: str) -> Sent:
+    record = find(bus, bus.pending().draft, task_id)
+    if not (record.responses or record.archive):
+        raise InputError(f"{record.id} has not finished; cancel it first to start it anew")
+    if not ((request := record.request) and (file := record.request_file)):
+        raise InputError(f"{record.id} has no valid request to send again")
+    try:
+        files = attachments_of(record)
+    except TaskFailed as failure:
+        raise InputError(str(failure)) from None
+    extra = {"retry_of": record.id, "recipient_id": _recipient(record)}
+    return post(bus, [again(bus.me, request, file.blob, files, "retry", extra)])[0]
+
+
+def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
+    """Send ready-made requests byte for byte. If one is bad, none goes."""
+    draft, outgoing = bus.pending().draft, {}
+    for path in paths:
+        try:
+            jsonfile.check_size(path.stat().st_size)
+            with path.open("rb") as file:
+                data = jsonfile.read_message(file)
+            request = parse_request(f"{id_for(path.name, data)}.json", data)
+        except (jsonfile.Invalid, OSError) as error:
+            raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+        if request.id in outgoing:
+            raise InputError(f"{path}: another of these files also has the id {request.id}")
+        _check_unused(bus, draft, request.id)
+        outgoing[request.id] = Outgoing(request.id, data, attachments_beside(path, request))
+    return post(bus, list(outgoing.values()))
+
+
+def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
+    try:
+        parcels = [
+            bus.spool.put("request", o.id, bus.me, o.request, o.attachments) for o in outgoing
+        ]
+    except OSError as error:
+        raise BusError(f"the request could not be saved, and was not sent: {error}") from None
+    delay = None
+    try:
+        transact(bus, carry_only, fetch=False, patience=_PATIENCE_SECONDS)
+    except BusError as error:
+        delay = str(error)
+    waiting, draft = set(bus.spool.names()), bus.pending().draft
+    refusals = {failure.subject: failure.detail for failure in bus.failures.all()}
+    agents, sent = agents_in(bus, draft), []
+    for request, parcel in zip(outgoing, parcels, strict=True):
+        record = Record(draft, request.id)
+        if item := next(
+            (h for h in draft.quarantined if h.parcel and h.parcel.name == parcel), None
+        ):
+            sent.append(Sent(request.id, False, item.notice, refused=True))
+        elif parcel in waiting:
+            notice = f"queued, not delivered yet: {refusals.get(parcel) or delay}"
+            sent.append(Sent(request.id, False, notice, refused=parcel in refusals))
+        elif record.request_file and record.request_file.blob != Blob.of(request.request):
+            sent.append(
+                Sent(request.id, True, "that id was taken meanwhile; see `a2a-tui escalations`")
+            )
+        else:
+            unserved = why_no_agent(draft, record, agents) if record.inbox else None
+            sent.append(Sent(request.id, True, unserved or warning_at_send(bus, draft, record)))
+    return sent
+
+
+def _post_one(
+    bus: Bus,
+    caller: Caller | None,
+    fields: Mapping[str, Any],
+    attachments: Attachments,
+    task_id: str | None = None,
+) -> Sent:
+    caller = caller or Caller(bus.me)
+    fields = {**fields, "origin": origin(caller.name, caller.via)}
+    return post(bus, [compose(caller.name, fields, read_attachments(attachments), task_id)])[0]
+
+
+def _recipient(record: Record) -> str | None:
+    addressed = record.request.recipient_id if record.request else None
+    return assignee(record.files, record.id) or addressed
+
+
+def _check_unused(bus: Bus, draft: Draft, task_id: str) -> None:
+    if locate(bus, draft, task_id) or any(item.task_id == task_id for item in draft.quarantined):
+        raise InputError(f"the id {task_id} is already used on this bus")
+
+
+def read_attachments(paths: Attachments) -> dict[str, Blob]:
+    if isinstance(paths, Mapping):
+        if problem := files_problem({name: blob.size() for name, blob in paths.items()}):
+            raise InputError(f"cannot attach: {problem}")
+        return dict(paths)
+    named: dict[str, Path] = {}
+    for path in (Path(os.path.expanduser(path)) for path in paths):
+        if named.setdefault(path.name, path).resolve() != path.resolve():
+            raise InputError(f"two attachments are named {path.name}; rename one")
+    return _read_named(named)
+
+
+def _read_named(named: Mapping[str, Path]) -> dict[str, Blob]:
+    for path in named.values():
+        if not path.is_file():  # A device or a pipe has no size, and may have no end.
+            cause = "it is not a regular file" if path.exists() else "there is no such file"
+            raise InputError(f"cannot attach {path}: {cause}")
+    try:
+        if problem := files_problem({name: path.stat().st_size for name, path in named.items()}):
+            raise InputError(f"cannot attach: {problem}")
+        return {name: Blob.of(path.read_bytes()) for name, path in named.items()}
+    except OSError as error:
+        raise InputError(f"cannot attach {error.filename}: {error.strerror}") from None
+
+
+def attachments_beside(path: Path, request: Request) -> dict[str, Blob]:
+    """A ready-made request's attachments lie at their listed paths, relative to its file."""
+    own = f"{attachment_directory(request.id)}/"
+    if request.inline_files:
+        return {}
+    listed = [a.path for a in request.attachments if a.path.startswith(own)]
+    if problem := files_problem(dict.fromkeys(listed, 0)):
+        raise InputError(f"{path}: {problem}")
+    named = {entry[len(own) :]: path.parent / entry for entry in listed}
+    for file in named.values():
+        if not file.resolve().is_relative_to(path.parent.resolve() / own):
+            raise InputError(f"{path}: its attachment {file} is a link, which is not followed")
+    return _read_named(named)

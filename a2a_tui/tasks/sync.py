@@ -1,0 +1,46 @@
+"""Exchange with the remote."""
+
+from dataclasses import dataclass
+
+from a2a_tui.agents.manifests import stage_missing_manifests
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.pending import Scope
+from a2a_tui.bus.transaction import transact
+from a2a_tui.local.irreplaceable_files import Damage
+from a2a_tui.tasks.conversation import stage_continuations
+from a2a_tui.tasks.leases import stale_claims
+from a2a_tui.tasks.quarantine import stage_cancels
+
+
+@dataclass(frozen=True)
+class Synced:
+    refused: list[str]
+    """The remote's words about each thing that it would not take."""
+    invalid: list[str]
+    """Why each dropped file was not sent."""
+    held: list[str]
+    damaged: list[Damage]
+    """The requests and results that cannot be delivered."""
+
+
+def sync(bus: Bus) -> Synced:
+    """A person asked, so whatever was refused before gets another try."""
+    bus.failures.clear_all()
+    agents = bus.config().agents
+
+    def decide(draft: Draft) -> None:
+        stage_missing_manifests(bus, draft, agents)
+        stage_cancels(bus, draft)
+        # A person who delegated may well run no worker.
+        stage_continuations(bus, draft, [name for name, agent in agents.items() if agent.person])
+
+    transact(bus, decide, scope=Scope(thorough=True))
+    pending = bus.pending()
+    stale_claims(bus, pending.draft)  # Starts the clock on claims seen for the first time.
+    return Synced(
+        refused=[failure.detail for failure in bus.failures.all()],
+        invalid=[drop.problem for drop in pending.invalid if drop.problem],
+        held=[item.notice for item in pending.draft.quarantined],
+        damaged=bus.spool.damage(),
+    )

@@ -1,0 +1,1 @@
+"""Who may ask what of the agents here: keys, approvals and signatures."""

@@ -1,0 +1,118 @@
+"""Our own key, and the keys that this clone believes."""
+
+import os
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.trust.keyring import Keyring, editing_pins
+from a2a_tui.bus.trust.own_key import has_keys, key_at
+from a2a_tui.bus.trust.pinning import learn
+from a2a_tui.errors import InputError
+from a2a_tui.git.signatures import PublicKey
+from a2a_tui.local.keys import KeyUnusable
+from a2a_tui.local.pins import Pin, Pins
+from a2a_tui.protocol import limits
+from a2a_tui.text import one_line
+
+
+@dataclass(frozen=True)
+class KeyInfo:
+    name: str
+    fingerprint: str
+    key: str
+    how: str
+    state: str
+    signs_here: bool
+
+
+def list_keys(bus: Bus) -> list[KeyInfo]:
+    own, keyring = bus.key().public.fingerprint, bus.trust()[0]
+    pinned = [
+        KeyInfo(pin.name, fingerprint, pin.key, pin.how, _state(pin), fingerprint == own)
+        for fingerprint, pin in keyring.pins.keys.items()
+    ]
+    strange = [
+        KeyInfo(stranger.name, fingerprint, str(stranger.key), "not pinned", "unannounced", False)
+        for fingerprint, stranger in keyring.strangers.items()
+    ]
+    return sorted([*pinned, *strange], key=lambda key: key.name)
+
+
+def newly_pinned(bus: Bus) -> list[str]:
+    """A sentence for each key that no person was told of yet. Each is given out once."""
+    if not bus.clone.pins.read().unseen:
+        return []
+    with editing_pins(bus.clone) as pins:
+        new, pins.unseen = [(f, pins.keys[f]) for f in pins.unseen if f in pins.keys], []
+    own = None
+    with suppress(KeyUnusable):
+        own = key_at(path).public.fingerprint if (path := bus.config().key) else None
+    return [
+        f"{one_line(pin.name, 60)} linked another key: {fingerprint}"
+        if pin.how == "linked"
+        else f"First sight of {one_line(pin.name, 60)}'s key, now pinned: {fingerprint}"
+        for fingerprint, pin in new
+        if not pin.ended_in and fingerprint != own
+    ]
+
+
+def link_line(bus: Bus) -> str | None:
+    """What to run on another machine of ours, if the others would not believe our key."""
+    own, name = bus.key().public, bus.me
+    if not has_keys(bus.tip(), name):
+        return None
+    newcomer = as_a_newcomer(bus)
+    if own.fingerprint in newcomer.pins.keys or not newcomer.has(name):
+        return None
+    bus.trust()
+    with editing_pins(bus.clone) as pins:
+        pin = pins.keys[own.fingerprint]
+        pin.code = pin.code or secrets.token_hex(8)
+    return f"a2a-tui key link {str(own).split()[1]}:{pin.code}"
+
+
+def as_a_newcomer(bus: Bus) -> Keyring:
+    """What the bus alone says, whatever is pinned here."""
+    learn(keyring := Keyring(bus.repository, Pins(), ""), bus.history.registrations(bus.tip()))
+    return keyring
+
+
+def pin_key(bus: Bus, name: str, key: PublicKey) -> None:
+    bus.trust()
+    with editing_pins(bus.clone) as pins:
+        known = pins.keys.get(key.fingerprint)
+        if known and known.name != name and not known.distrusted:
+            raise InputError(f"that key is pinned as {one_line(known.name)}'s")
+        if known and known.ended_in:
+            raise InputError(f"that key is {_state(known)}; its holder needs a new one")
+        if not (known and known.how == "own"):
+            pins.keys[key.fingerprint] = Pin(name=name, key=str(key), how="by hand")
+
+
+def given_key(bus: Bus, text: str) -> PublicKey:
+    """From a public key, a .pub file, or the start of a fingerprint that `key list` shows."""
+    with (
+        suppress(OSError, ValueError),
+        open(os.path.expanduser(text), encoding="utf-8-sig") as file,
+    ):
+        text = file.read(limits.MESSAGE_BYTES)
+    if "PRIVATE KEY" in text:
+        raise InputError("that is a private key; give its .pub file")
+    if key := PublicKey.parse(text):
+        return key
+    start = "SHA256:" + text.strip().removeprefix("SHA256:")
+    found = [info.key for info in list_keys(bus) if info.fingerprint.startswith(start)]
+    if len(found) == 1 and len(start) >= len("SHA256:") + 8 and (key := PublicKey.parse(found[0])):
+        return key
+    raise InputError(
+        f"'{one_line(text, 60)}' is neither a public key, a .pub file, nor 8 or more characters "
+        "of one fingerprint in `a2a-tui key list`"
+    )
+
+
+def _state(pin: Pin) -> str:
+    if pin.distrusted:
+        return "impostor"
+    return "revoked" if pin.revoked else "retired" if pin.ended_in else "active"

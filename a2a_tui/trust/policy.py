@@ -1,0 +1,239 @@
+"""Whether an agent here takes a task unasked, or only once a person has approved it."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from functools import cached_property
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import recorded_on
+from a2a_tui.bus.draft import View, tip_of, unsent_tasks
+from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_lookup import ancestors, locate
+from a2a_tui.bus.task_record import Record, load_if_valid, read_request
+from a2a_tui.bus.trust.keyring import Keyring, Signer
+from a2a_tui.bus.trust.provenance import Provenance
+from a2a_tui.git.blob import FILE, Blob
+from a2a_tui.local.config import CALLERS, AgentConfig
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
+from a2a_tui.protocol.decision import RUN_ANYWAY, Decision
+from a2a_tui.protocol.layout import Place
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.safe_names import path_key
+from a2a_tui.protocol.task import State
+from a2a_tui.text import one_line
+
+APPROVE = "approve"
+_DAY = 86_400
+
+
+class Trust:
+    def __init__(self, bus: Bus, view: View, name: str, agent: AgentConfig) -> None:
+        self._bus, self._view, self._name, self._agent = bus, view, name, agent
+        self._tip, self._is_open = tip_of(view), agent.trusts_anyone
+
+    def why_approval_is_needed(self, record: Record) -> str | None:
+        if (self._is_open and not self._agent.daily_cap) or not record.request:
+            return None
+        why = None if self._is_open else self._distrust(record)
+        if why and not self._is_approved(record, since=self._answered_at(record)):
+            return one_line(why, 400)
+        why = over_cap(self._bus, self._view, self._provenance, self._name, self._agent, record)
+        return one_line(why, 400) if why and not self._is_approved(record, by_owner=True) else None
+
+    def heeds_cancel(self, record: Record) -> bool:
+        if self._is_open:
+            return True
+        asker = self._provenance.of_cancel(record)
+        is_sender = asker.name and asker.name == self._provenance.of_request(record).name
+        return bool(is_sender) or self._trusts(asker)
+
+    @cached_property
+    def _provenance(self) -> Provenance:
+        return Provenance(self._bus, self._view)
+
+    def _distrust(self, record: Record) -> str | None:
+        answers = set(self._bus.history.answers(self._tip, record.id))
+        for decision, signer, _ in self._decisions(record):
+            if self._trusts(signer):
+                answers -= {lost.blob for lost in decision.lost}
+            elif decision.assignee or decision.action == RUN_ANYWAY:
+                return f"It was let through by {decision.decided_by}, who is not trusted here."
+        if answers:
+            return "It was answered before, and nobody trusted here set that answer aside."
+        assert record.request
+        why = self._distrust_of_author(record.request, self._provenance.of_request(record), 0)
+        return why or self._distrust_of_context(record)
+
+    def _distrust_of_context(self, record: Record) -> str | None:
+        """The agent reads earlier tasks too, so they must be what the signer went by."""
+        if not (earlier := ancestors(self._bus, self._view, record)):
+            return None
+        provenance = self._provenance
+        if provenance.is_impostors_answer(earlier[0]):
+            return f"It follows an answer to {earlier[0].id} that its agent did not sign."
+        then = provenance.when_signed(record) or self._view
+        for now in earlier:
+            if (before := locate(self._bus, then, now.id)) and blob_ids(before) == blob_ids(now):
+                continue
+            # A task may be sent before its parent's answer, which must then be trusted itself.
+            signers = provenance.of_request(now), provenance.of_answer(now)
+            if (before and before.responses) or not all(map(self._trusts, signers)):
+                return f"Its context, {now.id}, has changed since it was signed."
+        return None
+
+    def _distrust_of_author(self, request: Request, signer: Signer, depth: int) -> str | None:
+        if signer.name is None:
+            state = signer.why or "it is not signed"
+            return f"It says that it is from {request.sender_id}, but {state}."
+        if signer.fingerprint and self._provenance.keyring.pins.keys[signer.fingerprint].revoked:
+            return f"It is signed with a key of {signer.name} that has since been revoked."
+        if not self._trusts(signer):
+            return f"It is from {signer.name}, whose key {self._name} does not trust."
+        via, caller = request.origin_part("via"), request.first_sender
+        is_trusted_caller = f"{via}:{caller}" in self._agent.trust or (
+            caller in self._agent.trust and not self._provenance.keyring.has(caller)
+        )
+        if via in CALLERS and not is_trusted_caller:
+            return f"It came by {via} from {caller}, whom {self._name} does not trust."
+        return self._distrust_of_source(request, depth)
+
+    def _distrust_of_source(self, request: Request, depth: int) -> str | None:
+        """A signature on words that began elsewhere lends them none of its trust."""
+        source_id = request.origin_part("source_id") or request.parent_id
+        if source_id is None:
+            return None
+        source = locate(self._bus, self._view, source_id)
+        is_step = request.relation in (DELEGATION, CONTINUATION, REPLY)
+        if not (is_step or request.origin_part("source_id")):
+            never_ran = source and source.summary().state in (State.REJECTED, State.CANCELED)
+            if not never_ran:
+                return None  # A revision is its sender's own wish.
+        blob = self._source_blob(request, source)
+        earlier = read_request(File(f"{source_id}.json", blob)) if blob else None
+        if not (blob and isinstance(earlier, Request)) or depth > limits.CONVERSATION_STEPS:
+            return f"It follows from {source_id}, which cannot be checked."
+        if request.relation == CONTINUATION and request.parent_id == source_id:
+            answerer = self._provenance.of_answer(source) if source else None
+            if not (answerer and self._trusts(answerer)):
+                return f"It continues an answer to {source_id} that no trusted key signed."
+        is_current = source and source.request_file and source.request_file.blob == blob
+        if source and is_current and self._is_approved(source):
+            return None
+        signer = self._provenance.of_words(earlier, blob, source.files if source else None)
+        why = self._distrust_of_author(earlier, signer, depth + 1)
+        if depth or not why:
+            return why
+        return f"It follows from {source_id}, which {why.removeprefix('It ')}"
+
+    def _source_blob(self, request: Request, source: Record | None) -> Blob | None:
+        current = source.request_file.blob if source and source.request_file else None
+        named = request.origin_part("source_blob")
+        if named is None or (current and current.id == named):
+            return current
+        known = self._bus.history.events(self._tip, request.origin_part("source_id") or "")
+        is_known = any(event.blob == named for event in known)
+        return self._bus.repository.blob(named, FILE) if is_known else None
+
+    def _trusts(self, signer: Signer) -> bool:
+        keyring = self._provenance.keyring
+        if signer.name is None or signer.fingerprint is None:
+            return signer.name is not None  # Ours, and not pushed yet.
+        if keyring.pins.keys[signer.fingerprint].revoked:
+            return False
+        if signer.name == keyring.me:
+            return keyring.is_owners(signer.fingerprint)
+        return signer.name in self._agent.trust
+
+    def _is_approved(self, record: Record, since: int = 0, *, by_owner: bool = False) -> bool:
+        """`since` is how many of the task's events came too early to count."""
+        early = {event.blob for event in self._bus.history.events(self._tip, record.id)[:since]}
+        return any(
+            decision.action == APPROVE
+            and decision.agent == self._name
+            and blob.id not in early
+            and self._trusts(signer)
+            and (not by_owner or signer.name == self._provenance.keyring.me)
+            and decision.approves == approval_digest(self._bus, self._view, record)
+            for decision, signer, blob in self._decisions(record)
+        )
+
+    def _answered_at(self, record: Record) -> int:
+        """An answer uses up the approvals before it."""
+        events = enumerate(self._bus.history.events(self._tip, record.id))
+        return max((at for at, e in events if e.place is Place.RESPONSE and e.blob), default=0)
+
+    def _decisions(self, record: Record) -> Iterator[tuple[Decision, Signer, Blob]]:
+        """From the record's own files, as those of a compacted task lie in history."""
+        for decision, blob in recorded_on(record.files, record.id):
+            yield decision, self._provenance.of_decision(decision, blob, path_key(record.id)), blob
+
+
+def over_cap(
+    bus: Bus,
+    view: View,
+    provenance: Provenance,
+    name: str,
+    agent: AgentConfig,
+    record: Record,
+) -> str | None:
+    if not (cap := agent.daily_cap) or (sender := _sender(provenance, record)) is None:
+        return None
+    claimed = _claimed_today(bus, view, provenance.keyring, name) - {record.id}
+    others = (locate(bus, view, task_id) for task_id in claimed)
+    if sum(_sender(provenance, other) == sender for other in others if other) < cap:
+        return None
+    return f"{name} has had its {cap} task(s) in a day from {sender}."
+
+
+def _sender(provenance: Provenance, record: Record) -> str | None:
+    """Whose allowance a task uses. None for the owner's own, and for later steps."""
+    request, signer = record.request, provenance.of_request(record)
+    if not (request and signer.name):
+        return "unsigned senders"
+    if signer.fingerprint and not provenance.keyring.is_owners(signer.fingerprint):
+        return signer.name
+    is_own = request.first_sender in (signer.name, request.sender_id)
+    is_own = is_own and request.origin_part("via") not in CALLERS
+    return None if is_own or request.relation == CONTINUATION else request.first_sender
+
+
+def _claimed_today(bus: Bus, view: View, keyring: Keyring, name: str) -> set[str]:
+    """Counted from our own signed claims, so that a runner with no state keeps the cap."""
+    found = set()
+    tip, staged = tip_of(view), unsent_tasks(view)
+    for task_id, event in bus.history.newest_first(tip, Place.CLAIM):
+        if event.blob and keyring.is_owners(keyring.voucher(event.commit).fingerprint):
+            if time.time() - bus.repository.commit(event.commit).time > _DAY:
+                break
+            claim = load_if_valid(Claim, bus.repository.blob(event.blob, FILE))
+            found |= {task_id} if claim and claim.agent == name else set()
+    claims = {task_id: Record(view, task_id).claim for task_id in staged}
+    return found | {id for id, claim in claims.items() if claim and claim.agent == name}
+
+
+def approval_digest(bus: Bus, view: View, record: Record) -> str:
+    """What an approval is bound to: the request, every file that it lists, and its context."""
+    hashes = [_sha256(blob) if blob else "absent" for blob in _asked(record)]
+    hashes += [id for earlier in ancestors(bus, view, record) for id in blob_ids(earlier)]
+    return hashlib.sha256(" ".join(hashes).encode(errors="backslashreplace")).hexdigest()
+
+
+def blob_ids(record: Record) -> list[str]:
+    """Of a task's request, attachments, answer and envelope."""
+    blobs = [*_asked(record), record.response_file.blob if record.response_file else None]
+    envelope = (f"{name}:{blob.id}" for name, blob in sorted(record.envelope.items()))
+    return [*(blob.id if blob else "absent" for blob in blobs), *envelope]
+
+
+def _asked(record: Record) -> list[Blob | None]:
+    listed = record.request.attachments if record.request else []
+    request = record.request_file.blob if record.request_file else None
+    return [request, *(record.files.blob(attachment.path) for attachment in listed)]
+
+
+def _sha256(blob: Blob) -> str:
+    is_readable = blob.is_regular and blob.size() <= limits.FILE_BYTES
+    return hashlib.sha256(blob.read()).hexdigest() if is_readable else blob.id

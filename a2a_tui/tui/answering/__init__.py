@@ -1,1 +1,0 @@
-"""The form in which a person answers a task or a question."""

@@ -1,0 +1,215 @@
+"""What the audit finds in the history, and acknowledging it."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Footer, Static
+
+from a2a_tui.audit.commit_scanner import readable_snapshot
+from a2a_tui.audit.findings import Finding, acknowledge
+from a2a_tui.audit.report import audit
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.snapshot import shown_text
+from a2a_tui.errors import BusError
+from a2a_tui.git.blob import FILE
+from a2a_tui.text import one_line
+from a2a_tui.tui import keys
+from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.dialogs.base import Dialog
+from a2a_tui.tui.documents.content import heading, note, rule
+from a2a_tui.tui.documents.difference import difference
+from a2a_tui.tui.documents.lines import Document, plain
+from a2a_tui.tui.forms.base import Field
+from a2a_tui.tui.keys.audit import ACKNOWLEDGING, AUDIT
+from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.row_list import RowList, Rows
+
+_CHECKED = (
+    "No answer, envelope, request or decision was changed or removed without a signed decision, "
+    "no task has two answers, and no signature is bad. This covers the history up to the last sync."
+)
+_KIND_WIDTH = 20
+_LISTED = 5
+
+
+class Progressed(Message):
+    def __init__(self, words: str) -> None:
+        super().__init__()
+        self.words = words
+
+
+class AuditScreen(BaseScreen[None], inherit_bindings=False):
+    BINDINGS = keys.bindings(AUDIT)
+    AUTO_FOCUS = "#findings"
+    DEFAULT_CSS = """
+    AuditScreen {
+        #table, #finding {
+            border: round $foreground 25%; border-title-color: $text; border-title-style: bold;
+        }
+        #table:focus-within, #finding:focus { border: round $primary; }
+        #table { height: 3; max-height: 40%; }
+        #findings { height: 1fr; scrollbar-gutter: stable; }
+        #finding { height: 1fr; padding-left: 1; }
+    }
+    """
+
+    def __init__(self, bus: Bus, read_only: bool) -> None:
+        super().__init__()
+        self._bus, self._read_only = bus, read_only
+        self._list: RowList[Finding] = RowList(draw_finding, id="findings", empty="Checking…")
+        self._table = Vertical(self._list.add_class("-current"), id="table")
+        self._detail = DocumentView(id="finding")
+        self._auditing = Coalesced(self, self._audit)
+        self._unsent_reason = ""
+
+    def compose(self) -> ComposeResult:
+        self._table.border_title = "Audit"
+        yield self._table
+        yield self._detail
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.action_reload()
+
+    def on_row_list_moved(self) -> None:
+        self._show_selected()
+
+    def on_progressed(self, progressed: Progressed) -> None:
+        self._table.border_title = f"Audit · {progressed.words}"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (self._read_only and action == "acknowledge")
+
+    def action_reload(self) -> None:
+        self._auditing.request()
+
+    async def action_acknowledge(self, whole_commit: bool) -> None:
+        if (selected := self._list.selected) is None or not self.is_active:
+            return
+        others = (f for f in self._list.rows.items if f.commit == selected.commit)
+        findings = [f for f in (others if whole_commit else [selected]) if f.fails]
+
+        def go_on(reason: str | None) -> None:
+            if reason:
+                # The app's worker, so that leaving this screen does not lose the outcome.
+                self.app.run_worker(self._acknowledge(findings, reason))
+
+        if not selected.is_on_the_bus:
+            self.notify("Only what is on the bus can be acknowledged.", severity="warning")
+        elif not findings:
+            self.notify("That is acknowledged already.")
+        else:
+            await self.app.push_screen(ReasonDialog(findings, self._unsent_reason), go_on)
+
+    async def _acknowledge(self, findings: list[Finding], reason: str) -> None:
+        app, self._unsent_reason = self.app, reason
+        try:
+            app.notify(await asyncio.to_thread(acknowledge, self._bus, findings, reason))
+            self._unsent_reason = ""
+        except FAILURES as error:
+            app.notify(str(error), severity="error")
+        if self.is_attached:
+            self.action_reload()
+
+    async def _audit(self) -> None:
+        def progress(words: str) -> None:
+            if not self.post_message(Progressed(words)):
+                raise BusError("the view was closed")  # Or quitting would wait for the audit.
+
+        try:
+            report = await asyncio.to_thread(audit, self._bus, progress=progress)
+        except FAILURES as error:
+            failure = [plain(str(error), "red")]
+            self._table.border_title = "Audit · it could not be done"
+            self._detail.show(None, lambda: failure)
+            return
+        self._list.empty = "No findings."
+        is_first_report = not self._list.rows.items
+        self._list.show(Rows(report.findings, lambda finding: finding.id))
+        if is_first_report and (failing := next((f for f in report.findings if f.fails), None)):
+            self._list.select(failing.id)
+        self._table.styles.height = max(1, len(report.findings)) + 2
+        self._table.border_title = f"Audit · {report.summary}"
+        self._show_selected()
+
+    def _show_selected(self) -> None:
+        if finding := self._list.selected:
+            source = partial(describe, self._bus, finding)
+            self._detail.show(finding.id, source, stamp=lambda: finding)
+        else:
+            self._detail.show(None, lambda: [note(_CHECKED)])
+
+
+def draw_finding(finding: Finding, width: int) -> Text:
+    mark, style = ("✗", "red") if finding.fails else ("✓", "dim")
+    row = Text.assemble(
+        (f"{mark} {_title(finding):{_KIND_WIDTH}} ", style),
+        (f"{finding.commit[:8]} ", "dim"),
+        one_line(finding.path, 400),
+    )
+    row.truncate(width, overflow="ellipsis")
+    return row
+
+
+def describe(bus: Bus, finding: Finding) -> Document:
+    """It reads the repository, so call it off the UI thread."""
+    blocks: list[RenderableType] = [heading(finding.detail)]
+    if said := finding.acknowledgement:
+        blocks.append(plain(str(said), "green" if said.trusted else "yellow"))
+    blocks.append(plain(f"Path    {one_line(finding.path, 1000)}\nCommit  {finding.commit}"))
+    if not bus.repository.has(finding.commit):
+        return blocks
+    commit = bus.repository.commit(finding.commit)
+    when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).astimezone()
+    by = f"{one_line(commit.author, 60)}, {when:%Y-%m-%d %H:%M}: {one_line(commit.subject)}"
+    blocks.append(plain(f"Author  {by}"))
+    blocks.append(note(f"Signed  {bus.trust()[0].signer(commit.id)}"))
+    if finding.was:
+        now = readable_snapshot(bus.clone, commit.id, bus.tip().layout).blob(finding.path)
+        was = bus.repository.blob(finding.was, FILE) if bus.repository.has(finding.was) else None
+        old, new = (shown_text(blob) if blob else "" for blob in (was, now))
+        blocks += [rule("what changed"), *difference(old, new)]
+    return blocks
+
+
+def _title(finding: Finding) -> str:
+    return finding.kind.replace("_", " ").capitalize()
+
+
+class ReasonDialog(Dialog[str]):
+    BINDINGS = keys.bindings(ACKNOWLEDGING)
+    DEFAULT_CSS = """
+    ReasonDialog #reason { margin: 1 0; }
+    ReasonDialog #effect { color: $text-muted; }
+    """
+
+    def __init__(self, findings: Sequence[Finding], reason: str) -> None:
+        super().__init__()
+        self._findings = findings
+        self._reason = Field(reason, "Why is this in order?", id="reason")
+
+    def compose(self) -> ComposeResult:
+        lines = [one_line(finding.path, 120) for finding in self._findings[:_LISTED]]
+        if (more := len(self._findings) - _LISTED) > 0:
+            lines.append(f"and {more:,} more")
+        with Vertical(classes="frame") as frame:
+            frame.border_title = f"Acknowledge, in commit {self._findings[0].commit[:8]}"
+            yield Static(Content("\n".join(lines)))
+            yield self._reason
+            yield Static("It stays listed, with your signature and your reason.", id="effect")
+        yield Footer(show_command_palette=False)
+
+    def action_confirm(self) -> None:
+        if not self._reason.value.strip():
+            self.notify("Give a reason.", severity="warning")
+        elif self.is_active:
+            self.dismiss(self._reason.value)

@@ -1,0 +1,183 @@
+"""Where each key of the main screen leads. Other screens are imported when first opened."""
+
+from abc import abstractmethod
+
+from textual import events
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.tui import keys
+from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.board.panes import NARROW_BELOW, Board
+from a2a_tui.tui.board.task_actions import TaskActions
+from a2a_tui.tui.escalations.screen import EscalationScreen
+from a2a_tui.tui.worker_thread import WorkerHost
+
+_WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
+_WRITING |= {"answer", "add_agent", "fix", "mend"}
+_OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
+
+
+class BoardKeys(BaseScreen[None], inherit_bindings=False):
+    BINDINGS = keys.bindings(keys.BOARD)
+
+    def __init__(self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus) -> None:
+        super().__init__()
+        self._bus, self._worker, self._read_only, self._present = bus, worker, read_only, present
+        self.board = Board(bus)
+        self._tasks = TaskActions(self.app, bus, self.board, self.reload, self.follow_sent)
+
+    @abstractmethod
+    def reload(self) -> None: ...
+
+    @abstractmethod
+    def follow_sent(self, task_id: str) -> None: ...
+
+    @abstractmethod
+    def show_past(self, past: Bus) -> None: ...
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        is_barred = self._read_only and action in _WRITING
+        return not (is_barred or (self._bus.as_of and action in _OF_THE_PRESENT))
+
+    def on_key(self, event: events.Key) -> None:
+        bound = self._bindings.key_to_bindings.get(event.key, ())
+        if any(not self.check_action(binding.action, ()) for binding in bound):
+            why = "This is the past" if self._bus.as_of else "This console is read-only"
+            self.app.notify(f"{why}, so that key does nothing.", severity="warning")
+
+    async def action_send(self) -> None:
+        await self._tasks.send()
+
+    async def action_iterate(self) -> None:
+        await self._tasks.iterate()
+
+    async def action_answer(self) -> None:
+        await self._tasks.answer()
+
+    def action_follow(self) -> None:
+        self._tasks.follow()
+
+    def action_cancel(self) -> None:
+        self._tasks.cancel()
+
+    def action_retry(self) -> None:
+        self._tasks.retry()
+
+    def action_fix(self) -> None:
+        if task := self.board.selected:
+            self._tasks.fix(task.id)
+
+    def action_requeue(self) -> None:
+        self._tasks.requeue()
+
+    def action_mend(self) -> None:
+        if task := self.board.selected:
+            self._tasks.request_editor.start(task.id)
+
+    def action_copy_id(self) -> None:
+        self._tasks.copy_id()
+
+    def action_sync(self) -> None:
+        self._tasks.sync()
+
+    def action_escalations(self) -> None:
+        escalations = self.board.overview.escalations if self.board.overview else ()
+        if not escalations:
+            self.app.notify("Nothing needs you.")
+            return
+        task = self.board.selected
+        about_task = (n for n, case in enumerate(escalations) if task and case.task_id == task.id)
+        first = next(about_task, 0)
+        screen = EscalationScreen(
+            self._bus,
+            escalations,
+            first,
+            self.reload,
+            self._read_only,
+            self._tasks.answer_form,
+            self._tasks.request_editor,
+        )
+        self.app.push_screen(screen)
+
+    def action_agents(self) -> None:
+        from a2a_tui.tui.agents.screen import AgentsScreen
+
+        self.app.push_screen(AgentsScreen(self._bus, self._read_only), lambda _: self.reload())
+
+    async def action_add_agent(self) -> None:
+        from a2a_tui.tui.agents.add_form import AddAgentForm
+
+        await self.app.push_screen(AddAgentForm(self._bus, self.reload))
+
+    def action_branches(self) -> None:
+        from a2a_tui.tui.code.screen import BranchesScreen
+
+        self.app.push_screen(
+            BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix)
+        )
+
+    def action_audit(self) -> None:
+        from a2a_tui.tui.audit_screen import AuditScreen
+
+        self.app.push_screen(AuditScreen(self._bus, self._read_only), lambda _: self.reload())
+
+    def action_logs(self) -> None:
+        from a2a_tui.tui.agents.logs_screen import LogsScreen
+
+        self.app.push_screen(LogsScreen(self._bus))
+
+    def action_worker(self) -> None:
+        from a2a_tui.tui.agents.worker_dialog import WorkerDialog
+
+        self.app.push_screen(WorkerDialog(self._bus, self._worker), lambda _: self.reload())
+
+    def action_gateways(self) -> None:
+        from a2a_tui.tui.gateway_dialog import GatewayDialog
+
+        agents = [agent.id for agent in self.board.overview.agents] if self.board.overview else []
+        dialog = GatewayDialog(self._bus, agents, self._read_only)
+        self.app.push_screen(dialog, lambda _: self.reload())
+
+    def action_files(self) -> None:
+        from a2a_tui.tui.detail.files_dialog import FilesDialog
+
+        if task := self.board.selected:
+            self.app.push_screen(FilesDialog(self._bus, task))
+        else:
+            self.app.notify("No task is selected.", severity="warning")
+
+    async def action_travel(self) -> None:
+        from a2a_tui.tui.dialogs.time_travel import TravelDialog
+
+        def go(past: Bus | None) -> None:
+            if past:
+                self.show_past(past)
+
+        await self.app.push_screen(TravelDialog(self._present), go)
+
+    def action_compare(self) -> None:
+        self.board.detail.compare_next()
+
+    def action_pane(self, name: str) -> None:
+        self.board.open_pane(name)
+
+    def action_next_pane(self, step: int) -> None:
+        self.board.step_focus(step)
+
+    def action_open(self) -> None:
+        self.board.open_detail(zoomed=self.size.width < NARROW_BELOW)
+
+    def action_zoom(self) -> None:
+        self.board.open_detail(zoomed=not self.board.has_class("-zoomed"))
+
+    def action_back(self) -> None:
+        if self._bus.as_of and not self.board.detail.has_focus:
+            self.dismiss()
+        else:
+            self.board.open_pane(self.board.current)
+
+    def action_page(self, step: int) -> None:
+        self.board.detail.turn_page(step)
+
+    def action_open_page(self, page: str) -> None:
+        self.board.detail.open_page(page)

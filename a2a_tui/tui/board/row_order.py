@@ -1,0 +1,131 @@
+"""The order of each pane. A change of the bus rearranges only the families that it touches."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from a2a_tui.bus.indexes.packed_rows import (
+    Line,
+    Listing,
+    has_parent,
+    id_of,
+    queue_of,
+    spliced,
+    unpack,
+)
+from a2a_tui.bus.indexes.sqlite_cache import giving_way
+from a2a_tui.protocol.task import Queue
+from a2a_tui.protocol.task_tree import tree_rows
+
+HISTORY = "history"
+PANES = (*(queue.value for queue in Queue), HISTORY)
+
+
+class Branch(NamedTuple):
+    """The place of a task that has a parent or children."""
+
+    root: Line
+    above: Line | None
+    guide: str
+    descendants: int
+
+
+@dataclass(frozen=True)
+class Index:
+    listing: Listing = field(default_factory=Listing)
+    panes: Mapping[str, Sequence[Line]] = field(default_factory=lambda: dict.fromkeys(PANES, ()))
+    """Oldest first. The history is read from its end, so a task follows its descendants."""
+    branches: Mapping[Line, Branch] = field(default_factory=dict)
+    children: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By id, also of parents that the bus lacks."""
+
+    def root(self, line: Line) -> Line:
+        return branch.root if (branch := self.branches.get(line)) else line
+
+    def ancestors(self, line: Line) -> Iterator[Line]:
+        while (branch := self.branches.get(line)) and branch.above:
+            yield (line := branch.above)
+
+    def updated(self, listing: Listing) -> "Index":
+        gone = set(self.listing.lines)
+        come = sorted([line for line in listing.lines if line not in gone])
+        gone.difference_update(listing.lines)
+        if not (gone or come):
+            return self
+        panes: dict[str, Sequence[Line]] = {}
+        for queue in Queue:
+            arrivals = ([line] for line in giving_way(come) if queue_of(line) is queue)
+            panes[queue] = spliced(self.panes[queue], gone, arrivals, bytes)
+        children, branches = dict(self.children), dict(self.branches)
+        touched = _relink(children, gone, come)
+        for line in gone:
+            branches.pop(line, None)
+        runs: dict[Line, list[Line]] = {}
+        moved: set[Line] = set()
+        for family in _families(listing, children, touched):
+            for line in family:
+                branches.pop(line, None)
+            runs[family[0]] = _lay_out(family, branches)
+            moved.update(family)
+        index = Index(listing, panes, branches, children)
+        firsts = sorted([*runs, *(line for line in come if line not in moved)], key=index.root)
+        arrivals = (runs.get(line) or [line] for line in giving_way(firsts))
+        panes[HISTORY] = spliced(self.panes[HISTORY], gone | moved, arrivals, index.root)
+        return index
+
+
+def _relink(children: dict[str, tuple[str, ...]], gone: Set[Line], come: list[Line]) -> set[str]:
+    """Returns ids from which every family that changed can be reached."""
+    touched: set[str] = set()
+    for lines, is_new in (gone, False), (come, True):
+        by_parent: dict[str, set[str]] = {}
+        for task in map(unpack, giving_way(filter(has_parent, lines))):
+            by_parent.setdefault(task.parent_id or "", set()).add(task.id)
+        for parent, ids in by_parent.items():
+            known = set(children.pop(parent, ()))
+            if remaining := (known | ids if is_new else known - ids):
+                children[parent] = tuple(remaining)
+            touched.add(parent)
+        touched.update(id for id in map(id_of, giving_way(lines)) if id in children)
+    return touched
+
+
+def _families(
+    listing: Listing, children: Mapping[str, tuple[str, ...]], touched: set[str]
+) -> Iterator[list[Line]]:
+    """The tasks that hang together, oldest first."""
+    seen: set[str] = set()
+    starts = list(touched)
+    while starts:
+        family, waiting = [], [starts.pop()]
+        for task_id in giving_way(waiting):
+            if task_id in seen:
+                continue
+            if line := listing.line(task_id):
+                family.append(line)
+                if has_parent(line) and (parent := unpack(line).parent_id or "") not in seen:
+                    waiting += [parent] if listing.line(parent) else []
+            seen.add(task_id)
+            (waiting if line else starts).extend(children.get(task_id, ()))
+        if family:
+            yield sorted(family)
+
+
+def _lay_out(family: list[Line], branches: dict[Line, Branch]) -> list[Line]:
+    if len(family) == 1:
+        return family
+    lines = {id_of(line): line for line in family}
+    tasks = [unpack(line) for line in giving_way(family)]
+    # In a cycle nobody is the root. Starting on the cycle keeps the family in one tree.
+    by_id, top, climbed = {task.id: task for task in tasks}, tasks[0], set()
+    while top.id not in climbed and top.parent_id in by_id:
+        climbed.add(top.id)
+        top = by_id[top.parent_id or ""]
+    rows, below = tree_rows([top, *tasks]), dict.fromkeys(lines, 0)
+    for row in reversed(rows):
+        task, above = row.task, None
+        if row.depth and task.parent_id:
+            above = lines[task.parent_id]
+            below[task.parent_id] += below[task.id] + 1
+        branches[lines[task.id]] = Branch(lines[top.id], above, row.guide, below[task.id])
+    return [lines[row.task.id] for row in reversed(rows)]

@@ -1,0 +1,1 @@
+"""The forms in which a person sends or answers a task."""

@@ -1,0 +1,143 @@
+"""What the forms share: labelled fields, a list of agents, a text and a status line."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from rich.text import Text
+from textual import events
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.strip import Strip
+from textual.suggester import Suggester
+from textual.widget import Widget
+from textual.widgets import Input, Label, Select, Static, TextArea
+
+from a2a_tui.text import inert
+from a2a_tui.tui import keys
+from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.dialogs.base import Dialog
+from a2a_tui.tui.external_programs import edit_text
+
+SENDING = "Sending… Esc leaves it to finish in the background."
+NOT_SENT = "Not sent, and kept as a draft"
+
+
+class Message(TextArea):
+    def render_line(self, y: int) -> Strip:
+        # Textual wraps the placeholder to the width, and fails if there is none.
+        return super().render_line(y) if self.content_size.width > 0 else Strip.blank(0)
+
+    async def _on_key(self, event: events.Key) -> None:
+        if event.key == "enter":  # Left to the form's binding, as in the other fields.
+            event.prevent_default()
+        else:
+            await edit_in_order(self, event)
+
+
+class Form(Dialog[None]):
+    BINDINGS = keys.bindings(keys.FORM)
+    DEFAULT_CSS = """
+    Form {
+        .field { height: auto; margin-bottom: 1; }
+        /* Textual restyles on a change of focus only what such a rule names directly. */
+        .field:focus-within { text-style: none; }
+        .field > Label { width: 12; color: $text-muted; }
+        .field:focus-within > Label { color: $text-accent; text-style: bold; }
+        .field > Input, .field > Select, .field > TextArea { width: 1fr; }
+        .field > TextArea { height: 5; }
+        #status.-error { color: $text-error; }
+    }
+    """
+
+    is_submitted = False
+
+    def submit(self, work: Callable[[], Awaitable[None]], otherwise: str) -> None:
+        """Once, unless it fails. `otherwise` says what a failure means, if the form has closed."""
+        app = self.app
+
+        async def carry_out() -> None:
+            try:
+                await work()
+            except FAILURES as error:
+                self.is_submitted = False
+                if self in app.screen_stack:
+                    self.say(str(error), error=True)
+                else:
+                    app.notify(f"{otherwise}: {error}", severity="error")
+
+        if not self.is_submitted:
+            self.is_submitted = True
+            # The app's worker, not the form's: closing the form must not lose the outcome.
+            app.run_worker(carry_out())
+
+    async def close_if_in_front(self) -> None:
+        if self.app.screen is self:
+            await self.dismiss()
+
+    def action_newline(self) -> None:
+        if isinstance(self.focused, TextArea):
+            self.focused.insert("\n")
+
+    def action_edit(self) -> None:
+        area = self.query_one(TextArea)
+        try:
+            area.text = edit_text(self.app, area.text).rstrip("\n")
+        except FAILURES as error:
+            self.say(str(error), error=True)
+        area.move_cursor(area.document.end)
+        self.set_focus(area)
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        for status in self.query("#status").results(Static):  # None, once the form has closed.
+            status.set_class(error, "-error").update(Content(inert(text)))
+            if text:
+                self.call_after_refresh(status.scroll_visible, animate=False)
+
+
+def labelled(label: str, widget: Widget) -> Horizontal:
+    name = widget.id and f"{widget.id}-row"
+    return Horizontal(Label(label), widget, classes="field", id=name)
+
+
+async def edit_in_order(widget: Widget, event: events.Key) -> None:
+    """Textual inserts letters at once but runs editing keys later, which garbles a burst."""
+    for binding in widget._bindings.key_to_bindings.get(event.key, ()):
+        if await widget.app.run_action(binding.action, widget):
+            event.stop().prevent_default()
+            return
+
+
+class Field(Input):
+    def __init__(
+        self, value: str, hint: str, *, id: str, suggester: Suggester | None = None
+    ) -> None:
+        super().__init__(
+            value, hint, id=id, suggester=suggester, compact=True, select_on_focus=False
+        )
+
+    async def _on_key(self, event: events.Key) -> None:
+        await edit_in_order(self, event)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "submit"  # Enter is left to the screen's binding, which the footer shows.
+
+
+class Recipients(Select[str]):
+    """Typing the start of a name chooses it, with no need to open the list."""
+
+    def __init__(self, choices: Sequence[tuple[Text, str]], chosen: str) -> None:
+        super().__init__(choices, value=chosen, allow_blank=False, compact=True, id="to")
+        self._names = [name for _, name in choices]
+        self._typed = ""
+
+    def on_blur(self) -> None:
+        self._typed = ""
+
+    def on_key(self, event: events.Key) -> None:
+        if self.expanded or not (event.is_printable and event.character):
+            self._typed = ""
+            return
+        self._typed += event.character.casefold()
+        matches = [name for name in self._names if name.casefold().startswith(self._typed)]
+        if matches:
+            self.value = min(matches, key=len)
+            event.stop().prevent_default()

@@ -1,1 +1,0 @@
-"""Start, see and stop A2A gateways."""

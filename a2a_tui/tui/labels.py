@@ -1,0 +1,72 @@
+"""How states, times and signatures read on screen."""
+
+from datetime import datetime
+
+from rich.text import Text
+
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.task import State
+from a2a_tui.queries.task_timeline import Step
+from a2a_tui.text import one_line
+from a2a_tui.trust.signature_status import Signatures
+
+SIGNS = {
+    State.SUBMITTED: ("○", "cyan"),
+    State.WORKING: ("●", "yellow"),
+    State.INPUT_REQUIRED: ("?", "magenta"),
+    State.DELEGATED: ("⇢", "cyan"),
+    State.COMPLETED: ("✓", "green"),
+    State.FAILED: ("✗", "red"),
+    State.CANCELED: ("–", "dim"),
+    State.REJECTED: ("⊘", "red"),
+    State.INVALID: ("!", "red"),
+}
+"""The sign and colour of each state. The sign alone is enough to tell them apart."""
+_STYLES = {"verified": "green", "unsigned": "yellow", "mismatched": "bold red"}
+
+
+def age(then: float, now: float) -> str:
+    """No finer than a minute, so that an idle screen has nothing to repaint."""
+    if not then:
+        return ""
+    for unit, seconds in (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60)):
+        if now - then >= seconds:
+            return f"{int((now - then) // seconds)}{unit}"
+    return "now"
+
+
+def clock(moment: float) -> str:
+    try:
+        return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M:%S")
+    except (OverflowError, ValueError, OSError):
+        return "an impossible date"
+
+
+def local_time(timestamp: str) -> str:
+    """Two parties' times are compared in one zone: the reader's."""
+    try:
+        return clock(jsonfile.seconds(timestamp))
+    except (ValueError, OverflowError):
+        return timestamp
+
+
+def marked(signature: str) -> Text:
+    style = next(style for status, style in _STYLES.items() if signature.startswith(status))
+    return Text.assemble((signature, style))
+
+
+def signature_lines(signatures: Signatures) -> list[Text]:
+    signed = [
+        ("request", signatures.request),
+        *((one_line(decision.action, 20), signer) for decision, signer in signatures.decisions),
+        ("answer", signatures.response),
+    ]
+    parts = [Text.assemble((f"{what} ", "dim"), marked(str(by))) for what, by in signed if by]
+    return [Text(" · ", overflow="fold").join(parts)] if parts else []
+
+
+def signed_as(step: Step) -> str:
+    """The author's name is anyone's to write, so a signer who differs from it is named."""
+    if step.signer is None:
+        return ""
+    return step.signer.status if step.signer.name in (None, step.author) else str(step.signer)

@@ -1,1 +1,0 @@
-"""The form that sends a task or an iteration."""

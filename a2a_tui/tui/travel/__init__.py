@@ -1,1 +1,0 @@
-"""Choose a moment of the past to look at."""

@@ -1,0 +1,162 @@
+"""The claims and handlers of one worker, and what each transaction must do about them."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from a2a_tui.bus import task_moves
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_record import Record, queued
+from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.failures import CLAIMING
+from a2a_tui.local.run_journal import Run
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks.cancel import who_asks_to_cancel
+from a2a_tui.text import one_line
+from a2a_tui.trust.policy import Trust
+from a2a_tui.worker import crash_recovery
+from a2a_tui.worker.claiming import Claimed, QueueOrder, room_by_agent, stage_claims
+from a2a_tui.worker.events import Event
+from a2a_tui.worker.execution import Execution
+from a2a_tui.worker.slots import Slots
+
+_RENEWALS_PER_LEASE = 3
+
+
+class ActiveRuns:
+    """Only the worker's own thread calls this."""
+
+    def __init__(
+        self, bus: Bus, worker: str, emit: Callable[[Event], None], wake: Callable[[], None]
+    ) -> None:
+        self._bus, self._worker, self._emit, self._wake = bus, worker, emit, wake
+        self.running: dict[str, Execution] = {}
+        self.started = 0
+        self.slots = Slots()
+        self._order = QueueOrder()
+        self._unconfirmed: dict[str, Claimed] = {}
+        self._given_up: dict[str, Run] = {}
+        self._orphans: list[Run] = []
+        self._ended_orphans: set[str] = set()
+        self._has_caught_up = False
+        self._renewing: list[Execution] = []
+
+    @property
+    def has_claims_to_return(self) -> bool:
+        return bool(self._given_up)
+
+    def before_turn(self) -> None:
+        self.slots.advance()
+        self._orphans = crash_recovery.end_orphans(self._bus, self._ended_orphans)
+        for nonce, execution in list(self.running.items()):
+            if execution.has_ended:
+                del self.running[nonce]
+                if execution.has_result:
+                    self._bus.runs.forget(nonce)
+                else:
+                    self._given_up[nonce] = execution.run
+
+    def stage_upkeep(self, draft: Draft) -> None:
+        if not self._has_caught_up and crash_recovery.journal_lost_claims(self._bus, draft.tip):
+            self._orphans = crash_recovery.end_orphans(self._bus, self._ended_orphans)
+        for run in (*self._orphans, *self._given_up.values()):
+            crash_recovery.release(self._bus, draft, run)
+        for run in self._idle_runs():
+            task_moves.clear_left_over(draft, Record(draft, run.task_id), run.nonce)
+            draft.commit(f"Clear the spent claim on {run.task_id}")
+        self._renewing = [e for e in self.running.values() if _until_renewal(e) <= 0]
+        for execution in self._renewing:
+            record = Record(draft, execution.run.task_id)
+            if record.claim and record.is_claimed_by(execution.run.nonce):
+                draft.put(draft.layout.claim(record.id), record.claim.renewed().dump())
+        draft.commit("Renew leases")
+
+    def stage_claims(
+        self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, spacing: float
+    ) -> None:
+        """One for each free slot, and those that will have run before our next push can land."""
+        gap = 1.3 * spacing + self._bus.branch.push_seconds
+        ahead = self.slots.worth_claiming_ahead(gap, is_crowded=spacing > 0)
+        if (jobs := self.slots.count) and ahead:
+            jobs += min(ahead, _spare_tasks(draft))
+        finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
+        # A result that came too late for this push frees its slot with the next.
+        busy = sum(
+            not (e.has_result or n in finished) or Record(draft, e.run.task_id).is_claimed_by(n)
+            for n, e in self.running.items()
+        )
+        landed = sum(
+            Record(draft, claimed.run.task_id).is_claimed_by(nonce)
+            for nonce, claimed in self._unconfirmed.items()
+        )
+        slots = (at_most if jobs is None else min(jobs - busy, at_most)) - landed
+        room = room_by_agent(self._bus, draft, agents, unless_set=1 if jobs is None else None)
+        staged = stage_claims(self._bus, draft, self._order, self._worker, agents, slots, room)
+        for claimed in staged:
+            self._unconfirmed[claimed.run.nonce] = claimed
+
+    def after_turn(self, *, has_landed: bool) -> None:
+        """Act on what the remote is known to have, whatever became of the last push."""
+        tip = self._bus.tip()
+        self._has_caught_up |= has_landed
+        for execution in self._renewing if has_landed else ():
+            execution.renewed_at = time.monotonic()
+        for nonce, claimed in list(self._unconfirmed.items()):
+            if Record(tip, claimed.run.task_id).is_claimed_by(nonce):
+                del self._unconfirmed[nonce]
+                self._bus.failures.clear(CLAIMING)
+                self.running[nonce] = Execution(self._bus, tip, claimed, self._emit, self._ended)
+                self.started += 1
+                self.running[nonce].start()
+                self.slots.add(self.running[nonce])
+        for run in self._idle_runs():
+            is_left_over = task_moves.is_left_over(Record(tip, run.task_id), run.nonce)
+            if crash_recovery.is_settled(tip, run) and not is_left_over:
+                self._unconfirmed.pop(run.nonce, None)
+                self._given_up.pop(run.nonce, None)
+                self._bus.runs.forget(run.nonce)
+        for execution in self.running.values():
+            _heed_cancel(self._bus, tip, execution)
+
+    def until_renewal(self) -> float:
+        return min(map(_until_renewal, self.running.values()), default=float("inf"))
+
+    def give_up(self) -> None:
+        for execution in self.running.values():
+            execution.interrupt()
+        for execution in self.running.values():
+            execution.join()
+        self._given_up |= {nonce: claimed.run for nonce, claimed in self._unconfirmed.items()}
+        self._unconfirmed.clear()
+
+    def _ended(self) -> None:
+        self.slots.advance()
+        self._wake()
+
+    def _idle_runs(self) -> list[Run]:
+        """Those with no handler, whose claims the bus may hold all the same."""
+        waiting = (claimed.run for claimed in self._unconfirmed.values())
+        return [*waiting, *self._given_up.values(), *self._orphans]
+
+
+def _spare_tasks(draft: Draft) -> int:
+    """What one worker may claim ahead, so that each of the others still finds as many."""
+    waiting, running = queued(draft, draft.layout.inbox), queued(draft, draft.layout.processing)
+    return len(waiting) // (len(running) + 2)
+
+
+def _until_renewal(execution: Execution) -> float:
+    return execution.renewed_at + execution.agent.lease / _RENEWALS_PER_LEASE - time.monotonic()
+
+
+def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:
+    """A holder that was only replaced works on, for its result may yet be wanted."""
+    record = Record(tip, execution.run.task_id)
+    trust = Trust(bus, tip, execution.agent_name, execution.agent)
+    if (record.response and record.response.state is State.CANCELED) or (
+        record.cancel_file and not record.is_claimed_by(execution.run.nonce)
+    ):
+        execution.interrupt()
+    elif record.cancel_file and trust.heeds_cancel(record):
+        execution.cancel(one_line(f"canceled by {who_asks_to_cancel(record) or 'a participant'}"))
