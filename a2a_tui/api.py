@@ -14,7 +14,7 @@ from a2a_tui.admin import init_and_join as _setup
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.protocol import message_text as _wording
-from a2a_tui.protocol.task import Delay as _Delay
+from a2a_tui.protocol.task import REQUEST_QUARANTINED as _REQUEST_QUARANTINED
 from a2a_tui.queries import wait as _following
 from a2a_tui.queries import wait as _wait
 from a2a_tui.tasks import cancel as _cancel
@@ -110,9 +110,7 @@ class Bus:
         """A task that is running ends once its worker sees this."""
         before = self.get(task_id)
         _cancel.cancel(self._bus, task_id)
-        if (
-            before.problem == _Delay.REQUEST_QUARANTINED
-        ):  # It was never on the bus, and is now gone.
+        if before.problem == _REQUEST_QUARANTINED:  # It was never on the bus, and is now gone.
             return replace(before, state="canceled", problem=None)
         return self.get(task_id)
 

@@ -12,7 +12,7 @@ from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_
 from a2a_tui.protocol.request import NativeRequest, Request, parse_request
 from a2a_tui.protocol.response import Response, parse_response
 from a2a_tui.protocol.safe_names import is_safe_id
-from a2a_tui.protocol.task import Delay, Queue, State, Task
+from a2a_tui.protocol.task import RESULT_QUARANTINED, Queue, State, Task
 from a2a_tui.text import one_line
 
 _locate = lru_cache(maxsize=4096)(Layout.locate)
@@ -157,8 +157,8 @@ class Record:
             holder=claim.holder if claim else None,
             claimed_at=claim.since if claim else 0.0,
             delivered=delivered,
-            problem=self.problem
-            or (Delay.RESULT_QUARANTINED.value if claim and claim.result_held else None),
+            problem=self.problem or (RESULT_QUARANTINED if claim and claim.result_held else None),
+            is_quarantined=bool(claim and claim.result_held and not self.problem),
             check_failed=response is not None and _check_failed(response.result),
         )
 

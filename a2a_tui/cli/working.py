@@ -15,11 +15,12 @@ from a2a_tui.escalations.find_damaged_files import blocking_damage
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.local.run_journal import INBOX_ORDER
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.task import Delay
 from a2a_tui.queries.live_logs import running_here
 from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
+from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.sync import sync as sync_bus
+from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
@@ -69,11 +70,8 @@ def _detach(bus: Bus, jobs: int | None) -> int:
         if jobs not in (None, found.jobs):
             raise InputError("to change its --jobs, first run `a2a-tui work --stop`")
         return 0
-    say(
-        f"detached as pid {detached_worker.start_detached(bus, jobs).pid}; `a2a-tui work --stop` ends it"
-    )
-    if not bus.config().agents:
-        say(_NO_AGENT)
+    pid = detached_worker.start_detached(bus, jobs).pid
+    say(f"detached as pid {pid}; `a2a-tui work --stop` ends it")
     return 0
 
 
@@ -128,7 +126,7 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
 
 
 def _tell_of_unapproved(bus: Bus) -> None:
-    if count := sum(task.delay is Delay.APPROVAL for task in open_tasks(bus)):
+    if count := sum(waits_for(task, NeedsApproval) for task in open_tasks(bus)):
         tasks = "1 task awaits" if count == 1 else f"{count:,} tasks await"
         say(f"{tasks} approval; see `a2a-tui escalations`")
 

@@ -21,6 +21,7 @@ from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.protocol.task import State
+from a2a_tui.tasks.readiness import NeedsApproval, assess
 from a2a_tui.tasks.sync import sync
 from a2a_tui.text import inert, one_line
 from a2a_tui.trust.policy import APPROVE
@@ -151,10 +152,10 @@ def approve(bus: Bus, task_id: str, reason: str = "") -> str:
     except UnknownTask:
         sync(bus)
         record = find(bus, draft := bus.pending().draft, task_id)
-    if (case := approval(bus, draft, record)) is None:
+    if not isinstance(found := assess(bus, draft, record), NeedsApproval):
         state = record.summary().state
         raise StateChanged(one_line(f"no agent here holds {record.id} for approval; it is {state}"))
-    resolve(bus, case.id, APPROVE, reason or "approved")
+    resolve(bus, approval(bus, draft, record, found).id, APPROVE, reason or "approved")
     return record.id
 
 

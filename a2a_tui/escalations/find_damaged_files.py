@@ -10,7 +10,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_record import open_records
 from a2a_tui.bus.trust.own_key import key_at
 from a2a_tui.coding.branch_ledger import Ledger
-from a2a_tui.coding.git_checkout import GitFailed, GitCheckout
+from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.local.branch_changes import damaged_strays
 from a2a_tui.local.irreplaceable_files import Damage, Damaged, RecordKind, damage_met_by
 from a2a_tui.local.person_claims import PersonClaim, PersonClaims

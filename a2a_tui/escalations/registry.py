@@ -32,7 +32,7 @@ from a2a_tui.protocol.decision import NO_TASK
 from a2a_tui.protocol.layout import DECISIONS, RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks.leases import stale_claims
-from a2a_tui.tasks.readiness import displaced_answers
+from a2a_tui.tasks.readiness import Inbox, displaced_answers
 from a2a_tui.text import one_line
 
 _ID_START = re.compile("[0-9a-f]{4,}")
@@ -67,17 +67,18 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
         is_bare = record.archive and not (record.responses or record.inbox or record.processing)
         if is_bare and (removed := displaced_answers(bus, draft, record)):
             yield removed_answer(bus, draft, record, removed)
-    agents, stalled = agents_in(bus, draft), []
+    agents, inbox, stalled = agents_in(bus, draft), Inbox(bus, draft), []
     config, mine = bus.config(), {}
-    persons = {name: a for name, a in config.agents.items() if a.person and not a.paused}
+    persons = {name for name, agent in config.agents.items() if agent.person}
     for record in open_records(draft):
         conflicts = list(duplicate_request.request_conflicts(bus, draft, record))
         yield from conflicts
         if conflicts:
             contested.add(record.id)
         elif record.id not in contested:
-            stalled.append(blocked_task.why_waiting(bus, draft, record, agents))
-            if case := waiting_for_person.for_person(bus, draft, record, persons):
+            found = inbox.of(record.id)
+            stalled.append(blocked_task.case_for(bus, draft, record, found, agents))
+            if case := waiting_for_person.for_person(bus, draft, record, found, persons):
                 mine[record.id] = case
     listed = contested | mine.keys()
     yield from (stale_claim.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in listed)

@@ -20,7 +20,7 @@ from a2a_tui.protocol.task import State
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import claim as by_hand
 from a2a_tui.tasks.conversation import stage_continuations
-from a2a_tui.tasks.readiness import admit
+from a2a_tui.tasks.readiness import Inbox, Ready
 from a2a_tui.text import one_line
 
 Claim = Annotated[str, Field(pattern="^[0-9a-f]{32}$", description="From claim_task")]
@@ -35,9 +35,9 @@ class Answering(Tools):
         own = {key: agent for key, agent in bus.config().agents.items() if key == name}
         notice = self._catch_up(lambda draft: stage_continuations(bus, draft, own))
         draft = bus.pending().draft
-        serving = {key: agent for key, agent in own.items() if not agent.paused}
+        inbox = Inbox(bus, draft)
         waiting = [
-            (task, admit(bus, draft, record, serving) is not None)
+            (task, isinstance(found := inbox.of(task.id), Ready) and name in found.agents)
             for record in open_records(draft)
             if (task := record.summary()).state is State.SUBMITTED
         ]

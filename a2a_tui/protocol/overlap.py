@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from a2a_tui.protocol.request import Request
 
@@ -30,6 +31,11 @@ def meeting(scope: Iterable[str], others: Iterable[str]) -> list[str]:
     return [other for other in others if any(_meet(path, other.casefold()) for path in own)]
 
 
+def literal_start(path: str) -> str:
+    """Return a path up to its first wildcard, in the letter case in which paths are compared."""
+    return _WILDCARD.split(path, maxsplit=1)[0].casefold()
+
+
 def is_similar(one: str, other: str) -> bool:
     words, others = _words(one), _words(other)
     shared = len(words & others)
@@ -52,6 +58,7 @@ def _holds(outer: str, inner: str) -> bool:
     return bool(_WILDCARD.search(outer)) and fnmatchcase(inner, pattern)
 
 
+@lru_cache(maxsize=16)
 def _words(text: str) -> set[str]:
     named = _AROUND_A_NAME.sub("", text[:2000].casefold())
     words = set(re.findall(r"\w+", named)) - {*_FILLERS.split(), *_USUAL_VERBS.split()}

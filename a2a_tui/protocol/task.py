@@ -3,17 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-
-class Delay(StrEnum):
-    """Why a sound task does not move. Each is the words with which its `problem` begins."""
-
-    RESULT_QUARANTINED = "Its result is held for a person, and is not published."
-    REQUEST_QUARANTINED = (
-        "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
-    )
-    APPROVAL = "Awaiting approval."
-    AGENT_PAUSED = "The agent that would take it is paused."
-    OVERLAP = "Its scope overlaps"
+RESULT_QUARANTINED = "Its result is held for a person, and is not published."
+REQUEST_QUARANTINED = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
 
 
 class State(StrEnum):
@@ -69,12 +60,8 @@ class Task:
     """Why the task is invalid or cannot move."""
     check_failed: bool = False
     """Whether its answer is code that did not pass the gate."""
-
-    @property
-    def delay(self) -> Delay | None:
-        return next(filter(self.problem.startswith, Delay), None) if self.problem else None
-
-    @property
-    def is_quarantined(self) -> bool:
-        """Its request or its result waits for a person's leave to be published."""
-        return self.delay in (Delay.REQUEST_QUARANTINED, Delay.RESULT_QUARANTINED)
+    is_quarantined: bool = False
+    """Whether its request or its result waits for a person's leave to be published."""
+    wait_reason: str | None = None
+    """The name of the class in `tasks.readiness` that says why it does not start."""
+    wait_label: str | None = None

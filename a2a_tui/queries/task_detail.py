@@ -1,13 +1,12 @@
 """One task in full: its request, its response, its files and the answers beside it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
 
-from a2a_tui.agents.manifests import agents_in
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import has_parent, unpack
 from a2a_tui.bus.snapshot import File, message_bytes, shown_text
@@ -20,7 +19,9 @@ from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.response import Metadata
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import Queue, State, Task
-from a2a_tui.queries.task_list import quarantined_task, unsendable_task, why_waiting
+from a2a_tui.queries.task_list import quarantined_task, unsendable_task
+from a2a_tui.tasks.readiness import assess
+from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line, size_in_words
 
 _PARSED_BYTES = 2**19
@@ -85,7 +86,7 @@ def _meant(bus: Bus, prefix: str) -> tuple[Record, Task]:
         return drops[0].theirs, unsendable_task(drops[0].theirs.id, drops[0].problem)
     task = record.summary(delivered=record.id not in draft.touched_tasks())
     if task.state is State.SUBMITTED:
-        task = replace(task, problem=why_waiting(bus, draft, record, agents_in(bus, draft)))
+        task = with_readiness(task, assess(bus, draft, record))
     return record, task
 
 

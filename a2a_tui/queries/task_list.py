@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from a2a_tui.agents.manifests import AgentInfo, agents_in
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.packed_rows import Line, Listing, pack, queue_of, unpack
@@ -11,16 +10,16 @@ from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol.task import Delay, Queue, State, Task
-from a2a_tui.tasks.overlap import overlap
-from a2a_tui.tasks.readiness import awaiting_approval, why_no_agent
+from a2a_tui.protocol.task import REQUEST_QUARANTINED, Queue, State, Task
+from a2a_tui.tasks.readiness import Inbox
+from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line
 
 
 def open_tasks(bus: Bus) -> list[Task]:
     """Those in the inbox and in processing. The cost does not grow with history."""
-    tasks = _open(bus, bus.pending()).values()
-    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+    pending = bus.pending()
+    return _open(bus, pending, pending.draft)
 
 
 def seemingly_open_tasks(bus: Bus) -> list[Task]:
@@ -33,8 +32,7 @@ def seemingly_open_tasks(bus: Bus) -> list[Task]:
     draft.tip = _WithoutFinished(
         draft.tip.trees, draft.tip.commit, draft.tip.tree, draft.tip.layout
     )
-    tasks = _open(bus, replace(pending, draft=draft)).values()
-    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+    return _open(bus, pending, draft)
 
 
 def all_tasks(bus: Bus) -> list[Task]:
@@ -51,22 +49,20 @@ def listing(bus: Bus) -> Listing:
     for task_id in draft.touched_tasks():
         record = Record(draft, task_id)
         changes[task_id] = pack(record.summary(delivered=False)) if record.exists else None
-    for task_id, task in _open(bus, pending).items():
+    for task_id, reason in Inbox(bus, draft).blocked():
         known = changes[task_id] if task_id in changes else tasks.line(task_id)
-        if not known or queue_of(known) is not Queue.OUTBOX:
+        if known and queue_of(known) is Queue.INBOX:
+            changes[task_id] = pack(with_readiness(unpack(known), reason))
+    for task_id, task in _only_here(pending).items():
+        if not (known := tasks.line(task_id)) or queue_of(known) is not Queue.OUTBOX:
             changes[task_id] = pack(task)
     return tasks.changed(changes)
 
 
-def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> str | None:
-    if not why_no_agent(draft, record, [agent for agent in agents if not agent.paused]):
-        held = awaiting_approval(bus, draft, record)
-        return f"{Delay.APPROVAL} {held[1]}" if held else overlap(bus, draft, record)
-    return why_no_agent(draft, record, agents) or Delay.AGENT_PAUSED.value
-
-
 def quarantined_task(record: Record) -> Task:
-    return replace(record.summary(delivered=False), problem=Delay.REQUEST_QUARANTINED.value)
+    return replace(
+        record.summary(delivered=False), problem=REQUEST_QUARANTINED, is_quarantined=True
+    )
 
 
 def unsendable_task(task_id: str, problem: str | None) -> Task:
@@ -80,15 +76,19 @@ class _WithoutFinished(Snapshot):
         return {} if is_finished else super().files(directory, prefix)
 
 
-def _open(bus: Bus, pending: Pending) -> dict[str, Task]:
-    draft = pending.draft
-    undelivered, agents = draft.touched_tasks(), agents_in(bus, draft)
-    tasks = {}
-    for record in open_records(draft):
-        task = record.summary(delivered=record.id not in undelivered)
-        if task.state is State.SUBMITTED and (problem := why_waiting(bus, draft, record, agents)):
-            task = replace(task, problem=problem)
-        tasks[record.id] = task
+def _open(bus: Bus, pending: Pending, shown: Draft) -> list[Task]:
+    undelivered, inbox = shown.touched_tasks(), Inbox(bus, pending.draft)
+    rows = (
+        record.summary(delivered=record.id not in undelivered) for record in open_records(shown)
+    )
+    tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in rows]
+    tasks += _only_here(pending).values()
+    return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
+
+
+def _only_here(pending: Pending) -> dict[str, Task]:
+    """Return the requests that cannot leave this clone: invalid, or quarantined."""
+    draft, tasks = pending.draft, {}
     for drop in pending.invalid:
         if not Record(draft, drop.theirs.id).exists:
             tasks[drop.theirs.id] = unsendable_task(drop.theirs.id, drop.problem)

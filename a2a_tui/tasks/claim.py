@@ -23,7 +23,8 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.tasks.cancel import stage_release
 from a2a_tui.tasks.publish import success
-from a2a_tui.tasks.readiness import require_admission
+from a2a_tui.tasks.readiness import InConflict, NeedsApproval, NoAgent, Ready, assess
+from a2a_tui.tasks.wait_messages import words_for
 from a2a_tui.text import one_line
 
 _PATIENCE_SECONDS = 30
@@ -39,7 +40,7 @@ def take(bus: Bus, task_id: str, agent: str, lease: float | None = None) -> str:
 
     def decide(draft: Draft) -> None:
         record = find(bus, draft, task_id)
-        require_admission(bus, draft, record, agent)
+        _require_ready(bus, draft, record, agent)
         file = record.inbox
         assert file
         if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
@@ -116,6 +117,27 @@ def give_back(bus: Bus, task_id: str, nonce: str) -> None:
 class _Dropped(StateChanged):
     def __init__(self) -> None:
         super().__init__("the request is a dropped file that the bus does not have yet")
+
+
+def _require_ready(bus: Bus, draft: Draft, record: Record, name: str) -> None:
+    if name not in bus.config().agents:
+        raise InputError(f"no agent named {one_line(name, 60)} is configured here")
+    if record.responses or record.archive:
+        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
+    if record.processing:
+        holder = record.claim.holder if record.claim else "a participant who works with plain git"
+        raise StateChanged(one_line(f"{record.id} is already held by {holder}", 300))
+    match found := assess(bus, draft, record, name):
+        case Ready(agents) if name in agents:
+            return
+        case Ready() | NoAgent():
+            raise InputError(f"{record.id} is not for {name}; `a2a-tui assign` changes that")
+        case InConflict():
+            raise StateChanged(f"{record.id} is in conflict; see `a2a-tui escalations`")
+        case NeedsApproval(_, doubt):
+            raise InputError(f"{record.id} awaits approval. {doubt}")
+        case _:
+            raise InputError(words_for(found).sentence)
 
 
 def _own_claim(bus: Bus, record: Record, nonce: str) -> PersonClaim:

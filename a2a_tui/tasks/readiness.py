@@ -1,70 +1,331 @@
-"""The one check before a claim: may this task run, and by which agent?"""
+"""Decide whether a queued task may start, and if not, why.
 
-from collections.abc import Iterable, Iterator, Mapping
+To add a reason for waiting, add its class and its rule here, and its words in `wait_messages`.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from a2a_tui.agents.manifests import AgentInfo
+from a2a_tui import __version__
+from a2a_tui.agents.manifests import manifests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.decision import RUN_ANYWAY
-from a2a_tui.protocol.manifest import takes
-from a2a_tui.tasks.overlap import overlap
-from a2a_tui.text import one_line
+from a2a_tui.protocol.layout import Place
+from a2a_tui.protocol.manifest import Manifest, takes
+from a2a_tui.protocol.message_text import request_text
+from a2a_tui.protocol.overlap import scope_of
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.safe_names import digest
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks.open_task_cache import OpenTaskCache, Worked
+from a2a_tui.tasks.overlap import (
+    PathIndex,
+    Work,
+    code_bases,
+    overlap_decision,
+    overlaps,
+    reads_alike,
+    unmerged_work,
+)
 from a2a_tui.trust.policy import Trust
 
 
-def admit(bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig]) -> str | None:
-    """The local agent that takes this queued task, if one may."""
-    name = next((name for name, why in _asked(bus, draft, record, agents) if why is None), None)
-    if name is None or is_in_conflict(bus, draft, record) or missing_context(bus, draft, record):
+@dataclass(frozen=True)
+class Ready:
+    agents: Sequence[str]
+    """Those here that may take it now. With none, it is for a partner's agent."""
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """A reason why a task does not start. Its fields must be fit for JSON."""
+
+
+@dataclass(frozen=True)
+class Invalid(Blocked):
+    problem: str
+
+
+@dataclass(frozen=True)
+class InConflict(Blocked):
+    """Its id is also running or answered, or another request contests it."""
+
+
+@dataclass(frozen=True)
+class OwnParent(Blocked):
+    pass
+
+
+@dataclass(frozen=True)
+class ParentUnanswered(Blocked):
+    parent_id: str
+    checked: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ParentCalledOff(Blocked):
+    """It was queued behind its parent, which was then canceled or rejected."""
+
+    parent_id: str
+    state: str
+
+
+@dataclass(frozen=True)
+class NoAgent(Blocked):
+    method: str
+    recipient: str | None
+    similar_name: str | None
+
+
+@dataclass(frozen=True)
+class NeedsApproval(Blocked):
+    agent: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Overlaps(Blocked):
+    others: Sequence[str]
+
+
+@dataclass(frozen=True)
+class AgentPaused(Blocked):
+    pass
+
+
+Readiness = Ready | Blocked
+_KINDS: dict[str, Callable[..., Readiness]] = {
+    kind.__name__: kind for kind in Blocked.__subclasses__()
+}
+_KINDS["Ready"] = Ready
+
+
+class Rules:
+    """The rules that need only one task and its relatives, on one view of the bus."""
+
+    def __init__(self, bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
+        self._bus, self._draft, self._agents = bus, draft, agents
+        self._trust = {name: Trust(bus, draft, name, agent) for name, agent in agents.items()}
+
+    def judge(self, record: Record) -> Readiness:
+        if (request := record.request) is None:
+            return Invalid(record.problem or "the request is invalid")
+        if is_in_conflict(self._bus, self._draft, record):
+            return InConflict()
+        return self._parent_rule(record, request) or self._agent_rule(record, request)
+
+    def _parent_rule(self, record: Record, request: Request) -> Blocked | None:
+        bus, draft, parent_id = self._bus, self._draft, request.parent_id
+        if not parent_id or any(d.action == RUN_ANYWAY for d in decisions_on(draft, record.id)):
+            return None
+        if parent_id == record.id:
+            return OwnParent()
+        if not ((parent := locate(bus, draft, parent_id)) and parent.responses):
+            return parent_unanswered(draft, parent_id)
+        state = parent.response.state if parent.response else None
+        if state in (State.CANCELED, State.REJECTED):
+            events = bus.history.events(draft.tip, record.id)
+            sent_in = next((e.commit for e in events if e.place is Place.INBOX and e.blob), None)
+            then = locate(bus, bus.clone.snapshot(sent_in), parent_id) if sent_in else parent
+            return None if then and then.responses else ParentCalledOff(parent_id, str(state))
         return None
-    return None if overlap(bus, draft, record) else name
+
+    def _agent_rule(self, record: Record, request: Request) -> Readiness:
+        takers = self._takers(record, request)
+        if not takers:
+            recipient = assignee(self._draft, record.id) or request.recipient_id
+            names = [*self._agents, *self._published]
+            similar = get_close_matches(recipient[:60], names, 1) if recipient else []
+            return NoAgent(request.method, recipient, next(iter(similar), None))
+        # Whom this clone trusted in the past is not known.
+        asked = [name for name in takers if name in self._agents and self._bus.as_of is None]
+        doubts = {name: self._trust[name].why_approval_is_needed(record) for name in asked}
+        if doubts and all(doubts.values()):
+            return NeedsApproval(asked[0], doubts[asked[0]] or "")
+        if all(name in self._agents and self._agents[name].paused for name in takers):
+            return AgentPaused()
+        return Ready([n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)])
+
+    def work(self, record: Record) -> Work | None:
+        """Return what the task would touch. None if it is invalid or answered."""
+        if not (request := record.request) or record.responses:
+            return None
+        takers = self._takers(record, request)
+        extras = (
+            self._published[name].model_extra or {} for name in takers if name in self._published
+        )
+        return Work(
+            turn=() if record.processing else (jsonfile.seconds(request.timestamp),),
+            id=record.id,
+            what=f"the {'running' if record.processing else 'queued'} task {record.id}",
+            text=request_text(request.params)[:500],
+            paths=scope_of(request),
+            repositories=[name for e in extras if isinstance(name := e.get("repository"), str)],
+            family=[earlier.id for earlier in ancestors(self._bus, self._draft, record)],
+            coders=[name for name in takers if name in self._agents and self._agents[name].repo],
+        )
+
+    def related(self, record: Record) -> list[str]:
+        """Return the ids of all tasks that a rule may read for this one."""
+        found: set[str] = set()
+        waiting: list[Record | None] = [record]
+        while waiting and len(found) <= 2 * limits.CHAIN_DEPTH:
+            if (each := waiting.pop()) and (request := each.request):
+                for other in {request.parent_id, request.origin_part("source_id")} - found:
+                    found.update([other] if other else [])
+                    waiting.append(locate(self._bus, self._draft, other) if other else None)
+        return sorted(found)
+
+    def senders_over_cap(self) -> list[tuple[str, list[str]]]:
+        return [(name, trust.senders_over_cap()) for name, trust in self._trust.items()]
+
+    def _takers(self, record: Record, request: Request) -> list[str]:
+        """Return the agents that match. Of one that runs here, its settings say what it serves."""
+        assigned = assignee(self._draft, record.id)
+        served: dict[str, AgentConfig | Manifest] = {**self._agents}
+        served |= {name: m for name, m in self._published.items() if name not in served}
+        return [
+            name for name, a in served.items() if takes(name, a.capabilities, request, assigned)
+        ]
+
+    @cached_property
+    def _published(self) -> dict[str, Manifest]:
+        return manifests(self._draft)
 
 
-def require_admission(bus: Bus, draft: Draft, record: Record, name: str) -> None:
-    """Like `admit` for one agent, but it raises with the reason."""
-    if (agent := bus.config().agents.get(name)) is None:
-        raise InputError(f"no agent named {one_line(name, 60)} is configured here")
-    if record.responses or record.archive:
-        raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))
-    if record.processing:
-        holder = record.claim.holder if record.claim else "a participant who works with plain git"
-        raise StateChanged(one_line(f"{record.id} is already held by {holder}", 300))
-    if (request := record.request) is None:
-        raise InputError(record.problem or "the request is invalid")
-    if admit(bus, draft, record, {name: agent}):
-        return
-    if not takes(name, agent.capabilities, request, assignee(draft, record.id)):
-        raise InputError(f"{record.id} is not for {name}; `a2a-tui assign` changes that")
-    if is_in_conflict(bus, draft, record):
-        raise StateChanged(f"{record.id} is in conflict; see `a2a-tui escalations`")
-    if doubt := Trust(bus, draft, name, agent).why_approval_is_needed(record):
-        raise InputError(f"{record.id} awaits approval. {doubt}")
-    raise InputError(missing_context(bus, draft, record) or overlap(bus, draft, record))
+class _Facts(NamedTuple):
+    readiness: Readiness | None
+    """Before overlap is looked at. None for a task that has left the inbox."""
+    work: Work | None
+    minds_overlap: bool
 
 
-def awaiting_approval(bus: Bus, draft: Draft, record: Record) -> tuple[str, str] | None:
-    """If each agent here that matches this queued task holds it back: the first, and why."""
-    agents = bus.config().agents if record.inbox and bus.as_of is None else {}
-    asked = list(_asked(bus, draft, record, agents))
-    held = [(name, why) for name, why in asked if why]
-    return held[0] if held and len(held) == len(asked) else None
+@dataclass
+class _Memory:
+    """What is known of a bus's queue from earlier looks."""
+
+    facts: OpenTaskCache[_Facts]
+    indexes: dict[object, tuple[list[Work], PathIndex]] = field(default_factory=dict)
+    overlaps: tuple[list[PathIndex], dict[str, tuple[str, ...]]] = ([], {})
 
 
-def _asked(
-    bus: Bus, draft: Draft, record: Record, agents: Mapping[str, AgentConfig]
-) -> Iterator[tuple[str, str | None]]:
-    """Each agent that matches, and why it does not take the task unasked."""
-    assigned = assignee(draft, record.id)
-    for name, agent in agents.items():
-        if record.request and takes(name, agent.capabilities, record.request, assigned):
-            yield name, Trust(bus, draft, name, agent).why_approval_is_needed(record)
+_memories: WeakKeyDictionary[Bus, _Memory] = WeakKeyDictionary()
+
+
+class Inbox:
+    """The readiness of all queued tasks. Each is worked out again only after it has changed."""
+
+    def __init__(self, bus: Bus, draft: Draft) -> None:
+        self._agents = agents = bus.config().agents
+        if (memory := _memories.get(bus)) is None:
+            path = bus.clone.state / "readiness.json"
+            memory = _memories[bus] = _Memory(OpenTaskCache(bus.clone, path, _dumped, _loaded))
+        self._memory = memory
+
+        def work_out(view: Draft) -> Callable[[Record], Worked[_Facts]]:
+            rules = Rules(bus, view, agents)
+            return lambda record: Worked(_facts(rules, record), rules.related(record))
+
+        self._facts = memory.facts.at(draft, _settings(bus, draft, agents), work_out)
+
+    def of(self, task_id: str) -> Readiness | None:
+        """Return a task's readiness, or None if it is not in the inbox."""
+        found = facts.readiness if (facts := self._facts.get(task_id)) else None
+        others = self.in_the_way_of(task_id) if isinstance(found, (Ready, AgentPaused)) else ()
+        return Overlaps(others) if others else found
+
+    def blocked(self) -> Iterator[tuple[str, Blocked]]:
+        for task_id in self._facts:
+            if isinstance(found := self.of(task_id), Blocked):
+                yield task_id, found
+
+    def ready_here(self) -> Iterator[tuple[str, Ready]]:
+        """Yield the tasks that an agent here may take, oldest first."""
+        mine = [
+            (facts.work.turn, task_id)
+            for task_id, facts in self._facts.items()
+            if isinstance(facts.readiness, Ready) and facts.readiness.agents and facts.work
+        ]
+        for _, task_id in sorted(mine):
+            if isinstance(found := self.of(task_id), Ready):
+                yield task_id, found
+
+    def overlapping(self) -> dict[str, Sequence[str]]:
+        """Return what is in the way of each task that waits for other work."""
+        return {id: why.others for id, why in self.blocked() if isinstance(why, Overlaps)}
+
+    def in_the_way_of(self, task_id: str) -> tuple[str, ...]:
+        """Return the other work for which a task must wait."""
+        if not ((facts := self._facts.get(task_id)) and facts.minds_overlap and facts.work):
+            return ()
+        indexes, known = self._overlaps
+        if task_id not in known:
+            own = code_bases(self._agents, facts.work.coders)
+            known[task_id] = overlaps(facts.work, (indexes[key] for key in (None, *sorted(own))))
+        return known[task_id]
+
+    def reads_like(self, task_id: str) -> list[Work]:
+        """Return other work on the same code that is worded much like this task."""
+        work = facts.work if (facts := self._facts.get(task_id)) else None
+        if not (work and (work.paths or work.repositories)):
+            return []
+        others = [facts.work for facts in self._facts.values() if facts.work]
+        for base in code_bases(self._agents, work.coders):
+            others += unmerged_work(*base)
+        return reads_alike(work, others)
+
+    @cached_property
+    def _overlaps(self) -> tuple[dict[object, PathIndex], dict[str, tuple[str, ...]]]:
+        """The indexes of all work, and what was found in them since they last changed."""
+        memory = self._memory
+        scoped = [facts for facts in self._facts.values() if facts.work and facts.work.paths]
+        works: dict[object, list[Work]] = {None: [facts.work for facts in scoped if facts.work]}
+        coders = {name for f in scoped if f.minds_overlap and f.work for name in f.work.coders}
+        works |= {base: unmerged_work(*base) for base in code_bases(self._agents, coders)}
+        kept = memory.indexes
+        memory.indexes = fresh = {
+            key: kept[key] if key in kept and kept[key][0] == found else (found, PathIndex(found))
+            for key, found in works.items()
+        }
+        indexes = {key: index for key, (_, index) in fresh.items()}
+        if (known := memory.overlaps)[0] != list(indexes.values()):
+            memory.overlaps = known = list(indexes.values()), {}
+        return indexes, known[1]
+
+
+def assess(bus: Bus, draft: Draft, record: Record, agent: str | None = None) -> Readiness:
+    """Work out one queued task's readiness anew. This is the check before every claim.
+
+    With `agent`, the question is whether that one may take it, whether or not it is paused.
+    """
+    agents = bus.config().agents
+    if agent is not None:
+        agents = (
+            {agent: agents[agent].model_copy(update={"paused": False})} if agent in agents else {}
+        )
+    found = Rules(bus, draft, agents).judge(record)
+    if isinstance(found, (Ready, AgentPaused)) and record.request and scope_of(record.request):
+        others = Inbox(bus, draft).in_the_way_of(record.id)
+        return Overlaps(others) if others else found
+    return found
+
+
+def parent_unanswered(draft: Draft, parent_id: str) -> ParentUnanswered:
+    layout = draft.layout
+    places = layout.response(parent_id), f"{layout.envelope(parent_id)}/"
+    return ParentUnanswered(parent_id, [*places, f"{layout.archive}/{parent_id}.json"])
 
 
 def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:
@@ -78,7 +339,7 @@ def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:
 
 
 def displaced_answers(bus: Bus, draft: Draft, record: Record) -> dict[str, str]:
-    """Answers that history has, that are not the current one and that no decision set aside."""
+    """Return answers that history has, other than the current one and those that were set aside."""
     answers = bus.history.answers(draft.tip, record.id)
     if answers:
         current = {file.blob.id for file in record.responses[:1]}
@@ -87,34 +348,28 @@ def displaced_answers(bus: Bus, draft: Draft, record: Record) -> dict[str, str]:
     return answers
 
 
-def missing_context(bus: Bus, draft: Draft, record: Record) -> str | None:
-    parent_id = record.request.parent_id if record.request else None
-    if not parent_id or any(d.action == RUN_ANYWAY for d in decisions_on(draft, record.id)):
-        return None
-    if parent_id == record.id:
-        return "The request names itself as its parent."
-    parent = locate(bus, draft, parent_id)
-    return None if parent and parent.responses else no_output(draft, parent_id)
+def _facts(rules: Rules, record: Record) -> _Facts:
+    work = rules.work(record)
+    is_scoped = bool(record.inbox and work and work.paths)
+    minds = is_scoped and overlap_decision(record.files, record.id) != RUN_ANYWAY
+    return _Facts(rules.judge(record) if record.inbox else None, work, minds)
 
 
-def no_output(draft: Draft, parent_id: str) -> str:
-    layout, shown = draft.layout, one_line(parent_id)
-    return (
-        f"The parent {shown} has no published output. Checked: {layout.response(shown)}, "
-        f"{layout.envelope(shown)}/, {layout.archive}/{shown}.json and the history."
-    )
+def _settings(bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
+    """Return a digest of what readiness depends on outside the bus."""
+    pins = bus.clone.pins_file
+    believed = pins.read_text(errors="replace") if pins.exists() else ""
+    capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
+    local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS)])
+    return digest(__version__, bus.config().model_dump_json(), believed, local)
 
 
-def why_no_agent(draft: Draft, record: Record, agents: Iterable[AgentInfo]) -> str | None:
-    """Set if no agent on the whole bus would take this request."""
-    if (request := record.request) is None:
-        return None
-    assigned = assignee(draft, record.id)
-    served = {agent.id: list(agent.capabilities) for agent in agents}
-    if any(takes(name, methods, request, assigned) for name, methods in served.items()):
-        return None
-    if recipient := assigned or request.recipient_id:
-        name = one_line(recipient, 60)
-        hint = "".join(f" Is it {one_line(n, 60)}?" for n in get_close_matches(name, served, 1))
-        return f"No agent matches: none named {name} is on this bus.{hint}"
-    return f"No agent matches: it has no recipient, and none serves {one_line(request.method, 60)}."
+def _dumped(facts: _Facts) -> list[Any]:
+    found = facts.readiness
+    return [found and [type(found).__name__, *astuple(found)], *facts[1:]]
+
+
+def _loaded(row: list[Any]) -> _Facts:
+    found, work, minds = row
+    readiness = _KINDS[found[0]](*found[1:]) if found else None
+    return _Facts(readiness, work and Work(tuple(work[0]), *work[1:]), minds)

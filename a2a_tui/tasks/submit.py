@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.manifests import agents_in
 from a2a_tui.agents.task_files import attachments_of, files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
@@ -25,8 +24,8 @@ from a2a_tui.protocol.request import DEFAULT_METHOD, Request, id_for, origin, pa
 from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
-from a2a_tui.tasks.overlap import warning_at_send
-from a2a_tui.tasks.readiness import no_output, why_no_agent
+from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, parent_unanswered
+from a2a_tui.tasks.wait_messages import words_for
 
 _PATIENCE_SECONDS = 30
 Attachments = Sequence[Path] | Mapping[str, Blob]
@@ -79,7 +78,7 @@ def iterate(
     draft = bus.pending().draft
     parent = last_step(bus, draft, find(bus, draft, parent_id))
     if not parent.responses:
-        raise InputError(no_output(draft, parent.id))
+        raise InputError(words_for(parent_unanswered(draft, parent.id)).sentence)
     request, response = parent.request, parent.response
     # A cancel or a rejection is signed by a person, who is not the one to ask again.
     by_agent = response and response.state not in (State.CANCELED, State.REJECTED)
@@ -157,7 +156,7 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
         delay = str(error)
     waiting, draft = set(bus.spool.names()), bus.pending().draft
     refusals = {failure.subject: failure.detail for failure in bus.failures.all()}
-    agents, sent = agents_in(bus, draft), []
+    inbox, sent = Inbox(bus, draft), []
     for request, parcel in zip(outgoing, parcels, strict=True):
         record = Record(draft, request.id)
         if item := next(
@@ -172,9 +171,19 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
                 Sent(request.id, True, "that id was taken meanwhile; see `a2a-tui escalations`")
             )
         else:
-            unserved = why_no_agent(draft, record, agents) if record.inbox else None
-            sent.append(Sent(request.id, True, unserved or warning_at_send(bus, draft, record)))
+            sent.append(Sent(request.id, True, _caution(inbox, request.id)))
     return sent
+
+
+def _caution(inbox: Inbox, task_id: str) -> str | None:
+    """Return what a sender should know at once of a task that is now queued."""
+    match found := inbox.of(task_id):
+        case NoAgent():
+            return words_for(found).sentence
+        case Overlaps():
+            return f"{words_for(found).sentence} It is held: see `a2a-tui escalations`."
+    alike = inbox.reads_like(task_id) if found else []
+    return f"warning: this reads like {'; '.join(map(str, alike))}" if alike else None
 
 
 def _post_one(

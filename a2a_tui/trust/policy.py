@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -40,8 +41,13 @@ class Trust:
         why = None if self._is_open else self._distrust(record)
         if why and not self._is_approved(record, since=self._answered_at(record)):
             return one_line(why, 400)
-        why = over_cap(self._bus, self._view, self._provenance, self._name, self._agent, record)
+        why = self._over_cap(record)
         return one_line(why, 400) if why and not self._is_approved(record, by_owner=True) else None
+
+    def senders_over_cap(self) -> list[str]:
+        cap = self._agent.daily_cap
+        counts = Counter(self._senders_today.values()) if cap else Counter()
+        return sorted(sender for sender, count in counts.items() if sender and cap and count >= cap)
 
     def heeds_cancel(self, record: Record) -> bool:
         if self._is_open:
@@ -53,6 +59,23 @@ class Trust:
     @cached_property
     def _provenance(self) -> Provenance:
         return Provenance(self._bus, self._view)
+
+    @cached_property
+    def _senders_today(self) -> dict[str, str | None]:
+        """Whose allowance each task that the agent claimed in the last day has used."""
+        claimed = _claimed_today(self._bus, self._view, self._provenance.keyring, self._name)
+        records = (locate(self._bus, self._view, task_id) for task_id in claimed)
+        return {record.id: _sender(self._provenance, record) for record in records if record}
+
+    def _over_cap(self, record: Record) -> str | None:
+        if not (cap := self._agent.daily_cap) or not (sender := _sender(self._provenance, record)):
+            return None
+        used = sum(by == sender for id, by in self._senders_today.items() if id != record.id)
+        return (
+            f"{self._name} has had its {cap} task(s) in a day from {sender}."
+            if used >= cap
+            else None
+        )
 
     def _distrust(self, record: Record) -> str | None:
         answers = set(self._bus.history.answers(self._tip, record.id))
@@ -169,23 +192,6 @@ class Trust:
         """From the record's own files, as those of a compacted task lie in history."""
         for decision, blob in recorded_on(record.files, record.id):
             yield decision, self._provenance.of_decision(decision, blob, path_key(record.id)), blob
-
-
-def over_cap(
-    bus: Bus,
-    view: View,
-    provenance: Provenance,
-    name: str,
-    agent: AgentConfig,
-    record: Record,
-) -> str | None:
-    if not (cap := agent.daily_cap) or (sender := _sender(provenance, record)) is None:
-        return None
-    claimed = _claimed_today(bus, view, provenance.keyring, name) - {record.id}
-    others = (locate(bus, view, task_id) for task_id in claimed)
-    if sum(_sender(provenance, other) == sender for other in others if other) < cap:
-        return None
-    return f"{name} has had its {cap} task(s) in a day from {sender}."
 
 
 def _sender(provenance: Provenance, record: Record) -> str | None:

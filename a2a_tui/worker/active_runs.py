@@ -16,7 +16,7 @@ from a2a_tui.tasks.cancel import who_asks_to_cancel
 from a2a_tui.text import one_line
 from a2a_tui.trust.policy import Trust
 from a2a_tui.worker import crash_recovery
-from a2a_tui.worker.claiming import Claimed, QueueOrder, room_by_agent, stage_claims
+from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import Execution
 from a2a_tui.worker.slots import Slots
@@ -34,7 +34,6 @@ class ActiveRuns:
         self.running: dict[str, Execution] = {}
         self.started = 0
         self.slots = Slots()
-        self._order = QueueOrder()
         self._unconfirmed: dict[str, Claimed] = {}
         self._given_up: dict[str, Run] = {}
         self._orphans: list[Run] = []
@@ -92,7 +91,7 @@ class ActiveRuns:
         )
         slots = (at_most if jobs is None else min(jobs - busy, at_most)) - landed
         room = room_by_agent(self._bus, draft, agents, unless_set=1 if jobs is None else None)
-        staged = stage_claims(self._bus, draft, self._order, self._worker, agents, slots, room)
+        staged = stage_claims(self._bus, draft, self._worker, agents, slots, room)
         for claimed in staged:
             self._unconfirmed[claimed.run.nonce] = claimed
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.remote_status import Link
-from a2a_tui.bus.task_record import Record, queued
+from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError
-from a2a_tui.tasks.overlap import overlap
+from a2a_tui.tasks.readiness import Inbox
 from a2a_tui.worker.events import BusChanged, Event, LinkChanged, Notice
 
 
@@ -59,8 +59,7 @@ class Reporter:
         self._notices, self._link, self._state = notices, timeless, state
 
 
-def _overlaps(bus: Bus, draft: Draft) -> list[str | None]:
-    """A merge in a code repository changes these, and leaves no trace on the bus."""
-    if not any(agent.repo for agent in bus.config().agents.values()):
-        return []
-    return [overlap(bus, draft, Record(draft, id)) for id in queued(draft, draft.layout.inbox)]
+def _overlaps(bus: Bus, draft: Draft) -> object:
+    """Return the overlaps, which a merge in a code repository changes with no trace on the bus."""
+    has_code = any(agent.repo for agent in bus.config().agents.values())
+    return Inbox(bus, draft).overlapping() if has_code else None

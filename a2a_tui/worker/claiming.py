@@ -9,36 +9,13 @@ from dataclasses import dataclass
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import File
-from a2a_tui.bus.task_record import Record, queued, read_request
+from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.working_tree.claim_rename import LocalClaim, RenameFailed
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.local.run_journal import Run
-from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.safe_names import digest
-from a2a_tui.tasks.readiness import admit
-
-
-class QueueOrder:
-    """Reads a request once, and forgets it when it leaves the inbox."""
-
-    def __init__(self) -> None:
-        self._times: dict[File, float | None] = {}
-
-    def oldest_first(self, draft: Draft) -> list[tuple[str, File]]:
-        known, self._times, timed = self._times, {}, []
-        for task_id, file in queued(draft, draft.layout.inbox).items():
-            sent_at = self._times[file] = known[file] if file in known else _sent_at(file)
-            if sent_at is not None:
-                timed.append((sent_at, task_id, file))
-        return [(task_id, file) for _, task_id, file in sorted(timed, key=lambda entry: entry[:2])]
-
-
-def _sent_at(file: File) -> float | None:
-    request = read_request(file)
-    return jsonfile.seconds(request.timestamp) if isinstance(request, Request) else None
+from a2a_tui.tasks.readiness import Inbox, Ready, assess
 
 
 @dataclass(frozen=True)
@@ -74,7 +51,6 @@ def room_by_agent(
 def stage_claims(
     bus: Bus,
     draft: Draft,
-    order: QueueOrder,
     worker: str,
     agents: Mapping[str, AgentConfig],
     slots: int,
@@ -86,9 +62,12 @@ def stage_claims(
     if slots <= 0 or not agents or CLAIMING in bus.failures.paused_subjects():
         return claimed
     mark = nonce_mark(bus)
-    for task_id, file in order.oldest_first(draft):
-        record = Record(draft, task_id)
-        if (name := admit(bus, draft, record, agents)) is None:
+    for task_id, ready in Inbox(bus, draft).ready_here():
+        name = next((name for name in ready.agents if name in agents), None)
+        if name is None or not (file := (record := Record(draft, task_id)).inbox):
+            continue
+        # Anew, since the claims before this one count towards a daily cap.
+        if not (isinstance(now := assess(bus, draft, record, name), Ready) and name in now.agents):
             continue
         if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
             continue  # A dropped file stays where its author put it until the bus has it.

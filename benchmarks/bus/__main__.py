@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.bus import crowd, footprint, latency, throughput
+from benchmarks.bus import crowd, footprint, latency, throughput, waiting
 from benchmarks.bus.chart import chart
 
 PARTS = {
@@ -17,6 +17,8 @@ PARTS = {
     "flat": throughput.flat,
     "commands": latency.commands,
     "idle": footprint.idle,
+    "waiting": waiting.waiting,
+    "idle-beside": waiting.idle_beside,
     "long-run": footprint.long_run,
 }
 
@@ -27,6 +29,7 @@ def main():
     parser.add_argument("--swarmly", metavar="PYTHON", help="one that has swarmly 0.12.1")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--clones", type=int, nargs="+", default=[1, 3, 10])
+    parser.add_argument("--kinds", nargs="+", choices=list(waiting.KINDS), help="of waiting task")
     parser.add_argument("--scale", type=float, default=1, help="of sizes and spans, for a trial")
     parser.add_argument("--json", metavar="FILE", type=Path, help="add the figures to this file")
     parser.add_argument("--chart", metavar="FILE", type=Path, help="draw them, as SVG")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from a2a_tui.protocol.task import Delay
+from a2a_tui.protocol.task import REQUEST_QUARANTINED, RESULT_QUARANTINED
 from tests.quarantine.fakes import TOKEN, is_in_git
 from tests.support.world import shell
 from tests.tui.driving import console
@@ -27,7 +27,7 @@ def test_the_gateway_shows_a_held_result_as_working_and_refuses_a_secret(world, 
         assert ann.drain()
         task = gateway.task(task_id)
         assert task["status"]["state"] == "TASK_STATE_WORKING"
-        assert Delay.RESULT_QUARANTINED in json.dumps(task) and DRAFT not in json.dumps(task)
+        assert RESULT_QUARANTINED in json.dumps(task) and DRAFT not in json.dumps(task)
         assert gateway.call("CancelTask", id=task_id)["result"]["status"]["state"].endswith(
             "CANCELED"
         )
@@ -42,13 +42,13 @@ async def test_an_editor_is_told_of_both_kinds_of_hold(ann, reviewed):
         assert not sent["delivered"] and sent["notice"].startswith("held, not sent")
         assert (await editor("get_task", id=sent["id"]))["untrusted"][
             "problem"
-        ] == Delay.REQUEST_QUARANTINED
+        ] == REQUEST_QUARANTINED
         task_id = ann.send()
         assert ann.drain()
         view = await editor("wait_for_task", id=task_id, seconds=0)
         assert (view["state"], view["untrusted"]["problem"]) == (
             "working",
-            Delay.RESULT_QUARANTINED,
+            RESULT_QUARANTINED,
         )
         assert DRAFT not in json.dumps(view)
 

@@ -3,7 +3,7 @@ import pytest
 from a2a_tui import api, escalations
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol.task import Delay
+from a2a_tui.protocol.task import REQUEST_QUARANTINED
 from a2a_tui.tasks.cancel import reject
 from tests.quarantine.fakes import TOKEN, is_in_git
 
@@ -18,7 +18,7 @@ def test_a_request_is_held_while_others_flow_and_goes_once_released(world, ann):
     assert ann.drain()
     assert ann.states() == {held: "submitted", clean: "completed"}
     task = ann.show(held[:8]).task
-    assert (task.delivered, task.problem) == (False, Delay.REQUEST_QUARANTINED)
+    assert (task.delivered, task.problem) == (False, REQUEST_QUARANTINED)
     assert not is_in_git(world.remote, TOKEN) and not is_in_git(ann.root, TOKEN)
 
     (case,) = ann.escalations()
@@ -47,7 +47,7 @@ def test_a_dropped_request_stays_on_disk(world, ann, action):
     ann.drop("fine", recipient_id="echo")
     assert len(ann.sync().held) == 1
     assert "inbox/fine.json" in world.paths() and not is_in_git(world.remote, TOKEN)
-    assert ann.show("leak").task.problem == Delay.REQUEST_QUARANTINED
+    assert ann.show("leak").task.problem == REQUEST_QUARANTINED
     if action == "edit":
         ann.drop("leak", recipient_id="echo")
     else:

@@ -5,7 +5,7 @@ import pytest
 from a2a_tui.admin.agents import add_agent
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.run_journal import Run
-from a2a_tui.protocol.task import Delay
+from a2a_tui.protocol.task import RESULT_QUARANTINED
 from a2a_tui.tasks import answer_as_person
 from a2a_tui.tasks.cancel import cancel
 from tests.quarantine.fakes import TOKEN, is_in_git, noise
@@ -34,7 +34,7 @@ def test_a_result_waits_through_restarts_and_is_published_as_it_was(world, ann, 
     bob.sync()
     for viewer in (ann, bob):
         shown = viewer.show(held)
-        assert (shown.task.state, shown.task.problem) == ("working", Delay.RESULT_QUARANTINED)
+        assert (shown.task.state, shown.task.problem) == ("working", RESULT_QUARANTINED)
         assert shown.response is None
     assert bob.escalations() == [] and not is_in_git(world.remote, DRAFT)
 

@@ -11,17 +11,15 @@ from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.tasks.cancel import stage_cancel_marker
-from a2a_tui.tasks.readiness import awaiting_approval
+from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.trust.policy import APPROVE, Trust, approval_digest, blob_ids
 
 _SHOWN_ATTACHMENTS, _SHOWN_ANCESTORS = 20, 3
 
 
-def approval(bus: Bus, draft: Draft, record: Record) -> Case | None:
-    if not (held := awaiting_approval(bus, draft, record)):
-        return None
-    name, why = held
+def approval(bus: Bus, draft: Draft, record: Record, reason: NeedsApproval) -> Case:
+    name, why = reason.agent, reason.why
     agent, request, file = bus.config().agents[name], record.request, record.inbox
     assert request and file
 

@@ -11,7 +11,8 @@ from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.safe_names import is_safe_id
-from a2a_tui.tasks.readiness import missing_context, why_no_agent
+from a2a_tui.tasks import readiness as why
+from a2a_tui.tasks.wait_messages import words_for
 
 
 def no_agent_id(record: Record) -> str:
@@ -19,7 +20,10 @@ def no_agent_id(record: Record) -> str:
     return Case(Kind.NO_AGENT, record.id, fingerprint(record.request_file), "", ()).id
 
 
-def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo]) -> Case | None:
+def case_for(
+    bus: Bus, draft: Draft, record: Record, found: why.Readiness | None, agents: list[AgentInfo]
+) -> Case | None:
+    """Return the escalation of an open task, if its readiness is one that a person can change."""
     file = record.request_file
     assert file
 
@@ -33,9 +37,9 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
             lambda: [request_side("the request", file)],
         )
 
-    def rejection(why: str) -> Option:
+    def rejection(note: str) -> Option:
         def stage(ruling: Ruling) -> None:
-            ruling.end(record, ErrorCode.REJECTED, "rejected", why)
+            ruling.end(record, ErrorCode.REJECTED, "rejected", note)
 
         return Option("reject", "Answer the sender with a rejection", stage)
 
@@ -49,22 +53,26 @@ def why_waiting(bus: Bus, draft: Draft, record: Record, agents: list[AgentInfo])
         return case(Kind.INVALID_REQUEST, problem, set_aside, *answerable)
     if record.processing:
         return untrusted_cancel(bus, draft, record)
-    if problem := missing_context(bus, draft, record):
-        anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
-        is_cyclic = record.request is not None and record.request.parent_id == record.id
-        detail = problem if is_cyclic else f"{problem} This task runs once the parent is answered."
-        return case(Kind.MISSING_CONTEXT, detail, rejection(problem), anyway)
-    if problem := why_no_agent(draft, record, agents):
-        assignments = [
-            Option(
-                f"assign:{agent.id}", f"Assign it to {agent.id}", _record_only, assignee=agent.id
+    problem = words_for(found).sentence if isinstance(found, why.Blocked) else ""
+    anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
+    match found:
+        case why.ParentUnanswered():
+            detail = f"{problem} This task runs once the parent is answered."
+            return case(Kind.MISSING_CONTEXT, detail, rejection(problem), anyway)
+        case why.OwnParent() | why.ParentCalledOff():
+            return case(Kind.MISSING_CONTEXT, problem, rejection(problem), anyway)
+        case why.NoAgent():
+            names = [agent.id for agent in agents if is_safe_id(agent.id)]
+            options = (
+                Option(f"assign:{n}", f"Assign it to {n}", _record_only, assignee=n) for n in names
             )
-            for agent in agents
-            if is_safe_id(agent.id)
-        ]
-        return case(Kind.NO_AGENT, problem, *assignments, rejection(problem))
-    return approval(bus, draft, record) or overlapping(bus, draft, record)
+            return case(Kind.NO_AGENT, problem, *options, rejection(problem))
+        case why.NeedsApproval():
+            return approval(bus, draft, record, found)
+        case why.Overlaps():
+            return overlapping(draft, record, problem)
+    return None
 
 
 def _record_only(_ruling: Ruling) -> None:
-    """The decision's own record is what admission reads."""
+    """The decision's own record is what readiness reads."""

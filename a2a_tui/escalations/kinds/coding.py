@@ -11,16 +11,11 @@ from a2a_tui.local.branch_changes import BranchChange, branch_changes, forget_br
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
-from a2a_tui.tasks.overlap import WAIT, overlap, overlap_decision
+from a2a_tui.tasks.overlap import WAIT, overlap_decision
 
 
-def overlapping(bus: Bus, draft: Draft, record: Record) -> Case | None:
-    file = record.inbox
-    if (
-        not file
-        or overlap_decision(draft, record.id)
-        or not (detail := overlap(bus, draft, record))
-    ):
+def overlapping(draft: Draft, record: Record, detail: str) -> Case | None:
+    if not (file := record.inbox) or overlap_decision(draft, record.id):
         return None
 
     def cancel(ruling: Ruling) -> None:

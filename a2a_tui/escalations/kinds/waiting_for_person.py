@@ -1,6 +1,6 @@
 """FOR_PERSON and QUESTION: nothing is wrong, but only this clone's operator can go on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
 
 from a2a_tui.agents.handler_context import own_steps
 from a2a_tui.bus import follow_up_requests, task_moves
@@ -11,7 +11,6 @@ from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint
 from a2a_tui.escalations.kinds.stale_claim import REQUEUE
-from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
@@ -19,7 +18,7 @@ from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.answer_as_person import claimed_by_me
 from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
-from a2a_tui.tasks.readiness import admit
+from a2a_tui.tasks.readiness import Readiness, Ready
 from a2a_tui.text import one_line
 
 _ASKING = f"\t{State.INPUT_REQUIRED}\t".encode()
@@ -29,12 +28,13 @@ _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 
 def for_person(
-    bus: Bus, draft: Draft, record: Record, people: Mapping[str, AgentConfig]
+    bus: Bus, draft: Draft, record: Record, found: Readiness | None, people: Container[str]
 ) -> Case | None:
     if not ((request := record.request) and (file := record.request_file)):
         return None
     holding = claimed_by_me(bus, record)
-    agent = holding.agent if holding else people and admit(bus, draft, record, people)
+    takers = [name for name in found.agents if name in people] if isinstance(found, Ready) else []
+    agent = holding.agent if holding else next(iter(takers), None)
     if not agent:
         return None
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from rich.text import Text
 
 from a2a_tui.protocol.escalation import Kind
-from a2a_tui.protocol.task import Delay, State, Task
+from a2a_tui.protocol.task import State, Task
+from a2a_tui.tasks.readiness import NeedsApproval
+from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line
 from a2a_tui.tui.labels import SIGNS, age
 
@@ -15,6 +17,7 @@ RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»",
 
 _OTHER_RELATION = "·"
 _ROOM_FOR_AGENT = 46
+_SAID_BY_THE_TASK = (Kind.NO_AGENT, Kind.MISSING_CONTEXT)
 _REASONS = {
     Kind.CONFLICT_EXISTS: "conflict",
     Kind.DUPLICATE_RESPONSE: "conflict",
@@ -84,16 +87,12 @@ def _why_stuck(row: TaskRow) -> str | None:
     task = row.task
     if task.state is State.INVALID:
         return "invalid"
-    if task.delay is Delay.APPROVAL:
+    if waits_for(task, NeedsApproval):
         return "awaiting approval"
-    if row.escalation not in (None, Kind.NO_AGENT):
-        return _REASONS.get(row.escalation or Kind.NO_AGENT, "needs you")
+    if row.escalation and not (task.wait_label and row.escalation in _SAID_BY_THE_TASK):
+        return _REASONS.get(row.escalation, "needs you")
     if task.is_quarantined:
         return "held"
     if not task.delivered:
         return "not delivered"
-    if task.delay is Delay.OVERLAP:
-        return _REASONS[Kind.OVERLAP]
-    if task.state is State.SUBMITTED and (task.problem or row.escalation):
-        return "agent paused" if task.delay is Delay.AGENT_PAUSED else "no agent"
-    return "invalid" if task.problem else None
+    return task.wait_label or ("invalid" if task.problem else None)

@@ -10,11 +10,13 @@ from rich.text import Text
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.message_text import request_text
-from a2a_tui.protocol.task import Delay, Queue, State, Task
+from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import Excerpt, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.queries.task_timeline import timeline
+from a2a_tui.tasks.readiness import NeedsApproval
+from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.tui.code.result import coding_result
@@ -36,7 +38,7 @@ def result_page(bus: Bus, task: Task) -> Document:
     detail = glance(bus, task)
     signed = signature_lines(signatures_of(bus, task.id))
     blocks: list[RenderableType] = [*_standing(detail.task), *signed, _BLANK]
-    if detail.task.delay is Delay.APPROVAL and not bus.as_of:
+    if waits_for(detail.task, NeedsApproval) and not bus.as_of:
         blocks.insert(-1, note("Press c to read it in full, then y to approve or n to reject."))
     if detail.task.state is State.INVALID and detail.task.queue is Queue.INBOX and not bus.as_of:
         blocks.insert(-1, note("Press m to mend it in your editor."))
@@ -141,12 +143,12 @@ def _standing(task: Task) -> list[Text]:
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
     if task.is_quarantined:
         state = "held"
-    state = "awaiting approval" if task.delay is Delay.APPROVAL else state
+    state = "awaiting approval" if waits_for(task, NeedsApproval) else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
     if not (task.delivered or task.is_quarantined or task.state is State.INVALID):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem:
-        lines.append(plain(task.problem.removeprefix(f"{Delay.APPROVAL} "), "yellow"))
+        lines.append(plain(task.problem.removeprefix(f"{state.capitalize()}. "), "yellow"))
     return lines
 
 

@@ -1,0 +1,138 @@
+"""Remember something about each open task, and work it out again only when that task changes."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_record import Record, open_records
+from a2a_tui.local.json_state import read_state, write_state
+from a2a_tui.protocol.layout import ENVIRONMENT, KEYS
+from a2a_tui.protocol.safe_names import path_key
+
+T = TypeVar("T")
+_WORTH_SAVING, _SAVE_SECONDS = 10, 10
+
+
+class Worked(NamedTuple, Generic[T]):
+    value: T
+    related: list[str]
+    """The other tasks that were read, or looked for."""
+
+
+class OpenTaskCache(Generic[T]):
+    """It follows the bus by tree differences, and lasts from one command to the next.
+
+    Safe to share between threads. Its file can always be deleted.
+    """
+
+    def __init__(
+        self, clone: Clone, path: Path, dump: Callable[[T], Any], load: Callable[[Any], T]
+    ) -> None:
+        self._clone, self._path, self._dump, self._load = clone, path, dump, load
+        self._lock = threading.Lock()
+        self._commit: str | None = None
+        self._settings = ""
+        self._values: Mapping[str, T] = {}
+        self._related: dict[str, list[str]] = {}
+        self._unsaved, self._next_save = 0, 0.0
+
+    def at(
+        self,
+        draft: Draft,
+        settings: str,
+        work_out: Callable[[Draft], Callable[[Record], Worked[T]]],
+    ) -> Mapping[str, T]:
+        """Return the value of each open task. It is the same object while nothing changes.
+
+        `settings` stands for all that the values depend on besides tasks, keys and manifests.
+        """
+        with self._lock:
+            if self._commit is None:
+                self._read_file()
+            if (self._commit, self._settings) != (draft.tip.commit, settings):
+                self._move_to(draft.tip, settings, work_out(Draft(draft.tip)))
+            values, related = self._values, self._related
+        if not draft.changes:
+            return values
+        if (stale := _stale(draft, draft.changes, related)) is None:
+            values, stale = {}, [record.id for record in open_records(draft)]
+        return _updated(draft, values, related, stale, work_out(draft))[0]
+
+    def _move_to(self, tip: Snapshot, settings: str, work: Callable[[Record], Worked[T]]) -> None:
+        stale: list[str] | None = None
+        if settings == self._settings and (old := self._tree_on_the_way_to(tip)):
+            paths = (change.path for change in tip.trees.compare(old, tip.tree))
+            stale = _stale(tip, paths, self._related)
+        values, related = (self._values, self._related) if stale is not None else ({}, {})
+        stale = [record.id for record in open_records(tip)] if stale is None else stale
+        self._values, self._related = _updated(Draft(tip), values, related, stale, work)
+        self._commit, self._settings = tip.commit, settings
+        self._unsaved += len(stale)
+        if self._unsaved >= _WORTH_SAVING and time.monotonic() >= self._next_save:
+            self._write_file()
+
+    def _tree_on_the_way_to(self, tip: Snapshot) -> str | None:
+        """Return the remembered commit's tree, unless history was rewritten since."""
+        repository, old, new = self._clone.repository, self._commit, tip.commit
+        if not (old and new and repository.has(old)):
+            return None
+        is_in_line = repository.reaches(new, old) or repository.reaches(old, new)
+        return repository.commit(old).tree if is_in_line else None
+
+    def _read_file(self) -> None:
+        with suppress(OSError, LookupError, TypeError, ValueError):
+            saved = read_state(self._path)
+            values = {task_id: self._load(row) for task_id, row in saved["values"].items()}
+            self._commit, self._settings = saved["commit"], saved["settings"]
+            self._values, self._related = values, saved["related"]
+
+    def _write_file(self) -> None:
+        rows = {task_id: self._dump(value) for task_id, value in self._values.items()}
+        saved = {"commit": self._commit, "settings": self._settings, "related": self._related}
+        with suppress(OSError):
+            write_state(self._path, saved | {"values": rows})
+        self._unsaved, self._next_save = 0, time.monotonic() + _SAVE_SECONDS
+
+
+def _stale(
+    view: Draft | Snapshot,
+    paths: Iterable[str],
+    related: Mapping[str, list[str]],
+) -> list[str] | None:
+    """Return the tasks that these changed paths bear on, or None if they bear on all."""
+    layout, changed = view.layout, set()
+    for path in paths:
+        if path.startswith((f"{KEYS}/", f"{layout.manifests}/", ENVIRONMENT)):
+            return None
+        if located := layout.locate(path):
+            changed.add(located[1])
+    return list({*changed, *_depending_on(changed, related)})
+
+
+def _depending_on(changed: set[str], related: Mapping[str, list[str]]) -> Iterator[str]:
+    return (task_id for task_id, others in related.items() if not changed.isdisjoint(others))
+
+
+def _updated(
+    view: Draft,
+    values: Mapping[str, T],
+    related: Mapping[str, list[str]],
+    stale: Iterable[str],
+    work: Callable[[Record], Worked[T]],
+) -> tuple[dict[str, T], dict[str, list[str]]]:
+    values, related = dict(values), dict(related)
+    for task_id in stale:
+        values.pop(task_id, None)
+        related.pop(task_id, None)
+        if (record := Record(view, task_id)).inbox or record.processing:
+            values[task_id], others = work(record)
+            # An id that is unsafe in a path has its decisions under another name.
+            if keys := {*others, *map(path_key, (task_id, *others))} - {task_id}:
+                related[task_id] = sorted(keys)
+    return values, related

@@ -1,0 +1,58 @@
+"""The words for each reason why a task waits."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from a2a_tui.protocol.task import Task
+from a2a_tui.tasks import readiness as why
+from a2a_tui.text import one_line
+
+
+class Words(NamedTuple):
+    label: str
+    """A word or two, for a row."""
+    sentence: str
+
+
+def words_for(reason: why.Blocked) -> Words:
+    match reason:
+        case why.Invalid(problem):
+            return Words("invalid", problem)
+        case why.InConflict():
+            return Words("conflict", "Its id is in conflict; see `a2a-tui escalations`.")
+        case why.OwnParent():
+            return Words("no parent", "The request names itself as its parent.")
+        case why.ParentUnanswered(parent_id, checked):
+            where = f"Checked: {one_line(', '.join(checked), 700)} and the history."
+            return Words(
+                "no parent", f"The parent {one_line(parent_id)} has no published output. {where}"
+            )
+        case why.ParentCalledOff(parent_id, state):
+            ended = f"It was queued behind {one_line(parent_id)}, which was then {state}."
+            return Words(f"parent {state}", f"{ended} It runs only if a person lets it.")
+        case why.NoAgent(_, str(recipient), similar):
+            hint = f" Is it {one_line(similar, 60)}?" if similar else ""
+            missing = f"none named {one_line(recipient, 60)} is on this bus.{hint}"
+            return Words("no agent", f"No agent matches: {missing}")
+        case why.NoAgent(method):
+            missing = f"it has no recipient, and none serves {one_line(method, 60)}."
+            return Words("no agent", f"No agent matches: {missing}")
+        case why.NeedsApproval(_, doubt):
+            return Words("awaiting approval", f"Awaiting approval. {doubt}")
+        case why.Overlaps(others):
+            return Words("overlap", one_line(f"Its scope overlaps {'; '.join(others)}.", 900))
+        case why.AgentPaused():
+            return Words("agent paused", "The agent that would take it is paused.")
+    raise NotImplementedError(f"no words for {reason!r}")
+
+
+def with_readiness(task: Task, found: why.Readiness | None) -> Task:
+    """Return the task's row, with the reason why it waits if it does."""
+    if not isinstance(found, why.Blocked) or task.problem:
+        return task
+    label, sentence = words_for(found)
+    return replace(task, problem=sentence, wait_label=label, wait_reason=type(found).__name__)
+
+
+def waits_for(task: Task, reason: type[why.Blocked]) -> bool:
+    return task.wait_reason == reason.__name__
