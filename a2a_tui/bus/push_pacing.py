@@ -6,6 +6,8 @@ import time
 from a2a_tui.bus.bus import Bus
 
 _SHORTEST_POLL = 0.5
+_IDLE_SHARE = 0.004
+"""Of a core. Beside a long queue, file events do the work of quick polls."""
 _CONTENTION_MEMORY = 5.0
 _LONGEST_STREAK = 1.5
 _WIDEST_SPACING = 6.0
@@ -21,10 +23,13 @@ class Polling:
         self._pause = _SHORTEST_POLL
         self._tip: str | None = None
 
-    def next_pause(self, at_most: float = float("inf")) -> float:
+    def next_pause(self, at_most: float = float("inf"), cost: float = 0.0) -> float:
+        """Return the seconds until the next look. `cost` is the processor time of the last."""
         tip, remote = self._bus.branch.tip(), self._bus.clone.remote
         is_free = remote is None or remote.peek() is not None
-        longest = min(2.0 if is_free else self._longest, at_most)
+        longest = min(
+            max(2.0, cost / _IDLE_SHARE) if is_free else self._longest, self._longest, at_most
+        )
         self._pause = _SHORTEST_POLL if tip != self._tip else min(self._pause * 1.25, longest)
         self._tip = tip
         return self._pause * random.uniform(0.9, 1.1)

@@ -189,10 +189,10 @@ def _check_failed(result: object) -> bool:
     return False
 
 
-def queued(files: Files, directory: str) -> dict[str, File]:
+def queued(files: Files, directory: str, prefix: str = "") -> dict[str, File]:
     """The requests in one queue directory, by id."""
     found: dict[str, File] = {}
-    for name, blob in files.files(directory).items():
+    for name, blob in files.files(directory, prefix).items():
         located = _locate(files.layout, path := f"{directory}/{name}")
         if located and located[0] is not Place.CLAIM:
             is_first = located[1] not in found

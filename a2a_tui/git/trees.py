@@ -52,6 +52,9 @@ class Trees:
         self.subtree = lru_cache(maxsize=256)(self._find_subtree)
         self._file = lru_cache(maxsize=2048)(lambda row: (_name(row), self._blob(row)))
 
+    def exists(self, tree: str) -> bool:
+        return self._repository.has(tree)
+
     def blob(self, tree: str | None, path: str) -> Blob | None:
         directory, _, name = path.rpartition("/")
         row = self._rows(self.subtree(tree, directory)).find(_encode(name))

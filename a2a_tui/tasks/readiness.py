@@ -357,8 +357,9 @@ def _facts(rules: Rules, record: Record) -> _Facts:
 
 def _settings(bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
     """Return a digest of what readiness depends on outside the bus."""
-    pins = bus.clone.pins_file
-    believed = pins.read_text(errors="replace") if pins.exists() else ""
+    believed = ""
+    if any(agent.daily_cap or not agent.trusts_anyone for agent in agents.values()):
+        believed = bus.trust()[0].pins.model_dump_json(exclude={"unseen", "dismissed"})
     capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
     local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS)])
     return digest(__version__, bus.config().model_dump_json(), believed, local)

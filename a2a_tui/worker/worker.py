@@ -119,6 +119,7 @@ class Worker:
             fetch = self._is_fetch_due or time.monotonic() >= next_poll
             fetch |= spacer.should_fetch_first and bool(bus.spool.names())
             self._is_fetch_due, pushes = False, bus.branch.pushes
+            began = time.thread_time()
             failures = 0 if self._turn(fetch=fetch, skip_checkout=skip_checkout) else failures + 1
             rest = min(spacer.pause(has_fetched=fetch), active.until_renewal())
             if self._until is not Until.STOPPED and not active.running:
@@ -131,7 +132,8 @@ class Worker:
                 self._stopping.wait(0.3 * failures)
                 continue
             pause = polling.next_pause(
-                _LONGEST_POLL_WHILE_RUNNING if active.running else _LONGEST_POLL
+                _LONGEST_POLL_WHILE_RUNNING if active.running else _LONGEST_POLL,
+                cost=time.thread_time() - began,
             )
             # A push that lands shows as well as a fetch does that nothing is new.
             is_current = fetch or (bus.branch.pushes > pushes and not failures)

@@ -3,6 +3,8 @@
 import os
 import stat
 import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -10,6 +12,12 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import SYMLINK, Blob, blob_id
 from a2a_tui.protocol import limits
 from a2a_tui.system.files import crosses_link, open_unless_link, regular_files
+
+_Version = tuple[int, int, int]
+_COARSE_NANOSECONDS = 100_000_000
+"""File times are coarse, so a file just written may change again unnoticed."""
+_last_looks: dict[tuple[Path, str], tuple[str | None, dict[str, _Version], set[str]]] = {}
+"""By directory: its tree, the files' versions, and the names that must be looked at again."""
 
 
 class Disk:
@@ -45,12 +53,55 @@ class Disk:
         except (FileNotFoundError, NotADirectoryError):
             return []
 
+    def differing(self, directory: str) -> list[str]:
+        """Return the names in a directory whose files differ from the committed ones.
+
+        A file that matched before is read again only if it or its committed version has changed.
+        """
+        trees, key = self._head.trees, (self._root, directory)
+        settled_before = time.time_ns() - _COARSE_NANOSECONDS
+        tree, versions = trees.subtree(self._head.tree, directory), self._versions(directory)
+        old_tree, before, others = _last_looks.get(key, (None, {}, set()))
+        committed: Mapping[str, Blob | None]
+        if old_tree and trees.exists(old_tree):
+            committed = {change.path: change.new for change in trees.compare(old_tree, tree)}
+        else:
+            committed, before = self._head.files(directory), {}
+        suspects = {name for name in (*committed, *others) if "/" not in name}
+        if versions != before:
+            suspects |= {name for name, _ in versions.items() ^ before.items()}
+        found = []
+        for name in suspects:
+            path = f"{directory}/{name}"
+            on_disk = self._blob(path) if name in versions else None
+            if on_disk != (committed[name] if name in committed else self._head.blob(path)):
+                found.append(name)
+        unsure = {n for n in suspects if n in versions and versions[n][2] > settled_before}
+        _last_looks[key] = tree, versions, {*found, *unsure}
+        return found
+
     def changed_at(self, path: str) -> float:
         """When the file was last written or renamed."""
         try:
             return os.lstat(f"{self._root}/{path}").st_ctime
         except OSError:
             return 0.0
+
+    def _versions(self, directory: str) -> dict[str, _Version]:
+        found = {}
+        if not crosses_link(self._root, f"{directory}/"):
+            with suppress(FileNotFoundError, NotADirectoryError), ExitStack() as stack:
+                stack.callback(
+                    os.close,
+                    folder := os.open(self._root / directory, os.O_RDONLY | os.O_DIRECTORY),
+                )
+                for name in os.listdir(folder):
+                    try:
+                        status = os.lstat(name, dir_fd=folder)
+                    except FileNotFoundError:
+                        continue
+                    found[name] = status.st_ino, status.st_size, status.st_ctime_ns
+        return found
 
     def _blob(self, path: str) -> Blob | None:
         location = f"{self._root}/{path}"
@@ -61,8 +112,7 @@ class Disk:
             if not stat.S_ISREG(status.st_mode):
                 return None
             version = (status.st_ino, status.st_size, status.st_ctime_ns)
-            # File times are coarse, so a file just written may change again unnoticed.
-            is_settled = time.time() - status.st_ctime > 0.1
+            is_settled = time.time_ns() - status.st_ctime_ns > _COARSE_NANOSECONDS
             exact, with_lf = (_hashes if is_settled else _hashes.__wrapped__)(location, version)
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -82,6 +132,6 @@ def _read(location: str) -> bytes:
 
 
 @lru_cache(maxsize=16_384)
-def _hashes(location: str, _version: tuple[int, int, int]) -> tuple[str, str | None]:
+def _hashes(location: str, _version: _Version) -> tuple[str, str | None]:
     data = _read(location)
     return blob_id(data), blob_id(data.replace(b"\r\n", b"\n")) if b"\r\n" in data else None

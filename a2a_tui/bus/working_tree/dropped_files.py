@@ -1,5 +1,6 @@
 """Find what people and editor agents did in the working tree without committing it."""
 
+import posixpath
 import time
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
@@ -41,9 +42,14 @@ def find_drops(clone: Clone, head: Snapshot, ours: Set[str], *, thorough: bool) 
     disk, layout = Disk(clone.root, head), head.layout
     changed: set[str] = set()
     for directory in (layout.inbox, layout.processing, *([layout.outbox] if thorough else [])):
-        on_disk, committed = queued(disk, directory), queued(head, directory)
-        changed |= {id for id in on_disk.keys() | committed if on_disk.get(id) != committed.get(id)}
-    for task_id in sorted(changed - ours):
+        for name in disk.differing(directory):
+            located = layout.locate(f"{directory}/{name}")
+            if located and located[0] is not Place.CLAIM and (id := located[1]) not in ours:
+                # Of several files with one id, only the first counts.
+                stem = posixpath.splitext(name)[0]
+                if queued(disk, directory, stem).get(id) != queued(head, directory, stem).get(id):
+                    changed.add(id)
+    for task_id in sorted(changed):
         before, theirs = Record(head, task_id), Record(disk, task_id)
         had, has = ({f.path: f.blob for f in record.task_files} for record in (before, theirs))
         paths = {p: has.get(p) for p in had.keys() | has if had.get(p) != has.get(p)}
