@@ -40,7 +40,7 @@ def branches(bus: Bus) -> list[Branch]:
         parents = parents_of(tasks)
         for task in tasks:
             entry, record = task.entry, locate(bus, draft, task.entry.task_id)
-            result = record.response.result if record and record.response else None
+            result = record.body.response.result if record and record.body.response else None
             check, state = _check(result), states[entry.name]
             found.append(
                 Branch(
@@ -210,6 +210,6 @@ def _find(bus: Bus, prefix: str) -> tuple[GitCheckout, Entry]:
         return found
     if missing := missing_repositories(bus):
         raise InputError(f"{record.id} has no branch that can be found. {missing[0]}")
-    if PATCH in record.envelope:
+    if PATCH in record.body.artifacts:
         raise InputError(f"{record.id} has no branch on this machine; its patch is in its envelope")
     raise InputError(f"{record.id} has no branch on this machine: it is {record.summary().state}")

@@ -76,6 +76,6 @@ def _still_needed(bus: Bus, draft: Draft) -> set[str]:
     for record in unsettled:
         for relative in (record, *ancestors(bus, draft, record)):
             needed |= {relative.id, *(child.id for child in subtasks(bus, draft, relative))}
-            listed = relative.request.attachments if relative.request else ()
+            listed = relative.body.request.attachments if relative.body.request else ()
             needed |= {found[1] for file in listed if (found := draft.layout.locate(file.path))}
     return needed

@@ -41,13 +41,13 @@ def write_context(directory: Path, context: Context) -> None:
     ancestors = context.ancestors
     _write_exchange(directory, ancestors[0], ancestors[0])
     steps = [
-        {"request": _dumped(step.request), "response": _dumped(step.response)}
+        {"request": _dumped(step.body.request), "response": _dumped(step.body.response)}
         for step in reversed(ancestors[:_HISTORY_STEPS])
     ]
     (directory / "history.json").write_bytes(jsonfile.dump({"steps": steps}))
     for number, (subtask, last) in enumerate(context.subtasks, start=1):
         _write_exchange(directory / "subtasks" / str(number), subtask, last)
-    with_data = next((a for a in ancestors if a.request and a.request.attachments), None)
+    with_data = next((a for a in ancestors if a.body.request and a.body.request.attachments), None)
     try:
         write_all(directory / "attachments", attachments_of(with_data) if with_data else {})
     except TaskFailed:
@@ -55,7 +55,7 @@ def write_context(directory: Path, context: Context) -> None:
 
 
 def write_request(path: Path, record: Record) -> None:
-    if translation := record.translation:
+    if translation := record.body.translation:
         path.write_bytes(jsonfile.dump(translation))
     elif record.request_file and record.request_file.blob.is_regular:
         path.write_bytes(as_utf_8(record.request_file.blob))
@@ -80,7 +80,7 @@ def _write_exchange(directory: Path, asked: Record, answered: Record) -> None:
     write_request(directory / "request.json", asked)
     if (file := answered.response_file) and file.blob.is_regular:
         (directory / "response.json").write_bytes(as_utf_8(file.blob))
-    files = {n: b for n, b in answered.envelope.items() if b.is_regular and is_safe_path(n)}
+    files = {n: b for n, b in answered.body.artifacts.items() if b.is_regular and is_safe_path(n)}
     problem = files_problem({name: b.size() for name, b in files.items() if name != METADATA})
     if not problem and answered.files.has_unread(answered.layout.envelope(answered.id)):
         problem = "they nest or repeat directories past the limit"

@@ -37,13 +37,13 @@ def files_problem(sizes: Mapping[str, int]) -> str | None:
 
 def attachments_of(record: Record) -> dict[str, Blob]:
     """The files that a request lists, each checked to be what it claims."""
-    listed = record.request.attachments if record.request else []
-    inline = record.request.inline_files if record.request else {}
+    listed = record.body.request.attachments if record.body.request else []
+    inline = record.body.request.inline_files if record.body.request else {}
     found: dict[str, Blob] = {}
     for attachment in listed:
         is_inside = attachment.path.startswith(f"{ATTACHMENTS}/") and is_safe_path(attachment.path)
         blob = record.files.blob(attachment.path) if is_inside else None
-        blob = record.attached[attachment.name] if attachment.name in inline else blob
+        blob = record.body.attachments[attachment.name] if attachment.name in inline else blob
         if blob is None or not blob.is_regular:
             raise _refused(f"{attachment.path} is not a regular file under {ATTACHMENTS}/")
         if found.setdefault(attachment.name, blob) != blob:

@@ -27,7 +27,7 @@ _QUOTED_BYTES = 64 * 2**10
 def follow_up(draft: Draft, task_id: str, was_asked_to_stop: bool) -> None:
     """Stage what must go out in the same push as a response that this clone made."""
     record = Record(draft, task_id)
-    response = record.response
+    response = record.body.response
     if response is None or response.state not in NEXT_RELATION:
         return
     agent = response.processed_by or ""
@@ -55,7 +55,7 @@ def subtask(parent: Record, agent: str, entry: Mapping[str, Any]) -> Outgoing:
 
 def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> Outgoing:
     """`outcomes` maps each subtask to its last step."""
-    params = dict(parent.request.params) if parent.request else {}
+    params = dict(parent.body.request.params) if parent.body.request else {}
     params.pop("attachments", None)
     params["results"] = [_outcome(task_id, last) for task_id, last in outcomes.items()]
     extra = {"origin": _inherited_origin(parent, agent, CONTINUATION)}
@@ -125,7 +125,7 @@ def _inherited_origin(parent: Record, agent: str, via: str) -> dict[str, str]:
 
 
 def _outcome(task_id: str, last: Record) -> dict[str, Any]:
-    task, response, file = last.summary(), last.response, last.response_file
+    task, response, file = last.summary(), last.body.response, last.response_file
     outcome = {"id": task_id, "state": task.state, "processed_by": task.processed_by}
     if not (response and file and file.blob.size() <= _QUOTED_BYTES):
         return outcome

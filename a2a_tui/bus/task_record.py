@@ -9,8 +9,8 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.jsonfile import Invalid, M
 from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_marker
-from a2a_tui.protocol.request import NativeRequest, Request, parse_request
-from a2a_tui.protocol.response import Response, parse_response
+from a2a_tui.protocol.request import NativeRequest, Request, RequestHeader, parse_request
+from a2a_tui.protocol.response import Response, ResponseHeader, parse_response
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.protocol.task import RESULT_QUARANTINED, Queue, State, Task
 from a2a_tui.text import one_line
@@ -60,17 +60,9 @@ class Record:
     def attachments(self) -> dict[str, Blob]:
         return self.files.walk(attachment_directory(self.id)) if is_safe_id(self.id) else {}
 
-    @cached_property
-    def attached(self) -> dict[str, Blob]:
-        """The files under attachments/, and those that lie in the request itself."""
-        inline = self.request.inline_files if self.request else {}
-        return self.attachments | {name: Blob.of(data) for name, data in inline.items()}
-
     @property
-    def translation(self) -> dict[str, Any] | None:
-        """The request in the usual shape, if its file is an A2A call."""
-        request = self.request
-        return request.model_dump(exclude_none=True) if isinstance(request, NativeRequest) else None
+    def body(self) -> "Body":
+        return Body(self)
 
     @property
     def request_file(self) -> File | None:
@@ -106,17 +98,19 @@ class Record:
         return self.claim is not None and self.claim.nonce == nonce
 
     @property
-    def request(self) -> Request | None:
+    def request(self) -> RequestHeader | None:
+        """The header of its request, if that is valid. The content is in `body`."""
         return self._request if isinstance(self._request, Request) else None
 
     @property
-    def response(self) -> Response | None:
+    def response(self) -> ResponseHeader | None:
+        """The header of its response, if that is valid. The content is in `body`."""
         return self._response if isinstance(self._response, Response) else None
 
     @property
     def call_id(self) -> object:
         """The id as the request spells it, for JSON-RPC wants a number answered as a number."""
-        if self.id.isdigit() and self.request and self.request_file and not self.translation:
+        if self.id.isdigit() and self.request and self.request_file and not self.body.translation:
             return jsonfile.load_object(self.request_file.blob.read())["id"]
         return self.id
 
@@ -133,7 +127,7 @@ class Record:
         return None
 
     def summary(self, *, delivered: bool = True) -> Task:
-        request, response = self.request, self.response
+        request, response = self.body.request, self.body.response
         if self.responses or self.archive:
             queue, state = Queue.OUTBOX, response.state if response else State.INVALID
         elif self.processing:
@@ -180,6 +174,45 @@ class Record:
         found = (File(f"{directory}/{name}", blob) for name, blob in named.items())
         mine = [file for file in found if self.layout.locate(file.path) == (place, self.id)]
         return sorted(mine, key=lambda file: not file.path.lower().endswith(".json"))
+
+
+class Body:
+    """The one door to what a task says: its parameters, its answer and the files of both.
+
+    Rules that only route, move or compare a task use its `Record`, and never open this.
+    """
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    @property
+    def request(self) -> Request | None:
+        return found if isinstance(found := self._record.request, Request) else None
+
+    @property
+    def response(self) -> Response | None:
+        return found if isinstance(found := self._record.response, Response) else None
+
+    @property
+    def result(self) -> Any:
+        return self.response.result if self.response else None
+
+    @property
+    def translation(self) -> dict[str, Any] | None:
+        """The request in the usual shape, if its file is an A2A call."""
+        request = self.request
+        return request.model_dump(exclude_none=True) if isinstance(request, NativeRequest) else None
+
+    @property
+    def attachments(self) -> dict[str, Blob]:
+        """The files under attachments/, and those that lie in the request itself."""
+        inline = self.request.inline_files if self.request else {}
+        return self._record.attachments | {name: Blob.of(data) for name, data in inline.items()}
+
+    @property
+    def artifacts(self) -> dict[str, Blob]:
+        """The files of the answer, with their list."""
+        return self._record.envelope
 
 
 def _check_failed(result: object) -> bool:

@@ -35,7 +35,7 @@ def choose_base(
     for child, parent in pairwise(lineage):
         if child.request and child.request.relation == DELEGATION:
             return
-        match parent.response.result if parent.response else None:
+        match parent.body.result:
             case {"commit": str(commit), "changed_files": list()}:
                 _continue_from(repository, ledger, agent, parent.id, commit, entry)
                 return

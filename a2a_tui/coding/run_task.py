@@ -79,14 +79,14 @@ class CodingJob:
     @contextmanager
     def _place(self) -> Iterator[Place]:
         record, repository = self.lineage[0], GitCheckout(Path(self.agent.repo or ""))
-        assert record.request and record.request_file
+        assert record.body.request and record.request_file
         ledger = Ledger(repository)
         with ExitStack() as stack:
             if self.agent.shared_checkout:
                 stack.callback(os.close, self._turn_in_checkout(repository))
             request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
-            entry.agent, entry.title = self.agent_name, subject(record.request)
+            entry.agent, entry.title = self.agent_name, subject(record.body.request)
             choose_base(repository, ledger, self.agent, self.lineage, entry)
             kind = SharedCheckout if self.agent.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)

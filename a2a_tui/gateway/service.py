@@ -125,10 +125,10 @@ class Service:
         for _, reply in view.exchanges:
             if (
                 reply
-                and reply.request
+                and reply.body.request
                 and a2a_fields(reply).get("messageId") == message["messageId"]
             ):
-                said = {k: v for k, v in reply.request.params.items() if k != "attachments"}
+                said = {k: v for k, v in reply.body.request.params.items() if k != "attachments"}
                 if said == params and reply.attachments == files:
                     return None
         asking = view.asking
@@ -138,7 +138,7 @@ class Service:
                 "Send a new one that names it in referenceTaskIds"
             )
         fields = {
-            "method": asking.request.method if asking.request else DEFAULT_METHOD,
+            "method": asking.body.request.method if asking.body.request else DEFAULT_METHOD,
             "params": params,
             "parent_id": asking.id,
             "relation": REPLY,

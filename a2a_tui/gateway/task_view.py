@@ -48,7 +48,7 @@ def state_name(state: State) -> str:
 
 def a2a_fields(record: Record) -> Json:
     """What the message that made this request held beside its parts."""
-    fields = (record.request.model_extra or {}).get("a2a") if record.request else None
+    fields = (record.body.request.model_extra or {}).get("a2a") if record.body.request else None
     return fields if isinstance(fields, dict) else {}
 
 
@@ -99,7 +99,7 @@ class TaskView:
         return status
 
     def _note(self) -> str | None:
-        last, response = self.last, self.last.response
+        last, response = self.last, self.last.body.response
         if self.state.is_final:
             return response.error.message if response and response.error else last.problem
         if self.state is State.SUBMITTED:
@@ -130,7 +130,7 @@ class TaskView:
 
     def _said(self, step: Record) -> Json:
         """Files are named only, or every look at the task would carry them back."""
-        fields, request = a2a_fields(step), step.request
+        fields, request = a2a_fields(step), step.body.request
         params = dict(request.params) if request else {}
         if request and request.attachments:
             params["attachments"] = [attachment.name for attachment in request.attachments]
@@ -143,7 +143,7 @@ class TaskView:
         return message
 
     def _question(self, step: Record, *files: Json) -> Json:
-        text = result_text(step.response.result) if step.response else ""
+        text = result_text(step.body.response.result) if step.body.response else ""
         parts = [{"text": as_unicode(text)}, *files]
         return self._message("AGENT", derived_id(step.id, f"{REPLY} wanted"), parts)
 
@@ -155,7 +155,7 @@ class TaskView:
         if not (self.state is State.COMPLETED and self.last.response):
             return []
         found = []
-        if (result := self.last.response.result) not in ({}, {"text": ""}):
+        if (result := self.last.body.result) not in ({}, {"text": ""}):
             parts = a2a_parts.result_parts(result, {})
             found.append({"artifactId": "result", "name": "result", "parts": parts})
         for file in artifacts_of(self.last):

@@ -130,7 +130,7 @@ class Answering(Tools):
 
 
 def _step(record: Record) -> Json:
-    request, response = record.request, record.response
+    request, response = record.body.request, record.body.response
     return {
         "id": one_line(record.id),
         "params": clipped(request and request.params, 1500),

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from pydantic import Field
 
 from a2a_tui.protocol.jsonfile import HandWritten
-from a2a_tui.protocol.request import Id, Request
+from a2a_tui.protocol.request import Id, RequestHeader
 
 _WILDCARDS = set("*?[")
 
@@ -23,13 +23,14 @@ class Manifest(HandWritten):
         return [key for key in keys if isinstance(key, str)] if isinstance(keys, list) else []
 
 
-def takes(agent_id: str, capabilities: list[str], request: Request, assignee: str | None) -> bool:
+def takes(
+    agent_id: str, capabilities: list[str], request: RequestHeader, assignee: str | None
+) -> bool:
     """A capability with * or ? in it is a pattern for methods."""
     if recipient := assignee or request.recipient_id:
         return recipient == agent_id
-    wanted = request.params.get("capability")
     return any(
-        capability in (wanted, request.method)
+        capability in (request.capability, request.method)
         or (bool(_WILDCARDS & set(capability)) and fnmatchcase(request.method, capability))
         for capability in capabilities
     )

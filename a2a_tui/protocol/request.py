@@ -1,7 +1,7 @@
 """A request: one JSON-RPC call, as a file."""
 
 import posixpath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
@@ -23,6 +23,27 @@ class Attachment(Model):
     name: str
     path: str
     sha256: str | None = None
+
+
+class RequestHeader(Protocol):
+    """What routes a request: its id, its parties and its relatives, and none of its content."""
+
+    id: str
+    method: str
+    sender_id: str
+    timestamp: str
+    parent_id: str | None
+    relation: str | None
+    recipient_id: str | None
+    retry_of: str | None
+
+    @property
+    def stated_time(self) -> str | None: ...
+    @property
+    def first_sender(self) -> str: ...
+    @property
+    def capability(self) -> object: ...
+    def origin_part(self, key: str) -> str | None: ...
 
 
 class Request(HandWritten):
@@ -68,6 +89,11 @@ class Request(HandWritten):
             for entry in (listed if isinstance(listed, list) else [])
             if isinstance(entry, dict) and isinstance(entry.get("path"), str)
         ]
+
+    @property
+    def capability(self) -> object:
+        """What it asks an agent to be capable of, besides its method."""
+        return self.params.get("capability")
 
     @property
     def inline_files(self) -> dict[str, bytes]:

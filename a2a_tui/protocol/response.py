@@ -1,7 +1,7 @@
 """A response and the metadata of its envelope."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pydantic import Field, model_validator
 
@@ -22,6 +22,15 @@ _STATE_OF_CODE: dict[int, State] = {
 class Error(Model):
     code: int
     message: str
+
+
+class ResponseHeader(Protocol):
+    """Who answered a task and how it ended, and none of the answer's content."""
+
+    processed_by: str | None
+
+    @property
+    def state(self) -> State: ...
 
 
 class Response(Model):

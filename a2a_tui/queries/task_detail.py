@@ -52,20 +52,22 @@ class Detail:
 def task_detail(bus: Bus, prefix: str) -> Detail:
     record, task = _meant(bus, prefix)
     response = _object(record.response_file)
-    if response is None and record.response:
-        response = record.response.model_dump()
+    if response is None and record.body.response:
+        response = record.body.response.model_dump()
     return Detail(
         task=task,
-        request=record.translation or _object(record.request_file),
+        request=record.body.translation or _object(record.request_file),
         request_text=shown_text(record.request_file.blob) if record.request_file else "",
         response=response,
         artifacts=artifacts_of(record),
-        attachments=_described(attachment_directory(record.id), record.attached, Metadata()),
+        attachments=_described(
+            attachment_directory(record.id), record.body.attachments, Metadata()
+        ),
     )
 
 
 def artifacts_of(record: Record) -> tuple[Artifact, ...]:
-    files = dict(record.envelope)
+    files = dict(record.body.artifacts)
     metadata = load_if_valid(Metadata, files.pop(METADATA, None)) or Metadata()
     return _described(record.layout.envelope(record.id), files, metadata)
 

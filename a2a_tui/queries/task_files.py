@@ -88,8 +88,8 @@ def save_inert(file: TaskFile, target: Path) -> None:
 def _on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
     found: list[tuple[Part, str, str, Blob]] = []
     for part, directory, blobs in (
-        (Part.ARTIFACT, record.layout.envelope(record.id), record.envelope),
-        (Part.ATTACHMENT, attachment_directory(record.id), record.attached),
+        (Part.ARTIFACT, record.layout.envelope(record.id), record.body.artifacts),
+        (Part.ATTACHMENT, attachment_directory(record.id), record.body.attachments),
     ):
         names = (name for name in blobs if (part, name) != (Part.ARTIFACT, METADATA))
         found += [(part, name, f"{directory}/{name}", blobs[name]) for name in names]

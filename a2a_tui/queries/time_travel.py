@@ -32,7 +32,7 @@ def stops(bus: Bus) -> Iterator[Stop]:
 
     def title(task_id: re.Match[str]) -> str:
         record = locate(bus, tip, task_id[0])
-        request = record.request if record else None
+        request = record.body.request if record else None
         return f"“{request.title}”" if request else task_id[0]
 
     for commit_id, time in bus.repository.newest_first(tip.commit) if tip.commit else ():

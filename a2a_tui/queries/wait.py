@@ -42,7 +42,7 @@ def follow(bus: Bus, prefix: str) -> Followed:
     questions = tuple(
         Question(asking.id, response.processed_by, result_text(response.result))
         for asking in open_questions(bus, draft, record)
-        if (response := asking.response)
+        if (response := asking.body.response)
     )
     last = task_detail(bus, last_step(bus, draft, record).id)
     task = replace(

@@ -49,7 +49,7 @@ def last_step(bus: Bus, view: View, record: Record) -> Record:
 
 def subtasks(bus: Bus, view: View, record: Record) -> list[Record]:
     """Only true children count, whatever the response lists."""
-    response = record.response
+    response = record.body.response
     if response is None or response.state is not State.DELEGATED:
         return []
     ids = listed_ids(response.result.get("tasks"))[: limits.SUBTASKS]

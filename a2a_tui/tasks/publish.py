@@ -67,8 +67,8 @@ def success(
 
 def _compared(parent: Record, result: dict[str, Any], files: Mapping[str, Blob]) -> dict[str, Any]:
     """What an iteration kept and replaced of its parent's files, and of its result's keys."""
-    before = {name: blob for name, blob in parent.envelope.items() if name != METADATA}
-    earlier = parent.response.result if parent.response else None
+    before = {name: blob for name, blob in parent.body.artifacts.items() if name != METADATA}
+    earlier = parent.body.result
     keys = earlier if isinstance(earlier, dict) else {}
     return {
         "parent_id": parent.id,
@@ -93,10 +93,10 @@ def checked_result(
         raise _over_limit(f"one request may lead to {limits.CONVERSATION_STEPS} further tasks")
     if not wanted:
         return result
-    depth = sum(step.request.relation == DELEGATION for step in chain if step.request)
+    depth = sum(step.body.request.relation == DELEGATION for step in chain if step.body.request)
     if depth >= limits.DELEGATION_DEPTH:
         raise _over_limit(f"subtasks may be nested {limits.DELEGATION_DEPTH} deep")
-    requests = (step.request for step in own_steps(record, chain[1:]) if step.request)
+    requests = (step.body.request for step in own_steps(record, chain[1:]) if step.body.request)
     given = {file.name: file.path for request in requests for file in request.attachments}
     made = {name: f"{record.layout.envelope(record.id)}/{name}" for name in files}
     entries = [

@@ -26,7 +26,7 @@ from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.manifest import Manifest, takes
 from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.overlap import scope_of
-from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.request import RequestHeader
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.open_task_cache import OpenTaskCache, Worked
@@ -120,13 +120,13 @@ class Rules:
         self._trust = {name: Trust(bus, draft, name, agent) for name, agent in agents.items()}
 
     def judge(self, record: Record) -> Readiness:
-        if (request := record.request) is None:
+        if (request := record.body.request) is None:
             return Invalid(record.problem or "the request is invalid")
         if is_in_conflict(self._bus, self._draft, record):
             return InConflict()
         return self._parent_rule(record, request) or self._agent_rule(record, request)
 
-    def _parent_rule(self, record: Record, request: Request) -> Blocked | None:
+    def _parent_rule(self, record: Record, request: RequestHeader) -> Blocked | None:
         bus, draft, parent_id = self._bus, self._draft, request.parent_id
         if not parent_id or any(d.action == RUN_ANYWAY for d in decisions_on(draft, record.id)):
             return None
@@ -142,7 +142,7 @@ class Rules:
             return None if then and then.responses else ParentCalledOff(parent_id, str(state))
         return None
 
-    def _agent_rule(self, record: Record, request: Request) -> Readiness:
+    def _agent_rule(self, record: Record, request: RequestHeader) -> Readiness:
         takers = self._takers(record, request)
         if not takers:
             recipient = assignee(self._draft, record.id) or request.recipient_id
@@ -160,7 +160,7 @@ class Rules:
 
     def work(self, record: Record) -> Work | None:
         """Return what the task would touch. None if it is invalid or answered."""
-        if not (request := record.request) or record.responses:
+        if not (request := record.body.request) or record.responses:
             return None
         takers = self._takers(record, request)
         extras = (
@@ -191,7 +191,7 @@ class Rules:
     def senders_over_cap(self) -> list[tuple[str, list[str]]]:
         return [(name, trust.senders_over_cap()) for name, trust in self._trust.items()]
 
-    def _takers(self, record: Record, request: Request) -> list[str]:
+    def _takers(self, record: Record, request: RequestHeader) -> list[str]:
         """Return the agents that match. Of one that runs here, its settings say what it serves."""
         assigned = assignee(self._draft, record.id)
         served: dict[str, AgentConfig | Manifest] = {**self._agents}
@@ -316,7 +316,11 @@ def assess(bus: Bus, draft: Draft, record: Record, agent: str | None = None) -> 
             {agent: agents[agent].model_copy(update={"paused": False})} if agent in agents else {}
         )
     found = Rules(bus, draft, agents).judge(record)
-    if isinstance(found, (Ready, AgentPaused)) and record.request and scope_of(record.request):
+    if (
+        isinstance(found, (Ready, AgentPaused))
+        and record.body.request
+        and scope_of(record.body.request)
+    ):
         others = Inbox(bus, draft).in_the_way_of(record.id)
         return Overlaps(others) if others else found
     return found

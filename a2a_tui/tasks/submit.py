@@ -114,7 +114,7 @@ def retry(bus: Bus, task_id: str) -> Sent:
     record = find(bus, bus.pending().draft, task_id)
     if not (record.responses or record.archive):
         raise InputError(f"{record.id} has not finished; cancel it first to start it anew")
-    if not ((request := record.request) and (file := record.request_file)):
+    if not ((request := record.body.request) and (file := record.request_file)):
         raise InputError(f"{record.id} has no valid request to send again")
     try:
         files = attachments_of(record)

@@ -21,7 +21,7 @@ from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
 from a2a_tui.protocol.decision import RUN_ANYWAY, Decision
 from a2a_tui.protocol.layout import Place
-from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.request import Request, RequestHeader
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
@@ -107,7 +107,7 @@ class Trust:
                 return f"Its context, {now.id}, has changed since it was signed."
         return None
 
-    def _distrust_of_author(self, request: Request, signer: Signer, depth: int) -> str | None:
+    def _distrust_of_author(self, request: RequestHeader, signer: Signer, depth: int) -> str | None:
         if signer.name is None:
             state = signer.why or "it is not signed"
             return f"It says that it is from {request.sender_id}, but {state}."
@@ -123,7 +123,7 @@ class Trust:
             return f"It came by {via} from {caller}, whom {self._name} does not trust."
         return self._distrust_of_source(request, depth)
 
-    def _distrust_of_source(self, request: Request, depth: int) -> str | None:
+    def _distrust_of_source(self, request: RequestHeader, depth: int) -> str | None:
         """A signature on words that began elsewhere lends them none of its trust."""
         source_id = request.origin_part("source_id") or request.parent_id
         if source_id is None:
@@ -151,7 +151,7 @@ class Trust:
             return why
         return f"It follows from {source_id}, which {why.removeprefix('It ')}"
 
-    def _source_blob(self, request: Request, source: Record | None) -> Blob | None:
+    def _source_blob(self, request: RequestHeader, source: Record | None) -> Blob | None:
         current = source.request_file.blob if source and source.request_file else None
         named = request.origin_part("source_blob")
         if named is None or (current and current.id == named):
@@ -235,7 +235,7 @@ def blob_ids(record: Record) -> list[str]:
 
 
 def _asked(record: Record) -> list[Blob | None]:
-    listed = record.request.attachments if record.request else []
+    listed = record.body.request.attachments if record.body.request else []
     request = record.request_file.blob if record.request_file else None
     return [request, *(record.files.blob(attachment.path) for attachment in listed)]
 

@@ -20,7 +20,7 @@ _SHOWN_ATTACHMENTS, _SHOWN_ANCESTORS = 20, 3
 
 def approval(bus: Bus, draft: Draft, record: Record, reason: NeedsApproval) -> Case:
     name, why = reason.agent, reason.why
-    agent, request, file = bus.config().agents[name], record.request, record.inbox
+    agent, request, file = bus.config().agents[name], record.body.request, record.inbox
     assert request and file
 
     def reject(ruling: Ruling) -> None:
@@ -63,14 +63,16 @@ def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
 
 
 def _preview(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
-    assert record.request and record.inbox
+    assert record.body.request and record.inbox
     yield request_side("the request", record.inbox)
-    for attachment in record.request.attachments[:_SHOWN_ATTACHMENTS]:
+    for attachment in record.body.request.attachments[:_SHOWN_ATTACHMENTS]:
         if blob := draft.blob(attachment.path):
             text, size = shown_text(blob), size_in_words(blob.size())
             label = f"attached, {size}"
             yield Side(label, attachment.path, "(not text)" if "\0" in text else text)
-    unshown = [attachment.path for attachment in record.request.attachments[_SHOWN_ATTACHMENTS:]]
+    unshown = [
+        attachment.path for attachment in record.body.request.attachments[_SHOWN_ATTACHMENTS:]
+    ]
     if unshown:
         yield Side("more attachments, not shown", "", "\n".join(unshown))
     context = ancestors(bus, draft, record)
@@ -78,7 +80,7 @@ def _preview(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
         if earlier.request_file:
             yield request_side("an earlier request, given as context", earlier.request_file)
         if answer := earlier.response_file:
-            files = "".join(f"\nfile {name}" for name in earlier.envelope)
+            files = "".join(f"\nfile {name}" for name in earlier.body.artifacts)
             yield Side(
                 "its answer", answer.path, shown_text(answer.blob) + files, blob=answer.blob.id
             )

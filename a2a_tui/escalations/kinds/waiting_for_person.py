@@ -30,7 +30,7 @@ _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 def for_person(
     bus: Bus, draft: Draft, record: Record, found: Readiness | None, people: Container[str]
 ) -> Case | None:
-    if not ((request := record.request) and (file := record.request_file)):
+    if not ((request := record.body.request) and (file := record.request_file)):
         return None
     holding = claimed_by_me(bus, record)
     takers = [name for name in found.agents if name in people] if isinstance(found, Ready) else []
@@ -96,9 +96,9 @@ def _question(record: Record, first: Record) -> Case:
         message = f"canceled by {ruling.actor}: {ruling.reason}"
         follow_up_requests.end_as_canceled(ruling.draft, record, ruling.actor, message)
 
-    assert record.response
-    agent = one_line(record.response.processed_by or "An agent", 60)
-    detail = f"{agent} asks: {result_text(record.response.result)[:2000]}"
+    assert record.body.response
+    agent = one_line(record.body.response.processed_by or "An agent", 60)
+    detail = f"{agent} asks: {result_text(record.body.response.result)[:2000]}"
     options = [Option("cancel", "Give no reply, and finish it as canceled", cancel)]
     about = fingerprint(record.response_file)
     return Case(Kind.QUESTION, record.id, about, detail, options, lambda: _asked(first))
@@ -116,7 +116,7 @@ def _earlier(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
 
 
 def _said(label: str, record: Record) -> Iterator[Side]:
-    if (response := record.response) and (file := record.response_file):
+    if (response := record.body.response) and (file := record.response_file):
         result = response.result
         words = result_text(result) if isinstance(result, dict) else ""
         text = response.error.message if response.error else words or shown_text(file.blob)
@@ -126,7 +126,7 @@ def _said(label: str, record: Record) -> Iterator[Side]:
 
 
 def _asked(record: Record) -> Iterator[Side]:
-    if (request := record.request) and (file := record.request_file):
+    if (request := record.body.request) and (file := record.request_file):
         names = ", ".join(attachment.name for attachment in request.attachments)
         text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
         text += f"\n\nAttached: {one_line(names, 600)}" if names else ""

@@ -30,9 +30,9 @@ _COMPARED = {
 def conversation(bus: Bus, task: Task) -> Document:
     """For a task that asked or delegated: that step, and what has come of it."""
     draft = bus.pending().draft
-    if not ((record := locate(bus, draft, task.id)) and record.response):
+    if not ((record := locate(bus, draft, task.id)) and record.body.response):
         return []
-    result = record.response.result
+    result = record.body.response.result
     blocks: list[RenderableType] = []
     is_besides = task.state is State.DELEGATED or result.get("question")
     if is_besides and isinstance(said := result.get("text"), str):
@@ -43,7 +43,7 @@ def conversation(bus: Bus, task: Task) -> Document:
         blocks += [rule("question"), *content.prose(result_text(result)), _BLANK]
     if (following := next_step(bus, draft, record)) is None:
         return blocks if bus.as_of else [*blocks, note(_awaited(bus, draft, record))]
-    if task.state is State.INPUT_REQUIRED and (reply := following.request):
+    if task.state is State.INPUT_REQUIRED and (reply := following.body.request):
         title = one_line(f"reply from {reply.sender_id}", 60)
         blocks += [rule(title), *content.prose(request_text(reply.params)), _BLANK]
     last = last_step(bus, draft, following)
@@ -88,7 +88,7 @@ def _subtasks(bus: Bus, view: View, record: Record) -> Document:
 
 
 def _outcome(last: Record, title: str) -> Document:
-    task, response = last.summary(), last.response
+    task, response = last.summary(), last.body.response
     sign, colour = SIGNS[task.state]
     agent = one_line(task.processed_by or task.holder or task.recipient_id or "", 60)
     line = Text.assemble((f"{sign} {task.state}  ", colour), (f"{agent}  ", "dim"), title)
