@@ -1,13 +1,12 @@
 """The entry point. A verb's module is imported only when it runs, to keep start-up short."""
 
 import gc
-import importlib
 import io
 import os
 import sys
 import threading
+from argparse import ArgumentParser
 from collections.abc import Sequence
-from types import ModuleType
 
 from a2a_tui.cli.output import flush_or_drop, say
 from a2a_tui.cli.parser import build_parser
@@ -40,16 +39,15 @@ def _thread_crashed(crash: threading.ExceptHookArgs) -> None:
 def _run(argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # As JSON requires, whatever the locale.
-    parser = build_parser(sys.argv[1:] if argv is None else argv)
+    parser = _load_parser(sys.argv[1:] if argv is None else argv)
     arguments = parser.parse_args(argv)
     if arguments.read_only and arguments.run != parser.get_default("run"):
         parser.error("--read-only is for the console, and goes with no verb")
-    module, _, function = arguments.run.partition(":")
     try:
-        status: int = getattr(_load(module), function)(arguments)
+        status: int = arguments.run(arguments)
         sys.stdout.flush()
         if "opened" in arguments:
-            from a2a_tui.cli.which_bus import tell_of_new_keys
+            from a2a_tui.cli.open_bus import tell_of_new_keys
 
             tell_of_new_keys(arguments.opened)
     except BrokenPipeError:
@@ -63,13 +61,13 @@ def _run(argv: Sequence[str] | None) -> int:
     return status
 
 
-def _load(module: str) -> ModuleType:
+def _load_parser(argv: Sequence[str]) -> ArgumentParser:
     # Or pydantic reads the metadata of every installed package, in search of plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports make many objects and no garbage, so collecting them only delays start and exit.
     gc.disable()
     try:
-        return importlib.import_module(f"a2a_tui.cli.{module}")
+        return build_parser(argv)
     finally:
         gc.freeze()
         gc.enable()

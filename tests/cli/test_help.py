@@ -3,11 +3,12 @@
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
-from a2a_tui.cli.help import EXAMPLES, GROUPS
-from a2a_tui.cli.parser import build_parser
+from a2a_tui.cli.commands.console import console
+from a2a_tui.cli.parser import VERBS, build_parser
 
 
 def parsers(parser):
@@ -18,23 +19,48 @@ def parsers(parser):
                 yield from parsers(verb)
 
 
+def examples():
+    return [
+        (each.prog, line)
+        for each in parsers(build_parser())
+        for line in (each.epilog or "").splitlines()[1:]
+    ]
+
+
 def test_every_verb_is_in_one_group():
     verbs = [each.prog.split()[1] for each in parsers(build_parser()) if each.prog.count(" ") == 1]
-    assert sorted(verb for group in GROUPS.values() for verb in group) == sorted(verbs)
+    assert sorted(verb.name for group in VERBS.values() for verb in group) == sorted(verbs)
 
 
 def test_all_help_fits_80_columns_and_shows_its_examples(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     helps = {each.prog: each.format_help() for each in parsers(build_parser())}
     assert [line for text in helps.values() for line in text.splitlines() if len(line) > 80] == []
-    for command, lines in EXAMPLES.items():
-        assert all(line in helps[command] for line in lines)
+    assert len(examples()) > 20
+    for command, line in examples():
+        assert line in helps[command]
 
 
 def test_every_example_parses():
-    for line in (line for lines in EXAMPLES.values() for line in lines if "--help" not in line):
-        words = shlex.split(line.partition(" > ")[0])
-        assert build_parser(words).parse_args(words).run != "console:console"
+    for line in (line for _, line in examples() if "--help" not in line):
+        words = shlex.split(line.partition(" > ")[0])[1:]
+        assert build_parser(words).parse_args(words).run is not console
+
+
+@pytest.mark.parametrize("before", [[], ["--bus", "show"], ["--bus=show"], ["--read-only"]])
+def test_a_verb_has_its_flags_whatever_stands_before_it(before):
+    words = [*before, "list", "--json"]
+    assert build_parser(words).parse_args(words).json
+
+
+@pytest.mark.parametrize("word", ["--help", "--version", "list", "show", "send"])
+def test_only_the_named_verb_is_imported(word):
+    probe = f"import sys, a2a_tui.cli.main as m; m.build_parser([{word!r}]); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", probe], text=True).split())
+    verbs = {name.split(".")[-1] for name in loaded if name.startswith("a2a_tui.cli.commands.")}
+    if word.startswith("--"):
+        assert not loaded & {"pydantic", "pygit2", "rich", "textual"}
+    assert verbs - {"console"} == {word} - {"--help", "--version"}
 
 
 def test_a_shortened_flag_is_refused(world):

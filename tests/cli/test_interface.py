@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from a2a_tui.cli.commands.wait import wait_with_files
 from a2a_tui.cli.output import as_table
-from a2a_tui.cli.waiting import wait_with_files
 from a2a_tui.queries.wait import follow
 from tests.support.world import git, request, shell
 

@@ -66,7 +66,9 @@ def test_an_unforeseen_error_is_one_line_and_a_private_report(
         return 1
 
     monkeypatch.setattr(threading, "excepthook", threading.excepthook)
-    monkeypatch.setattr("a2a_tui.cli.doctor.doctor", fail_elsewhere if in_a_thread else fail)
+    monkeypatch.setattr(
+        "a2a_tui.cli.commands.doctor.doctor", fail_elsewhere if in_a_thread else fail
+    )
     assert main(["--bus", str(ann.root), "doctor"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     report = Path(line.split()[-1])

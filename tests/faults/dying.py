@@ -11,9 +11,9 @@ from a2a_tui.cli.main import main
 
 # Forking from a server that has the imports saves most of a second for each death.
 processes = multiprocessing.get_context("forkserver")
-_VERBS = ("working", "sending", "reading", "doctor")
+_VERBS = ("work", "sync", "send", "list", "show", "doctor")
 processes.set_forkserver_preload(
-    ["tests.faults.test_damage", "psutil", *(f"a2a_tui.cli.{verb}" for verb in _VERBS)]
+    ["tests.faults.test_damage", "psutil", *(f"a2a_tui.cli.commands.{verb}" for verb in _VERBS)]
 )
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.link", "subprocess.Popen"}
 

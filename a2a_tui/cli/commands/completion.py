@@ -1,11 +1,21 @@
-"""completion."""
+"""`completion`: print a script that completes the verbs in a shell."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import shtab
 
+from a2a_tui.cli.arguments import (
+    add_examples,
+    bind,
+)
 from a2a_tui.cli.parser import build_parser
+
+
+def declare_completion(verb: ArgumentParser) -> None:
+    bind(verb, completion, bus=False)
+    verb.add_argument("shell", choices=["bash", "zsh"])
+    add_examples(verb, "completion bash > ~/.local/share/bash-completion/completions/a2a-tui")
 
 
 def completion(arguments: Namespace) -> int:

@@ -1,19 +1,26 @@
-"""doctor."""
+"""`doctor`: check the set-up, and say how to mend it."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from a2a_tui.admin.doctor import Check, check_of, examine
+from a2a_tui.cli.arguments import (
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import show, show_json
-from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.git.damaged_objects import Unrepaired
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.text import one_line
 
 
+def declare_doctor(verb: ArgumentParser) -> None:
+    bind(verb, doctor, json=True)
+
+
 def doctor(arguments: Namespace) -> int:
     try:
-        checks = examine(chosen_bus(arguments, tell_of_damage=False))
+        checks = examine(open_bus(arguments, tell_of_damage=False))
     except Damaged as error:
         checks = [check_of(error.damage)]
     except Unrepaired as error:

@@ -1,17 +1,49 @@
-"""key list, link, rotate, use, revoke, pin and export."""
+"""`key`: list, link, rotate, use, revoke, pin and export signing keys."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from pathlib import Path
 
 from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.arguments import (
+    add_action,
+    add_actions,
+    add_many,
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say, show_json, show_table
-from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.trust import key_rotation, keys
+
+_KEY = "a public key, a .pub file, or the start of a fingerprint in `key list`"
+
+
+def declare_key(verb: ArgumentParser) -> None:
+    bind(verb, list_)
+    verb.set_defaults(json=False)
+    actions = add_actions(verb)
+    add_action(actions, "list", list_, "list the keys that this clone knows", json=True)
+    action = add_action(actions, "link", link, "let another machine of yours sign as you")
+    action.add_argument("key", metavar="KEY", nargs="+", help="as `join` printed it there")
+    add_action(actions, "rotate", rotate, "retire this clone's key for a new one")
+    action = add_action(actions, "use", use, "retire this clone's key for an SSH key of yours")
+    action.add_argument("path", metavar="FILE", type=Path, help="its .pub, if ssh-agent holds it")
+    action = add_action(actions, "revoke", revoke, "yours for everyone; another's only here")
+    action.add_argument("key", metavar="KEY", nargs="+", help=_KEY)
+    about = "it was never its name's, so nothing that it signed counts here"
+    action.add_argument("--impostor", action="store_true", help=about)
+    action = add_action(actions, "pin", pin, "believe a key that you checked with its holder")
+    action.add_argument("name", metavar="NAME")
+    action.add_argument("key", metavar="KEY", nargs="+", help=_KEY)
+    about = "write all that a CI runner needs, with a new key linked to yours"
+    action = add_action(actions, "export", export, about)
+    action.add_argument("file", metavar="FILE", type=Path)
+    add_many(action, "--agent", "NAME", "only this agent")
 
 
 def list_(arguments: Namespace) -> int:
-    found = keys.list_keys(bus := chosen_bus(arguments))
+    found = keys.list_keys(bus := open_bus(arguments))
     keys.newly_pinned(bus)  # The list shows them.
     if arguments.json:
         show_json([asdict(key) for key in found])
@@ -92,4 +124,4 @@ def tell_of_own_key(bus: Bus) -> None:
 
 
 def _bus(arguments: Namespace) -> Bus:
-    return with_whole_history(chosen_bus(arguments))
+    return with_whole_history(open_bus(arguments))

@@ -1,16 +1,21 @@
-"""escalations and resolve."""
+"""`escalations` and `resolve`: list what needs a person, and decide it."""
 
 import difflib
 import shlex
 import sys
 import textwrap
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from a2a_tui.cli.arguments import (
+    add_examples,
+    add_reason,
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say, show, show_json
-from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.escalations import list_escalations, preview, resolve
 from a2a_tui.escalations.side_by_side import lines_of
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
@@ -21,8 +26,26 @@ _FRESH_SECONDS = 60
 _WIDTH = 78
 
 
+def declare_escalations(verb: ArgumentParser) -> None:
+    bind(verb, list_, json=True)
+    verb.add_argument("id", metavar="ID", nargs="?", help="show this one with its two sides")
+
+
+def declare_resolve(verb: ArgumentParser) -> None:
+    bind(verb, decide)
+    verb.add_argument("id", metavar="ID", help="the escalation's id")
+    verb.add_argument("--action", metavar="A", required=True, help="one that `escalations` lists")
+    add_reason(verb)
+    verb.add_argument("--dry-run", action="store_true", help="only show what would move")
+    add_examples(
+        verb,
+        "resolve 3c9d41e0 --action requeue --dry-run",
+        "resolve 3c9d41e0 --action requeue --reason 'The laptop is off'",
+    )
+
+
 def list_(arguments: Namespace) -> int:
-    bus, wanted = chosen_bus(arguments), arguments.id or ""
+    bus, wanted = open_bus(arguments), arguments.id or ""
     found = [
         escalation
         for escalation in list_escalations(bus)
@@ -47,7 +70,7 @@ def list_(arguments: Namespace) -> int:
 
 
 def decide(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     if arguments.dry_run:
         show("\n".join(preview(bus, arguments.id, arguments.action)))
         sys.stdout.flush()

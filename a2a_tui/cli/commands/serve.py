@@ -1,12 +1,28 @@
-"""serve."""
+"""`serve`: present an agent of the bus as an A2A server."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from a2a_tui import extras
 from a2a_tui.admin.gateway_processes import clients_need_approval, register
+from a2a_tui.cli.arguments import (
+    add_examples,
+    bind,
+    count,
+)
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say
-from a2a_tui.cli.which_bus import chosen_bus
+
+
+def declare_serve(verb: ArgumentParser) -> None:
+    bind(verb, serve)
+    verb.add_argument("--agent", metavar="NAME", required=True, help="any agent on the bus")
+    about = "default: 127.0.0.1. Any but loopback needs a token in A2A_TUI_TOKEN"
+    verb.add_argument("--host", default="127.0.0.1", help=about)
+    verb.add_argument("--port", type=count, default=8000, help="default: 8000; 0 takes a free one")
+    about = "its clients' name on the bus (default: gateway)"
+    verb.add_argument("--as", dest="name", default="gateway", help=about)
+    add_examples(verb, "serve --agent data_analyst --port 8000")
 
 
 def serve(arguments: Namespace) -> int:
@@ -17,7 +33,7 @@ def serve(arguments: Namespace) -> int:
     # Taken out, so that git and its hooks do not inherit it.
     token = os.environ.pop(app.TOKEN_VARIABLE, "").strip() or None
     address = arguments.host, arguments.port
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
 
     def announce(url: str) -> None:
         register(bus, arguments.agent, arguments.name, url, needs_token=bool(token))

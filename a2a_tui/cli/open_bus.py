@@ -1,4 +1,4 @@
-"""Open the bus that the arguments mean."""
+"""Open the bus that `--bus` or the current directory names, and print its warnings."""
 
 from argparse import Namespace
 
@@ -11,7 +11,7 @@ from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.trust.keys import newly_pinned
 
 
-def chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
+def open_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
     bus = find_bus(arguments.bus)
     arguments.opened = bus
     if arguments.bus is None:
@@ -19,6 +19,18 @@ def chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
     for damage in damaged_records(bus) if tell_of_damage else ():
         say(damage.notice)
     return bus
+
+
+def open_bus_as_of(arguments: Namespace) -> Bus:
+    """Open the bus as it was at the time that `--at` gives, or as it is now."""
+    bus = open_bus(arguments)
+    if arguments.at is None:
+        return bus
+    from a2a_tui.queries.time_travel import bus_at
+
+    past = bus_at(bus, arguments.at)
+    say(f"as of {past.as_of}")
+    return past
 
 
 def tell_of_new_keys(bus: Bus) -> None:

@@ -1,16 +1,34 @@
-"""code list, diff, fix, merge, discard and clean."""
+"""`code`: list, diff, fix, merge, discard and clean the branches of coding tasks."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.arguments import (
+    add_action,
+    add_actions,
+    add_bus,
+)
+from a2a_tui.cli.commands.send import report
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
-from a2a_tui.cli.sending import report
-from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.coding.branch_summary import Branch, by_lineage
 from a2a_tui.text import one_line, short_id
+
+
+def declare_code(verb: ArgumentParser) -> None:
+    add_bus(verb)
+    actions = add_actions(verb, required=True)
+    add_action(actions, "list", list_, "branches, and which of them collide", json=True)
+    add_action(actions, "diff", diff, "a task's changes so far", id=True)
+    action = add_action(actions, "fix", fix, "send a failed check back to the agent", id=True)
+    action.add_argument("--wait", action="store_true", help="wait for the answer")
+    add_action(actions, "merge", merge, "merge into the branch that is checked out", id=True)
+    add_action(actions, "discard", discard, "remove its branch and worktree", id=True)
+    action = add_action(actions, "clean", clean, "remove what is merged, pushed or empty")
+    action.add_argument("--dry-run", action="store_true", help="only say what would go")
 
 
 def list_(arguments: Namespace) -> int:
@@ -36,7 +54,7 @@ def list_(arguments: Namespace) -> int:
 
 
 def diff(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     patch = code_review.diff(bus, *code_review.steps_with_branches(bus, arguments.id))
     if sys.stdout.isatty():
         show(patch.decode(errors="replace"))
@@ -46,12 +64,12 @@ def diff(arguments: Namespace) -> int:
 
 
 def fix(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     return report(bus, [code_review.send_back(bus, arguments.id)], arguments.wait)
 
 
 def merge(arguments: Namespace) -> int:
-    last = code_review.steps_with_branches(bus := chosen_bus(arguments), arguments.id)[-1]
+    last = code_review.steps_with_branches(bus := open_bus(arguments), arguments.id)[-1]
     cautions = code_review.merge_cautions(bus, last)
     say(code_review.merge(bus, last))
     for caution in cautions:
@@ -60,7 +78,7 @@ def merge(arguments: Namespace) -> int:
 
 
 def discard(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     # The last first: if it still runs, nothing is removed.
     for task_id in reversed(code_review.steps_with_branches(bus, arguments.id)):
         say(code_review.discard(bus, task_id))
@@ -80,7 +98,7 @@ def clean(arguments: Namespace) -> int:
 
 
 def _with_warnings(arguments: Namespace) -> Bus:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     for warning in code_review.missing_repositories(bus):
         say(f"warning: {warning}")
     return bus

@@ -1,21 +1,29 @@
-"""logs."""
+"""`logs`: print or follow the log of a task that ran here."""
 
 import sys
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.arguments import (
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say, show_json
-from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.protocol.task import State
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.text import inert
 
 
+def declare_logs(verb: ArgumentParser) -> None:
+    bind(verb, logs, id=True, json=True)
+    verb.add_argument("-f", "--follow", action="store_true", help="until the task finishes")
+
+
 def logs(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     task_id = task_detail(bus, arguments.id).task.id
     chunks = _chunks(bus, task_id, follow=arguments.follow)
     if arguments.json:

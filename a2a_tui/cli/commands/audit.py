@@ -1,8 +1,8 @@
-"""audit, and its acknowledge, export and checkpoint."""
+"""`audit`: check the whole history; acknowledge findings, export the trail, sign a checkpoint."""
 
 import sys
 import time
-from argparse import Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from itertools import groupby
 from pathlib import Path
 
@@ -12,8 +12,14 @@ from a2a_tui.audit.commit_scanner import Progress
 from a2a_tui.audit.export import as_csv, trail
 from a2a_tui.audit.findings import Finding
 from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.arguments import (
+    add_action,
+    add_actions,
+    add_many,
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say, show, show_json
-from a2a_tui.cli.which_bus import chosen_bus
 from a2a_tui.errors import InputError
 from a2a_tui.text import one_line
 from a2a_tui.trust.checkpoints import Checkpoint, make_checkpoint, read_checkpoint
@@ -21,8 +27,25 @@ from a2a_tui.trust.checkpoints import Checkpoint, make_checkpoint, read_checkpoi
 _CHECKPOINT_BYTES = 2**16
 
 
+def declare_audit(verb: ArgumentParser) -> None:
+    bind(verb, audit, json=True)
+    verb.add_argument(
+        "--checkpoint", metavar="FILE", type=Path, help="also check the history against this"
+    )
+    add_many(verb, "--trust", "NAME", "also count what this participant has acknowledged")
+    verb.add_argument("--full", action="store_true", help="read every commit again")
+    actions = add_actions(verb)
+    action = add_action(actions, "acknowledge", acknowledge, "accept findings, with a reason")
+    about = "a finding's id, or a commit for all its findings"
+    action.add_argument("ids", metavar="ID", nargs="+", help=about)
+    action.add_argument("--reason", metavar="TEXT", required=True, help="kept with the decision")
+    action = add_action(actions, "export", export, "print who did what and when, as CSV")
+    action.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON")
+    add_action(actions, "checkpoint", checkpoint, "print a signed note of the newest commit")
+
+
 def audit(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     given = _read_checkpoint(arguments.checkpoint) if arguments.checkpoint else None
     found = report.audit(
         bus, trust=arguments.trust, checkpoint=given, anew=arguments.full, progress=_progress()
@@ -42,14 +65,14 @@ def audit(arguments: Namespace) -> int:
 
 
 def acknowledge(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     findings = acknowledging.chosen(report.audit(bus, progress=_progress()), arguments.ids)
     say(acknowledging.acknowledge(bus, findings, arguments.reason))
     return 0
 
 
 def export(arguments: Namespace) -> int:
-    rows = trail(chosen_bus(arguments), _progress())
+    rows = trail(open_bus(arguments), _progress())
     if arguments.json:
         show_json(rows)
     else:
@@ -58,7 +81,7 @@ def export(arguments: Namespace) -> int:
 
 
 def checkpoint(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     sys.stdout.buffer.write(make_checkpoint(bus).encode())
     say(f"signed by {bus.me} with {bus.key().public.fingerprint}")
     return 0

@@ -1,15 +1,22 @@
-"""work and sync."""
+"""`work`: run a worker here, or start, stop or report on a detached one."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext, suppress
 from datetime import datetime
+from pathlib import Path
 
 from a2a_tui.admin import detached_worker
 from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_record import Record
+from a2a_tui.cli.arguments import (
+    add_examples,
+    add_many,
+    bind,
+    positive,
+)
+from a2a_tui.cli.open_bus import open_bus, tell_of_new_keys
 from a2a_tui.cli.output import say, show
-from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.errors import InputError
 from a2a_tui.escalations.find_damaged_files import blocking_damage
 from a2a_tui.local.irreplaceable_files import Damaged
@@ -19,7 +26,6 @@ from a2a_tui.queries.live_logs import running_here
 from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
 from a2a_tui.tasks.readiness import NeedsApproval
-from a2a_tui.tasks.sync import sync as sync_bus
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
@@ -28,8 +34,32 @@ from a2a_tui.worker.worker import Until, Worker
 _NO_AGENT = "no agent is configured here, so nothing will be claimed; see `a2a-tui agent add`"
 
 
+def declare_work(verb: ArgumentParser) -> None:
+    bind(verb, work)
+    # On Python 3.11, argparse cannot wrap the choice below to 80 columns.
+    verb.usage = """%(prog)s [--once | --drain | --detach | --service]
+                    [--bus DIR] [--agent NAME] [--jobs N] [--runner FILE]
+       %(prog)s (--stop | --status) [--bus DIR]"""
+    until = verb.add_mutually_exclusive_group()
+    until.add_argument("--once", action="store_true", help="finish at most one task")
+    until.add_argument("--drain", action="store_true", help="stop when nothing is left to take")
+    for flag, about in (
+        ("--detach", "start a worker that outlives this terminal"),
+        ("--service", "be that worker, in the foreground, for a service manager"),
+        ("--stop", "stop the detached worker; its tasks go back to the inbox"),
+        ("--status", "say what works here; exit 1 if no detached worker does"),
+    ):
+        until.add_argument(flag, action="store_true", help=about)
+    add_many(verb, "--agent", "NAME", "only this agent")
+    about = "tasks at a time (default: 1; detached, one for each agent)"
+    verb.add_argument("--jobs", metavar="N", type=positive, help=about)
+    about = "take key, agents, pins and checkpoint from `key export`; - is stdin"
+    verb.add_argument("--runner", metavar="FILE", type=Path, help=about)
+    add_examples(verb, "work --drain", "work --agent coder --jobs 3", "work --detach")
+
+
 def work(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
+    bus = open_bus(arguments)
     if arguments.agent and (arguments.detach or arguments.service):
         raise InputError("a detached worker runs every agent; hold one back with `agent pause`")
     if arguments.runner:
@@ -129,22 +159,6 @@ def _tell_of_unapproved(bus: Bus) -> None:
     if count := sum(waits_for(task, NeedsApproval) for task in open_tasks(bus)):
         tasks = "1 task awaits" if count == 1 else f"{count:,} tasks await"
         say(f"{tasks} approval; see `a2a-tui escalations`")
-
-
-def sync(arguments: Namespace) -> int:
-    bus = with_whole_history(chosen_bus(arguments))
-    synced = sync_bus(bus)
-    bus.trust()  # Pins the keys that came.
-    for problem in synced.invalid:
-        say(f"not sent: {problem}")
-    for words in dict.fromkeys([*synced.held, *synced.refused]):
-        say(words)
-    tell_if_checkout_lags(bus)
-    if synced.damaged:
-        say("a damaged request or result is not delivered; see `a2a-tui escalations`")
-    elif not synced.refused:
-        say(f"in sync with {bus.remote_url}" if bus.remote_url else "in sync; there is no remote")
-    return int(bool(synced.refused or synced.damaged))
 
 
 def _print(event: Event) -> None:

@@ -1,14 +1,38 @@
-"""init, join and policy."""
+"""`init` and `join`: make, adopt or clone a bus."""
 
 import shlex
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from a2a_tui.admin.init_and_join import init_bus, is_remote_without_head, join_bus
 from a2a_tui.bus.bus import Bus
-from a2a_tui.cli.keys import tell_of_own_key
-from a2a_tui.cli.output import say, show, show_json
-from a2a_tui.cli.which_bus import chosen_bus, tell_if_checkout_lags, tell_of_new_keys
-from a2a_tui.tasks.bus_policy import read_policy, set_auto_requeue
+from a2a_tui.cli.arguments import (
+    add_examples,
+    bind,
+)
+from a2a_tui.cli.commands.key import tell_of_own_key
+from a2a_tui.cli.open_bus import tell_if_checkout_lags, tell_of_new_keys
+from a2a_tui.cli.output import say
+
+
+def declare_init(verb: ArgumentParser) -> None:
+    bind(verb, init, bus=False)
+    verb.add_argument("directory", metavar="DIR", type=Path)
+    verb.add_argument("--remote", metavar="URL", help="the git repository to share it through")
+    _add_name(verb)
+    add_examples(verb, "init team", "init team --remote git@example.com:acme/bus.git --as ann")
+
+
+def declare_join(verb: ArgumentParser) -> None:
+    bind(verb, join, bus=False)
+    verb.add_argument("url", metavar="URL")
+    verb.add_argument("directory", metavar="DIR", type=Path)
+    _add_name(verb)
+    add_examples(verb, "join git@example.com:acme/bus.git team --as bob")
+
+
+def _add_name(verb: ArgumentParser) -> None:
+    verb.add_argument("--as", dest="name", help="your name on the bus (default: your login)")
 
 
 def init(arguments: Namespace) -> int:
@@ -25,18 +49,6 @@ def init(arguments: Namespace) -> int:
 
 def join(arguments: Namespace) -> int:
     _welcome(join_bus(arguments.url, arguments.directory, arguments.name))
-    return 0
-
-
-def policy(arguments: Namespace) -> int:
-    bus = chosen_bus(arguments)
-    if arguments.auto_requeue is not None:
-        set_auto_requeue(bus, arguments.auto_requeue)
-    attempts = read_policy(bus.tip()).auto_requeue
-    if arguments.json:
-        show_json({"auto_requeue": attempts})
-    else:
-        show(f"auto-requeue: up to {attempts} times a task" if attempts else "auto-requeue: off")
     return 0
 
 

@@ -1,0 +1,219 @@
+"""`agent`: add, list, remove, pause, resume, trust and share agents."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from a2a_tui.admin.agent_settings import agent_from, cautions
+from a2a_tui.admin.agents import add_agent, remove_agent, set_paused, set_trust
+from a2a_tui.agents.manifests import (
+    AgentInfo,
+    ignored_files,
+    list_agents,
+    other_servers,
+    share_agent,
+)
+from a2a_tui.agents.preset.catalog import PRESETS
+from a2a_tui.bus.bus import Bus
+from a2a_tui.cli.arguments import (
+    add_action,
+    add_actions,
+    add_bus,
+    add_examples,
+    add_many,
+    count,
+    key_values,
+    positive,
+    seconds,
+)
+from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.output import say, show, show_json, show_table
+from a2a_tui.errors import InputError
+from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
+
+_KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
+
+
+def declare_agent(verb: ArgumentParser) -> None:
+    add_bus(verb)
+    actions = add_actions(verb, required=True)
+    _declare_add(actions)
+    _declare_pausing(actions)
+    _declare_trust(actions)
+    add_action(actions, "list", list_, "list the agents of the bus", json=True)
+    action = add_action(actions, "remove", remove, "stop running an agent here")
+    action.add_argument("name", metavar="NAME")
+    action.add_argument("--keep-manifest", action="store_true", help="it still runs elsewhere")
+
+
+def _declare_add(actions: Any) -> None:
+    action = add_action(actions, "add", add, "run an agent here and publish its manifest")
+    action.add_argument("name", metavar="NAME", help="how others address it")
+    kind = action.add_argument_group("its kind (choose one)")
+    kind.add_argument("--command", metavar="CMD", help="reads the request on stdin; has no shell")
+    kind.add_argument("--builtin", choices=["data_analyst"], help="profiles and queries tables")
+    kind.add_argument("--person", action="store_true", help="you answer its tasks")
+    kind.add_argument("--model", help="a language model; also the model of a builtin or a preset")
+    kind.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="a coding assistant")
+    kind.add_argument("--acp", metavar="CMD", help="an Agent Client Protocol agent")
+    kind.add_argument("--a2a", metavar="URL", help="a standard A2A agent to forward tasks to")
+    kind.add_argument("--plugin", metavar="NAME", help="a kind that another package provides")
+    action.add_argument("--base-url", metavar="URL", help="where the model is served")
+    action.add_argument("--key-env", metavar="NAME", help="the environment variable with its key")
+    action.add_argument(
+        "--permissions",
+        choices=["ask", "deny", "edits", "allow"],
+        help="what an assistant may do (default: ask)",
+    )
+    action.add_argument("--role", choices=["data_analyst", "product_manager"], help="default: NAME")
+    action.add_argument("--instructions", metavar="TEXT", help="for a model or an assistant")
+    add_many(action, "--option", "K=V", "a setting of its kind")
+    add_many(
+        action, "--capability", "C", "a method that it takes unaddressed; * and ? are wildcards"
+    )
+    add_many(action, "--trust", "SENDER", "whose tasks need no approval, besides yours; or anyone")
+    about = "hold a sender's tasks for approval past N in 24 hours"
+    action.add_argument("--daily-cap", metavar="N", type=positive, help=about)
+    about = "hold each of its results here until you publish it"
+    action.add_argument("--review", action="store_true", help=about)
+    add_many(action, "--env", "NAME", "an environment variable to pass to it")
+    action.add_argument("--description", metavar="TEXT", default="", help="for its manifest")
+    action.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
+    action.add_argument("--lease", metavar="S", type=seconds, help="of a claim (default 300)")
+    action.add_argument("--jobs", metavar="N", type=positive, help="its most tasks at a time")
+    _declare_coding(action.add_argument_group("to make it a coding agent"))
+    add_examples(
+        action,
+        "agent add counter --command 'wc -c' --capability count",
+        "agent add reviewer --person",
+        "agent add writer --model ollama/llama3.2 --trust bob",
+        "agent add coder --preset claude --permissions edits --repo ~/app",
+    )
+
+
+def _declare_pausing(actions: Any) -> None:
+    about = "claim nothing new for an agent"
+    add_action(actions, "pause", pause, about).add_argument("name", metavar="NAME")
+    add_action(actions, "resume", resume, "end a pause").add_argument("name", metavar="NAME")
+
+
+def _declare_trust(actions: Any) -> None:
+    action = add_action(actions, "trust", trust, "show or change whose tasks run unasked")
+    action.add_argument("name", metavar="AGENT")
+    action.add_argument("senders", metavar="SENDER", nargs="*", help="the whole new list")
+    action.add_argument("--only-me", action="store_true", help="hold everyone else's tasks")
+    action.add_argument("--daily-cap", metavar="N", type=count, help="0 lifts the cap")
+    action = add_action(actions, "share", share, "let another participant serve it too")
+    action.add_argument("name", metavar="AGENT")
+    action.add_argument("participant", metavar="NAME")
+
+
+def _declare_coding(group: Any) -> None:
+    group.add_argument("--repo", metavar="PATH", help="each task gets a worktree and a branch here")
+    group.add_argument("--base", metavar="REF", help="where tasks start (default: its HEAD)")
+    group.add_argument("--setup", metavar="CMD", help="runs in each new worktree")
+    group.add_argument("--check", metavar="CMD", help="the gate; {files} is the changed files")
+    group.add_argument("--push", metavar="REMOTE", help="push each task's branch there")
+    add_many(group, "--protect", "BRANCH", "one more that the agent's git may not move")
+    group.add_argument(
+        "--shared-checkout", action="store_true", help="no worktrees: one task at a time"
+    )
+
+
+def add(arguments: Namespace) -> int:
+    options = key_values("--option", arguments.option)
+    agent = agent_from(vars(arguments) | {"capabilities": arguments.capability, "options": options})
+    bus = open_bus(arguments)
+    is_published = add_agent(bus, arguments.name, agent)
+    agent = bus.config().agents[arguments.name]
+    for caution in cautions(agent):
+        say(f"warning: {caution}")
+    if agent.person:
+        say(f"Tasks for {arguments.name} wait for you in the console and `a2a-tui escalations`.")
+    else:
+        say(f"{arguments.name} answers while the console or `a2a-tui work` runs on this bus.")
+    if not (agent.trusts_anyone or agent.trust):
+        say("It runs your tasks, and holds others' for approval; `--trust NAME` widens that.")
+    if agent.review:
+        say("Each of its results waits for you in the console and `a2a-tui escalations`.")
+    _tell_of_trusted_keys(bus, agent)
+    if servers := other_servers(bus, bus.tip(), arguments.name):
+        say(
+            f"warning: {arguments.name} belongs to {', '.join(servers)}, so its manifest is "
+            "unchanged, and your answers show as mismatched until they run: "
+            f"a2a-tui agent share {arguments.name} {bus.me}"
+        )
+    if agent.paused:
+        say(f"It is still paused; `a2a-tui agent resume {arguments.name}` ends that.")
+    if not is_published:
+        say("The remote is out of reach; the next sync publishes its manifest.")
+    return 0
+
+
+def list_(arguments: Namespace) -> int:
+    agents = list_agents(bus := open_bus(arguments))
+    for problem in ignored_files(bus.pending().draft):
+        say(problem)
+    if arguments.json:
+        show_json([{"agent_id": a.id} | {key: getattr(a, key) for key in _KEYS} for a in agents])
+    else:
+        rows = ((agent.id, _where(agent), ", ".join(agent.capabilities)) for agent in agents)
+        show_table(("AGENT", "RUNS", "CAPABILITIES"), rows)
+    return 0
+
+
+def remove(arguments: Namespace) -> int:
+    remove_agent(open_bus(arguments), arguments.name, keep_manifest=arguments.keep_manifest)
+    say(f"{arguments.name} no longer runs here.")
+    return 0
+
+
+def pause(arguments: Namespace) -> int:
+    set_paused(open_bus(arguments), arguments.name, True)
+    say(f"{arguments.name} is paused here: it finishes what it holds, and claims nothing new.")
+    return 0
+
+
+def resume(arguments: Namespace) -> int:
+    set_paused(open_bus(arguments), arguments.name, False)
+    say(f"{arguments.name} takes tasks again.")
+    return 0
+
+
+def trust(arguments: Namespace) -> int:
+    if arguments.only_me and arguments.senders:
+        raise InputError("give senders or --only-me, not both")
+    bus, changes = open_bus(arguments), dict[str, object]()
+    if senders := [bus.me] if arguments.only_me else arguments.senders:
+        changes["trust"] = senders
+    if arguments.daily_cap is not None:
+        changes["daily_cap"] = arguments.daily_cap or None
+    agent = set_trust(bus, arguments.name, changes)
+    others = [name for name in agent.trust if name != bus.me]
+    whose = ANYONE if agent.trusts_anyone else ", ".join(["you", *others])
+    cap = f", up to {agent.daily_cap} a day for each sender" if agent.daily_cap else ""
+    show(f"{arguments.name} runs tasks unasked from {whose}{cap}")
+    _tell_of_trusted_keys(bus, agent)
+    return 0
+
+
+def share(arguments: Namespace) -> int:
+    share_agent(open_bus(arguments), arguments.name, arguments.participant)
+    say(f"{arguments.participant} may now serve {arguments.name} too.")
+    return 0
+
+
+def _tell_of_trusted_keys(bus: Bus, agent: AgentConfig) -> None:
+    for name in agent.trust:
+        if name in (ANYONE, bus.me) or name.partition(":")[0] in CALLERS:
+            continue
+        if not bus.trust()[0].has(name):
+            say(
+                f"{name} has no key here yet, so the first to sign as {name} will be trusted. "
+                f"To rule that out: a2a-tui key pin {name} PUBLIC_KEY"
+            )
+
+
+def _where(agent: AgentInfo) -> str:
+    if not agent.local:
+        return "elsewhere"
+    return f"here ({agent.kind}, paused)" if agent.paused else f"here ({agent.kind})"

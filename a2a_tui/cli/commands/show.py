@@ -1,0 +1,35 @@
+"""`show`: print one task with its answer and signatures."""
+
+from argparse import ArgumentParser, Namespace
+
+from a2a_tui.cli.arguments import (
+    add_as_of,
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus_as_of
+from a2a_tui.cli.output import show, show_json
+from a2a_tui.cli.task_text import detail_json, detail_text
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.wait import Followed, follow
+from a2a_tui.trust.signature_status import signatures_of
+
+
+def declare_show(verb: ArgumentParser) -> None:
+    bind(verb, show_task, id=True, json=True)
+    verb.add_argument("--step", action="store_true", help="follow no reply or continuation")
+    add_as_of(verb)
+
+
+def show_task(arguments: Namespace) -> int:
+    bus = open_bus_as_of(arguments)
+    if arguments.step:
+        detail = task_detail(bus, arguments.id)
+        followed = Followed(detail, detail.task.id)
+    else:
+        followed = follow(bus, arguments.id)
+    signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
+    if arguments.json:
+        show_json(detail_json(followed, signatures))
+    else:
+        show(detail_text(followed, signatures, bus.root))
+    return 0

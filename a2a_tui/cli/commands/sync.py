@@ -1,0 +1,31 @@
+"""`sync`: exchange commits with the remote, and send dropped files."""
+
+from argparse import ArgumentParser, Namespace
+
+from a2a_tui.admin.init_and_join import with_whole_history
+from a2a_tui.cli.arguments import (
+    bind,
+)
+from a2a_tui.cli.open_bus import open_bus, tell_if_checkout_lags
+from a2a_tui.cli.output import say
+from a2a_tui.tasks.sync import sync as sync_bus
+
+
+def declare_sync(verb: ArgumentParser) -> None:
+    bind(verb, sync)
+
+
+def sync(arguments: Namespace) -> int:
+    bus = with_whole_history(open_bus(arguments))
+    synced = sync_bus(bus)
+    bus.trust()  # Pins the keys that came.
+    for problem in synced.invalid:
+        say(f"not sent: {problem}")
+    for words in dict.fromkeys([*synced.held, *synced.refused]):
+        say(words)
+    tell_if_checkout_lags(bus)
+    if synced.damaged:
+        say("a damaged request or result is not delivered; see `a2a-tui escalations`")
+    elif not synced.refused:
+        say(f"in sync with {bus.remote_url}" if bus.remote_url else "in sync; there is no remote")
+    return int(bool(synced.refused or synced.damaged))

@@ -1,1 +1,0 @@
-"""The verbs and their flags. Nothing heavy is imported here, so that start-up stays short."""
