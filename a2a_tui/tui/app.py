@@ -21,17 +21,16 @@ from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import ScreenClosed
 from a2a_tui.tui.board.screen import BoardScreen, Called, FirstDrawn
 from a2a_tui.tui.dialogs import help
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.dialogs.choose_bus import BusDialog
 from a2a_tui.tui.dialogs.help import Help
-from a2a_tui.tui.keys.remapping import checked_keymap
+from a2a_tui.tui.key_remapping import checked_keymap
 from a2a_tui.tui.shutdown import TerminalWatch
-from a2a_tui.tui.terminal_driver import TerminalDriver
-from a2a_tui.tui.terminal_filters import EmojiFilter, InertFilter
+from a2a_tui.tui.terminal_io import EmojiFilter, InertFilter, TerminalDriver
 from a2a_tui.tui.worker_thread import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 

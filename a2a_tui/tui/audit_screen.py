@@ -22,14 +22,12 @@ from a2a_tui.errors import BusError
 from a2a_tui.git.blob import FILE
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Dialog
-from a2a_tui.tui.documents.content import heading, note, rule
-from a2a_tui.tui.documents.difference import difference
-from a2a_tui.tui.documents.lines import Document, plain
+from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
+from a2a_tui.tui.documents.text_diff import difference
 from a2a_tui.tui.forms.base import Field
-from a2a_tui.tui.keys.audit import ACKNOWLEDGING, AUDIT
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -48,7 +46,7 @@ class Progressed(Message):
 
 
 class AuditScreen(BaseScreen[None], inherit_bindings=False):
-    BINDINGS = keys.bindings(AUDIT)
+    BINDINGS = keys.bindings(keys.AUDIT)
     AUTO_FOCUS = "#findings"
     DEFAULT_CSS = """
     AuditScreen {
@@ -186,7 +184,7 @@ def _title(finding: Finding) -> str:
 
 
 class ReasonDialog(Dialog[str]):
-    BINDINGS = keys.bindings(ACKNOWLEDGING)
+    BINDINGS = keys.bindings(keys.ACKNOWLEDGE)
     DEFAULT_CSS = """
     ReasonDialog #reason { margin: 1 0; }
     ReasonDialog #effect { color: $text-muted; }

@@ -15,10 +15,9 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.forms.base import Field, Form, labelled
-from a2a_tui.tui.keys.gateway import GATEWAYS, STARTING
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _ABOUT = (
@@ -33,7 +32,7 @@ _FORM_ABOUT = (
 
 
 class GatewayDialog(Dialog[None]):
-    BINDINGS = keys.bindings(GATEWAYS)
+    BINDINGS = keys.bindings(keys.GATEWAYS)
     AUTO_FOCUS = "#gateways"
     DEFAULT_CSS = """
     GatewayDialog {
@@ -108,7 +107,7 @@ def _draw(gateway: Gateway, width: int) -> Text:
 
 
 class StartForm(Form, inherit_bindings=False):
-    BINDINGS = keys.bindings(STARTING)
+    BINDINGS = keys.bindings(keys.START_GATEWAY)
     AUTO_FOCUS = "#agent"
     DEFAULT_CSS = "StartForm #about { color: $text-muted; }"
 

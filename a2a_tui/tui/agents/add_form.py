@@ -20,11 +20,10 @@ from a2a_tui.errors import InputError
 from a2a_tui.tui import keys
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.forms.base import Field, Form, labelled
-from a2a_tui.tui.keys.agents import ADDING
 
 
 class AddAgentForm(Form, inherit_bindings=False):
-    BINDINGS = keys.bindings(ADDING)
+    BINDINGS = keys.bindings(keys.ADDING)
     AUTO_FOCUS = "#name"
     DEFAULT_CSS = """
     AddAgentForm {

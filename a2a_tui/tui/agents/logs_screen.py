@@ -23,10 +23,9 @@ from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.live_logs import last_lines, log_path, running_here
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.keys.agents import LOGS
-from a2a_tui.tui.labels import SIGNS, age
+from a2a_tui.tui.state_labels import SIGNS, age
 
 _LOOK_SECONDS = 0.5
 """However noisy the agents are, the screen is painted no more often than this."""
@@ -37,7 +36,7 @@ _NOTHING = "Nothing runs on this machine now. A log appears here when its task s
 
 
 class LogsScreen(BaseScreen[None], inherit_bindings=False):
-    BINDINGS = keys.bindings(LOGS)
+    BINDINGS = keys.bindings(keys.LOGS)
     DEFAULT_CSS = """
     LogsScreen {
         #summary { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }

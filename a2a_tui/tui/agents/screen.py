@@ -14,12 +14,11 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.queries.agent_activity import Activity, agent_activity
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
+from a2a_tui.tui.agents.agent_row import describe, draw_agent, header, running
 from a2a_tui.tui.agents.logs_screen import LogsScreen
-from a2a_tui.tui.agents.rows import describe, draw_agent, header, running
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Confirm
-from a2a_tui.tui.keys.agents import AGENTS
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _NO_AGENT = "No agent is on this bus yet. Press n to add one."
@@ -27,7 +26,7 @@ _AGES_SECONDS = 30
 
 
 class AgentsScreen(BaseScreen[None], inherit_bindings=False):
-    BINDINGS = keys.bindings(AGENTS)
+    BINDINGS = keys.bindings(keys.AGENTS)
     AUTO_FOCUS = "#agents"
     DEFAULT_CSS = """
     AgentsScreen {

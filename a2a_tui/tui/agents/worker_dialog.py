@@ -15,19 +15,18 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.queries.live_logs import last_lines, running_here
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
+from a2a_tui.tui.agents.agent_row import task_line
 from a2a_tui.tui.agents.logs_screen import LogsScreen
-from a2a_tui.tui.agents.rows import task_line
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
-from a2a_tui.tui.keys.agents import WORKER
-from a2a_tui.tui.labels import clock
+from a2a_tui.tui.state_labels import clock
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _MOST_TASKS = 5
 
 
 class WorkerDialog(Dialog[None]):
-    BINDINGS = keys.bindings(WORKER)
+    BINDINGS = keys.bindings(keys.WORKER)
     DEFAULT_CSS = "WorkerDialog #workers { text-wrap: nowrap; text-overflow: ellipsis; }"
 
     def __init__(self, bus: Bus, host: WorkerHost) -> None:

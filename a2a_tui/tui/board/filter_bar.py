@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.queries.task_list import search
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.forms.base import Field
 
 _TYPING_PAUSE = 0.2

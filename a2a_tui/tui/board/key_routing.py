@@ -7,7 +7,7 @@ from textual import events
 from a2a_tui.bus.bus import Bus
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.board.panes import NARROW_BELOW, Board
+from a2a_tui.tui.board.pane_layout import NARROW_BELOW, Board
 from a2a_tui.tui.board.task_actions import TaskActions
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_thread import WorkerHost
@@ -110,7 +110,7 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         await self.app.push_screen(AddAgentForm(self._bus, self.reload))
 
     def action_branches(self) -> None:
-        from a2a_tui.tui.code.screen import BranchesScreen
+        from a2a_tui.tui.code.branches_screen import BranchesScreen
 
         self.app.push_screen(
             BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix)

@@ -14,15 +14,15 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import newly_pinned
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.board.key_routing import BoardKeys
+from a2a_tui.tui.board.load_overview import Overview, read_everything, read_open_tasks
 from a2a_tui.tui.board.notifications import Attention
-from a2a_tui.tui.board.overview import Overview, read_everything, read_open_tasks
-from a2a_tui.tui.board.panes import NARROW_BELOW
+from a2a_tui.tui.board.pane_layout import NARROW_BELOW
 from a2a_tui.tui.board.status_line import Header, Status, status_line, warnings
 from a2a_tui.tui.code.conflict_watch import ConflictWatch
 from a2a_tui.tui.escalations.screen import EscalationScreen
-from a2a_tui.tui.keys.remapping import key_for
+from a2a_tui.tui.key_remapping import key_for
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _TICK_SECONDS = 5

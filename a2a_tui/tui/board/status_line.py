@@ -13,7 +13,7 @@ from textual.widgets import Static
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
-from a2a_tui.tui.labels import age
+from a2a_tui.tui.state_labels import age
 
 _SEPARATOR = Text(" · ", "dim")
 _SHORTEST_TITLE = 8

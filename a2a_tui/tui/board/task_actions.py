@@ -17,8 +17,8 @@ from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.submit import Sent, retry
 from a2a_tui.tasks.sync import sync
-from a2a_tui.tui.background import FAILURES
-from a2a_tui.tui.board.panes import Board
+from a2a_tui.tui.background_jobs import FAILURES
+from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.escalations.quick_actions import REQUEUE_REASON, RequestEditor, requeue_action
 

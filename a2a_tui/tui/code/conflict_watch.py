@@ -11,8 +11,8 @@ from textual.widget import Widget
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line, short_id
-from a2a_tui.tui.background import FAILURES, Coalesced
-from a2a_tui.tui.keys.remapping import key_for
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.key_remapping import key_for
 
 _LEAST_SECONDS = 2
 _RESTS_PER_LOOK = 5

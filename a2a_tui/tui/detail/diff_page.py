@@ -10,10 +10,9 @@ from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.queries.task_detail import Detail, Excerpt, answered_relatives, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.text import one_line, short_id, size_in_words
-from a2a_tui.tui.documents.content import as_text, json_start, note, rule
-from a2a_tui.tui.documents.difference import difference
-from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.documents.results import split_result
+from a2a_tui.tui.documents.render import Document, as_text, json_start, note, plain, rule
+from a2a_tui.tui.documents.tables import split_result
+from a2a_tui.tui.documents.text_diff import difference
 
 _COMPARED = 2**20
 _MOST_FILES = 10

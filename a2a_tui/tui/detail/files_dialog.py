@@ -18,17 +18,16 @@ from a2a_tui.protocol.task import Task
 from a2a_tui.queries.task_files import TaskFile, files_of, save, save_inert
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui import external_programs, keys
-from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
-from a2a_tui.tui.documents.content import as_text
+from a2a_tui.tui.documents.render import as_text
 from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.forms.path_completion import PathSuggester
-from a2a_tui.tui.keys.reading import FILES, SAVING
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
 class FilesDialog(Dialog[None]):
-    BINDINGS = keys.bindings(FILES)
+    BINDINGS = keys.bindings(keys.FILES)
     DEFAULT_CSS = """
     FilesDialog {
         & > .frame { padding: 1; }
@@ -104,7 +103,7 @@ def _draw(file: TaskFile, width: int) -> Text:
 
 
 class SaveDialog(Dialog[None]):
-    BINDINGS = keys.bindings(SAVING)
+    BINDINGS = keys.bindings(keys.SAVE_FILE)
     DEFAULT_CSS = """
     SaveDialog {
         /* Narrower than the list of files below it, so that their borders stay apart. */

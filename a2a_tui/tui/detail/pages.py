@@ -8,30 +8,36 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.protocol.conversation import NEXT_RELATION
-from a2a_tui.protocol.message_text import request_text
+from a2a_tui.bus.draft import View
+from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_record import Record
+from a2a_tui.protocol.conversation import CONTINUATION, NEXT_RELATION
+from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import Excerpt, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.queries.task_timeline import timeline
+from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.trust.signature_status import signatures_of
-from a2a_tui.tui.code.result import coding_result
-from a2a_tui.tui.detail.conversation import conversation, iteration, subtask_results
-from a2a_tui.tui.documents import content
-from a2a_tui.tui.documents.content import heading, note, rule
-from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.documents.results import split_result, tables_in
-from a2a_tui.tui.documents.table import Grid
-from a2a_tui.tui.labels import SIGNS, clock, signature_lines, signed_as
+from a2a_tui.tui.code.result_summary import coding_result
+from a2a_tui.tui.documents import render
+from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
+from a2a_tui.tui.documents.tables import Grid, split_result, tables_in
+from a2a_tui.tui.state_labels import SIGNS, clock, signature_lines, signed_as
 
 MAX_PREVIEWS = 10
 LOG_TAIL_BYTES = 32 * 2**10
 _BLANK = Text()
 _CAME_WITH = {Part.ARTIFACT: "answer", Part.ATTACHMENT: "request"}
+_COMPARED = {
+    "Kept": ("kept", "result_kept"),
+    "Replaced": ("replaced", "result_replaced"),
+    "Added": ("added",),
+}
 
 
 def result_page(bus: Bus, task: Task) -> Document:
@@ -51,7 +57,7 @@ def result_page(bus: Bus, task: Task) -> Document:
         if agent and agent.person and not (bus.as_of or agent.paused):
             blocks += [note("Press e to answer it."), _BLANK]
         blocks += subtask_results(bus, task)
-        return blocks if asked == task.title else [*blocks, *content.verbatim(asked)]
+        return blocks if asked == task.title else [*blocks, *render.verbatim(asked)]
     if detail.task.state in NEXT_RELATION:
         return [*blocks, *conversation(bus, detail.task)]
     if (error := detail.response.get("error")) is not None:
@@ -61,10 +67,10 @@ def result_page(bus: Bus, task: Task) -> Document:
     opening = len(blocks)
     words, rest = split_result(detail.response.get("result"))
     files = [file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT]
-    reports = [file for file in files if file.name.lower().endswith(content.MARKDOWN_SUFFIXES)]
+    reports = [file for file in files if file.name.lower().endswith(render.MARKDOWN_SUFFIXES)]
     del reports[MAX_PREVIEWS:]
     if words and not (reports and _opens_with(reports[0], words)):
-        blocks += [*content.prose(words), _BLANK]
+        blocks += [*render.prose(words), _BLANK]
     for report in reports:
         is_alone = len(reports) == 1
         blocks += [*([] if is_alone else [rule(report.name)]), *_preview(report), _BLANK]
@@ -77,15 +83,15 @@ def result_page(bus: Bus, task: Task) -> Document:
     for name, table in tables.items():
         blocks += [*([rule(name)] if name else []), table, _BLANK]
     if rest != {} or len(blocks) == opening:
-        blocks += [rule("result"), *content.as_json(rest)]
+        blocks += [rule("result"), *render.as_json(rest)]
     return blocks
 
 
 def request_page(bus: Bus, task: Task) -> Document:
     detail = glance(bus, task)
     if detail.request is None:
-        return [*_standing(detail.task), _BLANK, *content.verbatim(detail.request_text)]
-    return content.as_json(detail.request)
+        return [*_standing(detail.task), _BLANK, *render.verbatim(detail.request_text)]
+    return render.as_json(detail.request)
 
 
 def files_page(bus: Bus, task: Task) -> Document:
@@ -154,16 +160,16 @@ def _standing(task: Task) -> list[Text]:
 
 def _error(error: Any) -> Document:
     if not isinstance(error, dict):
-        return content.as_json(error)
+        return render.as_json(error)
     rest = {key: value for key, value in error.items() if key != "message" and value is not None}
-    blocks = [*content.verbatim(str(error.get("message", ""))), _BLANK]
+    blocks = [*render.verbatim(str(error.get("message", ""))), _BLANK]
     if list(rest) == ["code"]:
         return [*blocks, note(one_line(f"Error code {rest['code']}"))]
-    return [*blocks, *content.as_json(rest)]
+    return [*blocks, *render.as_json(rest)]
 
 
 def _preview(file: TaskFile) -> Document:
-    return content.file_content(file.name, file.head(content.PREVIEW_BYTES), file.size)
+    return render.file_content(file.name, file.head(render.PREVIEW_BYTES), file.size)
 
 
 def _opens_with(report: TaskFile, words: str) -> bool:
@@ -179,3 +185,76 @@ def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Grid:
     return Grid(
         [Text(title) for title in header], [[Text(one_line(cell)) for cell in row] for row in rows]
     )
+
+
+def conversation(bus: Bus, task: Task) -> Document:
+    """For a task that asked or delegated: that step, and what has come of it."""
+    draft = bus.pending().draft
+    if not ((record := locate(bus, draft, task.id)) and record.body.response):
+        return []
+    result = record.body.response.result
+    blocks: list[RenderableType] = []
+    is_besides = task.state is State.DELEGATED or result.get("question")
+    if is_besides and isinstance(said := result.get("text"), str):
+        blocks += [*render.prose(said), _BLANK]
+    if task.state is State.DELEGATED:
+        blocks += _subtasks(bus, draft, record)
+    else:
+        blocks += [rule("question"), *render.prose(result_text(result)), _BLANK]
+    if (following := next_step(bus, draft, record)) is None:
+        return blocks if bus.as_of else [*blocks, note(_awaited(bus, draft, record))]
+    if task.state is State.INPUT_REQUIRED and (reply := following.body.request):
+        title = one_line(f"reply from {reply.sender_id}", 60)
+        blocks += [rule(title), *render.prose(request_text(reply.params)), _BLANK]
+    last = last_step(bus, draft, following)
+    is_final = last.summary().state.is_final
+    way = note(f"Press f for {'the final answer' if is_final else 'the latest step'}.")
+    return [*blocks, rule("outcome" if is_final else "now"), *_outcome(last, ""), _BLANK, way]
+
+
+def subtask_results(bus: Bus, task: Task) -> Document:
+    """For a continuation: what its agent has to go on with."""
+    draft = bus.pending().draft
+    is_continuation = task.relation == CONTINUATION and task.parent_id
+    parent = locate(bus, draft, task.parent_id or "") if is_continuation else None
+    return _subtasks(bus, draft, parent) if parent else []
+
+
+def iteration(compared: Any) -> Document:
+    if not isinstance(compared, dict):
+        return []
+    lines: list[RenderableType] = []
+    for label, keys in _COMPARED.items():
+        lists = (found for key in keys if isinstance(found := compared.get(key), list))
+        if names := [str(name) for found in lists for name in found[:50]]:
+            lines.append(Text.assemble((f"{label:<9}", "dim"), one_line(", ".join(names), 300)))
+    return [*lines, _BLANK] if lines else []
+
+
+def _awaited(bus: Bus, view: View, record: Record) -> str:
+    if record.summary().state is State.DELEGATED:
+        return "It goes on when they are done."
+    sender = lead_up(bus, view, record)[-1].summary().sender_id
+    if sender == bus.me:
+        return "No reply yet. Press e to give one."
+    return one_line(f"No reply yet from {sender or 'its sender'}.")
+
+
+def _subtasks(bus: Bus, view: View, record: Record) -> Document:
+    blocks: list[RenderableType] = [rule("subtasks")]
+    for child in subtasks(bus, view, record):
+        blocks += _outcome(last_step(bus, view, child), child.summary().title)
+    return [*blocks, _BLANK]
+
+
+def _outcome(last: Record, title: str) -> Document:
+    task, response = last.summary(), last.body.response
+    sign, colour = SIGNS[task.state]
+    agent = one_line(task.processed_by or task.holder or task.recipient_id or "", 60)
+    line = Text.assemble((f"{sign} {task.state}  ", colour), (f"{agent}  ", "dim"), title)
+    if response is None:
+        return [line]
+    result = response.result
+    said = result_text(result) if isinstance(result, dict) else str(result)
+    said = response.error.message if response.error else said
+    return [line, Text(one_line(said, 300))] if said else [line]

@@ -13,7 +13,7 @@ from a2a_tui.queries.task_files import Part, files_of
 from a2a_tui.text import short_id
 from a2a_tui.tui.detail import pages
 from a2a_tui.tui.detail.diff_page import diff_page
-from a2a_tui.tui.documents.lines import Document
+from a2a_tui.tui.documents.render import Document
 from a2a_tui.tui.widgets.document_view import DocumentView, Source, Stamp
 from a2a_tui.tui.widgets.tab_line import tab_line
 

@@ -36,7 +36,7 @@ class Dialog(ModalScreen[Answer], BaseScreen[Answer], inherit_bindings=False):
 
 
 class Confirm(Dialog[bool]):
-    BINDINGS = keys.bindings(keys.CONFIRMING)
+    BINDINGS = keys.bindings(keys.CONFIRM)
 
     def __init__(self, question: str, lines: Sequence[str]) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
 class BusDialog(Dialog[Path]):
-    BINDINGS = keys.bindings(keys.CHOOSING)
+    BINDINGS = keys.bindings(keys.CHOOSE_BUS)
     DEFAULT_CSS = "BusDialog > RowList.frame { padding: 1 1; }"
 
     def __init__(self, current: Path) -> None:

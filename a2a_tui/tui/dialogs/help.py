@@ -15,12 +15,11 @@ from textual.widgets import Footer
 
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.board.rows import RELATION_SIGNS
+from a2a_tui.tui.board.task_row import RELATION_SIGNS
 from a2a_tui.tui.dialogs.base import Dialog
-from a2a_tui.tui.documents.content import heading
-from a2a_tui.tui.documents.lines import Document
-from a2a_tui.tui.keys.remapping import BY_ID, names_in_use
-from a2a_tui.tui.labels import SIGNS
+from a2a_tui.tui.documents.render import Document, heading
+from a2a_tui.tui.key_remapping import BY_ID, names_in_use
+from a2a_tui.tui.state_labels import SIGNS
 from a2a_tui.tui.widgets.document_view import DocumentView
 
 

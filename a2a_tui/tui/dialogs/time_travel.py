@@ -13,18 +13,17 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.queries.time_travel import Stop, bus_at, stops
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.forms.base import Field
-from a2a_tui.tui.keys.reading import TRAVEL
-from a2a_tui.tui.labels import clock
+from a2a_tui.tui.state_labels import clock
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _BATCH = 200
 
 
 class TravelDialog(Dialog[Bus | None]):
-    BINDINGS = keys.bindings(TRAVEL)
+    BINDINGS = keys.bindings(keys.TIME_TRAVEL)
     AUTO_FOCUS = "#when"
     DEFAULT_CSS = """
     TravelDialog {

@@ -10,7 +10,7 @@ from a2a_tui.escalations.kinds.stale_claim import REQUEUE
 from a2a_tui.protocol.escalation import Action, Escalation, Kind
 from a2a_tui.tasks.edit_invalid_request import Broken, find_broken, mend
 from a2a_tui.text import inert, one_line
-from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.external_programs import edit_bytes
 

@@ -13,7 +13,7 @@ from textual.widgets import Input, Label, Select, Static, TextArea
 
 from a2a_tui.text import inert
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.external_programs import edit_text
 

@@ -24,7 +24,7 @@ from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks.submit import Sent, iterate, send
 from a2a_tui.text import one_line
-from a2a_tui.tui.background import FAILURES
+from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
 from a2a_tui.tui.forms.path_completion import attachment_paths, files_field
 

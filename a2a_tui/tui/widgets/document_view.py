@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable
 from textual.geometry import Size
 from textual.strip import Strip
 
-from a2a_tui.tui.background import FAILURES, Coalesced
-from a2a_tui.tui.documents.lines import Document, each_line, plain, to_lines
+from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.documents.render import Document, each_line, plain, to_lines
 from a2a_tui.tui.widgets.line_view import LineView
 
 Source = Callable[[], Document]

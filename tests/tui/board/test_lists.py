@@ -7,7 +7,7 @@ from a2a_tui.admin.agents import set_paused
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.tasks.submit import send
-from a2a_tui.tui.board.rows import TaskRow, draw_task
+from a2a_tui.tui.board.task_row import TaskRow, draw_task
 from tests.tui.driving import console, push_files, request_file
 
 

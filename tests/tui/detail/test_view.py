@@ -7,7 +7,7 @@ from a2a_tui.queries.task_list import all_tasks
 from a2a_tui.tasks.submit import iterate, send
 from a2a_tui.tasks.sync import sync
 from a2a_tui.tui.detail import pages, view
-from a2a_tui.tui.documents.lines import to_lines
+from a2a_tui.tui.documents.render import to_lines
 from a2a_tui.worker.worker import Until, Worker
 from tests.tui.driving import console, push_files, request_file
 

@@ -3,8 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from a2a_tui.text import inert
-from a2a_tui.tui.documents.content import MAX_CHARACTERS, as_json, file_content, prose, verbatim
-from a2a_tui.tui.documents.lines import to_lines
+from a2a_tui.tui.documents.render import (
+    MAX_CHARACTERS,
+    as_json,
+    file_content,
+    prose,
+    to_lines,
+    verbatim,
+)
 
 HOSTILE = ["\x1b[2J", "\x9b", "\u202e", "&#x202e;", "[/x]", "[@click=app.quit]", "[a](file:///b)"]
 SYNTAX = ["|", "\n", "|-|\n", "# ", "```", "> ", "- ", "![", "](", ")", ",", '"', "\t", "東", "a"]

@@ -1,5 +1,5 @@
-from a2a_tui.tui.documents.difference import difference
-from a2a_tui.tui.documents.lines import to_lines
+from a2a_tui.tui.documents.render import to_lines
+from a2a_tui.tui.documents.text_diff import difference
 
 
 def shown(before, after):

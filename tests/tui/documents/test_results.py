@@ -1,7 +1,7 @@
 import pytest
 
-from a2a_tui.tui.documents.lines import to_lines
-from a2a_tui.tui.documents.results import split_result, tables_in
+from a2a_tui.tui.documents.render import to_lines
+from a2a_tui.tui.documents.tables import split_result, tables_in
 
 
 @pytest.mark.parametrize(

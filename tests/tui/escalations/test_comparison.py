@@ -1,8 +1,8 @@
 import pytest
 
 from a2a_tui.protocol.escalation import Escalation, Kind, Side
-from a2a_tui.tui.documents.lines import to_lines
-from a2a_tui.tui.escalations.comparison import comparison
+from a2a_tui.tui.documents.render import to_lines
+from a2a_tui.tui.escalations.side_by_side import comparison
 
 
 def compare(*texts):

@@ -9,7 +9,7 @@ from rich.text import Text
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.agent_activity import HOURS, Activity
 from a2a_tui.text import one_line
-from a2a_tui.tui.labels import SIGNS, age
+from a2a_tui.tui.state_labels import SIGNS, age
 
 _BARS = "·▁▂▃▄▅▆▇█"
 _ROOM_FOR_CAPABILITIES = 110

@@ -8,9 +8,8 @@ from rich.text import Text
 
 from a2a_tui.queries.task_files import TaskFile
 from a2a_tui.text import listed, one_line
-from a2a_tui.tui.documents import content
-from a2a_tui.tui.documents.content import note, rule
-from a2a_tui.tui.documents.lines import Document, plain
+from a2a_tui.tui.documents import render
+from a2a_tui.tui.documents.render import Document, note, plain, rule
 
 _SHOWN: tuple[str, ...] = ("branch", "commit", "base", "changed_files", "check", "warnings")
 
@@ -30,7 +29,7 @@ def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any
     blocks: list[RenderableType] = [plain(one_line(str(w), 600), "yellow") for w in warnings[:20]]
     shown = _SHOWN
     if isinstance(said := result.get("text"), str):
-        blocks += [*content.prose(said), Text()] if said.strip() else []
+        blocks += [*render.prose(said), Text()] if said.strip() else []
         shown += ("text",)
     if commit:
         start = f"{commit[:8]} from {str(result.get('base'))[:8]}"
@@ -40,8 +39,8 @@ def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any
         blocks += check_output(check["passed"], check["output"])
     for file in files:
         if file.name == "changes.patch":
-            start_of_it = file.head(content.PREVIEW_BYTES)
-            blocks += [rule(file.name), *content.file_content(file.name, start_of_it, file.size)]
+            start_of_it = file.head(render.PREVIEW_BYTES)
+            blocks += [rule(file.name), *render.file_content(file.name, start_of_it, file.size)]
     rest = {key: value for key, value in result.items() if key not in shown}
     return [*blocks, Text()], rest
 
@@ -51,7 +50,7 @@ def check_output(passed: bool, output: str, *, is_sent_back: bool = False) -> Do
     if not passed:
         advice = "" if is_sent_back else "  Press F to send it back."
         verdict = Text.assemble(("✗ failed", "bold red"), (advice, "dim"))
-    return [rule("check"), verdict, *(content.verbatim(output.rstrip()) if output.strip() else [])]
+    return [rule("check"), verdict, *(render.verbatim(output.rstrip()) if output.strip() else [])]
 
 
 def file_names(paths: Sequence[object]) -> str:

@@ -8,8 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
 from a2a_tui.text import inert
-from a2a_tui.tui.documents.content import note
-from a2a_tui.tui.documents.lines import Document
+from a2a_tui.tui.documents.render import Document, note
 
 _CONTEXT = 2
 _MOST_COMPARED = 2000

@@ -8,9 +8,9 @@ from typing import Any
 from a2a_tui.bus.indexes.packed_rows import Line, id_of, matcher, unpack
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol.task import Queue
-from a2a_tui.tui.board.overview import Overview
+from a2a_tui.tui.board.load_overview import Overview
 from a2a_tui.tui.board.row_order import HISTORY, Index
-from a2a_tui.tui.board.rows import TaskRow
+from a2a_tui.tui.board.task_row import TaskRow
 from a2a_tui.tui.widgets.row_list import Rows
 
 

@@ -10,13 +10,12 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import id_of
 from a2a_tui.protocol.task import Task
 from a2a_tui.tui import keys
-from a2a_tui.tui.background import Coalesced
+from a2a_tui.tui.background_jobs import Coalesced
+from a2a_tui.tui.board.filter_and_fold import View, arrange
 from a2a_tui.tui.board.filter_bar import FilterBar
-from a2a_tui.tui.board.overview import Overview
-from a2a_tui.tui.board.pane_rows import View, arrange
+from a2a_tui.tui.board.load_overview import Overview
 from a2a_tui.tui.board.row_order import HISTORY, PANES
-from a2a_tui.tui.board.rows import TaskRow, draw_task
-from a2a_tui.tui.keys.lists import LISTS
+from a2a_tui.tui.board.task_row import TaskRow, draw_task
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _EMPTY = ("Nothing is waiting", "Nothing is running", "No answers yet", "No tasks yet")
@@ -25,7 +24,7 @@ _EMPTY = ("Nothing is waiting", "Nothing is running", "No answers yet", "No task
 class Lists(Container):
     """The board lays these out, beside the selected task."""
 
-    BINDINGS = keys.bindings(LISTS)
+    BINDINGS = keys.bindings(keys.LISTS)
 
     def __init__(self, bus: Bus) -> None:
         super().__init__()

@@ -10,7 +10,7 @@ from a2a_tui.protocol.task import State, Task
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line
-from a2a_tui.tui.labels import SIGNS, age
+from a2a_tui.tui.state_labels import SIGNS, age
 
 RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
 """How a task follows from its parent."""

@@ -12,10 +12,9 @@ from rich.text import Text
 from a2a_tui.escalations.side_by_side import lines_of
 from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import one_line
-from a2a_tui.tui.documents.content import note
-from a2a_tui.tui.documents.difference import mark_words
-from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.labels import local_time, marked
+from a2a_tui.tui.documents.render import Document, note, plain
+from a2a_tui.tui.documents.text_diff import mark_words
+from a2a_tui.tui.state_labels import local_time, marked
 
 _CONTEXT_LINES = 2
 _SHOWN_WHOLE = 12

@@ -1,9 +1,10 @@
-"""Choose how to show a value or a file, within limits that keep the console quick."""
+"""Render text, JSON, Markdown and files as lines, within limits that keep the console quick."""
 
 import codecs
 import csv
 import io
 import json
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
@@ -13,15 +14,30 @@ from markdown_it import MarkdownIt
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.rule import Rule
+from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.text import Text
+from rich.theme import Theme
+from textual.strip import Strip
 
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.text import inert, one_line, size_in_words
-from a2a_tui.tui.documents.lines import Document, plain
-from a2a_tui.tui.documents.results import table_of
-from a2a_tui.tui.documents.table import MAX_COLUMNS, MAX_ROWS, Grid
+from a2a_tui.tui.documents.tables import MAX_COLUMNS, MAX_ROWS, Grid, table_of
 
+Document = Sequence[RenderableType]
+
+_THEME = Theme(
+    {
+        "markdown.h1": "bold",
+        "markdown.h2": "bold cyan",
+        "markdown.h3": "bold",
+        "markdown.h4": "italic",
+        "markdown.code": "cyan",
+        "markdown.block_quote": "italic",
+        "markdown.link": "none",
+        "markdown.link_url": "underline",
+    }
+)
 PREVIEW_BYTES = 2**18
 MAX_CHARACTERS = 60_000
 MAX_LINES = 1500
@@ -30,6 +46,29 @@ _LONGEST_CODE_LINE = 2000
 """One match of a lexer's pattern holds the GIL, and on a longer line it can take seconds."""
 _HEX_BYTES = 128
 _CUT = "Only the start is shown. Press o to open or save all of it."
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that is shown as it is, whoever wrote it."""
+    return Text(inert(text), style, overflow="fold", tab_size=4)
+
+
+def to_lines(document: Document, width: int) -> list[Strip]:
+    """Slow for a long document: call it off the UI thread. A table may exceed `width`."""
+    return list(each_line(document, width))
+
+
+def each_line(document: Document, width: int) -> Iterator[Strip]:
+    console = Console(
+        file=io.StringIO(), width=width, theme=_THEME, markup=False, emoji=False, highlight=False
+    )
+    # Markdown entities are decoded after the source was cleaned, hence the second pass.
+    segments = (
+        Segment(inert(segment.text), segment.style or console.get_style("none"))
+        for block in document
+        for segment in console.render(block)
+    )
+    return map(Strip, Segment.split_lines(segments))
 
 
 def note(text: str) -> Text:

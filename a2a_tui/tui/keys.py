@@ -1,0 +1,249 @@
+"""Every key of the console. Bindings, the help, the palette and the manual are made from this."""
+
+from textual.binding import Binding, BindingType
+from textual.keys import format_key
+
+
+def key(
+    binding_id: str, keys: str, action: str, meaning: str, footer: str = "", at_once: bool = False
+) -> Binding:
+    """`at_once` is for a key that moves the focus, so that what is typed ahead follows it."""
+    return Binding(
+        keys, action, footer, bool(footer), priority=at_once, tooltip=meaning, id=binding_id
+    )
+
+
+def bindings(*groups: tuple[Binding, ...]) -> list[BindingType]:
+    return [binding for group in groups for binding in group]
+
+
+def key_names(keys: str) -> list[str]:
+    """As they are printed on a keyboard."""
+    return [name if name == "enter" else format_key(name) for name in keys.split(",")]
+
+
+_HELP = key("app.help", "question_mark", "app.help", "Show the keys", "Help")
+_QUIT = key("view.quit", "q,ctrl+c", "app.quit", "Quit", "Quit")
+
+TASKS = (
+    key("task.send", "s", "send", "Send a task", "Send", at_once=True),
+    key(
+        "task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate", at_once=True
+    ),
+    key("task.answer", "e", "answer", "Answer a task or a question that is for you", at_once=True),
+    key("task.follow", "f", "follow", "Go to the latest step of a task that asked or delegated"),
+    key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
+    key("task.retry", "r", "retry", "Send a finished task again"),
+    key("task.fix", "F", "fix", "Send a failed check back to its agent"),
+    key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
+    key("task.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR"),
+    key("task.copy", "y", "copy_id", "Copy the task's id"),
+    key("task.files", "o", "files", "Save one of the task's files, or open it"),
+    key("task.compare", "d", "compare", "Compare the answer with its parent, then each sibling"),
+    key("bus.decide", "c", "escalations", "Decide what needs a person", "Needs me"),
+    key("bus.sync", "S", "sync", "Exchange with the remote now"),
+)
+_LOOKING = (
+    key("view.agents", "a", "agents", "Show the agents", "Agents"),
+    key("view.add-agent", "N", "add_agent", "Add an agent", at_once=True),
+    key("view.code", "B", "branches", "Show the branches of coding tasks"),
+    key("view.audit", "V", "audit", "Audit the history"),
+    key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
+    key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
+    key("view.logs", "L", "logs", "Show the live logs side by side"),
+    key("view.travel", "t", "travel", "Time travel to a commit or date", at_once=True),
+    key("view.buses", "b", "app.buses", "Switch to another bus"),
+    key("view.inbox", "1", "pane('inbox')", "Inbox"),
+    key("view.processing", "2", "pane('processing')", "Processing"),
+    key("view.outbox", "3", "pane('outbox')", "Outbox"),
+    key("view.history", "4", "pane('history')", "History"),
+    key("view.next", "tab", "next_pane(1)", "Next pane"),
+    key("view.previous", "shift+tab", "next_pane(-1)", "Previous pane"),
+    key("view.open", "enter", "open", "Read the selected task"),
+    key("view.next-page", "right,l", "page(1)", "Next page of the task"),
+    key("view.previous-page", "left,h", "page(-1)", "Previous page of the task"),
+    key("view.zoom", "plus", "zoom", "Give the task the whole screen"),
+    key("view.back", "escape", "back", "Back to the list, or to the present"),
+)
+VIEWS = (*_LOOKING, _QUIT)
+BOARD = (*TASKS, *_LOOKING, _HELP, _QUIT)
+"""In the footer's order. Left to the app, Help would come after Quit."""
+
+MOVING = (
+    key("move.down", "down,j", "step(1)", "Down"),
+    key("move.up", "up,k", "step(-1)", "Up"),
+    key("move.page-down", "pagedown,space", "leap(1)", "A screen down"),
+    key("move.page-up", "pageup", "leap(-1)", "A screen up"),
+    key("move.first", "home,g", "first", "To the top"),
+    key("move.last", "end,G", "last", "To the end"),
+    key("move.right", "greater_than_sign", "pan(1)", "Scroll a wide table right"),
+    key("move.left", "less_than_sign", "pan(-1)", "Scroll a wide table left"),
+)
+EVERYWHERE = (
+    _HELP,
+    key("app.help-in-form", "f1", "help", "Show the keys, in a form or dialog too", at_once=True),
+    key("app.palette", "ctrl+p", "command_palette", "Search the commands", at_once=True),
+)
+
+LISTS = (
+    key("list.filter", "slash", "filter", "Filter, and search all text", "Filter", at_once=True),
+    key("list.keep", "enter,down", "keep_filter", "Go to the filtered list", "Keep", at_once=True),
+    key("list.clear", "escape", "clear_filter", "Clear the filter", "Clear", at_once=True),
+    key("list.fold", "z", "fold", "Fold or unfold what follows from a task"),
+    key("list.fold-all", "Z", "fold_all", "Fold or unfold the whole history"),
+)
+
+FILES = (
+    key("files.page", "enter,v", "page", "Read the file in the pager", "Pager"),
+    key("files.edit", "e", "edit", "Open a copy in the editor", "Editor"),
+    key("files.save", "s", "save", "Save the file", "Save", at_once=True),
+    key("files.close", "escape,q,ctrl+c", "dismiss", "Close", "Close"),
+)
+SAVE_FILE = (
+    key("save.confirm", "enter", "save", "Save under this name", "Save"),
+    key("save.close", "escape,ctrl+c", "dismiss", "Save nothing", "Back"),
+)
+TIME_TRAVEL = (
+    key("travel.go", "enter", "go", "Go to what is typed, or else to the selected commit", "Go"),
+    key("travel.older", "down", "step(1)", "An older commit", "Older"),
+    key("travel.newer", "up", "step(-1)", "A newer commit", "Newer"),
+    key("travel.page-older", "pagedown", "leap(1)", "A screen of older commits"),
+    key("travel.page-newer", "pageup", "leap(-1)", "A screen of newer commits"),
+    key("travel.close", "escape,ctrl+c", "dismiss", "Stay where you are", "Close"),
+)
+
+AGENTS = (
+    key("agents.add", "n,N", "add", "Add an agent", "Add", at_once=True),
+    key("agents.remove", "x", "remove", "Stop running an agent here", "Remove"),
+    key("agents.pause", "p", "pause", "Pause or resume an agent that runs here", "Pause"),
+    key("agents.more", "plus,equals_sign", "jobs(1)", "One more task at a time", "More jobs"),
+    key("agents.fewer", "minus", "jobs(-1)", "One fewer task at a time", "Fewer"),
+    key("agents.logs", "L", "logs", "Live logs", "Logs"),
+    key("agents.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
+)
+ADDING = (
+    key("add.confirm", "enter,ctrl+s", "submit", "Add the agent", "Add"),
+    key("add.next", "tab", "app.focus_next", "Next field", "Next field", at_once=True),
+    key("add.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
+    key("add.close", "escape,ctrl+c", "dismiss", "Close", "Close"),
+)
+LOGS = (
+    key("logs.next", "tab,right,l", "turn(1)", "Next log, on to the next page", "Next"),
+    key("logs.previous", "shift+tab,left,h", "turn(-1)", "Previous log"),
+    key("logs.page-down", "pagedown,space", "page(1)", "Next page of logs", "Page"),
+    key("logs.page-up", "pageup", "page(-1)", "Previous page of logs"),
+    key("logs.zoom", "enter,plus", "zoom", "Give one log the whole screen", "Zoom"),
+    key("logs.up", "up,k", "read(1)", "Hold the log still, and scroll back", "Scroll"),
+    key("logs.down", "down,j", "read(-1)", "Scroll forward"),
+    key("logs.follow", "end,G", "follow", "Follow the log again", "Follow"),
+    key("logs.close", "escape,q,ctrl+c", "back", "Back", "Back"),
+)
+WORKER = (
+    key("worker.detach", "d", "detach", "Start a detached worker", "Start detached"),
+    key("worker.stop", "x", "stop", "Stop the detached worker", "Stop it"),
+    key("worker.logs", "L", "logs", "Live logs", "Logs"),
+    key("worker.close", "escape,q,ctrl+c", "dismiss", "Close", "Close"),
+)
+
+BRANCHES = (
+    key("code.focus", "tab,enter", "app.focus_next", "Between the list and the diff", "Read"),
+    key("code.shell", "t", "shell", "Open a shell in the worktree", "Shell"),
+    key("code.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
+    key("code.discard", "x", "discard", "Remove the branch and its worktree", "Discard"),
+    key("code.fix", "F", "fix", "Send a failed check back to its agent", "Fix"),
+    key("code.clean", "C", "clean", "Clear away what is merged or pushed", "Clean"),
+    key("code.page", "o", "page", "Read the whole diff in the pager"),
+    key("code.reload", "r", "reload", "Look at the repository again"),
+    key("code.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
+)
+
+AUDIT = (
+    key("audit.focus", "tab,enter", "app.focus_next", "Between the list and the finding", "Read"),
+    # Not at once: it would overtake a move typed just before, and sign for another finding.
+    key("audit.one", "a", "acknowledge(False)", "Acknowledge the finding", "Acknowledge"),
+    key("audit.commit", "A", "acknowledge(True)", "Acknowledge all of its commit's", "All"),
+    key("audit.reload", "r", "reload", "Audit again", "Again"),
+    key("audit.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
+)
+ACKNOWLEDGE = (
+    key("acknowledge.confirm", "enter", "confirm", "Sign it and publish it", "Acknowledge"),
+    key("acknowledge.close", "escape,ctrl+c", "dismiss", "Change nothing", "Back"),
+)
+
+GATEWAYS = (
+    key("gateways.start", "n", "start", "Start a gateway", "Start", at_once=True),
+    key("gateways.stop", "x", "stop", "Stop the gateway", "Stop"),
+    key("gateways.copy", "y", "copy", "Copy its address", "Copy address"),
+    key("gateways.close", "escape,q,ctrl+c", "dismiss", "Close", "Close"),
+)
+START_GATEWAY = (
+    key("serve.confirm", "enter,ctrl+s", "submit", "Start the gateway", "Start"),
+    key("serve.next", "tab", "app.focus_next", "Next field", "Next field", at_once=True),
+    key("serve.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
+    key("serve.close", "escape,ctrl+c", "dismiss", "Close", "Close"),
+)
+
+FORM = (
+    key("form.send", "enter,ctrl+s", "submit", "Send", "Send"),
+    key("form.next", "tab", "app.focus_next", "Next field", "Next field", at_once=True),
+    key("form.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
+    key("form.newline", "ctrl+j", "newline", "New line in the text", "New line"),
+    key("form.editor", "ctrl+o", "edit", "Write the text in $VISUAL or $EDITOR", "Editor"),
+    key("form.close", "escape,ctrl+c", "close", "Close, keeping the draft", "Close"),
+)
+ESCALATIONS = (
+    key("decide.preview", "enter", "proceed", "Go on to the reason, then the preview", "Go on"),
+    key("decide.requeue", "R", "requeue", "Requeue a stale claim at once", "Requeue"),
+    key("decide.approve", "y", "verdict('approve')", "Approve the task that is held", "Approve"),
+    key("decide.reject", "n", "verdict('reject')", "Reject the task that is held", "Reject"),
+    key("decide.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR", "Mend"),
+    key("decide.next", "right,l", "turn(1)", "Next escalation", "Next"),
+    key("decide.previous", "left,h", "turn(-1)", "Previous escalation", "Previous"),
+    key("decide.scroll-down", "J", "read(1)", "Scroll the comparison down", "Scroll"),
+    key("decide.scroll-up", "K", "read(-1)", "Scroll the comparison up"),
+    key("decide.focus", "tab", "app.focus_next", "Comparison, actions, reason"),
+    key("decide.later", "escape,q,ctrl+c", "later", "Step back, or decide later", "Later"),
+)
+CONFIRM = (
+    key("confirm.yes", "enter,y", "dismiss(True)", "Do it", "Confirm"),
+    key("confirm.no", "escape,n,ctrl+c", "dismiss(False)", "Change nothing", "Back"),
+)
+CHOOSE_BUS = (
+    key("choose.yes", "enter", "choose", "Take the selected one", "Choose"),
+    key("choose.no", "escape,q,ctrl+c", "dismiss", "Change nothing", "Back"),
+)
+HELP = (key("help.close", "escape,q,question_mark,ctrl+c", "dismiss", "Close", "Close"),)
+
+SECTIONS = {
+    "Tasks": TASKS,
+    "Views": VIEWS,
+    "Lists": LISTS,
+    "Moving": MOVING,
+    "Everywhere": EVERYWHERE,
+    "Files": FILES,
+    "Saving a file": SAVE_FILE,
+    "Time travel": TIME_TRAVEL,
+    "Agents": AGENTS,
+    "Adding an agent": ADDING,
+    "Live logs": LOGS,
+    "Worker": WORKER,
+    "Branches": BRANCHES,
+    "Audit": AUDIT,
+    "Acknowledging": ACKNOWLEDGE,
+    "A2A gateways": GATEWAYS,
+    "Starting a gateway": START_GATEWAY,
+    "Sending and answering": FORM,
+    "Escalations": ESCALATIONS,
+    "Choosing a bus": CHOOSE_BUS,
+    "Confirmations": CONFIRM,
+}
+
+
+def markdown_reference() -> str:
+    rows = ["| Where | Keys | Does | Id |", "|---|---|---|---|"]
+    for section, group in SECTIONS.items():
+        for binding in group:
+            names = " ".join(f"`{name}`" for name in key_names(binding.key))
+            where = section if binding is group[0] else ""
+            rows.append(f"| {where} | {names} | {binding.tooltip} | `{binding.id}` |")
+    return "\n".join(rows) + "\n"
