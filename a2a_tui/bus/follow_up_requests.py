@@ -13,7 +13,6 @@ from a2a_tui.protocol.conversation import (
     CONTINUATION,
     DELEGATION,
     NEXT_RELATION,
-    REPLY,
     derived_id,
 )
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -59,21 +58,14 @@ def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> 
     params.pop("attachments", None)
     params["results"] = [_outcome(task_id, last) for task_id, last in outcomes.items()]
     extra = {"origin": _inherited_origin(parent, agent, CONTINUATION)}
-    return _next_step(parent, agent, CONTINUATION, params, {}, extra)
-
-
-def reply(
-    question: Record, sender: str, text: str, files: Mapping[str, Blob], via: str = "direct"
-) -> Outgoing:
-    extra = {"origin": origin(sender, via)}
-    return _next_step(question, sender, REPLY, {"raw_prompt": text}, files, extra)
+    return next_request(parent, agent, CONTINUATION, params, {}, extra)
 
 
 def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> None:
     """A published response never changes, so the step that would follow it is what is canceled."""
     assert record.response
     relation = NEXT_RELATION[record.response.state]
-    step = _next_step(record, actor, relation, {"raw_prompt": message}, {}, {})
+    step = next_request(record, actor, relation, {"raw_prompt": message}, {}, {})
     stop_awaiting(draft, record.id)
     if enqueue(draft, step):
         task_moves.finish_unrun(draft, Record(draft, step.id), actor, ErrorCode.CANCELED, message)
@@ -101,7 +93,7 @@ def enqueue(draft: Draft, outgoing: Outgoing) -> bool:
     return is_free
 
 
-def _next_step(
+def next_request(
     parent: Record,
     sender: str,
     relation: str,
@@ -109,6 +101,7 @@ def _next_step(
     files: Mapping[str, Blob],
     extra: Mapping[str, Any],
 ) -> Outgoing:
+    """Compose the reply or continuation that follows `parent`, under its derived id."""
     fields = {
         "method": parent.request.method if parent.request else DEFAULT_METHOD,
         "params": params,

@@ -1,28 +1,25 @@
 """What a client may do on the bus. Every call here blocks, so none runs on the event loop."""
 
-import threading
 from typing import NamedTuple
 
 from a2a.utils import errors
 
-from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.packed_rows import matcher, unpack
-from a2a_tui.bus.new_request import Outgoing, compose
+from a2a_tui.bus.new_request import Outgoing
 from a2a_tui.bus.task_lookup import locate
-from a2a_tui.bus.transaction import transact
-from a2a_tui.errors import RemoteUnreachable, StateChanged
+from a2a_tui.errors import StateChanged
 from a2a_tui.gateway.task_view import Json, TaskView, a2a_fields
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import a2a_parts
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
-from a2a_tui.protocol.request import DEFAULT_METHOD, origin
+from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.task_list import listing
 from a2a_tui.tasks.cancel import cancel
-from a2a_tui.tasks.submit import read_attachments
+from a2a_tui.tasks.submit import Caller, post_once, read_attachments
 from a2a_tui.text import one_line
 
 _KEPT = ("messageId", "contextId", "referenceTaskIds", "metadata", "extensions")
@@ -42,7 +39,7 @@ class Service:
 
     def __init__(self, bus: Bus, agent: str, name: str) -> None:
         self._bus, self._agent, self._name = bus, agent, name
-        self._spooling = threading.Lock()
+        self._caller = Caller(name, "gateway")
 
     def view(self, task_id: str) -> TaskView:
         return self._require(self._bus.pending().draft, task_id)
@@ -65,25 +62,8 @@ class Service:
         return incoming
 
     def send(self, incoming: IncomingMessage) -> str:
-        """Returns the task's id. Deciding in a transaction makes a repeat harmless on any clone."""
-        composed: Outgoing | None = None
-
-        def decide(draft: Draft) -> None:
-            nonlocal composed
-            if composed := self._build(draft, incoming):
-                follow_up_requests.enqueue(draft, composed)
-                draft.commit(f"Send {composed.id}")
-
-        try:
-            transact(self._bus, decide, patience=30)
-        except RemoteUnreachable:
-            with self._spooling:
-                if fresh := self._build(self._bus.pending().draft, incoming):
-                    # If the push did land, the same bytes are not delivered twice.
-                    kept = composed if composed and composed.id == fresh.id else fresh
-                    self._bus.spool.put(
-                        "request", kept.id, self._bus.me, kept.request, incoming.files
-                    )
+        """Send the message unless it is a repeat, and return its task's id."""
+        post_once(self._bus, lambda draft: self._build(draft, incoming))
         return incoming.task_id
 
     def check_cancelable(self, task_id: str) -> None:
@@ -97,8 +77,15 @@ class Service:
             raise errors.TaskNotCancelableError(str(error)) from None
 
     def _build(self, draft: Draft, incoming: IncomingMessage) -> Outgoing | None:
-        """None for a repeat."""
-        return (self._reply if incoming.message.get("taskId") else self._request)(draft, *incoming)
+        """Return the request that a message becomes, or None for a repeat."""
+        build = self._reply if incoming.message.get("taskId") else self._request
+        if (new := build(draft, *incoming)) is None:
+            return None
+        # The client is there to correct it, so it is refused and not quarantined.
+        if found := self._bus.secret_check.parcel(Blob.of(new.request), incoming.files):
+            said = f"not sent, as everyone on the bus could read what may be a secret: {found[0]}"
+            raise errors.InvalidParamsError(one_line(said, 400))
+        return new
 
     def _request(
         self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]
@@ -114,7 +101,7 @@ class Service:
         fields = {"method": method, "recipient_id": self._agent, "params": params}
         if parent := next((v for v in earlier if v.state.is_final and v.last.responses), None):
             fields |= {"parent_id": parent.last.id, "relation": ITERATION}
-        return self._compose(task_id, fields, {"contextId": context_id} | message, files)
+        return self._caller.request(fields | {"a2a": _kept(message, context_id)}, files, task_id)
 
     def _reply(
         self, draft: Draft, task_id: str, message: Json, params: Json, files: dict[str, Blob]
@@ -137,26 +124,9 @@ class Service:
                 f"the task is {view.state}, and has no open question. "
                 "Send a new one that names it in referenceTaskIds"
             )
-        fields = {
-            "method": asking.body.request.method if asking.body.request else DEFAULT_METHOD,
-            "params": params,
-            "parent_id": asking.id,
-            "relation": REPLY,
-            "recipient_id": asking.response.processed_by,
-        }
         if locate(self._bus, draft, reply_id := derived_id(asking.id, REPLY)):
             raise errors.InternalError(f"another request has taken this reply's id, {reply_id}")
-        return self._compose(reply_id, fields, {"contextId": view.context_id} | message, files)
-
-    def _compose(self, id: str, fields: Json, message: Json, files: dict[str, Blob]) -> Outgoing:
-        kept = {key: message[key] for key in _KEPT if key in message}
-        fields = fields | {"origin": origin(self._name, "gateway"), "a2a": kept}
-        composed = compose(self._name, fields, files, id)
-        # The client is there to mend it, so it is refused and not held.
-        if found := self._bus.secret_check.parcel(Blob.of(composed.request), files):
-            said = f"not sent, as everyone on the bus could read what may be a secret: {found[0]}"
-            raise errors.InvalidParamsError(one_line(said, 400))
-        return composed
+        return self._caller.reply(asking, params, files, a2a=_kept(message, view.context_id))
 
     def _require(self, draft: Draft, task_id: str) -> TaskView:
         if view := self._find(draft, task_id):
@@ -171,3 +141,9 @@ class Service:
     def _is_ours(self, task: Task) -> bool:
         is_first_step = task.relation in (None, ITERATION)
         return is_first_step and (task.sender_id, task.recipient_id) == (self._name, self._agent)
+
+
+def _kept(message: Json, context_id: str) -> Json:
+    """Return the fields of an A2A message that its request keeps."""
+    message = {"contextId": context_id} | message
+    return {key: message[key] for key in _KEPT if key in message}

@@ -18,7 +18,8 @@ from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, task_view
 from a2a_tui.protocol.conversation import Subtask
 from a2a_tui.protocol.task import State
 from a2a_tui.queries.wait import follow
-from a2a_tui.tasks import claim as by_hand
+from a2a_tui.tasks import claim as claims
+from a2a_tui.tasks import publish
 from a2a_tui.tasks.conversation import stage_continuations
 from a2a_tui.tasks.readiness import Inbox, Ready
 from a2a_tui.text import one_line
@@ -63,7 +64,7 @@ class Answering(Tools):
         person to judge.
         """
         agent = self._agent()
-        nonce = by_hand.take(self.bus, id, self.caller.name, lease=agent.timeout)
+        nonce = claims.take(self.bus, id, self.caller.name, lease=agent.timeout)
         draft = self.bus.pending().draft
         record = find(self.bus, draft, id)
         view = task_view(follow(self.bus, record.id), claim=nonce, lease_seconds=agent.timeout)
@@ -106,16 +107,16 @@ class Answering(Tools):
 
     def fail_task(self, id: TaskId, claim: Claim, message: Words) -> Json:
         """Finish a task that you claimed with an error, and tell its sender why."""
-        return _outcome(by_hand.fail(self.bus, id, claim, message))
+        return _outcome(publish.publish_error(self.bus, id, claim, message))
 
     def release_task(self, id: TaskId, claim: Claim) -> Json:
         """Put a task that you claimed back into the inbox, unanswered."""
-        by_hand.give_back(self.bus, id, claim)
+        claims.give_back(self.bus, id, claim)
         return {"released": True}
 
     def _publish(self, id: str, claim: str, result: Json, files: Sequence[GivenFile]) -> Json:
         given = read_given(files, self.directory)
-        return _outcome(by_hand.publish(self.bus, id, claim, result, given))
+        return _outcome(publish.publish(self.bus, id, claim, result, given))
 
     def _agent(self) -> AgentConfig:
         if (agent := self.bus.config().agents.get(self.caller.name)) is None:

@@ -16,7 +16,8 @@ from a2a_tui.local.person_claims import PersonClaim, PersonClaims
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.manifest import takes
 from a2a_tui.protocol.task import State
-from a2a_tui.tasks import claim as by_hand
+from a2a_tui.tasks import claim as claims
+from a2a_tui.tasks import publish
 from a2a_tui.tasks.conversation import last_step
 from a2a_tui.tasks.submit import read_attachments
 from a2a_tui.text import one_line
@@ -32,7 +33,7 @@ class Move(StrEnum):
 def claimed_by_me(bus: Bus, record: Record) -> PersonClaim | None:
     """A claim with a lease is a program's, even if it acts under a person's role."""
     is_for_good = record.claim is not None and record.claim.lease_seconds is None
-    return by_hand.person_claim_on(bus, record) if is_for_good else None
+    return claims.person_claim_on(bus, record) if is_for_good else None
 
 
 def claim(bus: Bus, task_id: str) -> PersonClaim:
@@ -42,7 +43,7 @@ def claim(bus: Bus, task_id: str) -> PersonClaim:
     if own_claim := claimed_by_me(bus, record):
         return own_claim
     agent = _person_for(bus, draft, record)
-    return PersonClaim(by_hand.take(bus, record.id, agent), record.id, agent)
+    return PersonClaim(claims.take(bus, record.id, agent), record.id, agent)
 
 
 def give_back(bus: Bus, task_id: str) -> str:
@@ -50,7 +51,7 @@ def give_back(bus: Bus, task_id: str) -> str:
     record = _present_step(bus, bus.pending().draft, task_id)
     if (own_claim := claimed_by_me(bus, record)) is None:
         raise InputError(f"you do not hold {record.id}: it is {record.summary().state}")
-    by_hand.give_back(bus, record.id, own_claim.nonce)
+    claims.give_back(bus, record.id, own_claim.nonce)
     is_queued = Record(bus.tip(), record.id).inbox
     return f"{record.id} is {'back in the inbox' if is_queued else 'canceled, as was asked'}"
 
@@ -82,8 +83,10 @@ def respond(
     own_claim = _lost_claim(bus, record) or claim(bus, record.id)
     if move is Move.DECLINE:
         message = f"declined by {bus.me}" + (f": {text}" if text else "")
-        return record.id, by_hand.fail(bus, record.id, own_claim.nonce, message, ErrorCode.REJECTED)
-    return record.id, by_hand.publish(bus, record.id, own_claim.nonce, result, files)
+        return record.id, publish.publish_error(
+            bus, record.id, own_claim.nonce, message, ErrorCode.REJECTED
+        )
+    return record.id, publish.publish(bus, record.id, own_claim.nonce, result, files)
 
 
 def _present_step(bus: Bus, draft: Draft, task_id: str) -> Record:
@@ -92,7 +95,7 @@ def _present_step(bus: Bus, draft: Draft, task_id: str) -> Record:
 
 def _lost_claim(bus: Bus, record: Record) -> PersonClaim | None:
     """Someone took the task away while the person wrote. Their answer is kept all the same."""
-    if record.inbox or by_hand.person_claim_on(bus, record):
+    if record.inbox or claims.person_claim_on(bus, record):
         return None
     return next((h for h in PersonClaims(bus.clone.state).all() if h.task_id == record.id), None)
 

@@ -1,4 +1,4 @@
-"""Check what an agent made of a task, and turn it into the response that is published."""
+"""Check what an agent or a person made of a task, and save it as the response to publish."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,13 +8,15 @@ from pydantic import TypeAdapter, ValidationError
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_context import Context, own_steps
 from a2a_tui.agents.manifests import manifests
+from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import View
-from a2a_tui.bus.task_lookup import ancestors, locate
+from a2a_tui.bus.task_lookup import ancestors, find, locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.errors import InputError
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.local.person_claims import PersonClaim, PersonClaims
 from a2a_tui.local.tomlfile import explain
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.conversation import DELEGATION, ITERATION, Subtask, derived_id
@@ -22,8 +24,71 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State
+from a2a_tui.tasks.claim import require_person_claim
 from a2a_tui.tasks.conversation import all_steps, last_step, lead_up, subtasks
+from a2a_tui.tasks.sync import deliver_now
 from a2a_tui.text import one_line
+
+Answer = tuple[bytes, dict[str, Blob]]
+"""A response and its envelope."""
+
+
+def save_answer(
+    bus: Bus, task_id: str, agent: str, nonce: str, answer: Answer, *, review: bool
+) -> str:
+    """Write an answer to the spool, fsynced, and return its parcel's name.
+
+    The next transaction publishes it, if the claim still has `nonce` and it is not quarantined.
+    """
+    return bus.spool.put("result", task_id, agent, *answer, nonce, review)
+
+
+def publish(
+    bus: Bus, task_id: str, nonce: str, result: dict[str, Any], files: Mapping[str, Blob]
+) -> str | None:
+    """Answer a task that `claim.take` claimed. Return a notice if it is saved but not published."""
+    draft = bus.pending().draft
+    record = find(bus, draft, task_id)
+    claim = require_person_claim(bus, record, nonce)
+    if METADATA in files:
+        raise InputError(f"the envelope has its own {METADATA}; rename that file")
+    if problem := files_problem({name: blob.size() for name, blob in files.items()}):
+        raise InputError(f"cannot publish: {problem}")
+    try:
+        answer = success(bus, draft, record, claim.agent, result, files)
+    except TaskFailed as refusal:
+        raise InputError(str(refusal)) from None
+    return _publish_now(bus, claim, answer)
+
+
+def publish_error(
+    bus: Bus, task_id: str, nonce: str, message: str, code: int = ErrorCode.HANDLER_FAILED
+) -> str | None:
+    """Answer with an error, and return a notice as `publish` does."""
+    record = find(bus, bus.pending().draft, task_id)
+    claim = require_person_claim(bus, record, nonce)
+    return _publish_now(bus, claim, failure(record, claim.agent, code, message))
+
+
+def _publish_now(bus: Bus, claim: PersonClaim, answer: Answer) -> str | None:
+    review = bool((agent := bus.config().agents.get(claim.agent)) and agent.review)
+    try:
+        parcel = save_answer(bus, claim.task_id, claim.agent, claim.nonce, answer, review=review)
+    except OSError as error:
+        raise BusError(f"the answer could not be saved, and was not sent: {error}") from None
+    PersonClaims(bus.clone.state).forget(claim.nonce)
+    draft, undelivered = deliver_now(bus, [parcel])
+    if stayed := undelivered.get(parcel):
+        return stayed.why if stayed.is_quarantined else f"saved, {stayed.why}"
+    published = Record(draft.tip, claim.task_id).response_file
+    if published is None or published.blob != Blob.of(answer[0]):
+        return "the claim had been lost, so the answer awaits a decision: `a2a-tui escalations`"
+    return None
+
+
+def failure(record: Record, agent: str, code: int, message: str) -> Answer:
+    """Return an error response, with the message cut to fit."""
+    return response.failure(record.call_id, agent, code, message[: limits.MESSAGE_BYTES // 8]), {}
 
 
 def context_of(bus: Bus, view: View, record: Record, agent: str) -> Context:
@@ -46,8 +111,8 @@ def success(
     agent: str,
     result: dict[str, Any],
     files: Mapping[str, Blob],
-) -> tuple[bytes, dict[str, Blob]]:
-    """The response and its envelope. Raises TaskFailed if they may not be published."""
+) -> Answer:
+    """Return the answer that carries a result. Raises TaskFailed if it may not be published."""
     result = checked_result(bus, view, record, result, files)
     request, extensions = record.request, {}
     is_iteration = request and request.parent_id and request.relation in (None, ITERATION)

@@ -1,7 +1,8 @@
 """Send requests and their files. Each is on disk first, and delivered if the remote answers."""
 
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,22 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.new_request import Outgoing, again, compose
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.transaction import carry_only, transact
-from a2a_tui.errors import BusError, InputError
+from a2a_tui.bus.transaction import transact
+from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.conversation import REPLY
 from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.request import DEFAULT_METHOD, Request, id_for, origin, parse_request
 from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, parent_unanswered
+from a2a_tui.tasks.sync import deliver_now
 from a2a_tui.tasks.wait_messages import words_for
 
 _PATIENCE_SECONDS = 30
+_spooling = threading.Lock()
 Attachments = Sequence[Path] | Mapping[str, Blob]
 """Paths to read, or contents by name."""
 
@@ -46,6 +50,19 @@ class Caller:
 
     name: str
     via: str = "direct"
+
+    def request(
+        self, fields: Mapping[str, Any], files: Mapping[str, Blob], task_id: str | None = None
+    ) -> Outgoing:
+        """Compose a request from this caller."""
+        return compose(self.name, {**fields, "origin": origin(self.name, self.via)}, files, task_id)
+
+    def reply(
+        self, question: Record, params: Mapping[str, Any], files: Mapping[str, Blob], **extra: Any
+    ) -> Outgoing:
+        """Compose this caller's reply to a question."""
+        extra = {"origin": origin(self.name, self.via), **extra}
+        return follow_up_requests.next_request(question, self.name, REPLY, params, files, extra)
 
 
 def send(
@@ -107,7 +124,7 @@ def reply(
         state = last_step(bus, draft, record).summary().state
         raise InputError(f"{record.id} has no open question: it is {state}")
     caller, files = caller or Caller(bus.me), read_attachments(attachments)
-    return post(bus, [follow_up_requests.reply(asking[0], caller.name, text, files, caller.via)])[0]
+    return post(bus, [caller.reply(asking[0], {"raw_prompt": text}, files)])[0]
 
 
 def retry(bus: Bus, task_id: str) -> Sent:
@@ -143,29 +160,15 @@ def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
 
 
 def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
-    try:
-        parcels = [
-            bus.spool.put("request", o.id, bus.me, o.request, o.attachments) for o in outgoing
-        ]
-    except OSError as error:
-        raise BusError(f"the request could not be saved, and was not sent: {error}") from None
-    delay = None
-    try:
-        transact(bus, carry_only, fetch=False, patience=_PATIENCE_SECONDS)
-    except BusError as error:
-        delay = str(error)
-    waiting, draft = set(bus.spool.names()), bus.pending().draft
-    refusals = {failure.subject: failure.detail for failure in bus.failures.all()}
+    """Save the requests, try to deliver them, and return how each one fared."""
+    parcels = [_spool(bus, request) for request in outgoing]
+    draft, undelivered = deliver_now(bus, parcels)
     inbox, sent = Inbox(bus, draft), []
     for request, parcel in zip(outgoing, parcels, strict=True):
         record = Record(draft, request.id)
-        if item := next(
-            (h for h in draft.quarantined if h.parcel and h.parcel.name == parcel), None
-        ):
-            sent.append(Sent(request.id, False, item.notice, refused=True))
-        elif parcel in waiting:
-            notice = f"queued, not delivered yet: {refusals.get(parcel) or delay}"
-            sent.append(Sent(request.id, False, notice, refused=parcel in refusals))
+        if stayed := undelivered.get(parcel):
+            notice = stayed.why if stayed.is_quarantined else f"queued, {stayed.why}"
+            sent.append(Sent(request.id, False, notice, stayed.is_refused))
         elif record.request_file and record.request_file.blob != Blob.of(request.request):
             sent.append(
                 Sent(request.id, True, "that id was taken meanwhile; see `a2a-tui escalations`")
@@ -173,6 +176,35 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
         else:
             sent.append(Sent(request.id, True, _caution(inbox, request.id)))
     return sent
+
+
+def post_once(bus: Bus, build: Callable[[Draft], Outgoing | None]) -> None:
+    """Send what `build` composes, for a sender who may repeat itself. None means a repeat.
+
+    Deciding inside a transaction makes a repeat harmless on any clone. Offline, it is spooled.
+    """
+    composed: Outgoing | None = None
+
+    def decide(draft: Draft) -> None:
+        nonlocal composed
+        if composed := build(draft):
+            follow_up_requests.enqueue(draft, composed)
+            draft.commit(f"Send {composed.id}")
+
+    try:
+        transact(bus, decide, patience=_PATIENCE_SECONDS)
+    except RemoteUnreachable:
+        with _spooling:
+            if fresh := build(bus.pending().draft):
+                # If the push did land, the same bytes are not delivered twice.
+                _spool(bus, composed if composed and composed.id == fresh.id else fresh)
+
+
+def _spool(bus: Bus, outgoing: Outgoing) -> str:
+    try:
+        return bus.spool.put("request", outgoing.id, bus.me, outgoing.request, outgoing.attachments)
+    except OSError as error:
+        raise BusError(f"the request could not be saved, and was not sent: {error}") from None
 
 
 def _caution(inbox: Inbox, task_id: str) -> str | None:
@@ -194,8 +226,7 @@ def _post_one(
     task_id: str | None = None,
 ) -> Sent:
     caller = caller or Caller(bus.me)
-    fields = {**fields, "origin": origin(caller.name, caller.via)}
-    return post(bus, [compose(caller.name, fields, read_attachments(attachments), task_id)])[0]
+    return post(bus, [caller.request(fields, read_attachments(attachments), task_id)])[0]
 
 
 def _recipient(record: Record) -> str | None:

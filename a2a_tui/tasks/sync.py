@@ -1,13 +1,17 @@
 """Exchange with the remote."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from a2a_tui.agents.manifests import stage_missing_manifests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
-from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.errors import BusError
 from a2a_tui.local.irreplaceable_files import Damage
+from a2a_tui.local.spool import is_quarantined
 from a2a_tui.tasks.conversation import stage_continuations
 from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.tasks.quarantine import stage_cancels
@@ -44,3 +48,30 @@ def sync(bus: Bus) -> Synced:
         held=[item.notice for item in pending.draft.quarantined],
         damaged=bus.spool.damage(),
     )
+
+
+class Undelivered(NamedTuple):
+    why: str
+    is_quarantined: bool
+    is_refused: bool
+    """Whether trying again will not help."""
+
+
+def deliver_now(bus: Bus, parcels: Sequence[str]) -> tuple[Draft, dict[str, Undelivered]]:
+    """Push the spool. Return the bus as it then stands, and which of `parcels` stayed behind."""
+    delay = None
+    try:
+        transact(bus, carry_only, fetch=False, patience=30)
+    except BusError as error:
+        delay = str(error)
+    waiting, draft = set(bus.spool.names()), bus.pending().draft
+    refusals = {failure.subject: failure.detail for failure in bus.failures.all()}
+    notices = {item.parcel.name: item.notice for item in draft.quarantined if item.parcel}
+    stayed = {}
+    for name in parcels:
+        if name in notices or is_quarantined(name):
+            stayed[name] = Undelivered(notices.get(name, "held, and not sent"), True, True)
+        elif name in waiting:
+            why = f"not delivered yet: {refusals.get(name) or delay}"
+            stayed[name] = Undelivered(why, False, name in refusals)
+    return draft, stayed

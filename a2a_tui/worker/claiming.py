@@ -2,20 +2,21 @@
 
 import math
 import os
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.working_tree.claim_rename import LocalClaim, RenameFailed
+from a2a_tui.bus.working_tree.claim_rename import RenameFailed
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.local.run_journal import Run
 from a2a_tui.protocol.safe_names import digest
-from a2a_tui.tasks.readiness import Inbox, Ready, assess
+from a2a_tui.tasks.claim import new_nonce, stage_claim
+from a2a_tui.tasks.readiness import Inbox
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,6 @@ class Claimed:
     run: Run
     agent_name: str
     agent: AgentConfig
-
-
-def new_nonce() -> str:
-    return secrets.token_hex(16)
 
 
 def nonce_mark(bus: Bus) -> str:
@@ -64,30 +61,21 @@ def stage_claims(
     mark = nonce_mark(bus)
     for task_id, ready in Inbox(bus, draft).ready_here():
         name = next((name for name in ready.agents if name in agents), None)
-        if name is None or not (file := (record := Record(draft, task_id)).inbox):
+        if name is None:
             continue
-        # Anew, since the claims before this one count towards a daily cap.
-        if not (isinstance(now := assess(bus, draft, record, name), Ready) and name in now.agents):
-            continue
-        if draft.tip.blob(file.path) != file.blob and os.path.lexists(bus.root / file.path):
-            continue  # A dropped file stays where its author put it until the bus has it.
         run = Run(mark + new_nonce()[len(mark) :], task_id, worker, draft.tip.commit)
-        bus.runs.record(run)
+        claim = task_moves.new_claim(name, run.nonce, agents[name].lease)
+        journal = partial(bus.runs.record, run)
         try:
-            outcome = bus.checkout.renames.claim(
-                record, file, run.nonce, following=draft.is_checked_out
-            )
+            # It checks readiness anew, since the claims before this one count towards a daily cap.
+            refusal = stage_claim(bus, draft, Record(draft, task_id), claim, journal)
         except RenameFailed as failure:
             bus.runs.forget(run.nonce)
             bus.failures.add(CLAIMING, task_id, str(failure))
             break
-        if outcome is not LocalClaim.CLAIMED:
-            # The drop box reports what stands in processing/, as a claim or as a conflict.
+        if refusal:
             bus.runs.forget(run.nonce)
             continue
-        task_moves.claim(
-            draft, task_id, file, task_moves.new_claim(name, run.nonce, agents[name].lease)
-        )
         claimed.append(Claimed(run, name, agents[name]))
         room[name] -= 1
         if room[name] <= 0:

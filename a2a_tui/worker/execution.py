@@ -20,12 +20,12 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.local.branch_changes import BranchChange, record_branch_change
 from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE
 from a2a_tui.local.spool import is_quarantined
-from a2a_tui.protocol import limits, response
+from a2a_tui.protocol import response
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
-from a2a_tui.tasks.publish import context_of, success
+from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 
@@ -74,7 +74,7 @@ class Execution:
 
     def _main(self) -> None:
         try:
-            self._keep(*self._answer())
+            self._keep(self._answer())
         except Interrupted:
             pass
         except (OSError, BusError) as error:
@@ -89,11 +89,11 @@ class Execution:
             self.has_ended = True
             self._on_end()
 
-    def _answer(self) -> tuple[bytes, dict[str, Blob]]:
+    def _answer(self) -> Answer:
         try:
             return self._work()
-        except TaskFailed as failure:
-            code, message = failure.code, str(failure)[: limits.MESSAGE_BYTES // 8]
+        except TaskFailed as failed:
+            code, message = failed.code, str(failed)
         except Interrupted:
             if self._cancellation is None:
                 raise
@@ -102,9 +102,9 @@ class Execution:
             raise
         except Exception as error:  # A fault of ours must not make one task run for ever.
             code, message = ErrorCode.HANDLER_FAILED, f"the worker failed: {error!r}"
-        return response.failure(self._record.call_id, self.agent_name, code, message), {}
+        return failure(self._record, self.agent_name, code, message)
 
-    def _work(self) -> tuple[bytes, dict[str, Blob]]:
+    def _work(self) -> Answer:
         self._go.wait()
         if self._stop.is_set():
             raise Interrupted
@@ -160,14 +160,15 @@ class Execution:
         with suppress(OSError):  # The mark in its environment finds it too.
             self._bus.runs.record(replace(self.run, pid=pid, pid_started=start_time(pid)))
 
-    def _keep(self, message: bytes, files: dict[str, Blob]) -> None:
+    def _keep(self, answer: Answer) -> None:
         """On a full disk the result waits in memory, for as long as this worker lives."""
-        task_id, is_first_try = self.run.task_id, True
+        task_id, agent, nonce = self.run.task_id, self.agent_name, self.run.nonce
+        is_first_try = True
         review = self.agent.review and self._cancellation is None
         while not self.has_result:
             try:
-                name = self._bus.spool.put(
-                    "result", task_id, self.agent_name, message, files, self.run.nonce, review
+                name = save_answer(
+                    self._bus, task_id, self.agent_name, self.run.nonce, answer, review=review
                 )
                 self.has_result = True
             except OSError as error:
@@ -181,6 +182,6 @@ class Execution:
         failures = self._bus.failures
         if any((t.subject, t.task_id) == (PREPARING, task_id) for t in failures.all()):
             failures.clear(PREPARING)
-        state = response.parse_response(task_id, "response.json", message).state
+        state = response.parse_response(task_id, "response.json", answer[0]).state
         if not is_quarantined(name):
-            self._emit(TaskFinished(task_id, self.agent_name, state))
+            self._emit(TaskFinished(task_id, agent, state))

@@ -7,6 +7,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.queries.task_list import all_tasks, search
 from a2a_tui.queries.time_travel import bus_at, stops
 from a2a_tui.tasks import claim, submit
+from a2a_tui.tasks.publish import publish
 from tests.support.world import git, shell
 
 
@@ -133,7 +134,7 @@ def test_a_late_answer_is_weighed_against_the_compacted_one(world, ann, bob):
     plain.answer(task, source="processing")
     plain.push()
     assert compact(ann.bus, 0) == 1
-    claim.publish(bob.bus, task, nonce, {"text": "late"}, {})
+    publish(bob.bus, task, nonce, {"text": "late"}, {})
     assert bob.resolve("DUPLICATE_RESPONSE", "replace").has_two_versions
     assert bob.show(task).request and bob.show(task).response["result"] == {"text": "late"}
 

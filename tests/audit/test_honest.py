@@ -17,6 +17,7 @@ from a2a_tui.audit.report import audit
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.tasks import claim, submit
 from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.publish import publish_error
 from a2a_tui.trust.key_rotation import rotate_key
 from tests.audit.checking import edit, found, pushed
 from tests.support.world import REFERENCE_BUS, Plain, needs_reference_bus, request, response, shell
@@ -109,7 +110,7 @@ class Activity:
         bob, task_id = self.people[1], who.send(to="hand", task_id=self.new_id())
         nonce = claim.take(bob.bus, task_id, "hand")
         self.world.go_down()
-        claim.fail(bob.bus, task_id, nonce, "too hard")
+        publish_error(bob.bus, task_id, nonce, "too hard")
         self.world.come_up()
         self.plain.git("pull", "--no-rebase", "--no-edit")
         self.plain.answer(task_id, source="processing")

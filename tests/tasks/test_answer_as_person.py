@@ -10,6 +10,7 @@ from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import answer_as_person, claim
 from a2a_tui.tasks.answer_as_person import Move
 from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.publish import publish
 from a2a_tui.tasks.submit import reply
 
 PM = "product_manager"
@@ -133,7 +134,7 @@ def test_a_dropped_request_is_taken_and_only_its_own_nonce_publishes(ann):
     nonce = claim.take(ann.bus, "dropped", PM, lease=60)
     assert needs(ann) == []
     with pytest.raises(InputError, match="no such open claim"):
-        claim.publish(ann.bus, "dropped", "../other", {}, {})
-    assert claim.publish(ann.bus, "dropped", nonce, {}, {"a.txt": Blob.of(b"a")}) is None
+        publish(ann.bus, "dropped", "../other", {}, {})
+    assert publish(ann.bus, "dropped", nonce, {}, {"a.txt": Blob.of(b"a")}) is None
     assert ann.state("dropped") == "completed"
     assert ann.is_clean
