@@ -18,7 +18,7 @@ from a2a_tui.trust.signature_status import Signatures
 
 _ROW_KEYS = (
     *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),
-    *("title", "recipient_id", "relation", "problem"),
+    *("title", "recipient_id", "relation", "problem", "question_outcome"),
 )
 
 
@@ -53,7 +53,7 @@ def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
     detail, task = followed.detail, followed.detail.task
     facts = {
         "id": task.id,
-        "state": task.state + ("" if task.delivered else " (not delivered)"),
+        "state": task.shown_state + ("" if task.delivered else " (not delivered)"),
         "problem": task.problem,
         "method": task.method,
         "from": ", ".join(filter(None, (task.sender_id, task.timestamp))),

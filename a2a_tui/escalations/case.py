@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
@@ -38,11 +39,6 @@ class Ruling:
         """Take files from their place and keep them in the decision."""
         self.draft.delete(*files)
         self.losers.extend(filter(None, files))
-
-    def end(self, record: Record, code: ErrorCode, verb: str, note: str = "") -> None:
-        """Answer the task with an error that names who decided, and why."""
-        message = f"{verb} by {self.actor}: {self.reason}" + (f" ({note})" if note else "")
-        task_moves.finish_unrun(self.draft, record, self.actor, code, message)
 
     def put_all(self, directory: str, files: dict[str, Blob]) -> None:
         """Write files, and keep in the decision any that they overwrite."""
@@ -85,6 +81,28 @@ class Case:
         return Escalation(
             self.id, self.task_id, self.kind, detail, actions, sides, self.has_two_versions
         )
+
+
+def rejection(
+    record: Record,
+    note: str = "",
+    label: str = "Answer the sender with a rejection",
+    verb: str = "rejected",
+) -> Option:
+    """Return the option that finishes a task as rejected. `note` is added to the error."""
+    return Option("reject", label, partial(end_task, record, ErrorCode.REJECTED, verb, note))
+
+
+def cancellation(record: Record, label: str = "Finish it as canceled") -> Option:
+    """Return the option that finishes a task as canceled."""
+    return Option("cancel", label, partial(end_task, record, ErrorCode.CANCELED, "canceled", ""))
+
+
+def end_task(record: Record, code: ErrorCode, verb: str, note: str, ruling: Ruling) -> None:
+    """Answer the task with an error that says who decided, and why."""
+    message = f"{verb} by {ruling.actor}" + (f": {ruling.reason}" if ruling.reason else "")
+    message += f" ({note})" if note else ""
+    task_moves.finish_unrun(ruling.draft, record, ruling.actor, code, message)
 
 
 def fingerprint(*files: File | None) -> list[str]:

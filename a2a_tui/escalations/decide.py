@@ -11,16 +11,18 @@ from a2a_tui.bus.task_lookup import UnknownTask, find
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError, StateChanged
-from a2a_tui.escalations.case import Case, Option, Ruling
+from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection
 from a2a_tui.escalations.kinds import force_push
 from a2a_tui.escalations.kinds.approval import approval
-from a2a_tui.escalations.kinds.blocked_task import no_agent_id
+from a2a_tui.escalations.kinds.blocked_task import case_for, no_agent_id
+from a2a_tui.escalations.kinds.waiting_for_person import for_person, people_here
 from a2a_tui.escalations.registry import matching, open_cases, pick
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.protocol.task import State
+from a2a_tui.tasks.cancel import find_unfinished
 from a2a_tui.tasks.readiness import NeedsApproval, assess
 from a2a_tui.tasks.sync import sync
 from a2a_tui.text import inert, one_line
@@ -157,6 +159,29 @@ def approve(bus: Bus, task_id: str, reason: str = "") -> str:
         raise StateChanged(one_line(f"no agent here holds {record.id} for approval; it is {state}"))
     resolve(bus, approval(bus, draft, record, found).id, APPROVE, reason or "approved")
     return record.id
+
+
+def reject(bus: Bus, task_id: str, reason: str = "") -> str:
+    """Finish a queued task as rejected, and return what happened in words.
+
+    The decision settles the task's escalation. With none open, it counts as a refused approval.
+    """
+    bus.secret_check.check(reason, "the reason")
+
+    def decide(draft: Draft) -> str:
+        record = find_unfinished(bus, draft, task_id)
+        if record.processing:
+            raise StateChanged(f"{record.id} is already running; cancel it instead")
+        found = assess(bus, draft, record)
+        case = (
+            case_for(bus, draft, record, found, agents=[])
+            or for_person(bus, draft, record, found, people_here(bus))
+            or Case(Kind.APPROVAL, record.id, fingerprint(record.inbox), "", ())
+        )
+        rule(draft, case, rejection(record), bus.me, reason)
+        return f"{record.id} is rejected"
+
+    return transact(bus, decide)
 
 
 def assign(bus: Bus, task_id: str, agent: str, reason: str = "") -> str:

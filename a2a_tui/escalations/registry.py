@@ -69,7 +69,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
             yield removed_answer(bus, draft, record, removed)
     agents, inbox, stalled = agents_in(bus, draft), Inbox(bus, draft), []
     config, mine = bus.config(), {}
-    persons = {name for name, agent in config.agents.items() if agent.person}
+    persons = waiting_for_person.people_here(bus)
     for record in open_records(draft):
         conflicts = list(duplicate_request.request_conflicts(bus, draft, record))
         yield from conflicts

@@ -65,3 +65,10 @@ class Task:
     wait_reason: str | None = None
     """The name of the class in `tasks.readiness` that says why it does not start."""
     wait_label: str | None = None
+    question_outcome: str | None = None
+    """For a step that asked a question which is no longer open: answered or canceled."""
+
+    @property
+    def shown_state(self) -> str:
+        """The state in a row. `state` is the response's own, which never changes."""
+        return self.question_outcome or self.state

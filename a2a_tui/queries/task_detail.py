@@ -20,6 +20,7 @@ from a2a_tui.protocol.response import Metadata
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.task_list import quarantined_task, unsendable_task
+from a2a_tui.tasks.conversation import next_step, with_reply
 from a2a_tui.tasks.readiness import assess
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line, size_in_words
@@ -89,6 +90,8 @@ def _meant(bus: Bus, prefix: str) -> tuple[Record, Task]:
     task = record.summary(delivered=record.id not in draft.touched_tasks())
     if task.state is State.SUBMITTED:
         task = with_readiness(task, assess(bus, draft, record))
+    elif task.state is State.INPUT_REQUIRED and (reply := next_step(bus, draft, record)):
+        task = with_reply(task, reply.summary())
     return record, task
 
 

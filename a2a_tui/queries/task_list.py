@@ -4,16 +4,20 @@ from dataclasses import replace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.indexes.packed_rows import Line, Listing, pack, queue_of, unpack
+from a2a_tui.bus.indexes.packed_rows import Line, Listing, has_parent, pack, queue_of, unpack
 from a2a_tui.bus.indexes.text_search import tasks_saying
 from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.git.blob import Blob
+from a2a_tui.protocol.conversation import REPLY, derived_id
 from a2a_tui.protocol.task import REQUEST_QUARANTINED, Queue, State, Task
+from a2a_tui.tasks.conversation import with_reply
 from a2a_tui.tasks.readiness import Inbox
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line
+
+_REPLY = f'"{REPLY}"'.encode()
 
 
 def open_tasks(bus: Bus) -> list[Task]:
@@ -56,7 +60,21 @@ def listing(bus: Bus) -> Listing:
     for task_id, task in _only_here(pending).items():
         if not (known := tasks.line(task_id)) or queue_of(known) is not Queue.OUTBOX:
             changes[task_id] = pack(task)
-    return tasks.changed(changes)
+    return _with_replies(tasks.changed(changes))
+
+
+def _with_replies(tasks: Listing) -> Listing:
+    """Mark the questions that have a reply."""
+    marked: dict[str, Line | None] = {}
+    for line in tasks.lines:
+        if has_parent(line) and _REPLY in line and (reply := unpack(line)).relation == REPLY:
+            asked = tasks.get(reply.parent_id or "")
+            if not (asked and asked.state is State.INPUT_REQUIRED):
+                continue
+            # Of several replies, the one with the derived id counts.
+            if asked.id not in marked or reply.id == derived_id(asked.id, REPLY):
+                marked[asked.id] = pack(with_reply(asked, reply))
+    return tasks.changed(marked)
 
 
 def quarantined_task(record: Record) -> Task:

@@ -32,7 +32,7 @@ def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
         if last.summary().state in NEXT_RELATION:
             stage_cancel_of_conversation(bus, draft, last, me)
             return f"{last.id} is canceled, with any subtasks that were still open"
-        return _stage_cancel(draft, _unfinished(bus, draft, last.id), me)
+        return _stage_cancel(draft, find_unfinished(bus, draft, last.id), me)
 
     return transact(bus, decide)
 
@@ -88,22 +88,8 @@ def who_asks_to_cancel(record: Record) -> str | None:
     return str(marker["requested_by"]) if marker.get("requested_by") else None
 
 
-def reject(bus: Bus, task_id: str, reason: str = "") -> str:
-    me = bus.me
-    bus.secret_check.check(reason, "the reason")
-
-    def decide(draft: Draft) -> str:
-        record = _unfinished(bus, draft, task_id)
-        if record.processing:
-            raise StateChanged(f"{record.id} is already running; cancel it instead")
-        message = f"rejected by {me}" + (f": {reason}" if reason else "")
-        end_unrun(draft, record, me, ErrorCode.REJECTED, message)
-        return f"{record.id} is rejected"
-
-    return transact(bus, decide)
-
-
-def _unfinished(bus: Bus, draft: Draft, task_id: str) -> Record:
+def find_unfinished(bus: Bus, draft: Draft, task_id: str) -> Record:
+    """Return the task, or raise if it has finished or cannot be given an answer."""
     record = find(bus, draft, task_id)
     if record.responses or record.archive:
         raise StateChanged(one_line(f"{record.id} has already finished: {record.summary().state}"))

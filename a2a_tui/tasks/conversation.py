@@ -1,6 +1,7 @@
 """Follow a task through its replies and continuations, and carry it on."""
 
 from collections.abc import Container, Iterator
+from dataclasses import replace
 
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
@@ -19,7 +20,7 @@ from a2a_tui.protocol.conversation import (
     derived_id,
     listed_ids,
 )
-from a2a_tui.protocol.task import State
+from a2a_tui.protocol.task import State, Task
 
 
 def next_step(bus: Bus, view: View, record: Record) -> Record | None:
@@ -71,6 +72,12 @@ def all_steps(bus: Bus, view: View, first: Record) -> list[Record]:
 def open_questions(bus: Bus, view: View, first: Record) -> list[Record]:
     asking = (r for r in all_steps(bus, view, first) if r.summary().state is State.INPUT_REQUIRED)
     return [record for record in asking if next_step(bus, view, record) is None]
+
+
+def with_reply(question: Task, reply: Task) -> Task:
+    """Return the row of a step that asked a question, marked as closed by its reply."""
+    is_canceled = reply.state is State.CANCELED
+    return replace(question, question_outcome=State.CANCELED.value if is_canceled else "answered")
 
 
 def lead_up(bus: Bus, view: View, record: Record) -> list[Record]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from rich.text import Text
 
 from a2a_tui.protocol import jsonfile
-from a2a_tui.protocol.task import State
+from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.task_timeline import Step
 from a2a_tui.text import one_line
 from a2a_tui.trust.signature_status import Signatures
@@ -70,3 +70,10 @@ def signed_as(step: Step) -> str:
     if step.signer is None:
         return ""
     return step.signer.status if step.signer.name in (None, step.author) else str(step.signer)
+
+
+def sign_of(task: Task) -> tuple[str, str]:
+    """Return a task's sign and colour. A question that is closed no longer has a question mark."""
+    if task.question_outcome is None:
+        return SIGNS[task.state]
+    return SIGNS[State.CANCELED if task.question_outcome == State.CANCELED else State.COMPLETED]

@@ -167,9 +167,7 @@ class Execution:
         review = self.agent.review and self._cancellation is None
         while not self.has_result:
             try:
-                name = save_answer(
-                    self._bus, task_id, self.agent_name, self.run.nonce, answer, review=review
-                )
+                name = save_answer(self._bus, task_id, agent, nonce, answer, review=review)
                 self.has_result = True
             except OSError as error:
                 if is_first_try:

@@ -11,7 +11,7 @@ from a2a_tui.protocol import limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks.cancel import cancel
-from a2a_tui.tasks.submit import iterate, reply
+from a2a_tui.tasks.submit import iterate, reply, send
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.world import shell
 
@@ -102,6 +102,28 @@ def test_a_subtask_asks_and_a_failed_one_is_reported(ann):
     ann.drain()
     asked, broken = outcome(ann, task_id).response["result"]["params"]["results"]
     assert (asked["result"], broken["state"]) == ({"text": "thanks"}, "failed")
+
+
+def test_only_a_question_with_no_reply_is_shown_as_open(world, ann):
+    ann.add_agent("asker", ASKING)
+    outcomes = {"open": None, "replied": "answered", "plain": "answered", "ended": "canceled"}
+    for name in outcomes:
+        send(ann.bus, "Profile", to="asker", task_id=name)
+    ann.drain()
+    plain = world.plain_clone()
+    plain.drop("mine", parent_id="plain", relation="reply", recipient_id="asker")
+    plain.push()
+    reply(ann.bus, "replied", "2026")
+    cancel(ann.bus, "ended")
+    rows = {row["id"]: row for row in ann.json("list")}
+    assert {name: rows[name]["question_outcome"] for name in outcomes} == outcomes
+    assert {rows[name]["state"] for name in outcomes} == {"input-required"}
+    assert {name: ann.show(name).task.question_outcome for name in outcomes} == outcomes
+    for verb in ("list", "tree"):
+        shown = dict(line.split()[:2] for line in ann.cli(verb).stdout.splitlines())
+        assert [shown[name] for name in outcomes] == [
+            outcome or "input-required" for outcome in outcomes.values()
+        ]
 
 
 def test_a_reply_by_plain_git_is_followed(world, ann):

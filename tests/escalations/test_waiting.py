@@ -3,8 +3,9 @@
 import pytest
 
 from a2a_tui import escalations
+from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.errors import StateChanged
-from a2a_tui.escalations.decide import assign
+from a2a_tui.escalations.decide import assign, reject
 from tests.escalations.judging import decide, kept, only
 
 
@@ -55,3 +56,33 @@ def test_an_invalid_file_dropped_here_is_kept_when_set_aside(world, ann):
     ann.write("inbox/cut.json", "{")
     ann.resolve("INVALID_REQUEST", "set-aside")
     assert (kept(world), ann.escalations(), ann.is_clean) == (["{"], [], True)
+
+
+@pytest.mark.parametrize(
+    ("agent", "kind"),
+    [({}, "NO_AGENT"), ({"trust": []}, "APPROVAL")],
+)
+def test_reject_leaves_the_record_that_resolve_leaves(world, ann, bob, agent, kind):
+    if agent:
+        ann.add_agent(**agent)
+    by_verb, by_resolve = bob.send(to="echo"), bob.send(to="echo")
+    ann.sync()
+    cases = {case.task_id: case.id for case in ann.escalations() if case.kind == kind}
+    reject(ann.bus, by_verb, "not now")
+    escalations.resolve(ann.bus, cases[by_resolve], "reject", "not now")
+    for task in (by_verb, by_resolve):
+        (made,) = decisions_on(ann.bus.tip(), task)
+        assert (made.kind, made.escalation_id, made.action) == (kind, cases[task], "reject")
+        assert (made.decided_by, made.reason, ann.state(task)) == ("ann", "not now", "rejected")
+    assert ann.show(by_verb).response["error"]["message"] == "rejected by ann: not now"
+    with pytest.raises(StateChanged, match="ann already decided this: reject"):
+        escalations.resolve(ann.bus, cases[by_verb], "reject", "again")
+
+
+def test_reject_needs_neither_an_escalation_nor_a_reason(ann):
+    ann.add_agent()
+    reject(ann.bus, task := ann.send())
+    (made,) = decisions_on(ann.bus.tip(), task)
+    assert (made.kind, made.action, made.reason) == ("APPROVAL", "reject", "")
+    assert ann.show(task).response["error"]["message"] == "rejected by ann"
+    assert ann.json("audit")["findings"] == []

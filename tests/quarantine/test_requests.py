@@ -2,9 +2,9 @@ import pytest
 
 from a2a_tui import api, escalations
 from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.escalations.decide import reject
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.task import REQUEST_QUARANTINED
-from a2a_tui.tasks.cancel import reject
 from tests.quarantine.fakes import TOKEN, is_in_git
 
 

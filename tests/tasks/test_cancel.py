@@ -7,9 +7,10 @@ import psutil
 import pytest
 
 from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.escalations.decide import reject
 from a2a_tui.tasks import leases
 from a2a_tui.tasks.bus_policy import set_auto_requeue
-from a2a_tui.tasks.cancel import cancel, reject
+from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.submit import retry
 from tests.escalations.judging import answerer, decide, hold
 from tests.support.world import eventually, shell

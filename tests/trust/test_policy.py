@@ -4,9 +4,9 @@ import pytest
 
 from a2a_tui.admin import init_and_join
 from a2a_tui.errors import StateChanged
-from a2a_tui.escalations.decide import approve, assign
+from a2a_tui.escalations.decide import approve, assign, reject
 from a2a_tui.tasks import submit
-from a2a_tui.tasks.cancel import cancel, reject
+from a2a_tui.tasks.cancel import cancel
 from tests.support.world import Participant, eventually, git, request, shell
 
 

@@ -8,8 +8,7 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say
-from a2a_tui.escalations.decide import approve, assign
-from a2a_tui.tasks.cancel import reject
+from a2a_tui.escalations.decide import approve, assign, reject
 
 
 def declare_approve(verb: ArgumentParser) -> None:

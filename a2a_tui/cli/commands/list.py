@@ -46,7 +46,7 @@ def list_(arguments: Namespace) -> int:
         rows = (
             (
                 short_id(task.id),
-                task.state,
+                task.shown_state,
                 one_line(task.sender_id or "", 20),
                 one_line(task.processed_by or task.holder or task.recipient_id or "", 24),
                 one_line(task.title, 60) + remark(task),
@@ -66,5 +66,5 @@ def tree(arguments: Namespace) -> int:
         return 0
     for row in rows:
         task, title = row.task, one_line(row.task.title, 60)
-        show(f"{row.guide}{short_id(task.id)}  {task.state}  {title}{remark(task)}")
+        show(f"{row.guide}{short_id(task.id)}  {task.shown_state}  {title}{remark(task)}")
     return 0

@@ -7,8 +7,14 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import SHOWN_BYTES, shown_text
 from a2a_tui.bus.task_lookup import ancestors
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side
-from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.escalations.case import (
+    Case,
+    Option,
+    Ruling,
+    fingerprint,
+    rejection,
+    request_side,
+)
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.tasks.cancel import stage_cancel_marker
 from a2a_tui.tasks.readiness import NeedsApproval
@@ -23,14 +29,11 @@ def approval(bus: Bus, draft: Draft, record: Record, reason: NeedsApproval) -> C
     agent, request, file = bus.config().agents[name], record.body.request, record.inbox
     assert request and file
 
-    def reject(ruling: Ruling) -> None:
-        ruling.end(record, ErrorCode.REJECTED, "rejected")
-
     def approve(ruling: Ruling) -> None:
         ruling.fields.update(agent=name, approves=approval_digest(bus, draft, record))
 
     options = [
-        Option("reject", "Answer the sender with a rejection", reject),
+        rejection(record),
         Option(APPROVE, f"Let {name} run exactly this request", approve),
     ]
     runs = one_line(agent.command or agent.acp or f"{agent.kind} {getattr(agent, agent.kind)}", 120)

@@ -4,11 +4,10 @@ from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection, request_side
 from a2a_tui.escalations.kinds.approval import approval, untrusted_cancel
 from a2a_tui.escalations.kinds.coding import overlapping
 from a2a_tui.protocol.decision import RUN_ANYWAY
-from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks import readiness as why
@@ -37,19 +36,15 @@ def case_for(
             lambda: [request_side("the request", file)],
         )
 
-    def rejection(note: str) -> Option:
-        def stage(ruling: Ruling) -> None:
-            ruling.end(record, ErrorCode.REJECTED, "rejected", note)
-
-        return Option("reject", "Answer the sender with a rejection", stage)
-
     if problem := record.problem:
         set_aside = Option(
             "set-aside",
             "Take it out of the queue; its bytes stay in the decision",
             lambda ruling: ruling.set_aside(file, record.claim_file),
         )
-        answerable = [rejection(problem)] if is_safe_id(record.id) and file.blob.is_regular else []
+        answerable = (
+            [rejection(record, problem)] if is_safe_id(record.id) and file.blob.is_regular else []
+        )
         return case(Kind.INVALID_REQUEST, problem, set_aside, *answerable)
     if record.processing:
         return untrusted_cancel(bus, draft, record)
@@ -58,15 +53,15 @@ def case_for(
     match found:
         case why.ParentUnanswered():
             detail = f"{problem} This task runs once the parent is answered."
-            return case(Kind.MISSING_CONTEXT, detail, rejection(problem), anyway)
+            return case(Kind.MISSING_CONTEXT, detail, rejection(record, problem), anyway)
         case why.OwnParent() | why.ParentCalledOff():
-            return case(Kind.MISSING_CONTEXT, problem, rejection(problem), anyway)
+            return case(Kind.MISSING_CONTEXT, problem, rejection(record, problem), anyway)
         case why.NoAgent():
             names = [agent.id for agent in agents if is_safe_id(agent.id)]
             options = (
                 Option(f"assign:{n}", f"Assign it to {n}", _record_only, assignee=n) for n in names
             )
-            return case(Kind.NO_AGENT, problem, *options, rejection(problem))
+            return case(Kind.NO_AGENT, problem, *options, rejection(record, problem))
         case why.NeedsApproval():
             return approval(bus, draft, record, found)
         case why.Overlaps():

@@ -6,10 +6,16 @@ from functools import partial
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side, resend
+from a2a_tui.escalations.case import (
+    Case,
+    Option,
+    cancellation,
+    fingerprint,
+    request_side,
+    resend,
+)
 from a2a_tui.local.branch_changes import BranchChange, branch_changes, forget_branch_change
 from a2a_tui.protocol.decision import RUN_ANYWAY
-from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.tasks.overlap import WAIT, overlap_decision
 
@@ -18,13 +24,10 @@ def overlapping(draft: Draft, record: Record, detail: str) -> Case | None:
     if not (file := record.inbox) or overlap_decision(draft, record.id):
         return None
 
-    def cancel(ruling: Ruling) -> None:
-        ruling.end(record, ErrorCode.CANCELED, "canceled")
-
     options = [
         Option(WAIT, "Start it once that work is merged or discarded", lambda _: None),
         Option(RUN_ANYWAY, "Run it now, on a branch of its own", lambda _: None),
-        Option("cancel", "Finish it as canceled", cancel),
+        cancellation(record),
     ]
     sides = partial(map, partial(request_side, "the request"), [file])
     return Case(Kind.OVERLAP, record.id, fingerprint(file), detail, options, sides)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side
+from a2a_tui.escalations.case import Case, Option, Ruling, end_task, fingerprint, request_side
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.safe_names import is_safe_id
@@ -20,7 +20,7 @@ def stale_claim(record: Record) -> Case:
 
     def cancel(ruling: Ruling) -> None:
         ruling.set_aside(record.claim_file, record.cancel_file)
-        ruling.end(record, ErrorCode.CANCELED, "canceled")
+        end_task(record, ErrorCode.CANCELED, "canceled", "", ruling)
 
     options = [Option(REQUEUE, "Put it back in the inbox; a late answer will be kept", requeue)]
     if is_safe_id(record.id):

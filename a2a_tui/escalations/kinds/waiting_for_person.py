@@ -9,10 +9,9 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.packed_rows import id_of
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint
+from a2a_tui.escalations.case import Case, Option, Ruling, cancellation, fingerprint, rejection
 from a2a_tui.escalations.kinds.stale_claim import REQUEUE
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
-from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import State
@@ -27,29 +26,27 @@ _EARLIER_STEPS = 10
 _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 
+def people_here(bus: Bus) -> set[str]:
+    """Return the names of this clone's agents of the kind `person`."""
+    return {name for name, agent in bus.config().agents.items() if agent.person}
+
+
 def for_person(
     bus: Bus, draft: Draft, record: Record, found: Readiness | None, people: Container[str]
 ) -> Case | None:
     if not ((request := record.body.request) and (file := record.request_file)):
         return None
     holding = claimed_by_me(bus, record)
-    takers = [name for name in found.agents if name in people] if isinstance(found, Ready) else []
-    agent = holding.agent if holding else next(iter(takers), None)
+    takers = found.agents if isinstance(found, Ready) else ()
+    agent = holding.agent if holding else next((n for n in takers if n in people), None)
     if not agent:
         return None
 
-    def ending(code: ErrorCode, verb: str) -> Option:
-        def stage(ruling: Ruling) -> None:
-            ruling.end(record, code, verb)
-
-        is_cancel = code is ErrorCode.CANCELED
-        name, label = ("cancel", "Finish it as canceled") if is_cancel else ("reject", "Decline it")
-        return Option(name, label, stage)
-
-    options, sender = [ending(ErrorCode.REJECTED, "declined")], one_line(request.sender_id, 60)
+    options = [rejection(record, label="Decline it", verb="declined")]
+    sender = one_line(request.sender_id, 60)
     if holding and record.cancel_file:
         detail = f"A cancel was asked for the task that you hold as {agent}"
-        options = [ending(ErrorCode.CANCELED, "canceled")]
+        options = [cancellation(record)]
     elif holding:
         detail = f"You hold a task from {sender} as {agent}"
         label = "Give it back to the inbox"

@@ -10,7 +10,7 @@ from a2a_tui.protocol.task import State, Task
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line
-from a2a_tui.tui.state_labels import SIGNS, age
+from a2a_tui.tui.state_labels import age, sign_of
 
 RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
 """How a task follows from its parent."""
@@ -51,7 +51,7 @@ def draw_task(row: TaskRow, width: int) -> Text:
     since = task.claimed_at if task.state is State.WORKING and task.claimed_at else task.sent_at
     right = Text.assemble(" ", _remark(row, width), (f" {age(since, time.time()):>3}", "dim"))
     fold = (f"▸{row.folded} " if row.folded else "", "bold")
-    left = Text.assemble(_lineage(row, width), SIGNS[task.state], " ", fold, task.title)
+    left = Text.assemble(_lineage(row, width), sign_of(task), " ", fold, task.title)
     left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return left + right
 
@@ -68,6 +68,8 @@ def _remark(row: TaskRow, width: int) -> Text:
     task = row.task
     if reason := _why_stuck(row):
         return Text.assemble((reason, "bold yellow" if row.escalation else "yellow"))
+    if task.question_outcome:
+        return Text.assemble((task.question_outcome, "dim"))
     if task.check_failed:
         return Text.assemble(("check failed", "bold red"))
     if task.state is State.WORKING and task.holder:

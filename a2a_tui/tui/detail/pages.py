@@ -27,7 +27,7 @@ from a2a_tui.tui.code.result_summary import coding_result
 from a2a_tui.tui.documents import render
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.documents.tables import Grid, split_result, tables_in
-from a2a_tui.tui.state_labels import SIGNS, clock, signature_lines, signed_as
+from a2a_tui.tui.state_labels import SIGNS, clock, sign_of, signature_lines, signed_as
 
 MAX_PREVIEWS = 10
 LOG_TAIL_BYTES = 32 * 2**10
@@ -142,11 +142,11 @@ def timeline_page(bus: Bus, task: Task) -> Document:
 
 
 def _standing(task: Task) -> list[Text]:
-    sign, colour = SIGNS[task.state]
+    sign, colour = sign_of(task)
     agent = task.processed_by or task.holder or task.recipient_id
     route = " → ".join(filter(None, (task.sender_id, agent)))
     facts = one_line(" · ".join(filter(None, (route, task.method))))
-    state = "waiting for an agent" if task.state is State.SUBMITTED else task.state.value
+    state = "waiting for an agent" if task.state is State.SUBMITTED else task.shown_state
     if task.is_quarantined:
         state = "held"
     state = "awaiting approval" if waits_for(task, NeedsApproval) else state

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from textual import events
@@ -75,7 +76,7 @@ async def test_a_task_for_a_paused_agent_says_so(personal):
         ({"holder": "coder@lab", "state": State.WORKING}, None, 40, "coder@lab"),
         ({"holder": "coder@laboratory-7", "state": State.WORKING}, None, 28, "coder"),
         ({"holder": "coder@lab", "state": State.WORKING}, Kind.STALE_CLAIM, 40, "stale"),
-        ({"problem": "nobody offers it"}, None, 40, "no agent"),
+        ({"problem": "nobody offers it", "wait_label": "no agent"}, None, 40, "no agent"),
         ({"delivered": False}, None, 40, "not delivered"),
         ({"state": State.INVALID, "delivered": False}, None, 40, "invalid"),
         ({}, Kind.CONFLICT_EXISTS, 40, "conflict"),
@@ -87,3 +88,10 @@ def test_a_row_says_where_it_runs_or_why_it_is_stuck(fields, kind, width, remark
     line = draw_task(TaskRow(Task(**usual | fields), kind), width)
     assert line.plain.rstrip().endswith(f" {remark}")
     assert line.cell_len == width
+
+
+def test_the_row_of_an_answered_question_has_no_question_mark():
+    asked = Task("a", State.INPUT_REQUIRED, Queue.OUTBOX, "Profile")
+    answered = replace(asked, question_outcome="answered")
+    assert draw_task(TaskRow(asked), 40).plain.startswith("? Profile")
+    assert draw_task(TaskRow(answered), 40).plain.split() == ["✓", "Profile", "answered"]
