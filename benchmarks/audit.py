@@ -71,7 +71,7 @@ def main():
         os.environ["A2A_TUI_HOME"] = str(Path(scratch, "home"))
         subprocess.run(["git", "init", "--quiet", "--bare", Path(scratch, "origin")], check=True)
         bus = init_bus(Path(scratch, "bus"), str(Path(scratch, "origin")), "ann")
-        add_agent(bus, "echo", AgentConfig(command="cat"))
+        add_agent(bus, "echo", AgentConfig.of(command="cat"))
         for _ in range(options.tasks // options.batch):
             add_tasks(bus, chance, options.batch)
         commits, first = len(bus.repository.commits(bus.tip().commit)), audit(bus)

@@ -62,7 +62,7 @@ def our_task(code, record, scratch):
         subprocess.run(command.arguments, cwd=command.directory, check=True)
         return {}
 
-    agent = AgentConfig(command="true", repo=str(code))
+    agent = AgentConfig.of(command="true", repo=str(code))
     command = Command(AGENT, code, {}, Path(os.devnull), 60, "")
     job = CodingJob(
         "coder", agent, [record], command, run, io.BytesIO(), threading.Event(), scratch

@@ -22,7 +22,7 @@ def noisy_agents(bus):
     """Each has one endless task, which goes back to the inbox for the next run."""
     before = bus.config()
     command = shlex.join([sys.executable, "-S", "-c", _NOISE])
-    agent = AgentConfig(command=command, trust=["anyone"], jobs=1)
+    agent = AgentConfig.of(command=command, trust=["anyone"], jobs=1)
     for name in NAMES:
         request = {"jsonrpc": "2.0", "id": name, "method": "task.enqueue", "recipient_id": name}
         request |= {"sender_id": "benchmark", "timestamp": "2025-01-01T00:00:00Z"}

@@ -129,7 +129,7 @@ def test_an_ascii_terminal_stops_no_listing(world):
 @pytest.mark.parametrize("save", SAVERS.values(), ids=SAVERS)
 def test_settings_read_alike(tmp_path, save):
     (path := tmp_path / "config.toml").write_bytes(save('name = "Zoë"\n[agents.a]\nperson = true'))
-    assert (read_config(path).name, read_config(path).agents["a"].kind) == ("Zoë", "person")
+    assert (read_config(path).name, read_config(path).agents["a"].kind.name) == ("Zoë", "person")
     preferences_file().parent.mkdir(parents=True, exist_ok=True)
     preferences_file().write_bytes(save('# Zoë\nnotify = "none"\n'))
     assert read_preferences().notify == "none"

@@ -35,7 +35,9 @@ class _Runner(BaseModel):
 
 def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
     """The key is new and linked to ours, so that it can be revoked by itself."""
-    runnable = {name: agent for name, agent in bus.config().agents.items() if not agent.person}
+    runnable = {
+        name: agent for name, agent in bus.config().agents.items() if not agent.kind.is_person
+    }
     if unknown := set(names) - runnable.keys():
         raise InputError(f"no agent named {min(unknown)} is configured here, or it is a person")
     if not runnable:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from a2a_tui.admin.agent_settings import missing_program
-from a2a_tui.agents.kinds import prepared
+from a2a_tui.admin.agent_settings import ignored_settings_warning, missing_program
 from a2a_tui.agents.manifests import ignored_files, other_servers
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
@@ -174,8 +173,10 @@ def _agents(bus: Bus) -> Iterator[Check]:
     for name, agent in bus.config().agents.items():
         if problem := _problem(bus, name, agent):
             yield Check(f"agent {name}", False, *problem)
+        elif warning := ignored_settings_warning(agent):
+            yield Check(f"agent {name}", True, f"{agent.kind.name}; warning: {warning}")
         else:
-            yield Check(f"agent {name}", True, agent.kind)
+            yield Check(f"agent {name}", True, agent.kind.name)
 
 
 def _problem(bus: Bus, name: str, agent: AgentConfig) -> tuple[str, str] | None:
@@ -185,7 +186,7 @@ def _problem(bus: Bus, name: str, agent: AgentConfig) -> tuple[str, str] | None:
     if agent.repo and not Path(agent.repo, ".git").exists():
         return f"{agent.repo} is no git checkout", f"Clone it there, or change it with {again}."
     try:
-        prepared(agent)
+        agent.kind.prepare(agent)
     except BusError as error:
         return str(error), f"Supply that, or change the agent with {again}."
     if owners := ", ".join(other_servers(bus, bus.tip(), name)):

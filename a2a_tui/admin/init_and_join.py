@@ -30,8 +30,8 @@ from a2a_tui.system.locks import locked
 from a2a_tui.text import one_line
 
 _BUILTINS = {
-    "data_analyst": AgentConfig(builtin="data_analyst"),
-    "product_manager": AgentConfig(person=True),
+    "data_analyst": AgentConfig.of(builtin="data_analyst"),
+    "product_manager": AgentConfig.of(person=True),
 }
 TEMPLATES = {
     "AGENTS.md": "overview.md",

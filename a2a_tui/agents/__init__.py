@@ -1,1 +1,4 @@
-"""What answers a task. Every agent is a process that follows the command contract."""
+"""What answers a task: a package for each kind of agent, and what their handlers share.
+
+`local/agent_kinds.py` lists the kinds, and says how to add one.
+"""

@@ -11,7 +11,7 @@ from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import ANNOUNCED, statement
 from a2a_tui.errors import InputError
-from a2a_tui.local.config import AgentConfig, an_agent
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import ENVIRONMENT
 from a2a_tui.protocol.manifest import Manifest
@@ -36,7 +36,7 @@ def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> Non
     existing = load_if_valid(Manifest, draft.blob(path))
     before = existing.model_dump() if existing else {}
     role = shipped_manifest(agent.role)["role"] if agent.role else before.get("role") or name
-    unnamed = f"{an_agent(agent.kind).capitalize()}."
+    unnamed = f"{agent.kind.an_agent.capitalize()}."
     manifest = {
         "agent_id": name,
         "role": role,
@@ -45,7 +45,7 @@ def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> Non
         "inbox_path": f"{draft.layout.inbox}/",
         "description": agent.description or before.get("description") or unnamed,
     }
-    manifest |= {"repository": agent.repo_id} if agent.repo else {}
+    manifest |= {"repository": agent.coding.repo_id} if agent.repo else {}
     manifest |= {"keys": keys} if (keys := _keys(bus, path, agent)) else {}
     manifest |= {k: v for k, v in before.items() if k not in (*manifest, "repository", "keys")}
     if manifest != before:
@@ -155,7 +155,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
                 capabilities=tuple((agent or manifest).capabilities),
                 description=(agent and agent.description) or manifest.description,
                 local=agent is not None,
-                kind=agent.kind if agent else None,
+                kind=agent.kind.name if agent else None,
                 paused=bool(agent and agent.paused),
                 jobs=agent.jobs if agent else None,
                 codes=bool(agent.repo) if agent else "repository" in (manifest.model_extra or {}),

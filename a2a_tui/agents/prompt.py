@@ -7,6 +7,9 @@ from typing import Any
 from a2a_tui.agents.ask_or_delegate import how_to_converse
 from a2a_tui.agents.handler import Job
 from a2a_tui.agents.roles import shipped_manifest
+from a2a_tui.local.agent_kinds import (
+    PromptedKind,
+)
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.conversation import CONTINUATION, ITERATION
 from a2a_tui.protocol.message_text import request_text
@@ -51,7 +54,7 @@ def standing_instructions(agent: AgentConfig, job: Job) -> str:
     if agent.role == "product_manager":
         role += f"\n{guidance(job.request.get('method'))}"
     revising = _REVISING if job.relation == ITERATION else ""
-    parts = (role, agent.instructions, revising, how_to_converse(job.agents))
+    parts = (role, PromptedKind.of(agent).instructions, revising, how_to_converse(job.agents))
     return "\n\n".join(filter(None, parts))
 
 

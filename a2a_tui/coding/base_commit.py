@@ -25,7 +25,7 @@ def choose_base(
     entry: Entry,
 ) -> None:
     """Set where the task starts. `lineage` is the task and then its ancestors."""
-    wanted = agent.base or "HEAD"
+    wanted = agent.coding.base or "HEAD"
     found = repository.ask("rev-parse", f"{wanted}^{{commit}}", "--abbrev-ref", wanted)
     if not found:
         raise TaskFailed(f"the code repository has no commit {wanted} to start from")
@@ -149,9 +149,9 @@ def _continue_from(
 
 def _pushed_commit(repository: GitCheckout, agent: AgentConfig, parent_id: str) -> str | None:
     branch = f"refs/heads/{BRANCHES}{parent_id}"
-    if not agent.push or repository.ask("check-ref-format", branch) is None:
+    if not agent.coding.push or repository.ask("check-ref-format", branch) is None:
         return None
-    tracking = f"refs/remotes/{agent.push}/{BRANCHES}{parent_id}"
-    fetching = ("fetch", "--quiet", "--no-tags", "--", agent.push, f"+{branch}:{tracking}")
+    tracking = f"refs/remotes/{agent.coding.push}/{BRANCHES}{parent_id}"
+    fetching = ("fetch", "--quiet", "--no-tags", "--", agent.coding.push, f"+{branch}:{tracking}")
     repository.run(*fetching, env=NO_PROMPTS, accept=range(256))
     return repository.commit_of(tracking)

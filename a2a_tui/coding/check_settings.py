@@ -14,9 +14,11 @@ from a2a_tui.protocol.safe_names import digest
 
 
 def prepare(agent: AgentConfig) -> AgentConfig:
-    refuse_shell_syntax("set-up command", agent.setup)
-    refuse_shell_syntax("check command", agent.check, """sh -c 'one "$@" && two' sh {files}""")
-    given = Path(os.path.expanduser(agent.repo or ""))
+    """Return the agent with its repository's root and id. Raise InputError if it is unusable."""
+    coding = agent.coding
+    refuse_shell_syntax("set-up command", coding.setup)
+    refuse_shell_syntax("check command", coding.check, """sh -c 'one "$@" && two' sh {files}""")
+    given = Path(os.path.expanduser(agent.repo))
     top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
     if not (top and top.ok):
         raise InputError(f"{given} is not a checkout of a git repository")
@@ -25,17 +27,18 @@ def prepare(agent: AgentConfig) -> AgentConfig:
         raise InputError(f"a coding agent needs git {OLDEST_GIT} or later, and this is {version}")
     if repository.commit_of(f"refs/heads/{(folder := BRANCHES.rstrip('/'))}"):
         raise InputError(f"rename the branch {folder}: git cannot make {BRANCHES}ID beside it")
-    if (start := repository.commit_of(agent.base or "HEAD")) is None:
-        raise InputError(f"{repository.root} has no commit {agent.base or 'yet'}")
-    if agent.push and agent.push not in repository.git("remote").splitlines():
-        raise InputError(f"{repository.root} has no remote named {agent.push}")
-    if uses_git_crypt(repository) and not agent.shared_checkout:
+    if (start := repository.commit_of(coding.base or "HEAD")) is None:
+        raise InputError(f"{repository.root} has no commit {coding.base or 'yet'}")
+    if coding.push and coding.push not in repository.git("remote").splitlines():
+        raise InputError(f"{repository.root} has no remote named {coding.push}")
+    if uses_git_crypt(repository) and not coding.shared_checkout:
         raise InputError(
             f"{repository.root} is unlocked with git-crypt, whose key a new worktree lacks. "
             "Add --shared-checkout, and its tasks will run in that checkout, one at a time"
         )
     settings = {"repo": str(repository.root), "repo_id": _identity(repository, start)}
-    return agent.model_copy(update=settings | ({"jobs": 1} if agent.shared_checkout else {}))
+    jobs = 1 if coding.shared_checkout else agent.jobs
+    return agent.model_copy(update={"coding": coding.model_copy(update=settings), "jobs": jobs})
 
 
 def _identity(repository: GitCheckout, start: str) -> str:

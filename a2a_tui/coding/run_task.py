@@ -63,7 +63,7 @@ class CodingJob:
                 finally:
                     with suppress(GitFailed, OSError):  # Its worktree may be gone.
                         place.warnings += guard.notes()
-                entry, tree, remote = place.entry, place.tree, self.agent.push
+                entry, tree, remote = place.entry, place.tree, self.agent.coding.push
                 entry.warnings = list(place.warnings)
                 unpushed = []
                 if remote and entry.commit:  # From the checkout: a remote's path may be relative.
@@ -78,17 +78,17 @@ class CodingJob:
 
     @contextmanager
     def _place(self) -> Iterator[Place]:
-        record, repository = self.lineage[0], GitCheckout(Path(self.agent.repo or ""))
+        record, repository = self.lineage[0], GitCheckout(Path(self.agent.repo))
         assert record.body.request and record.request_file
         ledger = Ledger(repository)
         with ExitStack() as stack:
-            if self.agent.shared_checkout:
+            if self.agent.coding.shared_checkout:
                 stack.callback(os.close, self._turn_in_checkout(repository))
             request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
             entry.agent, entry.title = self.agent_name, subject(record.body.request)
             choose_base(repository, ledger, self.agent, self.lineage, entry)
-            kind = SharedCheckout if self.agent.shared_checkout else Worktree
+            kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
             stack.callback(_settle, ledger, entry)
             place.open()
@@ -133,7 +133,7 @@ class CodingJob:
     ) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
         """Return the agent's answer, the files that it changed, and the gate's verdict."""
         agent, entry, tree = self.agent, place.entry, place.tree
-        protected = {*_ALWAYS_PROTECTED, *agent.protect, entry.base_branch or "main"}
+        protected = {*_ALWAYS_PROTECTED, *agent.coding.protect, entry.base_branch or "main"}
         protected.discard(entry.branch)
         environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
         environment |= {
@@ -145,10 +145,10 @@ class CodingJob:
         self._say(f"on {entry.branch} from {entry.base[:12]}, in {tree.root}")
         if entry.resumed:
             self._say("it starts from the edits that its parent left")
-        if agent.setup:  # Unguarded, since it may install hooks.
-            setup_and_check.set_up(agent.setup, plain, self.run, self.log)
+        if agent.coding.setup:  # Unguarded, since it may install hooks.
+            setup_and_check.set_up(agent.coding.setup, plain, self.run, self.log)
             place.note_set_up()
-        hooks = (GitCheckout(tree.root) if agent.setup else tree).hooks_dir
+        hooks = (GitCheckout(tree.root) if agent.coding.setup else tree).hooks_dir
         hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
         environment = guard.install(self.scratch, hooks, sorted(protected), environment)
         command = replace(plain, environment=environment)
@@ -173,11 +173,11 @@ class CodingJob:
         # What failed before is checked again, or a revision that mends nothing would pass.
         wanted = sorted({*changed, *entry.failed_check})
         files = [name for name in wanted if (tree.root / name).is_file()]
-        if not (self.agent.check and files):
+        if not (self.agent.coding.check and files):
             return None
         self._say(f"checking {len(files)} file(s)")
         before = take_snapshot(tree, entry.base).tree
-        checked = setup_and_check.check(self.agent.check, files, like, self.run, self.log)
+        checked = setup_and_check.check(self.agent.coding.check, files, like, self.run, self.log)
         place.verified_tip()
         made = tree.changes(before, take_snapshot(tree, entry.base).tree)
         if rewritten := sorted({change.path for change in made} & set(files)):

@@ -1,44 +1,48 @@
 """Who we are on a bus, and which agents run here. Nothing on the bus can change this."""
 
 import getpass
-import shlex
+import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
+from a2a_tui.local.agent_kinds import CommandLine, Kind, Settings, parse_kind
 from a2a_tui.local.irreplaceable_files import GuardedFile
 from a2a_tui.local.tomlfile import parse_toml, read_toml
 
 ANYONE = "anyone"
 CALLERS = ("gateway", "mcp")
 """The ways by which someone without a key sends through a participant."""
-KINDS = ("command", "builtin", "person", "acp", "a2a", "preset", "plugin", "model")
-_OF_CODING = ("base", "setup", "check", "shared_checkout", "push", "protect")
-_MAY_NAME_A_MODEL = ("builtin", "preset", "plugin")
+_SETTINGS_VARIABLE = "A2A_TUI_AGENT"
 _FIRST_LINE = b"# The settings of one clone of an a2a-tui bus. You may edit them.\n"
 _LAST_LINE = b"# Keep this line last. It shows that the file is whole.\n"
 
 
-class AgentConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+class CodingSettings(Settings):
+    """How an agent's tasks edit a code repository."""
 
-    command: str | None = None
-    builtin: Literal["data_analyst"] | None = None
-    person: bool = False
-    acp: str | None = None
-    a2a: str | None = None
-    """The URL of an A2A agent that tasks are forwarded to."""
-    preset: str | None = None
-    plugin: str | None = None
-    model: str | None = None
-    base_url: str | None = None
-    key_env: str | None = None
-    """The name of the environment variable that holds the key."""
-    permissions: Literal["ask", "deny", "edits", "allow"] = "ask"
-    options: dict[str, str] = Field(default_factory=dict)
+    repo: str = ""
+    repo_id: str = ""
+    base: str | None = None
+    setup: CommandLine | None = None
+    check: CommandLine | None = None
+    shared_checkout: bool = False
+    push: str | None = None
+    protect: list[str] = Field(default_factory=list)
+
+
+class CommonSettings(Settings):
+    """The settings that an agent of any kind has."""
+
     role: Literal["data_analyst", "product_manager"] | None = None
-    instructions: str = ""
     capabilities: list[str] = Field(default_factory=list)
     description: str = ""
     trust: list[str] = Field(default_factory=list)
@@ -51,48 +55,82 @@ class AgentConfig(BaseModel):
     lease: float = Field(default=300, gt=0, allow_inf_nan=False)
     env: list[str] = Field(default_factory=list)
     """Names of environment variables that the handler may see."""
+    key_env: str | None = None
+    """The name of the environment variable that holds the key."""
     jobs: int | None = Field(default=None, ge=1)
     """The most tasks that it runs at once in this clone. None leaves that to the worker."""
     paused: bool = False
-    repo: str | None = None
-    """The code repository that its tasks edit."""
-    repo_id: str = ""
-    base: str | None = None
-    setup: str | None = None
-    check: str | None = None
-    shared_checkout: bool = False
-    push: str | None = None
-    protect: list[str] = Field(default_factory=list)
 
-    @field_validator("command", "acp", "setup", "check")
+
+class AgentConfig(CommonSettings):
+    """One agent's settings. They are given and stored as one flat table, and held here in parts."""
+
+    kind: Kind = Field(exclude=True)
+    coding: CodingSettings = Field(exclude=True)
+    of_other_kinds: dict[str, Any] = Field(exclude=True)
+    """Settings that its kind does not have. They are kept, so that rewriting loses nothing."""
+
     @classmethod
-    def _splits(cls, command: str | None) -> str | None:
-        if command is not None and not shlex.split(command):
-            raise ValueError("is empty")
-        return command
+    def of(cls, **flat: Any) -> Self:
+        """Return the agent that these flat settings describe."""
+        return cls.model_validate(flat)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_flat(cls, flat: Any) -> Any:
+        if not isinstance(flat, dict):
+            return flat
+        rest = {name: value for name, value in flat.items() if value is not None}
+        common, coding = (
+            {name: rest.pop(name) for name in part.model_fields if name in rest}
+            for part in (CommonSettings, CodingSettings)
+        )
+        kind, others = parse_kind(rest)
+        return common | {"kind": kind, "coding": CodingSettings(**coding), "of_other_kinds": others}
+
+    @model_serializer(mode="wrap")
+    def _to_flat(self, dump_common: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        kind, coding = (part.model_dump(exclude_defaults=True) for part in (self.kind, self.coding))
+        main = {self.kind.name: kind[self.kind.name]}
+        return {**main, **kind, **self.of_other_kinds, **dump_common(self), **coding}
 
     @model_validator(mode="after")
-    def _has_one_kind(self) -> "AgentConfig":
-        kinds = [kind for kind in KINDS if getattr(self, kind)]
-        if len(kinds) != 1 and not (kinds[1:] == ["model"] and kinds[0] in _MAY_NAME_A_MODEL):
-            raise ValueError(f"an agent needs exactly one of {', '.join(KINDS)}")
-        if not self.repo and (given := [name for name in _OF_CODING if getattr(self, name)]):
+    def _check_coding(self) -> Self:
+        coding = self.coding
+        if not coding.repo and (given := [n for n, value in coding if value and n != "repo_id"]):
             raise ValueError(f"{given[0].replace('_', '-')} needs a repo")
-        if self.repo and kinds[0] in ("builtin", "person", "a2a"):
-            raise ValueError(f"{an_agent(kinds[0])} does not edit files here, so it takes no repo")
-        if self.review and self.push:
+        if coding.repo and not self.kind.takes_repo:
+            raise ValueError(f"{self.kind.an_agent} does not edit files here, so it takes no repo")
+        if self.review and coding.push:
             raise ValueError("push would publish the code before its review; choose one of them")
         return self
 
     @property
-    def kind(self) -> str:
-        return next(kind for kind in KINDS if getattr(self, kind))
+    def repo(self) -> str:
+        """The code repository that its tasks edit. Empty unless it is a coding agent."""
+        return self.coding.repo
 
     @property
     def trusts_anyone(self) -> bool:
-        """By default, only those that run nothing of the sender's choosing and spend nothing."""
-        is_harmless = self.person or (self.builtin is not None and not self.model)
-        return ANYONE in self.trust or (is_harmless and not self.trust)
+        """Whether everyone's tasks run unasked, which is the default for a harmless kind."""
+        return ANYONE in self.trust or (self.kind.is_harmless and not self.trust)
+
+    def ignored_settings(self) -> list[str]:
+        """Return the names of the settings that it was given, but that have no effect on it."""
+        given = self.model_dump(exclude_defaults=True)
+        return [*self.of_other_kinds, *(n for n in self.kind.ignored_settings() if n in given)]
+
+    def with_kind_settings(self, **changes: Any) -> Self:
+        return self.model_copy(update={"kind": self.kind.model_copy(update=changes)})
+
+    def as_variable(self) -> dict[str, str]:
+        """Return the environment variable from which `own_settings` reads these settings."""
+        return {_SETTINGS_VARIABLE: self.model_dump_json(exclude_defaults=True)}
+
+
+def own_settings() -> AgentConfig:
+    """Return the settings of the agent that this handler process was started as."""
+    return AgentConfig.model_validate_json(os.environ[_SETTINGS_VARIABLE])
 
 
 class Config(BaseModel):
@@ -145,10 +183,6 @@ def dump_config(config: Config) -> bytes:
     }
     document = config.model_dump(exclude_none=True) | {"agents": agents}
     return b"\n".join([_FIRST_LINE, tomli_w.dumps(document).encode(), _LAST_LINE])
-
-
-def an_agent(kind: str) -> str:
-    return f"{'an' if kind.startswith('a') else 'a'} {kind} agent"
 
 
 def _login_name() -> str:

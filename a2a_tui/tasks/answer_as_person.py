@@ -109,7 +109,7 @@ def _person_for(bus: Bus, draft: Draft, record: Record) -> str:
         raise InputError(record.problem or "the request is invalid")
     assigned = assignee(draft, record.id)
     for name, agent in bus.config().agents.items():
-        if agent.person and takes(name, agent.capabilities, request, assigned):
+        if agent.kind.is_person and takes(name, agent.capabilities, request, assigned):
             return name
     name = one_line(assigned or request.recipient_id or "NAME", 60)
     raise InputError(

@@ -102,7 +102,7 @@ def overlap_decision(files: Files, task_id: str) -> str | None:
 
 def code_bases(agents: Mapping[str, AgentConfig], names: Iterable[str]) -> set[tuple[str, str]]:
     """Return the repository and the base of each of these coding agents."""
-    return {(agents[name].repo or "", agents[name].base or "HEAD") for name in names}
+    return {(agents[name].repo, agents[name].coding.base or "HEAD") for name in names}
 
 
 def unmerged_work(repo: str, base: str) -> list[Work]:

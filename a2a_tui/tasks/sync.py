@@ -37,7 +37,9 @@ def sync(bus: Bus) -> Synced:
         stage_missing_manifests(bus, draft, agents)
         stage_cancels(bus, draft)
         # A person who delegated may well run no worker.
-        stage_continuations(bus, draft, [name for name, agent in agents.items() if agent.person])
+        stage_continuations(
+            bus, draft, [name for name, agent in agents.items() if agent.kind.is_person]
+        )
 
     transact(bus, decide, scope=Scope(thorough=True))
     pending = bus.pending()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from a2a_tui.agents.forwarder.journal import DIRECTORY_VARIABLE, Journal
-from a2a_tui.agents.kinds import command_line, settings_variable
+from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import locate
@@ -38,9 +38,9 @@ class Abandoned:
 
     def look(self, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
         for name, agent in agents.items():
-            if not agent.a2a:
+            if not isinstance(agent.kind, ForwarderKind):
                 continue
-            journal = Journal.of(self._bus.clone.state, name, agent.a2a)
+            journal = Journal.of(self._bus.clone.state, name, agent.kind.a2a)
             for entry in journal.open_entries():
                 record = locate(self._bus, draft, entry.task_id)
                 state = last_step(self._bus, draft, record).summary().state if record else None
@@ -62,8 +62,12 @@ class Abandoned:
             thread.start()
 
     def _cancel(self, agent: AgentConfig, journal: Journal, task_id: str) -> None:
-        env = {**os.environ, **settings_variable(agent), DIRECTORY_VARIABLE: str(journal.directory)}
-        command = [*command_line(agent), task_id]
+        env = {
+            **os.environ,
+            **agent.kind.handler_variables(agent),
+            DIRECTORY_VARIABLE: str(journal.directory),
+        }
+        command = [*agent.kind.handler_command(), task_id]
         try:
             done = run_apart(command, journal.directory, env, b"", _TRY_SECONDS)
             problem = done.stderr.decode(errors="replace")[-300:] if done.returncode else None

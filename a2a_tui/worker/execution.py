@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.forwarder import journal
+from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_folders import Workspace
 from a2a_tui.agents.handler_process import Command, Interrupted, Log
-from a2a_tui.agents.kinds import command_line, settings_variable
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
@@ -112,15 +113,15 @@ class Execution:
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
         workspace.prepare(record, context := context_of(bus, tip, record, self.agent_name))
         command = Command(
-            arguments=command_line(self.agent),
+            arguments=self.agent.kind.handler_command(),
             directory=workspace.work,
             environment=workspace.environment(run.task_id, self.agent.env)
-            | settings_variable(self.agent)
+            | self.agent.kind.handler_variables(self.agent)
             | self._directories(),
             stdin=workspace.request,
             timeout=self.agent.timeout,
             mark=run.nonce,
-            winds_down=bool(self.agent.acp or self.agent.a2a),
+            winds_down=self.agent.kind.winds_down,
         )
         log_file = log_path(self._bus, run.task_id)
         log_file.parent.mkdir(exist_ok=True)
@@ -133,10 +134,14 @@ class Execution:
 
     def _directories(self) -> dict[str, str]:
         """Where a kind keeps what must outlast its process."""
-        if self.agent.a2a:
-            own = journal.Journal.of(self._bus.clone.state, self.agent_name, self.agent.a2a)
+        if isinstance(self.agent.kind, ForwarderKind):
+            own = journal.Journal.of(self._bus.clone.state, self.agent_name, self.agent.kind.a2a)
             return {journal.DIRECTORY_VARIABLE: str(own.directory)}
-        return {DIRECTORY_VARIABLE: str(self._bus.permissions.directory)} if self.agent.acp else {}
+        return (
+            {DIRECTORY_VARIABLE: str(self._bus.permissions.directory)}
+            if isinstance(self.agent.kind, AcpKind)
+            else {}
+        )
 
     def _run(self, command: Command, log: Log) -> dict[str, Any]:
         return command.run(log, self._stop, self._note_process)

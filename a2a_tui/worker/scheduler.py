@@ -55,7 +55,7 @@ class Scheduler:
         if self.stands_by():
             return
         stage_continuations(bus, draft, config.agents)
-        served = {n: a for n, a in config.agents.items() if not a.person}
+        served = {n: a for n, a in config.agents.items() if not a.kind.is_person}
         agents = {n: a for n, a in served.items() if not self.only or n in self.only}
         allowed = (
             0

@@ -54,7 +54,7 @@ class Stage(ExitStack):
     def join(self, url, name, handler=None):
         bus = init_and_join.join_bus(url, Path(tempfile.mkdtemp(dir=self.root)), name)
         if handler:
-            add_agent(bus, "counter", AgentConfig(command=handler, trust=["sender"]))
+            add_agent(bus, "counter", AgentConfig.of(command=handler, trust=["sender"]))
         return bus
 
     def worker(self, bus, *flags):

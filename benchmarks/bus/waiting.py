@@ -49,8 +49,8 @@ def idle_beside(options):
 def _bus_with(stage, kind, count):
     url = stage.remote(f"bus{count}")
     bus, sender = stage.join(url, "worker", HANDLER), stage.join(url, "sender")
-    add_agent(bus, "guarded", AgentConfig(command=HANDLER))
-    add_agent(bus, "paused", AgentConfig(command=HANDLER, trust=["sender"], paused=True))
+    add_agent(bus, "guarded", AgentConfig.of(command=HANDLER))
+    add_agent(bus, "paused", AgentConfig.of(command=HANDLER, trust=["sender"], paused=True))
     requests = []
     for number in range(count):
         agent, params = KINDS[kind](number)

@@ -12,7 +12,7 @@ from a2a_tui.errors import InputError
 def test_a_pipe_is_refused_unless_a_shell_gets_it(kind):
     with pytest.raises(InputError, match="no shell"):
         agent_from({kind: "date | wc"})
-    assert getattr(agent_from({kind: "sh -c 'date | wc'"}), kind) == "sh -c 'date | wc'"
+    assert getattr(agent_from({kind: "sh -c 'date | wc'"}).kind, kind) == "sh -c 'date | wc'"
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_a_script_is_found_from_any_directory(tmp_path, monkeypatch, typed, repo
     (tmp_path / "cat").touch()  # The program on the PATH is the one that is meant.
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
-    words = shlex.split(agent_from({"command": typed, "repo": repo}).command)
+    words = shlex.split(agent_from({"command": typed, "repo": repo}).kind.command)
     assert words == [word.replace("HERE", str(tmp_path)) for word in stored.split()]
 
 

@@ -199,7 +199,7 @@ def test_trust_changes_without_the_rest_of_the_agent(ann):
     assert "you, bob, up to 3" in ann.cli("agent", "trust", "echo", "bob", "--daily-cap=3").stdout
     ann.cli("agent", "trust", "data_analyst", "--only-me")
     agents = ann.bus.config().agents
-    assert (agents["echo"].command, agents["data_analyst"].trusts_anyone) == ("cat", False)
+    assert (agents["echo"].kind.command, agents["data_analyst"].trusts_anyone) == ("cat", False)
 
 
 def test_both_sides_of_a_conflict_say_who_signed(world, ann):

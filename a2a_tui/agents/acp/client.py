@@ -5,6 +5,7 @@ from typing import Any
 
 from acp import schema
 
+from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.acp.permissions import Gate, title_of
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import AgentConfig
@@ -17,7 +18,7 @@ class Listener:
     def __init__(self, agent: AgentConfig, job: Job) -> None:
         self.gate = Gate(agent, job, self._log)
         self.refused: list[str] = []
-        self._may_allow_for_good = agent.permissions == "allow"
+        self._may_allow_for_good = AcpKind.of(agent).permissions == "allow"
         self._messages = [""]
         self._calls: dict[str, dict[str, Any]] = {}
         self._streaming: str | None = None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from acp import schema
 
-from a2a_tui.agents.acp.setup import permission_wait
+from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.assistant import OWN_FILES, readable_directories, working_directory
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import AgentConfig
@@ -33,7 +33,7 @@ class Gate:
 
     async def refusal(self, call: schema.ToolCallUpdate) -> str | None:
         """Why not, or None if it may."""
-        policy = self._agent.permissions
+        policy = AcpKind.of(self._agent).permissions
         if policy == "ask":
             async with self._one_at_a_time:
                 return await self._operators_refusal(call)
@@ -63,7 +63,7 @@ class Gate:
         scope = f"all '{call.kind or 'other'}' calls {where}"
         if scope in self._allowed_scopes:
             return None
-        wait = permission_wait(self._agent)
+        wait = AcpKind.of(self._agent).permission_wait()
         task_id, shown = os.environ["A2A_TASK_ID"], in_full(call, self._directory)
         asking = Asking(task_id, title_of(call), scope, shown, time.time() + wait)
         self._log(f"[waiting] {asking.title}: answer in the console or `a2a-tui escalations`")

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from a2a_tui import __version__
 from a2a_tui.agents.acp.client import Listener
+from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.assistant import (
     assistant_environment,
     guarded_prompt,
@@ -37,7 +38,7 @@ _STOPS = {
 
 
 async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
-    program, *arguments = shlex.split(agent.acp or "")
+    program, *arguments = shlex.split(AcpKind.of(agent).acp)
     name, listener = os.path.basename(program), Listener(agent, job)
     if shutil.which(program) is None:
         raise TaskFailed(f"cannot start {name}: there is no such program on the worker's PATH")

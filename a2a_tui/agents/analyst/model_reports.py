@@ -7,14 +7,14 @@ from typing import Any
 from a2a_tui.agents.analyst.attachments import attached_files, is_table, load_tables
 from a2a_tui.agents.analyst.column_statistics import column_detail
 from a2a_tui.agents.analyst.database import Database
+from a2a_tui.agents.analyst.kind import HOW_TO_ADD_A_MODEL, AnalystKind
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.profiling import table_profile
 from a2a_tui.agents.analyst.reading.errors import Unreadable, text_lines
-from a2a_tui.agents.analyst.setup import HOW_TO_ADD_A_MODEL
 from a2a_tui.agents.analyst.task_history import AskSender, invalid, steps_of
 from a2a_tui.agents.ask_or_delegate import how_to_converse, result_from
 from a2a_tui.agents.handler import Job
-from a2a_tui.agents.kinds import own_settings
+from a2a_tui.local.config import own_settings
 from a2a_tui.protocol.message_text import result_text
 
 MAX_MATERIAL = 100_000
@@ -42,7 +42,7 @@ def summarise(job: Job, database: Database) -> dict[str, Any]:
 
 def _written(job: Job, database: Database, what: str, task: str, name: str) -> dict[str, Any]:
     agent = own_settings()
-    if not agent.model:
+    if not AnalystKind.of(agent).model:
         raise invalid(
             f"{what} needs a model, and this analyst has none. Its operator enables one with: "
             f"{HOW_TO_ADD_A_MODEL}"
@@ -53,7 +53,7 @@ def _written(job: Job, database: Database, what: str, task: str, name: str) -> d
     first, *later = reversed(steps_of(job))
     if not (material or any(step.text for step in [first, *later])):
         raise AskSender("What is this about? Describe it, or attach a table or a report.")
-    system = [_GROUND_RULES, task, agent.instructions, how_to_converse(())]
+    system = [_GROUND_RULES, task, AnalystKind.of(agent).instructions, how_to_converse(())]
     messages: list[Any] = [
         {"role": "system", "content": "\n\n".join(filter(None, system))},
         {"role": "user", "content": "\n\n".join([*material, f"Request: {first.text or task}"])},
@@ -66,7 +66,11 @@ def _written(job: Job, database: Database, what: str, task: str, name: str) -> d
     result = result_from(complete(agent, messages, job.log))
     if "status" not in result:
         (job.output_dir / name).write_text(result["text"] + "\n", "utf-8", "replace")
-    return result | {"model": agent.model} | ({"ignored_files": ignored} if ignored else {})
+    return (
+        result
+        | {"model": AnalystKind.of(agent).model}
+        | ({"ignored_files": ignored} if ignored else {})
+    )
 
 
 def _material(job: Job, database: Database) -> tuple[list[str], list[str]]:

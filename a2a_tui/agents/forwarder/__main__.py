@@ -9,7 +9,7 @@ from typing import Any
 from a2a_tui import extras
 from a2a_tui.agents.forwarder.journal import DIRECTORY_VARIABLE, Journal
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
-from a2a_tui.agents.kinds import own_settings
+from a2a_tui.local.config import own_settings
 from a2a_tui.system.signals import exit_as_terminated, on_terminate
 
 _JOURNAL = Journal(Path(os.environ[DIRECTORY_VARIABLE]))
@@ -41,7 +41,7 @@ async def cancel(task_id: str) -> None:
 
     if (entry := _JOURNAL.find(task_id)) is None:
         return
-    agent = own_settings().model_copy(update={"options": {"retry_seconds": "0"}})
+    agent = own_settings().with_kind_settings(options={"retry_seconds": "0"})
     try:
         async with Remote(agent, print).connected() as remote:
             try:

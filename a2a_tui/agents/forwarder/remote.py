@@ -13,7 +13,7 @@ from a2a.utils import errors
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from a2a_tui.agents.forwarder.card import BINDINGS, BUSY, Address, Key, OutOfReach, read_card
-from a2a_tui.agents.forwarder.setup import retry_seconds
+from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -33,7 +33,11 @@ class Remote:
     _client: Client
 
     def __init__(self, agent: AgentConfig, log: Callable[[str], None]) -> None:
-        self.address, self._patience, self._log = Address.of(agent), retry_seconds(agent), log
+        self.address, self._patience, self._log = (
+            Address.of(agent),
+            ForwarderKind.of(agent).retry_seconds(),
+            log,
+        )
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator["Remote"]:

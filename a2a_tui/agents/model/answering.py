@@ -10,7 +10,7 @@ from a2a_tui.agents.model import chat, files
 from a2a_tui.agents.model.chat import Briefing, Piece
 from a2a_tui.agents.model.client import CUT_OFF, Reply, TooLong, ask
 from a2a_tui.agents.model.files import save, saving_problem
-from a2a_tui.agents.model.setup import context_characters
+from a2a_tui.agents.model.kind import ModelKind
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
@@ -20,7 +20,7 @@ _SMALLEST_SHARE = 500
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
-    budget = context_characters(agent)
+    budget = ModelKind.of(agent).context_characters()
     briefing = Briefing(agent, job, budget)
     reply, shown = _ask_until_it_fits(agent, job, briefing.pieces, budget)
     shortened = list(dict.fromkeys(piece.name for piece in shown if piece.is_shortened))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.model.setup import prepare, request_fields
+from a2a_tui.agents.model.kind import ModelKind
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -41,7 +41,7 @@ def complete(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> st
 
 
 def ask(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> Reply:
-    agent = prepare(agent)
+    agent = ModelKind.of(agent).with_endpoint(agent)
     key = _key(agent)
 
     def hidden(text: str) -> str:
@@ -82,23 +82,25 @@ def _pieces(
     """Each piece of the reply's text, and with the last one why it ended."""
     import openai
 
+    kind = ModelKind.of(agent)
+
     def note_refusal(response: Any) -> None:
         if response.is_error:
             log(f"The model's server answered {response.status_code}.")
 
     # The library retries rate limits and outages, and waits as long as Retry-After says.
     with openai.OpenAI(
-        base_url=agent.base_url,
+        base_url=kind.base_url,
         api_key=key or "none",
         max_retries=_RETRIES,
         timeout=openai.Timeout(agent.timeout, connect=10),
         http_client=openai.DefaultHttpxClient(event_hooks={"response": [note_refusal]}),
     ) as client:
         for chunk in client.chat.completions.create(
-            model=agent.model or "",
+            model=kind.model,
             messages=cast(Any, messages),
             stream=True,
-            extra_body=request_fields(agent),
+            extra_body=kind.request_fields(),
         ):
             for choice in chunk.choices or ():
                 delta = choice.delta
@@ -108,9 +110,10 @@ def _pieces(
 def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed:
     import openai
 
+    kind = ModelKind.of(agent)
     status, said = getattr(error, "status_code", None), one_line(said, 600)
     if isinstance(error, openai.APIConnectionError):
-        return TaskFailed(f"cannot reach the server of the model {agent.model}: {said}")
+        return TaskFailed(f"cannot reach the server of the model {kind.model}: {said}")
     if status in (401, 403):
         # Not its words: servers quote the start and the end of a key that they refuse.
         advice = f"check {agent.key_env}" if agent.key_env else "name its key with --key-env"
@@ -120,7 +123,7 @@ def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed:
     if status == 429:
         return TaskFailed(f"the model's rate limit did not lift: {said}", ErrorCode.LIMIT_REACHED)
     advice = ". Check its name, and the base URL, which often ends in /v1" if status == 404 else ""
-    return TaskFailed(f"the model {agent.model} failed: {said}{advice}")
+    return TaskFailed(f"the model {kind.model} failed: {said}{advice}")
 
 
 def _finished(text: str, finish: str | None) -> Reply:

@@ -11,34 +11,35 @@ from typing import Any
 from a2a_tui.agents import assistant
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.agents.preset.catalog import Preset, opencode_rules
+from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.preset.output_parsers import Transcript, aider_reply
-from a2a_tui.agents.preset.setup import checked_preset, policy_of
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.files import regular_files, remove_tree
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
-    preset = checked_preset(agent)
-    job.log(f"{agent.preset} runs with permissions '{policy_of(agent)}', and cannot ask for more")
+    kind = PresetKind.of(agent)
+    preset = kind.checked_preset(agent)
+    job.log(f"{kind.preset} runs with permissions '{kind.policy}', and cannot ask for more")
     # Among the run's own directories, which the worker clears even after a kill.
     scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))
     (scratch / "prompt.md").write_bytes(
         assistant.guarded_prompt(agent, job).encode(errors="replace")
     )
     seen, status = _run(agent, preset, job, scratch)
-    if agent.preset == "aider":
+    if kind.preset == "aider":
         with suppress(FileNotFoundError):
             seen.reply = aider_reply((scratch / "llm.txt").read_text("utf-8", errors="replace"))
         for cache in assistant.working_directory(job).glob(".aider.tags.cache.*"):
             remove_tree(cache)
     if seen.error:
-        raise TaskFailed(f"{agent.preset} failed: {seen.error[:2000]}")
+        raise TaskFailed(f"{kind.preset} failed: {seen.error[:2000]}")
     has_work = any(regular_files(job.output_dir)) or (job.in_repository and preset.read_event)
     if status or not (seen.reply.strip() or has_work):
         # With no result, the worker quotes the end of the log, where the assistant says why.
-        sys.exit(f"\n{agent.preset} ended without an answer (status {status})")
-    return assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": policy_of(agent)}
+        sys.exit(f"\n{kind.preset} ended without an answer (status {status})")
+    return assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": kind.policy}
 
 
 def _run(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> tuple[Transcript, int]:
@@ -64,15 +65,16 @@ def _run(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> tuple[T
 
 
 def _command_line(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> list[str]:
+    kind = PresetKind.of(agent)
     places = {"prompt": scratch / "prompt.md", "scratch": scratch}
     words = [preset.program, *(word.format(**places) for word in preset.arguments)]
-    words += preset.permissions[policy_of(agent)]
-    if agent.model:
-        words.append(f"--model={agent.model}")
+    words += preset.permissions[kind.policy]
+    if kind.model:
+        words.append(f"--model={kind.model}")
     readable = assistant.readable_directories(job)
     if preset.directory_flag:
         words += [f"{preset.directory_flag}={path}" for path in readable]
-    if agent.preset == "aider":
+    if kind.preset == "aider":
         # It opens no file by itself, and would make a repository where there is none.
         words += [f"--read={path}" for path in readable if any(regular_files(path))]
         words += [] if job.in_repository else ["--no-git"]
@@ -80,14 +82,15 @@ def _command_line(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -
 
 
 def _environment(agent: AgentConfig, preset: Preset, job: Job) -> dict[str, str]:
+    kind = PresetKind.of(agent)
     env = assistant.assistant_environment() | {"PWD": str(assistant.working_directory(job))}
     if agent.key_env:
         if agent.key_env not in os.environ:
             raise TaskFailed(f"{agent.key_env} is not set where the worker runs")
         env[preset.variables[0]] = os.environ[agent.key_env]
-    if agent.base_url and preset.url_variable:
-        env[preset.url_variable] = agent.base_url
-    if agent.preset == "opencode":
+    if kind.base_url and preset.url_variable:
+        env[preset.url_variable] = kind.base_url
+    if kind.preset == "opencode":
         readable = assistant.readable_directories(job)
-        env["OPENCODE_PERMISSION"] = opencode_rules(policy_of(agent), readable)
+        env["OPENCODE_PERMISSION"] = opencode_rules(kind.policy, readable)
     return env

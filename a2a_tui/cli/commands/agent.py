@@ -28,6 +28,7 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.open_bus import open_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.errors import InputError
+from a2a_tui.local.agent_kinds import settings_of_all_kinds
 from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
 
 _KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
@@ -80,6 +81,7 @@ def _declare_add(actions: Any) -> None:
     action.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
     action.add_argument("--lease", metavar="S", type=seconds, help="of a claim (default 300)")
     action.add_argument("--jobs", metavar="N", type=positive, help="its most tasks at a time")
+    _declare_remaining_settings(action)
     _declare_coding(action.add_argument_group("to make it a coding agent"))
     add_examples(
         action,
@@ -107,6 +109,15 @@ def _declare_trust(actions: Any) -> None:
     action.add_argument("participant", metavar="NAME")
 
 
+def _declare_remaining_settings(action: ArgumentParser) -> None:
+    """Add a plain flag for each setting of a kind that has no flag of its own above."""
+    declared = {flag.dest for flag in action._actions} | {"options"}
+    for name, field in settings_of_all_kinds().items():
+        if name not in declared:
+            how = "store_true" if field.annotation is bool else "store"
+            action.add_argument(f"--{name.replace('_', '-')}", action=how, help=field.description)
+
+
 def _declare_coding(group: Any) -> None:
     group.add_argument("--repo", metavar="PATH", help="each task gets a worktree and a branch here")
     group.add_argument("--base", metavar="REF", help="where tasks start (default: its HEAD)")
@@ -127,7 +138,7 @@ def add(arguments: Namespace) -> int:
     agent = bus.config().agents[arguments.name]
     for caution in cautions(agent):
         say(f"warning: {caution}")
-    if agent.person:
+    if agent.kind.is_person:
         say(f"Tasks for {arguments.name} wait for you in the console and `a2a-tui escalations`.")
     else:
         say(f"{arguments.name} answers while the console or `a2a-tui work` runs on this bus.")

@@ -36,7 +36,8 @@ def approval(bus: Bus, draft: Draft, record: Record, reason: NeedsApproval) -> C
         rejection(record),
         Option(APPROVE, f"Let {name} run exactly this request", approve),
     ]
-    runs = one_line(agent.command or agent.acp or f"{agent.kind} {getattr(agent, agent.kind)}", 120)
+    kind = agent.kind
+    runs = one_line(kind.user_command or f"{kind.name} {getattr(kind, kind.name)}", 120)
     where = f" in {agent.repo}" if agent.repo else ""
     detail = f"“{request.title}” awaits approval. {why} It would go to {name} ({runs}){where}."
     attached = [draft.blob(attachment.path) for attachment in request.attachments]

@@ -28,7 +28,7 @@ _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 def people_here(bus: Bus) -> set[str]:
     """Return the names of this clone's agents of the kind `person`."""
-    return {name for name, agent in bus.config().agents.items() if agent.person}
+    return {name for name, agent in bus.config().agents.items() if agent.kind.is_person}
 
 
 def for_person(

@@ -4,8 +4,9 @@ import asyncio
 import shlex
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
+from pydantic.fields import FieldInfo
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -14,9 +15,9 @@ from textual.widgets import Footer, Input, Select, Static
 
 from a2a_tui.admin.agent_settings import agent_from, cautions
 from a2a_tui.admin.agents import add_agent
-from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
+from a2a_tui.local.agent_kinds import KINDS, kind_named, settings_of_all_kinds
 from a2a_tui.tui import keys
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.forms.base import Field, Form, labelled
@@ -42,7 +43,7 @@ class AddAgentForm(Form, inherit_bindings=False):
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             frame.border_title = "Add an agent"
             yield labelled("Name", Field("", "How others address it", id="name"))
-            kinds = [(kind.about, name) for name, kind in KINDS.items()]
+            kinds = [(kind_named(name).about, name) for name in KINDS]
             yield labelled("Kind", Select(kinds, allow_blank=False, compact=True, id="kind"))
             for name, setting in SETTINGS.items():
                 field: Widget = Field("", setting.hint, id=name)
@@ -98,8 +99,8 @@ def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     given: dict[str, Any] = {name: typed[name] for name in shown if typed[name]}
     given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
     given["review"] = given.get("review") == AFTER_REVIEW
-    if kind == "person":
-        given["person"] = True
+    if kind not in SETTINGS:  # It is chosen by a flag, with nothing to type.
+        given[kind] = True
     elif kind not in given:
         raise InputError(f"Fill in {SETTINGS[kind].label}.")
     for name in given.keys() & {"capabilities", "trust", "env", "protect"}:
@@ -121,26 +122,27 @@ class Setting(NamedTuple):
     choices: tuple[str, ...] = ()
 
 
-class Kind(NamedTuple):
-    about: str
-    settings: tuple[str, ...]
+def _kind_settings() -> dict[str, Setting]:
+    """Return a row for each titled setting of any kind, those that choose a kind first."""
+    fields = settings_of_all_kinds()
+
+    def place(name: str) -> tuple[bool, int]:
+        return name not in KINDS, sum(name in kind_named(kind).model_fields for kind in KINDS)
+
+    return {name: _row(fields[name]) for name in sorted(fields, key=place) if fields[name].title}
+
+
+def _row(field: FieldInfo) -> Setting:
+    is_choice = get_origin(field.annotation) is Literal
+    choices = get_args(field.annotation) if is_choice else tuple(field.examples or ())
+    return Setting(field.title or "", field.description or "", choices)
 
 
 IN_CHECKOUT = "the checkout itself, one task at a time"
 AFTER_REVIEW = "wait here for your review"
 SETTINGS = {
-    "command": Setting("Command", "Reads the request on stdin, and prints the result"),
-    "acp": Setting("Command", "Starts the Agent Client Protocol agent"),
-    "a2a": Setting("URL", "Where its Agent Card is served"),
-    "preset": Setting("Assistant", choices=tuple(PRESETS)),
-    "builtin": Setting("Built-in", choices=("data_analyst",)),
-    "plugin": Setting("Plugin", "The kind's name in the package that provides it"),
-    "model": Setting("Model", "Its name where it is served"),
-    "base_url": Setting("Base URL", "Optional: where the model is served"),
+    **_kind_settings(),
     "key_env": Setting("Key variable", "Optional: the name of the variable, never the key"),
-    "permissions": Setting("Permissions", choices=("ask", "deny", "edits", "allow")),
-    "instructions": Setting("Instructions", "Optional: a standard role brings its own"),
-    "options": Setting("Options", "Optional: NAME=VALUE …"),
     "env": Setting("Environment", "Optional: names of variables that it may see"),
     "capabilities": Setting("Capabilities", "Optional: methods that it takes unaddressed"),
     "trust": Setting("Trust"),
@@ -155,29 +157,18 @@ SETTINGS = {
     "protect": Setting("Protect", "Optional: more branches that its git may not move"),
     "shared_checkout": Setting("Works in", choices=("a worktree for each task", IN_CHECKOUT)),
 }
-KINDS = {
-    "command": Kind("A command or script", ("env",)),
-    "model": Kind("A language model", ("base_url", "key_env", "instructions", "options")),
-    "preset": Kind(
-        "A coding assistant", ("model", "permissions", "instructions", "options", "env")
-    ),
-    "acp": Kind("An ACP agent", ("permissions", "instructions", "options", "env")),
-    "person": Kind("A person: you answer its tasks", ()),
-    "builtin": Kind("The built-in analyst", ("model", "base_url", "key_env")),
-    "plugin": Kind("A kind from another package", ("model", "options", "env")),
-    "a2a": Kind("A standard A2A agent", ("key_env", "options")),
-}
 _OF_EVERY_KIND = ("capabilities", "trust", "daily_cap", "review", "description")
 _WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_checkout")
 
 
 def fields_of(kind: str, repo: str = "") -> list[str]:
-    wanted = [kind, *KINDS[kind].settings, *_OF_EVERY_KIND]
-    if kind not in ("person", "builtin", "a2a"):
+    declared = kind_named(kind)
+    wanted = [*declared.model_fields, *declared.environment_settings, *_OF_EVERY_KIND]
+    if declared.takes_repo:
         wanted += ["repo", *(_WITH_A_REPOSITORY if repo else ())]
     return [name for name in SETTINGS if name in wanted]
 
 
 def trust_hint(kind: str, model: str) -> str:
-    is_open = kind == "person" or (kind == "builtin" and not model)
+    is_open = kind_named(kind).model_construct(model=model).is_harmless
     return f"Names, with commas, or anyone. Empty: {'anyone' if is_open else 'only you'}"

@@ -54,7 +54,7 @@ def result_page(bus: Bus, task: Task) -> Document:
         params = (detail.request or {}).get("params")
         asked = request_text(params) if isinstance(params, dict) else detail.request_text
         agent = bus.config().agents.get(task.recipient_id or "")
-        if agent and agent.person and not (bus.as_of or agent.paused):
+        if agent and agent.kind.is_person and not (bus.as_of or agent.paused):
             blocks += [note("Press e to answer it."), _BLANK]
         blocks += subtask_results(bus, task)
         return blocks if asked == task.title else [*blocks, *render.verbatim(asked)]

@@ -2,23 +2,28 @@ import json
 
 import pytest
 
-from a2a_tui.agents.analyst.setup import WITH_A_MODEL, prepare
+from a2a_tui.admin.agent_settings import complete
+from a2a_tui.agents.analyst.kind import WITH_A_MODEL
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from tests.support.model_server import ModelServer
 
 
 def test_without_a_model_nothing_is_promised(ask):
-    assert not set(WITH_A_MODEL) & set(prepare(AgentConfig(builtin="data_analyst")).capabilities)
+    assert not set(WITH_A_MODEL) & set(
+        complete("analyst", AgentConfig(builtin="data_analyst")).capabilities
+    )
     assert "--builtin data_analyst --model" in ask(method="report_summarization").error
     with pytest.raises(InputError, match="needs a model"):
-        prepare(AgentConfig(builtin="data_analyst", capabilities=["metric_definition"]))
+        complete("analyst", AgentConfig(builtin="data_analyst", capabilities=["metric_definition"]))
 
 
 def test_with_a_model_it_no_longer_trusts_anyone():
     pytest.importorskip("openai")
-    assert prepare(AgentConfig(builtin="data_analyst")).trusts_anyone
-    assert not prepare(AgentConfig(builtin="data_analyst", model="ollama/small")).trusts_anyone
+    assert complete("analyst", AgentConfig(builtin="data_analyst")).trusts_anyone
+    assert not complete(
+        "analyst", AgentConfig(builtin="data_analyst", model="ollama/small")
+    ).trusts_anyone
 
 
 def test_the_model_writes_from_the_real_profile_and_may_ask(world, ann, tmp_path):

@@ -20,8 +20,8 @@ URL = "http://127.0.0.1:8080/v1"
 )
 def test_a_prefix_fills_in_the_provider(given, stored):
     agent = complete("bot", agent_from(given))
-    assert (agent.model, agent.base_url, agent.env) == stored
-    assert ("context_characters" in agent.options) == given["model"].startswith("ollama/")
+    assert (agent.kind.model, agent.kind.base_url, agent.env) == stored
+    assert ("context_characters" in agent.kind.options) == given["model"].startswith("ollama/")
     assert complete("bot", agent) == agent
 
 

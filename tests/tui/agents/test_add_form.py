@@ -1,11 +1,15 @@
-from a2a_tui.local.config import KINDS, AgentConfig
+from a2a_tui.local.agent_kinds import KINDS, kind_named
+from a2a_tui.local.config import AgentConfig, CodingSettings, CommonSettings
 from a2a_tui.tui.agents import add_form
 from tests.tui.driving import console
 
 
-def test_the_form_offers_every_kind_and_only_real_settings():
-    assert set(add_form.KINDS) == set(KINDS)
-    assert add_form.SETTINGS.keys() <= AgentConfig.model_fields.keys()
+def test_the_form_offers_each_kind_its_own_settings_and_only_real_ones():
+    shared = CommonSettings.model_fields.keys() | CodingSettings.model_fields.keys()
+    for name in KINDS:
+        shown = add_form.fields_of(name, "a repository")
+        assert set(shown) - shared == kind_named(name).model_fields.keys() - {"person"}
+        assert name == "person" or shown[0] == name
 
 
 def test_the_trust_hint_says_what_an_empty_field_means():
@@ -29,7 +33,7 @@ async def test_an_error_keeps_the_form_and_removing_asks_first(personal):
         await me.press(*["shift+tab"] * 5, "backspace", "backspace", "enter")
         await me.sees("3 here")
         added = personal.config().agents["a"]
-        assert (added.command, added.capabilities) == ("cat", ["x", "y"])
+        assert (added.kind.command, added.capabilities) == ("cat", ["x", "y"])
         assert added.trust == ["Bo B", "cy"]
         await me.press("home", "x")
         await me.sees("Remove this agent?", "a no longer runs")
@@ -55,4 +59,4 @@ async def test_only_the_chosen_kind_counts_and_replacing_asks_first(personal):
         await me.sees("Replace it?")
         await me.press("y")
         await me.sees("data_analyst is added")
-    assert personal.config().agents["data_analyst"].kind == "person"
+    assert personal.config().agents["data_analyst"].kind.name == "person"

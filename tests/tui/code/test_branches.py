@@ -115,7 +115,11 @@ async def test_the_forms_take_a_repository_and_a_scope(project):
         await me.press("tab", "tab", "tab", *"ls", "enter")
         await me.sees("dev is added")
         agent = bus.config().agents["dev"]
-        assert (agent.repo, agent.check, agent.shared_checkout) == (str(project.root), "ls", False)
+        assert (agent.repo, agent.coding.check, agent.coding.shared_checkout) == (
+            str(project.root),
+            "ls",
+            False,
+        )
         await me.until(lambda: any(a.codes for a in me.app.main.board.overview.agents))
         await me.press("s")
         await me.sees("Scope")

@@ -1,0 +1,53 @@
+"""The settings and checks of a coding assistant that is run through its own command line."""
+
+import shutil
+
+from pydantic import Field
+
+from a2a_tui.agents.preset.catalog import PRESETS, Preset
+from a2a_tui.errors import InputError
+from a2a_tui.local.agent_kinds import (
+    BaseUrl,
+    ModelName,
+    Permissions,
+    PromptedKind,
+)
+from a2a_tui.local.config import AgentConfig
+
+
+class PresetKind(PromptedKind):
+    name = "preset"
+    about = "A coding assistant"
+
+    preset: str = Field(title="Assistant", examples=list(PRESETS))
+    model: ModelName = ""
+    base_url: BaseUrl = ""
+    permissions: Permissions = "ask"
+
+    @property
+    def policy(self) -> str:
+        """The permissions that it runs with. It cannot relay a request, so "ask" grants nothing."""
+        return "deny" if self.permissions == "ask" else self.permissions
+
+    def prepare(self, agent: AgentConfig) -> AgentConfig:
+        needed = [name for name in self.checked_preset(agent).variables if name not in agent.env]
+        agent = agent.with_kind_settings(permissions=self.policy)
+        return agent.model_copy(update={"env": [*agent.env, *needed]})
+
+    def checked_preset(self, agent: AgentConfig) -> Preset:
+        """Return its catalog entry. Raise InputError if it cannot run with these settings."""
+        name = self.preset
+        if (preset := PRESETS.get(name)) is None:
+            raise InputError(f"there is no preset '{name}'; choose from {', '.join(PRESETS)}")
+        if self.policy not in preset.permissions:
+            offered = " or ".join(preset.permissions)
+            raise InputError(f"{name} cannot be held to '{self.permissions}'; choose {offered}")
+        if self.base_url and not preset.url_variable:
+            raise InputError(f"{name} finds its model by its own settings; leave out --base-url")
+        if "options" in agent.of_other_kinds:
+            raise InputError("a preset has no options; use the assistant's own settings")
+        if shutil.which(preset.program) is None:
+            raise InputError(
+                f"{preset.program} is not on the PATH. Get it with: {preset.how_to_get}"
+            )
+        return preset
