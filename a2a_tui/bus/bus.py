@@ -40,7 +40,7 @@ class Bus:
     def __init__(self, repository: Repository, branch: str | None = None) -> None:
         self.repository = repository
         self.root: Path = repository.root
-        self.clone = Clone(repository, branch)
+        self.clone = self._open_clone(branch)
         self.branch = Branch(self.clone)
         self.checkout = Checkout(self.clone)
         self.packer = Packer(repository, self.clone.private / "repack.lock")
@@ -53,6 +53,12 @@ class Bus:
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
         self._trust: tuple[object, Keyring, Servers] | None = None
+        self._recover_checkout()
+
+    def _open_clone(self, branch: str | None) -> Clone:
+        return Clone(self.repository, branch)
+
+    def _recover_checkout(self) -> None:
         if self.checkout.was_interrupted:
             # Even a reader does this, since a lock left by a kill would block the user's git.
             with suppress(CloneBusy, OSError), self.clone.lock(patience=0):
@@ -107,7 +113,10 @@ class Bus:
 
     def tip(self) -> Snapshot:
         """What the remote is known to have."""
-        return self.clone.snapshot(self.branch.tip())
+        return self.snapshot(self.branch.tip())
+
+    def snapshot(self, commit: str | None) -> Snapshot:
+        return self.clone.snapshot(commit)
 
     def pending(self, scope: Scope | None = None) -> Pending:
         """The tip together with all that waits to go out."""

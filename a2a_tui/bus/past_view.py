@@ -20,8 +20,6 @@ from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import Config, ConfigFile
-from a2a_tui.local.failures import Failures
-from a2a_tui.local.run_journal import Runs
 from a2a_tui.local.spool import Spool
 from a2a_tui.protocol.layout import Place
 
@@ -31,18 +29,19 @@ def _refuse(*arguments: object, **options: object) -> NoReturn:
 
 
 class PastBus(Bus):
+    """A bus fixed at one commit, with an empty spool, run journal and list of failures."""
+
     def __init__(self, present: Bus, commit: str, as_of: str) -> None:
         self.present, self.commit, self.as_of = present, commit, as_of
-        self.repository, self.root = present.repository, present.root
-        self.checkout, self.secret_check = present.checkout, present.secret_check
-        self.clone = _ScratchClone(present.clone)
+        super().__init__(present.repository)
         self.branch = _FixedBranch(self.clone, commit)
-        state = self.clone.state
-        (state / "spool").mkdir()
-        self.spool = _ClosedSpool(state / "spool", self.repository, self.secret_check.parcel)
-        self.runs = Runs(state / "runs")
-        self.failures = Failures(state / "troubles")
-        self.has_unsettled_drops = False
+        self.spool = _ClosedSpool(self.spool.directory, self.repository, self.secret_check.parcel)
+
+    def _open_clone(self, branch: str | None) -> Clone:
+        return _ScratchClone(self.present.clone)
+
+    def _recover_checkout(self) -> None:
+        """Do nothing, as the checkout belongs to the present."""
 
     def config(self) -> Config:
         return self.present.config()

@@ -1,8 +1,8 @@
 """Find a task by its id, at the tip or in history."""
 
-from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft, View, tip_of
 from a2a_tui.bus.quarantined_item import Quarantined
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError
@@ -10,14 +10,14 @@ from a2a_tui.protocol import limits
 from a2a_tui.text import one_line
 
 
-def locate(bus: Bus, files: View, task_id: str) -> Record | None:
+def locate(bus: BusReader, files: View, task_id: str) -> Record | None:
     if (record := Record(files, task_id)).exists:
         return record
     past = bus.history.last_seen(tip_of(files), task_id)
     return Record(past, task_id) if past else None
 
 
-def find(bus: Bus, draft: Draft, prefix: str) -> Record:
+def find(bus: BusReader, draft: Draft, prefix: str) -> Record:
     """The task whose id is `prefix`, or the only one whose id starts with it."""
     if (record := Record(draft, prefix)).exists:
         return record
@@ -31,7 +31,7 @@ def find(bus: Bus, draft: Draft, prefix: str) -> Record:
     return found
 
 
-def find_quarantined(bus: Bus, draft: Draft, prefix: str) -> Quarantined | None:
+def find_quarantined(bus: BusReader, draft: Draft, prefix: str) -> Quarantined | None:
     """The held request that `prefix` names, unless it may mean a task that the bus has."""
     held = {item.task_id: item for item in draft.quarantined if item.task_id and item.record}
     if prefix in held:
@@ -40,7 +40,7 @@ def find_quarantined(bus: Bus, draft: Draft, prefix: str) -> Quarantined | None:
     return held[ids[0]] if len(ids) == 1 and not _known_ids(bus, draft, prefix) else None
 
 
-def ancestors(bus: Bus, files: View, record: Record) -> list[Record]:
+def ancestors(bus: BusReader, files: View, record: Record) -> list[Record]:
     """The parent first."""
     chain: dict[str, Record] = {record.id: record}
     while record.request and (parent_id := record.request.parent_id):
@@ -55,7 +55,7 @@ class UnknownTask(InputError):
     pass
 
 
-def _known_ids(bus: Bus, draft: Draft, prefix: str) -> set[str]:
+def _known_ids(bus: BusReader, draft: Draft, prefix: str) -> set[str]:
     """Compacted ones too, or an id would come to mean the task whose id it begins."""
     if not prefix:
         return set()

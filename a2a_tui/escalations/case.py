@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from functools import partial
 
 from a2a_tui.bus import task_moves
-from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.compactions import as_compacted, finished_files
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.new_request import again
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import File, files_in, shown_text
 from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.git.blob import Blob
@@ -118,7 +118,7 @@ def request_side(label: str, file: File, named: str | None = None) -> Side:
     return side
 
 
-def committed_side(bus: Bus, label: str, file: File, commit_id: str | None) -> Side:
+def committed_side(bus: BusReader, label: str, file: File, commit_id: str | None) -> Side:
     side = Side(label, file.path, shown_text(file.blob), blob=file.blob.id)
     if commit_id is None:
         return side
@@ -141,7 +141,7 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
     task_moves.enqueue(ruling.draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
 
 
-def restore_the_rest(bus: Bus, draft: Draft, task_id: str) -> None:
+def restore_the_rest(bus: BusReader, draft: Draft, task_id: str) -> None:
     """Its earlier decisions, and its request if it has none. The answer is the caller's."""
     if (past := as_compacted(bus.history, draft, task_id)) is None:
         return

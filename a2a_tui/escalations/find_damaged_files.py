@@ -7,6 +7,7 @@ from pathlib import Path
 
 from a2a_tui.agents.forwarder.journal import damaged_journals
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_record import open_records
 from a2a_tui.bus.trust.own_key import key_at
 from a2a_tui.coding.branch_ledger import Ledger
@@ -38,7 +39,7 @@ def damaged_records(bus: Bus) -> list[Damage]:
     ]
 
 
-def damaged_ledgers(bus: Bus) -> list[Damage]:
+def damaged_ledgers(bus: BusReader) -> list[Damage]:
     """Return the damage in the code repositories of this clone's agents."""
     found: list[Damage] = []
     with suppress(Damaged):

@@ -9,6 +9,7 @@ from a2a_tui.agents.manifests import agents_in
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import find
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError, StateChanged
@@ -89,7 +90,7 @@ def respond(
     return record.id, publish.publish(bus, record.id, own_claim.nonce, result, files)
 
 
-def _present_step(bus: Bus, draft: Draft, task_id: str) -> Record:
+def _present_step(bus: BusReader, draft: Draft, task_id: str) -> Record:
     return last_step(bus, draft, find(bus, draft, task_id))
 
 
@@ -100,7 +101,7 @@ def _lost_claim(bus: Bus, record: Record) -> PersonClaim | None:
     return next((h for h in PersonClaims(bus.clone.state).all() if h.task_id == record.id), None)
 
 
-def _person_for(bus: Bus, draft: Draft, record: Record) -> str:
+def _person_for(bus: BusReader, draft: Draft, record: Record) -> str:
     if record.responses or record.archive:
         raise StateChanged(
             one_line(f"{record.id} awaits no answer: it is {record.summary().state}")

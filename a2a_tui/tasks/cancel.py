@@ -3,6 +3,7 @@
 from a2a_tui.bus import follow_up_requests, task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import message_bytes
 from a2a_tui.bus.task_lookup import find, find_quarantined
 from a2a_tui.bus.task_moves import end_unrun
@@ -37,7 +38,7 @@ def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     return transact(bus, decide)
 
 
-def stage_cancel_of_conversation(bus: Bus, draft: Draft, first: Record, me: str) -> None:
+def stage_cancel_of_conversation(bus: BusReader, draft: Draft, first: Record, me: str) -> None:
     for step in all_steps(bus, draft, first):
         if not (step.responses or step.archive):
             _stage_cancel(draft, step, me)
@@ -61,7 +62,7 @@ def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
     return f"{record.id} is held by hand, so a person must decide: see `a2a-tui escalations`"
 
 
-def stage_release(bus: Bus, draft: Draft, record: Record) -> None:
+def stage_release(bus: BusReader, draft: Draft, record: Record) -> None:
     """Give a claim of ours back, or end its task if a cancel that its agent heeds has come."""
     name = record.claim.agent if record.claim else ""
     agent = bus.config().agents.get(name) if record.cancel_file else None
@@ -88,7 +89,7 @@ def who_asks_to_cancel(record: Record) -> str | None:
     return str(marker["requested_by"]) if marker.get("requested_by") else None
 
 
-def find_unfinished(bus: Bus, draft: Draft, task_id: str) -> Record:
+def find_unfinished(bus: BusReader, draft: Draft, task_id: str) -> Record:
     """Return the task, or raise if it has finished or cannot be given an answer."""
     record = find(bus, draft, task_id)
     if record.responses or record.archive:

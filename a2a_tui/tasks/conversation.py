@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from a2a_tui.bus import follow_up_requests
-from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft, View, tip_of, unsent_tasks
 from a2a_tui.bus.indexes.packed_rows import has_parent, unpack
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.trust.provenance import Provenance
@@ -23,7 +23,7 @@ from a2a_tui.protocol.conversation import (
 from a2a_tui.protocol.task import State, Task
 
 
-def next_step(bus: Bus, view: View, record: Record) -> Record | None:
+def next_step(bus: BusReader, view: View, record: Record) -> Record | None:
     """The reply to a question, or the continuation of a delegation."""
     relation = NEXT_RELATION.get(record.response.state) if record.response else None
     if relation is None:
@@ -36,7 +36,7 @@ def next_step(bus: Bus, view: View, record: Record) -> Record | None:
     return next(_children_by_plain_git(bus, view, record.id, relation), None)
 
 
-def successive_steps(bus: Bus, view: View, record: Record) -> list[Record]:
+def successive_steps(bus: BusReader, view: View, record: Record) -> list[Record]:
     """The task, and then each reply or continuation that carries it on."""
     found = {record.id: record}
     while (step := next_step(bus, view, record)) and step.id not in found:
@@ -44,11 +44,11 @@ def successive_steps(bus: Bus, view: View, record: Record) -> list[Record]:
     return list(found.values())
 
 
-def last_step(bus: Bus, view: View, record: Record) -> Record:
+def last_step(bus: BusReader, view: View, record: Record) -> Record:
     return successive_steps(bus, view, record)[-1]
 
 
-def subtasks(bus: Bus, view: View, record: Record) -> list[Record]:
+def subtasks(bus: BusReader, view: View, record: Record) -> list[Record]:
     """Only true children count, whatever the response lists."""
     response = record.body.response
     if response is None or response.state is not State.DELEGATED:
@@ -58,7 +58,7 @@ def subtasks(bus: Bus, view: View, record: Record) -> list[Record]:
     return [child for child in found if child and _follows(child, record.id, DELEGATION)]
 
 
-def all_steps(bus: Bus, view: View, first: Record) -> list[Record]:
+def all_steps(bus: BusReader, view: View, first: Record) -> list[Record]:
     """A task with its subtasks, replies and continuations, and theirs."""
     found, waiting = {}, [first]
     while waiting:
@@ -69,7 +69,7 @@ def all_steps(bus: Bus, view: View, first: Record) -> list[Record]:
     return list(found.values())
 
 
-def open_questions(bus: Bus, view: View, first: Record) -> list[Record]:
+def open_questions(bus: BusReader, view: View, first: Record) -> list[Record]:
     asking = (r for r in all_steps(bus, view, first) if r.summary().state is State.INPUT_REQUIRED)
     return [record for record in asking if next_step(bus, view, record) is None]
 
@@ -80,7 +80,7 @@ def with_reply(question: Task, reply: Task) -> Task:
     return replace(question, question_outcome=State.CANCELED.value if is_canceled else "answered")
 
 
-def lead_up(bus: Bus, view: View, record: Record) -> list[Record]:
+def lead_up(bus: BusReader, view: View, record: Record) -> list[Record]:
     """The record and its ancestors, back to the request with which its conversation began."""
     chain = []
     for step in (record, *ancestors(bus, view, record)):
@@ -90,7 +90,7 @@ def lead_up(bus: Bus, view: View, record: Record) -> list[Record]:
     return chain
 
 
-def stage_continuations(bus: Bus, draft: Draft, agents: Container[str]) -> None:
+def stage_continuations(bus: BusReader, draft: Draft, agents: Container[str]) -> None:
     """Bring finished subtasks back to those of our agents that delegated them."""
     for task_id in follow_up_requests.awaited(draft):
         record = Record(draft, task_id)
@@ -112,7 +112,7 @@ def stage_continuations(bus: Bus, draft: Draft, agents: Container[str]) -> None:
             draft.commit(f"Continue {task_id}")
 
 
-def _is_ours_to_continue(bus: Bus, draft: Draft, record: Record, agent: str) -> bool:
+def _is_ours_to_continue(bus: BusReader, draft: Draft, record: Record, agent: str) -> bool:
     """A partner may run an agent of the same name, as with the standard roles."""
     provenance = Provenance(bus, draft)
     servers = provenance.servers.of(draft.layout.manifest(agent))
@@ -124,7 +124,9 @@ def _follows(child: Record, parent_id: str, relation: str) -> bool:
     return request is not None and (request.parent_id, request.relation) == (parent_id, relation)
 
 
-def _children_by_plain_git(bus: Bus, view: View, parent_id: str, relation: str) -> Iterator[Record]:
+def _children_by_plain_git(
+    bus: BusReader, view: View, parent_id: str, relation: str
+) -> Iterator[Record]:
     """A plain-git participant gives a reply an id of its own choosing."""
     tip, unsent = tip_of(view), unsent_tasks(view)
     wanted = parent_id.encode()

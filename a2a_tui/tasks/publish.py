@@ -12,6 +12,7 @@ from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import View
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError, InputError
@@ -91,7 +92,7 @@ def failure(record: Record, agent: str, code: int, message: str) -> Answer:
     return response.failure(record.call_id, agent, code, message[: limits.MESSAGE_BYTES // 8]), {}
 
 
-def context_of(bus: Bus, view: View, record: Record, agent: str) -> Context:
+def context_of(bus: BusReader, view: View, record: Record, agent: str) -> Context:
     lineage = ancestors(bus, view, record)
     # A question asked after a delegation must not cost the agent its subtasks' files.
     delegations = (subtasks(bus, view, step) for step in reversed(own_steps(record, lineage)[:-1]))
@@ -105,7 +106,7 @@ def context_of(bus: Bus, view: View, record: Record, agent: str) -> Context:
 
 
 def success(
-    bus: Bus,
+    bus: BusReader,
     view: View,
     record: Record,
     agent: str,
@@ -146,7 +147,7 @@ def _compared(parent: Record, result: dict[str, Any], files: Mapping[str, Blob])
 
 
 def checked_result(
-    bus: Bus, tip: View, record: Record, result: dict[str, Any], files: Mapping[str, Blob]
+    bus: BusReader, tip: View, record: Record, result: dict[str, Any], files: Mapping[str, Blob]
 ) -> dict[str, Any]:
     """A delegation comes back with each subtask's id, and the paths of its files."""
     status = result.get("status")

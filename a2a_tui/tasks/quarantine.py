@@ -11,6 +11,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.quarantine import is_canceled
 from a2a_tui.bus.quarantined_item import Quarantined
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
@@ -53,7 +54,7 @@ def withhold(bus: Bus, item: Quarantined) -> None:
                 write_whole(bus.root / record.layout.response(record.id), error)
 
 
-def dropped_paths(bus: Bus, item: Quarantined) -> list[str]:
+def dropped_paths(bus: BusReader, item: Quarantined) -> list[str]:
     """What withholding takes out of the checkout. An answered request stays where it is."""
     locate, paths = bus.tip().layout.locate, [file.path for file in item.files]
     answer = [p for p in paths if (at := locate(p)) and at[0] in (Place.RESPONSE, Place.ENVELOPE)]

@@ -17,6 +17,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.local.config import AgentConfig
@@ -115,7 +116,7 @@ _KINDS["Ready"] = Ready
 class Rules:
     """The rules that need only one task and its relatives, on one view of the bus."""
 
-    def __init__(self, bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
+    def __init__(self, bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
         self._bus, self._draft, self._agents = bus, draft, agents
         self._trust = {name: Trust(bus, draft, name, agent) for name, agent in agents.items()}
 
@@ -138,7 +139,7 @@ class Rules:
         if state in (State.CANCELED, State.REJECTED):
             events = bus.history.events(draft.tip, record.id)
             sent_in = next((e.commit for e in events if e.place is Place.INBOX and e.blob), None)
-            then = locate(bus, bus.clone.snapshot(sent_in), parent_id) if sent_in else parent
+            then = locate(bus, bus.snapshot(sent_in), parent_id) if sent_in else parent
             return None if then and then.responses else ParentCalledOff(parent_id, str(state))
         return None
 
@@ -332,7 +333,7 @@ def parent_unanswered(draft: Draft, parent_id: str) -> ParentUnanswered:
     return ParentUnanswered(parent_id, [*places, f"{layout.archive}/{parent_id}.json"])
 
 
-def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:
+def is_in_conflict(bus: BusReader, draft: Draft, record: Record) -> bool:
     return bool(
         record.processing
         or record.archive
@@ -342,7 +343,7 @@ def is_in_conflict(bus: Bus, draft: Draft, record: Record) -> bool:
     )
 
 
-def displaced_answers(bus: Bus, draft: Draft, record: Record) -> dict[str, str]:
+def displaced_answers(bus: BusReader, draft: Draft, record: Record) -> dict[str, str]:
     """Return answers that history has, other than the current one and those that were set aside."""
     answers = bus.history.answers(draft.tip, record.id)
     if answers:
@@ -359,7 +360,7 @@ def _facts(rules: Rules, record: Record) -> _Facts:
     return _Facts(rules.judge(record) if record.inbox else None, work, minds)
 
 
-def _settings(bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
+def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
     """Return a digest of what readiness depends on outside the bus."""
     believed = ""
     if any(agent.daily_cap or not agent.trusts_anyone for agent in agents.values()):

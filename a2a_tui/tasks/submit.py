@@ -14,6 +14,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.new_request import Outgoing, again, compose
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import transact
@@ -234,7 +235,7 @@ def _recipient(record: Record) -> str | None:
     return assignee(record.files, record.id) or addressed
 
 
-def _check_unused(bus: Bus, draft: Draft, task_id: str) -> None:
+def _check_unused(bus: BusReader, draft: Draft, task_id: str) -> None:
     if locate(bus, draft, task_id) or any(item.task_id == task_id for item in draft.quarantined):
         raise InputError(f"the id {task_id} is already used on this bus")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from a2a_tui.bus.branch import REWRITTEN, HistoryRewritten
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey, Signature
 from a2a_tui.protocol import jsonfile
@@ -50,7 +51,7 @@ def read_checkpoint(text: str) -> Checkpoint:
     return Checkpoint(found[2], one_line(found[3]), one_line(found[4]), signature.key)
 
 
-def verify_checkpoint(bus: Bus, text: str) -> Checkpoint:
+def verify_checkpoint(bus: BusReader, text: str) -> Checkpoint:
     """Raises CheckpointFailed. Call it after a fetch, on a clone with its whole history."""
     checkpoint = read_checkpoint(text)
     if problem := why_not_in_history(bus, checkpoint) or why_not_believed(bus, checkpoint):
@@ -58,7 +59,7 @@ def verify_checkpoint(bus: Bus, text: str) -> Checkpoint:
     return checkpoint
 
 
-def why_not_in_history(bus: Bus, checkpoint: Checkpoint) -> str | None:
+def why_not_in_history(bus: BusReader, checkpoint: Checkpoint) -> str | None:
     repository, commit = bus.repository, checkpoint.commit
     tip = repository.ref(REWRITTEN) or bus.tip().commit
     is_commit = repository.has(commit) and repository.resolve(commit) == commit
@@ -70,7 +71,7 @@ def why_not_in_history(bus: Bus, checkpoint: Checkpoint) -> str | None:
     )
 
 
-def why_not_believed(bus: Bus, checkpoint: Checkpoint) -> str | None:
+def why_not_believed(bus: BusReader, checkpoint: Checkpoint) -> str | None:
     """A signer who is unknown here passes: an outside auditor has no key on the bus."""
     keyring, name, fingerprint = bus.trust()[0], checkpoint.signer, checkpoint.key.fingerprint
     pin = keyring.pins.keys.get(fingerprint)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.keyring import Keyring, editing_pins
 from a2a_tui.bus.trust.own_key import (
@@ -127,13 +128,13 @@ def _can_sign(bus: Bus) -> bool:
     return True
 
 
-def _stage_link(bus: Bus, draft: Draft, key: PublicKey, proof: str = "") -> None:
+def _stage_link(bus: BusReader, draft: Draft, key: PublicKey, proof: str = "") -> None:
     _refuse_if_taken(bus, key)
     draft.put(*statement(bus.me, key, ANNOUNCED))
     draft.put(*statement(bus.me, key, LINKED, proof))
 
 
-def _refuse_if_taken(bus: Bus, key: PublicKey) -> None:
+def _refuse_if_taken(bus: BusReader, key: PublicKey) -> None:
     if (pin := bus.trust()[0].pins.keys.get(key.fingerprint)) is None:
         return
     if pin.name != bus.me:

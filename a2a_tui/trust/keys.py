@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.trust.keyring import Keyring, editing_pins
 from a2a_tui.bus.trust.own_key import has_keys, key_at
 from a2a_tui.bus.trust.pinning import learn
@@ -73,7 +74,7 @@ def link_line(bus: Bus) -> str | None:
     return f"a2a-tui key link {str(own).split()[1]}:{pin.code}"
 
 
-def as_a_newcomer(bus: Bus) -> Keyring:
+def as_a_newcomer(bus: BusReader) -> Keyring:
     """What the bus alone says, whatever is pinned here."""
     learn(keyring := Keyring(bus.repository, Pins(), ""), bus.history.registrations(bus.tip()))
     return keyring

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import View, tip_of, unsent_tasks
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record, load_if_valid, read_request
@@ -31,7 +31,7 @@ _DAY = 86_400
 
 
 class Trust:
-    def __init__(self, bus: Bus, view: View, name: str, agent: AgentConfig) -> None:
+    def __init__(self, bus: BusReader, view: View, name: str, agent: AgentConfig) -> None:
         self._bus, self._view, self._name, self._agent = bus, view, name, agent
         self._tip, self._is_open = tip_of(view), agent.trusts_anyone
 
@@ -206,7 +206,7 @@ def _sender(provenance: Provenance, record: Record) -> str | None:
     return None if is_own or request.relation == CONTINUATION else request.first_sender
 
 
-def _claimed_today(bus: Bus, view: View, keyring: Keyring, name: str) -> set[str]:
+def _claimed_today(bus: BusReader, view: View, keyring: Keyring, name: str) -> set[str]:
     """Counted from our own signed claims, so that a runner with no state keeps the cap."""
     found = set()
     tip, staged = tip_of(view), unsent_tasks(view)
@@ -220,7 +220,7 @@ def _claimed_today(bus: Bus, view: View, keyring: Keyring, name: str) -> set[str
     return found | {id for id, claim in claims.items() if claim and claim.agent == name}
 
 
-def approval_digest(bus: Bus, view: View, record: Record) -> str:
+def approval_digest(bus: BusReader, view: View, record: Record) -> str:
     """What an approval is bound to: the request, every file that it lists, and its context."""
     hashes = [_sha256(blob) if blob else "absent" for blob in _asked(record)]
     hashes += [id for earlier in ancestors(bus, view, record) for id in blob_ids(earlier)]

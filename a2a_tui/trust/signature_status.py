@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.trust.keyring import Signer
@@ -38,7 +39,7 @@ def signatures_of(bus: Bus, task_id: str, last_id: str | None = None) -> Signatu
     )
 
 
-def with_signatures(bus: Bus, draft: Draft, escalation: Escalation) -> Escalation:
+def with_signatures(bus: BusReader, draft: Draft, escalation: Escalation) -> Escalation:
     """Say of each request and answer that a person compares who stands behind it."""
 
     def judged(side: Side) -> Side:

@@ -3,10 +3,10 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft, View, tip_of
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import File, Files
 from a2a_tui.bus.task_record import Record, load_if_valid, read_request
 from a2a_tui.bus.trust.keyring import Signer
@@ -33,7 +33,7 @@ class Source:
 class Provenance:
     """Bytes are judged by the first commit that held them, so moving them lends no trust."""
 
-    def __init__(self, bus: Bus, view: View) -> None:
+    def __init__(self, bus: BusReader, view: View) -> None:
         self._bus, self._view = bus, view
         self._tip = tip_of(view)
         self.keyring, self.servers = bus.trust()
@@ -122,7 +122,7 @@ class Provenance:
         first = next((e for e in events if e.blob == blob.id and e.place in places), None)
         if first is None:
             return self._unpushed(task_id, blob)
-        signer, then = self.keyring.voucher(first.commit), self._bus.clone.snapshot(first.commit)
+        signer, then = self.keyring.voucher(first.commit), self._bus.snapshot(first.commit)
         # If the bus's directories were renamed, a file may have come in unseen and been moved.
         is_moved = first.place in _QUEUES and any(
             e.commit == first.commit and e.place in _QUEUES and not e.blob for e in events

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import SHOWN_BYTES, shown_text
 from a2a_tui.bus.task_lookup import ancestors
 from a2a_tui.bus.task_record import Record
@@ -24,7 +25,7 @@ from a2a_tui.trust.policy import APPROVE, Trust, approval_digest, blob_ids
 _SHOWN_ATTACHMENTS, _SHOWN_ANCESTORS = 20, 3
 
 
-def approval(bus: Bus, draft: Draft, record: Record, reason: NeedsApproval) -> Case:
+def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval) -> Case:
     name, why = reason.agent, reason.why
     agent, request, file = bus.config().agents[name], record.body.request, record.inbox
     assert request and file
@@ -66,7 +67,7 @@ def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
     return Case(Kind.APPROVAL, record.id, fingerprint(marker), detail, options, lambda: [side])
 
 
-def _preview(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
+def _preview(bus: BusReader, draft: Draft, record: Record) -> Iterator[Side]:
     assert record.body.request and record.inbox
     yield request_side("the request", record.inbox)
     for attachment in record.body.request.attachments[:_SHOWN_ATTACHMENTS]:

@@ -7,6 +7,7 @@ from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import Rival
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import File, files_in, shown_text
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import (
@@ -25,7 +26,7 @@ from a2a_tui.tasks.readiness import displaced_answers
 from a2a_tui.text import size_in_words
 
 
-def rival_answer(bus: Bus, draft: Draft, record: Record, rival: Rival) -> Case:
+def rival_answer(bus: BusReader, draft: Draft, record: Record, rival: Rival) -> Case:
     def withdraw(ruling: Ruling) -> None:
         ruling.draft.delete_all(rival.directory)
 
@@ -64,7 +65,7 @@ def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case
             yield _with_undoing_first(case) if was_first else case
 
 
-def _came_first(bus: Bus, draft: Draft, record: Record, blob: str) -> bool:
+def _came_first(bus: BusReader, draft: Draft, record: Record, blob: str) -> bool:
     """Not so for the two sides of a merge, nor once the first answer has been put back."""
     answers, published = bus.history.answers(draft.tip, record.id), record.responses[0].blob.id
     if published not in answers or list(answers).index(published) < list(answers).index(blob):
@@ -89,7 +90,7 @@ def _unmix_envelope(bus: Bus, draft: Draft, record: Record, other: Record) -> No
 
 
 def _contest(
-    bus: Bus,
+    bus: BusReader,
     draft: Draft,
     record: Record,
     other: File,

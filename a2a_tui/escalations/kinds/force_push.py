@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.transaction import write_draft
 from a2a_tui.bus.working_tree.checkout import Imported
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED, is_bus_only, replay
@@ -44,7 +45,7 @@ def rewritten_history(bus: Bus) -> Case | None:
     return Case(Kind.HISTORY_REWRITTEN, None, [old], detail, options, sides)
 
 
-def _only_in(bus: Bus, label: str, head: str, other: str) -> Iterator[Side]:
+def _only_in(bus: BusReader, label: str, head: str, other: str) -> Iterator[Side]:
     if ids := bus.repository.commits(head, [other]):
         newest = map(bus.repository.commit, reversed(ids[-_SHOWN_COMMITS:]))
         lines = [one_line(f"{c.id[:8]} {c.author}: {c.subject}") for c in newest]

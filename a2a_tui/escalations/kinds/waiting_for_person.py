@@ -7,6 +7,7 @@ from a2a_tui.bus import follow_up_requests, task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.packed_rows import id_of
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, cancellation, fingerprint, rejection
@@ -26,7 +27,7 @@ _EARLIER_STEPS = 10
 _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 
-def people_here(bus: Bus) -> set[str]:
+def people_here(bus: BusReader) -> set[str]:
     """Return the names of this clone's agents of the kind `person`."""
     return {name for name, agent in bus.config().agents.items() if agent.kind.is_person}
 
@@ -68,7 +69,7 @@ def for_person(
     return Case(Kind.FOR_PERSON, record.id, about, detail, options, sides)
 
 
-def seemingly_asking(bus: Bus, draft: Draft) -> Iterator[str]:
+def seemingly_asking(bus: BusReader, draft: Draft) -> Iterator[str]:
     """The ids of tasks that asked a question, less most of those that have their reply."""
     known = bus.catalog.tasks(draft.tip)
     asked = (id_of(line) for line in sorted(line for line in known.lines if _ASKING in line))
@@ -77,7 +78,7 @@ def seemingly_asking(bus: Bus, draft: Draft) -> Iterator[str]:
             yield task_id
 
 
-def questions(bus: Bus, draft: Draft, me: str) -> Iterator[Case]:
+def questions(bus: BusReader, draft: Draft, me: str) -> Iterator[Case]:
     """Those that wait for a reply, in conversations that `me` began."""
     for task_id in seemingly_asking(bus, draft):
         record = Record(draft, task_id)
@@ -101,7 +102,7 @@ def _question(record: Record, first: Record) -> Case:
     return Case(Kind.QUESTION, record.id, about, detail, options, lambda: _asked(first))
 
 
-def _earlier(bus: Bus, draft: Draft, record: Record) -> Iterator[Side]:
+def _earlier(bus: BusReader, draft: Draft, record: Record) -> Iterator[Side]:
     """What a person needs in order to pick a task up again: how it went so far, newest first."""
     for step in own_steps(record, lead_up(bus, draft, record)[1:])[-2::-1][:_EARLIER_STEPS]:
         for last in (last_step(bus, draft, child) for child in subtasks(bus, draft, step)):
