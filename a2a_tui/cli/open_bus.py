@@ -11,7 +11,7 @@ from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.trust.keys import newly_pinned
 
 
-def open_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
+def open_chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
     bus = find_bus(arguments.bus)
     arguments.opened = bus
     if arguments.bus is None:
@@ -23,7 +23,7 @@ def open_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
 
 def open_bus_as_of(arguments: Namespace) -> Bus:
     """Open the bus as it was at the time that `--at` gives, or as it is now."""
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     if arguments.at is None:
         return bus
     from a2a_tui.queries.time_travel import bus_at

@@ -19,7 +19,7 @@ def say(message: str) -> None:
 
 
 def flush_or_drop(stream: TextIO) -> None:
-    """Python exits with status 120 if it is left with output that it cannot write."""
+    """Flush a stream or discard its output, which Python would else exit with 120 for."""
     try:
         stream.flush()
     except OSError:

@@ -78,7 +78,7 @@ def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
 
 
 def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
-    """Unless `in_full`, a result that sums itself up is given by its summary."""
+    """Return how a task ended. Unless `in_full`, a summary stands for the whole result."""
     task, named = detail.task, shlex.quote(short_id(detail.task.id))
     last = []
     match detail.response:
@@ -120,7 +120,7 @@ def _cells(row: list[Any]) -> list[str]:
 
 
 def _file(root: Path, file: Artifact) -> str:
-    """A compacted task's files are only in the history."""
+    """Return a file's line: its path, or how to get it if it is only in the history."""
     size = size_in_words(file.size)
     if os.path.exists(root / file.path):
         return f"file: {one_line(str(root / file.path), 1000)} ({size})"

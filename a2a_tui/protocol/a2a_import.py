@@ -12,8 +12,11 @@ _METHODS = ("SendMessage", "SendStreamingMessage", "message/send", "message/stre
 _KEPT = ("messageId", "contextId", "metadata")
 
 
-def is_native(document: dict[str, Any]) -> bool:
-    """A request of the bus may use such a method too, for parameters of its own."""
+def is_a2a_call(document: dict[str, Any]) -> bool:
+    """Return whether a document is an A2A SendMessage call.
+
+    A request of the bus may use such a method too, for parameters of its own.
+    """
     document = _as_rpc(document)
     params = document.get("params")
     message = params.get("message") if isinstance(params, dict) else None
@@ -24,7 +27,7 @@ def is_native(document: dict[str, Any]) -> bool:
 def translate(
     document: dict[str, Any], task_id: str, default_method: str
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The request, and its inline files. The call's `id` is only the RPC's, so it is not used."""
+    """Return the call as a request, and its inline files. The RPC's own `id` is not used."""
     document = _as_rpc(document)
     call = document.get("params")
     message = call.get("message") if isinstance(call, dict) else None
@@ -51,7 +54,7 @@ def translate(
 
 
 def _as_rpc(document: dict[str, Any]) -> dict[str, Any]:
-    """The body of an HTTP+JSON call is the params alone."""
+    """Wrap the body of an HTTP+JSON call, which is the params alone, as JSON-RPC."""
     if "method" in document or not isinstance(document.get("message"), dict):
         return document
     beside = {key: value for key, value in document.items() if key != "message"}

@@ -22,7 +22,7 @@ Part = dict[str, Any]
 
 @dataclass
 class Content:
-    """What some parts hold."""
+    """The texts, data, links and files of some parts."""
 
     texts: list[str] = field(default_factory=list)
     data: list[Any] = field(default_factory=list)
@@ -36,11 +36,11 @@ class Content:
         return "\n\n".join(text for text in self.texts if text)
 
     def as_params(self) -> dict[str, Any]:
-        """Without `attachments`, which whoever stores the files adds."""
+        """Return the content as params, less `attachments`, which whoever stores files adds."""
         return self._fields("raw_prompt", any("attachments" in d for d in self._objects()))
 
     def as_result(self) -> dict[str, Any]:
-        """Data never reads as a question or a delegation."""
+        """Return the content as a result that never reads as a question or a delegation."""
         steers = any(d.get("status") in ("input-required", "delegated") for d in self._objects())
         return self._fields("text", steers)
 
@@ -48,7 +48,10 @@ class Content:
         return [value for value in self.data if isinstance(value, dict)]
 
     def _fields(self, text_key: str, keep_apart: bool) -> dict[str, Any]:
-        """Objects lend their keys where none collides. Otherwise all data lies under `data`."""
+        """Return the content as one JSON object.
+
+        Objects lend their keys where none collides. Otherwise all data lies under `data`.
+        """
         own: dict[str, Any] = {text_key: self.text} if self.text else {}
         own |= {"links": self.links} if self.links else {}
         pairs = [pair for value in (own, *self._objects()) for pair in value.items()]
@@ -60,7 +63,7 @@ class Content:
 
 
 def read_parts(parts: object) -> Content:
-    """Raises Invalid for a part that is none of text, data, bytes and URL."""
+    """Return the parts' content. Raise Invalid for any but text, data, bytes and URL."""
     if not isinstance(parts, list):
         raise Invalid('"parts" must be a list')
     content, taken = Content(), set[str]()
@@ -82,7 +85,7 @@ def read_parts(parts: object) -> Content:
 
 
 def params_parts(params: Mapping[str, Any], files: Mapping[str, bytes]) -> list[Part]:
-    """A request as a message. `files` are its attachments."""
+    """Return a request's params and its attached `files` as the parts of a message."""
     rest = dict(params)
     if isinstance(listed := rest.pop("attachments", None), list):
         others = [e for e in listed if not (isinstance(e, dict) and "path" in e)]
@@ -91,7 +94,7 @@ def params_parts(params: Mapping[str, Any], files: Mapping[str, bytes]) -> list[
 
 
 def result_parts(result: Any, files: Mapping[str, bytes]) -> list[Part]:
-    """A result, and the files of its envelope, as parts."""
+    """Return a result, and the files of its envelope, as parts."""
     if not isinstance(result, dict):
         return [{"text": result} if isinstance(result, str) else data_part(result)] + [
             file_part(name, data) for name, data in files.items()
@@ -100,7 +103,10 @@ def result_parts(result: Any, files: Mapping[str, bytes]) -> list[Part]:
 
 
 def data_part(value: Any) -> Part:
-    """Protobuf holds every number as a double, so the exact JSON rides along as a string."""
+    """Return a JSON value as a data part.
+
+    Protobuf holds every number as a double, so the exact JSON rides along as a string.
+    """
     exact = {EXTENSION: {"json": json.dumps({"data": value})}}
     return {
         "data": protobuf_json.approximate(value),
@@ -116,7 +122,7 @@ def file_part(name: str, data: bytes) -> Part:
 
 
 def own_metadata(holder: object) -> dict[str, Any]:
-    """What a message or a part says under our extension."""
+    """Return what a message or a part says under our extension."""
     metadata = holder.get("metadata") if isinstance(holder, dict) else None
     ours = metadata.get(EXTENSION) if isinstance(metadata, dict) else None
     return ours if isinstance(ours, dict) else {}
@@ -154,7 +160,7 @@ def _as_1_0(part: object) -> Any:
 
 
 def _decoded(encoded: str, number: int) -> bytes:
-    """ProtoJSON allows either alphabet, with or without padding."""
+    """Decode base64 as ProtoJSON allows it: either alphabet, with or without padding."""
     bare = "".join(encoded.split()).rstrip("=")
     try:
         return base64.b64decode(bare + "=" * (-len(bare) % 4), b"-_", validate=True)
@@ -163,7 +169,10 @@ def _decoded(encoded: str, number: int) -> bytes:
 
 
 def _free_name(wanted: object, media: object, taken: set[str]) -> str:
-    """`taken` holds the folded names of files, and of their directories with a final slash."""
+    """Return a safe file name that is not yet taken.
+
+    `taken` holds the folded names of files, and of their directories with a final slash.
+    """
     import mimetypes
 
     name = wanted if isinstance(wanted, str) else ""

@@ -25,7 +25,7 @@ class Claim(Model):
 
     @property
     def since(self) -> float:
-        """By the holder's clock, so fit for display only."""
+        """Return when it was claimed, by the claimant's clock, so fit for display only."""
         try:
             return jsonfile.seconds(self.claimed_at)
         except (ValueError, OverflowError):

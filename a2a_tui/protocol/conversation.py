@@ -33,12 +33,12 @@ class Subtask(BaseModel):
 
 
 def derived_id(parent_id: str, label: str) -> str:
-    """The same on every clone, so that a step is made once however many try."""
+    """Return a step's id: the same on every clone, so that it is made only once."""
     seed = hashlib.sha256(f"{parent_id}\0{label}".encode()).digest()
     return str(uuid.UUID(bytes=seed[:16], version=4))
 
 
 def listed_ids(entries: Any) -> list[str]:
-    """The ids in a response's `tasks`, or in a continuation's `results`."""
+    """Return the ids in a response's `tasks`, or in a continuation's `results`."""
     found = (e.get("id") for e in entries if isinstance(e, dict)) if type(entries) is list else ()
     return list(dict.fromkeys(id for id in found if isinstance(id, str)))

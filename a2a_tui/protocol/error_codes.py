@@ -4,7 +4,10 @@ from enum import IntEnum
 
 
 class ErrorCode(IntEnum):
-    """JSON-RPC's own codes where one fits; ours lie outside its reserved range and A2A's."""
+    """The code of an error response.
+
+    JSON-RPC's own codes where one fits; ours lie outside its reserved range and A2A's.
+    """
 
     INVALID_REQUEST = -32600
     INVALID_PARAMS = -32602

@@ -13,17 +13,17 @@ from a2a_tui.text import one_line, size_in_words
 
 
 class Invalid(InputError):
-    """A file breaks the format. The message names the cause and, where there is one, the line."""
+    """Raised when a file breaks the format. It names the cause and, if known, the line."""
 
 
 class Model(BaseModel):
-    """Keys that we do not know are kept."""
+    """The base of the bus's JSON files. It keeps keys that we do not know."""
 
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
 
 
 class HandWritten(Model):
-    """People and scripts write null for a field that they mean to leave out."""
+    """A model that reads null as a field left out, as people and scripts mean it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -91,7 +91,7 @@ def load(model: type[M], data: bytes) -> M:
 
 
 def validate(model: type[M], value: dict[str, Any], data: bytes) -> M:
-    """`data` is the file that the value came from, for the lines in a message."""
+    """Return `value` as a model, or raise Invalid with the lines at fault in `data`."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -129,7 +129,7 @@ def now() -> str:
 
 
 def seconds(timestamp: str) -> float:
-    """An ISO-8601 time as seconds since the epoch. One with no zone is taken as UTC."""
+    """Return an ISO-8601 time as seconds since the epoch. With no zone it is UTC."""
     moment = datetime.fromisoformat(timestamp.strip().upper())
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 

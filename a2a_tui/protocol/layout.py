@@ -111,7 +111,7 @@ class Layout:
 
     @cached_property
     def skeleton(self) -> frozenset[str]:
-        """The bus's own directories and those above them, each ending in a slash."""
+        """Return the bus's own directories and those above them, each ending in a slash."""
         own = (*self.directories, DECISIONS, RIVALS, CANCELS, DELEGATED, KEYS)
         return frozenset(p for d in own for p in accumulate(f"{name}/" for name in d.split("/")))
 
@@ -132,11 +132,11 @@ class Layout:
         return one_line(subject.replace("{request_id}", task_id), 400)
 
     def holds(self, path: str) -> bool:
-        """Whether the path belongs to the bus, rather than to whatever shares its repository."""
+        """Return whether the path belongs to the bus, not to what shares its repository."""
         return path == ENVIRONMENT or any(path.startswith(f"{d}/") for d in self.directories)
 
     def locate(self, path: str) -> tuple[Place, str] | None:
-        """Which part of which task a path is."""
+        """Return which part of which task a path is, or None if it is of no task."""
         for directory, file_place, folder_place in (
             (self.inbox, Place.INBOX, None),
             (self.processing, Place.PROCESSING, None),
@@ -164,7 +164,7 @@ def attachment_directory(task_id: str) -> str:
 
 
 def attachment_entry(task_id: str, name: str, content: bytes) -> dict[str, str]:
-    """How a request lists one of its files."""
+    """Return the entry by which a request lists one of its files."""
     path = f"{attachment_directory(task_id)}/{name}"
     return {"name": name, "path": path, "sha256": hashlib.sha256(content).hexdigest()}
 

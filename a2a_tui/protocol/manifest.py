@@ -18,7 +18,7 @@ class Manifest(HandWritten):
 
     @property
     def listed_keys(self) -> list[str]:
-        """The fingerprints of those who may serve it."""
+        """Return the fingerprints of those who may serve the agent."""
         keys = (self.model_extra or {}).get("keys")
         return [key for key in keys if isinstance(key, str)] if isinstance(keys, list) else []
 
@@ -26,7 +26,10 @@ class Manifest(HandWritten):
 def takes(
     agent_id: str, capabilities: list[str], request: RequestHeader, assignee: str | None
 ) -> bool:
-    """A capability with * or ? in it is a pattern for methods."""
+    """Return whether an agent matches a request, by name or else by capability.
+
+    A capability with * or ? in it is a pattern for methods.
+    """
     if recipient := assignee or request.recipient_id:
         return recipient == agent_id
     return any(

@@ -18,7 +18,7 @@ _SIMILAR = 0.6
 
 
 def scope_of(request: Request) -> list[str]:
-    """Paths or patterns from the repository's root; the empty one is all of it."""
+    """Return a request's paths or patterns from the repository's root; "" is all of it."""
     given = request.params.get("scope")
     paths = [given] if isinstance(given, str) else given if isinstance(given, list) else []
     named = (path.strip()[:500] for path in paths[:_MOST_PATHS] if isinstance(path, str))
@@ -26,7 +26,7 @@ def scope_of(request: Request) -> list[str]:
 
 
 def meeting(scope: Iterable[str], others: Iterable[str]) -> list[str]:
-    """Those of `others` that lie in the scope or hold a part of it."""
+    """Return those of `others` that lie in the scope or contain a part of it."""
     own = [path.casefold() for path in scope]
     return [other for other in others if any(_meet(path, other.casefold()) for path in own)]
 
@@ -47,10 +47,10 @@ def _meet(one: str, other: str) -> bool:
         (start, *_, end), (their_start, *_, their_end) = map(_WILDCARD.split, (one, other))
         starts = start.startswith(their_start) or their_start.startswith(start)
         return starts and (end.endswith(their_end) or their_end.endswith(end))
-    return _holds(one, other) or _holds(other, one)
+    return _contains(one, other) or _contains(other, one)
 
 
-def _holds(outer: str, inner: str) -> bool:
+def _contains(outer: str, inner: str) -> bool:
     if not outer or f"{inner}/".startswith(f"{outer}/"):
         return True
     # Brackets are part of many routes' names, so only * and ? are wildcards.

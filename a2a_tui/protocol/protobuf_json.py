@@ -14,12 +14,12 @@ _DEPTH = 24
 
 
 def approximate(value: Any) -> Any:
-    """What lies too deep becomes a string of JSON."""
+    """Return the nearest value that protobuf can carry. What lies too deep becomes a string."""
     return _map_leaves(value, _double, _DEPTH)
 
 
 def restore(value: Any, stated: object) -> Any:
-    """The stated JSON counts only while it says the same as the data beside it."""
+    """Return the exact JSON in `stated` if it still agrees with `value`, or else `value`."""
     with suppress(Invalid, KeyError):
         exact = jsonfile.load_object(str(stated).encode(errors="replace"))["data"]
         if approximate(exact) == approximate(value):

@@ -78,7 +78,10 @@ class Request(HandWritten):
 
     @property
     def attachments(self) -> list[Attachment]:
-        """Entries of another shape, such as URLs, are the handler's business."""
+        """Return the attachments that are files on the bus.
+
+        Entries of another shape, such as URLs, are the handler's business.
+        """
         listed = self.params.get("attachments")
         return [
             Attachment.model_construct(
@@ -92,17 +95,17 @@ class Request(HandWritten):
 
     @property
     def capability(self) -> object:
-        """What it asks an agent to be capable of, besides its method."""
+        """Return what the request asks an agent to be capable of, besides its method."""
         return self.params.get("capability")
 
     @property
     def inline_files(self) -> dict[str, bytes]:
-        """Attachments that lie in the request's own file, by name."""
+        """Return the attachments that lie in the request's own file, by name."""
         return {}
 
     @property
     def stated_time(self) -> str | None:
-        """An A2A call carries none."""
+        """Return the request's timestamp, or None for an A2A call, which carries none."""
         return None if self.timestamp == a2a_import.UNDATED else self.timestamp
 
     @property
@@ -113,7 +116,7 @@ class Request(HandWritten):
 
     @property
     def first_sender(self) -> str:
-        """Whose words these are. Retries, resends and delegations keep the first sender."""
+        """Return whose words these are. Retries, resends and delegations keep that sender."""
         return self.origin_part("sender_id") or self.sender_id
 
     def origin_part(self, key: str) -> str | None:
@@ -123,7 +126,7 @@ class Request(HandWritten):
 
 
 class NativeRequest(Request):
-    """One that was written as an A2A call. Its fields are the translation."""
+    """A request that was written as an A2A call. Its fields are the translation."""
 
     _files: dict[str, bytes] = PrivateAttr(default_factory=dict)
 
@@ -140,7 +143,7 @@ def parse_request(file_name: str, data: bytes) -> Request:
     if problem := id_problem(stem):
         raise Invalid(problem)
     document = jsonfile.load_object(data)
-    if a2a_import.is_native(document):
+    if a2a_import.is_a2a_call(document):
         document, files = a2a_import.translate(document, stem, DEFAULT_METHOD)
         translated = jsonfile.validate(NativeRequest, document, data)
         translated.inline_files.update(files)
@@ -153,9 +156,9 @@ def parse_request(file_name: str, data: bytes) -> Request:
 
 
 def id_for(file_name: str, data: bytes) -> str:
-    """The id that a ready-made request has on the bus."""
+    """Return the id that a ready-made request has on the bus."""
     document = jsonfile.load_object(data)
-    if a2a_import.is_native(document):
+    if a2a_import.is_a2a_call(document):
         return posixpath.splitext(file_name)[0]
     return jsonfile.validate(Request, document, data).id
 
@@ -163,6 +166,6 @@ def id_for(file_name: str, data: bytes) -> str:
 def origin(
     sender_id: str, via: str, source_id: str | None = None, source_blob: str | None = None
 ) -> dict[str, str]:
-    """Whose words a request carries, by which way they came, and from which earlier request."""
+    """Return a request's origin: its first sender, its route and its source request."""
     source = {"source_id": source_id, "source_blob": source_blob}
     return {"sender_id": sender_id, "via": via} | {k: v for k, v in source.items() if v}

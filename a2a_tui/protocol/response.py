@@ -81,7 +81,10 @@ def parse_response(task_id: str, file_name: str, data: bytes) -> Response:
 
 
 def _plain_text(file_name: str, data: bytes) -> str:
-    """An answer may also be a picture or a PDF, which is not at fault for being no text."""
+    """Return the text of an answer that is not JSON.
+
+    An answer may also be a picture or a PDF, which is not at fault for being no text.
+    """
     is_text = file_name.lower().endswith((".txt", ".md", ".csv"))
     try:
         return jsonfile.text_of(data, "strict" if is_text else "replace")

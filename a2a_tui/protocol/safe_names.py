@@ -42,12 +42,12 @@ def checked_id(name: str, what: str = "id") -> str:
 
 
 def path_key(name: str) -> str:
-    """The id itself where that is safe in a path, otherwise a digest of it."""
+    """Return the id itself if that is safe in a path, and otherwise a digest of it."""
     return name if is_safe_id(name) else digest(name)
 
 
 def can_check_out(path: str) -> bool:
-    """Whether writing this path stays in the working tree and out of .git."""
+    """Return whether writing this path stays in the working tree and out of .git."""
     return all(
         part not in ("", ".", "..")
         and len(part.encode(errors="surrogateescape")) <= 255
@@ -57,7 +57,7 @@ def can_check_out(path: str) -> bool:
 
 
 def is_safe_path(path: str) -> bool:
-    """Whether we accept this as the name of an attachment, an artifact or a queue."""
+    """Return whether this may name an attachment, an artifact or a queue."""
     printable = inert(path) == path and not set(path) & set("\\\n\t")
     return printable and len(path) <= 1000 and can_check_out(path)
 

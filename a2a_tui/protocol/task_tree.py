@@ -18,7 +18,7 @@ class TreeRow:
 
 
 def tree_rows(tasks: Iterable[Task], collapsed: Set[str] = frozenset()) -> list[TreeRow]:
-    """Every task once, children after their parent. A cycle is cut at its first member."""
+    """Return each task once, children after their parent. A cycle is cut at its first task."""
     by_id = {task.id: task for task in tasks}
     children: dict[str | None, list[Task]] = defaultdict(list)
     for task in by_id.values():

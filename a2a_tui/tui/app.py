@@ -23,7 +23,7 @@ from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import ScreenClosed
-from a2a_tui.tui.board.screen import BoardScreen, Called, FirstDrawn
+from a2a_tui.tui.board.screen import BoardScreen, FirstDrawn, NotificationDue
 from a2a_tui.tui.dialogs import help
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.dialogs.choose_bus import BusDialog
@@ -38,7 +38,7 @@ _FILTERS = (InertFilter(), EmojiFilter())
 
 
 class ConsoleApp(App[object]):
-    """It exits with the bus to open next, if the person chose one."""
+    """The Textual app. It exits with the bus to open next, if the person chose one."""
 
     TITLE = "a2a-tui"
     BINDINGS = keys.bindings(keys.EVERYWHERE)
@@ -77,7 +77,7 @@ class ConsoleApp(App[object]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """Messages quote the bus, so none is ever read as markup."""
+        """Show a toast. Messages quote the bus, so none is ever read as markup."""
         text = inert(message[:600])
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
 
@@ -114,7 +114,10 @@ class ConsoleApp(App[object]):
         return await super()._check_bindings(key, priority)
 
     def _has_unpageable_list(self) -> bool:
-        """Textual fails to turn a page of a list that is empty, or too small to have lines."""
+        """Return whether the list in use would crash on a page key.
+
+        Textual fails to turn a page of a list that is empty, or too small to have lines.
+        """
         return any(
             (options.highlighted or 0) not in options._index_to_line
             for options in self.screen.query(OptionList)
@@ -157,12 +160,12 @@ class ConsoleApp(App[object]):
                 self.notify(text, severity="warning")
         self.main.show_status()
 
-    def on_called(self, called: Called) -> None:
+    def on_notification_due(self, due: NotificationDue) -> None:
         if self._preferences.notify in ("bell", "both"):
             self.bell()
         if self._preferences.notify in ("terminal", "both") and self._driver:
             # The fixed start matters too: some terminals read OSC 9 with a digit as a command.
-            self._driver.write(f"\x1b]9;a2a-tui: {one_line(called.text)}\x1b\\")
+            self._driver.write(f"\x1b]9;a2a-tui: {one_line(due.text)}\x1b\\")
 
     def action_help(self) -> None:
         if not self._is_open(Help):
@@ -199,7 +202,7 @@ class ConsoleApp(App[object]):
         self.push_screen(self._question, lambda yes: self.exit(next_bus) if yes else None)
 
     def _is_in_header(self, notice: str) -> bool:
-        """It shows what the remote said, but cuts a long text short."""
+        """Return whether the header already shows this notice in full."""
         fits = len(notice) <= 2 * self.size.width
         return fits and notice == self.bus.link().detail
 

@@ -22,7 +22,7 @@ from a2a_tui.errors import BusError
 from a2a_tui.git.blob import FILE
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
@@ -39,7 +39,7 @@ _KIND_WIDTH = 20
 _LISTED = 5
 
 
-class Progressed(Message):
+class AuditProgress(Message):
     def __init__(self, words: str) -> None:
         super().__init__()
         self.words = words
@@ -66,7 +66,7 @@ class AuditScreen(BaseScreen[None], inherit_bindings=False):
         self._list: RowList[Finding] = RowList(draw_finding, id="findings", empty="Checking…")
         self._table = Vertical(self._list.add_class("-current"), id="table")
         self._detail = DocumentView(id="finding")
-        self._auditing = Coalesced(self, self._audit)
+        self._auditing = BackgroundJob(self, self._audit)
         self._unsent_reason = ""
 
     def compose(self) -> ComposeResult:
@@ -81,8 +81,8 @@ class AuditScreen(BaseScreen[None], inherit_bindings=False):
     def on_row_list_moved(self) -> None:
         self._show_selected()
 
-    def on_progressed(self, progressed: Progressed) -> None:
-        self._table.border_title = f"Audit · {progressed.words}"
+    def on_audit_progress(self, progress: AuditProgress) -> None:
+        self._table.border_title = f"Audit · {progress.words}"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not (self._read_only and action == "acknowledge")
@@ -120,7 +120,7 @@ class AuditScreen(BaseScreen[None], inherit_bindings=False):
 
     async def _audit(self) -> None:
         def progress(words: str) -> None:
-            if not self.post_message(Progressed(words)):
+            if not self.post_message(AuditProgress(words)):
                 raise BusError("the view was closed")  # Or quitting would wait for the audit.
 
         try:
@@ -159,7 +159,7 @@ def draw_finding(finding: Finding, width: int) -> Text:
 
 
 def describe(bus: Bus, finding: Finding) -> Document:
-    """It reads the repository, so call it off the UI thread."""
+    """Return a finding in full. It reads the repository, so call it off the UI thread."""
     blocks: list[RenderableType] = [heading(finding.detail)]
     if said := finding.acknowledgement:
         blocks.append(plain(str(said), "green" if said.trusted else "yellow"))

@@ -10,7 +10,7 @@ FAILURES = (BusError, OSError)
 """What an operation may raise that a person can act on. Anything else is a bug."""
 
 
-class Coalesced:
+class BackgroundJob:
     """Runs a job one at a time. However many requests arrive during a run, one more follows."""
 
     def __init__(self, owner: DOMNode, job: Callable[[], Awaitable[None]]) -> None:

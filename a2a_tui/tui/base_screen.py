@@ -11,7 +11,7 @@ Answer = TypeVar("Answer")
 
 
 class ScreenClosed(NoMatches):
-    """Work for a screen found its widgets gone. The app drops such work, and goes on."""
+    """Raised when work for a closed screen finds its widgets gone. The app drops that work."""
 
 
 class BaseScreen(Screen[Answer]):

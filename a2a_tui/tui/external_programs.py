@@ -34,7 +34,10 @@ def shell() -> list[str]:
 
 
 def run_in_terminal(app: App[object], command: Sequence[str], directory: Path | None = None) -> int:
-    """Blocks the UI thread until the program ends. The worker carries on meanwhile."""
+    """Run a program in the console's terminal, and return its exit status.
+
+    Blocks the UI thread until the program ends. The worker carries on meanwhile.
+    """
     try:
         if app.is_headless:
             return _run(command, directory)
@@ -57,7 +60,7 @@ def edit_bytes(app: App[object], content: bytes, name: str) -> bytes:
         return path.read_bytes()
 
 
-def end_borrower() -> None:
+def end_running_program() -> None:
     """Hang up on the program that has the terminal and on its children. Kill those that stay."""
     import psutil
 

@@ -15,7 +15,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.forms.base import Field, Form, labelled
 from a2a_tui.tui.widgets.row_list import RowList, Rows
@@ -45,7 +45,7 @@ class GatewayDialog(Dialog[None]):
         super().__init__()
         self._bus, self._agents, self._read_only = bus, agents, read_only
         self._list: RowList[Gateway] = RowList(_draw, id="gateways", empty="No gateway runs.")
-        self._looking = Coalesced(self, self._look)
+        self._looking = BackgroundJob(self, self._look)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="frame") as frame:

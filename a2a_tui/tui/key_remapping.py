@@ -26,11 +26,11 @@ def names_in_use(app: App[object], binding: Binding) -> list[str]:
 
 
 def key_for(app: App[object], binding_id: str) -> str:
-    """For a hint such as "press c"."""
+    """Return the name of the key in use for a binding, for a hint such as "press c"."""
     return names_in_use(app, BY_ID[binding_id])[0]
 
 
 def _canonical(key: str) -> str:
-    """A lone letter keeps its case, which is what tells r from R."""
+    """Return Textual's spelling of a key. A lone letter keeps its case, to tell r from R."""
     key = key.strip()
     return key if len(key) == 1 else _SPELLINGS.get(key.lower(), key.lower())

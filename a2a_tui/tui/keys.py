@@ -7,7 +7,10 @@ from textual.keys import format_key
 def key(
     binding_id: str, keys: str, action: str, meaning: str, footer: str = "", at_once: bool = False
 ) -> Binding:
-    """`at_once` is for a key that moves the focus, so that what is typed ahead follows it."""
+    """Return a binding, which the footer shows if `footer` labels it.
+
+    `at_once` is for a key that moves the focus, so that what is typed ahead follows it.
+    """
     return Binding(
         keys, action, footer, bool(footer), priority=at_once, tooltip=meaning, id=binding_id
     )
@@ -18,7 +21,7 @@ def bindings(*groups: tuple[Binding, ...]) -> list[BindingType]:
 
 
 def key_names(keys: str) -> list[str]:
-    """As they are printed on a keyboard."""
+    """Return the names of the keys as they are printed on a keyboard."""
     return [name if name == "enter" else format_key(name) for name in keys.split(",")]
 
 

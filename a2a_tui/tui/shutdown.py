@@ -13,7 +13,7 @@ from typing import NoReturn, Protocol
 
 from a2a_tui.system.processes import end_group
 from a2a_tui.system.signals import signal_pipe
-from a2a_tui.tui.external_programs import end_borrower
+from a2a_tui.tui.external_programs import end_running_program
 
 _STOPS = (signal.SIGHUP, signal.SIGTERM)
 _LOOK_SECONDS = 0.2
@@ -27,8 +27,8 @@ _RESET = (
 )
 
 
-class Endable(Protocol):
-    """What the watch needs of a console. It calls from its own thread, so nothing may block."""
+class StoppableConsole(Protocol):
+    """What `TerminalWatch` needs of a console. It is called from a thread, and must not block."""
 
     @property
     def is_working(self) -> bool: ...
@@ -39,13 +39,15 @@ class Endable(Protocol):
 
 
 class TerminalWatch:
-    """A thread that needs nothing of the event loop, which may be the thing that is stuck.
+    """Ends the console when its terminal goes away or a signal says so.
+
+    A thread that needs nothing of the event loop, which may be the thing that is stuck.
 
     It lasts as long as the process, because Python's own exit waits for stuck threads too.
     """
 
     def __init__(self) -> None:
-        self.console: Endable | None = None
+        self.console: StoppableConsole | None = None
         self.is_ending = False
         self._terminal = sys.stdin.fileno()
         self._modes = None
@@ -64,16 +66,19 @@ class TerminalWatch:
                     self.console.wake()  # Python runs a handler only once the main thread is awake.
         self.is_ending = True
         try:
-            self._wind_up()
+            self._shut_down()
         finally:
             self._exit_now()
 
-    def _wind_up(self) -> None:
-        """Returns only if the process has not ended by itself in the time allowed."""
+    def _shut_down(self) -> None:
+        """Stop the console, its worker and their git commands.
+
+        Returns only if the process has not ended by itself in the time allowed.
+        """
         deadline = time.monotonic() + _WORKER_SECONDS
         if self.console:
             self.console.end()
-        end_borrower()
+        end_running_program()
         if not self._await_worker(time.monotonic() + _SCREEN_SECONDS):
             _end_git("fetch")  # It stands before the push that gives the claims back.
             if not self._await_worker(deadline):
@@ -89,8 +94,8 @@ class TerminalWatch:
 
     def _exit_now(self) -> NoReturn:
         try:
-            _briefly(self._restore_terminal)
-            end_borrower()
+            _run_with_timeout(self._restore_terminal)
+            end_running_program()
             _end_git("fetch", "push")
         finally:
             os._exit(1)
@@ -104,7 +109,7 @@ class TerminalWatch:
                 os.write(2, b"a2a-tui: stopped before the bus was told; run `a2a-tui work`\n")
 
 
-def _briefly(job: Callable[[], None]) -> None:
+def _run_with_timeout(job: Callable[[], None]) -> None:
     """Run a job that blocks for ever on a terminal that nobody reads."""
     thread = threading.Thread(target=job, daemon=True)
     thread.start()

@@ -26,7 +26,7 @@ _STYLES = {"verified": "green", "unsigned": "yellow", "mismatched": "bold red"}
 
 
 def age(then: float, now: float) -> str:
-    """No finer than a minute, so that an idle screen has nothing to repaint."""
+    """Return an age such as "5m": no finer, so that an idle screen has nothing to repaint."""
     if not then:
         return ""
     for unit, seconds in (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60)):
@@ -43,7 +43,7 @@ def clock(moment: float) -> str:
 
 
 def local_time(timestamp: str) -> str:
-    """Two parties' times are compared in one zone: the reader's."""
+    """Return a timestamp in the reader's zone, so that two parties' times compare."""
     try:
         return clock(jsonfile.seconds(timestamp))
     except (ValueError, OverflowError):
@@ -66,7 +66,10 @@ def signature_lines(signatures: Signatures) -> list[Text]:
 
 
 def signed_as(step: Step) -> str:
-    """The author's name is anyone's to write, so a signer who differs from it is named."""
+    """Return the status of a step's signature, in words.
+
+    The author's name is anyone's to write, so a signer who differs from it is named.
+    """
     if step.signer is None:
         return ""
     return step.signer.status if step.signer.name in (None, step.author) else str(step.signer)

@@ -54,12 +54,12 @@ class WorkerHost:
         return self._threads[0].is_alive()
 
     def ask_to_stop(self) -> None:
-        """Returns at once. Safe from any thread."""
+        """Tell the worker to stop, without waiting. Safe from any thread."""
         self._stopping.set()
         self._worker.stop()
 
     def stop(self) -> None:
-        """Blocks until the worker has wound up."""
+        """Stop the worker, and wait until it has ended."""
         self.ask_to_stop()
         for thread in self._threads:
             if thread.is_alive():
@@ -76,7 +76,10 @@ class WorkerHost:
             self._pass_on(Notice(self.failure))
 
     def _watch_detached(self) -> None:
-        """The death of a process makes no file event, and a stalled fetch must not hide it."""
+        """Poll whether a detached worker runs.
+
+        The death of a process makes no file event, and a stalled fetch must not hide it.
+        """
         while not self._stopping.is_set():
             with suppress(OSError):
                 if (is_detached := bool(find_detached(self._bus))) != self.is_detached:

@@ -25,7 +25,7 @@ from a2a_tui.cli.arguments import (
     positive,
     seconds,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import settings_of_all_kinds
@@ -133,7 +133,7 @@ def _declare_coding(group: Any) -> None:
 def add(arguments: Namespace) -> int:
     options = key_values("--option", arguments.option)
     agent = agent_from(vars(arguments) | {"capabilities": arguments.capability, "options": options})
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     is_published = add_agent(bus, arguments.name, agent)
     agent = bus.config().agents[arguments.name]
     for caution in cautions(agent):
@@ -161,7 +161,7 @@ def add(arguments: Namespace) -> int:
 
 
 def list_(arguments: Namespace) -> int:
-    agents = list_agents(bus := open_bus(arguments))
+    agents = list_agents(bus := open_chosen_bus(arguments))
     for problem in ignored_files(bus.pending().draft):
         say(problem)
     if arguments.json:
@@ -173,19 +173,19 @@ def list_(arguments: Namespace) -> int:
 
 
 def remove(arguments: Namespace) -> int:
-    remove_agent(open_bus(arguments), arguments.name, keep_manifest=arguments.keep_manifest)
+    remove_agent(open_chosen_bus(arguments), arguments.name, keep_manifest=arguments.keep_manifest)
     say(f"{arguments.name} no longer runs here.")
     return 0
 
 
 def pause(arguments: Namespace) -> int:
-    set_paused(open_bus(arguments), arguments.name, True)
+    set_paused(open_chosen_bus(arguments), arguments.name, True)
     say(f"{arguments.name} is paused here: it finishes what it holds, and claims nothing new.")
     return 0
 
 
 def resume(arguments: Namespace) -> int:
-    set_paused(open_bus(arguments), arguments.name, False)
+    set_paused(open_chosen_bus(arguments), arguments.name, False)
     say(f"{arguments.name} takes tasks again.")
     return 0
 
@@ -193,7 +193,7 @@ def resume(arguments: Namespace) -> int:
 def trust(arguments: Namespace) -> int:
     if arguments.only_me and arguments.senders:
         raise InputError("give senders or --only-me, not both")
-    bus, changes = open_bus(arguments), dict[str, object]()
+    bus, changes = open_chosen_bus(arguments), dict[str, object]()
     if senders := [bus.me] if arguments.only_me else arguments.senders:
         changes["trust"] = senders
     if arguments.daily_cap is not None:
@@ -208,7 +208,7 @@ def trust(arguments: Namespace) -> int:
 
 
 def share(arguments: Namespace) -> int:
-    share_agent(open_bus(arguments), arguments.name, arguments.participant)
+    share_agent(open_chosen_bus(arguments), arguments.name, arguments.participant)
     say(f"{arguments.participant} may now serve {arguments.name} too.")
     return 0
 

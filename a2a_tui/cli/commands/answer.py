@@ -9,7 +9,7 @@ from a2a_tui.cli.arguments import (
     bind,
 )
 from a2a_tui.cli.commands.send import await_outcomes, report
-from a2a_tui.cli.open_bus import open_bus, tell_if_checkout_lags
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
 from a2a_tui.cli.output import say
 from a2a_tui.errors import InputError
 from a2a_tui.queries.wait import follow
@@ -52,7 +52,7 @@ def answer(arguments: Namespace) -> int:
     move = next(chosen, Move.ANSWER)
     if arguments.method and move is not Move.DELEGATE:
         raise InputError("--method goes with --delegate")
-    bus, text, files = open_bus(arguments), arguments.text, arguments.attach
+    bus, text, files = open_chosen_bus(arguments), arguments.text, arguments.attach
     if move is Move.ANSWER and follow(bus, arguments.id).questions:
         status = report(bus, [reply(bus, arguments.id, text, files)], should_wait=False)
         if status:
@@ -67,10 +67,10 @@ def answer(arguments: Namespace) -> int:
 
 
 def claim(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     if arguments.release:
         say(answer_as_person.give_back(bus, arguments.id))
     else:
-        holding = answer_as_person.claim(bus, arguments.id)
-        say(f"You hold {holding.task_id} as {holding.agent}, until you answer or release it.")
+        claimed = answer_as_person.claim(bus, arguments.id)
+        say(f"You hold {claimed.task_id} as {claimed.agent}, until you answer or release it.")
     return 0

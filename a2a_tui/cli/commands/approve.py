@@ -6,7 +6,7 @@ from a2a_tui.cli.arguments import (
     add_reason,
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say
 from a2a_tui.escalations.decide import approve, assign, reject
 
@@ -28,16 +28,16 @@ def declare_assign(verb: ArgumentParser) -> None:
 
 
 def approve_task(arguments: Namespace) -> int:
-    say(f"{approve(open_bus(arguments), arguments.id, arguments.reason)} is approved")
+    say(f"{approve(open_chosen_bus(arguments), arguments.id, arguments.reason)} is approved")
     return 0
 
 
 def reject_task(arguments: Namespace) -> int:
-    say(reject(open_bus(arguments), arguments.id, arguments.reason))
+    say(reject(open_chosen_bus(arguments), arguments.id, arguments.reason))
     return 0
 
 
 def assign_task(arguments: Namespace) -> int:
-    task_id = assign(open_bus(arguments), arguments.id, arguments.agent, arguments.reason)
+    task_id = assign(open_chosen_bus(arguments), arguments.id, arguments.agent, arguments.reason)
     say(f"{task_id} is assigned to {arguments.agent}")
     return 0

@@ -18,7 +18,7 @@ from a2a_tui.cli.arguments import (
     add_many,
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.errors import InputError
 from a2a_tui.text import one_line
@@ -45,7 +45,7 @@ def declare_audit(verb: ArgumentParser) -> None:
 
 
 def audit(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     given = _read_checkpoint(arguments.checkpoint) if arguments.checkpoint else None
     found = report.audit(
         bus, trust=arguments.trust, checkpoint=given, anew=arguments.full, progress=_progress()
@@ -65,14 +65,14 @@ def audit(arguments: Namespace) -> int:
 
 
 def acknowledge(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     findings = acknowledging.chosen(report.audit(bus, progress=_progress()), arguments.ids)
     say(acknowledging.acknowledge(bus, findings, arguments.reason))
     return 0
 
 
 def export(arguments: Namespace) -> int:
-    rows = trail(open_bus(arguments), _progress())
+    rows = trail(open_chosen_bus(arguments), _progress())
     if arguments.json:
         show_json(rows)
     else:
@@ -81,7 +81,7 @@ def export(arguments: Namespace) -> int:
 
 
 def checkpoint(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     sys.stdout.buffer.write(make_checkpoint(bus).encode())
     say(f"signed by {bus.me} with {bus.key().public.fingerprint}")
     return 0

@@ -12,7 +12,7 @@ from a2a_tui.cli.arguments import (
     add_bus,
 )
 from a2a_tui.cli.commands.send import report
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.coding.branch_summary import Branch, by_lineage
 from a2a_tui.text import one_line, short_id
@@ -54,7 +54,7 @@ def list_(arguments: Namespace) -> int:
 
 
 def diff(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     patch = code_review.diff(bus, *code_review.steps_with_branches(bus, arguments.id))
     if sys.stdout.isatty():
         show(patch.decode(errors="replace"))
@@ -64,12 +64,12 @@ def diff(arguments: Namespace) -> int:
 
 
 def fix(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     return report(bus, [code_review.send_back(bus, arguments.id)], arguments.wait)
 
 
 def merge(arguments: Namespace) -> int:
-    last = code_review.steps_with_branches(bus := open_bus(arguments), arguments.id)[-1]
+    last = code_review.steps_with_branches(bus := open_chosen_bus(arguments), arguments.id)[-1]
     cautions = code_review.merge_cautions(bus, last)
     say(code_review.merge(bus, last))
     for caution in cautions:
@@ -78,7 +78,7 @@ def merge(arguments: Namespace) -> int:
 
 
 def discard(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     # The last first: if it still runs, nothing is removed.
     for task_id in reversed(code_review.steps_with_branches(bus, arguments.id)):
         say(code_review.discard(bus, task_id))
@@ -98,7 +98,7 @@ def clean(arguments: Namespace) -> int:
 
 
 def _with_warnings(arguments: Namespace) -> Bus:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     for warning in code_review.missing_repositories(bus):
         say(f"warning: {warning}")
     return bus

@@ -8,7 +8,7 @@ from a2a_tui.cli.arguments import (
     bind,
     count,
 )
-from a2a_tui.cli.open_bus import open_bus, tell_if_checkout_lags
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
 from a2a_tui.cli.output import say
 from a2a_tui.text import counted
 
@@ -19,7 +19,7 @@ def declare_compact(verb: ArgumentParser) -> None:
 
 
 def compact(arguments: Namespace) -> int:
-    bus = with_whole_history(open_bus(arguments))
+    bus = with_whole_history(open_chosen_bus(arguments))
     if gone := compaction.compact(bus, arguments.keep, _tell):
         tasks = counted(gone, "finished task")
         say(f"{tasks} left the tip, and can still be listed, searched and iterated on.")

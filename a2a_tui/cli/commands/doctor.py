@@ -7,7 +7,7 @@ from a2a_tui.admin.doctor import Check, check_of, examine
 from a2a_tui.cli.arguments import (
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.git.damaged_objects import Unrepaired
 from a2a_tui.local.irreplaceable_files import Damaged
@@ -20,7 +20,7 @@ def declare_doctor(verb: ArgumentParser) -> None:
 
 def doctor(arguments: Namespace) -> int:
     try:
-        checks = examine(open_bus(arguments, tell_of_damage=False))
+        checks = examine(open_chosen_bus(arguments, tell_of_damage=False))
     except Damaged as error:
         checks = [check_of(error.damage)]
     except Unrepaired as error:

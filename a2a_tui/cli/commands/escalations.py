@@ -14,7 +14,7 @@ from a2a_tui.cli.arguments import (
     add_reason,
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.escalations import list_escalations, preview, resolve
 from a2a_tui.escalations.side_by_side import lines_of
@@ -45,7 +45,7 @@ def declare_resolve(verb: ArgumentParser) -> None:
 
 
 def list_(arguments: Namespace) -> int:
-    bus, wanted = open_bus(arguments), arguments.id or ""
+    bus, wanted = open_chosen_bus(arguments), arguments.id or ""
     found = [
         escalation
         for escalation in list_escalations(bus)
@@ -70,7 +70,7 @@ def list_(arguments: Namespace) -> int:
 
 
 def decide(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     if arguments.dry_run:
         show("\n".join(preview(bus, arguments.id, arguments.action)))
         sys.stdout.flush()

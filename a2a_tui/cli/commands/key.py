@@ -12,7 +12,7 @@ from a2a_tui.cli.arguments import (
     add_many,
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show_json, show_table
 from a2a_tui.trust import key_rotation, keys
 
@@ -43,7 +43,7 @@ def declare_key(verb: ArgumentParser) -> None:
 
 
 def list_(arguments: Namespace) -> int:
-    found = keys.list_keys(bus := open_bus(arguments))
+    found = keys.list_keys(bus := open_chosen_bus(arguments))
     keys.newly_pinned(bus)  # The list shows them.
     if arguments.json:
         show_json([asdict(key) for key in found])
@@ -124,4 +124,4 @@ def tell_of_own_key(bus: Bus) -> None:
 
 
 def _bus(arguments: Namespace) -> Bus:
-    return with_whole_history(open_bus(arguments))
+    return with_whole_history(open_chosen_bus(arguments))

@@ -9,7 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.arguments import (
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show_json
 from a2a_tui.protocol.task import State
 from a2a_tui.queries.live_logs import log_path
@@ -23,7 +23,7 @@ def declare_logs(verb: ArgumentParser) -> None:
 
 
 def logs(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     task_id = task_detail(bus, arguments.id).task.id
     chunks = _chunks(bus, task_id, follow=arguments.follow)
     if arguments.json:

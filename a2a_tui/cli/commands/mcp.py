@@ -7,7 +7,7 @@ from a2a_tui import extras
 from a2a_tui.cli.arguments import (
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 
 
 def declare_mcp(verb: ArgumentParser) -> None:
@@ -19,5 +19,5 @@ def serve(arguments: Namespace) -> int:
     extras.require("mcp", "mcp")
     from a2a_tui.mcp.server import build_server
 
-    build_server(open_bus(arguments), arguments.name, Path.cwd()).run("stdio")
+    build_server(open_chosen_bus(arguments), arguments.name, Path.cwd()).run("stdio")
     return 0

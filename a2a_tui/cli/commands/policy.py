@@ -6,7 +6,7 @@ from a2a_tui.cli.arguments import (
     bind,
     count,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.tasks.bus_policy import read_policy, set_auto_requeue
 
@@ -19,7 +19,7 @@ def declare_policy(verb: ArgumentParser) -> None:
 
 
 def policy(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     if arguments.auto_requeue is not None:
         set_auto_requeue(bus, arguments.auto_requeue)
     attempts = read_policy(bus.tip()).auto_requeue

@@ -11,7 +11,7 @@ from a2a_tui.cli.arguments import (
     bind,
     key_values,
 )
-from a2a_tui.cli.open_bus import open_bus, tell_if_checkout_lags
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
 from a2a_tui.cli.output import say
 from a2a_tui.errors import InputError
 from a2a_tui.tasks import submit
@@ -63,7 +63,7 @@ def send(arguments: Namespace) -> int:
     if arguments.file and any(getattr(arguments, name) for name in _COMPOSING):
         raise InputError("--file sends requests as they are, so only --wait goes with it")
     params = _params(arguments)
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     if arguments.file:
         return report(bus, submit.send_files(bus, arguments.file), arguments.wait)
     sent = submit.send(
@@ -73,13 +73,13 @@ def send(arguments: Namespace) -> int:
 
 
 def iterate(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
     return report(bus, [sent], arguments.wait)
 
 
 def retry(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     return report(bus, [submit.retry(bus, arguments.id)], arguments.wait)
 
 

@@ -10,7 +10,7 @@ from a2a_tui.cli.arguments import (
     bind,
     count,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say
 
 
@@ -33,7 +33,7 @@ def serve(arguments: Namespace) -> int:
     # Taken out, so that git and its hooks do not inherit it.
     token = os.environ.pop(app.TOKEN_VARIABLE, "").strip() or None
     address = arguments.host, arguments.port
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
 
     def announce(url: str) -> None:
         register(bus, arguments.agent, arguments.name, url, needs_token=bool(token))

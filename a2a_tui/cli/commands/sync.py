@@ -6,7 +6,7 @@ from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.cli.arguments import (
     bind,
 )
-from a2a_tui.cli.open_bus import open_bus, tell_if_checkout_lags
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
 from a2a_tui.cli.output import say
 from a2a_tui.tasks.sync import sync as sync_bus
 
@@ -16,7 +16,7 @@ def declare_sync(verb: ArgumentParser) -> None:
 
 
 def sync(arguments: Namespace) -> int:
-    bus = with_whole_history(open_bus(arguments))
+    bus = with_whole_history(open_chosen_bus(arguments))
     synced = sync_bus(bus)
     bus.trust()  # Pins the keys that came.
     for problem in synced.invalid:

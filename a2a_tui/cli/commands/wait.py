@@ -11,7 +11,7 @@ from a2a_tui.cli.arguments import (
     bind,
     seconds,
 )
-from a2a_tui.cli.open_bus import open_bus
+from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.cli.task_text import detail_json, outcome_text
 from a2a_tui.errors import BusError
@@ -27,7 +27,7 @@ def declare_wait(verb: ArgumentParser) -> None:
 
 def wait_for(arguments: Namespace) -> int:
 
-    followed = wait_with_files(bus := open_bus(arguments), arguments.id, arguments.timeout)
+    followed = wait_with_files(bus := open_chosen_bus(arguments), arguments.id, arguments.timeout)
     signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
     if signatures.response and signatures.response.status == "mismatched":
         say(f"warning: the answer is {signatures.response}")

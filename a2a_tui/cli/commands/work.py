@@ -15,7 +15,7 @@ from a2a_tui.cli.arguments import (
     bind,
     positive,
 )
-from a2a_tui.cli.open_bus import open_bus, tell_of_new_keys
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_of_new_keys
 from a2a_tui.cli.output import say, show
 from a2a_tui.errors import InputError
 from a2a_tui.escalations.find_damaged_files import blocking_damage
@@ -59,7 +59,7 @@ def declare_work(verb: ArgumentParser) -> None:
 
 
 def work(arguments: Namespace) -> int:
-    bus = open_bus(arguments)
+    bus = open_chosen_bus(arguments)
     if arguments.agent and (arguments.detach or arguments.service):
         raise InputError("a detached worker runs every agent; hold one back with `agent pause`")
     if arguments.runner:

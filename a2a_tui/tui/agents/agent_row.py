@@ -22,7 +22,7 @@ def sparkline(counts: Sequence[int]) -> str:
 
 
 def running(activity: Activity) -> list[Task]:
-    """A result that waits for review is still claimed, but keeps nobody busy."""
+    """Return the agent's claimed tasks, less those whose result is quarantined."""
     return [task for task in activity.working if not task.is_quarantined]
 
 
@@ -100,7 +100,10 @@ def _success(activity: Activity) -> Text:
 
 
 def _columns(cells: Sequence[Cell], width: int) -> Text:
-    """A negative width aligns to the right, and 0 leaves the column out."""
+    """Lay the cells out in columns that fit the width.
+
+    A negative width aligns to the right, and 0 leaves the column out.
+    """
     is_wide = width >= _ROOM_FOR_CAPABILITIES
     name, capabilities, numbers = (20, width // 5, -6) if is_wide else (15, 0, -4)
     widths = [name, 11, capabilities, 0, -3, min(numbers, -5), numbers, numbers, HOURS]

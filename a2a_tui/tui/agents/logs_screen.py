@@ -23,7 +23,7 @@ from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.live_logs import last_lines, log_path, running_here
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.state_labels import SIGNS, age
 
@@ -54,9 +54,9 @@ class LogsScreen(BaseScreen[None], inherit_bindings=False):
         self._read_at: str | None = None
         self._cursor = 0
         self._is_zoomed = False
-        self._held: list[str] = []
+        self._frozen: list[str] = []
         self._back = 0
-        self._looking = Coalesced(self, self._look)
+        self._looking = BackgroundJob(self, self._look)
 
     def compose(self) -> ComposeResult:
         for tile in self._tiles:
@@ -90,15 +90,15 @@ class LogsScreen(BaseScreen[None], inherit_bindings=False):
         self.action_follow()
 
     def action_follow(self) -> None:
-        self._held, self._back = [], 0
+        self._frozen, self._back = [], 0
         self._looking.request()
 
     async def action_read(self, by: int) -> None:
-        if self._order and not self._held and by > 0:
+        if self._order and not self._frozen and by > 0:
             path = log_path(self._bus, self._order[self._cursor])
-            self._held = await asyncio.to_thread(self._lines, path, _SCROLLBACK)
+            self._frozen = await asyncio.to_thread(self._lines, path, _SCROLLBACK)
         height = self._tiles[self._cursor % self._page_size()].size.height
-        self._back = min(self._back + by * max(1, height // 2), max(0, len(self._held) - height))
+        self._back = min(self._back + by * max(1, height // 2), max(0, len(self._frozen) - height))
         if self._back < 0:
             self.action_follow()
         self._looking.request()
@@ -120,7 +120,7 @@ class LogsScreen(BaseScreen[None], inherit_bindings=False):
         try:
             running = await asyncio.to_thread(running_here, self._bus)
             if new := running.difference(self._order):
-                self._seat(await asyncio.to_thread(self._by_agent, new), running)
+                self._place_logs(await asyncio.to_thread(self._by_agent, new), running)
             size = self._page_size()
             first = self._cursor // size * size
             shown = self._order[first : first + size]
@@ -136,18 +136,21 @@ class LogsScreen(BaseScreen[None], inherit_bindings=False):
                 tile.display = index < len(shown)
             if index < len(shown):
                 is_current = first + index == self._cursor
-                held = self._held[: len(self._held) - self._back] if is_current else []
+                frozen = self._frozen[: len(self._frozen) - self._back] if is_current else []
                 tile.set_class(is_current, "-current")
-                task, lines = self._tasks[shown[index]], held or logs[index]
-                tile.show(task, lines, is_running=task.id in running, is_locked=bool(held))
+                task, lines = self._tasks[shown[index]], frozen or logs[index]
+                tile.show(task, lines, is_running=task.id in running, is_frozen=bool(frozen))
         about = f"{len(running)} running here" if self._order else _NOTHING
         if len(self._order) > size:
             about += f" · page {first // size + 1} of {math.ceil(len(self._order) / size)}"
         self._say(Text.assemble(("Logs · " if self._order else "", "bold"), about))
 
-    def _seat(self, new: list[str], running: set[str]) -> None:
-        """No log changes its place. An ended one stays until a new one needs the room."""
-        is_read = self._is_zoomed or bool(self._held)
+    def _place_logs(self, new: list[str], running: set[str]) -> None:
+        """Give each new log a tile.
+
+        No log changes its place. An ended one stays until a new one needs the room.
+        """
+        is_read = self._is_zoomed or bool(self._frozen)
         ended = [
             index
             for index, task_id in enumerate(self._order)
@@ -167,7 +170,7 @@ class LogsScreen(BaseScreen[None], inherit_bindings=False):
         return [self._lines(log_path(self._bus, task_id), lines) for task_id in shown]
 
     def _lines(self, path: Path, count: int) -> list[str]:
-        """Side by side, long lines are cut. Zoomed, they are folded."""
+        """Return the end of a log, with long lines folded if it is zoomed."""
         lines, width = last_lines(path, count), max(2, self.size.width - 2)
         if not self._is_zoomed:
             return lines
@@ -199,7 +202,7 @@ class LogTile(Widget):
         self._lines: Sequence[str] = ()
         self._frame = ("", "")
 
-    def show(self, task: Task, lines: Sequence[str], *, is_running: bool, is_locked: bool) -> None:
+    def show(self, task: Task, lines: Sequence[str], *, is_running: bool, is_frozen: bool) -> None:
         agent = one_line((task.holder or task.processed_by or "").partition("@")[0], 20)
         sign, colour = SIGNS[task.state]
         state: str = task.state
@@ -208,7 +211,7 @@ class LogTile(Widget):
             state = f"running {since}".strip() if is_running else "ended here"
         frame = (
             f"{agent} · {task.title}" if agent else task.title,
-            f"held, G follows · {state}" if is_locked else state,
+            f"held, G follows · {state}" if is_frozen else state,
         )
         if frame != self._frame:
             self._frame = frame

@@ -16,7 +16,7 @@ from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.agent_row import describe, draw_agent, header, running
 from a2a_tui.tui.agents.logs_screen import LogsScreen
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.widgets.row_list import RowList, Rows
@@ -46,7 +46,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list, id="table")
         self._detail = Static("Reading the bus…", id="agent")
-        self._reading = Coalesced(self, self._read)
+        self._reading = BackgroundJob(self, self._read)
 
     def compose(self) -> ComposeResult:
         self._table.border_title = "Agents"

@@ -17,7 +17,7 @@ from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.agent_row import task_line
 from a2a_tui.tui.agents.logs_screen import LogsScreen
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.state_labels import clock
 from a2a_tui.tui.worker_thread import WorkerHost
@@ -34,7 +34,7 @@ class WorkerDialog(Dialog[None]):
         self._bus, self._host = bus, host
         self._body = Static(id="workers")
         self._doing = ""
-        self._looking = Coalesced(self, self._look)
+        self._looking = BackgroundJob(self, self._look)
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame") as frame:

@@ -9,13 +9,13 @@ from a2a_tui.bus.indexes.packed_rows import Line, id_of, matcher, unpack
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol.task import Queue
 from a2a_tui.tui.board.load_overview import Overview
-from a2a_tui.tui.board.row_order import HISTORY, Index
+from a2a_tui.tui.board.row_order import HISTORY, RowOrder
 from a2a_tui.tui.board.task_row import TaskRow
 from a2a_tui.tui.widgets.row_list import Rows
 
 
 @dataclass(frozen=True)
-class View:
+class FilterAndFolds:
     text: str = ""
     hits: Set[str] = field(default_factory=frozenset)
     """The tasks whose files hold the text."""
@@ -30,8 +30,11 @@ class View:
         return self.is_all_folded != (id_of(line) in self.exceptions)
 
 
-def arrange(overview: Overview, view: View) -> dict[str, Rows[TaskRow]]:
-    """Unless the view hides nothing, this reads every line: call it off the UI thread."""
+def arrange(overview: Overview, view: FilterAndFolds) -> dict[str, Rows[TaskRow]]:
+    """Return each pane's rows, filtered and folded.
+
+    Unless the view hides nothing, this reads every line: call it off the UI thread.
+    """
     panes = dict(overview.index.panes)
     if view.text:
         matches, hits = matcher(view.text), view.hits
@@ -43,7 +46,7 @@ def arrange(overview: Overview, view: View) -> dict[str, Rows[TaskRow]]:
     return {name: _PaneRows(_Pane(name, lines, overview, view)) for name, lines in panes.items()}
 
 
-def _unfolded(index: Index, view: View) -> list[Line]:
+def _unfolded(index: RowOrder, view: FilterAndFolds) -> list[Line]:
     shown, hidden = [], 0
     for line in giving_way(reversed(index.panes[HISTORY])):
         if hidden:
@@ -58,7 +61,9 @@ def _unfolded(index: Index, view: View) -> list[Line]:
 class _Pane(Sequence[TaskRow]):
     """Unpacks only the rows that are asked for."""
 
-    def __init__(self, name: str, lines: Sequence[Line], overview: Overview, view: View) -> None:
+    def __init__(
+        self, name: str, lines: Sequence[Line], overview: Overview, view: FilterAndFolds
+    ) -> None:
         self._lines, self._overview, self._view = lines, overview, view
         self._is_history = name == HISTORY
         self._is_newest_first = name in (HISTORY, Queue.OUTBOX)

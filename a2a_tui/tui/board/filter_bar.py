@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.queries.task_list import search
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.forms.base import Field
 
 _TYPING_PAUSE = 0.2
@@ -28,7 +28,7 @@ class FilterBar(Horizontal):
     """
 
     def __init__(self, bus: Bus, changed: Callable[[str, Set[str]], None]) -> None:
-        """`changed` is given the text, and the tasks whose files are known to hold it."""
+        """Call `changed` with the text, and the tasks whose files are known to contain it."""
         super().__init__()
         self._bus, self._changed = bus, changed
         self._text = ""
@@ -36,7 +36,7 @@ class FilterBar(Horizontal):
         self._count = Static()
         self.field = Field("", "a title, id, sender, agent, state or any text", id="filter")
         self.field.cursor_blink = False
-        self.search_again = Coalesced(self, self._search).request
+        self.search_again = BackgroundJob(self, self._search).request
 
     def compose(self) -> ComposeResult:
         yield Static("/")

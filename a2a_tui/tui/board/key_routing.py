@@ -86,7 +86,9 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
             self.app.notify("Nothing needs you.")
             return
         task = self.board.selected
-        about_task = (n for n, case in enumerate(escalations) if task and case.task_id == task.id)
+        about_task = (
+            n for n, escalation in enumerate(escalations) if task and escalation.task_id == task.id
+        )
         first = next(about_task, 0)
         screen = EscalationScreen(
             self._bus,

@@ -12,14 +12,14 @@ from a2a_tui.escalations import list_escalations
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.queries.task_list import listing, seemingly_open_tasks
-from a2a_tui.tui.board.row_order import Index
+from a2a_tui.tui.board.row_order import RowOrder
 
-_latest: WeakKeyDictionary[Bus, Index] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Bus, RowOrder] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Overview:
-    index: Index
+    index: RowOrder
     open_tasks: Sequence[Task]
     agents: Sequence[AgentInfo]
     escalations: Sequence[Escalation]
@@ -31,16 +31,16 @@ class Overview:
 
 
 def read_open_tasks(bus: Bus) -> Overview:
-    """Quick however long the history is, so it makes the first frame."""
+    """Return only the open tasks, for the first frame. Quick however long the history is."""
     tasks = seemingly_open_tasks(bus)
-    index = Index().updated(Listing().changed({task.id: pack(task) for task in tasks}))
+    index = RowOrder().updated(Listing().changed({task.id: pack(task) for task in tasks}))
     return Overview(index, tasks, list_agents(bus), (), {}, is_whole=False)
 
 
 def read_everything(bus: Bus) -> Overview:
     escalations = list_escalations(bus)
-    escalated = {case.task_id: case.kind for case in reversed(escalations)}
-    index = _latest[bus] = _latest.get(bus, Index()).updated(listing(bus))
+    escalated = {escalation.task_id: escalation.kind for escalation in reversed(escalations)}
+    index = _latest[bus] = _latest.get(bus, RowOrder()).updated(listing(bus))
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
     tasks = [unpack(line) for line in lines]
     draft = bus.pending().draft

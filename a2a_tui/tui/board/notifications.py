@@ -1,4 +1,4 @@
-"""Notice what a person would want to be called back for."""
+"""Find what to notify a person of: new escalations, and their tasks that have finished."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,26 +15,34 @@ _NAMED_AT_ONCE = 3
 
 
 @dataclass(frozen=True)
-class Call:
+class Notification:
     text: str
     finished_id: str | None = None
 
 
-class Attention:
+class Notifier:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._escalations: set[str] | None = None
         self._awaited: set[str] = set()
 
     def await_task(self, task_id: str) -> None:
-        """For one that may finish before it was ever seen open."""
+        """Notify when this task finishes, even if it was never seen open."""
         self._awaited.add(task_id)
 
-    def calls(self, open_tasks: Iterable[Task], escalations: Sequence[Escalation]) -> list[Call]:
-        """What is new since the last time. It reads the bus, so call it off the UI thread."""
-        known, self._escalations = self._escalations, {case.id for case in escalations}
-        new = [case for case in escalations if known is not None and case.id not in known]
-        calls = [Call(one_line(f"Needs you: {case.detail}", 120)) for case in new]
+    def notifications(
+        self, open_tasks: Iterable[Task], escalations: Sequence[Escalation]
+    ) -> list[Notification]:
+        """Return the notifications due since the last call. Call it off the UI thread."""
+        known, self._escalations = self._escalations, {escalation.id for escalation in escalations}
+        new = [
+            escalation
+            for escalation in escalations
+            if known is not None and escalation.id not in known
+        ]
+        notifications = [
+            Notification(one_line(f"Needs you: {escalation.detail}", 120)) for escalation in new
+        ]
         me = self._bus.me
         mine = {task.id for task in open_tasks if task.sender_id == me}
         finished: set[str] = set()  # A task and the replies in it all end with one step.
@@ -45,9 +53,15 @@ class Attention:
                     continue
                 if followed.last_id not in finished:
                     finished.add(followed.last_id)
-                    calls.append(Call(one_line(f"{task.state}: {task.title}", 120), task_id))
+                    notifications.append(
+                        Notification(one_line(f"{task.state}: {task.title}", 120), task_id)
+                    )
             self._awaited.discard(task_id)
         self._awaited |= mine
-        if len(calls) > _NAMED_AT_ONCE:
-            return [Call(f"{len(calls) - len(new)} of your tasks finished; {len(new)} need you")]
-        return calls
+        if len(notifications) > _NAMED_AT_ONCE:
+            return [
+                Notification(
+                    f"{len(notifications) - len(new)} of your tasks finished; {len(new)} need you"
+                )
+            ]
+        return notifications

@@ -12,7 +12,7 @@ from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
 from a2a_tui.text import one_line
 from a2a_tui.tui.board.row_order import HISTORY, PANES
-from a2a_tui.tui.board.task_lists import Lists
+from a2a_tui.tui.board.task_lists import TaskLists
 from a2a_tui.tui.detail.view import DetailView
 from a2a_tui.tui.documents.render import Document, heading, note
 from a2a_tui.tui.widgets.tab_line import tab_line
@@ -20,7 +20,7 @@ from a2a_tui.tui.widgets.tab_line import tab_line
 NARROW_BELOW = 100
 
 
-class Board(Lists):
+class Board(TaskLists):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     Board {

@@ -21,7 +21,7 @@ HISTORY = "history"
 PANES = (*(queue.value for queue in Queue), HISTORY)
 
 
-class Branch(NamedTuple):
+class TreePosition(NamedTuple):
     """The place of a task that has a parent or children."""
 
     root: Line
@@ -31,11 +31,11 @@ class Branch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Index:
+class RowOrder:
     listing: Listing = field(default_factory=Listing)
     panes: Mapping[str, Sequence[Line]] = field(default_factory=lambda: dict.fromkeys(PANES, ()))
     """Oldest first. The history is read from its end, so a task follows its descendants."""
-    branches: Mapping[Line, Branch] = field(default_factory=dict)
+    branches: Mapping[Line, TreePosition] = field(default_factory=dict)
     children: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By id, also of parents that the bus lacks."""
 
@@ -46,7 +46,7 @@ class Index:
         while (branch := self.branches.get(line)) and branch.above:
             yield (line := branch.above)
 
-    def updated(self, listing: Listing) -> "Index":
+    def updated(self, listing: Listing) -> "RowOrder":
         gone = set(self.listing.lines)
         come = sorted([line for line in listing.lines if line not in gone])
         gone.difference_update(listing.lines)
@@ -67,7 +67,7 @@ class Index:
                 branches.pop(line, None)
             runs[family[0]] = _lay_out(family, branches)
             moved.update(family)
-        index = Index(listing, panes, branches, children)
+        index = RowOrder(listing, panes, branches, children)
         firsts = sorted([*runs, *(line for line in come if line not in moved)], key=index.root)
         arrivals = (runs.get(line) or [line] for line in giving_way(firsts))
         panes[HISTORY] = spliced(self.panes[HISTORY], gone | moved, arrivals, index.root)
@@ -75,7 +75,7 @@ class Index:
 
 
 def _relink(children: dict[str, tuple[str, ...]], gone: Set[Line], come: list[Line]) -> set[str]:
-    """Returns ids from which every family that changed can be reached."""
+    """Update `children`, and return ids from which every changed family can be reached."""
     touched: set[str] = set()
     for lines, is_new in (gone, False), (come, True):
         by_parent: dict[str, set[str]] = {}
@@ -93,7 +93,7 @@ def _relink(children: dict[str, tuple[str, ...]], gone: Set[Line], come: list[Li
 def _families(
     listing: Listing, children: Mapping[str, tuple[str, ...]], touched: set[str]
 ) -> Iterator[list[Line]]:
-    """The tasks that hang together, oldest first."""
+    """Yield each group of related tasks that has a touched member, oldest task first."""
     seen: set[str] = set()
     starts = list(touched)
     while starts:
@@ -111,7 +111,7 @@ def _families(
             yield sorted(family)
 
 
-def _lay_out(family: list[Line], branches: dict[Line, Branch]) -> list[Line]:
+def _lay_out(family: list[Line], branches: dict[Line, TreePosition]) -> list[Line]:
     if len(family) == 1:
         return family
     lines = {id_of(line): line for line in family}
@@ -127,5 +127,5 @@ def _lay_out(family: list[Line], branches: dict[Line, Branch]) -> list[Line]:
         if row.depth and task.parent_id:
             above = lines[task.parent_id]
             below[task.parent_id] += below[task.id] + 1
-        branches[lines[task.id]] = Branch(lines[top.id], above, row.guide, below[task.id])
+        branches[lines[task.id]] = TreePosition(lines[top.id], above, row.guide, below[task.id])
     return [lines[row.task.id] for row in reversed(rows)]

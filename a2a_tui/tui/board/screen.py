@@ -14,10 +14,10 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import newly_pinned
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.board.key_routing import BoardKeys
 from a2a_tui.tui.board.load_overview import Overview, read_everything, read_open_tasks
-from a2a_tui.tui.board.notifications import Attention
+from a2a_tui.tui.board.notifications import Notifier
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW
 from a2a_tui.tui.board.status_line import Header, Status, status_line, warnings
 from a2a_tui.tui.code.conflict_watch import ConflictWatch
@@ -31,14 +31,14 @@ _FIRST_FRAME_SECONDS = 0.5
 
 
 @dataclass
-class Called(Message):
-    """Something needs the person, or a task of theirs has finished."""
+class NotificationDue(Message):
+    """Posted when something needs the person, or a task of theirs has finished."""
 
     text: str
 
 
 class FirstDrawn(Message):
-    """The open tasks are on screen, so other threads may now compete for the processor."""
+    """Posted once the open tasks are on screen, so that other threads may start."""
 
 
 class BoardScreen(BoardKeys):
@@ -48,9 +48,9 @@ class BoardScreen(BoardKeys):
     def __init__(
         self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus | None = None
     ) -> None:
-        """`present` is given when `bus` shows a moment of its past."""
-        self._reading = Coalesced(self, self._read_bus)
-        self._attention = Attention(bus)
+        """Show `bus`. If that is a moment of the past, `present` is the bus of today."""
+        self._reading = BackgroundJob(self, self._read_bus)
+        self._notifier = Notifier(bus)
         super().__init__(bus, worker, read_only, present or bus)
         self._link: Link | None = None
         self._gateways = 0
@@ -74,7 +74,7 @@ class BoardScreen(BoardKeys):
         self._reading.request()
 
     def follow_sent(self, task_id: str) -> None:
-        self._attention.await_task(task_id)
+        self._notifier.await_task(task_id)
 
     def show_past(self, past: Bus) -> None:
         screen = BoardScreen(past, self._worker, True, self._present)
@@ -126,7 +126,7 @@ class BoardScreen(BoardKeys):
             overview = await self._show(read_everything)
             self._conflicts.follow(overview.open_tasks)
             self._tell_screens_above(overview)
-            await self._call_for_attention(overview)
+            await self._notify(overview)
         except FAILURES as error:
             self._read_failure = one_line(f"The bus cannot be read: {error}", 300)
             self.show_status()
@@ -158,13 +158,17 @@ class BoardScreen(BoardKeys):
             elif screen.is_mounted and (reload := getattr(screen, "reload", None)):
                 reload()
 
-    async def _call_for_attention(self, overview: Overview) -> None:
+    async def _notify(self, overview: Overview) -> None:
         if news := await asyncio.to_thread(newly_pinned, self._bus):
             rest = [f"and {len(news) - 3} more: see `a2a-tui key list`"] if news[3:] else []
             self.app.notify("\n".join([*news[:3], *rest]), timeout=_KEY_NEWS_SECONDS)
-        find = self._attention.calls
-        for call in await asyncio.to_thread(find, overview.open_tasks, overview.escalations):
-            self.app.post_message(Called(call.text))
+        find = self._notifier.notifications
+        for notification in await asyncio.to_thread(
+            find, overview.open_tasks, overview.escalations
+        ):
+            self.app.post_message(NotificationDue(notification.text))
             selected = self.board.selected if self.is_current else None
-            if call.finished_id and not (selected and selected.id == call.finished_id):
-                self.app.notify(call.text)
+            if notification.finished_id and not (
+                selected and selected.id == notification.finished_id
+            ):
+                self.app.notify(notification.text)

@@ -37,7 +37,10 @@ class Status:
 
 
 def status_line(status: Status, width: int) -> Text:
-    """The bus's name gives way first, then the counts: the call for a person is never cut."""
+    """Return the top line, fitted to the width.
+
+    The bus's name gives way first, then the counts: the call for a person is never cut.
+    """
     call = []
     if count := status.escalations:
         words = f" {count} need{'s' if count == 1 else ''} you ({status.deciding_key}) "
@@ -57,7 +60,7 @@ def status_line(status: Status, width: int) -> Text:
 
 
 def warnings(status: Status) -> list[str]:
-    """The causes that the top line has no room for."""
+    """Return the causes of failure that the top line has no room for."""
     found = [status.worker_failure]
     if link := status.link:
         found += [link.detail if link.state in ("offline", "refused") else None, link.checkout_note]

@@ -40,7 +40,7 @@ class TaskActions:
         self._reload = reload
         self._follow = follow
         self._under_way: set[str] = set()
-        self.request_editor = RequestEditor(app, bus, self._mended)
+        self.request_editor = RequestEditor(app, bus, self._request_edited)
 
     async def send(self, parent: Task | None = None) -> None:
         from a2a_tui.tui.forms.send import SendForm
@@ -53,26 +53,31 @@ class TaskActions:
             await self.send(task)
 
     async def answer(self) -> None:
-        """The selected task if it waits for this person, or else the first that does."""
+        """Open the answer form for the selected task, or else the first that awaits an answer."""
         task, overview = self._board.selected, self._board.overview
-        cases = [c for c in overview.escalations if c.kind in ANSWERABLE] if overview else []
-        if not cases:
+        answerable = [c for c in overview.escalations if c.kind in ANSWERABLE] if overview else []
+        if not answerable:
             self._app.notify("No task or question waits for your answer.", severity="warning")
             return
-        case = next((case for case in cases if task and case.task_id == task.id), cases[0])
-        await self._app.push_screen(self.answer_form(case))
+        escalation = next(
+            (escalation for escalation in answerable if task and escalation.task_id == task.id),
+            answerable[0],
+        )
+        await self._app.push_screen(self.answer_form(escalation))
 
-    def answer_form(self, case: Escalation, then: Callable[[], None] | None = None) -> Screen[None]:
+    def answer_form(
+        self, escalation: Escalation, then: Callable[[], None] | None = None
+    ) -> Screen[None]:
         from a2a_tui.tui.forms.answer import AnswerForm
 
         def done() -> None:
-            self._board.reveal(case.task_id or "")
+            self._board.reveal(escalation.task_id or "")
             self._reload()
             if then:
                 then()
 
         agents = self._board.overview.agents if self._board.overview else ()
-        return AnswerForm(self._bus, case, agents, done)
+        return AnswerForm(self._bus, escalation, agents, done)
 
     def follow(self) -> None:
         def reveal(followed: Followed) -> None:
@@ -119,9 +124,9 @@ class TaskActions:
 
     def requeue(self) -> None:
         task, overview = self._board.selected, self._board.overview
-        for case in overview.escalations if overview and task else ():
-            if task and case.task_id == task.id and (action := requeue_action(case)):
-                decide = partial(resolve, self._bus, case.id, action.name, REQUEUE_REASON)
+        for escalation in overview.escalations if overview and task else ():
+            if task and escalation.task_id == task.id and (action := requeue_action(escalation)):
+                decide = partial(resolve, self._bus, escalation.id, action.name, REQUEUE_REASON)
                 self._start(f"requeue {task.id}", decide, lambda _: self._tell("Requeued."))
                 return
         self._app.notify("Only a task whose claim is stale can be requeued.", severity="warning")
@@ -167,7 +172,7 @@ class TaskActions:
         self._board.reveal(sent.id)
         self._reload()
 
-    def _mended(self, task_id: str) -> None:
+    def _request_edited(self, task_id: str) -> None:
         self._board.reveal(task_id)
         self._reload()
 

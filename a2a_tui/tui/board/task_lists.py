@@ -10,8 +10,8 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import id_of
 from a2a_tui.protocol.task import Task
 from a2a_tui.tui import keys
-from a2a_tui.tui.background_jobs import Coalesced
-from a2a_tui.tui.board.filter_and_fold import View, arrange
+from a2a_tui.tui.background_jobs import BackgroundJob
+from a2a_tui.tui.board.filter_and_fold import FilterAndFolds, arrange
 from a2a_tui.tui.board.filter_bar import FilterBar
 from a2a_tui.tui.board.load_overview import Overview
 from a2a_tui.tui.board.row_order import HISTORY, PANES
@@ -21,8 +21,8 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 _EMPTY = ("Nothing is waiting", "Nothing is running", "No answers yet", "No tasks yet")
 
 
-class Lists(Container):
-    """The board lays these out, beside the selected task."""
+class TaskLists(Container):
+    """Holds the four lists of tasks, which the board lays out beside the selected task."""
 
     BINDINGS = keys.bindings(keys.LISTS)
 
@@ -34,8 +34,8 @@ class Lists(Container):
         }
         self.current = HISTORY
         self.filter_bar = FilterBar(bus, self._filter)
-        self._view = View()
-        self._arranging = Coalesced(self, self._arrange_apart)
+        self._view = FilterAndFolds()
+        self._arranging = BackgroundJob(self, self._arrange_in_thread)
 
     @property
     def selected(self) -> Task | None:
@@ -54,7 +54,10 @@ class Lists(Container):
         self.filter_bar.search_again()
 
     def select_in_history(self, task_id: str) -> bool:
-        """If a fold hides the task, it opens, and `rows_changed` follows."""
+        """Select a task in the history, and return whether it is listed yet.
+
+        If a fold hides the task, it opens, and `rows_changed` follows.
+        """
         if self.panes[HISTORY].select(task_id):
             return True
         if self.overview and (line := self.overview.index.listing.line(task_id)):
@@ -86,7 +89,7 @@ class Lists(Container):
         self.filter_bar.close()
 
     def action_fold(self) -> None:
-        """On a task with nothing below it, this folds its parent."""
+        """Fold or unfold the selected task, or its parent if it has no children."""
         if not self._can_fold() or not self.overview:
             return
         index, task = self.overview.index, self.selected
@@ -104,7 +107,7 @@ class Lists(Container):
         index, task, folding = self.overview.index, self.selected, not self._view.is_all_folded
         if folding and task and (line := index.listing.line(task.id)):
             self.panes[HISTORY].select(id_of(index.root(line)))
-        self._rearrange(View(is_all_folded=folding))
+        self._rearrange(FilterAndFolds(is_all_folded=folding))
 
     def _can_fold(self) -> bool:
         if self.current != HISTORY:
@@ -116,20 +119,20 @@ class Lists(Container):
     def _filter(self, text: str, hits: Set[str]) -> None:
         self._rearrange(replace(self._view, text=text, hits=hits))
 
-    def _rearrange(self, view: View) -> None:
+    def _rearrange(self, view: FilterAndFolds) -> None:
         self._view = view
         if self.overview and view.hides_nothing:
             self._show_rows(arrange(self.overview, view), view)
         else:
             self._arranging.request()
 
-    async def _arrange_apart(self) -> None:
+    async def _arrange_in_thread(self) -> None:
         if self.overview and not (view := self._view).hides_nothing:
             rows = await asyncio.to_thread(arrange, self.overview, view)
             if view is self._view and self.is_attached:
                 self._show_rows(rows, view)
 
-    def _show_rows(self, rows: dict[str, Rows[TaskRow]], view: View) -> None:
+    def _show_rows(self, rows: dict[str, Rows[TaskRow]], view: FilterAndFolds) -> None:
         is_whole = self.overview and self.overview.is_whole
         for (name, pane), empty in zip(self.panes.items(), _EMPTY, strict=True):
             is_known = is_whole or name in PANES[:2]

@@ -21,7 +21,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.pane_layout import Board
-from a2a_tui.tui.code.conflict_watch import Paced, coding_here
+from a2a_tui.tui.code.conflict_watch import RepeatingJob, claimed_coding_tasks
 from a2a_tui.tui.code.result_summary import check_output, file_names
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.documents.render import Document, file_content, heading, note, plain, rule
@@ -59,7 +59,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
         self._detail = DocumentView(id="branch")
-        self._looking = Paced(self, self._look)
+        self._looking = RepeatingJob(self, self._look)
         self._is_busy = False
 
     def compose(self) -> ComposeResult:
@@ -185,7 +185,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
         self._table.border_title = f"Branches · {len(found)} here · {running} running"
         self._show_selected()
         overview = self._board.overview
-        return bool(running or (overview and coding_here(self._bus, overview.open_tasks)))
+        return bool(running or (overview and claimed_coding_tasks(self._bus, overview.open_tasks)))
 
     def _show_selected(self) -> None:
         self._columns.update(header(self._list.scrollable_content_region.width - 2))
@@ -217,7 +217,7 @@ def draw_branch(branch: Branch, width: int) -> Text:
 
 
 def describe(bus: Bus, branch: Branch) -> Document:
-    """It runs git, so call it off the UI thread."""
+    """Return a branch in full. It runs git, so call it off the UI thread."""
     blocks: list[RenderableType] = [heading(branch.title)]
     blocks.append(note(one_line(f"{branch.name} · {branch.agent} · {branch.repository.name}")))
     if branch.continues:

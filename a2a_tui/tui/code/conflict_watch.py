@@ -11,7 +11,7 @@ from textual.widget import Widget
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line, short_id
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.key_remapping import key_for
 
 _LEAST_SECONDS = 2
@@ -19,13 +19,13 @@ _RESTS_PER_LOOK = 5
 """So that a large repository is looked at less often."""
 
 
-def coding_here(bus: Bus, open_tasks: Sequence[Task]) -> set[str]:
-    """The tasks that this machine's coding agents hold, whether or not they have a worktree yet."""
-    held = [task for task in open_tasks if task.state is State.WORKING and task.holder]
+def claimed_coding_tasks(bus: Bus, open_tasks: Sequence[Task]) -> set[str]:
+    """Return the tasks that coding agents here have claimed, with a worktree yet or not."""
+    claimed = [task for task in open_tasks if task.state is State.WORKING and task.holder]
     with suppress(*FAILURES):
-        agents = bus.config().agents if held else {}
+        agents = bus.config().agents if claimed else {}
         coders = tuple(f"{name}@" for name, agent in agents.items() if agent.repo)
-        return {task.id for task in held if (task.holder or "").startswith(coders)}
+        return {task.id for task in claimed if (task.holder or "").startswith(coders)}
     return set()
 
 
@@ -34,10 +34,10 @@ class ConflictWatch:
         self.warnings: list[str] = []
         self._board, self._bus, self._on_change = board, bus, on_change
         self._running: set[str] = set()
-        self._looking = Paced(board, self._look)
+        self._looking = RepeatingJob(board, self._look)
 
     def follow(self, open_tasks: Sequence[Task]) -> None:
-        running = coding_here(self._bus, open_tasks)
+        running = claimed_coding_tasks(self._bus, open_tasks)
         if running != self._running and not self._bus.as_of:
             self._running = running
             self._looking.request()
@@ -64,9 +64,9 @@ class ConflictWatch:
         return [one_line(f"{pair} would conflict in {one_line(paths, 60)}{more} ({key})", 300)]
 
 
-class Paced(Coalesced):
+class RepeatingJob(BackgroundJob):
     def __init__(self, owner: Widget, look: Callable[[], Awaitable[bool]]) -> None:
-        """`look` says whether anything is still moving."""
+        """Repeat `look` for as long as it returns that something is still changing."""
         super().__init__(owner, self._look_and_rest)
         self._widget, self._look = owner, look
         self._next: Timer | None = None

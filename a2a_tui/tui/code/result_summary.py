@@ -15,7 +15,7 @@ _SHOWN: tuple[str, ...] = ("branch", "commit", "base", "changed_files", "check",
 
 
 def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any]:
-    """What it says about the code, and all the rest. Another shape is left as it is."""
+    """Return a result's coding facts as a document, and the rest of the result."""
     match result:
         case {
             "branch": str(branch),

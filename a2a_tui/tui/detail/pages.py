@@ -173,7 +173,10 @@ def _preview(file: TaskFile) -> Document:
 
 
 def _opens_with(report: TaskFile, words: str) -> bool:
-    """By letters and digits alone, since the report escapes its punctuation."""
+    """Return whether the report starts with these words.
+
+    By letters and digits alone, since the report escapes its punctuation.
+    """
     start, said = (
         "".join(filter(str.isalnum, text))
         for text in (report.head(8000).decode(errors="replace"), words[:8000])
@@ -188,7 +191,7 @@ def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Grid:
 
 
 def conversation(bus: Bus, task: Task) -> Document:
-    """For a task that asked or delegated: that step, and what has come of it."""
+    """Return the question or subtasks of a task, and what has come of them."""
     draft = bus.pending().draft
     if not ((record := locate(bus, draft, task.id)) and record.body.response):
         return []
@@ -213,7 +216,7 @@ def conversation(bus: Bus, task: Task) -> Document:
 
 
 def subtask_results(bus: Bus, task: Task) -> Document:
-    """For a continuation: what its agent has to go on with."""
+    """Return the subtasks' results that a continuation's agent goes on with."""
     draft = bus.pending().draft
     is_continuation = task.relation == CONTINUATION and task.parent_id
     parent = locate(bus, draft, task.parent_id or "") if is_continuation else None

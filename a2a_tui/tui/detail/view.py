@@ -51,7 +51,7 @@ class DetailView(DocumentView):
         self.show(subject, source, follow=self.page == "Log", stamp=self._stamp_of(task))
 
     def show_instead(self, source: Source) -> None:
-        """For when no task is selected."""
+        """Show a document in place of a task, when none is selected."""
         self.shown_task = self.border_title = self.border_subtitle = None
         self.show(None, source)
 
@@ -70,7 +70,10 @@ class DetailView(DocumentView):
         self.open_page("Diff")
 
     def _stamp_of(self, task: Task) -> Stamp:
-        """A busy bus asks for the page often, and it is drawn again only if it may differ."""
+        """Return a function whose value changes whenever the page may have.
+
+        A busy bus asks for the page often, and it is drawn again only if it may differ.
+        """
         bus = self._bus
         if self.page == "Log":
             return partial(_log_stamp, bus, task)

@@ -13,7 +13,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.queries.time_travel import Stop, bus_at, stops
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.state_labels import clock
@@ -43,7 +43,7 @@ class TravelDialog(Dialog[Bus | None]):
         self._list: RowList[Stop] = RowList(_draw, id="stops")
         self._list.can_focus = False
         self._list.add_class("-current")
-        self._reader = Coalesced(self, self._read_more)
+        self._reader = BackgroundJob(self, self._read_more)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="frame") as frame:

@@ -49,12 +49,15 @@ _CUT = "Only the start is shown. Press o to open or save all of it."
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text that is shown as it is, whoever wrote it."""
+    """Return text that is shown as it is, whoever wrote it."""
     return Text(inert(text), style, overflow="fold", tab_size=4)
 
 
 def to_lines(document: Document, width: int) -> list[Strip]:
-    """Slow for a long document: call it off the UI thread. A table may exceed `width`."""
+    """Render a document at a width.
+
+    Slow for a long document: call it off the UI thread. A table may exceed `width`.
+    """
     return list(each_line(document, width))
 
 
@@ -98,7 +101,7 @@ def as_json(value: object) -> Document:
 
 
 def json_start(value: object, limit: int) -> str:
-    """Indented JSON, written only until it is longer than `limit`."""
+    """Return indented JSON, written only until it is longer than `limit`."""
     text = io.StringIO()
     for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(value):
         text.write(piece[: limit + 1])
@@ -108,13 +111,13 @@ def json_start(value: object, limit: int) -> str:
 
 
 def as_text(data: bytes) -> str | None:
-    """None for binary data. `data` may end in the middle of a character."""
+    """Decode `data`, which may end mid-character, or return None if it is binary."""
     text = codecs.getincrementaldecoder("utf-8-sig")("replace").decode(data)
     return None if "\0" in text or text.count("\ufffd") * 5 > len(text) else text
 
 
 def file_content(name: str, data: bytes, size: int = 0) -> Document:
-    """`data` may be only the start of a file of `size` bytes."""
+    """Return a file as a document. `data` may be only the start of its `size` bytes."""
     if (text := as_text(data)) is None:
         return _binary(name, data, max(size, len(data)))
     if not text.strip() and size <= len(data):

@@ -82,7 +82,7 @@ def _longest_word(cells: list[Text]) -> int:
 
 
 def split_result(result: Any) -> tuple[str, Any]:
-    """The words, and all the rest."""
+    """Return a result's text, and the rest of it."""
     if isinstance(result, str):
         return result, {}
     words = result_text(result) if isinstance(result, dict) else ""
@@ -93,7 +93,7 @@ def split_result(result: Any) -> tuple[str, Any]:
 
 
 def tables_in(result: Any) -> tuple[dict[str, Grid], Any]:
-    """The tables by name, the main one being nameless, and all the rest."""
+    """Return a result's tables by name (the main one has none), and the rest of it."""
     main = table_of(result) if isinstance(result, list) else None
     if not isinstance(result, dict):
         return ({"": main}, {}) if main else ({}, result)
@@ -109,7 +109,7 @@ def tables_in(result: Any) -> tuple[dict[str, Grid], Any]:
 
 
 def table_of(value: Any) -> Grid | None:
-    """Only if the table says all that the value does."""
+    """Return the value as a table, or None if a table would leave some of it out."""
     if isinstance(value, dict):
         return _columns_and_rows(value) if len(value) == 2 else None
     rows = value[: MAX_ROWS + 1] if isinstance(value, list) else []

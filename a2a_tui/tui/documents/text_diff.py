@@ -32,7 +32,7 @@ class _Line:
 
 
 def difference(before: str, after: str) -> Document:
-    """Empty if the lines are the same."""
+    """Return a marked diff of two texts, which is empty if their lines are the same."""
     old, new = (text.replace("\r\n", "\n").removesuffix("\n") for text in (before, after))
     left, right = (text.split("\n") if text else [] for text in (old, new))
     pairs = enumerate(zip(left, right, strict=False))

@@ -20,7 +20,10 @@ _CARRIED = "It keeps its sender's standing, so an agent may still ask for approv
 
 
 def requeue_action(escalation: Escalation) -> Action | None:
-    """It needs no preview: it loses nothing, as a late answer is kept."""
+    """Return the action that requeues a stale claim, if the escalation offers it.
+
+    It needs no preview: it loses nothing, as a late answer is kept.
+    """
     offered = escalation.actions if escalation.kind is Kind.STALE_CLAIM else ()
     return next((action for action in offered if action.name == REQUEUE), None)
 

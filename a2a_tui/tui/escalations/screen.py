@@ -67,15 +67,15 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         self._answer_form, self._request_editor = answer_form, request_editor
         self._escalations, self._current = list(escalations), escalations[first]
         self._deciding = False
-        self._cases: RowList[Escalation] = RowList(draw_case, id="cases").add_class("-current")
-        self._cases.can_focus = False
-        self._case = DocumentView(id="case")
+        self._list: RowList[Escalation] = RowList(draw_escalation, id="cases").add_class("-current")
+        self._list.can_focus = False
+        self._detail = DocumentView(id="case")
         self._panel = DecisionPanel()
         self._panel.display = not read_only
 
     def compose(self) -> ComposeResult:
-        self._cases.border_title = "Needs you  (← →)"
-        yield from (self._cases, self._case, self._panel)
+        self._list.border_title = "Needs you  (← →)"
+        yield from (self._list, self._detail, self._panel)
         yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -98,8 +98,8 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
             await self.action_proceed()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
-        chosen = self._cases.selected
-        is_click = moved.source is self._cases and self._position() is not None
+        chosen = self._list.selected
+        is_click = moved.source is self._list and self._position() is not None
         if is_click and chosen and chosen.id != self._current.id and not self._deciding:
             self._open(chosen)
 
@@ -135,7 +135,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
             self._start(panel.chosen)
 
     def action_read(self, screens: int) -> None:
-        self._case.action_leap(screens)
+        self._detail.action_leap(screens)
 
     def action_turn(self, step: int) -> None:
         if self._escalations and not self._deciding:
@@ -190,18 +190,18 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         self._current = escalation
         self._show_current()
         self._panel.reset()
-        self.set_focus(self._case if self._read_only else self._panel.actions)
+        self.set_focus(self._detail if self._read_only else self._panel.actions)
 
     def _show_current(self) -> None:
         current = self._current
         place = f"({(self._position() or 0) + 1} of {len(self._escalations)})"
         title = one_line(f"{current.kind} {short_id(current.task_id or '')} {place}")
-        self._cases.display = len(self._escalations) > 1
-        self._cases.show(Rows(self._escalations, lambda escalation: escalation.id))
-        self._cases.select(current.id)
+        self._list.display = len(self._escalations) > 1
+        self._list.show(Rows(self._escalations, lambda escalation: escalation.id))
+        self._list.select(current.id)
         self.refresh_bindings()
-        self._case.border_title = Content(title)
-        self._case.show(current.id, partial(comparison, current))
+        self._detail.border_title = Content(title)
+        self._detail.show(current.id, partial(comparison, current))
         self._panel.offer(current)
 
     def _position(self) -> int | None:
@@ -209,7 +209,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         return ids.index(self._current.id) if self._current.id in ids else None
 
 
-def draw_case(escalation: Escalation, width: int) -> Text:
+def draw_escalation(escalation: Escalation, width: int) -> Text:
     subject = one_line(short_id(escalation.task_id or ""), 24)
     row = Text.assemble((f"{escalation.kind:<19}", "yellow"), f"{subject:<9} ")
     return row.append(one_line(escalation.detail, max(2, width - row.cell_len)), "dim")
@@ -260,7 +260,7 @@ class DecisionPanel(Vertical):
         self.field.placeholder = _WHY if is_recorded else "None is needed: press Enter"
 
     def choose(self, key: str) -> bool:
-        """Whether the key is the number of an action."""
+        """Select the action that the key numbers, and return whether there is one."""
         named = (action.name for number, action in self.actions.rows.items if str(number) == key)
         return any(map(self.actions.select, named))
 

@@ -17,7 +17,7 @@ from textual.widgets import Footer, Input, Select, Static, TextArea
 
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
-from a2a_tui.local.json_state import read_state, write_state
+from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.tasks import answer_as_person
@@ -41,12 +41,13 @@ class Answer:
     method: str = ""
 
 
-def kept_answer(bus: Bus, task_id: str) -> Answer | None:
-    note = read_state(_path(bus, task_id))
-    return Answer(**note) if note else None
+def load_answer(bus: Bus, task_id: str) -> Answer | None:
+    """Return the saved answer, or None if there is none that this form can use."""
+    answer = read_state_as(_path(bus, task_id), Answer)
+    return answer if answer and answer.task_id == task_id else None
 
 
-def keep_answer(bus: Bus, answer: Answer) -> None:
+def save_answer(bus: Bus, answer: Answer) -> None:
     with suppress(OSError):
         if answer.text or answer.files:
             write_state(_path(bus, answer.task_id), vars(answer))
@@ -55,7 +56,10 @@ def keep_answer(bus: Bus, answer: Answer) -> None:
 
 
 def carry_out(bus: Bus, answer: Answer) -> str | None:
-    """Returns what the person should be told. The text is kept until it has been sent."""
+    """Do what the form asks, and return what to tell the person.
+
+    The text stays saved until it has been sent.
+    """
     task_id = answer.task_id
     if answer.move == CLAIM:
         answer_as_person.claim(bus, task_id)
@@ -70,7 +74,7 @@ def carry_out(bus: Bus, answer: Answer) -> str | None:
         _, notice = answer_as_person.respond(
             bus, task_id, answer.text, files, move, answer.to, method
         )
-    keep_answer(bus, Answer(task_id, answer.move))
+    save_answer(bus, Answer(task_id, answer.move))
     return notice
 
 
@@ -103,15 +107,20 @@ class AnswerForm(Form):
     """
 
     def __init__(
-        self, bus: Bus, case: Escalation, agents: Sequence[AgentInfo], on_done: Callable[[], None]
+        self,
+        bus: Bus,
+        escalation: Escalation,
+        agents: Sequence[AgentInfo],
+        on_done: Callable[[], None],
     ) -> None:
         super().__init__()
-        self._bus, self._case, self._agents, self._on_done = bus, case, agents, on_done
-        task_id, move = case.task_id or "", REPLY if case.kind is Kind.QUESTION else Move.ANSWER
-        self._answer = kept_answer(bus, task_id) or Answer(task_id, move)
-        is_locked = any(action.name in ("requeue", "cancel") for action in case.actions)
+        self._bus, self._escalation, self._agents, self._on_done = bus, escalation, agents, on_done
+        task_id = escalation.task_id or ""
+        move = REPLY if escalation.kind is Kind.QUESTION else Move.ANSWER
+        self._answer = load_answer(bus, task_id) or Answer(task_id, move)
+        is_locked = any(action.name in ("requeue", "cancel") for action in escalation.actions)
         self._moves = [move for move in _MOVES if move != (CLAIM if is_locked else GIVE_BACK)]
-        if self._answer.move in (CLAIM, GIVE_BACK) or (move == REPLY) != self._is_reply:
+        if move == REPLY or self._answer.move not in list(Move):
             self._answer = replace(self._answer, move=move)
 
     @property
@@ -122,7 +131,7 @@ class AnswerForm(Form):
         answer = self._answer
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             frame.border_title = "Reply" if self._is_reply else "Answer"
-            yield VerticalScroll(Static(_about(self._case)), id="about")
+            yield VerticalScroll(Static(_about(self._escalation)), id="about")
             if not self._is_reply:
                 yield from self._move_fields()
             yield labelled(
@@ -161,16 +170,16 @@ class AnswerForm(Form):
 
     @on(Input.Changed)
     @on(TextArea.Changed)
-    def _keep(self) -> None:
+    def _save(self) -> None:
         if not self.is_submitted and self.is_current:
-            keep_answer(self._bus, self._typed())
+            save_answer(self._bus, self._typed())
 
     def action_close(self) -> None:
-        self._keep()
+        self._save()
         self.dismiss()
 
     def action_submit(self) -> None:
-        self._keep()
+        self._save()
         self.submit(partial(self._send, self._typed()), NOT_SENT)
 
     async def _send(self, answer: Answer) -> None:
@@ -187,11 +196,15 @@ class AnswerForm(Form):
         return replace(self._answer, text=self.query_one(TextArea).text, **fields)
 
 
-def _about(case: Escalation) -> Content:
-    """A task's title is left out of the heading, as its whole text follows."""
-    heading = case.detail if case.kind is Kind.QUESTION else case.detail.partition(": ")[0]
+def _about(escalation: Escalation) -> Content:
+    """Return the question or task to answer. Its title is left out, as its text follows."""
+    heading = (
+        escalation.detail
+        if escalation.kind is Kind.QUESTION
+        else escalation.detail.partition(": ")[0]
+    )
     lines = [Content.styled(inert(heading), "bold")]
-    for side in case.sides:
+    for side in escalation.sides:
         whose = one_line(f"{side.label.capitalize()} ({side.author}):", 80)
         lines.append(Content.assemble((f"{whose} ", "dim"), inert(side.text.strip())))
     return Content("\n").join(lines)

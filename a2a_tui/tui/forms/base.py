@@ -51,7 +51,10 @@ class Form(Dialog[None]):
     is_submitted = False
 
     def submit(self, work: Callable[[], Awaitable[None]], otherwise: str) -> None:
-        """Once, unless it fails. `otherwise` says what a failure means, if the form has closed."""
+        """Run the form's work in the background; only after a failure can it be run again.
+
+        `otherwise` says what a failure means, if the form has closed.
+        """
         app = self.app
 
         async def carry_out() -> None:
@@ -99,7 +102,10 @@ def labelled(label: str, widget: Widget) -> Horizontal:
 
 
 async def edit_in_order(widget: Widget, event: events.Key) -> None:
-    """Textual inserts letters at once but runs editing keys later, which garbles a burst."""
+    """Run an editing key's action at once.
+
+    Textual inserts letters at once but runs editing keys later, which garbles a burst.
+    """
     for binding in widget._bindings.key_to_bindings.get(event.key, ()):
         if await widget.app.run_action(binding.action, widget):
             event.stop().prevent_default()
@@ -122,7 +128,7 @@ class Field(Input):
 
 
 class Recipients(Select[str]):
-    """Typing the start of a name chooses it, with no need to open the list."""
+    """A list of agents, in which typing the start of a name chooses it."""
 
     def __init__(self, choices: Sequence[tuple[Text, str]], chosen: str) -> None:
         super().__init__(choices, value=chosen, allow_blank=False, compact=True, id="to")

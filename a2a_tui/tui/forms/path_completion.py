@@ -12,7 +12,7 @@ from a2a_tui.tui.forms.base import Field
 
 
 def attachment_paths(typed: str) -> list[Path]:
-    """One path as it is, spaces and all, or several as a shell would split them."""
+    """Parse one path as it is, spaces and all, or several as a shell would split them."""
     whole = os.path.expanduser(typed.strip())
     try:
         names = [whole] if os.path.exists(whole) else shlex.split(typed)
@@ -29,7 +29,7 @@ def attachment_paths(typed: str) -> list[Path]:
 
 
 def complete_path(typed: str) -> str | None:
-    """As one path, spaces and all, or else the last of several."""
+    """Complete what is typed as one path, spaces and all, or else as the last of several."""
     before, space, last = typed.rpartition(" ")
     if (whole := _complete(typed)) or not (space and last):
         return whole

@@ -19,7 +19,7 @@ from textual.widgets import Footer, Input, Select, Static, TextArea
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
-from a2a_tui.local.json_state import read_state, write_state
+from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks.submit import Sent, iterate, send
@@ -41,21 +41,22 @@ class Draft:
     scope: str = ""
 
 
-def kept_draft(bus: Bus, parent_id: str | None) -> Draft | None:
-    note = read_state(_path(bus, parent_id))
-    return Draft(**note) if note else None
+def load_draft(bus: Bus, parent_id: str | None) -> Draft | None:
+    """Return the saved draft, or None if there is none that this form can use."""
+    draft = read_state_as(_path(bus, parent_id), Draft)
+    return draft if draft and draft.parent_id == parent_id else None
 
 
-def keep_draft(bus: Bus, draft: Draft) -> None:
-    """Called on every change, so that a dropped connection costs no word."""
+def save_draft(bus: Bus, draft: Draft) -> None:
+    """Save the draft. Called on every change, so that a dropped connection costs no word."""
     if not (draft.text or draft.files):
-        drop_draft(bus, draft)
+        delete_draft(bus, draft)
         return
     with suppress(OSError):
         write_state(_path(bus, draft.parent_id), vars(draft))
 
 
-def drop_draft(bus: Bus, draft: Draft) -> None:
+def delete_draft(bus: Bus, draft: Draft) -> None:
     _path(bus, draft.parent_id).unlink(missing_ok=True)
 
 
@@ -100,7 +101,7 @@ class SendForm(Form):
         self._parent_task = parent
         self._on_sent = on_sent
         parent_id = parent.id if parent else None
-        kept = kept_draft(bus, parent_id)
+        kept = load_draft(bus, parent_id)
         self._draft = kept or Draft(parent_id)
         if self._draft.recipient not in self._agents:
             self._draft = replace(self._draft, recipient="")
@@ -156,14 +157,14 @@ class SendForm(Form):
 
     def action_close(self) -> None:
         # A form that is opened again must not offer what is being sent.
-        (drop_draft if self.is_submitted else keep_draft)(self._bus, self._typed())
+        (delete_draft if self.is_submitted else save_draft)(self._bus, self._typed())
         self.dismiss()
 
     @on(Input.Changed)
     @on(TextArea.Changed)
-    def _keep(self) -> None:
+    def _save(self) -> None:
         if not self.is_submitted and self.is_current:
-            keep_draft(self._bus, self._typed())
+            save_draft(self._bus, self._typed())
 
     def action_submit(self) -> None:
         self.submit(partial(self._send, self._typed()), NOT_SENT)
@@ -173,10 +174,10 @@ class SendForm(Form):
         try:
             sent = await asyncio.to_thread(send_draft, self._bus, draft)
         except FAILURES:
-            keep_draft(self._bus, draft)
+            save_draft(self._bus, draft)
             raise
         if self in self.app.screen_stack:
-            drop_draft(self._bus, draft)
+            delete_draft(self._bus, draft)
         await self.close_if_in_front()
         self._on_sent(sent)
 

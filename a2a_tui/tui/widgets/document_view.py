@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from textual.geometry import Size
 from textual.strip import Strip
 
-from a2a_tui.tui.background_jobs import FAILURES, Coalesced
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.documents.render import Document, each_line, plain, to_lines
 from a2a_tui.tui.widgets.line_view import LineView
 
@@ -28,12 +28,15 @@ class DocumentView(LineView):
         self._stamp: Stamp = object
         self._shown_version: object = None
         self._width = 0
-        self._renderer = Coalesced(self, self._render_source)
+        self._renderer = BackgroundJob(self, self._render_source)
 
     def show(
         self, subject: Hashable, source: Source, *, follow: bool = False, stamp: Stamp = object
     ) -> None:
-        """A new subject starts at its top, or with `follow` at its end. The same one stays put."""
+        """Render a document in the background, and show it.
+
+        A new subject starts at its top, or with `follow` at its end. The same one stays put.
+        """
         self._subject, self._source, self._follow = subject, source, follow
         self._stamp = stamp
         self._renderer.request()
@@ -72,7 +75,10 @@ class DocumentView(LineView):
     def _read(
         self, subject: Hashable, source: Source, stamp: Stamp, width: int
     ) -> tuple[object, list[Strip]] | None:
-        """None if it is shown already, or if the person has moved on meanwhile."""
+        """Return the document's version and its lines.
+
+        None if it is shown already, or if the person has moved on meanwhile.
+        """
         lines = []
         try:
             if (version := (subject, stamp(), width)) == self._shown_version:

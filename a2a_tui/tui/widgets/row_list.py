@@ -44,7 +44,7 @@ class RowList(LineView, Generic[Item]):
 
     @dataclass
     class Moved(Message):
-        """The person moved the cursor."""
+        """Posted when the person moves the cursor."""
 
         source: "RowList[Any]"
 

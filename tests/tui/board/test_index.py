@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from a2a_tui.bus.indexes.packed_rows import Listing, id_of, pack, unpack
 from a2a_tui.protocol.task import Queue, State, Task
-from a2a_tui.tui.board.row_order import HISTORY, Index
+from a2a_tui.tui.board.row_order import HISTORY, RowOrder
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 ids = st.sampled_from("abcdeé")
@@ -13,7 +13,7 @@ shapes = st.tuples(st.none() | ids, st.integers(-2, 3), st.sampled_from(Queue))
 @seeded
 @given(st.lists(st.dictionaries(ids, st.none() | shapes), max_size=5))
 def test_an_updated_index_equals_a_fresh_one(steps):
-    listing, index = Listing(), Index()
+    listing, index = Listing(), RowOrder()
     for step in steps:
         lines = {
             id: shape
@@ -21,7 +21,7 @@ def test_an_updated_index_equals_a_fresh_one(steps):
             for id, shape in step.items()
         }
         listing = listing.changed(lines)
-        index, fresh = index.updated(listing), Index().updated(listing)
+        index, fresh = index.updated(listing), RowOrder().updated(listing)
         assert {n: [*p] for n, p in index.panes.items()} == {
             n: [*p] for n, p in fresh.panes.items()
         }
