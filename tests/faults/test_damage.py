@@ -20,7 +20,7 @@ import pytest
 from a2a_tui.admin.init_and_join import open_bus
 from a2a_tui.cli.main import main
 from a2a_tui.coding.branch_ledger import Entry, Ledger
-from a2a_tui.coding.git_checkout import Tree
+from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.local.config import AgentConfig, Config, ConfigFile
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.tasks import answer_as_person
@@ -292,7 +292,7 @@ def test_a_damaged_ledger_entry_is_named_and_keeps_its_place(world, ann, ending)
     git(world.root, "init", "--quiet", "code")
     git(code := world.root / "code", "commit", "--allow-empty", "-m", "Start")
     ann.add_agent("coder", repo=str(code))
-    ledger = Ledger(Tree(code))
+    ledger = Ledger(GitCheckout(code))
     ledger.save(Entry("fix", "fix", "request", warnings=["Look"]))
     (ledger.directory / f"fix.{ending}").write_bytes(b"")
     assert "a2a-tasks/fix.json" in run(ann.root, "doctor").said

@@ -4,13 +4,13 @@ import shutil
 import subprocess
 
 import pytest
-from tests.trust.test_admission import held
 
 from a2a_tui.agents.manifests import share_agent
 from a2a_tui.local.keys import make_key
 from a2a_tui.trust import key_rotation, keys
 from a2a_tui.trust.signature_status import signatures_of
 from tests.support.world import eventually, git
+from tests.trust.test_policy import held
 
 
 def status(participant, task):

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from tests.trust.test_admission import held
 
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import transact
@@ -13,6 +12,7 @@ from a2a_tui.trust.policy import approval_digest
 from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.world import request, response, shell
+from tests.trust.test_policy import held
 
 EVIL = request("t", sender_id="ann", recipient_id="echo")
 COMMIT = "git -c user.name=p -c user.email=p@example.invalid commit -qm x && git push -q"
