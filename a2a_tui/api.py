@@ -91,11 +91,14 @@ class Bus:
         return self._sent(_send.send(self._bus, text, method, to, params, _paths(attach)))
 
     def get(self, task_id: str) -> Task:
-        """What this clone knows, without asking the remote."""
+        """Return what this clone knows of a task, without asking the remote."""
         return _task(_following.follow(self._bus, task_id))
 
     def wait(self, task_id: str, *, timeout: float | None = None) -> Task:
-        """Until it has finished or asks a question. Raises TimeoutError when the time is up."""
+        """Wait until the task has finished or asks a question.
+
+        Raises TimeoutError when the time is up.
+        """
         return _task(_wait.wait(self._bus, task_id, timeout))
 
     def iterate(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
@@ -107,7 +110,7 @@ class Bus:
         return self._sent(_send.reply(self._bus, task_id, text, _paths(attach)), task_id)
 
     def cancel(self, task_id: str) -> Task:
-        """A task that is running ends once its worker sees this."""
+        """Cancel a task. One that is running ends once its worker sees this."""
         before = self.get(task_id)
         _cancel.cancel(self._bus, task_id)
         if before.problem == _REQUEST_QUARANTINED:  # It was never on the bus, and is now gone.
@@ -120,12 +123,18 @@ class Bus:
 
 
 def ask(question: str) -> dict[str, Any]:
-    """A handler's result that asks the sender. The handler is called again with the reply."""
+    """Return a handler's result that asks the sender.
+
+    The handler is called again with the reply.
+    """
     return {"status": "input-required", "question": question}
 
 
 def delegate(*subtasks: Mapping[str, Any]) -> dict[str, Any]:
-    """A handler's result that sends subtasks. It is called again with `params["results"]`."""
+    """Return a handler's result that sends subtasks.
+
+    The handler is called again with `params["results"]`.
+    """
     return {"status": "delegated", "tasks": [dict(each) for each in subtasks]}
 
 
@@ -137,7 +146,10 @@ def subtask(
     params: Mapping[str, Any] | None = None,
     attach: Sequence[str] | None = None,
 ) -> dict[str, Any]:
-    """`attach` names attachments or output files. By default all attachments are passed on."""
+    """Describe one subtask for `delegate`.
+
+    `attach` names attachments or output files. By default all attachments are passed on.
+    """
     return {"to": to, "method": method, "text": text, "params": params or {}, "attach": attach}
 
 

@@ -50,7 +50,7 @@ class Branch:
         return self.confirmed() or self._repository.ref(self._clone.branch_ref)
 
     def confirmed(self) -> str | None:
-        """Includes what the user's own `git fetch` or `git push` has learnt."""
+        """Return the remote's last known tip, also if the user's own git has learnt it."""
         seen, remote = self._repository.ref(TIP), self._clone.remote
         tracked = self._repository.ref(remote.tracking_ref) if remote else None
         return (
@@ -58,7 +58,7 @@ class Branch:
         )
 
     def fetch(self) -> Fetched | None:
-        """Needs no lock, so a stalled fetch holds up nobody else."""
+        """Fetch the remote's tip. It needs no lock, so a stalled fetch delays nobody else."""
         if (remote := self._clone.remote) is None:
             return None
         known = self.confirmed()
@@ -130,13 +130,13 @@ class Branch:
         raise RemoteRefused(f"the remote refused the push:\n{pushed.words}")
 
     def push_once(self, head: str, onto: str) -> None:
-        """For a head that does not descend from the tip as this clone knows it."""
+        """Push a head that does not descend from the tip as this clone knows it."""
         pushed = self._push(head, onto)
         if pushed.outcome is not PushOutcome.ACCEPTED and not self._has_landed(head):
             raise RemoteRefused(f"the push did not go through; decide again:\n{pushed.words}")
 
     def _has_landed(self, head: str) -> bool:
-        """A failed push may have landed. Only the remote's tip can tell."""
+        """Whether a push that seemed to fail has landed, which only the remote's tip can tell."""
         self.adopt(fetched := self.fetch())
         return bool(fetched and fetched.commit and self._repository.reaches(fetched.commit, head))
 
@@ -161,7 +161,10 @@ class Branch:
             self.push_seconds = time.monotonic() - started
 
     def _timed(self, transfer: Callable[[float], T]) -> T:
-        """Each timeout doubles the next for a while, so a large transfer gets through at last."""
+        """Run a transfer under a timeout.
+
+        Each timeout doubles the next for a while, so a large transfer gets through at last.
+        """
         path = self._clone.state / "timeout.json"
         timeout = usual_timeout()
         note = read_state_as(path, dict[str, float]) or {}

@@ -32,7 +32,7 @@ from a2a_tui.text import one_line
 
 
 class Bus:
-    """Safe to share between threads."""
+    """An open clone of a bus. Safe to share between threads."""
 
     as_of: str | None = None
     """The moment that a view of the past shows, in words. None for the present."""
@@ -95,11 +95,11 @@ class Bus:
         return Catalog(self.clone)
 
     def key(self) -> Key:
-        """The one that signs our commits."""
+        """Return the key that signs our commits."""
         return own_key(self.clone, self.config(), self.tip())
 
     def trust(self) -> tuple[Keyring, Servers]:
-        """Whose keys are whose, and who serves which agent. It pins what is new."""
+        """Return whose keys are whose, and who serves which agent. It pins what is new."""
         tip, config = self.tip(), self.config()
         entries, pins = self.history.registrations(tip), self.clone.pins.path
         grounds = entries, config.name, config.key, pins.exists() and pins.read_bytes()
@@ -112,14 +112,14 @@ class Bus:
         return read_link(self.clone)
 
     def tip(self) -> Snapshot:
-        """What the remote is known to have."""
+        """Return what the remote is known to have."""
         return self.snapshot(self.branch.tip())
 
     def snapshot(self, commit: str | None) -> Snapshot:
         return self.clone.snapshot(commit)
 
     def pending(self, scope: Scope | None = None) -> Pending:
-        """The tip together with all that waits to go out."""
+        """Return the tip together with all that waits to go out."""
         tip, scope = self.branch.tip(), scope or Scope()
         return stage_pending(
             self.clone, self.checkout, self.spool, self.secret_check, tip, self.author, scope

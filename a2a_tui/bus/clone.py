@@ -86,7 +86,10 @@ class Clone:
             return Snapshot(self.trees, commit, tree, layout)
 
     def _last_layout(self, commit: str) -> Layout | None:
-        """One slip in the environment's file must not stop the bus for everyone."""
+        """Return the last valid layout before a commit.
+
+        One slip in the environment's file must not stop the bus for everyone.
+        """
         earlier = commit
         while earlier not in self._layouts and (parents := self.repository.commit(earlier).parents):
             tree = self.repository.commit(earlier := parents[0]).tree
@@ -108,7 +111,10 @@ class Clone:
             yield
 
     def set_ref(self, name: str, commit: str | None) -> None:
-        """Call with the lock held. The intent lets the next holder clean up after a kill."""
+        """Move a ref.
+
+        Call with the lock held. The intent lets the next holder clean up after a kill.
+        """
         if self.repository.ref(name) == commit:
             return
         intent = self.ref_intent
@@ -135,7 +141,10 @@ class Clone:
             intent.unlink()
 
     def _identity(self, branch: str | None) -> _Identity:
-        """A moved clone keeps its configuration and state; a copied one gets its own."""
+        """Return this clone's identity, and make it on first use.
+
+        A moved clone keeps its configuration and state; a copied one gets its own.
+        """
         path, root = self.private / "clone.json", str(self.root)
         if (known := read_state_as(path, _Identity)) and known.root == root:
             return known
@@ -198,7 +207,7 @@ def _is_still_at_its_root(identity: _Identity) -> bool:
 
 
 def bus_branch(repository: Repository) -> str:
-    """The remote's default branch if the clone knows it, and only otherwise the current one."""
+    """Return the remote's default branch if the clone knows it, otherwise the current one."""
     if default := repository.ref_target("refs/remotes/origin/HEAD"):
         return default.removeprefix("refs/remotes/origin/")
     current = (repository.ref_target("HEAD") or "refs/heads/main").removeprefix("refs/heads/")

@@ -20,7 +20,7 @@ _OPEN = (Place.INBOX, Place.PROCESSING)
 
 @dataclass(frozen=True)
 class Stretch:
-    """From one commit to a later one."""
+    """The changes from one commit to a later one."""
 
     changes: Iterator[Change]
     end: Snapshot
@@ -28,7 +28,7 @@ class Stretch:
 
 
 def stretches(clone: Clone, base: str | None, tip: Snapshot) -> Iterator[Stretch]:
-    """The way from `base` to the tip, with each compaction on it as a stretch of its own."""
+    """Split the way from `base` to the tip, with each compaction as a stretch of its own."""
     repository, compare = clone.repository, clone.trees.compare
     tree = repository.commit(base).tree if base else None
     for commit in repository.commits_saying(COMPACTED, tip.commit, base) if tip.commit else ():
@@ -41,7 +41,7 @@ def stretches(clone: Clone, base: str | None, tip: Snapshot) -> Iterator[Stretch
 
 
 def finished_files(record: Record) -> dict[str, Blob]:
-    """All that a compaction removes of a task, by path."""
+    """Return all that a compaction removes of a task, by path."""
     directory = f"{DECISIONS}/{record.id}"
     decisions = files_in(directory, record.files.walk(directory)) if is_safe_id(record.id) else []
     still_open = record.inbox, record.processing
@@ -49,7 +49,7 @@ def finished_files(record: Record) -> dict[str, Blob]:
 
 
 def as_compacted(history: History, draft: Draft, task_id: str) -> Record | None:
-    """The task as it left the tip, if a compaction was the last to remove its answer."""
+    """Return the task as it left the tip, if a compaction was the last to remove its answer."""
     then = history.last_seen(draft.tip, task_id, COMPACTED)
     return Record(then, task_id) if then else None
 

@@ -42,7 +42,7 @@ def rivals_of(files: Files, task_id: str) -> list[Rival]:
 
 
 def known_blobs(record: Record) -> set[str]:
-    """Every blob that the bus keeps for a task: in its place, as a rival, or as one that lost."""
+    """Return every blob that the bus keeps for a task: in place, as a rival, or as a loser."""
     rivals = (file for rival in rivals_of(record.files, record.id) for file in rival.all_files)
     kept = {file.blob.id for file in (*record.task_files, *rivals)}
     return kept | lost_blobs(record.files, record.id)

@@ -16,7 +16,7 @@ _RECORD = "decision.json"
 
 
 def decisions_on(files: Files, task_id: str | None) -> list[Decision]:
-    """Oldest first."""
+    """Return a task's decisions, oldest first."""
     return [decision for decision, _ in recorded_on(files, task_id)]
 
 

@@ -109,7 +109,7 @@ class Draft:
         self.commits[first:] = [replace(planned, author=None) for planned in self.commits[first:]]
 
     def fork(self) -> "Draft":
-        """A scratch copy on which to try a change."""
+        """Return a scratch copy on which to try a change."""
         fork = Draft(self.tip)
         fork.quarantined = self.quarantined
         for path, blob in self.changes.items():

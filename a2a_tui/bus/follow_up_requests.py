@@ -53,7 +53,7 @@ def subtask(parent: Record, agent: str, entry: Mapping[str, Any]) -> Outgoing:
 
 
 def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> Outgoing:
-    """`outcomes` maps each subtask to its last step."""
+    """Compose the request that continues a delegation, from each subtask's last step."""
     params = dict(parent.body.request.params) if parent.body.request else {}
     params.pop("attachments", None)
     params["results"] = [_outcome(task_id, last) for task_id, last in outcomes.items()]
@@ -62,7 +62,10 @@ def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> 
 
 
 def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> None:
-    """A published response never changes, so the step that would follow it is what is canceled."""
+    """Cancel a task that has asked or delegated.
+
+    A published response never changes, so the step that would follow it is what is canceled.
+    """
     assert record.response
     relation = NEXT_RELATION[record.response.state]
     step = next_request(record, actor, relation, {"raw_prompt": message}, {}, {})
@@ -73,7 +76,7 @@ def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> N
 
 
 def awaited(draft: Draft) -> Sequence[str]:
-    """The tasks that have delegated and not yet been continued."""
+    """Return the tasks that have delegated and not yet been continued."""
     return list(draft.files(DELEGATED))
 
 
@@ -87,7 +90,7 @@ def stop_awaiting(draft: Draft, task_id: str) -> None:
 
 
 def enqueue(draft: Draft, outgoing: Outgoing) -> bool:
-    """Whether the id was free."""
+    """Stage a request if its id is free, and return whether it was."""
     if is_free := not Record(draft, outgoing.id).exists:
         task_moves.enqueue(draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
     return is_free
@@ -127,6 +130,6 @@ def _outcome(task_id: str, last: Record) -> dict[str, Any]:
 
 
 def _is_shallow(value: Any, levels: int) -> bool:
-    """A result near the limit of nesting would pass it when quoted."""
+    """Whether a value is nested less than `levels` deep, and so can be quoted."""
     inner = value.values() if isinstance(value, dict) else value if type(value) is list else ()
     return levels > 0 and all(_is_shallow(item, levels - 1) for item in inner)

@@ -45,6 +45,6 @@ def again(
     extra: Mapping[str, Any],
     task_id: str | None = None,
 ) -> Outgoing:
-    """The same request under a new id. Its words stay those of its first sender."""
+    """Compose the same request under a new id. Its words stay those of its first sender."""
     inherited = {"origin": origin(request.first_sender, via, request.id, source.id)}
     return compose(sender, request.model_dump() | inherited | dict(extra), files, task_id)

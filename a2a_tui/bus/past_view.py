@@ -61,7 +61,7 @@ class PastBus(Bus):
 
     @cached_property
     def catalog(self) -> Catalog:
-        """Starts from the present's file, so only the tasks that differ are read."""
+        """The present's catalog file, so that only the tasks that differ are read."""
         return Catalog(self.present.clone)
 
 
@@ -89,7 +89,7 @@ class _FixedBranch(Branch):
         return self._commit
 
     def confirmed(self) -> None:
-        """How the remote stands now is no part of the past."""
+        """Return None, as how the remote stands now is no part of the past."""
 
 
 class _ClosedSpool(Spool):

@@ -115,12 +115,12 @@ def _stage_drop(
         pending.carried[subject] = drop.theirs.id
     elif drop.theirs.id not in draft.touched_tasks():
         targets.append(pending.on_tip)
-    # Only bytes that the bus holds may ever be taken out of someone's working tree.
-    held = known_blobs(Record(draft, drop.theirs.id))
+    # Only bytes that the bus has may ever be taken out of someone's working tree.
+    known = known_blobs(Record(draft, drop.theirs.id))
     safe = {
         path: blob.id if blob else None
         for path, blob in drop.paths.items()
-        if not blob or blob.id in held
+        if not blob or blob.id in known
     }
     for imported in targets:
         imported.kept |= safe

@@ -15,7 +15,7 @@ _SHORTEST_LAG, _LONGEST_LAG = 0.25, 3.0
 
 
 class Polling:
-    """Quick while things happen, and slower the longer nothing does, to spare hosted forges."""
+    """Sets the time between fetches: longer while nothing happens, to spare hosted forges."""
 
     def __init__(self, bus: Bus, longest: float) -> None:
         self._bus = bus
@@ -39,7 +39,7 @@ class PushSpacing:
     """The winner of a push must yield: whoever lost needs a fetch and a push in which to land.
 
     Among many workers, each spaces its pushes: further apart after a lost race, closer after a
-    win. That settles where two pushes in three land, for senders too, who never hold back.
+    win. That settles where two pushes in three land, for senders too, who never wait.
     """
 
     def __init__(self, bus: Bus) -> None:
@@ -52,7 +52,7 @@ class PushSpacing:
         """Set while a push with no fetch before it would most likely be lost."""
 
     def pause(self, *, has_fetched: bool) -> float:
-        """Seconds to stay away from the remote after a turn."""
+        """Return the seconds to stay away from the remote after a turn."""
         branch, now = self._branch, time.monotonic()
         if branch.pushes == self._pushes:
             return 0.0
@@ -74,7 +74,7 @@ class PushSpacing:
         return 0.0
 
     def back_off(self) -> float:
-        """Seconds to wait after a lost race. If all tried again at once, all would be slow."""
+        """Return the seconds to wait after a lost race, so that not all try again at once."""
         again = (self._branch.losses - self._losses) * self._branch.push_seconds
         return random.uniform(0, min(self.spacing / 4 + 2 * again, _WIDEST_SPACING / 3))
 
@@ -87,7 +87,7 @@ class PushSpacing:
 
 
 class CheckoutLag:
-    """While tasks flow, the checkout follows only now and then, as no push need wait for it."""
+    """Lets the checkout follow only now and then while tasks flow, as no push waits for it."""
 
     def __init__(self, bus: Bus) -> None:
         self._checkout = bus.checkout

@@ -1,4 +1,4 @@
-"""Decide which parcels, dropped files and unpushed commits are held."""
+"""Decide which parcels, dropped files and unpushed commits are quarantined."""
 
 from collections.abc import Iterable
 
@@ -19,7 +19,10 @@ from a2a_tui.protocol.task import State
 
 
 def quarantine_parcel(draft: Draft, parcel: Parcel) -> None:
-    """A held result's claim loses its lease, so that it needs no worker to keep it."""
+    """Put a parcel in the draft's quarantine.
+
+    A quarantined result's claim loses its lease, so that it needs no worker to keep it.
+    """
     task_id, layout = parcel.task_id, draft.layout
     if parcel.kind == "request":
         task_moves.enqueue(alone := Draft(draft.tip), task_id, parcel.message, parcel.files)
@@ -58,7 +61,10 @@ def quarantine_drop(secret_check: SecretCheck, tip: Snapshot, drop: Drop) -> Qua
 def quarantine_commits(
     secret_check: SecretCheck, clone: Clone, replayed: Draft, head: str
 ) -> Quarantined | None:
-    """`replayed` has these commits and no others. A secret that a later one removes counts too."""
+    """Return unpushed commits as one quarantined item, if they may contain a secret.
+
+    `replayed` has these commits and no others. A secret that a later one removes counts too.
+    """
     messages = [planned.message for planned in replayed.commits]
     written = [pair for planned in replayed.commits for pair in planned.changes.items()]
     if replayed.parent and replayed.parent != replayed.tip.commit:
@@ -77,7 +83,7 @@ def quarantine_commits(
 def _new_suspects(
     secret_check: SecretCheck, tip: Snapshot, files: Iterable[File]
 ) -> dict[File, list[Finding]]:
-    """To move what the bus already has gives nothing away."""
+    """Return the files that may contain a secret, less those that the bus already has."""
 
     def is_new(file: File) -> bool:
         located = tip.layout.locate(file.path)

@@ -26,7 +26,7 @@ class Quarantined:
     record: Record | None = None
     """A request as it would stand on the bus."""
     head: str | None = None
-    """The newest of the held commits."""
+    """The newest of the quarantined commits."""
 
     @property
     def about(self) -> list[str]:

@@ -44,7 +44,7 @@ class Repair:
         self._fetched: str | None = None
 
     def looks_due(self) -> bool:
-        """A look at a few small files, for the damage that makes no read of ours fail."""
+        """Whether a few small files show the damage that makes no read of ours fail."""
         with suppress(FileNotFoundError):
             index = self._git_dir / "index"
             if index.stat().st_size < _QUICK_BYTES and not damaged_objects.has_right_checksum(
@@ -78,7 +78,7 @@ class Repair:
 
     @property
     def _is_unfinished(self) -> Path:
-        """It stands from the first change until the last, so that a kill only delays a repair."""
+        """A marker that stands during a repair, so that a kill only delays it."""
         return self._git_dir / "a2a" / "repairing"
 
     def _run(self) -> None:
@@ -110,7 +110,7 @@ class Repair:
             raise Unrepaired(self._way_back(broken, offline))
 
     def _make_index(self, index: Path) -> bool:
-        """Beside its place, since whatever damaged the index may have left its lock too."""
+        """Rebuild the index beside its place, since its lock may have been left behind too."""
         new = self._git_dir / "a2a" / "new-index"
         for left in (new, new.with_suffix(".lock")):
             left.unlink(missing_ok=True)
@@ -259,7 +259,10 @@ class Repair:
         return self._git("rev-list", "-1", *later).out.strip() if later else base
 
     def _last_checked_out(self, logged: str | None) -> str | None:
-        """A power cut takes the end of the reflog too, so the files say how far the branch got."""
+        """Return the commit that was last checked out.
+
+        A power cut takes the end of the reflog too, so the files say how far the branch got.
+        """
         tips = [tip for name in (*self._tracking, TIP) if (tip := self._id(name))]
         unpushed = self._git("rev-list", "-1", logged, "--not", *tips) if logged else None
         if not tips or (unpushed and (unpushed.out or not unpushed.ok)):
@@ -281,7 +284,7 @@ class Repair:
         return set(self._git("ls-tree", "-rz", "--name-only", commit).out.split("\0"))
 
     def _broken_refs(self) -> list[str]:
-        """Those of the bus that reach an object which is not there."""
+        """Return the bus's refs that reach an object which is not there."""
         ids = {name: self._id(name) for name in (TIP, *self._tracking, self._branch_ref)}
         whole = {commit: self._is_whole(commit) for commit in set(ids.values()) if commit}
         return [name for name, commit in ids.items() if commit and not whole[commit]]
@@ -315,7 +318,7 @@ class Repair:
         return [self._remote.tracking_ref] if self._remote else []
 
     def _log(self, name: str) -> list[tuple[str, str]]:
-        """Each commit in a reflog with its message, newest first."""
+        """Return each commit in a reflog with its message, newest first."""
         with suppress(OSError):
             lines = damaged_objects.whole_lines(self._common / "logs" / name).decode(
                 errors="replace"

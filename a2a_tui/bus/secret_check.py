@@ -55,12 +55,12 @@ class SecretCheck:
         return found
 
     def check(self, text: str, what: str) -> None:
-        """For a line that a person has just typed, and can type again without the secret."""
+        """Raise if a line that a person has just typed seems to contain a secret."""
         if found := next(findings_in(text, what, self._known()), None):
             raise InputError(f"{what} seems to hold a secret: {found.kind}. Nothing was done")
 
     def files(self, files: Iterable[File]) -> dict[File, list[Finding]]:
-        """Those with a secret that nobody has released. The same bytes are read only once.
+        """Return the files with a secret that nobody has released. The same bytes are read once.
 
         Findings are noted on disk, since another process may lack the variable that matched.
         """
@@ -86,7 +86,7 @@ class SecretCheck:
             write_state(self._notes / f"{file.blob.id}.json", {"findings": []}, durable=True)
 
     def _known(self) -> dict[str, str]:
-        """The variables that agents here are given, if they look like secrets."""
+        """Return the variables that agents here are given, if they look like secrets."""
         names: set[str] = set()
         with suppress(InputError):  # A mistyped configuration must not cost a result.
             for agent in self._clone.config.read().agents.values():
@@ -114,7 +114,7 @@ def _in_file(file: File, known: Mapping[str, str]) -> list[Finding]:
 
 
 def _in_message(message: Blob, known: Mapping[str, str]) -> list[Finding]:
-    """Field by field, so that a line's number is the one that its author would count."""
+    """Scan a message field by field, so that line numbers are those that its author sees."""
     file = File("the message", message)
     if found := _in_file(file, known):
         with suppress(jsonfile.Invalid):
@@ -125,7 +125,7 @@ def _in_message(message: Blob, known: Mapping[str, str]) -> list[Finding]:
 
 
 def _inline(file: File, known: Mapping[str, str]) -> list[Finding]:
-    """An A2A call carries its files inside it, in base64."""
+    """Scan the files that an A2A call carries inside it, in base64."""
     if file.blob.size() > FILE_BYTES or b'"parts"' not in (data := file.blob.read()):
         return []
     with suppress(jsonfile.Invalid):

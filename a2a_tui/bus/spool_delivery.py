@@ -23,10 +23,10 @@ def deliver(draft: Draft, parcel: Parcel) -> None:
 
 
 def has_answer(record: Record, answer: Blob, envelope: Mapping[str, Blob]) -> bool:
-    """Whether the bus holds these very bytes for the task, as its answer or as one that lost."""
-    held = {file.blob.id for file in record.responses} | lost_blobs(record.files, record.id)
-    held |= {blob.id for blob in record.envelope.values()}
-    return {answer.id, *(b.id for name, b in envelope.items() if name != METADATA)} <= held
+    """Whether the bus has these very bytes for the task, as its answer or as one that lost."""
+    kept = {file.blob.id for file in record.responses} | lost_blobs(record.files, record.id)
+    kept |= {blob.id for blob in record.envelope.values()}
+    return {answer.id, *(b.id for name, b in envelope.items() if name != METADATA)} <= kept
 
 
 def _deliver_request(draft: Draft, record: Record, parcel: Parcel) -> None:

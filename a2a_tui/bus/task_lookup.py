@@ -18,7 +18,7 @@ def locate(bus: BusReader, files: View, task_id: str) -> Record | None:
 
 
 def find(bus: BusReader, draft: Draft, prefix: str) -> Record:
-    """The task whose id is `prefix`, or the only one whose id starts with it."""
+    """Return the task whose id is `prefix`, or the only one whose id starts with it."""
     if (record := Record(draft, prefix)).exists:
         return record
     ids = _known_ids(bus, draft, prefix)
@@ -32,16 +32,16 @@ def find(bus: BusReader, draft: Draft, prefix: str) -> Record:
 
 
 def find_quarantined(bus: BusReader, draft: Draft, prefix: str) -> Quarantined | None:
-    """The held request that `prefix` names, unless it may mean a task that the bus has."""
-    held = {item.task_id: item for item in draft.quarantined if item.task_id and item.record}
-    if prefix in held:
-        return None if Record(draft, prefix).exists else held[prefix]
-    ids = [id for id in held if prefix and id.startswith(prefix)]
-    return held[ids[0]] if len(ids) == 1 and not _known_ids(bus, draft, prefix) else None
+    """Return the quarantined request that `prefix` names, unless it may mean another task."""
+    items = {item.task_id: item for item in draft.quarantined if item.task_id and item.record}
+    if prefix in items:
+        return None if Record(draft, prefix).exists else items[prefix]
+    ids = [id for id in items if prefix and id.startswith(prefix)]
+    return items[ids[0]] if len(ids) == 1 and not _known_ids(bus, draft, prefix) else None
 
 
 def ancestors(bus: BusReader, files: View, record: Record) -> list[Record]:
-    """The parent first."""
+    """Return a task's ancestors, the parent first."""
     chain: dict[str, Record] = {record.id: record}
     while record.request and (parent_id := record.request.parent_id):
         parent = None if parent_id in chain else locate(bus, files, parent_id)
@@ -56,7 +56,10 @@ class UnknownTask(InputError):
 
 
 def _known_ids(bus: BusReader, draft: Draft, prefix: str) -> set[str]:
-    """Compacted ones too, or an id would come to mean the task whose id it begins."""
+    """Return the ids that start with `prefix`.
+
+    Compacted ones too, or an id would come to mean the task whose id it begins.
+    """
     if not prefix:
         return set()
     ids = _ids_starting(draft, prefix)

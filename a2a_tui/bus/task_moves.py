@@ -40,7 +40,10 @@ def is_left_over(record: Record, nonce: str | None) -> bool:
 
 
 def clear_left_over(draft: Draft, record: Record, nonce: str | None) -> None:
-    """Left there, the file would pass for the claim of whoever next takes the task by hand."""
+    """Delete a claim file that a plain participant left behind.
+
+    Left there, the file would pass for the claim of whoever next takes the task by hand.
+    """
     if is_left_over(record, nonce):
         draft.delete(record.claim_file)
         if record.responses:
@@ -73,6 +76,6 @@ def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: s
 
 
 def end_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
-    """The same, as a commit of its own."""
+    """Answer with an error, as a commit of its own."""
     finish_unrun(draft, record, actor, code, message)
     draft.commit(draft.layout.processed_subject(record.id))

@@ -1,4 +1,4 @@
-"""Everything that the bus holds about one task."""
+"""Everything that the bus has about one task."""
 
 from functools import cached_property, lru_cache
 from typing import Any
@@ -21,7 +21,7 @@ _CACHED_BYTES = 16_384
 
 
 class Record:
-    """Reads each part once: after changing a draft, make a new record."""
+    """One task's files. It reads each part once: after changing a draft, make a new record."""
 
     def __init__(self, files: Files, task_id: str) -> None:
         self.files = files
@@ -75,7 +75,7 @@ class Record:
 
     @property
     def task_files(self) -> list[File]:
-        """Its responses, each copy of its request, its envelope and its attachments."""
+        """Return its responses, each copy of its request, its envelope and its attachments."""
         return [
             *filter(None, (*self.responses, self.inbox, self.processing, self.archive)),
             *files_in(self.layout.envelope(self.id), self.envelope),
@@ -88,7 +88,7 @@ class Record:
 
     @cached_property
     def claim(self) -> Claim | None:
-        """None also for a plain participant's claim, which has no file."""
+        """The task's claim. None also for a plain participant's claim, which has no file."""
         is_running = self.claim_file and self.processing and not self.responses
         return (
             load_if_valid(Claim, self.claim_file.blob) if self.claim_file and is_running else None
@@ -223,7 +223,7 @@ def _check_failed(result: object) -> bool:
 
 
 def queued(files: Files, directory: str, prefix: str = "") -> dict[str, File]:
-    """The requests in one queue directory, by id."""
+    """Return the requests in one queue directory, by id."""
     found: dict[str, File] = {}
     for name, blob in files.files(directory, prefix).items():
         located = _locate(files.layout, path := f"{directory}/{name}")
@@ -247,7 +247,7 @@ def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
 
 
 def read_request(file: File) -> Request | str:
-    """The request, or why it is invalid."""
+    """Return the request, or why it is invalid."""
     is_small = file.blob.size() <= _CACHED_BYTES
     return (_parsed_request if is_small else _parsed_request.__wrapped__)(file.name, file.blob)
 

@@ -89,7 +89,7 @@ class _Transaction:
         except RemoteRefused:
             if not self._carried:
                 raise
-        # One oversized file must not hold up the rest: find out whom the remote meant.
+        # One oversized file must not delay the rest: find out whom the remote meant.
         for subject, task_id in list(self._carried.items()):
             try:
                 self._land(carry_only, subject.__eq__)

@@ -142,7 +142,7 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
 
 
 def restore_the_rest(bus: BusReader, draft: Draft, task_id: str) -> None:
-    """Its earlier decisions, and its request if it has none. The answer is the caller's."""
+    """Restore a compacted task's decisions, and its request if it has none, but no answer."""
     if (past := as_compacted(bus.history, draft, task_id)) is None:
         return
     wanted = [f"{DECISIONS}/"]

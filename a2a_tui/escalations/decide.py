@@ -39,7 +39,7 @@ def list_escalations(bus: Bus) -> list[Escalation]:
 
 
 def preview(bus: Bus, escalation_id: str, action: str) -> list[str]:
-    """What the action would move, one line each."""
+    """Return what the action would move, one line each."""
     pending = bus.pending()
     case = pick(bus, pending.draft, pending.invalid, escalation_id)
     option = _option(case, action)
@@ -53,7 +53,7 @@ def preview(bus: Bus, escalation_id: str, action: str) -> list[str]:
 
 
 def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
-    """Returns the action's label.
+    """Carry out an action on an escalation, record the decision, and return the action's label.
 
     Raises StateChanged, and does nothing, if the case is no longer what was shown.
     """
@@ -148,7 +148,10 @@ def _moves(before: Draft, after: Draft) -> Iterator[str]:
 
 
 def approve(bus: Bus, task_id: str, reason: str = "") -> str:
-    """It covers the bytes that this clone had when asked. If they change, nothing is done."""
+    """Approve a task that awaits approval, and return its id.
+
+    It covers the bytes that this clone had when asked. If they change, nothing is done.
+    """
     try:
         record = find(bus, draft := bus.pending().draft, task_id)
     except UnknownTask:

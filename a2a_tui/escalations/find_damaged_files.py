@@ -51,23 +51,23 @@ def damaged_ledgers(bus: BusReader) -> list[Damage]:
 
 def lost_person_claim(bus: Bus, damage: Damage) -> PersonClaim | None:
     """Return the claim on the bus that a damaged record stood for, if just one fits its name."""
-    holdings = PersonClaims(bus.clone.state)
-    if damage.path.parent != holdings.directory:
+    claims = PersonClaims(bus.clone.state)
+    if damage.path.parent != claims.directory:
         return None
     fitting = [
         PersonClaim(claim.nonce, record.id, claim.agent)
         for record in open_records(bus.tip())
-        if (claim := record.claim) and holdings.path(claim.nonce) == damage.path
+        if (claim := record.claim) and claims.path(claim.nonce) == damage.path
     ]
     return fitting[0] if len(fitting) == 1 else None
 
 
 def _with_task(bus: Bus, damage: Damage) -> Damage:
-    if (holding := lost_person_claim(bus, damage)) is None:
+    if (lost := lost_person_claim(bus, damage)) is None:
         return damage
-    detail = f"{damage.detail}: that on {holding.task_id}"
+    detail = f"{damage.detail}: that on {lost.task_id}"
     mend = "The action `restore` makes the claim yours again."
-    return replace(damage, detail=detail, mend=mend, task_id=holding.task_id)
+    return replace(damage, detail=detail, mend=mend, task_id=lost.task_id)
 
 
 @lru_cache(maxsize=32)

@@ -46,7 +46,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     if case := force_push.rewritten_history(bus):
         yield case
     yield from (undelivered.failure(bus, failure) for failure in bus.failures.all())
-    yield from (quarantine.held(bus, draft, item) for item in draft.quarantined)
+    yield from (quarantine.quarantined(bus, draft, item) for item in draft.quarantined)
     yield from alarms(bus, draft)
     contested = set()
     for task_id in filter(is_safe_id, draft.folders(RIVALS)):

@@ -10,13 +10,13 @@ _CITING_LINES = (Kind.INVALID_REQUEST, Kind.SECRET)
 
 
 def lines_of(escalation: Escalation, side: Side) -> list[str]:
-    """Inert, and with JSON in one layout, so that only differences of content show."""
+    """Return inert lines, with JSON in one layout, so that only differences of content show."""
     is_laid_out = escalation.kind not in _CITING_LINES and side.text.lstrip().startswith("{")
     return inert(_laid_out(side.text) if is_laid_out else side.text).splitlines()
 
 
 def _laid_out(text: str) -> str:
-    """As it is, if parsing would hide any of it from the person who judges it."""
+    """Indent JSON, unless parsing would hide any of it from the person who judges it."""
     decoder = json.JSONDecoder(object_pairs_hook=_with_every_key, parse_float=_exactly)
     try:
         value, end = decoder.raw_decode(stripped := text.lstrip())

@@ -44,7 +44,7 @@ def serve(
     token: str | None,
     announce: Callable[[str], None],
 ) -> None:
-    """Until a signal ends it. `announce` gets the URL once connections are accepted."""
+    """Serve until a signal comes. `announce` gets the URL once connections are accepted."""
     host, port = address
     if checked_id(name, "name").casefold() == bus.me.casefold():
         raise InputError(f"{name} is your own name, and carries your trust; give another with --as")

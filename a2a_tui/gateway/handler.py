@@ -128,7 +128,7 @@ class Handler(RequestHandler):
         return await _in_thread(look)
 
     async def _watch(self, task_id: str) -> AsyncGenerator[Seen]:
-        """The task now, and after each change to the bus."""
+        """Yield the task now, and after each change to the bus."""
         with self._poller.wanted():
             while True:
                 change = self._poller.next_change

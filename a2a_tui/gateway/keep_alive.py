@@ -12,13 +12,13 @@ _current: ContextVar["_Response"] = ContextVar("response")
 
 
 def expect_delay(*, streaming: bool = False) -> None:
-    """From here on the response may begin, with status 200, before its content is known."""
+    """Let the response begin, with status 200, before its content is known."""
     response = _current.get()
     response.media_type = _EVENTS if streaming else response.json_type
 
 
 class KeepAlive:
-    """Also ends the work for a client that has left."""
+    """Middleware that keeps a slow response alive, and ends the work of a client that has left."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -64,7 +64,7 @@ class _Response:
             return await self._send(message)
 
     async def fill_silence(self) -> None:
-        """With a comment in a stream, and with white space before JSON."""
+        """Send filler: a comment in a stream, or white space before JSON."""
         async with self._lock:
             if self.media_type is None or self._has_ended:
                 return

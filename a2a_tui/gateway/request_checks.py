@@ -26,7 +26,7 @@ from a2a_tui.text import one_line, size_in_words
 BODY_BYTES = 128 * 2**20
 """The largest attachment fits, in base64."""
 BODY = "a2a_tui.body"
-"""The key under which a request's scope holds its body."""
+"""The key under which a request's scope keeps its body."""
 RPC_PATH = "/"
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _JSON_TYPES = ("application/json", "application/a2a+json")
@@ -132,7 +132,10 @@ def is_slow_to_read(context: ServerCallContext) -> bool:
 
 
 def exact_message(parsed: types.Message, context: ServerCallContext) -> Json:
-    """Protobuf rounds long integers and skips what is not base64, so those come from the body."""
+    """Return the message exactly as the client wrote it.
+
+    Protobuf rounds long integers and skips what is not base64, so those come from the body.
+    """
     try:
         message: Json = MessageToDict(parsed)
     except (Error, ValueError) as error:
@@ -148,7 +151,7 @@ def exact_message(parsed: types.Message, context: ServerCallContext) -> Json:
 
 
 def _check_old(message: Any) -> None:
-    """The SDK would report a 0.3 message that it cannot convert as an internal error."""
+    """Refuse a 0.3 message that cannot be converted, which the SDK calls an internal error."""
     try:
         conversions.to_core_message(OldMessage.model_validate(message))
     except (Error, KeyError, ValueError) as error:

@@ -26,7 +26,7 @@ _KEPT = ("messageId", "contextId", "referenceTaskIds", "metadata", "extensions")
 
 
 class IncomingMessage(NamedTuple):
-    """A client's message, with its parts as a request would hold them."""
+    """A client's message, with its parts as a request would carry them."""
 
     task_id: str
     message: Json
@@ -51,7 +51,7 @@ class Service:
         return [view for task_id in ids if (view := self._find(draft, task_id))]
 
     def read(self, message: Json) -> IncomingMessage:
-        """Raises whatever can be known against the message without asking the remote."""
+        """Parse a message, and raise whatever is wrong with it without asking the remote."""
         content = a2a_parts.read_parts(message["parts"])
         files = read_attachments({name: Blob.of(data) for name, data in content.files.items()})
         own_id = derived_id(f"{self._name}\0{self._agent}", message["messageId"])

@@ -33,7 +33,7 @@ class Allowance:
         self._left = limits.FILE_BYTES
 
     def part(self, file: Artifact, name: str, media_type: str) -> dict[str, Any]:
-        """The file, or once there is no room for it, where it lies."""
+        """Return the file, or once there is no room for it, where it lies."""
         if file.size > self._left:
             size, limit = size_in_words(file.size), size_in_words(limits.FILE_BYTES)
             where = f"It is {one_line(file.path, 1000)} on the bus."
@@ -47,13 +47,13 @@ def state_name(state: State) -> str:
 
 
 def a2a_fields(record: Record) -> Json:
-    """What the message that made this request held beside its parts."""
+    """Return the fields, other than its parts, of the message that made this request."""
     fields = (record.body.request.model_extra or {}).get("a2a") if record.body.request else None
     return fields if isinstance(fields, dict) else {}
 
 
 def as_unicode(value: Any) -> Any:
-    """JSON on the bus may hold lone surrogates, which protobuf refuses."""
+    """Replace lone surrogates, which JSON on the bus may have and protobuf refuses."""
     return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
@@ -69,7 +69,7 @@ class TaskView:
 
     @cached_property
     def updated(self) -> float:
-        """Commits say when, so every clone agrees."""
+        """The time of the last change. It comes from commits, so every clone agrees."""
         step = self.asking or self.last
         events = self._bus.history.events(self._draft.tip, step.id)
         commits = [event.commit for event in events if event.place is not Place.CLAIM]
@@ -129,7 +129,10 @@ class TaskView:
         return messages
 
     def _said(self, step: Record) -> Json:
-        """Files are named only, or every look at the task would carry them back."""
+        """Return a step's request as the client's message.
+
+        Files are named only, or every look at the task would carry them back.
+        """
         fields, request = a2a_fields(step), step.body.request
         params = dict(request.params) if request else {}
         if request and request.attachments:
@@ -170,7 +173,10 @@ def _file_part(file: Artifact, allowance: Allowance) -> Json:
 
 
 def page_of(views: list[TaskView], asked: types.ListTasksRequest) -> types.ListTasksResponse:
-    """The latest change first. A token holds a position, so any gateway can go on from it."""
+    """Return one page of tasks, the latest change first.
+
+    A token is a position, so any gateway can go on from it.
+    """
     size = asked.page_size if asked.HasField("page_size") else DEFAULT_LIST_TASKS_PAGE_SIZE
     rules.validate_page_size(size)
     matching = sorted((view for view in views if _matches(view, asked)), key=_order, reverse=True)

@@ -50,7 +50,7 @@ def build_server(bus: Bus, name: str, directory: Path) -> MCPServer[Any]:
 
 
 def _explaining(tool: Callable[..., Json]) -> Callable[..., Json]:
-    """The SDK hides the message of any exception but its own."""
+    """Wrap a tool so that its errors reach the client, as the SDK hides all but its own."""
 
     @wraps(tool)
     def call(**arguments: Any) -> Json:

@@ -28,7 +28,7 @@ class Tools:
     """The only place that files are taken from."""
 
     def _catch_up(self, decide: Decide[None] = carry_only) -> str | None:
-        """Returns a notice if the remote could not be asked."""
+        """Sync with the remote, and return a notice if it could not be reached."""
         try:
             transact(self.bus, decide, patience=5)
         except BusError as error:

@@ -28,7 +28,7 @@ def labelled(own: Json, **foreign: Any) -> Json:
 
 
 def clipped(value: Any, limit: int = _VALUE_CHARACTERS) -> Any:
-    """The value itself if it is small and plain, otherwise its JSON as text, cut to the limit."""
+    """Return the value if it is small and plain, otherwise its JSON as text, cut to the limit."""
     text = json.dumps(value, ensure_ascii=False)
     shown = inert(text[: limit + 1])
     if len(shown) <= limit:

@@ -35,7 +35,10 @@ class Activity:
 
 
 def agent_activity(bus: Bus) -> list[Activity]:
-    """Includes names that hold a claim and have no manifest. Passes once over all tasks."""
+    """Return each agent's activity, in one pass over all tasks.
+
+    A name that has a claim and no manifest is included.
+    """
     draft = bus.pending().draft
     agents = {agent.id: agent for agent in agents_in(bus, draft)}
     working, waiting = _open_work(draft, list(agents.values()))

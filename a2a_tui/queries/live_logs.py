@@ -13,7 +13,7 @@ _LONGEST_LINE = 400
 
 
 def log_path(bus: Bus, task_id: str) -> Path:
-    """Logs stay on the machine that ran the task."""
+    """Return the path of a task's log, which stays on the machine that ran it."""
     return bus.clone.state / "logs" / f"{path_key(task_id)}.log"
 
 
@@ -24,7 +24,7 @@ def running_here(bus: Bus) -> set[str]:
 
 
 def last_lines(path: Path, count: int) -> list[str]:
-    """Inert lines, at a cost that does not grow with the log."""
+    """Return a log's last lines, inert, at a cost that does not grow with the log."""
     try:
         with path.open("rb") as log:
             size, wanted = log.seek(0, os.SEEK_END), count * _LONGEST_LINE
@@ -38,6 +38,6 @@ def last_lines(path: Path, count: int) -> list[str]:
 
 
 def _as_last_drawn(line: str) -> str:
-    """A progress bar redraws its line after each carriage return."""
+    """Return a line as a terminal would leave it, after a progress bar has redrawn it."""
     line = line.rstrip("\r").rpartition("\r")[2]
     return inert(_COLOUR.sub("", line)[:_LONGEST_LINE]).expandtabs(4)

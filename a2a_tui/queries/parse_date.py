@@ -24,7 +24,10 @@ _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 
 
 def read_moment(typed: str, now: datetime) -> float | None:
-    """Seconds since the epoch. With no zone it is local time, and a bare day means its end."""
+    """Parse a time into seconds since the epoch.
+
+    With no zone it is local time, and a bare day means its end.
+    """
     text = " ".join(typed.lower().split())
     if text == "now":
         return now.timestamp()

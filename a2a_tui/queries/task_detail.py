@@ -74,7 +74,7 @@ def artifacts_of(record: Record) -> tuple[Artifact, ...]:
 
 
 def _meant(bus: Bus, prefix: str) -> tuple[Record, Task]:
-    """It may be on the bus, held here, or a dropped file that cannot be sent."""
+    """Find a task on the bus, in quarantine, or among dropped files that cannot be sent."""
     pending = bus.pending()
     draft = pending.draft
     if (item := find_quarantined(bus, draft, prefix)) and item.record:
@@ -126,7 +126,7 @@ def _described(directory: str, files: dict[str, Blob], metadata: Metadata) -> tu
 
 
 class Excerpt(Detail):
-    """It holds only the start of a long request or response, and no attachments."""
+    """A detail with only the start of a long request or response, and no attachments."""
 
 
 def glance(bus: Bus, task: Task) -> Detail:
@@ -151,7 +151,7 @@ def _start(file: File | None) -> dict[str, Any] | None:
 
 
 def answered_relatives(bus: Bus, task: Task) -> list[Task]:
-    """The parent first, then the siblings, oldest first."""
+    """Return the task's answered parent, then its answered siblings, oldest first."""
     if task.parent_id is None:
         return []
     tip = bus.tip()

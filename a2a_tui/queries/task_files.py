@@ -40,7 +40,7 @@ class TaskFile:
 
     @property
     def plain_name(self) -> str:
-        """One component that is not hidden, not an option, and nothing to a shell."""
+        """Return a file name that is not hidden, not an option, and nothing to a shell."""
         return re.sub(r"[^\w.-]", "_", self.name.rpartition("/")[2])[-60:].lstrip(".-") or "file"
 
     def head(self, limit: int) -> bytes:
@@ -61,7 +61,10 @@ def files_of(bus: Bus, task_id: str) -> list[TaskFile]:
 
 
 def save(file: TaskFile, target: Path, *, overwrite: bool = False) -> None:
-    """Raises FileExistsError unless told to overwrite. A failure leaves the old file as it was."""
+    """Write an artifact to a file.
+
+    Raises FileExistsError unless told to overwrite. A failure leaves the old file as it was.
+    """
     written = target.with_name(f".a2a-tui-{os.urandom(6).hex()}") if overwrite else target
     copy = written.open("xb")
     try:
@@ -75,14 +78,14 @@ def save(file: TaskFile, target: Path, *, overwrite: bool = False) -> None:
 
 
 def save_inert(file: TaskFile, target: Path) -> None:
-    """A copy that any program may print: what a terminal would act on is spelled out."""
-    held = ""
+    """Write a copy that any program may print: what a terminal would act on is spelled out."""
+    carried = ""
     with target.open("x", encoding="utf-8") as copy:
         for text in codecs.iterdecode(file.pieces(), "utf-8-sig", "replace"):
             # A CRLF may straddle two pieces.
-            text, held = held + text.removesuffix("\r"), "\r" * text.endswith("\r")
+            text, carried = carried + text.removesuffix("\r"), "\r" * text.endswith("\r")
             copy.write(inert(text))
-        copy.write(inert(held))
+        copy.write(inert(carried))
 
 
 def _on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:

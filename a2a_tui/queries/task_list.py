@@ -21,13 +21,13 @@ _REPLY = f'"{REPLY}"'.encode()
 
 
 def open_tasks(bus: Bus) -> list[Task]:
-    """Those in the inbox and in processing. The cost does not grow with history."""
+    """Return the tasks in the inbox and in processing. The cost does not grow with history."""
     pending = bus.pending()
     return _open(bus, pending, pending.draft)
 
 
 def seemingly_open_tasks(bus: Bus) -> list[Task]:
-    """For a first look, which reads neither archive nor outbox, as they may be megabytes.
+    """Return the open tasks without reading archive or outbox, which may be megabytes.
 
     So a request that was sent again after its answer is listed too.
     """
@@ -40,12 +40,12 @@ def seemingly_open_tasks(bus: Bus) -> list[Task]:
 
 
 def all_tasks(bus: Bus) -> list[Task]:
-    """Oldest first."""
+    """Return every task, oldest first."""
     return [unpack(line) for line in sorted(listing(bus).lines)]
 
 
 def listing(bus: Bus) -> Listing:
-    """Every task by its id, in a small part of the memory that `all_tasks` takes."""
+    """Return every task by its id, in a small part of the memory that `all_tasks` takes."""
     pending = bus.pending()
     draft = pending.draft
     tasks = bus.catalog.tasks(draft.tip)
@@ -121,5 +121,5 @@ def _age(task: Task) -> tuple[float, str]:
 
 
 def search(bus: Bus, text: str) -> set[str]:
-    """The ids of the tasks that hold this phrase, whatever its letter case and line breaks."""
+    """Return the ids of the tasks that contain this phrase, whatever its case and line breaks."""
     return tasks_saying(bus.clone, bus.pending().draft, text)

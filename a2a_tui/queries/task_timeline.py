@@ -42,7 +42,7 @@ def timeline(bus: Bus, task_id: str) -> list[Step]:
 
 
 def _signer(bus: Bus, provenance: Provenance, task_id: str, events: list[Event]) -> Signer:
-    """The commit's own, unless it brings words in someone else's name."""
+    """Return the commit's signer, unless it brings words in someone else's name."""
     signer = provenance.keyring.voucher(events[0].commit)
     then = Record(bus.clone.snapshot(events[0].commit), task_id)
     for event in events:

@@ -27,7 +27,7 @@ class Stop:
 
 
 def stops(bus: Bus) -> Iterator[Stop]:
-    """Newest first, and read only as far as asked."""
+    """Yield the commits that one can go back to, newest first."""
     tip = bus.tip()
 
     def title(task_id: re.Match[str]) -> str:
@@ -67,7 +67,7 @@ def bus_at(bus: Bus, when: str) -> Bus:
 
 
 def _is_loose_span(when: str, commit: str) -> bool:
-    """An id such as 4718265d also reads as so many days, which nobody means."""
+    """Whether `when` is the start of a commit id, like 4718265d, that also reads as a span."""
     return commit.startswith(when.lower()) and not when.isdigit()
 
 

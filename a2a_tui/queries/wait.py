@@ -65,7 +65,7 @@ def wait(
     timeout: float | None = None,
     tell: Callable[[str], None] = lambda notice: None,
 ) -> Followed:
-    """Until it is finished, or asks a question.
+    """Wait until the task is finished, or asks a question.
 
     Raises TimeoutError when the time is up. `tell` hears once of each reason for a delay.
     """

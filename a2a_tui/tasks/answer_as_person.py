@@ -32,13 +32,16 @@ class Move(StrEnum):
 
 
 def claimed_by_me(bus: Bus, record: Record) -> PersonClaim | None:
-    """A claim with a lease is a program's, even if it acts under a person's role."""
+    """Return the operator's own claim on a task, if there is one.
+
+    A claim with a lease is a program's, even if it acts under a person's role.
+    """
     is_for_good = record.claim is not None and record.claim.lease_seconds is None
     return claims.person_claim_on(bus, record) if is_for_good else None
 
 
 def claim(bus: Bus, task_id: str) -> PersonClaim:
-    """Hold the task's present step until it is answered or given back."""
+    """Claim the task's present step until it is answered or given back."""
     draft = bus.pending().draft
     record = _present_step(bus, draft, task_id)
     if own_claim := claimed_by_me(bus, record):
@@ -48,7 +51,7 @@ def claim(bus: Bus, task_id: str) -> PersonClaim:
 
 
 def give_back(bus: Bus, task_id: str) -> str:
-    """Returns what happened, in words."""
+    """Give up the operator's claim on a task, and return what happened in words."""
     record = _present_step(bus, bus.pending().draft, task_id)
     if (own_claim := claimed_by_me(bus, record)) is None:
         raise InputError(f"you do not hold {record.id}: it is {record.summary().state}")
@@ -66,7 +69,10 @@ def respond(
     to: str | None = None,
     method: str | None = None,
 ) -> tuple[str, str | None]:
-    """Claims first if need be. Returns the step's id, and any notice about its delivery."""
+    """Answer, ask, delegate or decline, claiming first if need be.
+
+    Returns the step's id, and any notice about its delivery.
+    """
     text, files, draft = text.strip(), read_attachments(attachments), bus.pending().draft
     if move is Move.DECLINE and files:
         raise InputError("a refusal carries no files")
@@ -95,10 +101,10 @@ def _present_step(bus: BusReader, draft: Draft, task_id: str) -> Record:
 
 
 def _lost_claim(bus: Bus, record: Record) -> PersonClaim | None:
-    """Someone took the task away while the person wrote. Their answer is kept all the same."""
+    """Return a claim that was taken away while the person wrote, so that the answer is kept."""
     if record.inbox or claims.person_claim_on(bus, record):
         return None
-    return next((h for h in PersonClaims(bus.clone.state).all() if h.task_id == record.id), None)
+    return next((c for c in PersonClaims(bus.clone.state).all() if c.task_id == record.id), None)
 
 
 def _person_for(bus: BusReader, draft: Draft, record: Record) -> str:

@@ -22,7 +22,7 @@ from a2a_tui.trust.policy import Trust
 
 
 def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
-    """Returns what happened, in words."""
+    """Cancel a task with its open subtasks, and return what happened in words."""
     me = by or bus.me
     if item := find_quarantined(bus, bus.pending().draft, task_id):
         withhold(bus, item)
@@ -79,7 +79,7 @@ def stage_cancel_marker(draft: Draft, record: Record, me: str) -> None:
 
 
 def who_asks_to_cancel(record: Record) -> str | None:
-    """By the marker's own word."""
+    """Return the name in the task's cancel marker, which is not verified."""
     try:
         marker = (
             jsonfile.load_object(message_bytes(file.blob)) if (file := record.cancel_file) else {}

@@ -24,7 +24,7 @@ from a2a_tui.protocol.task import State, Task
 
 
 def next_step(bus: BusReader, view: View, record: Record) -> Record | None:
-    """The reply to a question, or the continuation of a delegation."""
+    """Return the reply to a question, or the continuation of a delegation."""
     relation = NEXT_RELATION.get(record.response.state) if record.response else None
     if relation is None:
         return None
@@ -37,7 +37,7 @@ def next_step(bus: BusReader, view: View, record: Record) -> Record | None:
 
 
 def successive_steps(bus: BusReader, view: View, record: Record) -> list[Record]:
-    """The task, and then each reply or continuation that carries it on."""
+    """Return the task, and then each reply or continuation that carries it on."""
     found = {record.id: record}
     while (step := next_step(bus, view, record)) and step.id not in found:
         found[step.id] = record = step
@@ -49,7 +49,7 @@ def last_step(bus: BusReader, view: View, record: Record) -> Record:
 
 
 def subtasks(bus: BusReader, view: View, record: Record) -> list[Record]:
-    """Only true children count, whatever the response lists."""
+    """Return a delegation's subtasks. Only true children count, whatever the response lists."""
     response = record.body.response
     if response is None or response.state is not State.DELEGATED:
         return []
@@ -59,7 +59,7 @@ def subtasks(bus: BusReader, view: View, record: Record) -> list[Record]:
 
 
 def all_steps(bus: BusReader, view: View, first: Record) -> list[Record]:
-    """A task with its subtasks, replies and continuations, and theirs."""
+    """Return a task with its subtasks, replies and continuations, and theirs."""
     found, waiting = {}, [first]
     while waiting:
         if (record := waiting.pop()).id not in found:
@@ -81,7 +81,7 @@ def with_reply(question: Task, reply: Task) -> Task:
 
 
 def lead_up(bus: BusReader, view: View, record: Record) -> list[Record]:
-    """The record and its ancestors, back to the request with which its conversation began."""
+    """Return the record and its ancestors, back to the request that began its conversation."""
     chain = []
     for step in (record, *ancestors(bus, view, record)):
         chain.append(step)
@@ -113,7 +113,10 @@ def stage_continuations(bus: BusReader, draft: Draft, agents: Container[str]) ->
 
 
 def _is_ours_to_continue(bus: BusReader, draft: Draft, record: Record, agent: str) -> bool:
-    """A partner may run an agent of the same name, as with the standard roles."""
+    """Whether this clone should continue the delegation.
+
+    A partner may run an agent of the same name, as with the standard roles.
+    """
     provenance = Provenance(bus, draft)
     servers = provenance.servers.of(draft.layout.manifest(agent))
     return provenance.of_answer(record).name in (None, bus.me) or bus.me in servers
@@ -127,7 +130,7 @@ def _follows(child: Record, parent_id: str, relation: str) -> bool:
 def _children_by_plain_git(
     bus: BusReader, view: View, parent_id: str, relation: str
 ) -> Iterator[Record]:
-    """A plain-git participant gives a reply an id of its own choosing."""
+    """Yield the following steps whose ids a plain-git participant chose."""
     tip, unsent = tip_of(view), unsent_tasks(view)
     wanted = parent_id.encode()
     lines = sorted(x for x in bus.catalog.tasks(tip).lines if has_parent(x) and wanted in x)

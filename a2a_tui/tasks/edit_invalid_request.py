@@ -30,7 +30,7 @@ class Broken:
     """Set if it lies only in this checkout."""
 
     def editable(self) -> bytes:
-        """As UTF-8, which any editor shows. Only its author's editor knows a legacy code page."""
+        """Return the file as UTF-8, or unchanged if its encoding is unknown."""
         data = message_bytes(self.file.blob)
         try:
             return jsonfile.text_of(data, "strict").encode()
@@ -38,7 +38,7 @@ class Broken:
             return data
 
     def path_for(self, mended: bytes) -> str:
-        """Where these bytes belong: the file's name follows its id."""
+        """Return the path for these bytes, as a request's file is named after its id."""
         name = f"{checked_id(id_for(_ENDINGS.sub('', self.file.name) + '.json', mended))}.json"
         parse_request(name, mended)
         is_named_so = self.file.name[:-5] == name[:-5] and self.file.name.lower() == name.lower()
@@ -58,7 +58,7 @@ def find_broken(bus: Bus, task_id: str) -> Broken:
 
 
 def mend(bus: Bus, broken: Broken, mended: bytes) -> str:
-    """Returns the task's id, which may be a new one."""
+    """Replace an invalid request with its edited version, and return its id, which may be new."""
     path = broken.path_for(mended)
     task_id = path.rpartition("/")[2][:-5]
     if broken.drop:

@@ -9,7 +9,7 @@ _CANCEL_PATIENCE_SECONDS = 60
 
 
 def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
-    """Claims unchanged for a whole lease, and those whose holder does not heed a cancel."""
+    """Return the tasks whose claim is unchanged for a whole lease, or ignores a cancel."""
     records = [Record(draft, task_id) for task_id in queued(draft, draft.layout.processing)]
     # With a second copy in the inbox it is a conflict, and a requeue would overwrite that copy.
     running = [r for r in records if not (r.responses or r.archive or r.inbox)]

@@ -26,7 +26,7 @@ class Worked(NamedTuple, Generic[T]):
 
 
 class OpenTaskCache(Generic[T]):
-    """It follows the bus by tree differences, and lasts from one command to the next.
+    """Caches a value for each open task between commands, and updates it by tree differences.
 
     Safe to share between threads. Its file can always be deleted.
     """

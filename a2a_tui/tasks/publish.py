@@ -132,7 +132,7 @@ def success(
 
 
 def _compared(parent: Record, result: dict[str, Any], files: Mapping[str, Blob]) -> dict[str, Any]:
-    """What an iteration kept and replaced of its parent's files, and of its result's keys."""
+    """Return what an iteration kept and replaced of its parent's files and result keys."""
     before = {name: blob for name, blob in parent.body.artifacts.items() if name != METADATA}
     earlier = parent.body.result
     keys = earlier if isinstance(earlier, dict) else {}
@@ -149,7 +149,10 @@ def _compared(parent: Record, result: dict[str, Any], files: Mapping[str, Blob])
 def checked_result(
     bus: BusReader, tip: View, record: Record, result: dict[str, Any], files: Mapping[str, Blob]
 ) -> dict[str, Any]:
-    """A delegation comes back with each subtask's id, and the paths of its files."""
+    """Check a question or a delegation against the limits, and return the result to publish.
+
+    A delegation gains each subtask's id, and the paths of its files.
+    """
     status = result.get("status")
     if status not in (State.DELEGATED, State.INPUT_REQUIRED):
         return result

@@ -1,4 +1,4 @@
-"""End a hold: let the thing go out, or keep it off the bus for good."""
+"""End a quarantine: let the thing go out, or keep it off the bus for good."""
 
 import shutil
 import time
@@ -34,7 +34,10 @@ def release(bus: Bus, item: Quarantined) -> None:
 
 
 def withhold(bus: Bus, item: Quarantined) -> None:
-    """Nothing is destroyed. A result's task is answered with an error in its place."""
+    """Keep a quarantined item off the bus for good.
+
+    Nothing is destroyed. A result's task is answered with an error in its place.
+    """
     with _ending(bus, item):
         record = Record(bus.tip(), item.task_id or "")
         why = "it may hold a secret" if item.findings else "it did not pass review"
@@ -55,7 +58,7 @@ def withhold(bus: Bus, item: Quarantined) -> None:
 
 
 def dropped_paths(bus: BusReader, item: Quarantined) -> list[str]:
-    """What withholding takes out of the checkout. An answered request stays where it is."""
+    """Return the paths that withholding takes out of the checkout. An answered request stays."""
     locate, paths = bus.tip().layout.locate, [file.path for file in item.files]
     answer = [p for p in paths if (at := locate(p)) and at[0] in (Place.RESPONSE, Place.ENVELOPE)]
     suspected = {finding.place for finding in item.findings}
@@ -72,13 +75,13 @@ def set_aside_folder(bus: Bus) -> Path:
 
 def has_quarantined_result(draft: Draft, record: Record) -> bool:
     return any(
-        h.parcel and h.parcel.nonce and record.is_claimed_by(h.parcel.nonce)
-        for h in draft.quarantined
+        item.parcel and item.parcel.nonce and record.is_claimed_by(item.parcel.nonce)
+        for item in draft.quarantined
     )
 
 
 def stage_cancels(bus: Bus, draft: Draft) -> None:
-    """No handler runs for a held result, so its cancel is heeded here."""
+    """Stage the cancels of tasks whose result is quarantined, as no handler runs to see them."""
     for parcel in bus.spool.quarantined():
         if parcel.kind != "result":
             continue
@@ -93,7 +96,7 @@ def stage_cancels(bus: Bus, draft: Draft) -> None:
 
 @contextmanager
 def _ending(bus: Bus, item: Quarantined) -> Iterator[None]:
-    """It works offline, and the next sync does the rest."""
+    """End a quarantine under the clone's lock, then push. Offline, the next sync pushes."""
     with bus.clone.lock(_PATIENCE_SECONDS):
         if not any(now.about == item.about for now in bus.pending().draft.quarantined):
             raise StateChanged("that is no longer held as it was shown; nothing was done")

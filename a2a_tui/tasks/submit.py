@@ -47,7 +47,7 @@ class Sent:
 
 @dataclass(frozen=True)
 class Caller:
-    """Who sends, if not the operator. It gets none of the operator's trust."""
+    """A sender. One other than the operator gets none of the operator's trust."""
 
     name: str
     via: str = "direct"
@@ -266,7 +266,7 @@ def _read_named(named: Mapping[str, Path]) -> dict[str, Blob]:
 
 
 def attachments_beside(path: Path, request: Request) -> dict[str, Blob]:
-    """A ready-made request's attachments lie at their listed paths, relative to its file."""
+    """Read a ready-made request's attachments from their listed paths, relative to its file."""
     own = f"{attachment_directory(request.id)}/"
     if request.inline_files:
         return {}

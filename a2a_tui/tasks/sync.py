@@ -23,13 +23,13 @@ class Synced:
     """The remote's words about each thing that it would not take."""
     invalid: list[str]
     """Why each dropped file was not sent."""
-    held: list[str]
+    quarantined: list[str]
     damaged: list[Damage]
     """The requests and results that cannot be delivered."""
 
 
 def sync(bus: Bus) -> Synced:
-    """A person asked, so whatever was refused before gets another try."""
+    """Fetch, and push all that waits. Whatever was refused before gets another try."""
     bus.failures.clear_all()
     agents = bus.config().agents
 
@@ -47,7 +47,7 @@ def sync(bus: Bus) -> Synced:
     return Synced(
         refused=[failure.detail for failure in bus.failures.all()],
         invalid=[drop.problem for drop in pending.invalid if drop.problem],
-        held=[item.notice for item in pending.draft.quarantined],
+        quarantined=[item.notice for item in pending.draft.quarantined],
         damaged=bus.spool.damage(),
     )
 

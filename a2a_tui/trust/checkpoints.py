@@ -19,7 +19,7 @@ _FORM = re.compile(
 
 
 class CheckpointFailed(BusError):
-    """The bus does not hold what a checkpoint says, or the checkpoint is not its signer's."""
+    """The bus does not have what a checkpoint says, or the checkpoint is not its signer's."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Checkpoint:
 
 
 def make_checkpoint(bus: Bus) -> str:
-    """Of the newest commit that the remote is known to have. The text is a whole file."""
+    """Return a signed checkpoint of the newest commit that the remote is known to have."""
     if bus.repository.ref(REWRITTEN):
         raise HistoryRewritten
     if (commit := bus.tip().commit) is None:
@@ -41,7 +41,7 @@ def make_checkpoint(bus: Bus) -> str:
 
 
 def read_checkpoint(text: str) -> Checkpoint:
-    """Its signature is checked against its text, but not yet against any pin."""
+    """Parse a checkpoint and check its signature, but not whose key made it."""
     lines = (line.strip() for line in text.removeprefix("\ufeff").splitlines())
     if not (found := _FORM.fullmatch("\n".join(filter(None, lines)))):
         raise InputError("this is no checkpoint; make one with `a2a-tui audit checkpoint`")
@@ -52,7 +52,10 @@ def read_checkpoint(text: str) -> Checkpoint:
 
 
 def verify_checkpoint(bus: BusReader, text: str) -> Checkpoint:
-    """Raises CheckpointFailed. Call it after a fetch, on a clone with its whole history."""
+    """Check a checkpoint against the history and the pinned keys.
+
+    Raises CheckpointFailed. Call it after a fetch, on a clone with its whole history.
+    """
     checkpoint = read_checkpoint(text)
     if problem := why_not_in_history(bus, checkpoint) or why_not_believed(bus, checkpoint):
         raise CheckpointFailed(problem)
@@ -72,7 +75,10 @@ def why_not_in_history(bus: BusReader, checkpoint: Checkpoint) -> str | None:
 
 
 def why_not_believed(bus: BusReader, checkpoint: Checkpoint) -> str | None:
-    """A signer who is unknown here passes: an outside auditor has no key on the bus."""
+    """Return why the checkpoint's key is not trusted here, or None.
+
+    A signer who is unknown here passes: an outside auditor has no key on the bus.
+    """
     keyring, name, fingerprint = bus.trust()[0], checkpoint.signer, checkpoint.key.fingerprint
     pin = keyring.pins.keys.get(fingerprint)
     if pin and (pin.revoked or pin.distrusted):

@@ -26,7 +26,7 @@ from a2a_tui.trust.keys import as_a_newcomer
 
 
 def link_key(bus: Bus, key: PublicKey, code: str = "") -> None:
-    """From then on it signs as us, for everyone who believes our key."""
+    """Link another key, which then signs as us for everyone who trusts our key."""
 
     def decide(draft: Draft) -> None:
         if (own := bus.key().public) == key:
@@ -44,7 +44,7 @@ def rotate_key(bus: Bus) -> Key:
 
 
 def use_key(bus: Bus, path: Path) -> Key:
-    """`path` is a private key, or the .pub of one that ssh-agent holds."""
+    """Switch to the key at `path`: a private key, or the .pub of one in ssh-agent."""
     key = Key(Path(os.path.expanduser(path)).absolute())
     try:
         check_signs(key)
@@ -62,7 +62,7 @@ def check_signs(key: Key) -> None:
 
 
 def revoke_key(bus: Bus, key: PublicKey) -> list[str]:
-    """One of ours, for everyone. Returns the fingerprints revoked.
+    """Revoke one of our keys for everyone, and return the fingerprints revoked.
 
     A thief may have linked keys of their own with it, so those that it linked go too.
     """
@@ -90,7 +90,10 @@ def revoke_key(bus: Bus, key: PublicKey) -> list[str]:
 
 
 def revoke_here(bus: Bus, key: PublicKey, *, is_impostors: bool) -> list[str]:
-    """For this clone alone. An impostor's key never counted; any other did until now."""
+    """Revoke a key for this clone alone.
+
+    An impostor's key never counted; any other did until now.
+    """
     keyring, own = bus.trust()[0], bus.key().public.fingerprint
     if key.fingerprint == own:
         raise InputError("that is this clone's own key")
@@ -144,7 +147,10 @@ def _refuse_if_taken(bus: BusReader, key: PublicKey) -> None:
 
 
 def _refuse_if_of_another_bus(bus: Bus, key: Key) -> None:
-    """A commit signed for one bus could be merged into the other, and would count there."""
+    """Raise if the key already signs for another bus.
+
+    A commit signed for one bus could be merged into the other, and would count there.
+    """
     if key.public.fingerprint in bus.trust()[0].pins.keys:
         return
     for path in bus.clone.config_file.parent.glob("*.toml"):

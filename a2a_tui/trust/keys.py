@@ -42,7 +42,7 @@ def list_keys(bus: Bus) -> list[KeyInfo]:
 
 
 def newly_pinned(bus: Bus) -> list[str]:
-    """A sentence for each key that no person was told of yet. Each is given out once."""
+    """Return a sentence for each key that no person was told of yet, each only once."""
     if not bus.clone.pins.read().unseen:
         return []
     with editing_pins(bus.clone) as pins:
@@ -60,7 +60,7 @@ def newly_pinned(bus: Bus) -> list[str]:
 
 
 def link_line(bus: Bus) -> str | None:
-    """What to run on another machine of ours, if the others would not believe our key."""
+    """Return the command to run on another machine of ours, if partners would not trust our key."""
     own, name = bus.key().public, bus.me
     if not has_keys(bus.tip(), name):
         return None
@@ -75,7 +75,7 @@ def link_line(bus: Bus) -> str | None:
 
 
 def as_a_newcomer(bus: BusReader) -> Keyring:
-    """What the bus alone says, whatever is pinned here."""
+    """Return the keyring that the bus alone gives, whatever is pinned here."""
     learn(keyring := Keyring(bus.repository, Pins(), ""), bus.history.registrations(bus.tip()))
     return keyring
 
@@ -93,7 +93,7 @@ def pin_key(bus: Bus, name: str, key: PublicKey) -> None:
 
 
 def given_key(bus: Bus, text: str) -> PublicKey:
-    """From a public key, a .pub file, or the start of a fingerprint that `key list` shows."""
+    """Read a key from its text, a .pub file, or the start of a fingerprint in `key list`."""
     with (
         suppress(OSError, ValueError),
         open(os.path.expanduser(text), encoding="utf-8-sig") as file,

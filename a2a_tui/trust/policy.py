@@ -91,7 +91,10 @@ class Trust:
         return why or self._distrust_of_context(record)
 
     def _distrust_of_context(self, record: Record) -> str | None:
-        """The agent reads earlier tasks too, so they must be what the signer went by."""
+        """Return why the task's earlier tasks are not trusted, or None.
+
+        The agent reads earlier tasks too, so they must be what the signer went by.
+        """
         if not (earlier := ancestors(self._bus, self._view, record)):
             return None
         provenance = self._provenance
@@ -124,7 +127,10 @@ class Trust:
         return self._distrust_of_source(request, depth)
 
     def _distrust_of_source(self, request: RequestHeader, depth: int) -> str | None:
-        """A signature on words that began elsewhere lends them none of its trust."""
+        """Return why the request that this one follows from is not trusted, or None.
+
+        A signature on words that began elsewhere lends them none of its trust.
+        """
         source_id = request.origin_part("source_id") or request.parent_id
         if source_id is None:
             return None
@@ -171,7 +177,7 @@ class Trust:
         return signer.name in self._agent.trust
 
     def _is_approved(self, record: Record, since: int = 0, *, by_owner: bool = False) -> bool:
-        """`since` is how many of the task's events came too early to count."""
+        """Whether a trusted key approved the task, after its first `since` events."""
         early = {event.blob for event in self._bus.history.events(self._tip, record.id)[:since]}
         return any(
             decision.action == APPROVE
@@ -184,18 +190,18 @@ class Trust:
         )
 
     def _answered_at(self, record: Record) -> int:
-        """An answer uses up the approvals before it."""
+        """Return the position of the task's last answer, which uses up the approvals before it."""
         events = enumerate(self._bus.history.events(self._tip, record.id))
         return max((at for at, e in events if e.place is Place.RESPONSE and e.blob), default=0)
 
     def _decisions(self, record: Record) -> Iterator[tuple[Decision, Signer, Blob]]:
-        """From the record's own files, as those of a compacted task lie in history."""
+        """Yield the task's decisions with their signers, also if it was compacted."""
         for decision, blob in recorded_on(record.files, record.id):
             yield decision, self._provenance.of_decision(decision, blob, path_key(record.id)), blob
 
 
 def _sender(provenance: Provenance, record: Record) -> str | None:
-    """Whose allowance a task uses. None for the owner's own, and for later steps."""
+    """Return whose allowance a task uses. None for the owner's own, and for later steps."""
     request, signer = record.request, provenance.of_request(record)
     if not (request and signer.name):
         return "unsigned senders"
@@ -207,7 +213,10 @@ def _sender(provenance: Provenance, record: Record) -> str | None:
 
 
 def _claimed_today(bus: BusReader, view: View, keyring: Keyring, name: str) -> set[str]:
-    """Counted from our own signed claims, so that a runner with no state keeps the cap."""
+    """Return the ids of the tasks that an agent claimed in the last day.
+
+    Counted from our own signed claims, so that a runner with no state keeps the cap.
+    """
     found = set()
     tip, staged = tip_of(view), unsent_tasks(view)
     for task_id, event in bus.history.newest_first(tip, Place.CLAIM):
@@ -221,14 +230,14 @@ def _claimed_today(bus: BusReader, view: View, keyring: Keyring, name: str) -> s
 
 
 def approval_digest(bus: BusReader, view: View, record: Record) -> str:
-    """What an approval is bound to: the request, every file that it lists, and its context."""
+    """Return what an approval is bound to: the request, its files and its context."""
     hashes = [_sha256(blob) if blob else "absent" for blob in _asked(record)]
     hashes += [id for earlier in ancestors(bus, view, record) for id in blob_ids(earlier)]
     return hashlib.sha256(" ".join(hashes).encode(errors="backslashreplace")).hexdigest()
 
 
 def blob_ids(record: Record) -> list[str]:
-    """Of a task's request, attachments, answer and envelope."""
+    """Return the blob ids of a task's request, attachments, answer and envelope."""
     blobs = [*_asked(record), record.response_file.blob if record.response_file else None]
     envelope = (f"{name}:{blob.id}" for name, blob in sorted(record.envelope.items()))
     return [*(blob.id if blob else "absent" for blob in blobs), *envelope]

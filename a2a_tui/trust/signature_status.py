@@ -24,7 +24,10 @@ class Signatures:
 
 
 def signatures_of(bus: Bus, task_id: str, last_id: str | None = None) -> Signatures:
-    """With `last_id`, the answer is that of the task's last step."""
+    """Return who signed a task's request, answer and decisions.
+
+    With `last_id`, the answer is that of the task's last step.
+    """
     draft = bus.pending().draft
     if (record := locate(bus, draft, task_id)) is None:
         return Signatures()

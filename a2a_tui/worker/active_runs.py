@@ -25,7 +25,7 @@ _RENEWALS_PER_LEASE = 3
 
 
 class ActiveRuns:
-    """Only the worker's own thread calls this."""
+    """Tracks a worker's claims and running handlers. Not thread-safe."""
 
     def __init__(
         self, bus: Bus, worker: str, emit: Callable[[Event], None], wake: Callable[[], None]
@@ -74,7 +74,7 @@ class ActiveRuns:
     def stage_claims(
         self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, spacing: float
     ) -> None:
-        """One for each free slot, and those that will have run before our next push can land."""
+        """Claim a task for each free slot, and those that will have run before the next push."""
         gap = 1.3 * spacing + self._bus.branch.push_seconds
         ahead = self.slots.worth_claiming_ahead(gap, is_crowded=spacing > 0)
         if (jobs := self.slots.count) and ahead:
@@ -134,13 +134,13 @@ class ActiveRuns:
         self._wake()
 
     def _idle_runs(self) -> list[Run]:
-        """Those with no handler, whose claims the bus may hold all the same."""
+        """Return the runs with no handler, whose claims may be on the bus all the same."""
         waiting = (claimed.run for claimed in self._unconfirmed.values())
         return [*waiting, *self._given_up.values(), *self._orphans]
 
 
 def _spare_tasks(draft: Draft) -> int:
-    """What one worker may claim ahead, so that each of the others still finds as many."""
+    """Return how many tasks one worker may claim ahead, leaving as many for each other one."""
     waiting, running = queued(draft, draft.layout.inbox), queued(draft, draft.layout.processing)
     return len(waiting) // (len(running) + 2)
 
@@ -150,7 +150,10 @@ def _until_renewal(execution: Execution) -> float:
 
 
 def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:
-    """A holder that was only replaced works on, for its result may yet be wanted."""
+    """Stop a handler whose task was canceled.
+
+    A run that only lost its claim works on, for its result may yet be wanted.
+    """
     record = Record(tip, execution.run.task_id)
     trust = Trust(bus, tip, execution.agent_name, execution.agent)
     if (record.response and record.response.state is State.CANCELED) or (

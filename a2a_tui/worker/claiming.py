@@ -29,14 +29,14 @@ class Claimed:
 
 
 def nonce_mark(bus: Bus) -> str:
-    """The start of this clone's nonces. It spares the journal an fsync for each claim."""
+    """Return the prefix of this clone's nonces. It spares the journal an fsync for each claim."""
     return digest(os.uname().nodename, str(bus.root), str(bus.clone.state))[:10]
 
 
 def room_by_agent(
     bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig], unless_set: int | None
 ) -> dict[str, float]:
-    """How many more tasks each may take. The claims of all this clone's workers count."""
+    """Return how many more tasks each agent may take, counting all this clone's workers."""
     room = {name: 0 if a.paused else a.jobs or unless_set or math.inf for name, a in agents.items()}
     for run in bus.runs.all():
         claim = Record(draft, run.task_id).claim
@@ -53,7 +53,7 @@ def stage_claims(
     slots: int,
     room: dict[str, float],
 ) -> list[Claimed]:
-    """One commit for all of them, and never more than can start at once."""
+    """Stage claims on up to `slots` ready tasks, as one commit."""
     claimed: list[Claimed] = []
     agents = {name: agent for name, agent in agents.items() if room[name] > 0}
     if slots <= 0 or not agents or CLAIMING in bus.failures.paused_subjects():

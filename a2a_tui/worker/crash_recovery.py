@@ -43,7 +43,7 @@ def end_orphans(bus: Bus, already_ended: set[str]) -> list[Run]:
             await_keeper(run.nonce, _GRACE_SECONDS + KILL_SECONDS)
     already_ended.clear()
     already_ended.update(run.nonce for run in orphans)
-    # A held result keeps its claim with no run, and must not fill its agent's slot.
+    # A quarantined result keeps its claim with no run, and must not fill its agent's slot.
     finished = {parcel.nonce for parcel in bus.spool.quarantined()} if orphans else set()
     for nonce in already_ended.intersection(finished):
         bus.runs.forget(nonce)
@@ -77,7 +77,7 @@ def release(bus: Bus, draft: Draft, run: Run) -> None:
 
 
 def is_settled(tip: Snapshot, run: Run) -> bool:
-    """The run holds no claim, and no push of its claim can still land."""
+    """Whether the run has no claim, and no push of its claim can still land."""
     return tip.commit != run.base and not Record(tip, run.task_id).is_claimed_by(run.nonce)
 
 

@@ -54,7 +54,7 @@ class Execution:
         self._thread = threading.Thread(target=self._main, name=self.run.task_id, daemon=True)
 
     def start(self) -> None:
-        """It waits for `begin`."""
+        """Start the thread, which waits for `begin`."""
         self._thread.start()
 
     def begin(self) -> None:
@@ -133,7 +133,7 @@ class Execution:
         return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
 
     def _directories(self) -> dict[str, str]:
-        """Where a kind keeps what must outlast its process."""
+        """Return the variables that say where a kind keeps what must outlast its process."""
         if isinstance(self.agent.kind, ForwarderKind):
             own = journal.Journal.of(self._bus.clone.state, self.agent_name, self.agent.kind.a2a)
             return {journal.DIRECTORY_VARIABLE: str(own.directory)}
@@ -166,7 +166,7 @@ class Execution:
             self._bus.runs.record(replace(self.run, pid=pid, pid_started=start_time(pid)))
 
     def _keep(self, answer: Answer) -> None:
-        """On a full disk the result waits in memory, for as long as this worker lives."""
+        """Save the answer. On a full disk it waits in memory, for as long as this worker lives."""
         task_id, agent, nonce = self.run.task_id, self.agent_name, self.run.nonce
         is_first_try = True
         review = self.agent.review and self._cancellation is None

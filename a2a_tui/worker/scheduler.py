@@ -36,7 +36,10 @@ class Scheduler:
         return self.active.started >= self.allowance
 
     def stage(self, draft: Draft, spacing: float, *, is_stopping: bool) -> None:
-        """`spacing` is the time that the worker now leaves between its pushes."""
+        """Stage one turn's upkeep, cancels and new claims.
+
+        `spacing` is the time that the worker now leaves between its pushes.
+        """
         stale = stale_claims(self.bus, draft)
         self.reporter.saw_stale(stale)
         if self.active.running or CLAIMING not in self.bus.failures.paused_subjects():

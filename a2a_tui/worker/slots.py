@@ -12,7 +12,10 @@ _SHORTEST_PATIENCE = 2.0
 
 
 class Slots:
-    """Safe from any thread, so that a task starts even while the worker is in a push."""
+    """Limits how many handlers run at once.
+
+    Safe from any thread, so that a task starts even while the worker is in a push.
+    """
 
     def __init__(self) -> None:
         self.count: int | None = None
@@ -41,7 +44,7 @@ class Slots:
             self._changed.notify_all()
 
     def worth_claiming_ahead(self, seconds: float, *, is_crowded: bool) -> int:
-        """How many more short tasks would keep the slots busy for so long."""
+        """Return how many more short tasks would keep the slots busy for so long."""
         with self._changed:
             self._patience = max(_SHORTEST_PATIENCE, 2 * seconds, 0.9 * self._patience)
             ages = [time.monotonic() - began for began in self._busy.values()]
@@ -50,7 +53,7 @@ class Slots:
         return (self.count or 0) * min(int(seconds / max(longest, 0.001)), evidence, _MOST_AHEAD)
 
     def await_stragglers(self, seconds: float) -> None:
-        """Results that come within a push of each other had better share one."""
+        """Wait briefly for short tasks to end, so that their results share one push."""
         with self._changed:
             if self._durations and max(self._durations) < 2 * seconds:
                 self._changed.wait_for(lambda: not self._busy, seconds)

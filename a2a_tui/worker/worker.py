@@ -78,7 +78,7 @@ class Worker:
             execution.interrupt()
 
     def run(self) -> bool:
-        """Returns False if the work was cut short or a result is left undelivered."""
+        """Work until done. Return False if that was cut short or a result is left undelivered."""
         bus = self._bus
         alive = bus.runs.show_alive(self._id)
         try:
@@ -149,7 +149,7 @@ class Worker:
         return True
 
     def _turn(self, *, fetch: bool, skip_checkout: bool = False) -> bool:
-        """One transaction: publish what has finished, and claim for the slots that frees."""
+        """Run one transaction: publish what has finished, and claim for the slots that frees."""
         failure: Exception | None = None
         scope = Scope(settle=self._settle, skip_checkout=skip_checkout, after_loss=self._back_off)
         self._active.slots.count = self.jobs
@@ -176,7 +176,10 @@ class Worker:
         self._stopping.wait(min(self._spacer.back_off(), self._active.until_renewal()))
 
     def _rest(self, seconds: float) -> None:
-        """Among many workers it tidies up now, so that its next race is not slowed by that."""
+        """Pause between turns.
+
+        Among many workers it tidies up now, so that its next race is not slowed by that.
+        """
         until = time.monotonic() + seconds
         if is_crowded := bool(seconds and self._spacer.spacing):
             with suppress(BusError):  # The next turn meets it again, and tells.

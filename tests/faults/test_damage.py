@@ -279,11 +279,11 @@ def test_a_file_stays_held_when_the_record_of_its_secret_is_damaged(world, ann, 
     ann.add_agent(env=["MY_TOKEN"])
     monkeypatch.setenv("MY_TOKEN", "correct-horse-battery")
     ann.drop("leaky", params={"raw_prompt": "correct-horse-battery"})
-    assert ann.sync().held
+    assert ann.sync().quarantined
     monkeypatch.delenv("MY_TOKEN")
     (note,) = ann.bus.clone.state.glob("screened/*")
     note.write_bytes(b"")
-    assert ann.sync().held
+    assert ann.sync().quarantined
     assert "inbox/leaky.json" not in world.paths()
 
 

@@ -45,14 +45,14 @@ def test_a_dropped_request_stays_on_disk(world, ann, action):
     ann.add_agent(command="true", paused=True)
     ann.drop("leak", params={"raw_prompt": TOKEN}, recipient_id="echo")
     ann.drop("fine", recipient_id="echo")
-    assert len(ann.sync().held) == 1
+    assert len(ann.sync().quarantined) == 1
     assert "inbox/fine.json" in world.paths() and not is_in_git(world.remote, TOKEN)
     assert ann.show("leak").task.problem == REQUEST_QUARANTINED
     if action == "edit":
         ann.drop("leak", recipient_id="echo")
     else:
         ann.resolve("SECRET", action)
-    assert not ann.sync().held and ann.is_clean
+    assert not ann.sync().quarantined and ann.is_clean
     assert ("inbox/leak.json" in world.paths()) == (action != "discard")
     assert is_in_git(world.remote, TOKEN) == (action == "publish")
 
@@ -76,7 +76,7 @@ def test_a_secret_that_a_later_unpushed_commit_removed_is_still_held(world, ann,
     head, other = ann.git("rev-parse", "HEAD"), ann.send()
     assert f"inbox/{other}.json" in world.paths() and not is_in_git(world.remote, TOKEN)
     ann.resolve("SECRET", action)
-    assert not ann.sync().held and ann.is_clean and not ann.bus.link().checkout_note
+    assert not ann.sync().quarantined and ann.is_clean and not ann.bus.link().checkout_note
     assert ("inbox/mine.json" in world.paths()) == (action == "publish")
     assert is_in_git(world.remote, TOKEN) == (action == "publish")
     assert (head in ann.git("for-each-ref", "refs/a2a/set-aside")) == (action == "discard")
@@ -88,7 +88,7 @@ def test_a_secret_that_the_bus_already_has_may_be_moved(world, ann):
     plain.push()
     ann.sync()
     ann.answer("theirs")
-    assert not ann.sync().held and "archive/theirs.json" in world.paths()
+    assert not ann.sync().quarantined and "archive/theirs.json" in world.paths()
 
 
 def test_neither_a_reason_nor_a_file_that_is_set_aside_carries_a_secret_out(world, ann):

@@ -1,1 +1,1 @@
-"""Caches of what git holds, each kept up to date from tree differences."""
+"""Caches of what git stores, each kept up to date from tree differences."""

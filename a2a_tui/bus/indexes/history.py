@@ -55,7 +55,7 @@ class History:
         self._cache = Cache(clone.state / f"history-3-{extent}.sqlite", _SCHEMA)
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
-        """Oldest first."""
+        """Return what happened to a task's files, oldest first."""
         query = "SELECT place, blob, revision FROM events WHERE task = ? ORDER BY rowid"
         rows, is_ahead = self._query(tip, query, task_id)
         reaches = self._clone.repository.reaches
@@ -66,7 +66,7 @@ class History:
         ]
 
     def newest_first(self, tip: Snapshot, place: Place) -> Iterator[tuple[str, Event]]:
-        """Each event of one kind with its task's id, read only as far as asked."""
+        """Yield each event of one kind with its task's id, read only as far as asked."""
         query = (
             "SELECT rowid, task, blob, revision FROM events "
             "WHERE place = ? AND rowid < CAST(? AS INTEGER) ORDER BY rowid DESC LIMIT 200"
@@ -78,12 +78,15 @@ class History:
             before = rows[-1][0]
 
     def registrations(self, tip: Snapshot) -> list[Registration]:
-        """Oldest first. Those after the tip are included, as a revocation cannot be too early."""
+        """Return the changes to keys and manifests, oldest first.
+
+        Those after the tip are included, as a revocation cannot be too early.
+        """
         rows, _ = self._query(tip, "SELECT path, blob, revision FROM registry ORDER BY rowid")
         return [Registration(path, blob and blob.hex(), at.hex()) for path, blob, at in rows]
 
     def answers(self, tip: Snapshot, task_id: str) -> dict[str, str]:
-        """Each response that the task ever had: its blob, and a commit that holds it."""
+        """Return each response that the task ever had: its blob, and a commit that has it."""
         events = self.events(tip, task_id)
         return {e.blob: e.commit for e in events if e.blob and e.place is Place.RESPONSE}
 
@@ -92,7 +95,7 @@ class History:
         return [id for (id,) in rows if not is_ahead or len(self.answers(tip, id)) > 1]
 
     def lost_their_answer(self, tip: Snapshot) -> list[str]:
-        """Tasks whose response a commit removed while their request stayed in the archive."""
+        """Return the tasks whose response was removed while their request stayed archived."""
         rows, is_ahead = self._query(tip, "SELECT task FROM unanswered")
         return [id for (id,) in rows if not is_ahead or self.last_seen(tip, id)]
 
@@ -102,7 +105,7 @@ class History:
         return list(islice((id for (id,) in rows if not is_ahead or self.events(tip, id)), 20))
 
     def last_seen(self, tip: Snapshot, task_id: str, words: str = "") -> Snapshot | None:
-        """The bus just before the task's finished files were removed, if that commit says so."""
+        """Return the bus just before the task's files were removed, if that commit says so."""
         for event in reversed(self.events(tip, task_id)):
             if event.blob is None and event.place is Place.RESPONSE:
                 commit = self._clone.repository.commit(event.commit)
@@ -110,7 +113,7 @@ class History:
         return None
 
     def _query(self, tip: Snapshot, query: str, *values: str) -> tuple[list[Any], bool]:
-        """The rows, and whether they may tell of commits after the tip."""
+        """Return the rows, and whether they may tell of commits after the tip."""
 
         def work(database: sqlite3.Connection) -> tuple[list[Any], bool]:
             if tip.commit and not self._covers(read_cursor(database), tip.commit):

@@ -22,7 +22,7 @@ _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Listing(Mapping[str, Task]):
-    """It never changes, so threads may share it."""
+    """Task rows by id. It never changes, so threads may share it."""
 
     def __init__(self, lines: Sequence[Line] = ()) -> None:
         """`lines` are in the order of their ids."""
@@ -55,7 +55,7 @@ def spliced(
     runs: Iterable[list[Line]],
     key: Callable[[Line], Any],
 ) -> list[Line]:
-    """Sorted lines without some, and with each of the sorted runs in its place."""
+    """Return sorted lines without some, and with each of the sorted runs in its place."""
     kept = [line for line in lines if line not in gone] if gone else lines
     result: list[Line] = []
     start = 0
@@ -108,7 +108,7 @@ def matcher(text: str) -> Callable[[Line], bool]:
 
 
 def folded(text: str) -> str:
-    """The same for every letter case, width and composition of a text."""
+    """Return a form that is the same for every letter case, width and composition of a text."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 

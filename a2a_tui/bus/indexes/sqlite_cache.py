@@ -1,4 +1,4 @@
-"""A SQLite file that only caches what git holds, and so can always be thrown away."""
+"""A SQLite file that only caches what git stores, and so can always be thrown away."""
 
 import sqlite3
 import threading
@@ -46,7 +46,10 @@ class Cache:
 
 
 def giving_way(items: Iterable[T]) -> Iterator[T]:
-    """For a long loop. Python would keep a waiting thread out for 5 ms at each of its turns."""
+    """Yield the items, and let other threads run every millisecond.
+
+    Python would keep a waiting thread out for 5 ms at each of its turns.
+    """
     due = time.monotonic() + 0.001
     for item in items:
         yield item
@@ -66,6 +69,9 @@ def write_cursor(database: sqlite3.Connection, at: str | None) -> None:
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    """The code is an extended one. There is none if Python could not decode a stored text."""
+    """Whether the error means that the file is damaged.
+
+    The code is an extended one. There is none if Python could not decode a stored text.
+    """
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -17,7 +17,10 @@ _SCHEMA = "CREATE TABLE IF NOT EXISTS tasks (id TEXT PRIMARY KEY, line BLOB) WIT
 
 
 class Catalog:
-    """Any commit may be asked for. The file keeps the newest, so a look back costs it nothing."""
+    """Gives the row of every task at any commit.
+
+    The file keeps the newest, so a look back costs it nothing.
+    """
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
@@ -60,7 +63,7 @@ class Catalog:
         self._listing, self._commit = listing.changed(lines), tip.commit
 
     def _compacted_later(self, present: str, past: str) -> set[str]:
-        """In a look back: tasks that neither commit holds, and that may not have been sent yet."""
+        """Return the tasks compacted between two commits, which `past` may not have had yet."""
         later = stretches(self._clone, past, self._clone.snapshot(present))
         return {id for stretch in later if stretch.is_compaction for id in _task_ids(stretch)}
 

@@ -70,7 +70,7 @@ def _advance(database: sqlite3.Connection, clone: Clone, tip: Snapshot) -> None:
 
 
 def _read(layout: Layout, path: str, blob: Blob | None) -> tuple[str, bytes] | None:
-    """The task that a file belongs to, and its words."""
+    """Return the task that a file belongs to, and its words."""
     place, task_id = layout.locate(path) or (None, "")
     if not (blob and blob.is_regular and place in (*_MESSAGES, *_FILES)):
         return None
@@ -84,7 +84,10 @@ def _read(layout: Layout, path: str, blob: Blob | None) -> tuple[str, bytes] | N
 
 
 def _unescaped(text: str, *, with_keys: bool) -> str:
-    """JSON may spell any letter as an escape. A message's keys would match every task."""
+    """Return the words of a JSON text.
+
+    JSON may spell any letter as an escape. A message's keys would match every task.
+    """
     try:
         return " ".join(_values(json.loads(text), with_keys))
     except (ValueError, RecursionError):

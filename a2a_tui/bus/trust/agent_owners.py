@@ -35,7 +35,10 @@ class Servers:
                 self._note(entry)
 
     def of(self, manifest_path: str, version: str | None = None) -> frozenset[str]:
-        """Empty if anyone may. With a version, as it was while that blob stood there."""
+        """Return who may serve an agent.
+
+        Empty if anyone may. With a version, as it was while that blob stood there.
+        """
         now = self._now.get(manifest_path, (frozenset(), ""))[0]
         return self._by_version.get((manifest_path, version or ""), now)
 

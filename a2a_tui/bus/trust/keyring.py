@@ -57,7 +57,7 @@ class Keyring:
     strangers: dict[str, Stranger] = field(default_factory=dict)
 
     def signer(self, commit: str) -> Signer:
-        """Whether or not it vouches for what it holds."""
+        """Whether or not it vouches for its content."""
         seal = seal_of(self.repository, commit)
         if seal.is_broken:
             return Signer("mismatched", why="its signature does not match its content")
@@ -75,7 +75,7 @@ class Keyring:
         return Signer("unsigned", None, fingerprint, "it is signed with a key that is not pinned")
 
     def voucher(self, commit: str) -> Signer:
-        """Who stands behind the commit's content."""
+        """Return who stands behind the commit's content."""
         signer = self.signer(commit)
         if signer.name and not seal_of(self.repository, commit).vouches:
             return Signer("unsigned", why=f"{signer.name} only carried it")
@@ -85,7 +85,7 @@ class Keyring:
         return any(pin.name == name for pin in self.pins.keys.values())
 
     def is_owners(self, fingerprint: str | None) -> bool:
-        """Ours, or linked with ours. Having used our name first is not enough."""
+        """Whether a key is ours, or linked with ours. Having used our name first is not enough."""
         keys = self.pins.keys
         if not (fingerprint in keys and keys[fingerprint].name == self.me):
             return False
@@ -95,14 +95,14 @@ class Keyring:
         return any(self.lineage(fingerprint)[-1] == self.lineage(f)[-1] for f in own)
 
     def lineage(self, fingerprint: str) -> list[str]:
-        """A pinned key, the one that linked it, and so on."""
+        """Return a pinned key, the one that linked it, and so on."""
         chain = [fingerprint]
         while (by := self.pins.keys[chain[-1]].linked_by) in self.pins.keys and by not in chain:
             chain.append(by or "")
         return chain
 
     def _counts(self, pin: Pin, commit: str, depth: int = 0) -> bool:
-        """By the order of commits, which nobody can backdate."""
+        """Whether a key was valid at a commit, by commit order, which nobody can backdate."""
         if pin.distrusted or depth > 100:
             return False
         if (end := pin.ended_in) and commit not in _ancestors(self.repository, end):

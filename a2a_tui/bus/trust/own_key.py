@@ -21,13 +21,13 @@ ANNOUNCED, LINKED, RETIRED, REVOKED = "pub", "linked", "retired", "revoked"
 
 
 def statement(name: str, key: PublicKey, what: str, comment: str = "") -> tuple[str, Blob]:
-    """The file that says this of a key."""
+    """Return the file that says this of a key."""
     line = f"{key} {comment}".strip()
     return f"{KEYS}/{path_key(name)}/{key.id}.{what}", Blob.of(f"{line}\n".encode())
 
 
 def link_proof(code: str, linker: str) -> str:
-    """Shows that the key with this fingerprint was given the code, and is no use to another."""
+    """Return a proof that the key `linker` was given the code. It is of no use to another key."""
     return hashlib.sha256(f"{code} {linker}".encode()).hexdigest()
 
 
@@ -36,7 +36,7 @@ def has_keys(files: Files, name: str) -> bool:
 
 
 def local_key_for(files: Files, name: str) -> Key | None:
-    """One that another clone of this bus has made here."""
+    """Return a key that another clone of this bus has made here."""
     for key in keys_named(name):
         is_announced = files.blob(statement(name, key.public, ANNOUNCED)[0])
         if is_announced and not _has_ended(files, name, key):
@@ -56,7 +56,10 @@ def editing_config(clone: Clone) -> Iterator[Config]:
 
 
 def own_key(clone: Clone, config: Config, files: Files) -> Key:
-    """Made on first use, for this bus alone, so that nothing signed elsewhere counts here."""
+    """Return this clone's signing key.
+
+    Made on first use, for this bus alone, so that nothing signed elsewhere counts here.
+    """
     if config.key is None:
         with editing_config(clone) as config:
             key = config.key or (local_key_for(files, config.name) or make_key(config.name)).path
@@ -76,7 +79,7 @@ def key_at(path: str) -> Key:
 
 
 def with_announcement(draft: Draft, name: str, key: PublicKey) -> list[PlannedCommit]:
-    """The draft's commits. The first that we make on a bus also publishes our key."""
+    """Return the draft's commits. The first that we make on a bus also publishes our key."""
     path, blob = statement(name, key, ANNOUNCED)
     if not draft.commits or draft.blob(path) == blob:
         return draft.commits

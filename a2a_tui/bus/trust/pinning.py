@@ -27,7 +27,7 @@ _KEY_BYTES = 8192
 
 
 def load_keyring(clone: Clone, entries: list[Registration], config: Config) -> Keyring:
-    """Pins whatever is seen for the first time."""
+    """Return the keyring, and pin whatever is seen for the first time."""
     with editing_pins(clone) as pins:
         keyring = Keyring(clone.repository, pins, config.name)
         with suppress(KeyUnusable):  # Reading needs no key, and writing says what is wrong.

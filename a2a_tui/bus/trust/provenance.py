@@ -31,7 +31,10 @@ class Source:
 
 
 class Provenance:
-    """Bytes are judged by the first commit that held them, so moving them lends no trust."""
+    """Finds who signed a task's files.
+
+    Bytes are judged by the first commit that had them, so moving them lends no trust.
+    """
 
     def __init__(self, bus: BusReader, view: View) -> None:
         self._bus, self._view = bus, view
@@ -63,7 +66,7 @@ class Provenance:
         return self.speaking_as(signer, response.processed_by if response else None, then)
 
     def of_decision(self, decision: Decision, blob: Blob, directory: str) -> Signer:
-        """`directory` is the one that it lies in, under the decisions."""
+        """Return who signed a decision that lies in `directory`, under the decisions."""
         source = self._source(directory, blob, (Place.DECISION,))
         signer, then = source.signer, source.files
         if signer.name and then and all(b != blob for _, b in recorded_on(then, directory)):
@@ -73,7 +76,7 @@ class Provenance:
         return signer
 
     def of_version(self, record: Record, blob: Blob) -> Signer | None:
-        """Of a request or an answer that the task has or had. None for any other file."""
+        """Return who signed a request or an answer that the task has or had, else None."""
         if record.request_file and record.request_file.blob == blob:
             return self.of_request(record)
         if record.response_file and record.response_file.blob == blob:
@@ -86,7 +89,7 @@ class Provenance:
         return self.speaking_as(source.signer, response.processed_by, source.files or self._view)
 
     def when_signed(self, record: Record) -> View | None:
-        """The bus as the request's signer saw it."""
+        """Return the bus as the request's signer saw it."""
         file = record.request_file
         return self._source(record.id, file.blob, _OF_REQUESTS).files if file else None
 
@@ -104,7 +107,10 @@ class Provenance:
         return self._source(path_key(record.id), file.blob, places).signer if file else _UNSIGNED
 
     def speaking_as(self, signer: Signer, name: str | None, then: Files) -> Signer:
-        """Anyone may sign under a name that is nobody's; it then counts as the signer's own."""
+        """Return the signer, marked as mismatched if it may not speak as `name`.
+
+        Anyone may sign under a name that is nobody's; it then counts as the signer's own.
+        """
         if signer.name is None or name in (None, signer.name):
             return signer
         servers = self._servers_of(name or "", then)
@@ -151,7 +157,7 @@ _UNSIGNED = Signer("unsigned")
 
 
 def _is_rival(files: Files, task_id: str, blob: Blob) -> bool:
-    """A rival's files may hold anything, and so may an answer. Neither is a request."""
+    """Whether the blob is a rival's own request or answer, and not one of its other files."""
     is_request = isinstance(read_request(File(f"{task_id}.json", blob)), Request)
     kind = "request" if is_request else "response"
     return any(r.content.blob == blob and r.note.kind == kind for r in rivals_of(files, task_id))

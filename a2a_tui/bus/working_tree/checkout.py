@@ -40,7 +40,10 @@ class _Blocked(Exception):
 
 
 class Checkout:
-    """Call every method but `head` with the clone's lock held."""
+    """Keeps the working tree in step with the bus.
+
+    Call every method but `head` with the clone's lock held.
+    """
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
@@ -54,14 +57,14 @@ class Checkout:
         self._bounded = BoundedChanges()
 
     def head(self) -> Snapshot | None:
-        """The checked-out commit, if the working tree is a view of the bus branch just now."""
+        """Return the checked-out commit, if the working tree is on the bus branch."""
         if self._why_not_a_view() or self._intent.exists():
             return None
         return self._clone.snapshot(self._repository.ref(self._clone.branch_ref))
 
     @property
     def can_follow(self) -> bool:
-        """As far as is known without trying."""
+        """Whether the working tree can follow the bus, as far as is known without trying."""
         return not self._is_blocked and self.head() is not None
 
     @property
@@ -70,7 +73,7 @@ class Checkout:
         return has_intent or self._has_our_lock() or self.renames.is_damaged
 
     def restore_cut_files(self) -> None:
-        """Look at every checked-out file. Otherwise one is restored only when it is met."""
+        """Restore every truncated file now. Otherwise one is restored only when it is met."""
         if (head := self.head()) and head.commit:
             restore_all_cut(self._clone, head)
 
@@ -84,7 +87,10 @@ class Checkout:
             self._finish_interrupted()
 
     def _finish_interrupted(self) -> None:
-        """Until this succeeds the intent stays, or our half-made step would pass for a drop."""
+        """Finish a move of the working tree that a kill interrupted.
+
+        Until this succeeds the intent stays, or our half-made step would pass for a drop.
+        """
         intent = read_state(self._intent)
         if not intent and self._intent.exists():
             # A power cut emptied it. The step can only have been towards the tip.
@@ -97,7 +103,10 @@ class Checkout:
         self._intent.unlink(missing_ok=True)
 
     def follow(self, tip: Snapshot, imported: Imported, *, replayed: bool) -> bool:
-        """`replayed` says that any unpushed commits on the branch are now part of the tip."""
+        """Move the working tree to the tip.
+
+        `replayed` says that any unpushed commits on the branch are now part of the tip.
+        """
         try:
             self._finish_interrupted()
             self._follow(tip, imported, replayed)
@@ -190,7 +199,7 @@ class Checkout:
 
     @contextmanager
     def _index_lock(self) -> Iterator[None]:
-        """Git's own lock, marked as ours so that one left by a kill can be told from git's."""
+        """Take git's index lock, marked as ours so that one left by a kill can be recognised."""
         lock, marked = self._index.with_name("index.lock"), self._clone.private / "index-marker"
         self._lock_twin.unlink(missing_ok=True)
         marked.write_bytes(_OUR_LOCK)

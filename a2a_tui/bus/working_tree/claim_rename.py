@@ -23,14 +23,17 @@ class RenameFailed(BusError):
 
 
 class Renames:
-    """Each rename is noted first, so that it is never mistaken for a plain agent's claim."""
+    """Claims tasks in the checkout by renaming their files.
+
+    Each rename is noted first, so that it is never mistaken for a plain agent's claim.
+    """
 
     def __init__(self, clone: Clone) -> None:
         self._clone, self._root = clone, clone.root
         self._note = clone.private / "renames.json"
 
     def pending(self) -> dict[str, dict[str, str]]:
-        """By task id: those that the checked-out commit does not show yet."""
+        """Return the renames that the checked-out commit does not show yet, by task id."""
         return read_state(self._note)
 
     @property

@@ -81,7 +81,7 @@ class Disk:
         return found
 
     def changed_at(self, path: str) -> float:
-        """When the file was last written or renamed."""
+        """Return when the file was last written or renamed."""
         try:
             return os.lstat(f"{self._root}/{path}").st_ctime
         except OSError:

@@ -38,7 +38,10 @@ class Drop:
 
 
 def find_drops(clone: Clone, head: Snapshot, ours: Set[str], *, thorough: bool) -> Iterator[Drop]:
-    """`ours` are ids that we moved ourselves. `thorough` also reads the whole outbox."""
+    """Find the files that were dropped into the checkout.
+
+    `ours` are ids that we moved ourselves. `thorough` also reads the whole outbox.
+    """
     disk, layout = Disk(clone.root, head), head.layout
     changed: set[str] = set()
     for directory in (layout.inbox, layout.processing, *([layout.outbox] if thorough else [])):

@@ -86,7 +86,7 @@ class _Step:
         return True
 
     def _other_request(self, before: Record) -> File | None:
-        """The request that they answered, if the bus has another under the same id."""
+        """Return the request that they answered, if the bus has another under the same id."""
         ours, theirs, known = self.ours.request_file, self.theirs.request_file, before.request_file
         if not (ours and theirs) or ours.blob in (theirs.blob, known.blob if known else None):
             return None

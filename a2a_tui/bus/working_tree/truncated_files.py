@@ -42,7 +42,10 @@ def restore_all_cut(clone: Clone, head: Snapshot) -> None:
 
 
 def _is_cut(data: bytes, whole: bytes) -> bool:
-    """A person who deletes the end of a file leaves whole lines, or JSON that can be read."""
+    """Whether a crash cut `whole` short to `data`.
+
+    A person who deletes the end of a file leaves whole lines, or JSON that can be read.
+    """
     start = data.rstrip(b"\0")
     if not whole.startswith(start):
         return False

@@ -67,7 +67,7 @@ def is_bus_only(clone: Clone, draft: Draft, head: str) -> bool:
 
 
 def own_changes(clone: Clone, commit_id: str) -> Iterator[Change]:
-    """What a commit changed. For a merge, only what differs from every parent."""
+    """Return what a commit changed. For a merge, only what differs from every parent."""
     commit = clone.repository.commit(commit_id)
     before = [clone.repository.commit(parent).tree for parent in commit.parents]
     for change in clone.trees.compare(before[0] if before else None, commit.tree):
@@ -80,7 +80,7 @@ def _is_shared(clone: Clone, draft: Draft, change: Change) -> bool:
 
 
 def _group(layout: Layout, path: str) -> str:
-    """The files of one task move together; any other file is a group of its own."""
+    """Return a file's group: the files of one task move together, and any other file alone."""
     located = layout.locate(path)
     return located[1] if located and is_safe_id(located[1]) else f"/{path}"
 
@@ -88,7 +88,7 @@ def _group(layout: Layout, path: str) -> str:
 def _contested(
     clone: Clone, draft: Draft, fork_tree: str | None, changes: list[Change]
 ) -> set[str]:
-    """The groups that also changed upstream, or whose published answer they overwrote."""
+    """Return the groups that also changed upstream, or whose published answer they overwrote."""
     layout = draft.layout
     upstream = {_group(layout, c.path) for c in clone.trees.compare(fork_tree, draft.tip.tree)}
     contested = {_group(layout, change.path) for change in changes} & upstream

@@ -21,7 +21,7 @@ def sync(arguments: Namespace) -> int:
     bus.trust()  # Pins the keys that came.
     for problem in synced.invalid:
         say(f"not sent: {problem}")
-    for words in dict.fromkeys([*synced.held, *synced.refused]):
+    for words in dict.fromkeys([*synced.quarantined, *synced.refused]):
         say(words)
     tell_if_checkout_lags(bus)
     if synced.damaged:

@@ -1,4 +1,4 @@
-"""Queued requests that no worker will take: invalid, short of context, unserved or held."""
+"""Queued requests that no worker will take: invalid, short of context, unserved or unapproved."""
 
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
@@ -15,7 +15,7 @@ from a2a_tui.tasks.wait_messages import words_for
 
 
 def no_agent_id(record: Record) -> str:
-    """The id that this task's NO_AGENT escalation has, whether or not it is open."""
+    """Return the id that this task's NO_AGENT escalation has, whether or not it is open."""
     return Case(Kind.NO_AGENT, record.id, fingerprint(record.request_file), "", ()).id
 
 
@@ -70,4 +70,4 @@ def case_for(
 
 
 def _record_only(_ruling: Ruling) -> None:
-    """The decision's own record is what readiness reads."""
+    """Change nothing, as the decision's own record is what readiness reads."""

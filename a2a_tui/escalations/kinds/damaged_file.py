@@ -20,7 +20,7 @@ def damaged_files(bus: Bus) -> Iterator[Case]:
 
 
 def _case(bus: Bus, damage: Damage) -> Case:
-    holding = lost_person_claim(bus, damage)
+    lost_claim = lost_person_claim(bus, damage)
 
     def set_aside() -> None:
         try:
@@ -29,13 +29,13 @@ def _case(bus: Bus, damage: Damage) -> Case:
             raise StateChanged(f"{damage.path} is gone by now; nothing was done") from None
 
     def restore() -> None:
-        assert holding
+        assert lost_claim
         set_aside()
-        PersonClaims(bus.clone.state).record(holding)
+        PersonClaims(bus.clone.state).record(lost_claim)
 
     effect = f"rename the damaged file to {kept_name(damage.path)}"
     options = [Option("set-aside", "Keep its bytes, and go on without it", None, set_aside, effect)]
-    if holding:
+    if lost_claim:
         options.insert(0, Option("restore", "Hold the task again", None, restore, effect))
     detail = f"{damage}. {damage.mend}"
     return Case(Kind.DAMAGED, damage.task_id, [str(damage.path)], detail, options)

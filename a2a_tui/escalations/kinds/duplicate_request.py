@@ -83,7 +83,10 @@ def _contest(
     withdraw: Callable[[Draft], list[File]],
     rival: str | None,
 ) -> Case:
-    """`withdraw` takes the newcomer from where it waits, and returns its files."""
+    """Return the case of two requests with one id.
+
+    `withdraw` takes the newcomer from where it waits, and returns its files.
+    """
     is_finished = bool(record.archive or record.responses)
     standing = "finished" if is_finished else "running" if record.processing else "queued"
 

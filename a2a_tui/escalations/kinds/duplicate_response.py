@@ -46,7 +46,7 @@ def rival_answer(bus: BusReader, draft: Draft, record: Record, rival: Rival) -> 
 
 
 def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case]:
-    """Answers that a plain participant's commit or merge replaced, or put beside another."""
+    """Yield a case for each answer that a plain commit or merge replaced or duplicated."""
     for blob, commit in displaced_answers(bus, draft, record).items():
         past = Record(bus.clone.snapshot(commit), record.id)
         for other in (file for file in past.responses if file.blob.id == blob):
@@ -66,7 +66,10 @@ def overwritten_answers(bus: Bus, draft: Draft, record: Record) -> Iterator[Case
 
 
 def _came_first(bus: BusReader, draft: Draft, record: Record, blob: str) -> bool:
-    """Not so for the two sides of a merge, nor once the first answer has been put back."""
+    """Whether the published answer overwrote this one.
+
+    Not so for the two sides of a merge, nor once the first answer has been put back.
+    """
     answers, published = bus.history.answers(draft.tip, record.id), record.responses[0].blob.id
     if published not in answers or list(answers).index(published) < list(answers).index(blob):
         return False
@@ -74,14 +77,14 @@ def _came_first(bus: BusReader, draft: Draft, record: Record, blob: str) -> bool
 
 
 def _with_undoing_first(case: Case) -> Case:
-    """To keep an overwrite is to vouch for it, so that is not the safe choice."""
+    """Offer undoing first, since to keep an overwrite is to vouch for it."""
     keep, undo = case.options
     undo = replace(undo, label="Undo the overwrite: publish the other answer again")
     return replace(case, options=[undo, keep])
 
 
 def _unmix_envelope(bus: Bus, draft: Draft, record: Record, other: Record) -> None:
-    """A merge pours both answers' files into one envelope. Take the other answer's out."""
+    """Take the other answer's files out of an envelope into which a merge poured both."""
     commit = bus.history.answers(draft.tip, record.id).get(record.responses[0].blob.id)
     own = Record(bus.clone.snapshot(commit), record.id).envelope if commit else record.envelope
     for name, blob in other.envelope.items():
@@ -141,7 +144,7 @@ def _contest(
 
 
 def _listing(files: dict[str, Blob]) -> str:
-    """With the blob ids, so that files of one name but different content show as different."""
+    """List files with their blob ids, so that different contents under one name show."""
     return "".join(
         f"\nfile {name}, {size_in_words(blob.size())}, {blob.id[:8]}"
         for name, blob in files.items()

@@ -1,4 +1,4 @@
-"""HISTORY_REWRITTEN: the remote's branch no longer holds commits that this clone saw there."""
+"""HISTORY_REWRITTEN: the remote's branch no longer has commits that this clone saw there."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -65,7 +65,10 @@ def stage_recovery(bus: Bus, action: str) -> Draft:
 
 
 def carry_on_from(bus: Bus, draft: Draft) -> None:
-    """Call with the clone's lock held. It never force-pushes."""
+    """Push the recovery, and make it this clone's history.
+
+    Call with the clone's lock held. It never force-pushes.
+    """
     old, head, clone = bus.branch.confirmed(), write_draft(bus, draft), bus.clone
     assert old and head and draft.tip.commit
     clone.set_ref(_keepsake(old), old)
@@ -109,7 +112,7 @@ def reunite(bus: Bus, draft: Draft, old: str) -> bool:
 
 
 def _by_task(bus: Bus, fork: str, head: str | None) -> dict[str, _Changes]:
-    """A file that is no task's is a group of its own."""
+    """Group the changes since `fork` by task. A file that is no task's is a group of its own."""
     before, after = bus.clone.snapshot(fork), bus.clone.snapshot(head)
     groups: dict[str, _Changes] = defaultdict(dict)
     for change in bus.clone.trees.compare(before.tree, after.tree):

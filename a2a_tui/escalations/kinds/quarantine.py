@@ -17,7 +17,7 @@ from a2a_tui.text import size_in_words
 _SHOWN_FILES, _SHOWN_BYTES = 50, 200_000
 
 
-def held(bus: Bus, draft: Draft, item: Quarantined) -> Case:
+def quarantined(bus: Bus, draft: Draft, item: Quarantined) -> Case:
     record = Record(draft, item.task_id or "")
     is_late = (
         item.what == "result"
@@ -65,7 +65,7 @@ def _preview(item: Quarantined, record: Record) -> Iterator[Side]:
 
 
 def _text_of(task_id: str, file: File) -> str | None:
-    """A result that is only text reads better without its JSON."""
+    """Return the text of a result that is only text, which reads better without its JSON."""
     match getattr(read_response(task_id, file), "result", None):
         case {"text": str(text), **rest} if not rest and len(text) <= _SHOWN_BYTES:
             return text

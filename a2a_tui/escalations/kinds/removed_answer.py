@@ -23,7 +23,10 @@ from a2a_tui.protocol.layout import attachment_directory
 
 
 def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, str]) -> Case:
-    """A revert, a deleted response, or the id of a task that has since left the tip."""
+    """Return the case of a task whose published answer is gone.
+
+    The cause is a revert, a deleted response, or the id of a task that has since left the tip.
+    """
     commits = list(answers.values())
     earlier = [Record(bus.clone.snapshot(commit), record.id) for commit in commits]
     past, request, envelope = earlier[-1], record.request_file, record.layout.envelope(record.id)

@@ -37,18 +37,18 @@ def for_person(
 ) -> Case | None:
     if not ((request := record.body.request) and (file := record.request_file)):
         return None
-    holding = claimed_by_me(bus, record)
+    own_claim = claimed_by_me(bus, record)
     takers = found.agents if isinstance(found, Ready) else ()
-    agent = holding.agent if holding else next((n for n in takers if n in people), None)
+    agent = own_claim.agent if own_claim else next((n for n in takers if n in people), None)
     if not agent:
         return None
 
     options = [rejection(record, label="Decline it", verb="declined")]
     sender = one_line(request.sender_id, 60)
-    if holding and record.cancel_file:
+    if own_claim and record.cancel_file:
         detail = f"A cancel was asked for the task that you hold as {agent}"
         options = [cancellation(record)]
-    elif holding:
+    elif own_claim:
         detail = f"You hold a task from {sender} as {agent}"
         label = "Give it back to the inbox"
         options.insert(0, Option(REQUEUE, label, lambda r: task_moves.requeue(r.draft, record)))
@@ -64,13 +64,13 @@ def for_person(
             yield from _earlier(bus, draft, record)
 
     # The path is left out, so that claiming a task does not make it news.
-    about = [file.blob.id, *fingerprint(record.cancel_file if holding else None)]
+    about = [file.blob.id, *fingerprint(record.cancel_file if own_claim else None)]
     detail = f"{detail}: {request.title}"
     return Case(Kind.FOR_PERSON, record.id, about, detail, options, sides)
 
 
 def seemingly_asking(bus: BusReader, draft: Draft) -> Iterator[str]:
-    """The ids of tasks that asked a question, less most of those that have their reply."""
+    """Yield the ids of tasks that asked a question, less most of those with a reply."""
     known = bus.catalog.tasks(draft.tip)
     asked = (id_of(line) for line in sorted(line for line in known.lines if _ASKING in line))
     for task_id in dict.fromkeys((*asked, *sorted(draft.touched_tasks()))):
@@ -79,7 +79,7 @@ def seemingly_asking(bus: BusReader, draft: Draft) -> Iterator[str]:
 
 
 def questions(bus: BusReader, draft: Draft, me: str) -> Iterator[Case]:
-    """Those that wait for a reply, in conversations that `me` began."""
+    """Yield a case for each open question in the conversations that `me` began."""
     for task_id in seemingly_asking(bus, draft):
         record = Record(draft, task_id)
         if record.response and record.response.state is State.INPUT_REQUIRED:
@@ -103,7 +103,7 @@ def _question(record: Record, first: Record) -> Case:
 
 
 def _earlier(bus: BusReader, draft: Draft, record: Record) -> Iterator[Side]:
-    """What a person needs in order to pick a task up again: how it went so far, newest first."""
+    """Yield how the task went so far, newest first, for a person who picks it up again."""
     for step in own_steps(record, lead_up(bus, draft, record)[1:])[-2::-1][:_EARLIER_STEPS]:
         for last in (last_step(bus, draft, child) for child in subtasks(bus, draft, step)):
             yield from _said("a subtask", last)
