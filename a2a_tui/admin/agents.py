@@ -17,7 +17,10 @@ from a2a_tui.protocol.safe_names import checked_id
 
 
 def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
-    """Returns whether the manifest is published. If not, the next sync does it."""
+    """Configure an agent and return whether its manifest is published.
+
+    If not, the next sync does it.
+    """
     checked_id(name, "agent name")
     agent = complete(name, agent)
     with editing_config(bus.clone) as config:
@@ -51,7 +54,7 @@ def remove_agent(bus: Bus, name: str, *, keep_manifest: bool = False) -> None:
 
 
 def set_paused(bus: Bus, name: str, paused: bool) -> None:
-    """A paused agent finishes what it holds, and claims nothing."""
+    """Pause or resume an agent. A paused agent finishes what it holds, and claims nothing."""
     with editing_config(bus.clone) as config:
         config.agents[name] = _local(config, name).model_copy(update={"paused": paused})
 

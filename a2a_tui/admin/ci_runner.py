@@ -34,7 +34,10 @@ class _Runner(BaseModel):
 
 
 def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
-    """The key is new and linked to ours, so that it can be revoked by itself."""
+    """Write a runner's file and return its key.
+
+    The key is new and linked to ours, so that it can be revoked by itself.
+    """
     runnable = {
         name: agent for name, agent in bus.config().agents.items() if not agent.kind.is_person
     }
@@ -64,7 +67,10 @@ def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
 
 
 def become_runner(bus: Bus, exported: bytes) -> Bus:
-    """Raises, with no agent enabled and nothing pushed, unless the bus is the one exported."""
+    """Set this clone up from a runner's file.
+
+    Raise, with no agent enabled and nothing pushed, unless the bus is the one exported.
+    """
     try:
         runner = _Runner.model_validate_json(exported.decode("utf-8-sig", "replace"))
     except ValidationError as error:

@@ -29,7 +29,10 @@ from a2a_tui.tasks.submit import Sent, iterate
 
 
 def branches(bus: Bus) -> list[Branch]:
-    """Oldest first. It looks into each running task's worktree."""
+    """Return the coding agents' branches, oldest first.
+
+    It looks into each running task's worktree.
+    """
     draft, found = bus.pending().draft, []
     for repository, ledger in _repositories(bus):
         entries = (entry for entry in ledger.entries() if entry.state != "removed")
@@ -73,7 +76,7 @@ def branches(bus: Bus) -> list[Branch]:
 
 
 def running_conflicts(bus: Bus) -> list[Collision]:
-    """Those between tasks that are both still running."""
+    """Return the collisions between tasks that are both still running."""
     found: list[Collision] = []
     for repository, ledger in _repositories(bus):
         live = [e for e in ledger.entries() if e.state == "running" and ledger.is_live(e)]
@@ -83,14 +86,17 @@ def running_conflicts(bus: Bus) -> list[Collision]:
 
 
 def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
-    """A task's id stands for the replies and continuations that carry its work on, too."""
+    """Return the ids of a task's steps that have a branch.
+
+    A task's id stands for the replies and continuations that carry its work on, too.
+    """
     draft = bus.pending().draft
     steps = successive_steps(bus, draft, find(bus, draft, prefix))
     return [step.id for step in steps if _entry_of(bus, step)] or [steps[0].id]
 
 
 def diff(bus: Bus, *task_ids: str) -> bytes:
-    """The changes of these successive steps, committed or not."""
+    """Return the changes of these successive steps, committed or not."""
     found = [_find(bus, task_id) for task_id in task_ids]
     repository, base = found[0][0], before_own_changes(*found[0])
     tasks = [progress(tree, entry, False) for tree, entry in found if tree == repository]
@@ -99,7 +105,7 @@ def diff(bus: Bus, *task_ids: str) -> bytes:
 
 
 def merge_target(bus: Bus, task_id: str) -> str:
-    """The branch that `merge` would merge into. Raises StateChanged if it cannot."""
+    """Return the branch that `merge` would merge into. Raise StateChanged if it cannot."""
     return merge_and_clean.merge_target(*_find(bus, task_id))[0]
 
 
@@ -176,7 +182,7 @@ def _state(repository: GitCheckout, entry: Entry, is_live: bool) -> str:
 
 
 def _repositories(bus: Bus) -> Iterator[tuple[GitCheckout, Ledger]]:
-    """Each once, though agents may name several of its checkouts."""
+    """Yield each code repository once, though agents may name several of its checkouts."""
     found: dict[Path, tuple[GitCheckout, Ledger]] = {}
     for path in sorted({agent.repo for agent in bus.config().agents.values() if agent.repo}):
         with suppress(GitFailed):
@@ -186,7 +192,7 @@ def _repositories(bus: Bus) -> Iterator[tuple[GitCheckout, Ledger]]:
 
 
 def _checkout_of(bus: Bus, repository: GitCheckout, entry: Entry) -> GitCheckout:
-    """The one that its agent names, which is where it is merged."""
+    """Return the checkout that the task's agent names, which is where it is merged."""
     agent = bus.config().agents.get(entry.agent)
     if agent and agent.repo and (own := GitCheckout(Path(agent.repo))) != repository:
         with suppress(GitFailed):

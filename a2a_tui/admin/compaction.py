@@ -28,7 +28,7 @@ _PER_PUSH = 10_000
 
 
 def compaction_advice(tip: Snapshot) -> list[str]:
-    """Empty unless it would help."""
+    """Return the advice to compact the bus, or nothing if that would not help."""
     count = tip.trees.count(tip.tree, tip.layout.archive) - 1
     words = f"{count:,} finished tasks slow each push. Try: a2a-tui compact --keep 200"
     return [words] if count >= _WORTH_IT else []
@@ -37,7 +37,10 @@ def compaction_advice(tip: Snapshot) -> list[str]:
 def compact(
     bus: Bus, keep: int, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> int:
-    """Spare the newest `keep`, and whatever an open task needs. Returns how many went."""
+    """Take finished tasks off the tip and return how many went.
+
+    Spare the newest `keep`, and whatever an open task needs.
+    """
     transact(bus, carry_only)
     tip = bus.tip()
     present = queued(tip, tip.layout.archive).keys()
@@ -63,7 +66,7 @@ def _stage(bus: Bus, task_ids: list[str], draft: Draft) -> int:
 
 
 def _still_needed(bus: Bus, draft: Draft) -> set[str]:
-    """Tasks that are open or in dispute, and those that they build on."""
+    """Return the tasks that are open or in dispute, and those that they build on."""
     asking = (Record(draft, task_id) for task_id in seemingly_asking(bus, draft))
     twice = (Record(draft, task_id) for task_id in bus.history.answered_twice(draft.tip))
     unsettled = [

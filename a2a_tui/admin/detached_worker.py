@@ -28,7 +28,10 @@ class Detached:
 
 
 def find_detached(bus: Bus) -> Detached | None:
-    """Its note counts only while it is locked, so a killed worker is never taken for alive."""
+    """Return the detached worker, if one runs.
+
+    Its note counts only while it is locked, so a killed worker is never taken for alive.
+    """
     note = read_state(_note_path(bus)) if is_locked(_note_path(bus)) else None
     return Detached(**note) if note else None
 
@@ -56,12 +59,12 @@ def serving(bus: Bus, jobs: int | None) -> Iterator[None]:
 
 
 def ended_abruptly(bus: Bus) -> bool:
-    """The last detached worker was killed, or its machine went down."""
+    """Return whether the last detached worker was killed, or its machine went down."""
     return _note_path(bus).exists() and find_detached(bus) is None
 
 
 def start_detached(bus: Bus, jobs: int | None = None) -> Detached:
-    """Returns once it runs. If one runs already, that is the one."""
+    """Start the detached worker unless it runs already, and return it once it runs."""
     bus.config()  # A fault in it is best told to the person who is still here.
     with locked(bus.clone.state / "worker-start.lock", _PATIENCE_SECONDS):
         if found := find_detached(bus):
@@ -79,7 +82,10 @@ def start_detached(bus: Bus, jobs: int | None = None) -> Detached:
 
 
 def stop_detached(bus: Bus) -> bool:
-    """Returns once it has given its tasks back, or False if none ran."""
+    """Stop the detached worker and wait until it has given its tasks back.
+
+    Return False if none ran.
+    """
     if (found := find_detached(bus)) is None:
         return False
     if found.machine != socket.gethostname():

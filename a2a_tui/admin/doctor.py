@@ -106,7 +106,10 @@ def _remote(bus: Bus) -> Iterator[Check]:
 
 
 def _why_unwritable(bus: Bus) -> str | None:
-    """A dry run signs in to push, and sends nothing. A new name cannot lose a race."""
+    """Return why a push would be refused, or None.
+
+    A dry run signs in to push, and sends nothing. A new name cannot lose a race.
+    """
     assert bus.clone.remote
     directory = bus.clone.remote.directory
     if directory and not all(os.access(directory / part, os.W_OK) for part in ("objects", "refs")):
@@ -155,7 +158,10 @@ def _pins(bus: Bus) -> Iterator[Check]:
 
 
 def _clock(bus: Bus) -> Iterator[Check]:
-    """With no server to ask, only a commit from the future shows that two clocks differ."""
+    """Check this machine's clock.
+
+    With no server to ask, only a commit from the future shows that two clocks differ.
+    """
     tip = bus.tip().commit
     recent = list(islice(bus.repository.newest_first(tip), _RECENT_COMMITS)) if tip else []
     commit, newest = max(recent, key=lambda found: found[1], default=("", 0))

@@ -41,19 +41,19 @@ def register(bus: Bus, agent: str, name: str, url: str, *, needs_token: bool) ->
 
 
 def clients_need_approval(bus: Bus, agent: str, name: str) -> bool:
-    """Whether the agent runs here and trusts no client of that name."""
+    """Return whether the agent runs here and trusts no client of that name."""
     own = bus.config().agents.get(agent)
     return bool(own and not (own.trusts_anyone or {name, f"gateway:{name}"} & set(own.trust)))
 
 
 def find_gateways(bus: Bus) -> list[Gateway]:
-    """Oldest first."""
+    """Return this clone's running gateways, oldest first."""
     paths = filter(is_locked, sorted(_directory(bus).glob("*.json")))
     return [Gateway(**note) for note in map(read_state, paths) if note]
 
 
 def start_gateway(bus: Bus, agent: str, name: str, port: int) -> Gateway:
-    """On loopback, and apart from this terminal. Returns once it listens."""
+    """Start a gateway on loopback, apart from this terminal, and return once it listens."""
     before = find_gateways(bus)
     for other in before:
         if other.url.endswith(f":{port}"):

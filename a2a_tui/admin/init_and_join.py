@@ -42,7 +42,7 @@ TEMPLATES = {
 
 
 def find_bus(given: Path | None) -> Bus:
-    """The given bus, else the one around the current directory, else the personal one."""
+    """Return the given bus, else the one around the current directory, else the personal one."""
     if given:
         return open_bus(given)
     here = Path.cwd()
@@ -73,7 +73,10 @@ def open_bus(path: Path) -> Bus:
 
 
 def with_whole_history(bus: Bus) -> Bus:
-    """Signatures count only in the commits that made them, which a shallow clone may lack."""
+    """Return the bus with all of its history.
+
+    Signatures count only in the commits that made them, which a shallow clone may lack.
+    """
     if not (bus.repository.is_shallow and bus.clone.remote):
         return bus
     bus.clone.remote.deepen()
@@ -187,7 +190,10 @@ def _name(bus: Bus, name: str | None) -> None:
 
 
 def _free_name(bus: Bus, login: str) -> str:
-    """Logins such as root are common, and a name with someone else's key is an impostor's."""
+    """Return a name that has no one else's key on the bus.
+
+    Logins such as root are common, and a name with someone else's key is an impostor's.
+    """
     tip, names = bus.tip(), chain([login], (f"{login}-{number}" for number in count(2)))
     return next(name for name in names if not has_keys(tip, name) or local_key_for(tip, name))
 
@@ -205,7 +211,10 @@ def clone(url: str, path: Path, branch: str) -> None:
 
 
 def check_out(repository: Repository, branch: str) -> None:
-    """Git itself would write every path that a tree spells, however many."""
+    """Write the branch's files into a new clone.
+
+    Git itself would write every path that a tree spells, however many.
+    """
     tree = repository.commit(head).tree if (head := repository.ref("HEAD")) else None
     if unread := next((c for c in Trees(repository).compare(None, tree) if c.is_unread), None):
         where = one_line(unread.path.rpartition("/")[0], 80)
@@ -225,7 +234,10 @@ def add_remote(path: Path, url: str) -> None:
 
 
 def point_remote_at_bus(clone: Clone) -> None:
-    """As a forge does at the first push, or a plain clone would check nothing out."""
+    """Point the remote's HEAD at the bus's branch, as a forge does at the first push.
+
+    Otherwise a plain clone would check nothing out.
+    """
     directory = clone.remote.directory if clone.remote else None
     if directory is None:
         return
@@ -236,7 +248,7 @@ def point_remote_at_bus(clone: Clone) -> None:
 
 
 def is_remote_without_head(clone: Clone) -> bool:
-    """False if it cannot be asked."""
+    """Return whether the remote's HEAD names no branch. False if it cannot be asked."""
     if clone.remote is None:
         return False
     arguments = ("ls-remote", "--", clone.remote.name, "HEAD")
@@ -248,7 +260,10 @@ def is_remote_without_head(clone: Clone) -> bool:
 
 
 def absolute_url(url: str) -> str:
-    """A relative path would mean something else from inside the clone."""
+    """Return the URL with a local path made absolute.
+
+    A relative path would mean something else from inside the clone.
+    """
     local = os.path.expanduser(url)
     return os.path.abspath(local) if os.path.exists(local) else url
 
@@ -260,7 +275,8 @@ def stage_editor_files(root: Path, draft: Draft) -> None:
 
 
 def _is_free(root: Path, draft: Draft, path: str) -> bool:
-    """Nothing of the user's is there, and no file or link stands where a directory must."""
+    """Return whether nothing of the user's is at the path, and no file or link stands where a
+    directory must."""
     if draft.blob(path) or draft.walk(path) or os.path.lexists(root / path):
         return False
     return not any(

@@ -34,7 +34,7 @@ def how_to_converse(agents: Sequence[Mapping[str, Any]]) -> str:
 
 
 def result_from(text: str) -> dict[str, Any]:
-    """The result that a reply in prose stands for."""
+    """Return the result that a reply in prose stands for."""
     if (block := _LAST_BLOCK.search(text)) is None:
         return {"text": text.strip()}
     words = text[: block.start()].strip()

@@ -23,7 +23,10 @@ _ESCAPED = "Below, a backslash was put before each at sign that starts a word. R
 
 
 def guarded_prompt(agent: AgentConfig, job: Job) -> str:
-    """Claude Code reads any file that a prompt names as @path, whatever its permissions."""
+    """Return the prompt with each @ that starts a word escaped.
+
+    Claude Code reads any file that a prompt names as @path, whatever its permissions.
+    """
     prompt, count = _MENTION.subn(r"\\@", assistant_prompt(agent, job))
     return f"{_ESCAPED}\n\n{prompt}" if count else prompt
 
@@ -41,7 +44,10 @@ def assistant_environment() -> dict[str, str]:
 
 
 def hand_back(job: Job, text: str, refused: Sequence[str]) -> dict[str, Any]:
-    """An assistant that was refused still ends well, so the sender is told."""
+    """Return the task's result, with the permissions that were refused.
+
+    An assistant that was refused still ends well, so the sender is told.
+    """
     _leave_out_own_files(job)
     here = f"{working_directory(job)}/"
     listed = [one_line(title.replace(here, "")) for title in refused[:_LISTED_REFUSALS]]

@@ -14,7 +14,10 @@ _SCRIPT = re.compile(r".+\.(py|sh|[cm]?js|ts|rb|pl)")
 
 
 def refuse_shell_syntax(what: str, line: str | None, example: str = "sh -c '…'") -> None:
-    """Passed on as arguments, `lint && test` would pass with no test run."""
+    """Raise InputError if the line has a shell's operator.
+
+    Passed on as arguments, `lint && test` would pass with no test run.
+    """
     if found := _OPERATOR.search(_QUOTED.sub("", line or "")):
         raise InputError(
             f"the {what} runs with no shell, so {found[0]} would not work. "
@@ -23,7 +26,7 @@ def refuse_shell_syntax(what: str, line: str | None, example: str = "sh -c '…'
 
 
 def anchored(line: str, repository: str | None) -> str:
-    """With the full path of the program or script that it names from here."""
+    """Return the line with the full path of the program or script that it names from here."""
     words = shlex.split(line)
     full = list(words)
     for position, word in enumerate(words):

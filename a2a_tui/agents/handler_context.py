@@ -28,7 +28,10 @@ class Context:
 
 
 def own_steps(record: Record, ancestors: Sequence[Record]) -> list[Record]:
-    """A reply or a continuation is still the same task. Oldest first."""
+    """Return the task's own steps, oldest first.
+
+    A reply or a continuation is still the same task.
+    """
     found = [record]
     for ancestor in ancestors:
         if not (request := found[0].request) or request.relation not in (REPLY, CONTINUATION):
@@ -62,7 +65,8 @@ def write_request(path: Path, record: Record) -> None:
 
 
 def as_utf_8(message: Blob) -> bytes:
-    """The sender's very bytes where any JSON reader takes them; otherwise the same JSON anew."""
+    """Return the sender's very bytes where any JSON reader takes them; otherwise the same JSON
+    anew."""
     try:
         jsonfile.check_size(message.size())
     except jsonfile.Invalid as error:

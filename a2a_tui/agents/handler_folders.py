@@ -50,7 +50,10 @@ class Workspace:
         return env
 
     def artifacts(self, ours: Mapping[str, Blob]) -> dict[str, Blob]:
-        """What the handler left for the envelope, beside our own files. Links are left out."""
+        """Return what the handler left for the envelope, beside our own files.
+
+        Links are left out.
+        """
         output = self.root / "output"
         sizes = {name: status.st_size for name, status in regular_files(output)}
         if problem := files_problem(sizes):

@@ -19,13 +19,13 @@ from a2a_tui.text import one_line
 
 
 def other_servers(bus: Bus, files: Files, name: str) -> list[str]:
-    """Those whose agent this is, unless we are one of them."""
+    """Return the participants whose agent this is, unless we are one of them."""
     servers = bus.trust()[1].of(files.layout.manifest(name))
     return [] if bus.me in servers else sorted(servers)
 
 
 def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> None:
-    """Someone else's is left as it is."""
+    """Put the agent's manifest in the draft. Someone else's is left as it is."""
     if other_servers(bus, draft, name):
         # Its owner can share it only with a key that is on the bus.
         path, announcement = statement(bus.me, bus.key().public, ANNOUNCED)
@@ -84,7 +84,10 @@ def share_agent(bus: Bus, agent: str, name: str) -> None:
 
 
 def _keys(bus: Bus, path: str, agent: AgentConfig) -> list[str]:
-    """Never those that the file now lists, as anyone may have added to them."""
+    """Return the keys that may serve the agent.
+
+    They are never taken from the file, as anyone may have added to it.
+    """
     own = bus.key().public.fingerprint
     keyring, servers = bus.trust()
     names = servers.of(path)
@@ -121,7 +124,7 @@ def manifests(files: Files) -> dict[str, Manifest]:
 
 
 def ignored_files(files: Files) -> list[str]:
-    """Why the environment's file, or one that was meant as a manifest, does not count."""
+    """Return why the environment's file, or one that was meant as a manifest, does not count."""
     problems, directory = [], files.layout.manifests
     try:
         layout_of(files.blob(ENVIRONMENT))
@@ -143,7 +146,10 @@ def list_agents(bus: Bus) -> list[AgentInfo]:
 
 
 def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
-    """For an agent that runs here, the local configuration says what it really serves."""
+    """Return the agents of the bus.
+
+    For an agent that runs here, the local configuration says what it really serves.
+    """
     published, local = manifests(files), bus.config().agents
     found = []
     for name in sorted(published.keys() | local):

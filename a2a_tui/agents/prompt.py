@@ -48,7 +48,7 @@ _BY_METHOD = {
 
 
 def standing_instructions(agent: AgentConfig, job: Job) -> str:
-    """What the operator configured, and how to ask or delegate."""
+    """Return what the operator configured, and how to ask or delegate."""
     manifest = shipped_manifest(agent.role) if agent.role else None
     role = f"Your role: {manifest['role']}. {manifest['description']}" if manifest else ""
     if agent.role == "product_manager":
@@ -82,7 +82,7 @@ def response_in_words(response: Mapping[str, Any] | None) -> str:
 
 
 def assistant_prompt(agent: AgentConfig, job: Job) -> str:
-    """All in one text, for an assistant that opens files itself."""
+    """Return the whole task as one text, for an assistant that opens files itself."""
     return "\n\n".join(_assistant_parts(agent, job))
 
 

@@ -19,7 +19,7 @@ _DEEPEST = MAX_DEPTH - 2
 
 
 def files_problem(sizes: Mapping[str, int]) -> str | None:
-    """Why these files may not travel with one task."""
+    """Return why these files may not travel with one task."""
     if len(sizes) > limits.TASK_FILES:
         return f"{len(sizes)} files, and the limit is {limits.TASK_FILES}"
     for name, size in sizes.items():
@@ -36,7 +36,7 @@ def files_problem(sizes: Mapping[str, int]) -> str | None:
 
 
 def attachments_of(record: Record) -> dict[str, Blob]:
-    """The files that a request lists, each checked to be what it claims."""
+    """Return the files that a request lists, each checked to be what it claims."""
     listed = record.body.request.attachments if record.body.request else []
     inline = record.body.request.inline_files if record.body.request else {}
     found: dict[str, Blob] = {}

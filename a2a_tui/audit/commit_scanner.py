@@ -44,7 +44,10 @@ class Act:
 
 
 def acts_on(before: Sequence[TaskFiles], after: TaskFiles, known: Set[str]) -> Iterator[Act]:
-    """`known` are the blobs that the task has had. Moving one, or bringing it back, is no act."""
+    """Yield what was done to a task between two commits.
+
+    `known` are the blobs that the task has had. Moving one, or bringing it back, is no act.
+    """
     for file in {file.blob: file for file in after.copies if file.blob.id not in known}.values():
         yield _sent(file, file.name)
     claim = after.claim
@@ -100,7 +103,7 @@ class Scanner:
         return readable_snapshot(self._clone, commit, self._layout)
 
     def scan(self, commit_id: str) -> None:
-        """Its parents must have been scanned."""
+        """Record what one commit did. Its parents must have been scanned."""
         self._commit = commit = self._repository.commit(commit_id)
         self._seal = seal_of(self._repository, commit_id)
         self._after = after = self.snapshot(commit_id)
@@ -189,7 +192,10 @@ class Scanner:
 
 
 def readable_snapshot(clone: Clone, commit: str | None, fallback: Layout) -> Snapshot:
-    """A commit that broke the bus's configuration is read as if it had today's."""
+    """Return the snapshot of a commit.
+
+    A commit that broke the bus's configuration is read as if it had today's.
+    """
     with suppress(InputError):
         return clone.snapshot(commit)
     return Snapshot(clone.trees, commit, clone.repository.commit(commit or "").tree, fallback)
@@ -202,7 +208,10 @@ def quietly(_words: str) -> None:
 def with_ledger(
     bus: Bus, read: Callable[[Ledger], T], progress: Progress = quietly, *, anew: bool = False
 ) -> T:
-    """It also covers what was committed in this clone with plain git, and is not yet pushed."""
+    """Bring the audit's records up to date, and return what `read` makes of them.
+
+    It also covers what was committed in this clone with plain git, and is not yet pushed.
+    """
     repository = bus.repository
     if repository.is_shallow:
         raise InputError("this clone is shallow, and an audit needs the whole history")

@@ -30,7 +30,7 @@ COLUMNS = (
 
 
 def trail(bus: Bus, progress: Progress = quietly) -> list[Row]:
-    """In the order of the commits."""
+    """Return a row for each act, in the order of the commits."""
     bus = with_whole_history(bus)
 
     def read(ledger: Ledger) -> list[Row]:
@@ -41,7 +41,7 @@ def trail(bus: Bus, progress: Progress = quietly) -> list[Row]:
 
 
 def as_csv(rows: Iterable[Row]) -> bytes:
-    """With the mark by which Excel knows UTF-8."""
+    """Return the rows as CSV, with the mark by which Excel knows UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)
@@ -66,7 +66,10 @@ def _row(entry: Entry, signatures: Signatures) -> Row:
 
 
 def _cell(text: str) -> str:
-    """A spreadsheet that splits at semicolons starts a cell there too, quotes or not."""
+    """Return text that a spreadsheet will not take for a formula.
+
+    A spreadsheet that splits at semicolons starts a cell there too, quotes or not.
+    """
     return ";".join(map(_defused, one_line(text, 2000).split(";")))
 
 

@@ -104,7 +104,10 @@ class Report:
 
 
 def chosen(report: Report, names: Sequence[str]) -> list[Finding]:
-    """Each name starts a finding's id, or a commit's, which stands for all its findings."""
+    """Return the findings that these names select.
+
+    Each name starts a finding's id, or a commit's, which stands for all its findings.
+    """
     found: dict[str, Finding] = {}
     for name in names:
         start = name.strip().lower()
@@ -120,7 +123,7 @@ def chosen(report: Report, names: Sequence[str]) -> list[Finding]:
 
 
 def acknowledge(bus: Bus, findings: Sequence[Finding], reason: str) -> str:
-    """Returns what happened, in words."""
+    """Publish a decision that acknowledges the findings, and return what happened in words."""
     if not reason.strip():
         raise InputError("give a reason; it is kept with the decision")
     if local := next((finding for finding in findings if not finding.is_on_the_bus), None):

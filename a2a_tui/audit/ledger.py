@@ -85,7 +85,7 @@ class Ledger:
         return int(self._run("SELECT count(*) FROM revisions").fetchone()[0])
 
     def suspicions_on(self, task_id: str) -> list[Suspicion]:
-        """Newest first."""
+        """Return the suspicions about a task, newest first."""
         rows = self._run("SELECT * FROM suspicions WHERE task = ? ORDER BY rowid DESC", task_id)
         return list(map(Suspicion._make, rows))
 
@@ -105,7 +105,7 @@ class Ledger:
         return list(map(Ruling._make, self._run(query, subject)))
 
     def samples(self) -> list[Entry]:
-        """One entry for each hand."""
+        """Return one entry for each distinct signer."""
         firsts = "SELECT min(rowid) FROM entries WHERE hand > '' GROUP BY hand"
         return list(map(Entry._make, self._run(f"SELECT * FROM entries WHERE rowid IN ({firsts})")))
 

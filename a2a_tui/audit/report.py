@@ -28,7 +28,10 @@ def audit(
     anew: bool = False,
     progress: Progress = quietly,
 ) -> Report:
-    """Of what this clone knows. `trust` names more people whose acknowledgements count."""
+    """Audit the history that this clone knows.
+
+    `trust` names more people whose acknowledgements count.
+    """
     bus = with_whole_history(bus)
 
     def read(ledger: Ledger) -> Report:
@@ -48,7 +51,7 @@ class _Judge:
         self._trusted = {*trust, *(name for agent in agents for name in agent.trust)} - {ANYONE}
 
     def findings(self) -> list[Finding]:
-        """Oldest first."""
+        """Return the findings that stand, oldest first."""
         found = [self._acknowledged(finding) for finding in self._signatures.findings(self._ledger)]
         for excuse in self._ledger.excuses():
             if not (excuse and self._keyring.voucher(excuse).name):
@@ -86,7 +89,7 @@ class _Judge:
         return self._acknowledged(finding, self._settling(suspicion) if is_of_the_answer else ())
 
     def _settling(self, suspicion: Suspicion) -> list[Ruling]:
-        """Later decisions on an answer that the commit displaced or added."""
+        """Return later decisions on an answer that the commit displaced or added."""
         task, commit = suspicion.task, suspicion.revision
         subjects = (
             subject(task, other.old or other.new)
@@ -114,7 +117,10 @@ class _Judge:
         return Acknowledgement(by, ruling.reason, ruling.revision, self._trusts(signer))
 
     def _trusts(self, signer: Signer) -> bool:
-        """Being pinned on first sight is not enough, as anyone who can push gets that far."""
+        """Return whether this signer's acknowledgements count.
+
+        Being pinned on first sight is not enough, as anyone who can push gets that far.
+        """
         pin = self._keyring.pins.keys.get(signer.fingerprint or "")
         if not (signer.name and pin) or pin.revoked:
             return False

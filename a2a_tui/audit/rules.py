@@ -69,7 +69,7 @@ def of_records(before: TaskFiles, after: TaskFiles) -> Iterator[Breach]:
 
 
 def of_envelope(task: TaskFiles) -> Iterator[Breach]:
-    """Where a finished task's envelope and its metadata disagree."""
+    """Yield each way in which a finished task's envelope and its metadata disagree."""
     if task.is_finished and task.envelope:
         for name, detail in _disagreements(task):
             path = f"{task.layout.envelope(task.id)}/{name}"
@@ -117,7 +117,10 @@ def _added(file: File, group: str, name: str, where: str) -> Breach:
 
 
 def _was_awaited(before: TaskFiles, file: File) -> bool:
-    """A plain sender may commit a file that the request lists a moment after the request."""
+    """Return whether the request already listed this file.
+
+    A plain sender may commit a file that the request lists a moment after the request.
+    """
     if before.responses or not before.body.request or file.blob.size() > limits.FILE_BYTES:
         return False
     return any(

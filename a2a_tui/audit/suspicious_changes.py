@@ -29,7 +29,7 @@ class Step:
     after: TaskFiles
 
     def suspicions(self, parents: list[TaskFiles]) -> Iterator[Suspicion]:
-        """A merge is held to each of its parents."""
+        """Yield the changes that need an explanation. A merge is held to each of its parents."""
         is_merge = len(parents) > 1
         for before in parents:
             for breach, excuse in (*self._changed(before), *self._returned(before)):
@@ -58,12 +58,18 @@ class Step:
                 yield breach, after.commit if is_explained else ""
 
     def _is_restored(self, breach: Breach, gone: set[tuple[str, str]]) -> bool:
-        """A file that a decision set aside is not one that anybody may put back."""
+        """Return whether the change puts back what was lost.
+
+        A file that a decision set aside is not one that anybody may put back.
+        """
         was_set_aside = self.ledger.rulings(losing(self.after.id, breach.new))
         return (breach.slot, breach.new) in gone and not was_set_aside
 
     def _returned(self, before: TaskFiles) -> Iterator[tuple[Breach, str]]:
-        """What comes back after a removal is held to what was removed."""
+        """Yield the breaches in files that come back.
+
+        What comes back after a removal is held to what was removed.
+        """
         after = self.after
         for rule, kind, is_back in (
             (rules.of_request, Kind.REQUEST_DELETED, after.copies and not before.copies),
@@ -87,7 +93,10 @@ class Step:
                     yield as_second_answer(breach, _ANSWERED_AGAIN), excuse
 
     def _came_from_the_other_side(self, before: TaskFiles, breach: Breach) -> bool:
-        """Then it was judged in the commit that did it."""
+        """Return whether a merge took this from its other parent.
+
+        Then it was judged in the commit that did it.
+        """
         return any(
             (suspicion.slot, suspicion.old) == (breach.slot, breach.old)
             and self._precedes(suspicion, self.after)
@@ -96,7 +105,8 @@ class Step:
         )
 
     def _was_reported(self, breach: Breach) -> bool:
-        """So that restoring a faulty envelope byte for byte is no new finding."""
+        """Return whether this is known already, so that restoring a faulty envelope byte for byte
+        is no new finding."""
         return any((s.slot, s.detail) == (breach.slot, breach.detail) for s in self.past)
 
     def _precedes(self, suspicion: Suspicion, task: TaskFiles) -> bool:

@@ -64,7 +64,7 @@ class TaskFiles(Record):
         return bool(self.responses and (self.archive or not self.copies))
 
     def kept_by(self, path: str) -> set[str]:
-        """The blobs that the decision at this path names as lost, and does keep."""
+        """Return the blobs that the decision at this path names as lost, and does keep."""
         folder, losers = path.rpartition("/")[0], self.decisions[path].lost
         copies = ((lost, self.records.get(f"{folder}/{lost.kept_as}")) for lost in losers)
         return {lost.blob for lost, copy in copies if copy and copy.blob.id == lost.blob}
@@ -75,7 +75,10 @@ def is_same(one: File, other: File | None) -> bool:
 
 
 def says_the_same(one: File, other: File) -> bool:
-    """An editor may save a request with other line ends or indents as it moves it."""
+    """Return whether two files have the same meaning.
+
+    An editor may save a request with other line ends or indents as it moves it.
+    """
     if is_same(one, other):
         return True
     try:

@@ -99,7 +99,7 @@ class Entry:
         return change.path in self.by_products
 
     def was_set_up(self, status: os.stat_result) -> bool:
-        """Whether a file in its worktree has not been touched since set-up made it."""
+        """Return whether a file in its worktree has not been touched since set-up made it."""
         return self.started - 1 <= status.st_ctime <= self.set_up_at
 
 
@@ -116,7 +116,7 @@ class Ledger:
         self.directory: Path = repository.common_dir / "a2a-tasks"
 
     def entries(self) -> list[Entry]:
-        """Oldest first."""
+        """Return every task's entry, oldest first."""
         return sorted(_read(self.directory.glob("*.json")), key=lambda entry: entry.started)
 
     def of_task(self, task_id: str) -> list[Entry]:
@@ -152,7 +152,10 @@ class Ledger:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """Git itself trips over a worktree that another git is still adding."""
+        """Lock the repository against our other changes.
+
+        Git itself trips over a worktree that another git is still adding.
+        """
         self.directory.mkdir(exist_ok=True)
         with locked(self.directory / ".all.lock", 600):
             yield
@@ -207,6 +210,6 @@ def _entry(path: Path) -> Entry | None:
 
 
 def _stem(task_id: str) -> str:
-    """The id itself, unless git would not take it as part of a branch's name."""
+    """Return the id itself, unless git would not take it as part of a branch's name."""
     plain = re.sub(r"[^\w.-]|\.(?=\.|$|lock$)", "-", task_id)
     return task_id if plain == task_id else f"{plain}-{digest(task_id)[:6]}"

@@ -72,7 +72,8 @@ def collisions(repository: GitCheckout, tasks: Sequence[Progress]) -> Iterator[C
 
 
 def base_conflicts(repository: GitCheckout, task: Progress) -> tuple[str, ...]:
-    """With the branch that it began on, which moves as other tasks are merged."""
+    """Return a task's conflicts with the branch that it began on, which moves as other tasks are
+    merged."""
     entry = task.entry
     trunk = repository.commit_of(entry.base_branch) if entry.base_branch else None
     if not (trunk and entry.commit) or trunk == entry.first_base:
@@ -88,7 +89,7 @@ def _conflicts(repository: GitCheckout, one: str, other: str) -> tuple[str, ...]
 
 @lru_cache(maxsize=4096)
 def _trial_merge(repository: GitCheckout, one: _Side, other: _Side) -> tuple[str, ...] | None:
-    """The conflicts. None if one builds on the other, or they have no history in common."""
+    """Return the conflicts. None if one builds on the other, or they have no history in common."""
     fork: str | None = one.base
     if one.base != other.base:
         for earlier, later in ((one, other), (other, one)):
@@ -141,7 +142,7 @@ class Branch:
 
 
 def by_lineage(found: Sequence[Branch]) -> list[Branch]:
-    """Each iteration moves up to follow what it continues."""
+    """Return the branches with each iteration moved up to follow what it continues."""
     places: dict[str | None, tuple[int, ...]] = {}
     for number, branch in enumerate(found):
         places[branch.task_id] = (*places.get(branch.continues, ()), number)

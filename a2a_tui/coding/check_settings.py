@@ -42,7 +42,10 @@ def prepare(agent: AgentConfig) -> AgentConfig:
 
 
 def _identity(repository: GitCheckout, start: str) -> str:
-    """The same in every full clone, and it gives nothing away. A shallow clone cannot tell."""
+    """Return an id that is the same in every full clone and gives nothing away.
+
+    A shallow clone has none.
+    """
     if repository.git("rev-parse", "--is-shallow-repository") == "true":
         return ""
     return digest(repository.git("rev-list", "--first-parent", "--max-parents=0", start))

@@ -149,7 +149,7 @@ def _why_spare(
 
 
 def _is_carried_on(repository: GitCheckout, entry: Entry, inventory: Inventory) -> bool:
-    """Whether an iteration has taken over these very edits."""
+    """Return whether an iteration has taken over these very edits."""
     later = (e.resumed for e in Ledger(repository).entries() if e.resumed and e.commit)
     return bool(entry.unfinished) and any(
         resumed == entry.unfinished and not repository.changed(resumed, inventory.work)

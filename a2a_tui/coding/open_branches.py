@@ -29,7 +29,10 @@ class OpenWork:
 
 
 def open_work(repository: GitCheckout, base: str) -> list[OpenWork]:
-    """A pull request stands for its branch only if it has all that the branch changes."""
+    """Return the branches and pull requests that are not merged.
+
+    A pull request stands for its branch only if it has all that the branch changes.
+    """
     pulls = _pull_requests(repository)
     newest = {work.branch: work for work in _branches(repository, base)}.values()
     return pulls + [
@@ -41,7 +44,7 @@ def open_work(repository: GitCheckout, base: str) -> list[OpenWork]:
 
 @lru_cache(maxsize=1024)
 def unmerged_files(repository: GitCheckout, base: str, tip: str) -> tuple[str, ...]:
-    """What merging `tip` would change, which is nothing after a squash or a rebase too."""
+    """Return what merging `tip` would change, which is nothing after a squash or a rebase too."""
     if (fork := repository.ask("merge-base", base, tip)) is None:
         return ()
     if fork in (base, tip):
@@ -71,7 +74,7 @@ def _branches(repository: GitCheckout, base: str) -> list[OpenWork]:
 
 
 def _is_discarded(repository: GitCheckout, branch: str, tip: str) -> bool:
-    """Its pushed copy outlives it."""
+    """Return whether a person discarded this branch. Its pushed copy outlives it."""
     entry = Ledger(repository).of_branch(branch)
     return bool(entry and entry.discarded and entry.commit == tip)
 

@@ -293,7 +293,7 @@ def _staged_only(tree: GitCheckout, head: str, on_disk: str) -> str | None:
 
 
 def _is_copy(repository: GitCheckout, tree: GitCheckout, entry: Entry, path: str) -> bool:
-    """Whether the user's checkout has the original of this file, or a newer one."""
+    """Return whether the user's checkout has the original of this file, or a newer one."""
     original, copy = repository.root / path, tree.root / path
     with suppress(OSError):
         if path in entry.included and original.exists() and entry.was_set_up(copy.lstat()):

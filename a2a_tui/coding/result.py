@@ -19,7 +19,7 @@ _LFS_POINTER = rb"\n\+oid sha256:[0-9a-f]{64}\n"
 
 
 def subject(request: Request) -> str:
-    """For its commit: the first line of what was asked."""
+    """Return the subject of a task's commit: the first line of what was asked."""
     first_line = request_title(request.params).strip().partition("\n")[0]
     return one_line(first_line.strip() or request.title, 72)
 

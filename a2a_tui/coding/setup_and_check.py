@@ -53,7 +53,10 @@ def message_hook(
 
 
 def _with_files(words: list[str], files: Sequence[str]) -> list[str]:
-    """The agent chose these names, so none may pass for an option or reach a shell."""
+    """Return the command with the changed files filled in.
+
+    The agent chose these names, so none may pass for an option or reach a shell.
+    """
     names = [name if re.match(r"\w|\.", name) else f"./{name}" for name in files]
     expanded: list[str] = []
     for word in words:

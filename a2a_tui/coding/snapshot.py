@@ -86,7 +86,7 @@ def within(folders: Iterable[str], paths: Iterable[str]) -> list[str]:
 
 
 def _leads_away(root: Path, checkout: Path, change: Change) -> bool:
-    """Whether it is a link that, once merged, could take the place of what it points to."""
+    """Return whether it is a link that, once merged, could take the place of what it points to."""
     if change.mode != LINK or change.old_mode == LINK:
         return False
     target = Path(os.path.realpath(root / change.path))

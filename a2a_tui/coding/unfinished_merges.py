@@ -29,7 +29,7 @@ def under_way(tree: GitCheckout) -> str | None:
 
 
 def is_rebasing(tree: GitCheckout, ref: str) -> bool:
-    """Whether a rebase of this branch has stopped half-way."""
+    """Return whether a rebase of this branch has stopped half-way."""
     names = (tree.git_dir / folder / "head-name" for folder in ("rebase-merge", "rebase-apply"))
     return any(name.exists() and os.fsdecode(name.read_bytes()).strip() == ref for name in names)
 
@@ -42,7 +42,7 @@ def merge_heads(tree: GitCheckout) -> list[str]:
 
 
 def has_commits_to_go(tree: GitCheckout) -> bool:
-    """Whether a rebase, or a cherry-pick of several commits, has some still to apply."""
+    """Return whether a rebase, or a cherry-pick of several commits, has some still to apply."""
     with suppress(FileNotFoundError):
         return len((tree.git_dir / "sequencer/todo").read_bytes().strip().splitlines()) > 1
     return under_way(tree) == "rebase"

@@ -88,7 +88,8 @@ class Place(ABC):
         return head[0]
 
     def _is_rebased(self, tip: str) -> bool:
-        """Whether an iteration has moved its whole line onto a newer commit of the base branch."""
+        """Return whether an iteration has moved its whole line onto a newer commit of the base
+        branch."""
         tree, entry = self.tree, self.entry
         return tree.reaches(tip, entry.first_base) and bool(newer_base(tree, entry, [tip]))
 

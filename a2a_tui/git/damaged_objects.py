@@ -34,7 +34,7 @@ def is_whole_ref(path: Path) -> bool:
 
 
 def is_whole_object(path: Path) -> bool:
-    """Whether a loose object's content has the id in its name."""
+    """Return whether a loose object's content has the id in its name."""
     digest, stream = hashlib.sha1(usedforsecurity=False), zlib.decompressobj()
     with path.open("rb") as file:
         try:
@@ -47,7 +47,7 @@ def is_whole_object(path: Path) -> bool:
 
 
 def has_right_checksum(path: Path) -> bool:
-    """For the files that end in their own hash: a pack, its indexes, and git's index."""
+    """Return whether a file ends in its own hash, as a pack, its indexes and git's index do."""
     digest = hashlib.sha1(usedforsecurity=False)
     with path.open("rb") as file:
         left, is_index = os.fstat(file.fileno()).st_size - 20, file.read(4) == b"DIRC"
@@ -60,7 +60,7 @@ def has_right_checksum(path: Path) -> bool:
 
 
 def whole_lines(path: Path) -> bytes:
-    """What is left of a reflog or of packed-refs."""
+    """Return what is left of a reflog or of packed-refs."""
     line = _PACKED_LINE if path.name == "packed-refs" else _LOG_LINE
     return b"".join(found[0] for found in line.finditer(path.read_bytes()))
 
@@ -81,7 +81,7 @@ def keep_aside(git_dir: Path, path: Path) -> None:
 
 
 def note_repair(git_dir: Path, words: str) -> None:
-    """Leave word for a person. It may be a worker that repairs, with nobody looking."""
+    """Leave word of a repair for a person. It may be a worker that repairs, with nobody looking."""
     with suppress(OSError):
         damaged_directory(git_dir).mkdir(parents=True, exist_ok=True)
         with (damaged_directory(git_dir) / "untold.txt").open("a") as file:
@@ -89,7 +89,7 @@ def note_repair(git_dir: Path, words: str) -> None:
 
 
 def untold_repairs(git_dir: Path) -> list[str]:
-    """The words that were left since the last call."""
+    """Return the words that were left since the last call."""
     path = damaged_directory(git_dir) / "untold.txt"
     with suppress(OSError):
         lines = path.read_text(errors="replace").replace("\0", "").splitlines()

@@ -29,7 +29,7 @@ class Packer:
         self._next_look = 0.0
 
     def start_if_due(self) -> None:
-        """It runs in the background, and may outlive this process."""
+        """Start a repack if one is due. It runs in the background, and may outlive this process."""
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + _LOOK_SECONDS

@@ -45,7 +45,7 @@ class Commit:
 def _repairing(
     read: "Callable[Concatenate[Repository, P], T]",
 ) -> "Callable[Concatenate[Repository, P], T]":
-    """If the read fails, have the repository repaired and read again."""
+    """Wrap a read so that, if it fails, the repository is repaired and read again."""
 
     @wraps(read)
     def reading(self: "Repository", /, *arguments: P.args, **options: P.kwargs) -> T:
@@ -92,12 +92,16 @@ class Repository:
         self.common_dir = self.git_dir / (shared.read_text().strip() if shared.exists() else "")
 
     def make_writes_durable(self) -> None:
-        """For a repository that holds the only copy of what is written to it."""
+        """Fsync each write from now on, for a repository that holds the only copy of what is
+        written."""
         self._is_only_copy = True
         pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 
     def reopen(self) -> None:
-        """libgit2 keeps a deleted or damaged pack open, and its room on the disk taken."""
+        """Open the repository anew.
+
+        libgit2 keeps a deleted or damaged pack open, and its room on the disk taken.
+        """
         with suppress(GitError):
             self._git = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
 
@@ -112,7 +116,10 @@ class Repository:
         return self._git.odb.exists(object_id)  # `in` would inflate the whole object.
 
     def is_stored(self, object_id: str) -> bool:
-        """Whether it need not be written. With a remote, the push finds out if it is damaged."""
+        """Return whether it need not be written.
+
+        With a remote, the push finds out if it is damaged.
+        """
         return not self._clear_if_damaged(object_id) and self.has(object_id)
 
     @_repairing
@@ -157,17 +164,17 @@ class Repository:
 
     @_repairing
     def commits(self, head: str, known: Iterable[str | None] = ()) -> list[str]:
-        """The commits of `head` that no commit in `known` reaches, parents first."""
+        """Return the commits of `head` that no commit in `known` reaches, parents first."""
         return [str(commit.id) for commit in self._walk(head, known)]
 
     @_repairing
     def commits_saying(self, words: str, head: str, known: str | None) -> list[str]:
-        """Those of `commits` with these words in their message."""
+        """Return those of `commits` with these words in their message."""
         wanted = words.encode()
         return [str(c.id) for c in self._walk(head, [known]) if wanted in c.raw_message]
 
     def newest_first(self, head: str) -> Iterator[tuple[str, int]]:
-        """Each commit of `head` with the time it was committed, read only as far as asked."""
+        """Yield each commit of `head` with the time it was committed, read only as far as asked."""
         given = set()
         for is_last_try in (False, True):
             try:
@@ -182,7 +189,7 @@ class Repository:
                 self.repair()
 
     def resolve(self, revision: str) -> str | None:
-        """The commit that a revision, as git spells them, stands for."""
+        """Return the commit that a revision, as git spells them, stands for."""
         try:
             return str(self._git.revparse_single(revision).peel(pygit2.Commit).id)
         except (GitError, KeyError, ValueError) as error:
@@ -208,7 +215,7 @@ class Repository:
 
     @_repairing
     def ref_target(self, name: str) -> str | None:
-        """The name that a symbolic ref stands for."""
+        """Return the name that a symbolic ref stands for."""
         reference = self._git.references.get(name)
         return reference.target if reference and isinstance(reference.target, str) else None
 

@@ -21,7 +21,7 @@ class PublicKey:
 
     @classmethod
     def parse(cls, line: str) -> "PublicKey | None":
-        """From a line of a .pub file, or its middle word alone."""
+        """Return the key in a line of a .pub file, or in its middle word alone."""
         try:
             key = cls(base64.b64decode(next(w for w in line.split() if w.startswith("AAAA"))))
             return key if len(_fields(key.wire)) > 1 and key.kind.isprintable() else None
@@ -62,7 +62,7 @@ class Signature:
         return PublicKey.parse(base64.b64encode(wire).decode())
 
     def is_valid(self) -> bool | None:
-        """None if it cannot be checked here."""
+        """Return whether the signature is right, or None if it cannot be checked here."""
         if self.key is None or self._parts[1] != self.namespace.encode():
             return False
         if self.key.kind != _ED25519.decode():
@@ -100,7 +100,7 @@ class Signature:
 
 
 def signature_in(commit: bytes) -> Signature | None:
-    """The SSH signature in a commit's bytes. One in another format is passed over."""
+    """Return the SSH signature in a commit's bytes. One in another format is passed over."""
     start = commit.find(b"\ngpgsig " + _BEGIN.encode(), 0, commit.find(b"\n\n"))
     if start < 0:
         return None

@@ -31,7 +31,10 @@ class SharedConnection:
         return {"GIT_SSH_COMMAND": f"{self._command} {added}"}
 
     def give_up(self) -> None:
-        """After a silence the connection may be dead, so the next transfer makes a new one."""
+        """Drop the shared connection.
+
+        After a silence the connection may be dead, so the next transfer makes a new one.
+        """
         for path in self._socket.parent.glob(f"{self._socket.name}*") if self._socket else ():
             with suppress(OSError):
                 path.unlink()
@@ -57,7 +60,7 @@ class SharedConnection:
         return directory / name if directory and is_usable else None
 
     def _is_left_to_us(self, destination: str) -> bool:
-        """Whether it is OpenSSH, with no ControlPath in the settings for this host."""
+        """Return whether it is OpenSSH, with no ControlPath in the settings for this host."""
         if os.environ.get("A2A_TUI_SHARE_SSH") == "0" or not re.match(
             r"(\S*/)?ssh( |$)", self._command
         ):

@@ -64,7 +64,7 @@ class Remote:
         return next((d for d in (path / ".git", path) if os.path.isdir(d / "refs")), None)
 
     def peek(self) -> str | None:
-        """The tip of a remote on this machine, where it can be read without starting git."""
+        """Return the tip of a remote on this machine, where it can be read without starting git."""
         try:
             directory = self.directory if self._is_reached_directly else None
             return (directory / self._branch_ref).read_text().strip() if directory else None
@@ -122,7 +122,10 @@ class Remote:
             remove_tree(empty)
 
     def make_tip_durable(self) -> None:
-        """For a remote on this machine: git fsyncs no directory, so a ref's move could be lost."""
+        """Fsync the branch of a remote on this machine.
+
+        Git fsyncs no directory, so a ref's move could be lost.
+        """
         if directory := self.directory:
             with suppress(FileNotFoundError, PermissionError):
                 sync_directory((directory / self._branch_ref).parent)
@@ -138,7 +141,7 @@ class Remote:
             raise RemoteUnreachable(f"cannot fetch this shallow clone's history: {finished.words}")
 
     def push(self, commit: str, timeout: float, onto: str | None = None) -> Pushed:
-        """Fast-forward only, and only from `onto`, which makes the push a compare-and-swap."""
+        """Push fast-forward only, and only from `onto`, which makes the push a compare-and-swap."""
         # A plain push would also land on a branch that was wound back, and undo that unseen.
         # The lease forces nothing, as it is only ever taken on an ancestor.
         is_forward = onto and self._repository.reaches(commit, onto)
@@ -179,12 +182,15 @@ class Remote:
 
 
 def new_pack_name() -> str:
-    """libgit2 remembers a pack by its path, so a damaged one's name must not be used again."""
+    """Return a name that no pack has had.
+
+    libgit2 remembers a pack by its path, so a damaged one's name must not be used again.
+    """
     return f"pack-{os.urandom(20).hex()}"
 
 
 def default_branch(directory: Path, remote: str) -> str | None:
-    """The branch that a clone of `remote` would check out, or None if it has no branches."""
+    """Return the branch that a clone of `remote` would check out, or None if it has no branches."""
     finished = run_git(
         directory,
         *("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"),

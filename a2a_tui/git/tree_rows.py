@@ -30,7 +30,10 @@ class TreeRows:
         return array("I", accumulate(self._lengths, initial=0))
 
     def edited(self, rows: Mapping[bytes, bytes | None]) -> "TreeRows":
-        """With the row of each key set or, for None, removed. The rest is copied in runs."""
+        """Return the rows with that of each key set or, for None, removed.
+
+        The rest is copied in runs.
+        """
         pieces, lengths, start, count = [], array("I"), 0, len(self)
         for key, row in sorted(rows.items()):
             at = bisect_left(range(count), key, start, key=self._key)
@@ -63,7 +66,7 @@ class TreeRows:
             yield self._span(at, 1)
 
     def differences(self, other: "TreeRows") -> Iterator[tuple[bytes | None, bytes | None]]:
-        """Each entry that differs, as it is here and there. Equal runs are leapt over."""
+        """Yield each entry that differs, as it is here and there. Equal runs are leapt over."""
         here = there = 0
         leap, mine, theirs = 1, len(self), len(other)
         while here < mine and there < theirs:
@@ -119,6 +122,6 @@ def is_tree(row: bytes) -> bool:
 
 
 def key_of(row: bytes) -> bytes:
-    """Git sorts a directory as if its name ended in a slash."""
+    """Return a row's sort key. Git sorts a directory as if its name ended in a slash."""
     name = row[row.index(32) + 1 : -21]
     return name + b"/" if row.startswith(_TREE_MODES) else name

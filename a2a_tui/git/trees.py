@@ -74,7 +74,7 @@ class Trees:
         return {change.path: change.new for change in self._below(tree, directory) if change.new}
 
     def has_unread(self, tree: str | None, directory: str) -> bool:
-        """Whether `walk` leaves out something that lies past the limits."""
+        """Return whether `walk` leaves out something that lies past the limits."""
         return any(change.is_unread for change in self._below(tree, directory))
 
     def compare(self, old: str | None, new: str | None) -> Iterator[Change]:
@@ -168,7 +168,7 @@ def _id(row: bytes) -> str:
 
 
 def _in_place(mode: int, name: str, object_id: str) -> dict[bytes, bytes | None]:
-    """A row, in place of both the file and the directory of its name."""
+    """Return a row, in place of both the file and the directory of its name."""
     encoded = _encode(name)
     row = b"%o %s\0%s" % (mode, encoded, bytes.fromhex(object_id))
     return {encoded: None, encoded + b"/": None, key_of(row): row}

@@ -160,7 +160,10 @@ class ConfigFile(GuardedFile[Config]):
         return Config()
 
     def is_cut_short(self, data: bytes, last_good: bytes) -> bool:
-        """Half a file may be valid, but a person removes whole lines and leaves the last one."""
+        """Return whether the file has lost its end.
+
+        Half a file may be valid, but a person removes whole lines and leaves the last one.
+        """
         lacks_its_end = _LAST_LINE.strip() not in data
         if not last_good:
             return lacks_its_end and data.startswith(_FIRST_LINE[: len(data) or 1])

@@ -26,7 +26,7 @@ def personal_bus() -> Path:
 
 
 def worktrees_home() -> Path:
-    """Apart from the state, which people feel free to delete."""
+    """Return where worktrees go: apart from the state, which people feel free to delete."""
     return _moved("worktrees") or platformdirs.user_data_path(_APP) / "worktrees"
 
 

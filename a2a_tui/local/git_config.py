@@ -24,7 +24,10 @@ class GitConfigFile(GuardedFile[None]):
         return None
 
     def is_cut_short(self, data: bytes, last_good: bytes) -> bool:
-        """`git remote remove` also shortens it, but by whole lines, and takes the refs too."""
+        """Return whether the file has lost its end.
+
+        `git remote remove` also shortens it, but by whole lines, and takes the refs too.
+        """
         if not (last_good.startswith(data) and last_good[len(data) :].strip()):
             return False
         return self._has_lost_its_remote or not data.endswith(b"\n")

@@ -85,7 +85,10 @@ class GuardedFile(Generic[T]):
         self._copied: bytes | None = None
 
     def parse(self, data: bytes) -> T:
-        """Raises ValueError, with the reason, if these bytes are no such file."""
+        """Return the value in these bytes.
+
+        Raise ValueError, with the reason, if they are no such file.
+        """
         raise NotImplementedError
 
     def dump(self, value: T) -> bytes:
@@ -96,7 +99,7 @@ class GuardedFile(Generic[T]):
         raise NotImplementedError
 
     def is_cut_short(self, data: bytes, last_good: bytes) -> bool:
-        """Whether it is damaged although it parses."""
+        """Return whether it is damaged although it parses."""
         return False
 
     @property

@@ -33,7 +33,7 @@ def read_state_as(path: Path, shape: type[T]) -> T | None:
 
 
 def parse_state(data: bytes, shape: type[T]) -> T:
-    """Raises ValueError unless the bytes are JSON of that shape."""
+    """Return the JSON in these bytes. Raise ValueError unless it has that shape."""
     try:
         # Pydantic's own parser refuses the escapes that stand for a file name's odd bytes.
         note: T = _adapter(shape).validate_python(json.loads(data))  # type: ignore[arg-type]

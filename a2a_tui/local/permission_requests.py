@@ -43,13 +43,13 @@ class Permissions:
         self.directory = directory
 
     def waiting(self) -> dict[str, Asking]:
-        """By ticket, the most urgent first."""
+        """Return the open requests by ticket, the most urgent first."""
         notes = {p.stem: read_state(p) for p in self.directory.glob(f"*.{_OPEN}") if is_locked(p)}
         found = [(ticket, Asking(**note)) for ticket, note in notes.items() if note]
         return dict(sorted(found, key=lambda entry: entry[1].expires))
 
     def answer(self, ticket: str, verdict: Verdict) -> bool:
-        """Returns False if the request is no longer open."""
+        """Answer a request. Return False if it is no longer open."""
         request = self._path(ticket, _OPEN)
         if not is_locked(request):
             return False

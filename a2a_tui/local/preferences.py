@@ -22,7 +22,10 @@ class Preferences(BaseModel):
     @field_validator("keys", mode="before")
     @classmethod
     def _flatten(cls, keys: Any) -> Any:
-        """To TOML, an unquoted `task.send` is a table within the table."""
+        """Join nested tables into dotted names.
+
+        To TOML, an unquoted `task.send` is a table within the table.
+        """
         if not isinstance(keys, dict):
             return keys
         flat: dict[str, Any] = {}
@@ -45,6 +48,6 @@ def last_theme() -> str | None:
 
 
 def remember_theme(name: str) -> None:
-    """Apart from the person's own file, whose comments a rewrite would lose."""
+    """Store the theme apart from the person's own file, whose comments a rewrite would lose."""
     with suppress(OSError):
         write_state(state_home() / "console.json", {"theme": name})

@@ -47,7 +47,10 @@ class Runs:
         return any(map(is_locked, self._directory.glob("*.alive")))
 
     def show_alive(self, worker: str) -> int:
-        """The worker counts as alive until the descriptor closes, as it does on any death."""
+        """Take a worker's lock and return its descriptor.
+
+        The worker counts as alive until the descriptor closes, as it does on any death.
+        """
         self._directory.mkdir(parents=True, exist_ok=True)
         return create_locked(self._directory / f"{worker}.alive")
 
@@ -56,7 +59,7 @@ class Runs:
         os.close(descriptor)
 
     def clear_leftovers(self) -> None:
-        """Dead workers' signs of life, and scratch directories that belong to no run."""
+        """Remove dead workers' signs of life, and scratch directories that belong to no run."""
         for path in list(self._directory.iterdir()):
             if path.suffix == ".alive" and not is_locked(path):
                 path.unlink(missing_ok=True)

@@ -55,7 +55,10 @@ class Finding:
 
 
 def findings_in(text: str, place: str, known: Mapping[str, str]) -> Iterator[Finding]:
-    """The first of each kind. `known` are secrets to look for literally, by their names."""
+    """Yield the first secret of each kind.
+
+    `known` are secrets to look for literally, by their names.
+    """
     plain = _ESCAPE.sub(_unescaped, text) if "\\" in text else text
     for name, value in known.items():
         if where := next((t for t in (text, plain) if value in t), None):
@@ -69,7 +72,10 @@ def findings_in(text: str, place: str, known: Mapping[str, str]) -> Iterator[Fin
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    """An escaped line break becomes a space, so that lines keep their numbers."""
+    """Return what an escape stands for.
+
+    An escaped line break becomes a space, so that lines keep their numbers.
+    """
     character = chr(int(escape[1], 16)) if escape[1] else escape[2]
     return " " if character in ("\n\r" if escape[1] else "nrt") else character
 
@@ -93,7 +99,10 @@ def _first(text: str, hint: str, name: str) -> tuple[str, int, str] | None:
 
 
 def _is_plausible(kind: str, match: re.Match[str], text: str, begin: int, end: int) -> bool:
-    """Documentation and code often show the shape of a credential, with none in it."""
+    """Return whether a match is likely a real secret.
+
+    Documentation and code often show the shape of a credential, with none in it.
+    """
     if kind == "Private Key":
         return re.search(r"[A-Za-z0-9+/]{60}", text[end : end + 300]) is not None
     if kind == "Basic Auth Credentials":
@@ -114,7 +123,10 @@ def _is_plausible(kind: str, match: re.Match[str], text: str, begin: int, end: i
 
 @cache
 def _detector(name: str) -> tuple[str, Callable[[str], Iterable[re.Match[str]]]]:
-    """No detector's `verify` is ever called, for it would send the secret to its issuer."""
+    """Return a detector's name and its search function.
+
+    No detector's `verify` is ever called, for it would send the secret to its issuer.
+    """
     if name in _NEWER:
         return _NEWER[name][0], re.compile(_NEWER[name][1]).finditer
     module, _, attribute = name.partition(".")

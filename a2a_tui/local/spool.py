@@ -85,7 +85,10 @@ class Spool:
         nonce: str | None = None,
         review: bool = False,
     ) -> str:
-        """It is held if it is for `review`, or if the scan finds a secret in it."""
+        """Store a request or result.
+
+        It is quarantined if it is for `review`, or if the scan finds a secret in it.
+        """
         members = {"message.json": Blob.of(message)} | {f"files/{n}": b for n, b in files.items()}
         findings = self._scan(members["message.json"], files)
         ending = _QUARANTINED if review or findings else _FREE
@@ -105,11 +108,11 @@ class Spool:
         return name
 
     def names(self) -> list[str]:
-        """Of those that are free to go."""
+        """Return the names of the parcels that are free to go."""
         return [name for name in self._all_names() if not is_quarantined(name)]
 
     def parcels(self) -> list[Parcel]:
-        """Those that are free to go, oldest first."""
+        """Return the parcels that are free to go, oldest first."""
         return [parcel for parcel in self.all() if not is_quarantined(parcel.name)]
 
     def quarantined(self) -> list[Parcel]:
@@ -119,7 +122,10 @@ class Spool:
         (self.directory / name).rename(self.directory / _freed(name))
 
     def all(self) -> list[Parcel]:
-        """Those that are whole. The others stay where they are, and `damage` lists them."""
+        """Return the parcels that are whole.
+
+        The others stay where they are, and `damage` lists them.
+        """
         return [found for found in self._look() if isinstance(found, Parcel)]
 
     def damage(self) -> list[Damage]:

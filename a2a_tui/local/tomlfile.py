@@ -12,7 +12,10 @@ from a2a_tui.protocol.jsonfile import M
 
 
 def read_toml(model: type[M], path: Path) -> M:
-    """The result may be shared, so copy what is to be changed."""
+    """Return the settings in a file, or the defaults if there is none.
+
+    The result may be shared, so copy what is to be changed.
+    """
     try:
         return parse_toml(model, path.read_bytes())
     except FileNotFoundError:
@@ -22,7 +25,10 @@ def read_toml(model: type[M], path: Path) -> M:
 
 
 def parse_toml(model: type[M], data: bytes) -> M:
-    """Raises ValueError with words for the person who edited the file."""
+    """Return the settings in these bytes.
+
+    Raise ValueError with words for the person who edited them.
+    """
     try:
         settings = _parsed(model, jsonfile.text_of(data, "strict"))
     except UnicodeDecodeError as error:

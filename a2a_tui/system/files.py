@@ -65,7 +65,10 @@ def write_whole(path: Path, data: bytes, *, durable: bool = False) -> None:
 
 
 def remove_abandoned_writes(directory: Path, *, empty_for: float) -> None:
-    """An empty one may be about to be locked, so it must also be `empty_for` seconds old."""
+    """Remove the temporary files of writers that died.
+
+    An empty one may be about to be locked, so it must also be `empty_for` seconds old.
+    """
     for partial in directory.glob(".*.tmp"):
         with suppress(FileNotFoundError):
             status = partial.stat()
@@ -79,7 +82,10 @@ def open_unless_link(path: str) -> BinaryIO:
 
 
 def private_directory() -> Path | None:
-    """One with a short path, for sockets. None if another user could get into it."""
+    """Return a private directory with a short path, for sockets.
+
+    None if another user could get into it.
+    """
     path = Path(os.environ.get("XDG_RUNTIME_DIR") or "/tmp", f"a2a-tui-{os.getuid()}")
     try:
         path.mkdir(mode=0o700, exist_ok=True)
@@ -90,7 +96,7 @@ def private_directory() -> Path | None:
 
 
 def crosses_link(root: Path, relative: str) -> bool:
-    """Whether a directory on the way from `root` to `relative` is a symlink."""
+    """Return whether a directory on the way from `root` to `relative` is a symlink."""
     current = str(root)
     for part in relative.split("/")[:-1]:
         current = f"{current}/{part}"
@@ -100,7 +106,7 @@ def crosses_link(root: Path, relative: str) -> bool:
 
 
 def regular_files(directory: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Every regular file below `directory`, by relative path. Symlinks are not followed."""
+    """Yield every regular file below `directory`, by relative path. Symlinks are not followed."""
     if directory.is_symlink():
         return
     for folder, subfolders, names in os.walk(directory):

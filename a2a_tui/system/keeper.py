@@ -2,7 +2,7 @@
 
 It is a Linux child subreaper, so a descendant that loses its parent becomes its child, however it
 detached itself. It runs one command at a time, so all its children are that command's.
-`kept.py` starts it, with a socket as stdin. It runs without site-packages, to start quickly.
+`keeper_pool.py` starts it, with a socket as stdin. It runs without site-packages, to start quickly.
 """
 
 import marshal

@@ -19,7 +19,7 @@ from a2a_tui.system.processes import MARK, end_marked, keeper_name, spawn_apart
 def spawn_kept(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: IO[bytes], mark: str
 ) -> "KeptProcess | subprocess.Popen[bytes]":
-    """Like `spawn_apart`, with `mark` for `end_marked`. Only Linux has keepers."""
+    """Start a process under a keeper, with `mark` for `end_marked`. Only Linux has keepers."""
     env = {**env, MARK: mark}
     if sys.platform == "linux" and (free := _free_keeper()):
         return KeptProcess(free, command, cwd, env, stdin)

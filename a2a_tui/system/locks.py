@@ -20,7 +20,7 @@ def try_lock(path: Path) -> int | None:
 
 
 def create_locked(path: Path) -> int:
-    """Like `try_lock` for a name of one's own, which is never seen without its lock."""
+    """Create a lock file that is never seen without its lock, and return its descriptor."""
     partial = path.with_name(f".{path.name}.tmp")
     descriptor = os.open(partial, os.O_RDWR | os.O_CREAT, 0o666)
     fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -24,7 +24,10 @@ def spawn_apart(
     env: Mapping[str, str],
     stdin: IO[bytes] | int = subprocess.DEVNULL,
 ) -> subprocess.Popen[bytes]:
-    """A session of its own has no terminal to prompt on, and outlives a kill of our group."""
+    """Start a process in a new session.
+
+    A session of its own has no terminal to prompt on, and outlives a kill of our group.
+    """
     return subprocess.Popen(
         command,
         cwd=cwd,
@@ -39,7 +42,10 @@ def spawn_apart(
 def spawn_in_background(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], lock: int
 ) -> subprocess.Popen[bytes]:
-    """At the lowest priority, with no tie to our output. It holds `lock` until it ends."""
+    """Start a process at the lowest priority, with no tie to our output.
+
+    It holds `lock` until it ends.
+    """
     return subprocess.Popen(
         ["nice", "-n", "19", *command],
         cwd=cwd,
@@ -97,7 +103,7 @@ def end_marked(mark: str, grace: float, leader: int | None = None) -> None:
 
 
 def keeper_name(mark: str) -> str:
-    """The process name of the keeper that holds this run. Linux allows 15 characters."""
+    """Return the process name of the keeper that holds this run. Linux allows 15 characters."""
     return f"a2a-{hashlib.sha256(mark.encode()).hexdigest()[:11]}"
 
 
@@ -114,7 +120,10 @@ def await_keeper(mark: str, timeout: float) -> None:
 
 
 def start_time(pid: int) -> float | None:
-    """With the pid, this identifies a process even after the number is reused."""
+    """Return when a process started.
+
+    With the pid, this identifies a process even after the number is reused.
+    """
     import psutil
 
     try:
@@ -147,7 +156,7 @@ def _is_alive(process: "psutil.Process") -> bool:
 
 
 def spawn_daemon(command: Sequence[str], log: Path) -> threading.Event:
-    """The event is set if it ends while this process lives."""
+    """Start a daemon, and return an event that is set if it ends while this process lives."""
     with log.open("wb") as output:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True

@@ -15,7 +15,10 @@ TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 
 
 def on_any_stop(stop: Callable[[], None]) -> None:
-    """A second signal ends the process at once. One that is ignored, as under nohup, stays so."""
+    """Call `stop` at the first signal to stop.
+
+    A second signal ends the process at once. One that is ignored, as under nohup, stays so.
+    """
 
     def handle(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -45,7 +48,7 @@ def signal_pipe(numbers: Iterable[int]) -> int:
 
 
 def exit_as_terminated() -> NoReturn:
-    """By this status a worker tells a shutdown from a failure."""
+    """Exit as if killed by SIGTERM. By this status a worker tells a shutdown from a failure."""
     os._exit(128 + signal.SIGTERM)
 
 

@@ -69,7 +69,10 @@ class Listener:
         return _outcome(offered.get("reject_once"))
 
     def _merged(self, news: schema.ToolCallStart | schema.ToolCallUpdate) -> schema.ToolCallUpdate:
-        """An update holds only the fields that changed."""
+        """Return the tool call with this update applied.
+
+        An update holds only the fields that changed.
+        """
         if news.tool_call_id not in self._calls:
             self._messages.append("")
         fields = self._calls.setdefault(news.tool_call_id, {})

@@ -32,7 +32,7 @@ class Gate:
         self._one_at_a_time = asyncio.Lock()
 
     async def refusal(self, call: schema.ToolCallUpdate) -> str | None:
-        """Why not, or None if it may."""
+        """Return why the call may not go ahead, or None if it may."""
         policy = AcpKind.of(self._agent).permissions
         if policy == "ask":
             async with self._one_at_a_time:
@@ -42,7 +42,10 @@ class Gate:
         return f"the agent's permissions are '{policy}'"
 
     def _stays_inside(self, call: schema.ToolCallUpdate) -> bool:
-        """A call that names no path could touch any."""
+        """Return whether the call keeps to the task's directories.
+
+        A call that names no path could touch any.
+        """
         try:
             paths = paths_of(call, self._directory)
         except (ValueError, RuntimeError, OSError):
@@ -87,7 +90,7 @@ def title_of(call: schema.ToolCallUpdate) -> str:
 
 
 def paths_of(call: schema.ToolCallUpdate, directory: Path) -> list[Path]:
-    """With links and `..` resolved."""
+    """Return the paths that a tool call names, with links and `..` resolved."""
     edits = [
         part for part in call.content or () if isinstance(part, schema.FileEditToolCallContent)
     ]

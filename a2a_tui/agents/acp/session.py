@@ -86,7 +86,7 @@ async def _open_session(connection: acp.Agent, name: str, job: Job) -> str:
 
 
 async def _prompt(connection: acp.Agent, session: str, text: str, listener: Listener) -> str:
-    """Returns why the turn ended."""
+    """Send the prompt and return why the turn ended."""
     told_to_stop = asyncio.Event()
     on_terminate(asyncio.get_running_loop(), told_to_stop.set)
 

@@ -34,7 +34,8 @@ _LAST_RESORT: dict[str, Loader] = {".txt": load_delimited, ".json": load_json_li
 
 
 def attached_files(job: Job, *, beside_tables: bool = False) -> list[Path]:
-    """The task's own attachments in the order sent or, if it has none, those that it inherits.
+    """Return the task's own attachments in the order sent or, if it has none, those that it
+    inherits.
 
     With `beside_tables`, a contract or a document of its own joins the inherited tables.
     """
@@ -55,7 +56,7 @@ def is_table(path: Path) -> bool:
 
 
 def conventions_of(job: Job) -> Conventions:
-    """What the sender has said of the data, since they attached it."""
+    """Return what the sender has said of the data, since they attached it."""
     told: Conventions = {}
     for step in steps_of(job):
         told = conventions_in(step.params, step.text) | told
@@ -65,7 +66,7 @@ def conventions_of(job: Job) -> Conventions:
 
 
 def chosen_table(job: Job, tables: list[Table], columns: set[str]) -> Table:
-    """The one that the sender named, or else the only one with most of these columns."""
+    """Return the table that the sender named, or else the only one with most of these columns."""
     names = {table.file_name: table for table in tables}
     stems = {Path(name).stem: name for name in names}
     for step in steps_of(job) if len(tables) > 1 else ():

@@ -47,7 +47,8 @@ def number_bins(database: Database, table: Table, column: Column, most: int) -> 
 
 
 def period(database: Database, table: Table, column: Column, most: int) -> tuple[str, str]:
-    """The finest one of which at most so many cover the column, and a format for its start."""
+    """Return the finest period of which at most so many cover the column, and a format for its
+    start."""
     spans = ", ".join(f"date_diff('{name}', min(v), max(v))" for name in _PERIODS)
     timed, *counts = database.row(
         f"SELECT bool_or(v <> v::DATE), {spans} FROM {present(table, column)} WHERE isfinite(v)"

@@ -39,7 +39,10 @@ def answer(job: Job) -> dict[str, Any]:
 
 
 def _chosen(steps: list[Step]) -> str:
-    """An addressed task arrives whatever its method, and a follow-up repeats its parent's."""
+    """Return the capability that the task asks for.
+
+    An addressed task arrives whatever its method, and a follow-up repeats its parent's.
+    """
     for step, earlier in zip(steps, [*steps[1:], None], strict=True):
         if step.method in CAPABILITIES and not (earlier and earlier.method == step.method):
             return step.method

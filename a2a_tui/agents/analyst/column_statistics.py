@@ -27,7 +27,7 @@ _MEAN = (
 
 
 def table_figures(database: Database, table: Table, rows: int) -> list[tuple[dict[str, Any], int]]:
-    """For each column: its figures, and how many NaN or infinite values counted as null."""
+    """Return for each column its figures, and how many NaN or infinite values counted as null."""
     by_type = defaultdict(list)
     found: dict[str, Sequence[Any]] = {}
     for column in table.columns:
@@ -69,7 +69,7 @@ def top_values(
 
 
 def column_detail(database: Database, table: Table, column: Column) -> dict[str, Any]:
-    """The most frequent values and, for numbers, quantiles."""
+    """Return the most frequent values and, for numbers, quantiles."""
     detail: dict[str, Any] = {"top_values": top_values(database, table, column)}
     if detail["top_values"] and NUMERIC.fullmatch(column.type):
         # Halved, so that the gap between two neighbours cannot overflow.
@@ -82,7 +82,7 @@ def column_detail(database: Database, table: Table, column: Column) -> dict[str,
 
 
 def present(table: Table, column: Column) -> str:
-    """SQL for the column's values `v`, without its nulls."""
+    """Return SQL for the column's values `v`, without its nulls."""
     value = finite(column.sql, column.type)
     return f"(SELECT {value} AS v FROM {table.sql} WHERE {value} IS NOT NULL)"
 

@@ -57,7 +57,7 @@ class Database:
 
 
 def stacked(relation: str, columns: list[str], rows: int) -> Iterator[str]:
-    """SQL for columns of one type as rows of `col` and `v`, without nulls, in a few batches."""
+    """Yield SQL for columns of one type as rows of `col` and `v`, without nulls, in batches."""
     size = max(1, min(250, 1_000_000 // (rows or 1)))
     for start in range(0, len(columns), size):
         names = ", ".join(columns[start : start + size])
@@ -90,12 +90,15 @@ def open_database() -> Iterator[Database]:
 
 
 def finite(value: str, kind: str) -> str:
-    """SQL in which NaN and infinity count as null."""
+    """Return SQL in which NaN and infinity count as null."""
     return f"CASE WHEN isfinite({value}) THEN {value} END" if kind in FLOATS else value
 
 
 def fetchable(value: str, kind: str) -> str:
-    """Python's own types lack some of DuckDB's dates, and its zones need another package."""
+    """Return SQL for a value that Python can fetch.
+
+    Python's own types lack some of DuckDB's dates, and its zones need another package.
+    """
     native = NUMERIC.fullmatch(kind) or kind == "BOOLEAN"
     return value if native else f"CAST({value} AS VARCHAR)"
 

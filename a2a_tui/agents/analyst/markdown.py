@@ -27,7 +27,7 @@ def bullets(items: list[str]) -> str:
 
 
 def table(header: list[str], rows: list[list[str]], right: set[int]) -> str:
-    """A padded table in which the widest columns are cut until it fits."""
+    """Return a padded table in which the widest columns are cut until it fits."""
     places = range(len(header))
     widths = [max(3, *(cell_len(escaped(row[at])) for row in [header, *rows])) for at in places]
     room = 80 - 3 * len(header) - 1

@@ -74,7 +74,7 @@ def _written(job: Job, database: Database, what: str, task: str, name: str) -> d
 
 
 def _material(job: Job, database: Database) -> tuple[list[str], list[str]]:
-    """What the model reads, and the names of the files that are not in it."""
+    """Return what the model reads, and the names of the files that are not in it."""
     files = attached_files(job, beside_tables=True)
     documents = [path for path in files if path.suffix.lower() in _DOCUMENTS]
     data = [path for path in files if is_table(path) or path.suffix.lower() == ".json"]

@@ -19,7 +19,7 @@ _SMALL_WORDS = frozenset({"a", "i", "an", "the", "and", "or", "of", "on", "in", 
 
 
 def columns_wanted(text: str, names: list[str]) -> tuple[set[str], set[str]]:
-    """The columns that the text asks for, and those that it asks to leave out."""
+    """Return the columns that the text asks for, and those that it asks to leave out."""
     text = _folded(text)
     wanted: set[str] = set()
     unwanted: set[str] = set()
@@ -41,13 +41,17 @@ def wants_detail(text: str) -> bool:
 
 
 def beyond_profiling(text: str, names: list[str]) -> str:
-    """A word that asks for filtering, grouping or the like and is no part of a column's name."""
+    """Return a word that asks for filtering, grouping or the like and is no part of a column's
+    name."""
     named = {word for name in names for word in _folded(name).split()}
     return next((word[0] for word in _BEYOND.finditer(_folded(text)) if word[0] not in named), "")
 
 
 def asks_for_more(text: str, names: list[str]) -> bool:
-    """A question, or a wish to filter or group: a profile must not pass for its answer."""
+    """Return whether the text asks a question, or to filter or group.
+
+    A profile must not pass for its answer.
+    """
     is_question = "?" in unicodedata.normalize("NFKC", text) and "profil" not in _folded(text)
     return is_question or beyond_profiling(text, names) not in ("", "rows")
 

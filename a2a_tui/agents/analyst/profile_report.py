@@ -91,7 +91,7 @@ def _text(value: Any) -> str:
 
 
 def histogram(database: Database, table: Table, column: Column, figures: dict[str, Any]) -> str:
-    """A fenced block, or nothing if there is no shape to show."""
+    """Return a fenced block, or nothing if there is no shape to show."""
     distinct = figures["distinct_count"]
     if distinct < 2 or UNORDERED.fullmatch(column.type):
         return ""

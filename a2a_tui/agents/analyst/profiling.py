@@ -134,7 +134,7 @@ def _summary(profiles: list[dict[str, Any]]) -> str:
 def _changes(
     job: Job, summary: str, focus: Focus, *, inherited: bool, said: Conventions
 ) -> dict[str, Any]:
-    """What an iteration kept and replaced, and whether it did as asked."""
+    """Return what an iteration kept and replaced, and whether it did as asked."""
     kept, replaced = [], []
     if not inherited:
         replaced.append("the data and every figure, from the new attachments")

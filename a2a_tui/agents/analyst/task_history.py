@@ -25,7 +25,10 @@ class Step:
 
 
 def steps_of(job: Job) -> list[Step]:
-    """Newest first. What came before a delegation was said to another agent."""
+    """Return the task's steps, newest first.
+
+    What came before a delegation was said to another agent.
+    """
     steps = []
     for exchange in [{"request": job.request}, *reversed(job.history)]:
         request = _part(exchange, "request")

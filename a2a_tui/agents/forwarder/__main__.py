@@ -24,7 +24,10 @@ async def forward(job: Job) -> dict[str, Any]:
     forwarding, loop = Forwarding(job, remote, _JOURNAL), asyncio.get_running_loop()
 
     def stop() -> None:
-        """Without the remote's id the task can be neither resumed nor canceled, so wait."""
+        """Stop forwarding.
+
+        Without the remote's id the task can be neither resumed nor canceled, so wait.
+        """
         if forwarding.is_unconfirmed:
             loop.call_later(0.05, stop)
         else:

@@ -41,7 +41,7 @@ class Address:
         return (url.scheme, url.host, url.port) == (own.scheme, own.host, own.port)
 
     def hide(self, text: str) -> str:
-        """For the remote's words about itself, which go on to the bus."""
+        """Return the remote's words about itself without its secrets, to go on the bus."""
         for spelling in (self.key, quote_plus(self.key)) if self.key else ():
             text = text.replace(spelling, "[key]")
         return text.replace(httpx.URL(self.url).netloc.decode(), "[address]")
@@ -70,7 +70,7 @@ class Key(httpx.Auth):
 
 
 async def read_card(address: Address) -> AgentCard:
-    """Only the interfaces that we can and may call are left in it."""
+    """Return the Agent Card, with only the interfaces that we can and may call."""
     if address.key_env and not address.key:
         raise TaskFailed(f"the variable {address.key_env}, which holds the agent's key, is not set")
     if not (address.key.isascii() and address.key.isprintable()):
@@ -126,12 +126,15 @@ async def _get(http: httpx.AsyncClient, url: str, auth: httpx.Auth) -> tuple[int
 
 
 def _required(card: AgentCard) -> list[list[str]]:
-    """Any one of these sets of schemes will do."""
+    """Return the sets of security schemes of which any one will do."""
     return [sorted(requirement.schemes) for requirement in card.security_requirements]
 
 
 def _scheme(card: AgentCard) -> tuple[str, str, str]:
-    """Where the key goes, under which name, and after what. OAuth tokens are bearer tokens."""
+    """Return where the key goes, under which name, and after what.
+
+    OAuth tokens are bearer tokens.
+    """
     required = [name for names in _required(card) for name in names]
     for name in required or sorted(card.security_schemes):
         scheme = card.security_schemes.get(name)

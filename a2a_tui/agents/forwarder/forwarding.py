@@ -77,7 +77,7 @@ class Forwarding:
             self.is_unconfirmed = False
 
     def _take(self, event: Json) -> bool:
-        """Returns whether the stream has no more to tell."""
+        """Take in one event, and return whether the stream has no more to tell."""
         if message := event.get("message"):
             self._bare_answer = message
             entry = Entry(self._id, message.get("messageId", ""), "", message.get("contextId", ""))
@@ -121,7 +121,10 @@ class Forwarding:
             pause = min(pause * 1.3, _SLOWEST_POLL_SECONDS)
 
     async def _with_last_words(self, task: Json) -> Json:
-        """Some agents leave their whole answer in the history."""
+        """Return the task with the agent's last message as its answer, if it has no other.
+
+        Some agents leave their whole answer in the history.
+        """
         if state_of(task) != "COMPLETED" or task.get("artifacts") or "message" in task["status"]:
             return task
         last = (await self._remote.get(task["id"], 1)).get("history", [])[-1:]

@@ -46,16 +46,19 @@ class Journal:
 
     @classmethod
     def of(cls, state: Path, agent_name: str, url: str) -> "Journal":
-        """Ids mean nothing at another URL."""
+        """Return the journal of one agent at one URL. Ids mean nothing at another URL."""
         return cls(state / "forwarded" / digest(agent_name, url))
 
     def find(self, task_id: str) -> Entry | None:
-        """Raises Damaged rather than have the task forwarded a second time."""
+        """Return a task's entry, if any.
+
+        Raise Damaged rather than have the task forwarded a second time.
+        """
         open_, ended = (self._path(part, task_id) for part in ("open", "ended"))
         return _ENTRIES.read(open_) or _ENTRIES.read(ended)
 
     def open_entries(self) -> list[Entry]:
-        """Those whose remote task may still work or wait."""
+        """Return the entries whose remote task may still work or wait."""
         return list(_ENTRIES.intact((self.directory / "open").glob("*.json")))
 
     def record(self, entry: Entry) -> None:
@@ -66,7 +69,7 @@ class Journal:
         self._path("open", entry.task_id).unlink(missing_ok=True)
 
     def context_of(self, conversation: str) -> str:
-        """The remote's context for an A2A client's conversation, or nothing."""
+        """Return the remote's context for an A2A client's conversation, or nothing."""
         context = _CONTEXTS.read(self._path("contexts", conversation))
         return context.context_id if context else ""
 

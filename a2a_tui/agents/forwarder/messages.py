@@ -34,13 +34,19 @@ def text_of(message: Json) -> str:
 
 
 def conversation_of(job: Job) -> str:
-    """Empty unless an A2A client sent the task. Two senders never share one."""
+    """Return the id of the task's conversation, which is empty unless an A2A client sent it.
+
+    Two senders never share one.
+    """
     context_id = _clients_field(job, "contextId")
     return digest(json.dumps([job.request["sender_id"], context_id])) if context_id else ""
 
 
 def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
-    """Its id follows from the request, so a remote can tell a repeat."""
+    """Return the job as an A2A message.
+
+    Its id follows from the request, so a remote can tell a repeat.
+    """
     request = Request.model_validate(job.request)
     is_stranger = parent is None and job.relation in (ITERATION, REPLY)
     names = [attachment.name for attachment in request.attachments]
@@ -80,7 +86,7 @@ def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
 
 
 def result_of(job: Job, task: Json, hide: Callable[[str], str]) -> Json:
-    """Of a settled task. Raises TaskFailed if it did not succeed."""
+    """Return the result of a settled remote task. Raise TaskFailed if it did not succeed."""
     state, closing = state_of(task), task["status"].get("message", {})
     words = text_of(closing)
     if state in _FAILURES:
@@ -98,7 +104,7 @@ def result_of(job: Job, task: Json, hide: Callable[[str], str]) -> Json:
 
 
 def saved(job: Job, parts: list[Json]) -> Json:
-    """The result that these parts make, once their files are in the envelope."""
+    """Return the result that these parts make, once their files are in the envelope."""
     try:
         content = a2a_parts.read_parts(parts)
     except Invalid as error:
@@ -115,7 +121,10 @@ def _clients_field(job: Job, name: str) -> object:
 
 
 def _whole(artifact: Json) -> list[Json]:
-    """A streamed text arrives as many parts. A file with no name takes its artifact's."""
+    """Return an artifact's parts, joined up.
+
+    A streamed text arrives as many parts. A file with no name takes its artifact's.
+    """
     parts: list[Json] = []
     for part in artifact.get("parts", []):
         if "text" in part and parts and "text" in parts[-1]:

@@ -58,7 +58,8 @@ class Remote:
         self._log(self.address.hide(line))
 
     async def send(self, message: Json, on_event: Callable[[Json], bool]) -> None:
-        """Passes on each StreamResponse, until there is no more or `on_event` has had enough."""
+        """Send a message, and pass on each StreamResponse until there is no more or `on_event` has
+        had enough."""
         with self._explained():
             request = ParseDict({"message": message}, SendMessageRequest())
             async for event in self._client.send_message(request):
@@ -90,7 +91,10 @@ class Remote:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """The libraries' own messages quote the URL."""
+        """Turn a failed call into an error of our own.
+
+        The libraries' own messages quote the URL.
+        """
         try:
             yield
         except (errors.A2AError, httpx.HTTPError, ParseError, ValueError, TimeoutError) as error:

@@ -51,7 +51,10 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
 def _ask_until_it_fits(
     agent: AgentConfig, job: Job, pieces: Sequence[Piece], budget: int
 ) -> tuple[Reply, list[Piece]]:
-    """Only the server can count its tokens, so each refusal halves what may be shortened."""
+    """Ask the model, with a shorter chat each time that it is too long.
+
+    Only the server can count its tokens, so each refusal halves what may be shortened.
+    """
     spare = chat.spare(pieces)
     least = chat.size(pieces) - spare + min(spare, _SMALLEST_SHARE)
     if least > budget:

@@ -51,7 +51,7 @@ def size(pieces: Sequence[Piece]) -> int:
 
 
 def spare(pieces: Sequence[Piece]) -> int:
-    """How many characters could still go."""
+    """Return how many characters could still go."""
     return size([piece for piece in pieces if piece.need != "whole"])
 
 
@@ -68,7 +68,10 @@ def fitted(pieces: Sequence[Piece], budget: int) -> list[Piece]:
 
 
 def messages(pieces: Sequence[Piece]) -> list[dict[str, str]]:
-    """Many chat templates refuse two turns in a row by one side."""
+    """Return the pieces as chat messages.
+
+    Many chat templates refuse two turns in a row by one side.
+    """
     return [
         {"role": role, "content": "\n\n".join(filter(None, map(str, turn))) or "(no text)"}
         for role, turn in groupby(pieces, key=lambda piece: piece.role)
@@ -155,7 +158,10 @@ def _earlier_turns(
 
 
 def _as_said(response: Mapping[str, Any] | None) -> str:
-    """A model copies its earlier turns, so they have the form that it must use."""
+    """Return an earlier response as the model would have written it.
+
+    A model copies its earlier turns, so they have the form that it must use.
+    """
     directive: dict[str, Any]
     match response:
         case {"result": {"status": "input-required", "question": question, **rest}}:

@@ -35,7 +35,7 @@ class Reply:
 
 
 def complete(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> str:
-    """The reply, which says so if it was cut off. Raises TaskFailed."""
+    """Return the reply, which says so if it was cut off. Raise TaskFailed."""
     reply = ask(agent, messages, log)
     return f"{reply.text}\n\n{CUT_OFF}" if reply.is_cut_off else reply.text
 
@@ -79,7 +79,7 @@ def _key(agent: AgentConfig) -> str:
 def _pieces(
     agent: AgentConfig, key: str, messages: list[dict[str, str]], log: Log
 ) -> Iterator[tuple[str, str | None]]:
-    """Each piece of the reply's text, and with the last one why it ended."""
+    """Yield each piece of the reply's text, and with the last one why it ended."""
     import openai
 
     kind = ModelKind.of(agent)

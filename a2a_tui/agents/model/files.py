@@ -58,7 +58,10 @@ def part(reply: str) -> Parted:
 
 
 def _closing(lines: list[str], start: int, length: int) -> int:
-    """Models nest blocks without lengthening the outer fence, so a labelled fence opens one."""
+    """Return the index of the line that closes a fenced block.
+
+    Models nest blocks without lengthening the outer fence, so a labelled fence opens one.
+    """
     depth = 1
     for at in range(start + 1, len(lines)):
         if (fence := _FENCE.fullmatch(lines[at])) and len(fence[1]) >= length:
@@ -69,7 +72,10 @@ def _closing(lines: list[str], start: int, length: int) -> int:
 
 
 def file_names() -> list[str]:
-    """Never what git ignores: the sender chooses the scope, and secrets live in such files."""
+    """Return the files that a model may see.
+
+    Never those that git ignores: the sender chooses the scope, and secrets live in such files.
+    """
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     listing = subprocess.run(command, capture_output=True)
     if listing.returncode:
@@ -79,7 +85,8 @@ def file_names() -> list[str]:
 
 
 def wanted(names: Sequence[str], requests: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Those in the scope of the task or of an ancestor, and those whose path they mention."""
+    """Return the files in the scope of the task or of an ancestor, and those whose path they
+    mention."""
     scopes, words = set(), set()
     for params in (request.get("params") or {} for request in requests):
         given = params.get("scope")
@@ -98,7 +105,10 @@ def _covers(scope: str, name: str) -> bool:
 
 
 def saving_problem(root: Path, files: Mapping[str, str], seen: Container[str]) -> str | None:
-    """`seen` holds the existing files that the model was shown whole."""
+    """Return why the model's files may not be saved, or None.
+
+    `seen` holds the existing files that the model was shown whole.
+    """
     if problem := files_problem({name: len(text) for name, text in files.items()}):
         return problem
     for name in files:

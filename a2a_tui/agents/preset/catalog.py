@@ -27,7 +27,10 @@ class Preset:
 
 
 def opencode_rules(policy: str, readable: Sequence[Path]) -> str:
-    """OpenCode takes its permissions from a variable. The last rule that matches wins."""
+    """Return the policy as OpenCode's rules.
+
+    OpenCode takes its permissions from a variable. The last rule that matches wins.
+    """
     if policy == "allow":
         return json.dumps({"*": "allow"})
     tools = ["read", "glob", "grep", *(["edit"] if policy == "edits" else [])]

@@ -95,7 +95,10 @@ def opencode(seen: Transcript, event: dict[str, Any]) -> None:
 
 
 def aider_reply(history: str) -> str:
-    """The model's last message in aider's --llm-history-file. Its stdout mixes in much else."""
+    """Return the model's last message in aider's --llm-history-file.
+
+    Its stdout mixes in much else.
+    """
     _, found, last = history.rpartition("\nLLM RESPONSE ")
     lines = last.split("\n")[1:] if found else []
     said = (line for line in lines if line.startswith("ASSISTANT"))

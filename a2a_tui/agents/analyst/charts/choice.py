@@ -44,7 +44,8 @@ def is_moment(column: Column) -> bool:
 
 
 def names_in(step: Step, names: list[str]) -> list[str]:
-    """In the order said, except that "price by year" puts the year first."""
+    """Return the names that a step mentions, in the order said, except that "price by year" puts
+    the year first."""
     if given := [str(step.params[key]) for key in _CHANNELS if step.params.get(key)]:
         return given
     listed = step.params.get("columns") or step.params.get("columns_hint")

@@ -104,7 +104,7 @@ def _categories(database: Database, table: Table, column: Column, most: int) -> 
 def _spec(
     database: Database, table: Table, choice: Choice, axes: dict[str, Axis]
 ) -> tuple[dict[str, Any], int]:
-    """The specification, and how many rows it covers."""
+    """Return the specification, and how many rows it covers."""
     x, measure, label = axes["x"], "1", "Rows"
     aggregate = "count"
     if choice.y and "y" not in axes:

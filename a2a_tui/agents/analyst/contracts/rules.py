@@ -31,7 +31,10 @@ def among(value: str, options: list[str]) -> str:
 
 
 def typed(field: Field, text: str, *, as_spelled: bool = True) -> str:
-    """The value, or NULL if it is not of the type. A Parquet value has no spelling of its own."""
+    """Return the value, or NULL if it is not of the type.
+
+    A Parquet value has no spelling of its own.
+    """
     if field.type not in _TYPES:
         return text
     kind, pattern = _TYPES[field.type]
@@ -53,7 +56,7 @@ def typed(field: Field, text: str, *, as_spelled: bool = True) -> str:
 
 
 def broken(field: Field, *, is_key: bool) -> Iterator[tuple[str, str, str]]:
-    """Each rule's name, what it expects, and SQL that is true of a cell that breaks it."""
+    """Yield each rule's name, what it expects, and SQL that is true of a cell that breaks it."""
     wants = field.constraints
     spelling = f" as {field.format}" if "%" in field.format else ""
     yield "type", field.type + spelling, "t IS NOT NULL AND v IS NULL"
@@ -87,7 +90,10 @@ def broken(field: Field, *, is_key: bool) -> Iterator[tuple[str, str, str]]:
 
 
 def _constant(field: Field, value: Scalar) -> str:
-    """A value from the contract. One that is not of the field's type raises an error."""
+    """Return a value from the contract as SQL.
+
+    One that is not of the field's type raises an error.
+    """
     if field.type not in _TYPES:
         return literal(value)
     if field.type == "integer" and isinstance(value, float):

@@ -64,7 +64,7 @@ class Contract(_Part):
         return [key] if isinstance(key, str) else key
 
     def unchecked(self) -> list[str]:
-        """What it says that is neither checked here nor a mere description."""
+        """Return what it says that is neither checked here nor a mere description."""
         words = {"$schema", "name", "title", "description", "example", "rdfType", "version"}
         found = [key for key in self.model_extra or {} if key not in words]
         for each in self.fields:
@@ -76,7 +76,7 @@ class Contract(_Part):
 
 
 def contract_of(job: Job, files: list[Path]) -> tuple[Contract, list[Path]]:
-    """The newest contract, and the files that are not contracts."""
+    """Return the newest contract, and the files that are not contracts."""
     inline = any(step.params.get("contract") for step in steps_of(job))
     jsons = [path for path in files if path.suffix.lower() == ".json"]
     # The only JSON file beside a table is meant as the contract, so its faults are reported.

@@ -121,7 +121,8 @@ def _cell_value(field: Field, column: Column, text: str) -> str:
 def _has_decimal_commas(
     job: Job, database: Database, table: Table, field: Field, column: Column
 ) -> bool:
-    """Where the contract is silent: as the sender says, or as values like 1,5 show."""
+    """Return whether a column has decimal commas, where the contract is silent: as the sender says,
+    or as values like 1,5 show."""
     if field.type != "number" or field.decimal_char or field.group_char or column.type != "VARCHAR":
         return False
     if told := conventions_of(job).get("decimal"):

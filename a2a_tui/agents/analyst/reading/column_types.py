@@ -77,7 +77,10 @@ def type_columns(
 
 
 def _serial_dates(database: Database, relation: str, columns: list[Column]) -> list[str]:
-    """Nothing in the file tells a spreadsheet's day count from any other number."""
+    """Return notes on the columns that may hold a spreadsheet's dates.
+
+    Nothing in the file tells a spreadsheet's day count from any other number.
+    """
     notes = []
     for column in columns:
         if column.type in ("BIGINT", "DOUBLE") and _DATE_NAME.search(column.name):
@@ -98,7 +101,7 @@ def _select_list(expressions: dict[str, str]) -> str:
 def _survey(
     database: Database, staged: str, columns: list[TextColumn]
 ) -> tuple[dict[str, Interpretation], dict[str, tuple[int, str]]]:
-    """By column: what it can be read as, and its markers for gaps with an example."""
+    """Return, by column, what it can be read as and its markers for gaps with an example."""
     (rows,) = database.row(f"SELECT count(*) FROM {staged}")
     strings = {column.sql for column in columns if column.quoted}
     meanings: dict[str, Interpretation] = {}

@@ -61,7 +61,7 @@ def load_delimited(
 
 
 def _numbered_rows(path: Path, separator: str) -> Iterator[tuple[int, Row]]:
-    """Each row that has something in it, with the line on which it starts."""
+    """Yield each row that has something in it, with the line on which it starts."""
     plain = separator == "\t" and not _quotes_pair_up(path)
     reader = csv.reader(
         text_lines(path),
@@ -85,7 +85,10 @@ def _numbered_rows(path: Path, separator: str) -> Iterator[tuple[int, Row]]:
 
 
 def _quotes_pair_up(path: Path) -> bool:
-    """Spreadsheets quote tab-separated values; most other programs write them as they are."""
+    """Return whether the file's quotes enclose its values.
+
+    Spreadsheets quote tab-separated values; most other programs write them as they are.
+    """
     try:
         deque(csv.reader(text_lines(path), delimiter="\t", skipinitialspace=True, strict=True), 0)
     except csv.Error:
@@ -96,7 +99,7 @@ def _quotes_pair_up(path: Path) -> bool:
 def _checked(
     rows: Iterable[tuple[int, Row]], header: Row, notes: list[str]
 ) -> Iterator[list[str | None]]:
-    """Pass every row on. A long one stops the reading; short ones get a note."""
+    """Yield every row. A long one stops the reading; short ones get a note."""
     width = len(header)
     named = max((index for index, name in enumerate(header, 1) if name), default=width)
     short = first_short = 0

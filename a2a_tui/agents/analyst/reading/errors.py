@@ -28,7 +28,7 @@ def open_text(path: Path, errors: str) -> TextIO:
 
 
 def text_lines(path: Path) -> Iterator[str]:
-    """The file's lines with their ends, refusing what is no Unicode text or too long."""
+    """Yield the file's lines with their ends, refusing what is no Unicode text or too long."""
     number = 0
     with open_text(path, errors="surrogateescape") as file:
         try:

@@ -49,7 +49,7 @@ def _adds_up(database: Database, staged: str, column: str, last: int) -> bool:
 
 
 def without_units(rows: Iterator[tuple[int, Row]], notes: list[str]) -> Iterator[tuple[int, Row]]:
-    """A first row of nothing but units goes, if one of them stands above numbers."""
+    """Yield the rows, less a first row of nothing but units if one of them stands above numbers."""
     opening = list(islice(rows, 1 + _ROWS_BELOW))
     line, first = opening[0] if opening else (0, [])
     units = {at: cell for at, cell in enumerate(first) if cell not in _NO_UNIT}

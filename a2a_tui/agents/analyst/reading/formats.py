@@ -42,7 +42,10 @@ PLAIN_NUMBER = matches(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 def number(decimal: str) -> str:
-    """A bare number as DuckDB writes it. Leading zeros and telephone numbers do not qualify."""
+    """Return SQL for a bare number as DuckDB writes it.
+
+    Leading zeros and telephone numbers do not qualify.
+    """
     mark, grouping = (r"\.", ",") if decimal == "point" else (",", ".")
     group = f"[{grouping} \u00a0\u202f’'']"
     whole = f"(0|[1-9][0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
@@ -66,7 +69,7 @@ DATE_LIKE = matches(f"([0-9]+|{_MONTH})[-/. ]+([0-9]+|{_MONTH})[-/., ]+[0-9]+([ 
 
 
 def moment(order: str) -> str:
-    """A date, with or without a time, as a TIMESTAMP in UTC."""
+    """Return SQL for a date, with or without a time, as a TIMESTAMP in UTC."""
     first, second = ("%d", "%m") if order == "dmy" else ("%m", "%d")
     spellings = {
         f"{_YEAR}[-/.]{_D}[-/.]{_D}": ["%Y %m %d"],
@@ -119,7 +122,7 @@ def conventions_in(params: dict[str, Any], text: str = "") -> Conventions:
 
 
 def without_conventions(text: str) -> str:
-    """The rest of a request's text: "day first" does not name a column called day."""
+    """Return the rest of a request's text: "day first" does not name a column called day."""
     for phrase in (*DATE_ORDER.phrases.values(), *DECIMAL.phrases.values()):
         text = _spoken(phrase).sub("", text)
     return text

@@ -52,7 +52,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _fit(rows: list[Row]) -> float:
-    """How evenly a separator splits the rows; 0 if it only occurs inside some values."""
+    """Return how evenly a separator splits the rows; 0 if it only occurs inside some values."""
     width = _usual_width(rows)
     if width == 1:
         return 0
@@ -82,7 +82,7 @@ def _table_start(rows: list[Row]) -> int:
 
 
 def _is_new_table(above: list[Row], below: list[Row]) -> bool:
-    """Whether pairs like "Exported,today" end at an empty row, and a header and data follow."""
+    """Return whether a row above a table this wide is a title, a detail or a group's name."""
     if len(below) < 2 or any(_filled(row) > 2 for row in above):
         return False
     header, data = ([_kind(cell) for cell in row] for row in below[:2])
@@ -91,7 +91,8 @@ def _is_new_table(above: list[Row], below: list[Row]) -> bool:
 
 
 def _is_remark(row: Row, extent: int) -> bool:
-    """Whether a row above a table of this many columns is a title, a detail or a group's name."""
+    """Return whether a row above a table of this many columns is a title, a detail or a group's
+    name."""
     if row[0].startswith("#") and len(row) < extent:
         return True
     if _filled(row) <= 2 and row[0].endswith(":") and not row[-1].endswith(":"):
@@ -100,7 +101,7 @@ def _is_remark(row: Row, extent: int) -> bool:
 
 
 def _is_data(rows: list[Row]) -> bool:
-    """Whether the first of two rows holds numbers or dates just where the second does."""
+    """Return whether the first of two rows holds numbers or dates just where the second does."""
     if len(rows) < 2 or _all_names(rows[0]):
         return False
     numbers = [cell for cell in rows[0] if _kind(cell) != "text"]

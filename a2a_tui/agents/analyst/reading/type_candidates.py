@@ -37,7 +37,9 @@ class Interpretation:
 
 
 def interpret(database: Database, values: str, strings: set[str]) -> dict[str, Interpretation]:
-    """`values` holds each column `col` with its distinct values `v`, without markers for gaps.
+    """Return what each column can be read as.
+
+    `values` holds each column `col` with its distinct values `v`, without markers for gaps.
 
     The columns in `strings` can be dates, but never numbers.
     """

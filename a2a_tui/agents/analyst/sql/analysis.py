@@ -31,7 +31,7 @@ _QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n)*+(select|with)\b.*\bfrom\b", re.IGNOR
 
 
 def plain_sql(text: str) -> bool:
-    """Whether a text is SQL even though no method says so."""
+    """Return whether a text is SQL even though no method says so."""
     opening = _QUERY.match(text := _unfenced(text))
     return bool(opening and (opening[1].isupper() or _parses(text)))
 
@@ -59,7 +59,10 @@ def analyse(job: Job, database: Database) -> dict[str, Any]:
 
 
 def _query_of(job: Job) -> str:
-    """The newest one. A follow-up in words keeps it only if it brings data or mends a failure."""
+    """Return the newest query.
+
+    A follow-up in words keeps it only if it brings data or mends a failure.
+    """
     steps = steps_of(job)
     for step, earlier in zip(steps, [*steps[1:], None], strict=True):
         text = _unfenced(step.text)
@@ -78,7 +81,10 @@ def _unfenced(text: str) -> str:
 
 
 def _parses(text: str) -> bool:
-    """Only parsed: to extract statements would already carry out an IMPORT."""
+    """Return whether the text parses as SQL.
+
+    To extract its statements would already carry out an IMPORT.
+    """
     if not 0 < len(text) <= MAX_QUERY:
         return False
     with duckdb.connect(config={"enable_external_access": False}) as parser:
@@ -87,7 +93,10 @@ def _parses(text: str) -> bool:
 
 
 def _by_name(tables: list[Table]) -> dict[str, Table]:
-    """Files that share a stem go by their whole names."""
+    """Return the tables by the names that a query uses.
+
+    Files that share a stem go by their whole names.
+    """
     stems = [Path(table.file_name).stem for table in tables]
     folded = [stem.lower() for stem in stems]
     names = [
