@@ -1,19 +1,84 @@
-"""Configure agents here, and list those of the whole bus."""
+"""Add, change and remove this machine's agents, and warn of settings that will not work."""
 
-from collections.abc import Mapping
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from a2a_tui.admin.agent_settings import complete
+from pydantic import ValidationError
+
 from a2a_tui.agents.manifests import (
     other_servers,
     stage_manifest,
 )
+from a2a_tui.agents.settings_checks import anchored, refuse_shell_syntax
+from a2a_tui.agents.standard_roles import ROLES, shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import editing_config
 from a2a_tui.errors import InputError, RemoteUnreachable
-from a2a_tui.local.config import AgentConfig, Config
+from a2a_tui.local.agent_kinds import settings_of_all_kinds
+from a2a_tui.local.config import AgentConfig, CodingSettings, CommonSettings, Config
+from a2a_tui.local.tomlfile import explain
 from a2a_tui.protocol.safe_names import checked_id
+
+
+def agent_from(given: Mapping[str, Any]) -> AgentConfig:
+    """Return the agent that a command line or a form describes, skipping what is no setting."""
+    names = CommonSettings.model_fields | CodingSettings.model_fields | settings_of_all_kinds()
+    try:
+        agent = AgentConfig.model_validate({name: given.get(name) for name in names})
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    if line := agent.kind.user_command:
+        refuse_shell_syntax("command", line)
+        return agent.with_kind_settings(**{agent.kind.name: anchored(line, agent.repo)})
+    return agent
+
+
+def complete(name: str, agent: AgentConfig) -> AgentConfig:
+    """Add the defaults of its kind and of its role."""
+    if not agent.role and name in ROLES and agent.kind.takes_role_from_name:
+        agent = agent.model_copy(update={"role": name})
+    agent = agent.kind.prepare(agent)
+    if agent.repo:
+        from a2a_tui.coding.check_settings import prepare
+
+        agent = prepare(agent)
+    if agent.key_env and agent.key_env not in agent.env and not agent.kind.is_person:
+        agent = agent.model_copy(update={"env": [*agent.env, agent.key_env]})
+    shipped = shipped_manifest(agent.role) if agent.role else {}
+    wanting = [key for key in ("capabilities", "description") if not getattr(agent, key)]
+    return agent.model_copy(update={key: shipped[key] for key in wanting if key in shipped})
+
+
+def missing_program(agent: AgentConfig) -> str | None:
+    program = next(iter(shlex.split(agent.kind.user_command or "")), None)
+    return program if program and shutil.which(program) is None else None
+
+
+def ignored_settings_warning(agent: AgentConfig) -> str | None:
+    """Return a warning that names the settings without effect on this agent, if it has any."""
+    names = ["option" if name == "options" else name for name in agent.ignored_settings()]
+    flags = [f"--{name.replace('_', '-')}" for name in names]
+    verb = "has" if len(flags) == 1 else "have"
+    return f"{', '.join(flags)} {verb} no effect on {agent.kind.an_agent}" if flags else None
+
+
+def cautions(agent: AgentConfig) -> Iterator[str]:
+    """Yield warnings of ignored settings, and of what would fail its tasks on this machine."""
+    if warning := ignored_settings_warning(agent):
+        yield warning
+    if program := missing_program(agent):
+        yield f"{program} is not an executable here, so tasks will fail until it is"
+    for line in filter(None, (agent.coding.setup, agent.coding.check)):
+        # One with a path may be the repository's own, or be made by the set-up.
+        if "/" not in (program := shlex.split(line)[0]) and not shutil.which(program):
+            yield f"{program} is not on the PATH here, so `{line}` will fail until it is"
+    if agent.key_env and not os.environ.get(agent.key_env, "").strip():
+        yield f"{agent.key_env} is not set here; set it where the console or the worker starts"
 
 
 def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:

@@ -21,7 +21,7 @@ from a2a_tui.coding.branch_summary import (
 )
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.open_branches import unmerged_files
-from a2a_tui.coding.result import PATCH
+from a2a_tui.coding.task_result import PATCH
 from a2a_tui.errors import InputError
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks.conversation import successive_steps

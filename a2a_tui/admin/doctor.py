@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from a2a_tui.admin.agent_settings import ignored_settings_warning, missing_program
+from a2a_tui.admin.agents import ignored_settings_warning, missing_program
 from a2a_tui.agents.manifests import ignored_files, other_servers
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus

@@ -6,7 +6,7 @@ from importlib.resources import files
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
-from a2a_tui.admin.agent_settings import complete
+from a2a_tui.admin.agents import complete
 from a2a_tui.agents.manifests import stage_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import Clone, bus_branch

@@ -14,8 +14,7 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.system.keeper_pool import spawn_kept
-from a2a_tui.system.pipes import Process, pump
-from a2a_tui.system.processes import end_group, end_marked
+from a2a_tui.system.processes import Process, end_group, end_marked, pump
 from a2a_tui.system.signals import TERMINATED
 from a2a_tui.text import size_in_words
 

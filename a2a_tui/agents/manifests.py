@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from a2a_tui.agents.roles import shipped_manifest
+from a2a_tui.agents.standard_roles import shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import Files, layout_of, message_bytes

@@ -6,7 +6,7 @@ from typing import Any
 
 from a2a_tui.agents.ask_or_delegate import how_to_converse
 from a2a_tui.agents.handler import Job
-from a2a_tui.agents.roles import shipped_manifest
+from a2a_tui.agents.standard_roles import shipped_manifest
 from a2a_tui.local.agent_kinds import (
     PromptedKind,
 )

@@ -1,5 +1,5 @@
 """Check a bus's whole history.
 
-`scanning` notes what each commit did in a `ledger` that does not depend on whom this clone
+`commit_scanner` notes what each commit did in an index that does not depend on whom this clone
 trusts. `report` judges that by today's pins, every time.
 """

@@ -1,4 +1,4 @@
-"""Note in the audit's ledger who did what in each new commit."""
+"""Note in the audit's commit index who did what in each new commit."""
 
 import sqlite3
 import time
@@ -7,10 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from a2a_tui.audit.commit_index import (
+    SCHEMA,
+    CommitIndex,
+    Entry,
+    Ruling,
+    Suspicion,
+    choosing,
+    losing,
+)
 from a2a_tui.audit.findings import Kind
-from a2a_tui.audit.ledger import SCHEMA, Entry, Ledger, Ruling, Suspicion, choosing, losing
 from a2a_tui.audit.suspicious_changes import Step, is_whole_removal
-from a2a_tui.audit.task_files import TaskFiles
+from a2a_tui.audit.task_file_rules import TaskFiles
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.conflicting_versions import rivals_of
@@ -95,8 +103,8 @@ def _text(file: File, key: str) -> str | None:
 
 
 class Scanner:
-    def __init__(self, clone: Clone, ledger: Ledger, layout: Layout) -> None:
-        self._clone, self._ledger, self._layout = clone, ledger, layout
+    def __init__(self, clone: Clone, commit_index: CommitIndex, layout: Layout) -> None:
+        self._clone, self._commit_index, self._layout = clone, commit_index, layout
         self._repository = clone.repository
 
     def snapshot(self, commit: str | None) -> Snapshot:
@@ -123,7 +131,7 @@ class Scanner:
             paths = [change.path for change in changes[0]]
             path = next(filter(after.layout.locate, paths), paths[0] if paths else "")
             self._enter("", Act("", path, None))
-        self._ledger.add_commit(commit_id)
+        self._commit_index.add_commit(commit_id)
 
     def _touched(self, parent: Snapshot, changes: list[Change]) -> Iterator[str]:
         layouts = {parent.layout, self._after.layout}
@@ -135,7 +143,7 @@ class Scanner:
         return (found[1] for found in located if found)
 
     def _scan_task(self, before: list[TaskFiles], after: TaskFiles, is_compacted: bool) -> None:
-        past = self._ledger.suspicions_on(after.id)
+        past = self._commit_index.suspicions_on(after.id)
         known = {file.blob.id for then in before for file in then.all_files}
         known |= {suspicion.old for suspicion in past}
         for act in acts_on(before, after, known):
@@ -143,11 +151,11 @@ class Scanner:
         decided = [path for path in after.decisions if after.records[path].blob.id not in known]
         for path in decided:
             self._note_decision(before[0], after, path)
-        step = Step(self._repository, self._ledger, self.snapshot, past, decided, after)
+        step = Step(self._repository, self._commit_index, self.snapshot, past, decided, after)
         for suspicion in step.suspicions(before):
             if is_compacted:
                 suspicion = suspicion._replace(excuse=after.commit, is_compaction=True)
-            self._ledger.add(suspicion)
+            self._commit_index.add(suspicion)
 
     def _note_decision(self, before: TaskFiles, task: TaskFiles, path: str) -> None:
         decision = task.decisions[path]
@@ -162,7 +170,7 @@ class Scanner:
             self._suspect(Kind.HISTORY_REWRITTEN, path, detail, slot=loss)
         for subject in subjects:
             who, reason = one_line(decision.decided_by), one_line(decision.reason, 2000)
-            self._ledger.add(Ruling(task.commit, subject, who, reason))
+            self._commit_index.add(Ruling(task.commit, subject, who, reason))
 
     def _check_compaction(self, parent: Snapshot, changes: list[Change], removed: set[str]) -> None:
         for change in changes:
@@ -175,7 +183,7 @@ class Scanner:
                 return
 
     def _suspect(self, kind: Kind, path: str, detail: str, slot: str = "") -> None:
-        self._ledger.add(Suspicion(self._commit.id, "", "", slot, kind, path, detail))
+        self._commit_index.add(Suspicion(self._commit.id, "", "", slot, kind, path, detail))
 
     def _enter(self, task_id: str, act: Act) -> None:
         commit, seal, who, hand = self._commit, self._seal, act.who or "", ""
@@ -186,7 +194,7 @@ class Scanner:
             key = seal.key.fingerprint if seal.key else None
             hand = ascii((bool(act.action), seal.committer, key, seal.vouches, who, agent))
         detail, time = one_line(act.detail, 2000), min(max(commit.time, 0), 2**34)
-        self._ledger.add(
+        self._commit_index.add(
             Entry(commit.id, hand, task_id, act.action, who, act.path, detail, time, commit.author)
         )
 
@@ -205,8 +213,8 @@ def quietly(_words: str) -> None:
     """Show no progress."""
 
 
-def with_ledger(
-    bus: Bus, read: Callable[[Ledger], T], progress: Progress = quietly, *, anew: bool = False
+def with_commit_index(
+    bus: Bus, read: Callable[[CommitIndex], T], progress: Progress = quietly, *, anew: bool = False
 ) -> T:
     """Bring the audit's records up to date, and return what `read` makes of them.
 
@@ -218,11 +226,11 @@ def with_ledger(
 
     def work(database: sqlite3.Connection) -> T:
         database.execute("BEGIN IMMEDIATE")
-        tip, ledger, cursor = bus.tip(), Ledger(database), read_cursor(database)
-        scanner, head = Scanner(bus.clone, ledger, tip.layout), tip.commit
+        tip, commit_index, cursor = bus.tip(), CommitIndex(database), read_cursor(database)
+        scanner, head = Scanner(bus.clone, commit_index, tip.layout), tip.commit
         is_valid = head and cursor and repository.has(cursor) and repository.reaches(head, cursor)
         if anew or not is_valid:
-            ledger.clear()
+            commit_index.clear()
             cursor = None
         _scan(scanner, repository.commits(head, [cursor]) if head else [], progress)
         write_cursor(database, head)
@@ -232,7 +240,7 @@ def with_ledger(
             if local := repository.ref(bus.clone.branch_ref):
                 unpushed = repository.commits(local, [head, repository.ref(REPLAYED)])
                 _scan(scanner, unpushed, progress)
-            return read(ledger)
+            return read(commit_index)
         finally:
             database.rollback()
 

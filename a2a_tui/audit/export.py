@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from a2a_tui.admin.init_and_join import with_whole_history
-from a2a_tui.audit.commit_scanner import Progress, quietly, with_ledger
-from a2a_tui.audit.ledger import Entry, Ledger
+from a2a_tui.audit.commit_index import CommitIndex, Entry
+from a2a_tui.audit.commit_scanner import Progress, quietly, with_commit_index
 from a2a_tui.audit.signature_check import Signatures
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.decision import NO_TASK
@@ -33,11 +33,11 @@ def trail(bus: Bus, progress: Progress = quietly) -> list[Row]:
     """Return a row for each act, in the order of the commits."""
     bus = with_whole_history(bus)
 
-    def read(ledger: Ledger) -> list[Row]:
+    def read(commit_index: CommitIndex) -> list[Row]:
         signatures = Signatures(bus)
-        return [_row(entry, signatures) for entry in ledger.acts()]
+        return [_row(entry, signatures) for entry in commit_index.acts()]
 
-    return with_ledger(bus, read, progress)
+    return with_commit_index(bus, read, progress)
 
 
 def as_csv(rows: Iterable[Row]) -> bytes:

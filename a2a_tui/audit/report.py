@@ -1,14 +1,14 @@
-"""The audit itself: which of the ledger's suspicions stand, and who has acknowledged them."""
+"""The audit itself: which of the commit index's suspicions stand, and who has acknowledged them."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from a2a_tui.admin.init_and_join import with_whole_history
-from a2a_tui.audit.commit_scanner import Progress, quietly, with_ledger
+from a2a_tui.audit.commit_index import CommitIndex, Ruling, Suspicion, choosing, losing
+from a2a_tui.audit.commit_scanner import Progress, quietly, with_commit_index
 from a2a_tui.audit.findings import Acknowledgement, Finding, Kind, Report
-from a2a_tui.audit.ledger import Ledger, Ruling, Suspicion, choosing, losing
-from a2a_tui.audit.rules import MOVED_BACK
 from a2a_tui.audit.signature_check import Signatures
+from a2a_tui.audit.task_file_rules import MOVED_BACK
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.keyring import Signer
@@ -34,16 +34,16 @@ def audit(
     """
     bus = with_whole_history(bus)
 
-    def read(ledger: Ledger) -> Report:
-        findings = [*_seen_only_here(bus, checkpoint), *_Judge(bus, ledger, trust).findings()]
-        return Report(bus.tip().commit, ledger.commit_count(), findings)
+    def read(commit_index: CommitIndex) -> Report:
+        findings = [*_seen_only_here(bus, checkpoint), *_Judge(bus, commit_index, trust).findings()]
+        return Report(bus.tip().commit, commit_index.commit_count(), findings)
 
-    return with_ledger(bus, read, progress, anew=anew)
+    return with_commit_index(bus, read, progress, anew=anew)
 
 
 class _Judge:
-    def __init__(self, bus: Bus, ledger: Ledger, trust: Collection[str]) -> None:
-        self._bus, self._ledger = bus, ledger
+    def __init__(self, bus: Bus, commit_index: CommitIndex, trust: Collection[str]) -> None:
+        self._bus, self._commit_index = bus, commit_index
         self._signatures = Signatures(bus)
         self._keyring = self._signatures.keyring
         agents = bus.config().agents.values()
@@ -52,13 +52,15 @@ class _Judge:
 
     def findings(self) -> list[Finding]:
         """Return the findings that stand, oldest first."""
-        found = [self._acknowledged(finding) for finding in self._signatures.findings(self._ledger)]
-        for excuse in self._ledger.excuses():
+        found = [
+            self._acknowledged(finding) for finding in self._signatures.findings(self._commit_index)
+        ]
+        for excuse in self._commit_index.excuses():
             if not (excuse and self._keyring.voucher(excuse).name):
-                found += map(self._of_suspicion, self._ledger.suspicions_with(excuse))
+                found += map(self._of_suspicion, self._commit_index.suspicions_with(excuse))
         if not found:
             return []
-        positions, tip = self._ledger.positions(), self._bus.tip().commit
+        positions, tip = self._commit_index.positions(), self._bus.tip().commit
         # Of two for one path, as from the two parents of a merge, a failing one is shown.
         unique = {finding.id: finding for finding in sorted(found, key=lambda f: f.fails)}
         local = self._bus.repository.ref(self._bus.clone.branch_ref)
@@ -77,7 +79,7 @@ class _Judge:
             detail += f" No pinned key vouches for the {what}."
         finding = Finding(kind, suspicion.revision, suspicion.path, detail, was=suspicion.old)
         if kind is Kind.HISTORY_REWRITTEN:
-            return self._acknowledged(finding, self._ledger.rulings(suspicion.slot))
+            return self._acknowledged(finding, self._commit_index.rulings(suspicion.slot))
         if kind is Kind.ID_REUSED and suspicion.slot == "request":
             set_aside = losing(suspicion.task, suspicion.new)
             return self._acknowledged(finding, self._later(suspicion, [set_aside]))
@@ -93,7 +95,7 @@ class _Judge:
         task, commit = suspicion.task, suspicion.revision
         subjects = (
             subject(task, other.old or other.new)
-            for other in self._ledger.suspicions_on(task)
+            for other in self._commit_index.suspicions_on(task)
             if other.revision == commit and other.slot.startswith("response/")
             for subject in (losing, choosing)
         )
@@ -101,12 +103,12 @@ class _Judge:
 
     def _later(self, suspicion: Suspicion, subjects: Iterable[str]) -> list[Ruling]:
         commit, reaches = suspicion.revision, self._bus.repository.reaches
-        rulings = (ruling for subject in subjects for ruling in self._ledger.rulings(subject))
+        rulings = (ruling for subject in subjects for ruling in self._commit_index.rulings(subject))
         return [r for r in rulings if r.revision != commit and reaches(r.revision, commit)]
 
     def _acknowledged(self, finding: Finding, more: Collection[Ruling] = ()) -> Finding:
         # An id is short enough for a later commit to be forged to match it.
-        named, reaches = self._ledger.rulings(finding.id), self._bus.repository.reaches
+        named, reaches = self._commit_index.rulings(finding.id), self._bus.repository.reaches
         later = (ruling for ruling in named if reaches(ruling.revision, finding.commit))
         said = map(self._acknowledgement, (*later, *more))
         return replace(finding, acknowledgement=max(said, key=lambda a: a.trusted, default=None))

@@ -1,11 +1,11 @@
-"""Judge the ledger's signatures by today's pins."""
+"""Judge the commit index's signatures by today's pins."""
 
 from collections.abc import Iterator
 from functools import cache
 
+from a2a_tui.audit.commit_index import CommitIndex, Entry
 from a2a_tui.audit.commit_scanner import readable_snapshot
 from a2a_tui.audit.findings import Finding, Kind
-from a2a_tui.audit.ledger import Entry, Ledger
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.keyring import Signer, seal_of
 from a2a_tui.bus.trust.provenance import Provenance
@@ -31,10 +31,10 @@ class Signatures:
             self._verdicts[case] = self._judge(entry)
         return self._verdicts[case]
 
-    def findings(self, ledger: Ledger) -> Iterator[Finding]:
-        for sample in ledger.samples():
+    def findings(self, commit_index: CommitIndex) -> Iterator[Finding]:
+        for sample in commit_index.samples():
             if self.of(sample).status == "mismatched" or self._end(sample):
-                yield from filter(None, map(self._finding, ledger.entries_by(sample.hand)))
+                yield from filter(None, map(self._finding, commit_index.entries_by(sample.hand)))
 
     def _finding(self, entry: Entry) -> Finding | None:
         if (signer := self.of(entry)).status != "mismatched":

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from a2a_tui.audit import rules
+from a2a_tui.audit import task_file_rules
+from a2a_tui.audit.commit_index import CommitIndex, Suspicion, losing
 from a2a_tui.audit.findings import Kind
-from a2a_tui.audit.ledger import Ledger, Suspicion, losing
-from a2a_tui.audit.rules import Breach, as_second_answer
-from a2a_tui.audit.task_files import TaskFiles
+from a2a_tui.audit.task_file_rules import Breach, TaskFiles, as_second_answer
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.repository import Repository
 from a2a_tui.protocol.layout import RIVALS
@@ -20,7 +19,7 @@ _REUSED = "This id's task was compacted, and has come back with other content."
 @dataclass(frozen=True)
 class Step:
     repository: Repository
-    ledger: Ledger
+    commit_index: CommitIndex
     snapshot: Callable[[str], Snapshot]
     past: list[Suspicion]
     """Newest first, the legitimate ones too."""
@@ -37,8 +36,12 @@ class Step:
                     yield self._suspicion(before, breach, excuse)
                 elif not self._came_from_the_other_side(before, breach):
                     yield self._suspicion(before, as_second_answer(breach, _MERGED), excuse)
-        if mismatches := list(rules.of_envelope(self.after)):
-            old = {(b.slot, b.detail) for before in parents for b in rules.of_envelope(before)}
+        if mismatches := list(task_file_rules.of_envelope(self.after)):
+            old = {
+                (b.slot, b.detail)
+                for before in parents
+                for b in task_file_rules.of_envelope(before)
+            }
             for breach in mismatches:
                 if (breach.slot, breach.detail) not in old and not self._was_reported(breach):
                     yield self._suspicion(parents[0], breach, "")
@@ -49,7 +52,11 @@ class Step:
         rivals = (after.decisions[path].rival for path in self.decided)
         settled = tuple(f"{RIVALS}/{after.id}/{key}/" for key in rivals if key)
         gone = {(suspicion.slot, suspicion.old) for suspicion in self.past}
-        for rule in (rules.of_request, rules.of_answer, rules.of_records):
+        for rule in (
+            task_file_rules.of_request,
+            task_file_rules.of_answer,
+            task_file_rules.of_records,
+        ):
             for breach in rule(before, after):
                 is_addition = not breach.old and breach.kind is not Kind.TWO_ANSWERS
                 if is_addition and self._is_restored(breach, gone):
@@ -62,7 +69,7 @@ class Step:
 
         A file that a decision set aside is not one that anybody may put back.
         """
-        was_set_aside = self.ledger.rulings(losing(self.after.id, breach.new))
+        was_set_aside = self.commit_index.rulings(losing(self.after.id, breach.new))
         return (breach.slot, breach.new) in gone and not was_set_aside
 
     def _returned(self, before: TaskFiles) -> Iterator[tuple[Breach, str]]:
@@ -72,17 +79,21 @@ class Step:
         """
         after = self.after
         for rule, kind, is_back in (
-            (rules.of_request, Kind.REQUEST_DELETED, after.copies and not before.copies),
-            (rules.of_answer, Kind.RESPONSE_DELETED, after.responses and not before.responses),
+            (task_file_rules.of_request, Kind.REQUEST_DELETED, after.copies and not before.copies),
+            (
+                task_file_rules.of_answer,
+                Kind.RESPONSE_DELETED,
+                after.responses and not before.responses,
+            ),
         ):
             removals = (s for s in self.past if s.kind == kind and self._precedes(s, before))
             if not (is_back and (removal := next(removals, None))):
                 continue
-            if removal.detail == rules.QUEUED:
-                self.ledger.close(removal)  # As when `git commit -a` missed half of a move.
+            if removal.detail == task_file_rules.QUEUED:
+                self.commit_index.close(removal)  # As when `git commit -a` missed half of a move.
             rulings = [
                 ruling
-                for ruling in self.ledger.rulings(losing(after.id, removal.old))
+                for ruling in self.commit_index.rulings(losing(after.id, removal.old))
                 if self.repository.reaches(ruling.revision, removal.revision)
             ]
             for breach in rule(TaskFiles(self.snapshot(removal.parent), after.id), after):

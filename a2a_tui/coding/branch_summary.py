@@ -11,9 +11,9 @@ from typing import NamedTuple
 from a2a_tui.coding.base_commit import before_own_changes
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
+from a2a_tui.coding.repair_worktree_link import attached_worktree
 from a2a_tui.coding.snapshot import own_work, take_snapshot
 from a2a_tui.coding.trial_merge import merge_commits, merge_trees
-from a2a_tui.coding.worktree_link import attached_worktree
 from a2a_tui.text import short_id
 
 

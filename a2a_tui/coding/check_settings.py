@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from a2a_tui.agents.command_lines import refuse_shell_syntax
+from a2a_tui.agents.settings_checks import refuse_shell_syntax
 from a2a_tui.coding.branch_ledger import BRANCHES
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.shared_checkout import uses_git_crypt

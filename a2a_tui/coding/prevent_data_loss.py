@@ -21,10 +21,10 @@ from a2a_tui.coding.git_checkout import (
     linked_directory,
 )
 from a2a_tui.coding.ignored_files import Ignored, build_folder, survey
+from a2a_tui.coding.repair_worktree_link import attached_worktree, registration
 from a2a_tui.coding.snapshot import own_work, with_files
 from a2a_tui.coding.submodules import submodules_with_work
 from a2a_tui.coding.unfinished_merges import merge_heads
-from a2a_tui.coding.worktree_link import attached_worktree, registration
 from a2a_tui.errors import StateChanged
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import remove_tree

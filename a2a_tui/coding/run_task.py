@@ -25,9 +25,9 @@ from a2a_tui.coding.branch_protection import Guard
 from a2a_tui.coding.committing import commit_work, push_branch
 from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
 from a2a_tui.coding.merge_and_clean import set_aside
-from a2a_tui.coding.result import described, patches, subject
 from a2a_tui.coding.shared_checkout import SharedCheckout, checkout_lock
 from a2a_tui.coding.snapshot import take_snapshot
+from a2a_tui.coding.task_result import described, patches, subject
 from a2a_tui.coding.workplace import BranchChanged, Place
 from a2a_tui.coding.worktree import Worktree
 from a2a_tui.errors import BusError

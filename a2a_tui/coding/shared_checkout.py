@@ -13,9 +13,9 @@ from a2a_tui.coding.branch_ledger import BRANCHES
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, joined
 from a2a_tui.coding.ignored_files import build_folder, find_ignored, unlock_files
 from a2a_tui.coding.prevent_data_loss import WouldLose, in_the_way, keep_history, small_files
-from a2a_tui.coding.result import left_out_warnings
 from a2a_tui.coding.snapshot import Snapshot, own_work, take_snapshot, with_files, within
 from a2a_tui.coding.submodules import submodules_with_work
+from a2a_tui.coding.task_result import left_out_warnings
 from a2a_tui.coding.trial_merge import merge_trees
 from a2a_tui.coding.unfinished_merges import forget_under_way, is_rebasing, merge_heads, under_way
 from a2a_tui.coding.workplace import BranchChanged, Place, Work

@@ -10,12 +10,12 @@ from a2a_tui.coding.branch_protection import repoint_hooks
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.ignored_files import is_cache, survey
 from a2a_tui.coding.prevent_data_loss import only_here, reclaimed_worktree
-from a2a_tui.coding.result import left_out_warnings
+from a2a_tui.coding.repair_worktree_link import registration
 from a2a_tui.coding.snapshot import own_work, take_snapshot, within
 from a2a_tui.coding.submodules import fill_submodules, submodules_with_work
+from a2a_tui.coding.task_result import left_out_warnings
 from a2a_tui.coding.unfinished_merges import merge_heads
 from a2a_tui.coding.workplace import Place, Work
-from a2a_tui.coding.worktree_link import registration
 from a2a_tui.local.directories import worktrees_home
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import crosses_link

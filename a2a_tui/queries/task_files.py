@@ -14,7 +14,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
-from a2a_tui.git.streaming import PIECE_BYTES, pieces
+from a2a_tui.git.blob_streaming import PIECE_BYTES, pieces
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.text import inert

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.handler_context import Context, own_steps
+from a2a_tui.agents.handler_workspace import Context, own_steps
 from a2a_tui.agents.manifests import manifests
 from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus import follow_up_requests

@@ -11,8 +11,8 @@ from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.handler_folders import Workspace
 from a2a_tui.agents.handler_process import Command, Interrupted, Log
+from a2a_tui.agents.handler_workspace import Workspace
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from a2a_tui.admin.agent_settings import agent_from
+from a2a_tui.admin.agents import agent_from
 from a2a_tui.errors import InputError
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 
 import pytest
 
-from a2a_tui.admin.agent_settings import agent_from, cautions, complete
+from a2a_tui.admin.agents import agent_from, cautions, complete
 from a2a_tui.cli.commands.agent import declare_agent
 from a2a_tui.local.agent_kinds import KINDS, Kind, kind_named
 from a2a_tui.local.config import AgentConfig, Config, dump_config

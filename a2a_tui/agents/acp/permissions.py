@@ -11,7 +11,7 @@ from pathlib import Path
 from acp import schema
 
 from a2a_tui.agents.acp.kind import AcpKind
-from a2a_tui.agents.assistant import OWN_FILES, readable_directories, working_directory
+from a2a_tui.agents.coding_assistant import OWN_FILES, readable_directories, working_directory
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE, Asking, Permissions, Verdict

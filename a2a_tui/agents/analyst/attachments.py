@@ -9,10 +9,10 @@ from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.profile_options import columns_wanted
 from a2a_tui.agents.analyst.reading.delimited import load_delimited
-from a2a_tui.agents.analyst.reading.errors import Unreadable
-from a2a_tui.agents.analyst.reading.formats import Conventions, conventions_in
 from a2a_tui.agents.analyst.reading.json_lines import load_json_lines
 from a2a_tui.agents.analyst.reading.parquet import load_parquet
+from a2a_tui.agents.analyst.reading.text_loading import Unreadable
+from a2a_tui.agents.analyst.reading.value_formats import Conventions, conventions_in
 from a2a_tui.agents.analyst.task_history import AskSender, steps_of
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.error_codes import ErrorCode

@@ -31,7 +31,7 @@ class AnalystKind(ModelKind):
         return () if self.model else ("base_url", "key_env", "instructions", "options")
 
     def prepare(self, agent: AgentConfig) -> AgentConfig:
-        from a2a_tui.agents.roles import shipped_manifest
+        from a2a_tui.agents.standard_roles import shipped_manifest
 
         shipped = shipped_manifest(self.builtin)
         served, description = shipped["capabilities"], shipped["description"]

@@ -10,7 +10,7 @@ from a2a_tui.agents.analyst.database import Database
 from a2a_tui.agents.analyst.kind import HOW_TO_ADD_A_MODEL, AnalystKind
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.profiling import table_profile
-from a2a_tui.agents.analyst.reading.errors import Unreadable, text_lines
+from a2a_tui.agents.analyst.reading.text_loading import Unreadable, text_lines
 from a2a_tui.agents.analyst.task_history import AskSender, invalid, steps_of
 from a2a_tui.agents.ask_or_delegate import how_to_converse, result_from
 from a2a_tui.agents.handler import Job

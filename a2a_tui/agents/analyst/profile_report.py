@@ -6,9 +6,9 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from a2a_tui.agents.analyst.bins import number_bins, period
 from a2a_tui.agents.analyst.column_statistics import present, top_values
 from a2a_tui.agents.analyst.database import MOMENT, NUMERIC, UNORDERED, Column, Database, Table
+from a2a_tui.agents.analyst.histogram_bins import number_bins, period
 from a2a_tui.agents.analyst.markdown import bullets, escaped, paragraph, table
 from a2a_tui.text import counted, one_line
 

@@ -14,7 +14,11 @@ from a2a_tui.agents.analyst.profile_options import (
     wants_detail,
 )
 from a2a_tui.agents.analyst.profile_report import histogram, profile_report
-from a2a_tui.agents.analyst.reading.formats import Conventions, conventions_in, without_conventions
+from a2a_tui.agents.analyst.reading.value_formats import (
+    Conventions,
+    conventions_in,
+    without_conventions,
+)
 from a2a_tui.agents.analyst.task_history import parent_result
 from a2a_tui.agents.handler import Job
 from a2a_tui.protocol.conversation import DELEGATION

@@ -10,9 +10,7 @@ from a2a.client.card_resolver import parse_agent_card
 from a2a.types import AgentCard
 from google.protobuf.json_format import ParseError
 
-from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
 from a2a_tui.text import one_line
 
@@ -32,9 +30,9 @@ class Address:
     key: str = field(repr=False)
 
     @classmethod
-    def of(cls, agent: AgentConfig) -> "Address":
-        key = os.environ.get(agent.key_env, "").strip() if agent.key_env else ""
-        return cls(ForwarderKind.of(agent).a2a, agent.key_env, key)
+    def of(cls, url: str, key_env: str | None) -> "Address":
+        key = os.environ.get(key_env, "").strip() if key_env else ""
+        return cls(url, key_env, key)
 
     def is_origin_of(self, url: httpx.URL) -> bool:
         own = httpx.URL(self.url)

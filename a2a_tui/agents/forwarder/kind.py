@@ -6,7 +6,7 @@ import re
 from pydantic import Field
 
 from a2a_tui import extras
-from a2a_tui.agents.endpoint import check_endpoint
+from a2a_tui.agents.settings_checks import check_endpoint
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     Kind,
@@ -61,7 +61,7 @@ def _described_by_its_card(agent: AgentConfig) -> AgentConfig:
     from a2a_tui.agents.forwarder.card import Address, read_card
     from a2a_tui.agents.handler import TaskFailed
 
-    address = Address.of(agent)
+    address = Address.of(ForwarderKind.of(agent).a2a, agent.key_env)
     try:
         card = asyncio.run(read_card(address))
     except TaskFailed as failure:

@@ -33,11 +33,9 @@ class Remote:
     _client: Client
 
     def __init__(self, agent: AgentConfig, log: Callable[[str], None]) -> None:
-        self.address, self._patience, self._log = (
-            Address.of(agent),
-            ForwarderKind.of(agent).retry_seconds(),
-            log,
-        )
+        kind = ForwarderKind.of(agent)
+        self.address = Address.of(kind.a2a, agent.key_env)
+        self._patience, self._log = kind.retry_seconds(), log
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator["Remote"]:

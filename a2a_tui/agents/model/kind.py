@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from a2a_tui import extras
-from a2a_tui.agents.endpoint import check_endpoint
+from a2a_tui.agents.settings_checks import check_endpoint
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     BaseUrl,

@@ -1,5 +1,102 @@
-from a2a_tui.agents.handler import run_handler
-from a2a_tui.agents.preset.run_assistant import answer
-from a2a_tui.local.config import own_settings
+"""The preset kind's handler: run a coding assistant on one task."""
 
-run_handler(lambda job: answer(own_settings(), job))
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from a2a_tui.agents import coding_assistant
+from a2a_tui.agents.handler import Job, TaskFailed, run_handler
+from a2a_tui.agents.preset.catalog import Preset, opencode_rules
+from a2a_tui.agents.preset.kind import PresetKind
+from a2a_tui.agents.preset.output_parsers import Transcript, aider_reply
+from a2a_tui.local.config import AgentConfig, own_settings
+from a2a_tui.protocol import jsonfile
+from a2a_tui.system.files import regular_files, remove_tree
+
+
+def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
+    kind = PresetKind.of(agent)
+    preset = kind.checked_preset(agent)
+    job.log(f"{kind.preset} runs with permissions '{kind.policy}', and cannot ask for more")
+    # Among the run's own directories, which the worker clears even after a kill.
+    scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))
+    (scratch / "prompt.md").write_bytes(
+        coding_assistant.guarded_prompt(agent, job).encode(errors="replace")
+    )
+    seen, status = _run(agent, preset, job, scratch)
+    if kind.preset == "aider":
+        with suppress(FileNotFoundError):
+            seen.reply = aider_reply((scratch / "llm.txt").read_text("utf-8", errors="replace"))
+        for cache in coding_assistant.working_directory(job).glob(".aider.tags.cache.*"):
+            remove_tree(cache)
+    if seen.error:
+        raise TaskFailed(f"{kind.preset} failed: {seen.error[:2000]}")
+    has_work = any(regular_files(job.output_dir)) or (job.in_repository and preset.read_event)
+    if status or not (seen.reply.strip() or has_work):
+        # With no result, the worker quotes the end of the log, where the assistant says why.
+        sys.exit(f"\n{kind.preset} ended without an answer (status {status})")
+    return coding_assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": kind.policy}
+
+
+def _run(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> tuple[Transcript, int]:
+    seen = Transcript()
+    with (
+        (scratch / "prompt.md").open("rb") as prompt,
+        subprocess.Popen(
+            _command_line(agent, preset, job, scratch),
+            cwd=coding_assistant.working_directory(job),
+            env=_environment(agent, preset, job),
+            # aider would take the task's lines as answers to its own questions.
+            stdin=prompt if "{prompt}" not in "".join(preset.arguments) else subprocess.DEVNULL,
+            stdout=subprocess.PIPE if preset.read_event else sys.stderr,
+        ) as process,
+    ):
+        for line in process.stdout or ():
+            assert preset.read_event
+            try:
+                preset.read_event(seen, jsonfile.load_object(line))
+            except jsonfile.Invalid:
+                job.log(line.decode(errors="replace").rstrip())
+    return seen, process.returncode
+
+
+def _command_line(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> list[str]:
+    kind = PresetKind.of(agent)
+    places = {"prompt": scratch / "prompt.md", "scratch": scratch}
+    words = [preset.program, *(word.format(**places) for word in preset.arguments)]
+    words += preset.permissions[kind.policy]
+    if kind.model:
+        words.append(f"--model={kind.model}")
+    readable = coding_assistant.readable_directories(job)
+    if preset.directory_flag:
+        words += [f"{preset.directory_flag}={path}" for path in readable]
+    if kind.preset == "aider":
+        # It opens no file by itself, and would make a repository where there is none.
+        words += [f"--read={path}" for path in readable if any(regular_files(path))]
+        words += [] if job.in_repository else ["--no-git"]
+    return words
+
+
+def _environment(agent: AgentConfig, preset: Preset, job: Job) -> dict[str, str]:
+    kind = PresetKind.of(agent)
+    env = coding_assistant.assistant_environment() | {
+        "PWD": str(coding_assistant.working_directory(job))
+    }
+    if agent.key_env:
+        if agent.key_env not in os.environ:
+            raise TaskFailed(f"{agent.key_env} is not set where the worker runs")
+        env[preset.variables[0]] = os.environ[agent.key_env]
+    if kind.base_url and preset.url_variable:
+        env[preset.url_variable] = kind.base_url
+    if kind.preset == "opencode":
+        readable = coding_assistant.readable_directories(job)
+        env["OPENCODE_PERMISSION"] = opencode_rules(kind.policy, readable)
+    return env
+
+
+if __name__ == "__main__":
+    run_handler(lambda job: answer(own_settings(), job))

@@ -3,8 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from a2a_tui.admin.agent_settings import agent_from, cautions
-from a2a_tui.admin.agents import add_agent, remove_agent, set_paused, set_trust
+from a2a_tui.admin.agents import (
+    add_agent,
+    agent_from,
+    cautions,
+    remove_agent,
+    set_paused,
+    set_trust,
+)
 from a2a_tui.agents.manifests import (
     AgentInfo,
     ignored_files,

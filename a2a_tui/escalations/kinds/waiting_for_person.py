@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 
-from a2a_tui.agents.handler_context import own_steps
+from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.bus import follow_up_requests, task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft

@@ -13,8 +13,7 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Select, Static
 
-from a2a_tui.admin.agent_settings import agent_from, cautions
-from a2a_tui.admin.agents import add_agent
+from a2a_tui.admin.agents import add_agent, agent_from, cautions
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import KINDS, kind_named, settings_of_all_kinds

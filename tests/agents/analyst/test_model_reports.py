@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from a2a_tui.admin.agent_settings import complete
+from a2a_tui.admin.agents import complete
 from a2a_tui.agents.analyst.kind import WITH_A_MODEL
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig

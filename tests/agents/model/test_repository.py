@@ -1,7 +1,7 @@
 import pytest
 
 from a2a_tui.agents.handler import Job, TaskFailed
-from a2a_tui.agents.model.answering import answer
+from a2a_tui.agents.model.__main__ import answer
 from a2a_tui.local.config import AgentConfig
 from tests.support.model_server import Reply
 from tests.support.world import Plain, git

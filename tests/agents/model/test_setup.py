@@ -1,6 +1,6 @@
 import pytest
 
-from a2a_tui.admin.agent_settings import agent_from, complete
+from a2a_tui.admin.agents import agent_from, complete
 from a2a_tui.errors import InputError
 
 URL = "http://127.0.0.1:8080/v1"

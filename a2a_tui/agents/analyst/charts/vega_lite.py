@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from a2a_tui.agents.analyst.attachments import attached_files, chosen_table, load_tables
-from a2a_tui.agents.analyst.bins import Bins, number_bins, period
 from a2a_tui.agents.analyst.charts.choice import (
     MAX_CATEGORIES,
     Choice,
@@ -20,6 +19,7 @@ from a2a_tui.agents.analyst.charts.choice import (
     names_in,
 )
 from a2a_tui.agents.analyst.database import Column, Database, Table, finite
+from a2a_tui.agents.analyst.histogram_bins import Bins, number_bins, period
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.profiling import table_profile
 from a2a_tui.agents.analyst.task_history import invalid, steps_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import duckdb
 
 from a2a_tui.agents.analyst.contracts.schema import Field, Scalar
-from a2a_tui.agents.analyst.reading.formats import matches
+from a2a_tui.agents.analyst.reading.value_formats import matches
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = "[0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"

@@ -14,11 +14,16 @@ from pathlib import Path
 from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.reading.column_types import TextColumn, type_columns
-from a2a_tui.agents.analyst.reading.errors import MAX_LINE, Unreadable, check_width, text_lines
-from a2a_tui.agents.analyst.reading.extra_rows import drop_totals, without_units
-from a2a_tui.agents.analyst.reading.formats import Conventions
 from a2a_tui.agents.analyst.reading.header_detection import Row, find_layout
-from a2a_tui.agents.analyst.reading.staging import stage
+from a2a_tui.agents.analyst.reading.text_loading import (
+    MAX_LINE,
+    Unreadable,
+    check_width,
+    stage,
+    text_lines,
+)
+from a2a_tui.agents.analyst.reading.unit_and_total_rows import drop_totals, without_units
+from a2a_tui.agents.analyst.reading.value_formats import Conventions
 from a2a_tui.text import counted
 
 _CODE_FENCE = "```"

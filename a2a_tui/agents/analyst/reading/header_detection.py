@@ -82,7 +82,7 @@ def _table_start(rows: list[Row]) -> int:
 
 
 def _is_new_table(above: list[Row], below: list[Row]) -> bool:
-    """Return whether a row above a table this wide is a title, a detail or a group's name."""
+    """Return whether pairs like "Exported,today" end at an empty row, and a table follows."""
     if len(below) < 2 or any(_filled(row) > 2 for row in above):
         return False
     header, data = ([_kind(cell) for cell in row] for row in below[:2])

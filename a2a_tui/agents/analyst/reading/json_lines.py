@@ -7,15 +7,15 @@ from typing import Any
 
 from a2a_tui.agents.analyst.database import Database, Table
 from a2a_tui.agents.analyst.reading.column_types import TextColumn, type_columns
-from a2a_tui.agents.analyst.reading.errors import (
+from a2a_tui.agents.analyst.reading.text_loading import (
     LEGACY_ENCODING,
     Unreadable,
     check_width,
     open_text,
+    stage,
     text_lines,
 )
-from a2a_tui.agents.analyst.reading.formats import Conventions
-from a2a_tui.agents.analyst.reading.staging import stage
+from a2a_tui.agents.analyst.reading.value_formats import Conventions
 
 MAX_ARRAY = 32 * 2**20
 

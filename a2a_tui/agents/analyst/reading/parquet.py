@@ -6,8 +6,8 @@ from pathlib import Path
 import duckdb
 
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.reading.errors import Unreadable, check_width
-from a2a_tui.agents.analyst.reading.formats import Conventions
+from a2a_tui.agents.analyst.reading.text_loading import Unreadable, check_width
+from a2a_tui.agents.analyst.reading.value_formats import Conventions
 
 
 def load_parquet(database: Database, path: Path, relation: str, _told: Conventions | None) -> Table:

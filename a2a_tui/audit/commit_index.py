@@ -66,7 +66,7 @@ def choosing(task_id: str, blob: str) -> str:
     return f"{blob} answers {task_id}"
 
 
-class Ledger:
+class CommitIndex:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 

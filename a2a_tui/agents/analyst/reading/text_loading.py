@@ -1,9 +1,11 @@
-"""Why a file is refused."""
+"""Read a file as text and load its rows untyped, refusing what is unreadable or too large."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from typing import TextIO
+
+from a2a_tui.agents.analyst.database import Database
 
 MAX_COLUMNS = 2000
 MAX_LINE = 4 * 2**20
@@ -41,3 +43,22 @@ def text_lines(path: Path) -> Iterator[str]:
             raise Unreadable(f"line {number} {LEGACY_ENCODING}") from error
         except UnicodeError as error:
             raise Unreadable(f"it starts as {file.encoding} text, but is damaged.") from error
+
+
+def stage(
+    database: Database, relation: str, rows: Iterable[Sequence[str | None]], names: Sized
+) -> str:
+    """Return a table with a text column for each name. `names` may grow as the rows are read."""
+    path = database.scratch / f"{relation}.jsonl"
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    # JSON lets a file spell half a surrogate pair, which UTF-8 cannot hold.
+    with path.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(f'{{"cells":{encode(row)}}}\n' for row in rows)
+    cells = ", ".join(f"nfc_normalize(cells[{at + 1}]) AS c{at}" for at in range(len(names)))
+    database.rows(
+        f"CREATE TABLE {relation}_text AS SELECT {cells or 'cells'} FROM read_json(?, "
+        "format = 'newline_delimited', records = true, columns = {cells: 'VARCHAR[]'})",
+        str(path),
+    )
+    path.unlink()
+    return f"{relation}_text"

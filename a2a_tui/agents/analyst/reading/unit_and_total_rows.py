@@ -7,9 +7,9 @@ from itertools import chain, islice
 
 from a2a_tui.agents.analyst.database import Database
 from a2a_tui.agents.analyst.markdown import quoted
-from a2a_tui.agents.analyst.reading import formats
-from a2a_tui.agents.analyst.reading.formats import DECIMAL
+from a2a_tui.agents.analyst.reading import value_formats
 from a2a_tui.agents.analyst.reading.header_detection import Row
+from a2a_tui.agents.analyst.reading.value_formats import DECIMAL
 
 _LABEL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _UNIT = re.compile(
@@ -35,9 +35,9 @@ def drop_totals(database: Database, staged: str) -> list[str]:
 
 
 def _adds_up(database: Database, staged: str, column: str, last: int) -> bool:
-    bare = formats.applied(formats.BARE_NUMBER, column)
+    bare = value_formats.applied(value_formats.BARE_NUMBER, column)
     for decimal in DECIMAL.phrases:
-        value = f"try_cast({formats.number(decimal)} AS DOUBLE)"
+        value = f"try_cast({value_formats.number(decimal)} AS DOUBLE)"
         others, total = database.row(
             f"SELECT sum({value}) FILTER (NOT final), max({value}) FILTER (final) "
             f"FROM (SELECT {bare} AS v, rowid = ? AS final FROM {staged})",
