@@ -61,7 +61,8 @@ def test_wait_gives_the_summary_and_the_files_and_show_gives_all(world, ann):
 
 def test_json_holds_the_documented_keys_and_no_others(ann):
     task = ann.send(to="product_manager")
-    shown, row = ann.json("show", task), ROW | {"title", "recipient_id", "relation", "problem"}
+    shown = ann.json("show", task)
+    row = ROW | {"title", "recipient_id", "relation", "problem", "question_outcome"}
     for found, keys in (
         (ann.json("list")[0].keys() - row, ""),
         (ann.json("tree")[0].keys() - row, "depth"),
