@@ -44,7 +44,7 @@ def complete(name: str, agent: AgentConfig) -> AgentConfig:
         agent = agent.model_copy(update={"role": name})
     agent = agent.kind.prepare(agent)
     if agent.repo:
-        from a2a_tui.coding.check_settings import prepare
+        from a2a_tui.coding.validate_settings import prepare
 
         agent = prepare(agent)
     if agent.key_env and agent.key_env not in agent.env and not agent.kind.is_person:

@@ -8,7 +8,7 @@ from a2a_tui.audit.commit_scanner import readable_snapshot
 from a2a_tui.audit.findings import Finding, Kind
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.keyring import Signer, seal_of
-from a2a_tui.bus.trust.provenance import Provenance
+from a2a_tui.trust.provenance import Provenance
 
 
 class Signatures:

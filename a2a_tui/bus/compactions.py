@@ -1,43 +1,16 @@
 """Read a history in which finished tasks were taken off the tip, and put such tasks back."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.history import History
-from a2a_tui.bus.snapshot import Snapshot, files_in
+from a2a_tui.bus.snapshot import files_in
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
-from a2a_tui.git.trees import Change
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.commit_trailers import COMPACTED
 from a2a_tui.protocol.layout import DECISIONS, Place
 from a2a_tui.protocol.safe_names import is_safe_id
 
 _OPEN = (Place.INBOX, Place.PROCESSING)
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """The changes from one commit to a later one."""
-
-    changes: Iterator[Change]
-    end: Snapshot
-    is_compaction: bool = False
-
-
-def stretches(clone: Clone, base: str | None, tip: Snapshot) -> Iterator[Stretch]:
-    """Split the way from `base` to the tip, with each compaction as a stretch of its own."""
-    repository, compare = clone.repository, clone.trees.compare
-    tree = repository.commit(base).tree if base else None
-    for commit in repository.commits_saying(COMPACTED, tip.commit, base) if tip.commit else ():
-        for parent in map(clone.snapshot, repository.commit(commit).parents[:1]):
-            after = clone.snapshot(commit)
-            yield Stretch(compare(tree, parent.tree), parent)
-            yield Stretch(compare(parent.tree, after.tree), after, is_compaction=True)
-            tree = after.tree
-    yield Stretch(compare(tree, tip.tree), tip)
 
 
 def finished_files(record: Record) -> dict[str, Blob]:

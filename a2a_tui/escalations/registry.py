@@ -14,17 +14,17 @@ from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.escalations.case import Case
 from a2a_tui.escalations.kinds import (
     blocked_task,
-    coding,
     conflicting_file,
     duplicate_request,
     duplicate_response,
     force_push,
-    quarantine,
+    overlap_or_changed_branch,
+    secret_or_review,
     stale_claim,
     undelivered,
     waiting_for_person,
 )
-from a2a_tui.escalations.kinds.damaged_file import damaged_files
+from a2a_tui.escalations.kinds.damaged_local_file import damaged_files
 from a2a_tui.escalations.kinds.impersonation import alarms
 from a2a_tui.escalations.kinds.permission import permission_requests
 from a2a_tui.escalations.kinds.removed_answer import removed_answer
@@ -42,11 +42,11 @@ _ID_START = re.compile("[0-9a-f]{4,}")
 def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     yield from permission_requests(bus)
     yield from damaged_files(bus)
-    yield from coding.changed_branches(bus, draft)
+    yield from overlap_or_changed_branch.changed_branches(bus, draft)
     if case := force_push.rewritten_history(bus):
         yield case
     yield from (undelivered.failure(bus, failure) for failure in bus.failures.all())
-    yield from (quarantine.quarantined(bus, draft, item) for item in draft.quarantined)
+    yield from (secret_or_review.quarantined(bus, draft, item) for item in draft.quarantined)
     yield from alarms(bus, draft)
     contested = set()
     for task_id in filter(is_safe_id, draft.folders(RIVALS)):

@@ -7,11 +7,11 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.history import Event
 from a2a_tui.bus.task_record import Record, load_if_valid
 from a2a_tui.bus.trust.keyring import Signer
-from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.layout import Place
 from a2a_tui.text import one_line
+from a2a_tui.trust.provenance import Provenance
 
 
 @dataclass(frozen=True)

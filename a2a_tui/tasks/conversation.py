@@ -9,7 +9,6 @@ from a2a_tui.bus.indexes.packed_rows import has_parent, unpack
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.errors import InputError
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import (
@@ -21,6 +20,7 @@ from a2a_tui.protocol.conversation import (
     listed_ids,
 )
 from a2a_tui.protocol.task import State, Task
+from a2a_tui.trust.provenance import Provenance
 
 
 def next_step(bus: BusReader, view: View, record: Record) -> Record | None:

@@ -13,7 +13,6 @@ from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record, load_if_valid, read_request
 from a2a_tui.bus.trust.keyring import Keyring, Signer
-from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.local.config import CALLERS, AgentConfig
 from a2a_tui.protocol import limits
@@ -25,6 +24,7 @@ from a2a_tui.protocol.request import Request, RequestHeader
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
+from a2a_tui.trust.provenance import Provenance
 
 APPROVE = "approve"
 _DAY = 86_400

@@ -9,11 +9,11 @@ from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.trust.keyring import Signer
-from a2a_tui.bus.trust.provenance import Provenance
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.protocol.safe_names import path_key
+from a2a_tui.trust.provenance import Provenance
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ STRIDE = int(os.environ.get("A2A_TUI_KILL_STRIDE", "13"))
 @pytest.mark.parametrize(
     ("when", "step", "runs"),
     [
-        ("before", "bus.working_tree.renames:rename_no_replace", 1),
-        ("after", "bus.working_tree.renames:rename_no_replace", 1),
+        ("before", "bus.working_tree.claim_rename:rename_no_replace", 1),
+        ("after", "bus.working_tree.claim_rename:rename_no_replace", 1),
         ("before", "bus.working_tree.checkout:write_files", 1),
         ("after", "bus.working_tree.checkout:write_files", 1),
         ("after", "git.index:IndexCopy.swap_in", 1),
@@ -94,7 +94,7 @@ def test_a_half_updated_checkout_is_not_taken_for_a_plain_agents_work(world, ann
     bob.sync()
     assert dies(ann, ("before", "local.spool:Spool.put"), "work", "--drain")
     assert dies(bob, ("after", "bus.working_tree.checkout:write_files"), "sync")
-    assert dies(ann, ("after", "worker.crew:Crew.after_turn"), "work", "--drain")
+    assert dies(ann, ("after", "worker.active_runs:ActiveRuns.after_turn"), "work", "--drain")
     assert f"inbox/{task}.json" in world.paths()
     (bob.root / ".git/index.lock").write_text("a git command of the user's")
     bob.sync()

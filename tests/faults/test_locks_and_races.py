@@ -100,7 +100,7 @@ def test_clearing_up_spares_a_write_that_is_under_way(tmp_path):
 def test_a_dead_holders_result_comes_too_late_to_overwrite(world, ann, bob, witness):
     ann.add_agent(command=witness.command, lease=0.3)
     task = ann.send()
-    assert dies(ann, ("before", "bus.moves:finish"), "work", "--drain")
+    assert dies(ann, ("before", "bus.task_moves:finish"), "work", "--drain")
     bob.sync()
     eventually(bob.escalations)
     bob.resolve("STALE_CLAIM", "requeue")

@@ -56,7 +56,7 @@ def test_a_request_that_was_saved_is_answered(world, ann, moment):
 @pytest.mark.parametrize(
     "moment",
     [
-        ["after", "bus.working_tree.renames:rename_no_replace"],
+        ["after", "bus.working_tree.claim_rename:rename_no_replace"],
         ["after", "bus.branch:Branch.swap"],
         ["after", "git.index:IndexCopy.swap_in"],
         ["after", "local.spool:Spool.put"],

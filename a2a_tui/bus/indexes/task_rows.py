@@ -5,7 +5,7 @@ import threading
 from dataclasses import fields
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.compactions import Stretch, stretches
+from a2a_tui.bus.indexes.compaction_boundaries import Stretch, stretches
 from a2a_tui.bus.indexes.packed_rows import Line, Listing, pack, queue_of
 from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import Snapshot

@@ -9,8 +9,8 @@ import sqlite3
 from collections.abc import Iterator
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.compactions import stretches
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.indexes.compaction_boundaries import stretches
 from a2a_tui.bus.indexes.packed_rows import folded
 from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import Snapshot

@@ -6,7 +6,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection, request_side
 from a2a_tui.escalations.kinds.approval import approval, untrusted_cancel
-from a2a_tui.escalations.kinds.coding import overlapping
+from a2a_tui.escalations.kinds.overlap_or_changed_branch import overlapping
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.safe_names import is_safe_id
