@@ -19,6 +19,7 @@ from a2a_tui.protocol.layout import RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.protocol.task import Queue
 from a2a_tui.tasks.conversation import next_step, subtasks
+from a2a_tui.tasks.dependencies import dependencies_of
 from a2a_tui.tasks.readiness import displaced_answers
 
 _WORTH_IT = 2000
@@ -79,6 +80,8 @@ def _still_needed(bus: Bus, draft: Draft) -> set[str]:
     for record in unsettled:
         for relative in (record, *ancestors(bus, draft, record)):
             needed |= {relative.id, *(child.id for child in subtasks(bus, draft, relative))}
+            for outcome in dependencies_of(bus, draft, relative):
+                needed.update(outcome.read)
             listed = relative.body.request.attachments if relative.body.request else ()
             needed |= {found[1] for file in listed if (found := draft.layout.locate(file.path))}
     return needed

@@ -31,7 +31,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.git.trees import Change
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.commit_trailers import COMPACTED
-from a2a_tui.protocol.layout import KEEP, KEYS, Layout
+from a2a_tui.protocol.layout import KEEP, KEYS, PASSING, Layout
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.text import one_line
 
@@ -57,7 +57,8 @@ def acts_on(before: Sequence[TaskFiles], after: TaskFiles, known: Set[str]) -> I
     `known` are the blobs that the task has had. Moving one, or bringing it back, is no act.
     """
     for file in {file.blob: file for file in after.copies if file.blob.id not in known}.values():
-        yield _sent(file, file.name)
+        is_passing = file.name.endswith(PASSING)
+        yield _sent(file, f"{after.id}.json" if is_passing else file.name)
     claim = after.claim
     if claim and after.claim_file and not any(then.is_claimed_by(claim.nonce) for then in before):
         yield Act(CLAIMED, after.claim_file.path, claim.agent, claim.machine)
@@ -244,7 +245,7 @@ def with_commit_index(
         finally:
             database.rollback()
 
-    cache = Cache(bus.clone.state / "audit-1.sqlite", SCHEMA)
+    cache = Cache(bus.clone.state / "audit-2.sqlite", SCHEMA)
     try:
         return cache.use(work)
     finally:

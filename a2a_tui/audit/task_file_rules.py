@@ -30,7 +30,7 @@ class TaskFiles(Record):
     @cached_property
     def copies(self) -> list[File]:
         """Of the request, the one that got furthest first."""
-        return [file for file in (self.archive, self.processing, self.inbox) if file]
+        return [file for file in (self.archive, self.processing, self.inbox, self.waiting) if file]
 
     @cached_property
     def answers(self) -> Group:

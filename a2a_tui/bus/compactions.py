@@ -17,7 +17,7 @@ def finished_files(record: Record) -> dict[str, Blob]:
     """Return all that a compaction removes of a task, by path."""
     directory = f"{DECISIONS}/{record.id}"
     decisions = files_in(directory, record.files.walk(directory)) if is_safe_id(record.id) else []
-    still_open = record.inbox, record.processing
+    still_open = record.waiting, record.inbox, record.processing
     return {f.path: f.blob for f in (*record.task_files, *decisions) if f not in still_open}
 
 

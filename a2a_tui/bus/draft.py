@@ -36,6 +36,7 @@ class Draft:
         self._by_directory: dict[str, dict[str, Blob | None]] = defaultdict(dict)
         self._folders: dict[str, set[str]] = defaultdict(set)
         self._staged: dict[str, Blob | None] = {}
+        self._staged_first: dict[tuple[str, Author | None], dict[str, Blob | None]] = {}
 
     def blob(self, path: str) -> Blob | None:
         return self.changes[path] if path in self.changes else self.tip.blob(path)
@@ -70,6 +71,14 @@ class Draft:
         self._staged[path] = blob
         self._show(path, blob)
 
+    def put_first(
+        self, message: str, changes: Mapping[str, Blob | None], author: Author | None = None
+    ) -> None:
+        """Stage changes for a commit of their own, which comes just before the next one."""
+        self._staged_first.setdefault((message, author), {}).update(changes)
+        for path, blob in changes.items():
+            self._show(path, blob)
+
     def put_all(self, directory: str, files: Mapping[str, Blob]) -> None:
         for name, blob in files.items():
             self.put(f"{directory}/{name}", blob)
@@ -88,6 +97,9 @@ class Draft:
 
     def commit(self, message: str, author: Author | None = None) -> None:
         """Close one commit over what was staged since the last, if anything was."""
+        for (subject, carrier), changes in self._staged_first.items():
+            self.commits.append(PlannedCommit(subject, changes, carrier or author))
+        self._staged_first = {}
         for queue in self.layout.queues:
             # Git takes a drained directory for a renamed one, and misfiles the next request.
             touched = any(path.startswith(f"{queue}/") for path in self._staged)
@@ -115,6 +127,9 @@ class Draft:
         for path, blob in self.changes.items():
             fork._show(path, blob)
         return fork
+
+    def has_changes_in(self, directory: str) -> bool:
+        return directory in self._by_directory
 
     def touched_tasks(self) -> set[str]:
         return {found[1] for found in map(self.layout.locate, self.changes) if found}

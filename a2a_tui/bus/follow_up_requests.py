@@ -48,6 +48,7 @@ def subtask(parent: Record, agent: str, entry: Mapping[str, Any]) -> Outgoing:
         "relation": DELEGATION,
         "recipient_id": entry["to"],
         "origin": _inherited_origin(parent, agent, DELEGATION),
+        "priority": _inherited_priority(parent),
     }
     return compose(agent, fields, {n: blob for n, blob in found.items() if blob}, entry["id"])
 
@@ -111,6 +112,7 @@ def next_request(
         "parent_id": parent.id,
         "relation": relation,
         "recipient_id": parent.response.processed_by if parent.response else None,
+        "priority": _inherited_priority(parent),
     }
     return compose(sender, {**fields, **extra}, files, derived_id(parent.id, relation))
 
@@ -118,6 +120,11 @@ def next_request(
 def _inherited_origin(parent: Record, agent: str, via: str) -> dict[str, str]:
     request, blob = parent.request, parent.request_file.blob.id if parent.request_file else None
     return origin(request.first_sender if request else agent, via, parent.id, blob)
+
+
+def _inherited_priority(parent: Record) -> str | None:
+    priority = parent.request.priority if parent.request else "normal"
+    return None if priority == "normal" else priority
 
 
 def _outcome(task_id: str, last: Record) -> dict[str, Any]:

@@ -30,7 +30,8 @@ def has_answer(record: Record, answer: Blob, envelope: Mapping[str, Blob]) -> bo
 
 
 def _deliver_request(draft: Draft, record: Record, parcel: Parcel) -> None:
-    copies = {file.blob.id for file in (record.inbox, record.processing, record.archive) if file}
+    places = record.waiting, record.inbox, record.processing, record.archive
+    copies = {file.blob.id for file in places if file}
     if parcel.message.id in copies | lost_blobs(draft, record.id):
         return
     if record.exists:

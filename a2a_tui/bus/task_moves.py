@@ -4,17 +4,40 @@ import socket
 from collections.abc import Mapping
 
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import File
-from a2a_tui.bus.task_record import Record, load_if_valid
+from a2a_tui.bus.snapshot import File, files_in
+from a2a_tui.bus.task_record import Record, load_if_valid, read_request
 from a2a_tui.git.blob import Blob
+from a2a_tui.git.commits import Author
 from a2a_tui.protocol import jsonfile, response
 from a2a_tui.protocol.claim import Claim
-from a2a_tui.protocol.layout import attachment_directory
+from a2a_tui.protocol.layout import PASSING, WAITING, attachment_directory
+
+CARRIER = Author("a2a-tui", "a2a-tui@invalid")
+"""The author of a commit that only moves others' words, to which our signature lends nothing."""
 
 
 def enqueue(draft: Draft, task_id: str, request: Blob, attachments: Mapping[str, Blob]) -> None:
-    draft.put(f"{draft.layout.inbox}/{task_id}.json", request)
-    draft.put_all(attachment_directory(task_id), attachments)
+    """Put a request into the inbox or, if it comes after other tasks, among those that wait."""
+    parsed = read_request(File(f"{task_id}.json", request))
+    if isinstance(parsed, str) or not parsed.after:
+        draft.put(f"{draft.layout.inbox}/{task_id}.json", request)
+        draft.put_all(attachment_directory(task_id), attachments)
+        return
+    # Release 0.1.0 credits a request to whoever first put its bytes into the inbox. Under this
+    # name nobody takes it for a task, and it is gone again by the end of the push.
+    passing = f"{draft.layout.inbox}/{task_id}{PASSING}"
+    files = {file.path: file.blob for file in files_in(attachment_directory(task_id), attachments)}
+    draft.put_first("Sign requests that must wait", {passing: request, **files})
+    draft.move(File(passing, request), f"{WAITING}/{task_id}.json")
+
+
+def stop_waiting(draft: Draft, record: Record) -> File:
+    """Move a waiting request into the inbox, byte for byte, and return it there."""
+    assert record.waiting
+    moved = File(f"{draft.layout.inbox}/{record.waiting.name}", record.waiting.blob)
+    changes = {record.waiting.path: None, moved.path: moved.blob}
+    draft.put_first("Move waiting requests into the inbox", changes, CARRIER)
+    return moved
 
 
 def new_claim(agent: str, nonce: str, lease: float | None) -> Claim:
@@ -63,7 +86,10 @@ def finish(
 
 
 def archive(draft: Draft, record: Record) -> None:
-    if not record.archive and (request := record.processing or record.inbox):
+    request = record.processing or record.inbox
+    if record.waiting and not (request or record.archive):
+        request = stop_waiting(draft, record)
+    if request and not record.archive:
         draft.move(request, f"{draft.layout.archive}/{request.name}")
     elif record.archive and record.processing and record.processing.blob == record.archive.blob:
         draft.delete(record.processing)

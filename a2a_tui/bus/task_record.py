@@ -8,7 +8,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.jsonfile import Invalid, M
-from a2a_tui.protocol.layout import Layout, Place, attachment_directory, cancel_marker
+from a2a_tui.protocol.layout import WAITING, Layout, Place, attachment_directory, cancel_marker
 from a2a_tui.protocol.request import NativeRequest, Request, RequestHeader, parse_request
 from a2a_tui.protocol.response import Response, ResponseHeader, parse_response
 from a2a_tui.protocol.safe_names import is_safe_id
@@ -27,6 +27,11 @@ class Record:
         self.files = files
         self.layout = files.layout
         self.id = task_id
+
+    @cached_property
+    def waiting(self) -> File | None:
+        """Its request, while that is kept out of the inbox until other tasks have completed."""
+        return self._file(f"{WAITING}/{self.id}.json") if is_safe_id(self.id) else None
 
     @cached_property
     def inbox(self) -> File | None:
@@ -67,7 +72,7 @@ class Record:
     @property
     def request_file(self) -> File | None:
         """The copy that got furthest, should there be several."""
-        return self.archive or self.processing or self.inbox
+        return self.archive or self.processing or self.inbox or self.waiting
 
     @property
     def response_file(self) -> File | None:
@@ -77,7 +82,9 @@ class Record:
     def task_files(self) -> list[File]:
         """Return its responses, each copy of its request, its envelope and its attachments."""
         return [
-            *filter(None, (*self.responses, self.inbox, self.processing, self.archive)),
+            *filter(
+                None, (*self.responses, self.waiting, self.inbox, self.processing, self.archive)
+            ),
             *files_in(self.layout.envelope(self.id), self.envelope),
             *files_in(attachment_directory(self.id), self.attachments),
         ]
@@ -126,18 +133,22 @@ class Record:
             return one_line(f"{self.archive.path}: the request is archived but has no response")
         return None
 
+    @property
+    def state(self) -> State:
+        if self.responses or self.archive:
+            return self.response.state if self.response else State.INVALID
+        if not self.request:
+            return State.INVALID
+        return State.WORKING if self.processing else State.SUBMITTED
+
     def summary(self, *, delivered: bool = True) -> Task:
         request, response = self.body.request, self.body.response
-        if self.responses or self.archive:
-            queue, state = Queue.OUTBOX, response.state if response else State.INVALID
-        elif self.processing:
-            queue, state = Queue.PROCESSING, State.WORKING if request else State.INVALID
-        else:
-            queue, state = Queue.INBOX, State.SUBMITTED if request else State.INVALID
+        queue = Queue.PROCESSING if self.processing else Queue.INBOX
+        queue = Queue.OUTBOX if self.responses or self.archive else queue
         claim = self.claim if queue is Queue.PROCESSING else None
         return Task(
             id=self.id,
-            state=state,
+            state=self.state,
             queue=queue,
             title=request.title if request else one_line(self.id),
             method=request.method if request else None,
@@ -147,6 +158,10 @@ class Record:
             parent_id=request.parent_id if request else None,
             relation=(request.relation or "iteration") if request and request.parent_id else None,
             recipient_id=request.recipient_id if request else None,
+            retry_of=request.retry_of if request else None,
+            batch=request.batch if request else None,
+            after=tuple(request.after) if request else (),
+            priority=request.priority if request else "normal",
             processed_by=response.processed_by if response else None,
             holder=claim.holder if claim else None,
             claimed_at=claim.since if claim else 0.0,
@@ -236,7 +251,8 @@ def queued(files: Files, directory: str, prefix: str = "") -> dict[str, File]:
 
 def open_records(files: Files) -> list[Record]:
     ids = queued(files, files.layout.inbox) | queued(files, files.layout.processing)
-    return [Record(files, task_id) for task_id in ids]
+    waiting = (Record(files, task_id) for task_id in queued(files, WAITING) if task_id not in ids)
+    return [*(Record(files, task_id) for task_id in ids), *(r for r in waiting if r.waiting)]
 
 
 def load_if_valid(model: type[M], blob: Blob | None) -> M | None:

@@ -127,7 +127,8 @@ def committed_side(bus: BusReader, label: str, file: File, commit_id: str | None
     return replace(side, author=commit.author, time=when.replace("+00:00", "Z"))
 
 
-def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
+def resend(ruling: Ruling, file: File, attachments: dict[str, Blob], **more: str) -> None:
+    """Stage a request again under a new id, with `more` keys."""
     request = read_request(file)
     assert isinstance(request, Request)
     own = f"{attachment_directory(request.id)}/"
@@ -137,7 +138,7 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob]) -> None:
     # Derived and not random, so that the preview names the id that the request then gets.
     seed = f"{file.blob.id}:{len(decisions_on(ruling.draft, request.id))}"
     new_id = uuid.UUID(bytes=hashlib.sha256(seed.encode()).digest()[:16], version=4)
-    outgoing = again(ruling.actor, request, file.blob, files, "resend", {}, str(new_id))
+    outgoing = again(ruling.actor, request, file.blob, files, "resend", more, str(new_id))
     task_moves.enqueue(ruling.draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
 
 

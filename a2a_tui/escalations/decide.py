@@ -25,6 +25,7 @@ from a2a_tui.protocol.task import State
 from a2a_tui.tasks.cancel import find_unfinished
 from a2a_tui.tasks.readiness import NeedsApproval, assess
 from a2a_tui.tasks.sync import sync
+from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import inert, one_line
 from a2a_tui.trust.policy import APPROVE
 from a2a_tui.trust.signature_status import with_signatures
@@ -71,6 +72,7 @@ def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
         if not reason.strip():
             raise InputError(_NO_REASON)
         rule(draft, case, option := _option(case, action), me, reason)
+        stage_unblocked(bus, draft)
         return option
 
     option = _option(seen[0], action) if len(seen) == 1 else None

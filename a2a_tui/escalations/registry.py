@@ -25,6 +25,7 @@ from a2a_tui.escalations.kinds import (
     waiting_for_person,
 )
 from a2a_tui.escalations.kinds.damaged_local_file import damaged_files
+from a2a_tui.escalations.kinds.failed_dependency import failed_dependencies
 from a2a_tui.escalations.kinds.impersonation import alarms
 from a2a_tui.escalations.kinds.permission import permission_requests
 from a2a_tui.escalations.kinds.removed_answer import removed_answer
@@ -32,7 +33,7 @@ from a2a_tui.protocol.decision import NO_TASK
 from a2a_tui.protocol.layout import DECISIONS, RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks.leases import stale_claims
-from a2a_tui.tasks.readiness import Inbox, displaced_answers
+from a2a_tui.tasks.readiness import Inbox, WaitsForTasks, displaced_answers
 from a2a_tui.text import one_line
 
 _ID_START = re.compile("[0-9a-f]{4,}")
@@ -71,6 +72,8 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     config, mine = bus.config(), {}
     persons = waiting_for_person.people_here(bus)
     for record in open_records(draft):
+        if isinstance(inbox.of(record.id), WaitsForTasks) and not record.inbox:
+            continue
         conflicts = list(duplicate_request.request_conflicts(bus, draft, record))
         yield from conflicts
         if conflicts:
@@ -83,6 +86,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     listed = contested | mine.keys()
     yield from (stale_claim.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in listed)
     yield from filter(None, stalled)
+    yield from failed_dependencies(bus, draft, inbox)
     yield from (undelivered.unsendable_drop(bus, drop) for drop in invalid)
     yield from waiting_for_person.questions(bus, draft, config.name)
     yield from mine.values()

@@ -23,6 +23,10 @@ DECISIONS = f"{EXTENSIONS}/decisions"
 RIVALS = f"{EXTENSIONS}/rivals"
 CANCELS = f"{EXTENSIONS}/cancel"
 DELEGATED = f"{EXTENSIONS}/delegated"
+WAITING = f"{EXTENSIONS}/waiting"
+"""Requests that must not start yet, where participants who know no better do not look."""
+PASSING = ".waiting"
+"""The ending under which such a request is in the inbox for one commit, on its way there."""
 KEYS = f"{EXTENSIONS}/keys"
 POLICY = f"{EXTENSIONS}/policy.json"
 METADATA = "metadata.json"
@@ -42,6 +46,7 @@ _EDITOR_ENDINGS = ("~", ".tmp", ".swp", ".part", ".bak", ".orig")
 class Place(StrEnum):
     """The part that a file plays in its task."""
 
+    WAITING = "waiting"
     INBOX = "inbox"
     PROCESSING = "processing"
     ARCHIVE = "archive"
@@ -143,6 +148,7 @@ class Layout:
             (self.archive, Place.ARCHIVE, None),
             (self.outbox, Place.RESPONSE, Place.ENVELOPE),
             (ATTACHMENTS, None, Place.ATTACHMENT),
+            (WAITING, Place.WAITING, None),
             (CANCELS, Place.CANCEL, None),
             (RIVALS, None, Place.RIVAL),
             (DECISIONS, None, Place.DECISION),

@@ -13,6 +13,8 @@ CHECKOUT_BYTES = 4 * 2**30
 LOG_BYTES = 32 * 2**20
 CHAIN_DEPTH = 1000
 """How many ancestors are followed."""
+BATCH_TASKS = 5000
+"""In one plan or one `send --each`, and the most that one task comes after."""
 SUBTASKS = 20
 """In one delegation."""
 DELEGATION_DEPTH = 5

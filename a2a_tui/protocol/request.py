@@ -11,6 +11,7 @@ from a2a_tui.protocol.message_text import request_title
 from a2a_tui.protocol.safe_names import id_problem
 from a2a_tui.text import one_line
 
+PRIORITIES = ("high", "normal", "low")
 DEFAULT_METHOD = "task.enqueue"
 
 Id = Annotated[
@@ -43,6 +44,12 @@ class RequestHeader(Protocol):
     def first_sender(self) -> str: ...
     @property
     def capability(self) -> object: ...
+    @property
+    def after(self) -> list[str]: ...
+    @property
+    def batch(self) -> str | None: ...
+    @property
+    def priority(self) -> str: ...
     def origin_part(self, key: str) -> str | None: ...
 
 
@@ -97,6 +104,24 @@ class Request(HandWritten):
     def capability(self) -> object:
         """Return what the request asks an agent to be capable of, besides its method."""
         return self.params.get("capability")
+
+    # Others may use these three keys in ways of their own, which must not make a request invalid.
+    @property
+    def after(self) -> list[str]:
+        """The ids of the tasks that must complete before it starts."""
+        given = (self.model_extra or {}).get("after")
+        ids = [str(id) for id in given if type(id) in (str, int)] if type(given) is list else []
+        return list(dict.fromkeys(ids))
+
+    @property
+    def batch(self) -> str | None:
+        given = (self.model_extra or {}).get("batch")
+        return given if isinstance(given, str) and given else None
+
+    @property
+    def priority(self) -> str:
+        given = str((self.model_extra or {}).get("priority")).strip().lower()
+        return given if given in PRIORITIES else "normal"
 
     @property
     def inline_files(self) -> dict[str, bytes]:

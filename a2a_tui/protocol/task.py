@@ -1,5 +1,6 @@
 """A task in one row: what lists and trees show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -50,6 +51,10 @@ class Task:
     relation: str | None = None
     """How it follows from its parent: iteration, delegation, continuation or reply."""
     recipient_id: str | None = None
+    retry_of: str | None = None
+    batch: str | None = None
+    after: Sequence[str] = ()
+    priority: str = "normal"
     processed_by: str | None = None
     holder: str | None = None
     """agent@machine, while a claim file holds the task."""

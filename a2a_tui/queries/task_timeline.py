@@ -64,12 +64,14 @@ def _decisions(bus: Bus, events: list[Event]) -> list[Decision]:
 
 
 def _describe(added: set[Place], removed: set[Place]) -> str:
+    queued = "moved into the inbox" if Place.WAITING in removed else "sent"
     for place, what in (
         (Place.RESPONSE, "answered"),
         (Place.RIVAL, "brought a second version"),
         (Place.PROCESSING, "claimed"),
         (Place.CANCEL, "asked to cancel"),
-        (Place.INBOX, "released" if Place.PROCESSING in removed else "sent"),
+        (Place.WAITING, "set to wait for other tasks"),
+        (Place.INBOX, "released" if Place.PROCESSING in removed else queued),
         (Place.CLAIM, "renewed the lease"),
         (Place.ARCHIVE, "archived"),
         (Place.DECISION, "decided"),

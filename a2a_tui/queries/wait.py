@@ -4,18 +4,20 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.push_pacing import Polling
 from a2a_tui.bus.task_lookup import find
-from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import BusError
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State
 from a2a_tui.queries.task_detail import Detail, task_detail
 from a2a_tui.tasks.conversation import last_step, open_questions
+from a2a_tui.tasks.unblock import stage_unblocked
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def wait(
         while True:
             hint.clear()
             try:
-                transact(bus, carry_only, patience=5)
+                transact(bus, partial(stage_unblocked, bus), patience=5)
                 delay = None
             except BusError as error:
                 delay = f"still waiting: {error}"

@@ -112,7 +112,10 @@ def _stale(
             return None
         if located := layout.locate(path):
             changed.add(located[1])
-    return list({*changed, *_depending_on(changed, related)})
+    # A new reply or retry bears on whatever waits for the task that it follows.
+    requests = (Record(view, task_id).request for task_id in changed if related)
+    followed = {id for each in requests if each for id in (each.parent_id, each.retry_of) if id}
+    return list({*changed, *_depending_on(changed | followed, related)})
 
 
 def _depending_on(changed: set[str], related: Mapping[str, list[str]]) -> Iterator[str]:
@@ -130,7 +133,7 @@ def _updated(
     for task_id in stale:
         values.pop(task_id, None)
         related.pop(task_id, None)
-        if (record := Record(view, task_id)).inbox or record.processing:
+        if (record := Record(view, task_id)).inbox or record.processing or record.waiting:
             values[task_id], others = work(record)
             # An id that is unsafe in a path has its decisions under another name.
             if keys := {*others, *map(path_key, (task_id, *others))} - {task_id}:

@@ -4,10 +4,10 @@ To add a reason for waiting, add its class and its rule here, and its words in `
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -27,9 +27,11 @@ from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.manifest import Manifest, takes
 from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.overlap import scope_of
-from a2a_tui.protocol.request import RequestHeader
+from a2a_tui.protocol.request import PRIORITIES, RequestHeader
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import State
+from a2a_tui.tasks.dependencies import all_before, outcome_of
+from a2a_tui.tasks.fair_order import Candidate, in_fair_order
 from a2a_tui.tasks.open_task_cache import OpenTaskCache, Worked
 from a2a_tui.tasks.overlap import (
     PathIndex,
@@ -62,6 +64,18 @@ class Invalid(Blocked):
 @dataclass(frozen=True)
 class InConflict(Blocked):
     """Its id is also running or answered, or another request contests it."""
+
+
+@dataclass(frozen=True)
+class WaitsForTasks(Blocked):
+    unfinished: Sequence[str]
+
+
+@dataclass(frozen=True)
+class DependencyFailed(Blocked):
+    unfinished: Sequence[str]
+    failed: Mapping[str, str]
+    """Those that will not complete unless someone acts, each with its state."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,7 @@ class Rules:
 
     def __init__(self, bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
         self._bus, self._draft, self._agents = bus, draft, agents
+        self._outcome = cache(partial(outcome_of, bus, draft))
         self._trust = {name: Trust(bus, draft, name, agent) for name, agent in agents.items()}
 
     def judge(self, record: Record) -> Readiness:
@@ -125,11 +140,28 @@ class Rules:
             return Invalid(record.problem or "the request is invalid")
         if is_in_conflict(self._bus, self._draft, record):
             return InConflict()
+        if blocked := self._dependency_rule(record, request):
+            return blocked
+        if not record.inbox:
+            return Ready(())  # For the inbox, where it is judged anew.
         return self._parent_rule(record, request) or self._agent_rule(record, request)
+
+    def _dependency_rule(self, record: Record, request: RequestHeader) -> Blocked | None:
+        if len(request.after) > limits.BATCH_TASKS:
+            return Invalid(f"it comes after more than {limits.BATCH_TASKS:,} tasks")
+        waived = (
+            {d.without for d in decisions_on(self._draft, record.id)} if request.after else set()
+        )
+        outcomes = (self._outcome(id) for id in request.after if id not in waived)
+        unfinished = [outcome for outcome in outcomes if outcome.state is not State.COMPLETED]
+        failed = {each.id: str(each.state or "unknown") for each in unfinished if each.has_failed}
+        ids = [outcome.id for outcome in unfinished]
+        return DependencyFailed(ids, failed) if failed else WaitsForTasks(ids) if ids else None
 
     def _parent_rule(self, record: Record, request: RequestHeader) -> Blocked | None:
         bus, draft, parent_id = self._bus, self._draft, request.parent_id
-        if not parent_id or any(d.action == RUN_ANYWAY for d in decisions_on(draft, record.id)):
+        decisions = decisions_on(draft, record.id) if parent_id else []
+        if not parent_id or any(d.action == RUN_ANYWAY and not d.without for d in decisions):
             return None
         if parent_id == record.id:
             return OwnParent()
@@ -152,7 +184,9 @@ class Rules:
             return NoAgent(request.method, recipient, next(iter(similar), None))
         # Whom this clone trusted in the past is not known.
         asked = [name for name in takers if name in self._agents and self._bus.as_of is None]
-        doubts = {name: self._trust[name].why_approval_is_needed(record) for name in asked}
+        outcomes = map(self._outcome, request.after)
+        after = [(each.attempt, each.last) for each in outcomes if each.attempt and each.last]
+        doubts = {name: self._trust[name].why_approval_is_needed(record, after) for name in asked}
         if doubts and all(doubts.values()):
             return NeedsApproval(asked[0], doubts[asked[0]] or "")
         if all(name in self._agents and self._agents[name].paused for name in takers):
@@ -163,6 +197,9 @@ class Rules:
         """Return what the task would touch. None if it is invalid or answered."""
         if not (request := record.body.request) or record.responses:
             return None
+        if not (record.inbox or record.processing):
+            return None  # While it waits for others, it is in nobody's way.
+        before = all_before(self._bus, self._draft, record) if scope_of(request) else ()
         takers = self._takers(record, request)
         extras = (
             self._published[name].model_extra or {} for name in takers if name in self._published
@@ -174,7 +211,7 @@ class Rules:
             text=request_text(request.params)[:500],
             paths=scope_of(request),
             repositories=[name for e in extras if isinstance(name := e.get("repository"), str)],
-            family=[earlier.id for earlier in ancestors(self._bus, self._draft, record)],
+            family=[*(each.id for each in ancestors(self._bus, self._draft, record)), *before],
             coders=[name for name in takers if name in self._agents and self._agents[name].repo],
         )
 
@@ -187,7 +224,8 @@ class Rules:
                 for other in {request.parent_id, request.origin_part("source_id")} - found:
                     found.update([other] if other else [])
                     waiting.append(locate(self._bus, self._draft, other) if other else None)
-        return sorted(found)
+        after = record.request.after[: limits.BATCH_TASKS] if record.request else []
+        return sorted(found.union(*(self._outcome(task_id).read for task_id in after)))
 
     def senders_over_cap(self) -> list[tuple[str, list[str]]]:
         return [(name, trust.senders_over_cap()) for name, trust in self._trust.items()]
@@ -211,6 +249,10 @@ class _Facts(NamedTuple):
     """Before overlap is looked at. None for a task that has left the inbox."""
     work: Work | None
     minds_overlap: bool
+    is_waiting: bool
+    """Whether it has a request outside the inbox, among those that wait for others."""
+    rank: int
+    sender: str
 
 
 @dataclass
@@ -229,6 +271,7 @@ class Inbox:
     """The readiness of all queued tasks. Each is worked out again only after it has changed."""
 
     def __init__(self, bus: Bus, draft: Draft) -> None:
+        self._bus, self._draft = bus, draft
         self._agents = agents = bus.config().agents
         if (memory := _memories.get(bus)) is None:
             path = bus.clone.state / "readiness.json"
@@ -252,16 +295,26 @@ class Inbox:
             if isinstance(found := self.of(task_id), Blocked):
                 yield task_id, found
 
-    def ready_here(self) -> Iterator[tuple[str, Ready]]:
-        """Yield the tasks that an agent here may take, oldest first."""
+    def ready_for(self, agents: Container[str]) -> Iterator[tuple[str, Ready]]:
+        """Yield the tasks that these agents may take, in the order in which they are to start."""
         mine = [
-            (facts.work.turn, task_id)
+            Candidate(facts.rank, facts.work.turn, task_id, facts.sender)
             for task_id, facts in self._facts.items()
-            if isinstance(facts.readiness, Ready) and facts.readiness.agents and facts.work
+            if isinstance(facts.readiness, Ready) and facts.work
+            if any(name in agents for name in facts.readiness.agents)
         ]
-        for _, task_id in sorted(mine):
+        for task_id in in_fair_order(self._bus, self._draft, mine):
             if isinstance(found := self.of(task_id), Ready):
                 yield task_id, found
+
+    def done_waiting(self) -> list[str]:
+        """Return the waiting tasks that may go into the inbox, or whose id is now in use there."""
+        return [
+            task_id
+            for task_id, facts in self._facts.items()
+            if facts.is_waiting
+            and not isinstance(facts.readiness, (WaitsForTasks, DependencyFailed, Invalid))
+        ]
 
     def overlapping(self) -> dict[str, Sequence[str]]:
         """Return what is in the way of each task that waits for other work."""
@@ -357,7 +410,11 @@ def _facts(rules: Rules, record: Record) -> _Facts:
     work = rules.work(record)
     is_scoped = bool(record.inbox and work and work.paths)
     minds = is_scoped and overlap_decision(record.files, record.id) != RUN_ANYWAY
-    return _Facts(rules.judge(record) if record.inbox else None, work, minds)
+    found = rules.judge(record) if record.inbox or record.waiting else None
+    request = record.request
+    rank = PRIORITIES.index(request.priority) if request else 0
+    sender = f"{request.sender_id}:{request.first_sender}" if request else ""
+    return _Facts(found, work, minds, record.waiting is not None, rank, sender)
 
 
 def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
@@ -376,6 +433,6 @@ def _dumped(facts: _Facts) -> list[Any]:
 
 
 def _loaded(row: list[Any]) -> _Facts:
-    found, work, minds = row
+    found, work, *rest = row
     readiness = _KINDS[found[0]](*found[1:]) if found else None
-    return _Facts(readiness, work and Work(tuple(work[0]), *work[1:]), minds)
+    return _Facts(readiness, work and Work(tuple(work[0]), *work[1:]), *rest)

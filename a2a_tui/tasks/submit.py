@@ -75,16 +75,25 @@ def send(
     attachments: Attachments = (),
     task_id: str | None = None,
     caller: Caller | None = None,
+    *,
+    after: Sequence[str] = (),
+    priority: str | None = None,
+    batch: str | None = None,
 ) -> Sent:
     if not ((text and text.strip()) or method or params or attachments):
         raise InputError("there is nothing to send: give a text, a method or an attachment")
     if task_id is not None:
         _check_unused(bus, bus.pending().draft, checked_id(task_id))
-    fields = {
+    fields: dict[str, Any] = {
         "method": DEFAULT_METHOD if method is None else method,
         "params": ({"raw_prompt": text} if text else {}) | dict(params or {}),
         "recipient_id": to,
+        "priority": priority,
+        "batch": batch,
     }
+    if after:
+        draft = bus.pending().draft
+        fields["after"] = list(dict.fromkeys(find(bus, draft, prefix).id for prefix in after))
     return _post_one(bus, caller, fields, attachments, task_id)
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from a2a_tui.agents.manifests import stage_missing_manifests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
-from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import BusError
 from a2a_tui.local.irreplaceable_files import Damage
 from a2a_tui.local.spool import is_quarantined
 from a2a_tui.tasks.conversation import stage_continuations
 from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.tasks.quarantine import stage_cancels
+from a2a_tui.tasks.unblock import stage_unblocked
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ def sync(bus: Bus) -> Synced:
     def decide(draft: Draft) -> None:
         stage_missing_manifests(bus, draft, agents)
         stage_cancels(bus, draft)
+        stage_unblocked(bus, draft)
         # A person who delegated may well run no worker.
         stage_continuations(
             bus, draft, [name for name, agent in agents.items() if agent.kind.is_person]
@@ -63,7 +66,7 @@ def deliver_now(bus: Bus, parcels: Sequence[str]) -> tuple[Draft, dict[str, Unde
     """Push the spool. Return the bus as it then stands, and which of `parcels` stayed behind."""
     delay = None
     try:
-        transact(bus, carry_only, fetch=False, patience=30)
+        transact(bus, partial(stage_unblocked, bus), fetch=False, patience=30)
     except BusError as error:
         delay = str(error)
     waiting, draft = set(bus.spool.names()), bus.pending().draft

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks import readiness as why
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, listed, one_line, short_id
 
 
 class Words(NamedTuple):
@@ -20,6 +20,13 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("invalid", problem)
         case why.InConflict():
             return Words("conflict", "Its id is in conflict; see `a2a-tui escalations`.")
+        case why.WaitsForTasks(ids):
+            label = f"after {short_id(ids[0]) if len(ids) == 1 else counted(len(ids), 'task')}"
+            return Words(label, f"It waits for {listed(ids, 8)} to complete.")
+        case why.DependencyFailed(_, failed):
+            ended = listed([f"{id} ({state})" for id, state in failed.items()], 8)
+            advice = "Retry that, or decide it in `a2a-tui escalations`."
+            return Words("blocked", f"It waits for {ended}, which did not complete. {advice}")
         case why.OwnParent():
             return Words("no parent", "The request names itself as its parent.")
         case why.ParentUnanswered(parent_id, checked):

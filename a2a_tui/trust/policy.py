@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from a2a_tui.bus.decisions import recorded_on
@@ -35,10 +35,17 @@ class Trust:
         self._bus, self._view, self._name, self._agent = bus, view, name, agent
         self._tip, self._is_open = tip_of(view), agent.trusts_anyone
 
-    def why_approval_is_needed(self, record: Record) -> str | None:
+    def why_approval_is_needed(
+        self, record: Record, after: Sequence[tuple[Record, Record]] = ()
+    ) -> str | None:
+        """Return why a person must look first. `after` pairs each dependency with its last step."""
         if (self._is_open and not self._agent.daily_cap) or not record.request:
             return None
-        why = None if self._is_open else self._distrust(record)
+        why = (
+            None
+            if self._is_open
+            else self._distrust(record) or self._distrust_of_input(record, after)
+        )
         if why and not self._is_approved(record, since=self._answered_at(record)):
             return one_line(why, 400)
         why = self._over_cap(record)
@@ -108,6 +115,18 @@ class Trust:
             signers = provenance.of_request(now), provenance.of_answer(now)
             if (before and before.responses) or not all(map(self._trusts, signers)):
                 return f"Its context, {now.id}, has changed since it was signed."
+        return None
+
+    def _distrust_of_input(
+        self, record: Record, after: Sequence[tuple[Record, Record]]
+    ) -> str | None:
+        """Return why the results of the tasks that it came after may not be what was asked for."""
+        provenance, named = self._provenance, record.request.after if record.request else []
+        for attempt, last in after:
+            if provenance.is_impostors_answer(last):
+                return f"It comes after an answer to {last.id} that its agent did not sign."
+            if attempt.id not in named and not self._trusts(provenance.of_request(attempt)):
+                return f"It comes after {attempt.id}, a retry by someone who is not trusted here."
         return None
 
     def _distrust_of_author(self, request: RequestHeader, signer: Signer, depth: int) -> str | None:

@@ -18,7 +18,7 @@ from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.text import one_line
 
-_QUEUES = (Place.INBOX, Place.PROCESSING, Place.ARCHIVE)
+_QUEUES = (Place.WAITING, Place.INBOX, Place.PROCESSING, Place.ARCHIVE)
 _OF_REQUESTS = (*_QUEUES, Place.RIVAL)
 _OF_ANSWERS = (Place.RESPONSE, Place.RIVAL)
 

@@ -59,7 +59,7 @@ def stage_claims(
     if slots <= 0 or not agents or CLAIMING in bus.failures.paused_subjects():
         return claimed
     mark = nonce_mark(bus)
-    for task_id, ready in Inbox(bus, draft).ready_here():
+    for task_id, ready in Inbox(bus, draft).ready_for(agents):
         name = next((name for name in ready.agents if name in agents), None)
         if name is None:
             continue

@@ -10,6 +10,7 @@ from a2a_tui.local.failures import CLAIMING
 from a2a_tui.tasks.conversation import stage_continuations
 from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.tasks.quarantine import stage_cancels
+from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.worker import crash_recovery
 from a2a_tui.worker.active_runs import ActiveRuns
 from a2a_tui.worker.cancel_forwarded import Abandoned
@@ -55,6 +56,7 @@ class Scheduler:
             crash_recovery.requeue_stale(bus, draft, stale_claims(bus, draft), config.name)
         stage_missing_manifests(bus, draft, config.agents)
         self.abandoned.look(draft, config.agents)
+        stage_unblocked(bus, draft)
         if self.stands_by():
             return
         stage_continuations(bus, draft, config.agents)

@@ -52,7 +52,7 @@ class History:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         extent = "shallow" if clone.repository.is_shallow else "whole"
-        self._cache = Cache(clone.state / f"history-3-{extent}.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / f"history-4-{extent}.sqlite", _SCHEMA)
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Return what happened to a task's files, oldest first."""

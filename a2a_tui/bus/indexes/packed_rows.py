@@ -16,7 +16,16 @@ from a2a_tui.protocol.task import Queue, State, Task
 Line = bytes
 _STAMP = 8
 _QUEUES = tuple(Queue)
-_FILTERED = ("title", "state", "method", "sender_id", "recipient_id", "processed_by", "holder")
+_FILTERED = (
+    "title",
+    "state",
+    "method",
+    "sender_id",
+    "recipient_id",
+    "processed_by",
+    "holder",
+    "batch",
+)
 _OTHERS = [f.name for f in fields(Task) if f.name not in ("id", "queue", *_FILTERED)]
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -72,7 +81,9 @@ def pack(task: Task) -> Line:
     stamp = (round(task.sent_at * 1e6) + 2**62).to_bytes(_STAMP)
     filtered = "\t".join([_escaped(getattr(task, name) or "") for name in _FILTERED])
     others = _dumps([getattr(task, name) for name in _OTHERS])
-    flags = bytes((task.parent_id is not None, _QUEUES.index(task.queue)))
+    flags = bytes(
+        ((task.parent_id is not None) + 2 * (task.retry_of is not None), _QUEUES.index(task.queue))
+    )
     return stamp + f"{task.id}\0{filtered}\0{others}".encode(errors="surrogatepass") + flags
 
 
@@ -81,6 +92,7 @@ def unpack(line: Line) -> Task:
     title, state, *rest = json.loads('["' + filtered.replace("\t", '","') + '",' + others[1:])
     named = dict(zip((*_FILTERED[2:], *_OTHERS), rest, strict=True))
     named |= {name: None for name in _FILTERED[2:] if not named[name]}
+    named["after"] = tuple(named["after"])
     return Task(task_id, State(state), queue_of(line), title, **named)
 
 
@@ -93,7 +105,11 @@ def queue_of(line: Line) -> Queue:
 
 
 def has_parent(line: Line) -> bool:
-    return bool(line[-2])
+    return bool(line[-2] & 1)
+
+
+def is_retry(line: Line) -> bool:
+    return bool(line[-2] & 2)
 
 
 def matcher(text: str) -> Callable[[Line], bool]:

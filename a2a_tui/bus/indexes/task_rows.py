@@ -6,7 +6,7 @@ from dataclasses import fields
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.compaction_boundaries import Stretch, stretches
-from a2a_tui.bus.indexes.packed_rows import Line, Listing, pack, queue_of
+from a2a_tui.bus.indexes.packed_rows import Line, Listing, is_retry, pack, queue_of, unpack
 from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
@@ -24,6 +24,7 @@ class Catalog:
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
+        self._retries: tuple[Listing | None, dict[str | None, list[Line]]] = None, {}
         self._cache = Cache(clone.state / f"catalog-3-{len(fields(Task))}.sqlite", _SCHEMA)
         self._lock = threading.Lock()
         self._commit: str | None = None
@@ -36,6 +37,15 @@ class Catalog:
             if self._commit != tip.commit:
                 self._advance(tip)
             return self._listing
+
+    def retries(self, tip: Snapshot, task_id: str) -> list[Line]:
+        """Return the lines of the tasks that were sent as retries of this one."""
+        listing = self.tasks(tip)
+        if (known := self._retries)[0] is not listing:
+            self._retries = known = listing, {}
+            for line in filter(is_retry, listing.lines):
+                known[1].setdefault(unpack(line).retry_of, []).append(line)
+        return known[1].get(task_id, [])
 
     def _load(self, database: sqlite3.Connection) -> None:
         database.execute("BEGIN")

@@ -26,6 +26,7 @@ _REASONS = {
     Kind.INVALID_REQUEST: "invalid",
     Kind.IO_FAILURE: "write failed",
     Kind.NO_AGENT: "no agent",
+    Kind.DEPENDENCY_FAILED: "others wait",
     Kind.OVERLAP: "overlap",
     Kind.BRANCH_CHANGED: "branch changed",
     Kind.PERMISSION: "permission",

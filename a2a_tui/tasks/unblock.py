@@ -1,0 +1,34 @@
+"""Move tasks into the inbox once those that they come after have completed."""
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.conflicting_versions import add_rival
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_moves import CARRIER, stop_waiting
+from a2a_tui.bus.task_record import Record
+from a2a_tui.protocol.layout import WAITING
+from a2a_tui.protocol.safe_names import digest
+from a2a_tui.tasks.readiness import Inbox
+
+
+def stage_unblocked(bus: Bus, draft: Draft) -> None:
+    """Stage the move of each waiting task that may go on.
+
+    Any transaction may do this, so the move rides on the push that publishes the last answer.
+    """
+    if not (draft.tip.trees.subtree(draft.tip.tree, WAITING) or draft.has_changes_in(WAITING)):
+        return
+    for task_id in sorted(Inbox(bus, draft).done_waiting()):
+        record = Record(draft, task_id)
+        if not (waiting := record.waiting):
+            continue
+        other = record.archive or record.processing or record.inbox
+        if not (other or record.responses):
+            stop_waiting(draft, record)
+            continue
+        # Someone who could not see it has used its id, or has copied it in by hand.
+        draft.delete(waiting)
+        if not (other and other.blob == waiting.blob):
+            second = File(f"{draft.layout.inbox}/{waiting.name}", waiting.blob)
+            add_rival(draft, task_id, digest(waiting.blob.id), "request", second, {}, CARRIER.name)
+    draft.commit("Set aside waiting requests whose ids are in use", CARRIER)

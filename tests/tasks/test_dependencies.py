@@ -1,0 +1,134 @@
+"""X11: a task waits outside the inbox until those that it comes after have completed."""
+
+import json
+
+from a2a_tui.admin.compaction import compact
+from a2a_tui.bus.new_request import compose
+from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.submit import post, reply, retry
+from tests.support.first_release import FirstRelease
+from tests.support.world import git, request, shell
+
+ASK = """echo '{"status": "input-required", "question": "Which?"}'"""
+
+
+def send(sender, task_id, *after, to="echo", **more):
+    fields = {"method": "m", "params": {"raw_prompt": task_id}, "recipient_id": to, **more}
+    post(sender.bus, [compose(sender.bus.me, fields | {"after": list(after) or None}, {}, task_id)])
+
+
+def flaky(world):
+    return shell(f"test -e {world.root}/mended")
+
+
+def test_it_waits_outside_the_inbox_and_moves_in_the_push_of_the_last_answer(world, ann):
+    ann.add_agent()
+    send(ann, "a"), send(ann, "b"), send(ann, "c", "a", "b")
+    assert ".a2a/waiting/c.json" in world.paths()
+    assert not [path for path in world.paths() if path.startswith("inbox/c")]
+    row = ann.json("show", "c")
+    assert (row["state"], row["after"]) == ("submitted", ["a", "b"])
+    assert row["problem"] == "It waits for a, b to complete." and ann.escalations() == []
+    sent = world.read(".a2a/waiting/c.json")
+    world.hook("post-receive", f"git log -1 --format=%s >> {world.root}/pushes")
+    assert ann.drain()
+    assert world.read("archive/c.json") == sent
+    pushes = (world.root / "pushes").read_text().splitlines()
+    assert pushes == ["Claim a", "Claim b", "Claim c", "Processed c"]
+    assert ann.json("audit")["findings"] == []
+
+
+def test_it_follows_a_question_to_its_final_answer(ann):
+    ann.add_agent()
+    ann.add_agent("asker", shell(f'test -n "$A2A_CONTEXT_DIR" || {ASK}'))
+    send(ann, "a", to="asker"), send(ann, "b", "a")
+    assert ann.drain() and ann.state("b") == "submitted"
+    reply(ann.bus, "a", "That one")
+    assert ann.drain() and ann.state("b") == "completed"
+
+
+def test_a_failure_is_one_escalation_and_a_retry_lets_the_rest_go_on(world, ann):
+    ann.add_agent(), ann.add_agent("flaky", flaky(world))
+    send(ann, "a", to="flaky"), send(ann, "b", "a"), send(ann, "c", "a"), send(ann, "d", "b")
+    assert ann.drain()
+    (case,) = ann.escalations()
+    assert (case.kind, case.task_id) == ("DEPENDENCY_FAILED", "a") and "b, c, d" in case.detail
+    ann.resolve("DEPENDENCY_FAILED", "retry")
+    assert ann.escalations() == []
+    assert ann.drain() and ann.state("b") == "submitted" and len(ann.escalations()) == 1
+    assert compact(ann.bus, 0) == 0
+    (world.root / "mended").touch()
+    retry(ann.bus, "a")
+    assert ann.drain()
+    assert [ann.state(task_id) for task_id in "abcd"] == ["failed", *["completed"] * 3]
+    assert ann.escalations() == [] and ann.json("audit")["findings"] == []
+
+
+def test_a_person_may_let_them_run_or_cancel_them_all(ann):
+    ann.add_agent(), ann.add_agent("broken", "false")
+    send(ann, "a", to="broken"), send(ann, "b", "a"), send(ann, "c", "b")
+    assert ann.drain()
+    ann.resolve("DEPENDENCY_FAILED", "run-anyway")
+    assert ann.drain() and ann.state("c") == "completed"
+    send(ann, "d", "a"), send(ann, "e", "d")
+    ann.resolve("DEPENDENCY_FAILED", "cancel")
+    assert (ann.state("d"), ann.state("e"), ann.escalations()) == ("canceled", "canceled", [])
+
+
+def test_a_circle_or_an_unknown_task_written_by_hand_is_put_to_a_person(world, ann):
+    ann.add_agent()
+    plain = world.plain_clone()
+    for task_id, after in (("a", "b"), ("b", "a"), ("c", "nothing")):
+        plain.write(f".a2a/waiting/{task_id}.json", request(task_id, after=[after]))
+    plain.drop("early", after=["a"], recipient_id="echo")
+    plain.drop("other", after="lunch", priority=3, batch={}, recipient_id="echo")
+    plain.push()
+    assert ann.drain()
+    assert (ann.state("early"), ann.state("other")) == ("submitted", "completed")
+    assert sorted(case.task_id for case in ann.escalations()) == ["a", "nothing"]
+
+
+def test_an_id_that_someone_takes_meanwhile_loses_neither_request(world, ann):
+    ann.add_agent()
+    send(ann, "a", to="nobody"), send(ann, "b", "a")
+    plain = world.plain_clone()
+    plain.drop("b", recipient_id="echo")
+    plain.push()
+    assert ann.drain()
+    assert {(case.kind, case.task_id) for case in ann.escalations()} == {
+        ("NO_AGENT", "a"),
+        ("CONFLICT_EXISTS", "b"),
+    }
+
+
+def test_a_strangers_retry_does_not_feed_a_guarded_agent_unasked(world, ann, bob):
+    ann.add_agent("flaky", flaky(world)), ann.add_agent(trust=[])
+    send(ann, "a", to="flaky"), send(ann, "b", "a")
+    assert ann.drain()
+    (world.root / "mended").touch()
+    bob.sync()
+    retry(bob.bus, "a")
+    assert ann.drain()
+    assert "a retry by someone who is not trusted" in ann.show("b").task.problem
+
+
+def test_release_0_1_0_starts_none_early_and_credits_each_to_its_sender(world, ann, bob):
+    cy = FirstRelease(world, "cy")
+    cy.cli("agent", "add", "old", "--command", "cat", "--trust", "bob")
+    cy.cli("agent", "add", "anns", "--command", "cat", "--trust", "ann")
+    ann.add_agent(), bob.sync()
+    send(bob, "a"), send(bob, "b", "a", to="old"), send(bob, "c", "a", to="anns")
+    send(bob, "d", "b"), send(bob, "gone", "b")
+    cy.cli("work", "--drain")
+    assert [row["id"] for row in cy.json("list")] == ["a"] and cy.json("escalations") == []
+    assert ann.drain()  # She moves b and c into the inbox.
+    cancel(ann.bus, "gone")
+    cy.cli("work", "--drain")
+    assert cy.json("show", "b")["signatures"]["request"]["name"] == "bob"
+    assert [(found["kind"], found["task_id"]) for found in cy.json("escalations")] == [
+        ("APPROVAL", "c")
+    ]
+    assert ann.drain() and ann.state("d") == "completed"
+    cy.cli("sync")
+    assert cy.json("audit")["findings"] == ann.json("audit")["findings"] == []
+    assert json.loads(git(world.remote, "show", "HEAD:outbox/res_b.json"))["processed_by"] == "old"
