@@ -57,7 +57,7 @@ def find_bus(given: Path | None) -> Bus:
 
 
 def open_bus(path: Path) -> Bus:
-    path = path.expanduser()
+    path = Path(os.path.expanduser(path))
     if (path / ".git").exists():
         repository = Repository(path)
         if (repository.git_dir / "a2a").exists() or _has_bus_branch(repository):
@@ -85,7 +85,7 @@ def with_whole_history(bus: Bus) -> Bus:
 
 def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> Bus:
     """Make a bus, or adopt the one that is there, and enable the built-in agents."""
-    path = path.expanduser().absolute()
+    path = Path(os.path.expanduser(path)).absolute()
     _check(path, name)
     url = absolute_url(remote) if remote else None
     branch = default_branch(Path.cwd(), url) if url else None
@@ -120,7 +120,7 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
 
 
 def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
-    path = path.expanduser().absolute()
+    path = Path(os.path.expanduser(path)).absolute()
     _check(path, name)
     if not _is_empty(path):
         raise InputError(f"{path} is not empty")

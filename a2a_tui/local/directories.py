@@ -32,7 +32,7 @@ def worktrees_home() -> Path:
 
 def _moved(part: str) -> Path | None:
     home = os.environ.get("A2A_TUI_HOME")
-    return Path(home).expanduser().resolve() / part if home else None
+    return Path(os.path.expanduser(home)).resolve() / part if home else None
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,12 @@ def test_a_pipe_beside_a_ready_made_request_is_not_read(ann, tmp_path):
     assert "not a regular file" in ann.cli("send", "--file", tmp_path / "t.json", status=2).stderr
 
 
+def test_a_path_may_start_with_a_tilde_that_names_no_user(ann):
+    done = in_shell(ann, "PROGRAM init '~no-such-user/bus'")
+    assert done.returncode == 0, done.stderr
+    assert (ann.world.root / "~no-such-user/bus/inbox").is_dir()
+
+
 def test_closed_outputs_and_a_deleted_directory_do_no_harm(ann):
     assert in_shell(ann, "PROGRAM send hello --id t >&- 2>&-").returncode == 0
     assert '"t"' in in_shell(ann, "mkdir gone; cd gone; rmdir ../gone; PROGRAM list --json").stdout

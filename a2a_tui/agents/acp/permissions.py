@@ -95,7 +95,7 @@ def paths_of(call: schema.ToolCallUpdate, directory: Path) -> list[Path]:
         part for part in call.content or () if isinstance(part, schema.FileEditToolCallContent)
     ]
     named = [*(place.path for place in call.locations or ()), *(edit.path for edit in edits)]
-    return [(directory / Path(name).expanduser()).resolve() for name in named]
+    return [(directory / os.path.expanduser(name)).resolve() for name in named]
 
 
 def in_full(call: schema.ToolCallUpdate, directory: Path) -> str:

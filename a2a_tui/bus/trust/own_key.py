@@ -1,6 +1,7 @@
 """The key with which this clone signs."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -75,7 +76,7 @@ def own_key(clone: Clone, config: Config, files: Files) -> Key:
 
 @lru_cache(maxsize=64)
 def key_at(path: str) -> Key:
-    return Key(Path(path).expanduser())
+    return Key(Path(os.path.expanduser(path)))
 
 
 def with_announcement(draft: Draft, name: str, key: PublicKey) -> list[PlannedCommit]:
