@@ -16,6 +16,7 @@ class Outgoing:
     id: str
     request: bytes
     attachments: Mapping[str, Blob]
+    batch: str | None = None
 
 
 def compose(
@@ -32,8 +33,7 @@ def compose(
     document |= {k: v for k, v in fields.items() if k not in document and v is not None}
     document.setdefault("origin", origin(sender, "direct"))
     data = jsonfile.dump(document)
-    parse_request(f"{task_id}.json", data)
-    return Outgoing(task_id, data, files)
+    return Outgoing(task_id, data, files, parse_request(f"{task_id}.json", data).batch)
 
 
 def again(

@@ -160,6 +160,7 @@ class Record:
             recipient_id=request.recipient_id if request else None,
             retry_of=request.retry_of if request else None,
             batch=request.batch if request else None,
+            name=request.name if request else None,
             after=tuple(request.after) if request else (),
             priority=request.priority if request else "normal",
             processed_by=response.processed_by if response else None,

@@ -15,6 +15,7 @@ CHAIN_DEPTH = 1000
 """How many ancestors are followed."""
 BATCH_TASKS = 5000
 """In one plan or one `send --each`, and the most that one task comes after."""
+PLAN_BYTES = 4 * 2**20
 SUBTASKS = 20
 """In one delegation."""
 DELEGATION_DEPTH = 5

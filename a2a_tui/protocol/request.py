@@ -49,6 +49,8 @@ class RequestHeader(Protocol):
     @property
     def batch(self) -> str | None: ...
     @property
+    def name(self) -> str | None: ...
+    @property
     def priority(self) -> str: ...
     def origin_part(self, key: str) -> str | None: ...
 
@@ -105,7 +107,7 @@ class Request(HandWritten):
         """Return what the request asks an agent to be capable of, besides its method."""
         return self.params.get("capability")
 
-    # Others may use these three keys in ways of their own, which must not make a request invalid.
+    # Others may use these four keys in ways of their own, which must not make a request invalid.
     @property
     def after(self) -> list[str]:
         """The ids of the tasks that must complete before it starts."""
@@ -117,6 +119,12 @@ class Request(HandWritten):
     def batch(self) -> str | None:
         given = (self.model_extra or {}).get("batch")
         return given if isinstance(given, str) and given else None
+
+    @property
+    def name(self) -> str | None:
+        """What it is called in its batch: its name in a plan, or the file that it is for."""
+        given = (self.model_extra or {}).get("name") if self.batch else None
+        return one_line(given, 200) or None if isinstance(given, str) else None
 
     @property
     def priority(self) -> str:

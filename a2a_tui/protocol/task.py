@@ -53,6 +53,8 @@ class Task:
     recipient_id: str | None = None
     retry_of: str | None = None
     batch: str | None = None
+    name: str | None = None
+    """In its batch: its name in a plan, or the file that it is for. Not safe in a path."""
     after: Sequence[str] = ()
     priority: str = "normal"
     processed_by: str | None = None

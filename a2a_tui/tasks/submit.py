@@ -1,8 +1,11 @@
 """Send requests and their files. Each is on disk first, and delivered if the remote answers."""
 
 import os
+import re
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,23 +18,33 @@ from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.new_request import Outgoing, again, compose
 from a2a_tui.bus.reader import BusReader
-from a2a_tui.bus.task_lookup import find, locate
+from a2a_tui.bus.task_lookup import UnknownTask, find, locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import REPLY
 from a2a_tui.protocol.layout import attachment_directory
-from a2a_tui.protocol.request import DEFAULT_METHOD, Request, id_for, origin, parse_request
+from a2a_tui.protocol.message_text import request_text
+from a2a_tui.protocol.request import (
+    DEFAULT_METHOD,
+    PRIORITIES,
+    Request,
+    id_for,
+    origin,
+    parse_request,
+)
 from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, parent_unanswered
 from a2a_tui.tasks.sync import deliver_now
 from a2a_tui.tasks.wait_messages import words_for
+from a2a_tui.text import one_line, size_in_words
 
 _PATIENCE_SECONDS = 30
+_LONGEST_BATCH_NAME = 100
 _spooling = threading.Lock()
 Attachments = Sequence[Path] | Mapping[str, Blob]
 """Paths to read, or contents by name."""
@@ -43,6 +56,7 @@ class Sent:
     delivered: bool
     notice: str | None = None
     refused: bool = False
+    batch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,21 +94,114 @@ def send(
     priority: str | None = None,
     batch: str | None = None,
 ) -> Sent:
-    if not ((text and text.strip()) or method or params or attachments):
-        raise InputError("there is nothing to send: give a text, a method or an attachment")
+    fields = request_fields(text, method, to, params, priority, has_files=bool(attachments))
     if task_id is not None:
         _check_unused(bus, bus.pending().draft, checked_id(task_id))
-    fields: dict[str, Any] = {
+    fields |= {"batch": checked_batch(batch), "after": _full_ids(bus, after)}
+    return _post_one(bus, caller, fields, attachments, task_id)
+
+
+def send_each(
+    bus: Bus,
+    files: Attachments,
+    text: str | None,
+    method: str | None = None,
+    to: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    attachments: Attachments = (),
+    *,
+    after: Sequence[str] = (),
+    priority: str | None = None,
+    batch: str | None = None,
+    caller: Caller | None = None,
+) -> list[Sent]:
+    """Send one task for each of `files`, all or none, as a batch. All get `attachments` too."""
+    if not files:
+        raise InputError("there are no files to send a task for")
+    check_count(len(files))
+    fields = request_fields(text, method, to, params, priority, has_files=True)
+    reader = AttachmentReader()
+    shared = reader.read(attachments)
+    if isinstance(files, Mapping):
+        own, folder = [reader.read({name: blob}) for name, blob in files.items()], ""
+    else:
+        paths = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in files))
+        own = [reader.read([Path(path)]) for path in paths]
+        folder = os.path.basename(os.path.commonpath([os.path.dirname(path) for path in paths]))
+    batch = checked_batch(batch) or new_batch_name(text or folder or method or "files")
+    fields |= {"batch": batch, "after": _full_ids(bus, after)}
+    caller, outgoing = caller or Caller(bus.me), []
+    for one in own:
+        ((name, blob),) = one.items()
+        if shared.get(name, blob) != blob:
+            raise InputError(f"two attachments are named {name}; rename one")
+        reader.count(shared)
+        outgoing.append(caller.request(fields | {"name": name}, read_attachments(one | shared)))
+    return post_together(bus, outgoing)
+
+
+def request_fields(
+    text: str | None,
+    method: str | None,
+    to: str | None,
+    params: Mapping[str, Any] | None,
+    priority: str | None,
+    *,
+    has_files: bool,
+) -> dict[str, Any]:
+    """Return the fields of a new request, or raise if they make no task."""
+    if not ((text and text.strip()) or method or params or has_files):
+        raise InputError("there is nothing to send: give a text, a method or an attachment")
+    level = "normal" if priority is None else priority.strip().lower()
+    if level not in PRIORITIES:
+        raise InputError(
+            f"'{one_line(priority or '', 40)}' is no priority: use high, normal or low"
+        )
+    return {
         "method": DEFAULT_METHOD if method is None else method,
         "params": ({"raw_prompt": text} if text else {}) | dict(params or {}),
         "recipient_id": to,
-        "priority": priority,
-        "batch": batch,
+        "priority": None if level == "normal" else level,
     }
-    if after:
+
+
+def check_count(tasks: int) -> None:
+    if tasks > limits.BATCH_TASKS:
+        limit = f"the limit is {limits.BATCH_TASKS:,} at once"
+        raise InputError(f"that is {tasks:,} tasks, and {limit}; send them in parts")
+
+
+def checked_batch(name: str | None) -> str | None:
+    if name is not None and not (name and one_line(name, _LONGEST_BATCH_NAME) == name):
+        raise InputError(
+            f"'{one_line(name, 60)}' is no usable batch name: use one line of 1 to "
+            f"{_LONGEST_BATCH_NAME} characters, with no space at either end and none doubled"
+        )
+    return name
+
+
+def new_batch_name(about: str) -> str:
+    """Return a name such as `check-the-totals-1104-9f3a`: a few words, the day, a random end."""
+    words = "-".join(re.findall(r"[^\W_]+", about[:200].lower())[:3])[:20].rstrip("-")
+    return f"{words or 'batch'}-{time.strftime('%m%d')}-{os.urandom(2).hex()}"
+
+
+def _full_ids(bus: Bus, prefixes: Sequence[str]) -> list[str] | None:
+    """Return the ids of the tasks to wait for. The remote is asked about one that is unknown."""
+    if not prefixes:
+        return None
+    check_count(len(prefixes))
+
+    def look_up() -> list[str]:
         draft = bus.pending().draft
-        fields["after"] = list(dict.fromkeys(find(bus, draft, prefix).id for prefix in after))
-    return _post_one(bus, caller, fields, attachments, task_id)
+        return list(dict.fromkeys(find(bus, draft, prefix).id for prefix in prefixes))
+
+    try:
+        return look_up()
+    except UnknownTask:
+        with suppress(BusError):
+            transact(bus, carry_only, patience=_PATIENCE_SECONDS)
+        return look_up()
 
 
 def iterate(
@@ -137,18 +244,45 @@ def reply(
     return post(bus, [caller.reply(asking[0], {"raw_prompt": text}, files)])[0]
 
 
-def retry(bus: Bus, task_id: str) -> Sent:
+def retry(
+    bus: Bus, task_id: str, *, text: str | None = None, attachments: Attachments | None = None
+) -> Sent:
+    """Send a finished task again, with another text or other files if these are given."""
     record = find(bus, bus.pending().draft, task_id)
+    return post(bus, [_retry_of(bus, record, text, attachments)])[0]
+
+
+def retry_many(bus: Bus, ids: Sequence[str]) -> list[Sent]:
+    """Send finished tasks again in one push, all or none."""
+    draft = bus.pending().draft
+    records = {record.id: record for record in (find(bus, draft, prefix) for prefix in ids)}
+    return post_together(bus, [_retry_of(bus, record) for record in records.values()])
+
+
+def _retry_of(
+    bus: Bus, record: Record, text: str | None = None, attachments: Attachments | None = None
+) -> Outgoing:
     if not (record.responses or record.archive):
         raise InputError(f"{record.id} has not finished; cancel it first to start it anew")
     if not ((request := record.body.request) and (file := record.request_file)):
         raise InputError(f"{record.id} has no valid request to send again")
     try:
-        files = attachments_of(record)
+        files = attachments_of(record) if attachments is None else read_attachments(attachments)
     except TaskFailed as failure:
         raise InputError(str(failure)) from None
-    extra = {"retry_of": record.id, "recipient_id": _recipient(record)}
-    return post(bus, [again(bus.me, request, file.blob, files, "retry", extra)])[0]
+    params = dict(request.params)
+    extra = {"retry_of": record.id, "recipient_id": _recipient(record), "params": params}
+    if attachments is not None:
+        params.pop("attachments", None)
+    if text is not None:
+        # An iteration has its text twice, and other senders keep theirs under other keys.
+        old = request_text(params)
+        params |= {key: text for key, value in params.items() if old and value == old}
+        params["raw_prompt"] = text
+    is_changed = text is not None or attachments is not None
+    if is_changed and not (files or request_text(params).strip() or params.keys() - {"raw_prompt"}):
+        raise InputError("there is nothing to send: give a text or an attachment")
+    return again(bus.me, request, file.blob, files, "retry", extra)
 
 
 def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
@@ -178,14 +312,18 @@ def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
         record = Record(draft, request.id)
         if stayed := undelivered.get(parcel):
             notice = stayed.why if stayed.is_quarantined else f"queued, {stayed.why}"
-            sent.append(Sent(request.id, False, notice, stayed.is_refused))
+            sent.append(Sent(request.id, False, notice, stayed.is_refused, request.batch))
         elif record.request_file and record.request_file.blob != Blob.of(request.request):
             sent.append(
                 Sent(request.id, True, "that id was taken meanwhile; see `a2a-tui escalations`")
             )
         else:
-            sent.append(Sent(request.id, True, _caution(inbox, request.id)))
+            sent.append(Sent(request.id, True, _caution(inbox, request.id), batch=request.batch))
     return sent
+
+
+def post_together(bus: Bus, outgoing: Sequence[Outgoing], *, once: bool = False) -> list[Sent]:
+    return post(bus, outgoing)
 
 
 def post_once(bus: Bus, build: Callable[[Draft], Outgoing | None]) -> None:
@@ -249,16 +387,52 @@ def _check_unused(bus: BusReader, draft: Draft, task_id: str) -> None:
         raise InputError(f"the id {task_id} is already used on this bus")
 
 
+class AttachmentReader:
+    """Reads the files of tasks that go together: each file once, within the limits for all."""
+
+    def __init__(self) -> None:
+        self._blobs: dict[Path, Blob] = {}
+        self._read_bytes = self._all_bytes = 0
+
+    def read(self, attachments: Attachments) -> dict[str, Blob]:
+        if isinstance(attachments, Mapping):
+            return self.count(read_attachments(attachments))
+        named = _by_name(attachments)
+        new = _read_named({name: path for name, path in named.items() if path not in self._blobs})
+        self._blobs |= {named[name]: blob for name, blob in new.items()}
+        self._read_bytes += sum(blob.size() for blob in new.values())
+        return self.count(read_attachments({n: self._blobs[path] for n, path in named.items()}))
+
+    def count(self, files: dict[str, Blob]) -> dict[str, Blob]:
+        """Count one task's copy of these files, which every checkout will have to hold."""
+        self._all_bytes += sum(blob.size() for blob in files.values())
+        for total, limit, what in (
+            (self._read_bytes, limits.TASK_BYTES, "the files"),
+            (self._all_bytes, limits.CHECKOUT_BYTES // 2, "the tasks' copies of the files"),
+        ):
+            if total > limit:
+                raise InputError(
+                    f"{what} come to over {size_in_words(limit)}, the limit for one send; "
+                    "send them in parts"
+                )
+        return files
+
+
 def read_attachments(paths: Attachments) -> dict[str, Blob]:
     if isinstance(paths, Mapping):
         if problem := files_problem({name: blob.size() for name, blob in paths.items()}):
             raise InputError(f"cannot attach: {problem}")
         return dict(paths)
+    return _read_named(_by_name(paths))
+
+
+def _by_name(paths: Sequence[Path]) -> dict[str, Path]:
     named: dict[str, Path] = {}
     for path in (Path(os.path.expanduser(path)) for path in paths):
-        if named.setdefault(path.name, path).resolve() != path.resolve():
+        first = named.setdefault(path.name, path)
+        if first is not path and first.resolve() != path.resolve():
             raise InputError(f"two attachments are named {path.name}; rename one")
-    return _read_named(named)
+    return named
 
 
 def _read_named(named: Mapping[str, Path]) -> dict[str, Blob]:

@@ -25,6 +25,7 @@ _FILTERED = (
     "processed_by",
     "holder",
     "batch",
+    "name",
 )
 _OTHERS = [f.name for f in fields(Task) if f.name not in ("id", "queue", *_FILTERED)]
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

@@ -1,0 +1,213 @@
+"""Check a plan, a graph of named tasks, and send it whole and only once."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, time
+from difflib import get_close_matches
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.local.tomlfile import parse_toml
+from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.tasks import submit
+from a2a_tui.tasks.submit import AttachmentReader, Caller, Sent
+from a2a_tui.text import one_line, size_in_words
+
+_Texts = Annotated[
+    list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+_WANTED = {
+    "params": "a table, such as { rows = 10 }",
+    **dict.fromkeys(("attach", "scope", "after"), "a text in quotes, or a list of them"),
+}
+_SHOWN_IN_CIRCLE = 8
+
+
+class PlannedTask(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(description="Its name in this plan")
+    text: str | None = None
+    to: str | None = None
+    method: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    attach: _Texts = Field(default_factory=list)
+    scope: _Texts = Field(default_factory=list, description="Paths in the code that it will touch")
+    priority: str | None = Field(None, description="high, normal or low")
+    after: _Texts = Field(default_factory=list, description="Names of tasks that come first")
+
+
+class _Document(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+def send_plan(bus: Bus, path: Path, batch: str | None = None) -> list[Sent]:
+    """Send the plan in a TOML file. Attachments are found from the file's folder."""
+    path, batch = Path(os.path.expanduser(path)), submit.checked_batch(batch)
+    with _naming(str(path)):
+        tasks = checked_tasks(_tables_in(path))
+        return send_tasks(bus, tasks, files_from(path.parent), batch, about=path.stem)
+
+
+def files_from(folder: Path) -> Callable[[Sequence[str]], dict[str, Blob]]:
+    """Return a function that reads a task's `attach` paths, relative to `folder`."""
+    reader = AttachmentReader()
+    return lambda paths: reader.read([folder / os.path.expanduser(path) for path in paths])
+
+
+def checked_tasks(tables: Sequence[object]) -> list[PlannedTask]:
+    """Return the tasks that these tables describe, or raise with the task and the cause."""
+    submit.check_count(len(tables))
+    tasks = []
+    for number, table in enumerate(tables, 1):
+        name = table.get("name") if isinstance(table, Mapping) else None
+        with _naming(_called(name) if isinstance(name, str) else f"task number {number}"):
+            try:
+                tasks.append(PlannedTask.model_validate(table))
+            except ValidationError as error:
+                raise InputError(_cause(error)) from None
+    return tasks
+
+
+def send_tasks(
+    bus: Bus,
+    tasks: Sequence[PlannedTask],
+    read_files: Callable[[Sequence[str]], dict[str, Blob]],
+    batch: str | None = None,
+    caller: Caller | None = None,
+    about: str | None = None,
+) -> list[Sent]:
+    """Send a plan, and return its tasks in order. Without `batch` it is a new batch each time.
+
+    The ids follow from the batch's name and the plan's words, so every clone arrives at the
+    same ones. They do not follow from the files' contents, which may differ between machines.
+    """
+    _check_graph(tasks)
+    batch = submit.checked_batch(batch) or submit.new_batch_name(about or tasks[0].name)
+    parts = {}
+    for task in tasks:
+        with _naming(_called(task.name)):
+            files = read_files(task.attach)
+            params = ({"scope": task.scope} if task.scope else {}) | _as_json(task.params)
+            given = task.text, task.method, task.to, params, task.priority
+            parts[task.name] = submit.request_fields(*given, has_files=bool(files)), files
+    words = {
+        t.name: [parts[t.name][0], sorted(parts[t.name][1]), sorted({*t.after})] for t in tasks
+    }
+    plan = hashlib.sha256(json.dumps([batch, words], sort_keys=True).encode()).digest()
+    ids = {name: _task_id(plan, name) for name in parts}
+    caller, outgoing = caller or Caller(bus.me), []
+    for task in tasks:
+        fields, files = parts[task.name]
+        after = [ids[name] for name in dict.fromkeys(task.after)] or None
+        fields |= {"batch": batch, "name": task.name, "after": after}
+        with _naming(_called(task.name)):
+            outgoing.append(caller.request(fields, files, ids[task.name]))
+    return submit.post_together(bus, outgoing, once=True)
+
+
+def _task_id(plan: bytes, name: str) -> str:
+    return str(uuid.UUID(bytes=hashlib.sha256(plan + name.encode()).digest()[:16], version=5))
+
+
+def _tables_in(path: Path) -> list[object]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.PLAN_BYTES + 1)
+        if len(data) > limits.PLAN_BYTES:
+            limit = size_in_words(limits.PLAN_BYTES)
+            raise InputError(
+                f"it is over {limit}, the limit for a plan; attach long texts as files"
+            )
+        document = parse_toml(_Document, data).model_extra or {}
+    except (OSError, ValueError) as error:
+        raise InputError(str(getattr(error, "strerror", error))) from None
+    advice = "start each task with a line [[task]]"
+    if unknown := sorted(document.keys() - {"task"}):
+        raise InputError(f"a plan has no '{one_line(unknown[0], 60)}': {advice}")
+    if not isinstance(tables := document.get("task", []), list):
+        raise InputError(f"{advice}, in double brackets")
+    return tables
+
+
+def _check_graph(tasks: Sequence[PlannedTask]) -> None:
+    if not tasks:
+        raise InputError("the plan has no tasks")
+    submit.check_count(len(tasks))
+    graph: dict[str, list[str]] = {}
+    for task in tasks:
+        if checked_id(task.name, "name for a task") in graph:
+            raise InputError(f"two tasks are named '{task.name}'; rename one")
+        graph[task.name] = task.after
+    for task in tasks:
+        if unknown := [name for name in task.after if name not in graph]:
+            raise InputError(
+                f"{_called(task.name)}: it comes after '{one_line(unknown[0], 60)}', "
+                f"but the plan has no task of that name{_hint(unknown[0], list(graph))}"
+            )
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        if len(circle) > _SHOWN_IN_CIRCLE:
+            circle[_SHOWN_IN_CIRCLE - 2 : -1] = ["…"]
+        raise InputError(
+            f"{_called(circle[0])}: it could never start, as the tasks wait in a circle: "
+            + " after ".join(circle)
+        ) from None
+
+
+def _as_json(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Return parameters as JSON has them. TOML's dates and times become texts."""
+
+    def as_text(value: object) -> str:
+        if isinstance(value, date | time):
+            return value.isoformat()
+        raise TypeError(f"it has a {type(value).__name__}")
+
+    try:
+        return dict(json.loads(json.dumps(params, default=as_text, allow_nan=False)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"params must be JSON: {error}") from None
+
+
+def _cause(error: ValidationError) -> str:
+    # A mistyped `name` is both unknown and missing, and the first says more.
+    found = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    if not found["loc"]:
+        return "it must be a table of keys, under a line [[task]]"
+    key, keys = one_line(str(found["loc"][0]), 60), list(PlannedTask.model_fields)
+    if found["type"] == "extra_forbidden":
+        return f"there is no key '{key}'{_hint(key, keys) or '; use ' + ', '.join(keys)}"
+    if found["type"] == "missing":
+        return f"it has no {key}"
+    return f"{key} must be {_WANTED.get(key, 'a text in quotes')}"
+
+
+def _hint(typed: str, known: list[str]) -> str:
+    close = get_close_matches(typed[:60].lower(), known, 1)
+    return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def _called(name: str) -> str:
+    return f"task '{one_line(name, 60)}'"
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    """Say where in a plan any bad input lies."""
+    try:
+        yield
+    except (InputError, jsonfile.Invalid) as error:
+        raise InputError(f"{place}: {error}") from None
