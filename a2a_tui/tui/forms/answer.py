@@ -25,7 +25,7 @@ from a2a_tui.tasks.answer_as_person import Move
 from a2a_tui.tasks.submit import reply
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
-from a2a_tui.tui.forms.path_completion import attachment_paths, files_field
+from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
 
 REPLY, CLAIM, GIVE_BACK = "reply", "claim", "give-back"
 """What the form does besides the moves of a person."""
@@ -137,7 +137,7 @@ class AnswerForm(Form):
             yield labelled(
                 "Text", Message(answer.text, placeholder="Your reply", compact=True, id="text")
             )
-            yield labelled("Files", files_field(answer.files))
+            yield labelled("Files", FilesField(answer.files))
             yield Static(id="status")
         yield Footer(show_command_palette=False)
 

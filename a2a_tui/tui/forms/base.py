@@ -1,11 +1,13 @@
 """What the forms share: labelled fields, a list of agents, a text and a status line."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events
 from textual.containers import Horizontal
 from textual.content import Content
+from textual.message import Message as TextualMessage
 from textual.strip import Strip
 from textual.suggester import Suggester
 from textual.widget import Widget
@@ -96,9 +98,9 @@ class Form(Dialog[None]):
                 self.call_after_refresh(status.scroll_visible, animate=False)
 
 
-def labelled(label: str, widget: Widget) -> Horizontal:
+def labelled(label: str, widget: Widget, *beside: Widget) -> Horizontal:
     name = widget.id and f"{widget.id}-row"
-    return Horizontal(Label(label), widget, classes="field", id=name)
+    return Horizontal(Label(label), widget, *beside, classes="field", id=name)
 
 
 async def edit_in_order(widget: Widget, event: events.Key) -> None:
@@ -113,6 +115,9 @@ async def edit_in_order(widget: Widget, event: events.Key) -> None:
 
 
 class Field(Input):
+    offer = ""
+    """What → puts into the field while it is empty."""
+
     def __init__(
         self, value: str, hint: str, *, id: str, suggester: Suggester | None = None
     ) -> None:
@@ -125,6 +130,54 @@ class Field(Input):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "submit"  # Enter is left to the screen's binding, which the footer shows.
+
+    def action_cursor_right(self, select: bool = False) -> None:
+        if self.offer and not self.value:
+            self.insert_text_at_cursor(self.offer)
+        else:
+            super().action_cursor_right(select)
+
+
+class Choice(Widget, can_focus=True):
+    """A few options on one line. Unlike a list, it leaves Enter to the form."""
+
+    DEFAULT_CSS = "Choice { width: 1fr; height: 1; &:focus { background: $boost; } }"
+    _STEPS: ClassVar = {"right": 1, "space": 1, "left": -1}
+
+    class Changed(TextualMessage):
+        """Posted when the person chooses another option."""
+
+    def __init__(self, options: Mapping[str, str], value: str, *, id: str) -> None:
+        super().__init__(id=id)
+        self.is_chosen = False
+        """Whether the person chose the value."""
+        self.offer(options, value)
+
+    def offer(self, options: Mapping[str, str], value: str) -> None:
+        """Show these labels, each under its value."""
+        self.options, self.value = options, value
+        self.refresh()
+
+    def render(self) -> Content:
+        shown = [
+            Content(f"● {label}") if value == self.value else Content.styled(f"○ {label}", "dim")
+            for value, label in self.options.items()
+        ]
+        return Content("  ").join([*shown, Content.styled("← →" * self.has_focus, "dim")])
+
+    def on_key(self, event: events.Key) -> None:
+        if step := self._STEPS.get(event.key):
+            event.stop()
+            self._turn(step)
+
+    def on_click(self) -> None:
+        self._turn(1)
+
+    def _turn(self, step: int) -> None:
+        if values := list(self.options):
+            self.is_chosen = True
+            self.offer(self.options, values[(values.index(self.value) + step) % len(values)])
+            self.post_message(self.Changed())
 
 
 class Recipients(Select[str]):

@@ -26,7 +26,7 @@ from a2a_tui.tasks.submit import Sent, iterate, send
 from a2a_tui.text import one_line
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
-from a2a_tui.tui.forms.path_completion import attachment_paths, files_field
+from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 
@@ -125,7 +125,7 @@ class SendForm(Form):
             yield labelled(
                 "Text", Message(self._draft.text, placeholder=hint, compact=True, id="text")
             )
-            yield labelled("Files", files_field(self._draft.files))
+            yield labelled("Files", FilesField(self._draft.files))
             if not self._parent_task and any(agent.codes for agent in self._agents.values()):
                 hint = "Optional: the paths in the code that it will change"
                 yield labelled("Scope", Field(self._draft.scope, hint, id="scope"))

@@ -39,6 +39,7 @@ SIDES = (1, 2, 3, 5, 8, 12, 19, 20, 21, 22, 24, 30, 40, 60, 80, 99, 100, 140)
 ROUTES = {
     "SendForm": [b"s"],
     "AnswerForm": [b"e"],
+    "RetryForm": [b"3gr"],
     "EscalationScreen": [b"c"],
     "AgentsScreen": [b"a"],
     "AddAgentForm": [b"N"],
