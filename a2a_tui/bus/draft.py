@@ -120,6 +120,20 @@ class Draft:
         """Make the commits from this position on our own."""
         self.commits[first:] = [replace(planned, author=None) for planned in self.commits[first:]]
 
+    def squash_from(self, first: int, subject: str) -> None:
+        """Make one commit of our own from this position on, behind one of each carried kind.
+
+        Only for commits about different tasks, whose order does not matter.
+        """
+        groups: dict[tuple[str, Author | None], dict[str, Blob | None]] = {}
+        own = [planned for planned in self.commits[first:] if not planned.author]
+        body = "\n".join(planned.message.partition("\n")[0] for planned in own)
+        whole = f"{subject}\n\n{body}"
+        for planned in sorted(self.commits[first:], key=lambda planned: not planned.author):
+            message = planned.message if planned.author else whole
+            groups.setdefault((message, planned.author), {}).update(planned.changes)
+        self.commits[first:] = [PlannedCommit(m, c, by) for (m, by), c in groups.items()]
+
     def fork(self) -> "Draft":
         """Return a scratch copy on which to try a change."""
         fork = Draft(self.tip)

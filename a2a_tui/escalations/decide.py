@@ -1,6 +1,6 @@
 """List the open escalations, preview an action, and record a person's decision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from a2a_tui.agents.manifests import agents_in
@@ -10,6 +10,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import UnknownTask, find
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.working_tree.dropped_files import Drop
 from a2a_tui.errors import BusError, InputError, StateChanged
 from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection
 from a2a_tui.escalations.kinds import force_push
@@ -22,8 +23,9 @@ from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.protocol.task import State
+from a2a_tui.tasks.act_on_many import ActionResult, stage_each
 from a2a_tui.tasks.cancel import find_unfinished
-from a2a_tui.tasks.readiness import NeedsApproval, assess
+from a2a_tui.tasks.readiness import Inbox, NeedsApproval, Readiness, assess
 from a2a_tui.tasks.sync import sync
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import inert, one_line
@@ -79,12 +81,85 @@ def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
     if option is None or option.stage:
         option = transact(bus, decide)
         if any(case.rival for case in seen):
-            # A file that was dropped here stayed on disk while it was undecided. Clear it away.
-            with suppress(BusError):
-                transact(bus, carry_only, fetch=False)
+            _clear_dropped_files(bus)
     if option.locally:
         option.locally()
     return option.label
+
+
+def resolve_many(
+    bus: Bus, escalation_ids: Sequence[str], action: str, reason: str
+) -> list[ActionResult]:
+    """Carry out one action on many escalations in one push, and report on each.
+
+    The ids are whole. An escalation that is no longer what was shown is left alone.
+    """
+    pending, ids = bus.pending(), list(dict.fromkeys(escalation_ids))
+    seen = {case.id: case for case in open_cases(bus, pending.draft, pending.invalid)}
+    if not reason.strip() and any(seen[id].kind not in UNRECORDED for id in ids if id in seen):
+        raise InputError(_NO_REASON)
+    bus.secret_check.check(reason, "the reason")
+    results = {}
+    for case in (seen[id] for id in ids if id in seen):
+        # These make no commit, or a push of their own kind.
+        is_local = any(option.name == action and not option.stage for option in case.options)
+        if is_local or case.kind is Kind.HISTORY_REWRITTEN:
+            try:
+                results[case.id] = ActionResult(
+                    case.id, True, resolve(bus, case.id, action, reason)
+                )
+            except (InputError, StateChanged) as error:
+                results[case.id] = ActionResult(case.id, False, str(error))
+    if rest := [id for id in ids if id not in results]:
+        results |= {r.id: r for r in _decide_together(bus, pending.invalid, rest, action, reason)}
+    return [results[id] for id in ids]
+
+
+def _decide_together(
+    bus: Bus, invalid: list[Drop], ids: Sequence[str], action: str, reason: str
+) -> list[ActionResult]:
+    def decide(draft: Draft) -> tuple[list[ActionResult], list[tuple[Case, Option]]]:
+        cases: dict[str, Case] = {}
+        changed: set[str | None] = set()
+        decided: list[tuple[Case, Option]] = []
+
+        def look() -> None:
+            cases.clear()
+            changed.clear()
+            cases.update((case.id, case) for case in open_cases(bus, draft, invalid))
+
+        def stage(escalation_id: str) -> str:
+            if (case := cases.get(escalation_id)) and case.task_id in changed:
+                look()
+            if (case := cases.get(escalation_id)) is None:
+                raise StateChanged("it has changed since it was shown, or is decided already")
+            if not reason.strip():
+                raise InputError(_NO_REASON)
+            rule(draft, case, option := _option(case, action), bus.me, reason)
+            decided.append((case, option))
+            changed.add(case.task_id)
+            if case.kind is Kind.DEPENDENCY_FAILED and action == "cancel":
+                look()  # The tasks that it ended may have waited for other failures too.
+            return option.label
+
+        look()
+        results = stage_each(draft, ids, stage, f"Decide several escalations: {one_line(action)}")
+        stage_unblocked(bus, draft)
+        return results, decided
+
+    results, decided = transact(bus, decide)
+    if any(case.rival for case, _ in decided):
+        _clear_dropped_files(bus)
+    for _, option in decided:
+        if option.locally:
+            option.locally()
+    return results
+
+
+def _clear_dropped_files(bus: Bus) -> None:
+    """Clear away a file that was dropped here, and stayed on disk while it was undecided."""
+    with suppress(BusError):
+        transact(bus, carry_only, fetch=False)
 
 
 def rule(draft: Draft, case: Case, option: Option, actor: str, reason: str) -> None:
@@ -159,11 +234,41 @@ def approve(bus: Bus, task_id: str, reason: str = "") -> str:
     except UnknownTask:
         sync(bus)
         record = find(bus, draft := bus.pending().draft, task_id)
-    if not isinstance(found := assess(bus, draft, record), NeedsApproval):
+    case = _approval_case(bus, draft, record, assess(bus, draft, record))
+    resolve(bus, case.id, APPROVE, reason or "approved")
+    return record.id
+
+
+def approve_many(bus: Bus, task_ids: Sequence[str], reason: str = "") -> list[ActionResult]:
+    """Approve those of these tasks that await approval in one push, and report on each.
+
+    As with `approve`, each approval covers the bytes that this clone had when asked.
+    """
+    bus.secret_check.check(reason, "the reason")
+    pending, ids = bus.pending(), list(dict.fromkeys(task_ids))
+    draft, inbox = pending.draft, Inbox(bus, pending.draft)
+    cases, results = {}, {}
+    for task_id in ids:
+        try:
+            record = find(bus, draft, task_id)
+            cases[task_id] = _approval_case(bus, draft, record, inbox.of(record.id))
+        except (InputError, StateChanged) as error:
+            results[task_id] = ActionResult(task_id, False, str(error))
+    if shown := [case.id for case in cases.values()]:
+        decided = _decide_together(bus, pending.invalid, shown, APPROVE, reason or "approved")
+        by_case = {result.id: result for result in decided}
+        for task_id, case in cases.items():
+            result = by_case[case.id]
+            said = "is approved" if result.is_done else f"is not approved: {result.message}"
+            results[task_id] = ActionResult(task_id, result.is_done, f"{case.task_id} {said}")
+    return [results[task_id] for task_id in ids]
+
+
+def _approval_case(bus: Bus, draft: Draft, record: Record, found: Readiness | None) -> Case:
+    if not isinstance(found, NeedsApproval):
         state = record.summary().state
         raise StateChanged(one_line(f"no agent here holds {record.id} for approval; it is {state}"))
-    resolve(bus, approval(bus, draft, record, found).id, APPROVE, reason or "approved")
-    return record.id
+    return approval(bus, draft, record, found)
 
 
 def reject(bus: Bus, task_id: str, reason: str = "") -> str:
@@ -172,44 +277,83 @@ def reject(bus: Bus, task_id: str, reason: str = "") -> str:
     The decision settles the task's escalation. With none open, it counts as a refused approval.
     """
     bus.secret_check.check(reason, "the reason")
+    return transact(bus, lambda draft: _rejecting(bus, draft, reason)(task_id))
 
-    def decide(draft: Draft) -> str:
+
+def reject_many(bus: Bus, task_ids: Sequence[str], reason: str = "") -> list[ActionResult]:
+    """Reject those of these tasks that are queued in one push, and report on each."""
+    bus.secret_check.check(reason, "the reason")
+    subject = "Reject several tasks"
+    return transact(bus, lambda d: stage_each(d, task_ids, _rejecting(bus, d, reason), subject))
+
+
+def _rejecting(bus: Bus, draft: Draft, reason: str) -> Callable[[str], str]:
+    """Return a function that stages one task's rejection on this draft."""
+    inbox, people = Inbox(bus, draft), people_here(bus)
+
+    def stage(task_id: str) -> str:
         record = find_unfinished(bus, draft, task_id)
         if record.processing:
             raise StateChanged(f"{record.id} is already running; cancel it instead")
-        found = assess(bus, draft, record)
+        found = inbox.of(record.id)
         case = (
             case_for(bus, draft, record, found, agents=[])
-            or for_person(bus, draft, record, found, people_here(bus))
+            or for_person(bus, draft, record, found, people)
             or Case(Kind.APPROVAL, record.id, fingerprint(record.inbox), "", ())
         )
         rule(draft, case, rejection(record), bus.me, reason)
         return f"{record.id} is rejected"
 
-    return transact(bus, decide)
+    return stage
 
 
 def assign(bus: Bus, task_id: str, agent: str, reason: str = "") -> str:
+    """Give a queued task to an agent, and return the task's id."""
+
     def decide(draft: Draft) -> str:
         record = find(bus, draft, task_id)
-        known = [info.id for info in agents_in(bus, draft)]
-        if agent not in known:
-            there = ", ".join(known) or "none"
-            raise InputError(one_line(f"no agent {agent} is on this bus; it has: {there}", 400))
-        if (state := record.summary().state) is not State.SUBMITTED:
-            raise StateChanged(one_line(f"{record.id} is {state}; only a queued task is assigned"))
-        decision = Decision(
-            task_id=record.id,
-            kind=Kind.NO_AGENT,
-            action="assign",
-            decided_by=bus.me,
-            reason=reason,
-            timestamp=jsonfile.now(),
-            escalation_id=no_agent_id(record),
-            assignee=agent,
-        )
-        record_decision(draft, decision)
-        draft.commit(one_line(f"Assign {record.id} to {agent}", 400))
+        _check_agent(bus, draft, agent)
+        _stage_assignment(draft, record, agent, bus.me, reason)
         return record.id
 
     return transact(bus, decide)
+
+
+def assign_many(
+    bus: Bus, task_ids: Sequence[str], agent: str, reason: str = ""
+) -> list[ActionResult]:
+    """Give those of these tasks that are queued to an agent in one push, and report on each."""
+
+    def decide(draft: Draft) -> list[ActionResult]:
+        def stage(task_id: str) -> str:
+            _stage_assignment(draft, record := find(bus, draft, task_id), agent, bus.me, reason)
+            return f"{record.id} is assigned to {agent}"
+
+        _check_agent(bus, draft, agent)
+        return stage_each(draft, task_ids, stage, one_line(f"Assign several tasks to {agent}"))
+
+    return transact(bus, decide)
+
+
+def _check_agent(bus: Bus, draft: Draft, agent: str) -> None:
+    known = [info.id for info in agents_in(bus, draft)]
+    if agent not in known:
+        there = ", ".join(known) or "none"
+        raise InputError(one_line(f"no agent {agent} is on this bus; it has: {there}", 400))
+
+
+def _stage_assignment(draft: Draft, record: Record, agent: str, me: str, reason: str) -> None:
+    if (state := record.summary().state) is not State.SUBMITTED:
+        raise StateChanged(one_line(f"{record.id} is {state}; only a queued task is assigned"))
+    decision = Decision(
+        task_id=record.id,
+        kind=Kind.NO_AGENT,
+        action="assign",
+        decided_by=me,
+        reason=reason,
+        timestamp=jsonfile.now(),
+        escalation_id=no_agent_id(record),
+        assignee=agent,
+    )
+    record_decision(draft, decision)
+    draft.commit(one_line(f"Assign {record.id} to {agent}", 400))

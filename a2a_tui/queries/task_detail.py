@@ -1,6 +1,6 @@
 """One task in full: its request, its response, its files and the answers beside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -65,6 +65,14 @@ def task_detail(bus: Bus, prefix: str) -> Detail:
             attachment_directory(record.id), record.body.attachments, Metadata()
         ),
     )
+
+
+def task_ids(bus: Bus, prefixes: Iterable[str]) -> list[str]:
+    """Return the whole ids that these stand for, each once. Raises if one is unknown."""
+    draft = bus.pending().draft
+    meant = (find_quarantined(bus, draft, prefix) or prefix for prefix in prefixes)
+    ids = (find(bus, draft, m).id if isinstance(m, str) else str(m.task_id) for m in meant)
+    return list(dict.fromkeys(ids))
 
 
 def artifacts_of(record: Record) -> tuple[Artifact, ...]:

@@ -40,8 +40,7 @@ class TaskFile:
 
     @property
     def plain_name(self) -> str:
-        """Return a file name that is not hidden, not an option, and nothing to a shell."""
-        return re.sub(r"[^\w.-]", "_", self.name.rpartition("/")[2])[-60:].lstrip(".-") or "file"
+        return plain_name(self.name)
 
     def head(self, limit: int) -> bytes:
         data = bytearray()
@@ -51,9 +50,14 @@ class TaskFile:
         return bytes(data[:limit])
 
 
+def plain_name(name: str) -> str:
+    """Return a file name that is not hidden, not an option, and nothing to a shell."""
+    return re.sub(r"[^\w.-]", "_", name.rpartition("/")[2])[-60:].lstrip(".-") or "file"
+
+
 def files_of(bus: Bus, task_id: str) -> list[TaskFile]:
     record = locate(bus, bus.pending().draft, task_id)
-    files = _on_the_bus(bus, record) if record else []
+    files = files_on_the_bus(bus, record) if record else []
     if (log := log_path(bus, task_id)).is_file():
         size = log.stat().st_size
         files.append(TaskFile(Part.LOG, log.name, str(log), size, "", partial(_read, log)))
@@ -88,7 +92,7 @@ def save_inert(file: TaskFile, target: Path) -> None:
         copy.write(inert(carried))
 
 
-def _on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
+def files_on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
     found: list[tuple[Part, str, str, Blob]] = []
     for part, directory, blobs in (
         (Part.ARTIFACT, record.layout.envelope(record.id), record.body.artifacts),

@@ -1,5 +1,7 @@
 """Tasks as rows: the open ones, or all."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from a2a_tui.bus.bus import Bus
@@ -61,6 +63,22 @@ def listing(bus: Bus) -> Listing:
         if not (known := tasks.line(task_id)) or queue_of(known) is not Queue.OUTBOX:
             changes[task_id] = pack(task)
     return _with_replies(tasks.changed(changes))
+
+
+def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> list[Task]:
+    """Return a batch's tasks, or these, with all their children and retries, oldest first."""
+    tasks, wanted = all_tasks(bus), set(ids)
+    following = defaultdict(list)
+    for task in tasks:
+        for earlier in {task.parent_id, task.retry_of}:
+            following[earlier].append(task)
+    waiting = [t for t in tasks if t.id in wanted or (batch is not None and t.batch == batch)]
+    found: dict[str, Task] = {}
+    while waiting:
+        if (task := waiting.pop()).id not in found:
+            found[task.id] = task
+            waiting += following[task.id]
+    return sorted(found.values(), key=_age)
 
 
 def _with_replies(tasks: Listing) -> Listing:

@@ -1,5 +1,8 @@
 """End a task without its answer."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from a2a_tui.bus import follow_up_requests, task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -15,6 +18,7 @@ from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import cancel_marker
 from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.tasks.act_on_many import ActionResult, stage_each
 from a2a_tui.tasks.conversation import all_steps, last_step, next_step
 from a2a_tui.tasks.quarantine import has_quarantined_result, withhold
 from a2a_tui.text import one_line
@@ -24,18 +28,41 @@ from a2a_tui.trust.policy import Trust
 def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     """Cancel a task with its open subtasks, and return what happened in words."""
     me = by or bus.me
-    if item := find_quarantined(bus, bus.pending().draft, task_id):
-        withhold(bus, item)
-        return f"{item.task_id} was never sent, and now will not be"
+    if withheld := _withhold_unsent(bus, bus.pending().draft, task_id):
+        return withheld
+    return transact(bus, lambda draft: _stage_cancel_of_task(bus, draft, me, task_id))
 
-    def decide(draft: Draft) -> str:
-        last = last_step(bus, draft, find(bus, draft, task_id))
-        if last.summary().state in NEXT_RELATION:
-            stage_cancel_of_conversation(bus, draft, last, me)
-            return f"{last.id} is canceled, with any subtasks that were still open"
-        return _stage_cancel(draft, find_unfinished(bus, draft, last.id), me)
 
-    return transact(bus, decide)
+def cancel_many(bus: Bus, task_ids: Sequence[str]) -> list[ActionResult]:
+    """Cancel these tasks in one push, and report on each."""
+    draft, results = bus.pending().draft, {}
+    for task_id in (ids := list(dict.fromkeys(task_ids))):
+        if withheld := _withhold_unsent(bus, draft, task_id):
+            results[task_id] = ActionResult(task_id, True, withheld)
+    if sent := [task_id for task_id in ids if task_id not in results]:
+
+        def decide(draft: Draft) -> list[ActionResult]:
+            stage = partial(_stage_cancel_of_task, bus, draft, bus.me)
+            return stage_each(draft, sent, stage, "Cancel several tasks")
+
+        results |= {result.id: result for result in transact(bus, decide)}
+    return [results[task_id] for task_id in ids]
+
+
+def _withhold_unsent(bus: Bus, draft: Draft, task_id: str) -> str | None:
+    """Drop the request if it is in quarantine, and then return what happened in words."""
+    if not (item := find_quarantined(bus, draft, task_id)):
+        return None
+    withhold(bus, item)
+    return f"{item.task_id} was never sent, and now will not be"
+
+
+def _stage_cancel_of_task(bus: BusReader, draft: Draft, me: str, task_id: str) -> str:
+    last = last_step(bus, draft, find(bus, draft, task_id))
+    if last.summary().state in NEXT_RELATION:
+        stage_cancel_of_conversation(bus, draft, last, me)
+        return f"{last.id} is canceled, with any subtasks that were still open"
+    return _stage_cancel(draft, find_unfinished(bus, draft, last.id), me)
 
 
 def stage_cancel_of_conversation(bus: BusReader, draft: Draft, first: Record, me: str) -> None:

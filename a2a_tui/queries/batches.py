@@ -1,0 +1,305 @@
+"""A batch: the tasks that were sent under one name, each followed to where it stands now."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.task_lookup import locate
+from a2a_tui.errors import InputError
+from a2a_tui.protocol.conversation import DELEGATION, NEXT_RELATION, derived_id
+from a2a_tui.protocol.task import State, Task
+from a2a_tui.queries.task_detail import task_ids
+from a2a_tui.queries.task_list import families
+from a2a_tui.tasks.readiness import DependencyFailed, WaitsForTasks
+from a2a_tui.tasks.wait_messages import waits_for
+from a2a_tui.text import counted, listed, one_line
+from a2a_tui.trust.provenance import Provenance
+
+_UNVERIFIED = " (unverified)"
+
+
+class Status(StrEnum):
+    """How a member counts towards its batch's progress."""
+
+    COMPLETED = "completed"
+    FAILED = "failed"
+    """Canceled, rejected and invalid too."""
+    BLOCKED = "blocked"
+    """It comes after a task that failed, directly or not."""
+    ASKING = "asking"
+    RUNNING = "running"
+    WAITING = "waiting"
+
+
+@dataclass(frozen=True)
+class Member:
+    """One task of a batch, however many retries, replies, revisions and subtasks it has."""
+
+    task: Task
+    """As it was first sent."""
+    attempt: Task
+    """That task, or the retry that stands for it."""
+    current: Task
+    """The last step of that attempt, which has its state and its answer."""
+    status: Status
+    after: Sequence[str] = ()
+    """The ids of the members that it comes after."""
+    depth: int = 0
+    """The length of the longest chain of members before it."""
+
+    @property
+    def id(self) -> str:
+        return self.task.id
+
+
+@dataclass(frozen=True)
+class Batch:
+    name: str
+    members: Sequence[Member]
+    """Oldest first, but each behind those that it comes after."""
+    left_out: Sequence[Task] = ()
+    """Tasks that others sent under the same name."""
+
+    @cached_property
+    def counts(self) -> Counter[Status]:
+        return Counter(member.status for member in self.members)
+
+    @property
+    def total(self) -> int:
+        return len(self.members)
+
+    @property
+    def completed(self) -> int:
+        return self.counts[Status.COMPLETED]
+
+    @property
+    def failed(self) -> int:
+        return self.counts[Status.FAILED]
+
+    @property
+    def running(self) -> int:
+        return self.counts[Status.RUNNING]
+
+    @property
+    def asking(self) -> int:
+        return self.counts[Status.ASKING]
+
+    @property
+    def blocked(self) -> int:
+        return self.counts[Status.BLOCKED]
+
+    @property
+    def waiting(self) -> int:
+        return self.counts[Status.WAITING]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.completed + self.failed == self.total
+
+    @property
+    def progress(self) -> str:
+        """Such as "28/40 completed · 2 failed · 10 waiting"."""
+        rest = (f"{self.counts[s]} {s}" for s in list(Status)[1:] if self.counts[s])
+        return " · ".join([f"{self.completed}/{self.total} completed", *rest])
+
+    @property
+    def notice(self) -> str | None:
+        """What to tell of the tasks that were left out, if there are any."""
+        if not self.left_out:
+            return None
+        senders = listed(sorted({task.sender_id or "" for task in self.left_out}), 5)
+        tasks = counted(len(self.left_out), "task")
+        return f"left out: {tasks} that {senders} sent under the same batch name"
+
+
+def summarize(
+    name: str, tasks: Sequence[Task], me: str | None = None, trusted_retries: Container[str] = ()
+) -> Batch:
+    """Return the batch `name`, from rows that include its tasks and all that follow from them.
+
+    A retry stands for a task if it is from the same sender, from `me`, or in `trusted_retries`.
+    Anyone else's is a member of its own. Senders are taken as the rows give them.
+    """
+    family = _Family(tasks, me, trusted_retries)
+    first = [task for task in tasks if task.batch == name and not family.follows_another(task)]
+    return Batch(name, family.members(sorted(first, key=_age)))
+
+
+def batch_tasks(bus: Bus, name: str) -> list[Task]:
+    """Return the tasks with this batch name and all that follow from them, oldest first."""
+    if not (tasks := families(bus, batch=name)):
+        raise InputError(f"no batch is named '{one_line(name, 80)}' here")
+    return tasks
+
+
+def read_batch(bus: Bus, name: str, sender: str | None = None) -> Batch:
+    """Return one sender's batch of this name: by default our own, or else the only one.
+
+    Anyone can use any name, so senders are told apart by their signatures.
+    """
+    tasks, trusted_retries = _by_signer(bus, batch_tasks(bus, name))
+    everyones = summarize(name, tasks, bus.me, trusted_retries).members
+    sender = _choose_sender(name, [member.task for member in everyones], sender, bus.me)
+    family = _Family(tasks, bus.me, trusted_retries)
+    own = [member.task for member in everyones if member.task.sender_id == sender]
+    others = [member.task for member in everyones if member.task.sender_id != sender]
+    return Batch(name, family.members(own), others)
+
+
+def read_as_batch(bus: Bus, prefixes: Sequence[str]) -> Batch:
+    """Return these tasks as the members of a batch with no name."""
+    ids = task_ids(bus, prefixes)
+    tasks, trusted_retries = _by_signer(bus, families(bus, ids=ids))
+    family = _Family(tasks, bus.me, trusted_retries)
+    return Batch("", family.members([family.tasks[id] for id in ids]))
+
+
+class _Family:
+    """Rows, linked to their steps and retries."""
+
+    def __init__(self, tasks: Iterable[Task], me: str | None, trusted: Container[str]) -> None:
+        self.tasks = {task.id: task for task in sorted(tasks, key=_age)}
+        self._children: dict[tuple[str, str | None], list[Task]] = defaultdict(list)
+        self._retries: dict[str, list[Task]] = defaultdict(list)
+        for task in self.tasks.values():
+            if task.parent_id and not task.retry_of:
+                self._children[task.parent_id, task.relation].append(task)
+        self._me, self._trusted = me, trusted
+        self._counted: set[str] = set()
+        for task in self.tasks.values():
+            if task.retry_of and self._is_true_retry(task):
+                self._retries[task.retry_of].append(task)
+                self._counted.add(task.id)
+
+    def follows_another(self, task: Task) -> bool:
+        parent = self.tasks.get(task.parent_id or "")
+        is_step = parent is not None and parent is not task and parent.batch == task.batch
+        retried = self.tasks[task.retry_of or ""] if task.id in self._counted else None
+        return is_step or bool(retried and (retried.batch == task.batch or retried.parent_id))
+
+    def members(self, first: Sequence[Task]) -> list[Member]:
+        """Return the members that begin with these tasks, each behind those it comes after."""
+        found = {task.id: self._member(task) for task in first}
+        # A plan's task may come after a retry, which is the same member.
+        owner = {member.attempt.id: id for id, member in found.items()} | {id: id for id in found}
+        placed: dict[str, Member] = {}
+        entered: set[str] = set()
+        stack = list(reversed(found))
+        while stack:
+            member = found[stack[-1]]
+            after = list(dict.fromkeys(owner[id] for id in member.attempt.after if id in owner))
+            if member.id not in entered:
+                entered.add(member.id)
+                stack += [id for id in reversed(after) if id not in entered]
+            elif stack.pop() not in placed:
+                placed[member.id] = _placed(member, [placed[id] for id in after if id in placed])
+        return list(placed.values())
+
+    def _is_true_retry(self, retry: Task) -> bool:
+        """Whether it leads back to a first attempt, and its sender may stand in for that one's."""
+        seen, first = {retry.id}, retry
+        while first.retry_of and (earlier := self.tasks.get(first.retry_of)):
+            if earlier.id in seen:
+                return False
+            seen.add((first := earlier).id)
+        is_allowed = retry.sender_id in (first.sender_id, self._me) or retry.id in self._trusted
+        return first is not retry and is_allowed
+
+    def _member(self, task: Task) -> Member:
+        """Choose a completed attempt if there is one, else an open one, else the newest."""
+        attempts, seen = [task], {task.id}
+        best: Member | None = None
+        for attempt in attempts:
+            steps = self._steps(attempt)
+            found = Member(task, attempt, steps[-1], self._status(steps[-1]))
+            if found.status is Status.COMPLETED:
+                return found
+            best = best if best and best.status is not Status.FAILED else found
+            if found.status is Status.FAILED:
+                new = [r for s in steps for r in self._retries.get(s.id, ()) if r.id not in seen]
+                seen.update(retry.id for retry in new)
+                attempts += new
+        assert best
+        return best
+
+    def _steps(self, task: Task) -> list[Task]:
+        steps = {task.id: task}
+        while relation := NEXT_RELATION.get(task.state):
+            following = self._children.get((task.id, relation), [])
+            own = derived_id(task.id, relation)
+            step = min(following, key=lambda step: step.id != own, default=None)
+            if step is None or step.id in steps:
+                break
+            steps[step.id] = task = step
+        return list(steps.values())
+
+    def _status(self, last: Task) -> Status:
+        if last.state.is_final:
+            return Status.FAILED if last.state.is_failure else Status.COMPLETED
+        if last.state is State.SUBMITTED:
+            return Status.BLOCKED if waits_for(last, DependencyFailed) else Status.WAITING
+        return Status.ASKING if self._asks(last) else Status.RUNNING
+
+    def _asks(self, last: Task) -> bool:
+        """Whether this step, or one of its subtasks, has an open question."""
+        waiting, seen = [last], set()
+        while waiting:
+            if (step := waiting.pop()).state is State.INPUT_REQUIRED:
+                return True
+            if step.state is State.DELEGATED and step.id not in seen:
+                seen.add(step.id)
+                subtasks = self._children.get((step.id, DELEGATION), ())
+                waiting += [self._steps(subtask)[-1] for subtask in subtasks]
+        return False
+
+
+def _placed(member: Member, before: Sequence[Member]) -> Member:
+    is_behind_block = waits_for(member.current, WaitsForTasks) and any(
+        other.status is Status.BLOCKED for other in before
+    )
+    return replace(
+        member,
+        status=Status.BLOCKED if is_behind_block else member.status,
+        after=tuple(other.id for other in before),
+        depth=max((other.depth + 1 for other in before), default=0),
+    )
+
+
+def _by_signer(bus: Bus, tasks: Sequence[Task]) -> tuple[list[Task], set[str]]:
+    """Return the rows with their signers for senders, and the retries by whoever had answered.
+
+    Those can be trusted, as that participant could have given any answer in the first place.
+    """
+    draft = bus.pending().draft
+    provenance, rows, trusted = Provenance(bus, draft), [], set()
+    for task in tasks:
+        record = locate(bus, draft, task.id)
+        # One that is not on the bus is held on this machine, and so is ours.
+        signer = provenance.of_request(record).name if record else bus.me
+        rows.append(replace(task, sender_id=signer or f"{task.sender_id}{_UNVERIFIED}"))
+        retried = locate(bus, draft, task.retry_of) if signer and task.retry_of else None
+        if retried and provenance.of_answer(retried).name == signer:
+            trusted.add(task.id)
+    return rows, trusted
+
+
+def _choose_sender(name: str, tasks: Sequence[Task], wanted: str | None, me: str) -> str:
+    senders = {task.sender_id or "" for task in tasks}
+    shown = f"the batch '{one_line(name, 80)}'"
+    if wanted is not None:
+        if found := [s for s in (wanted, f"{wanted}{_UNVERIFIED}") if s in senders]:
+            return found[0]
+        there = listed(sorted(senders), 5)
+        raise InputError(f"{shown} has no task from {one_line(wanted, 60)}, only from {there}")
+    senders = {task.sender_id or "" for task in tasks if not task.retry_of} or senders
+    if me in senders or len(senders) < 2:
+        return me if me in senders else next(iter(senders), me)
+    there = listed(sorted(senders), 5)
+    raise InputError(f"{shown} has tasks from {there}; say whose you mean with --from NAME")
+
+
+def _age(task: Task) -> tuple[float, str]:
+    return task.sent_at, task.id
