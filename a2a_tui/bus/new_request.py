@@ -29,7 +29,9 @@ def compose(
             attachment_entry(task_id, name, blob.read()) for name, blob in files.items()
         ]
     document = {"jsonrpc": "2.0", "method": fields["method"], "params": params}
-    document |= {"id": task_id, "sender_id": sender, "timestamp": jsonfile.now()}
+    # Tasks are shown and started by their times, and a batch has many in each millisecond.
+    now = jsonfile.now("microseconds") if fields.get("batch") else jsonfile.now()
+    document |= {"id": task_id, "sender_id": sender, "timestamp": now}
     document |= {k: v for k, v in fields.items() if k not in document and v is not None}
     document.setdefault("origin", origin(sender, "direct"))
     data = jsonfile.dump(document)

@@ -124,8 +124,8 @@ def dump(value: Any) -> bytes:
     return text.encode(errors="backslashreplace") + b"\n"
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def now(timespec: str = "milliseconds") -> str:
+    return datetime.now(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")
 
 
 def seconds(timestamp: str) -> float:

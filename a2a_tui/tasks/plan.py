@@ -18,7 +18,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.tomlfile import parse_toml
-from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol import limits
 from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.submit import AttachmentReader, Caller, Sent
@@ -95,16 +95,15 @@ def send_tasks(
     """
     _check_graph(tasks)
     batch = submit.checked_batch(batch) or submit.new_batch_name(about or tasks[0].name)
-    parts = {}
+    parts, words = {}, {}
     for task in tasks:
         with _naming(_called(task.name)):
             files = read_files(task.attach)
             params = ({"scope": task.scope} if task.scope else {}) | _as_json(task.params)
             given = task.text, task.method, task.to, params, task.priority
-            parts[task.name] = submit.request_fields(*given, has_files=bool(files)), files
-    words = {
-        t.name: [parts[t.name][0], sorted(parts[t.name][1]), sorted({*t.after})] for t in tasks
-    }
+            fields = submit.request_fields(*given, has_files=bool(files))
+        parts[task.name] = fields, files
+        words[task.name] = [fields, sorted(files), sorted(set(task.after))]
     plan = hashlib.sha256(json.dumps([batch, words], sort_keys=True).encode()).digest()
     ids = {name: _task_id(plan, name) for name in parts}
     caller, outgoing = caller or Caller(bus.me), []
@@ -127,9 +126,7 @@ def _tables_in(path: Path) -> list[object]:
             data = file.read(limits.PLAN_BYTES + 1)
         if len(data) > limits.PLAN_BYTES:
             limit = size_in_words(limits.PLAN_BYTES)
-            raise InputError(
-                f"it is over {limit}, the limit for a plan; attach long texts as files"
-            )
+            raise InputError(f"it is over {limit}, the limit for a plan; attach long texts")
         document = parse_toml(_Document, data).model_extra or {}
     except (OSError, ValueError) as error:
         raise InputError(str(getattr(error, "strerror", error))) from None
@@ -209,5 +206,5 @@ def _naming(place: str) -> Iterator[None]:
     """Say where in a plan any bad input lies."""
     try:
         yield
-    except (InputError, jsonfile.Invalid) as error:
+    except InputError as error:
         raise InputError(f"{place}: {error}") from None

@@ -154,9 +154,7 @@ def request_fields(
         raise InputError("there is nothing to send: give a text, a method or an attachment")
     level = "normal" if priority is None else priority.strip().lower()
     if level not in PRIORITIES:
-        raise InputError(
-            f"'{one_line(priority or '', 40)}' is no priority: use high, normal or low"
-        )
+        raise InputError(f"'{one_line(level, 40)}' is no priority: use high, normal or low")
     return {
         "method": DEFAULT_METHOD if method is None else method,
         "params": ({"raw_prompt": text} if text else {}) | dict(params or {}),
