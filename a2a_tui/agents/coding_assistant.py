@@ -36,7 +36,7 @@ def working_directory(job: Job) -> Path:
 
 
 def readable_directories(job: Job) -> list[Path]:
-    return [path.resolve() for path in (job.input_dir, job.context_dir) if path]
+    return [path.resolve() for path in (job.input_dir, job.context_dir, job.after_dir) if path]
 
 
 def assistant_environment() -> dict[str, str]:

@@ -36,6 +36,8 @@ class Job:
     """The other agents on the bus: agent_id, capabilities and description."""
     in_repository: bool = False
     """Whether the working directory is a checkout whose changes become a commit."""
+    after_dir: Path | None = None
+    """A folder for each task that it waited for, with request.json, response.json and files/."""
 
     @property
     def params(self) -> dict[str, Any]:
@@ -73,6 +75,7 @@ def run_handler(handler: Callable[[Job], dict[str, Any]]) -> None:
         context_dir=Path(context) if context else None,
         agents=json.loads(Path(agents).read_bytes())["agents"] if agents else (),
         in_repository="A2A_BRANCH" in os.environ,
+        after_dir=Path(after) if (after := os.environ.get("A2A_AFTER_DIR")) else None,
     )
     try:
         print(json.dumps(handler(job), allow_nan=False))

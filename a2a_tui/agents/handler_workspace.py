@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.task_files import attachments_of, files_problem, write_all
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
-from a2a_tui.protocol.safe_names import is_safe_path
+from a2a_tui.protocol.safe_names import is_safe_path, path_key
 from a2a_tui.system.files import regular_files
+from a2a_tui.text import size_in_words
 
 _HISTORY_STEPS = 30
 _SAFE_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "TMPDIR")
@@ -28,6 +29,8 @@ class Context:
     subtasks: Sequence[tuple[Record, Record]] = ()
     """Of the task's latest delegation: each subtask, and its last step."""
     agents: Sequence[Mapping[str, Any]] = ()
+    after: Mapping[str, tuple[Record, Record]] = field(default_factory=dict)
+    """For the id of each task that it waited for: the attempt that counts, and its last step."""
 
 
 def own_steps(record: Record, ancestors: Sequence[Record]) -> list[Record]:
@@ -58,6 +61,24 @@ def write_context(directory: Path, context: Context) -> None:
         write_all(directory / "attachments", attachments_of(with_data) if with_data else {})
     except TaskFailed:
         return  # That ancestor failed for them; this task may well bring better ones.
+
+
+def write_after(directory: Path, after: Mapping[str, tuple[Record, Record]]) -> None:
+    """Write a folder for each task that was waited for. Past the limits, write none."""
+    size = count = 0
+    for asked, answered in after.values():
+        messages = [file.blob for file in (asked.request_file, answered.response_file) if file]
+        blobs = [blob for blob in (*messages, *answered.body.artifacts.values()) if blob.is_regular]
+        size, count = size + sum(blob.size() for blob in blobs), count + len(blobs)
+        if size > limits.AFTER_BYTES or count > limits.AFTER_FILES:
+            raise TaskFailed(
+                "the results of the tasks that it comes after are over the limit of "
+                f"{size_in_words(limits.AFTER_BYTES)} or {limits.AFTER_FILES:,} files in all. "
+                "Let several tasks each take a part of them",
+                ErrorCode.LIMIT_REACHED,
+            )
+    for task_id, (asked, answered) in after.items():
+        _write_exchange(directory / path_key(task_id), asked, answered)
 
 
 def write_request(path: Path, record: Record) -> None:
@@ -121,13 +142,14 @@ class Workspace:
             write_all(self.root / "input", attachments_of(step))
         if context.ancestors:
             write_context(self.root / "context", context)
+        write_after(self.root / "after", context.after)
         (self.root / "agents.json").write_bytes(jsonfile.dump({"agents": context.agents}))
 
     def environment(self, task_id: str, passed: Sequence[str]) -> dict[str, str]:
         names = {*_SAFE_VARIABLES, *passed}
         env = {k: v for k, v in os.environ.items() if k in names or k.startswith("LC_")}
         env |= {"A2A_TASK_ID": task_id, "A2A_AGENTS_FILE": str(self.root / "agents.json")}
-        for name in ("input", "output", "context"):
+        for name in ("input", "output", "context", "after"):
             if (self.root / name).is_dir():
                 env[f"A2A_{name.upper()}_DIR"] = str(self.root / name)
         return env

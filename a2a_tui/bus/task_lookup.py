@@ -7,6 +7,7 @@ from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError
 from a2a_tui.protocol import limits
+from a2a_tui.protocol.layout import WAITING
 from a2a_tui.text import one_line
 
 
@@ -69,7 +70,8 @@ def _known_ids(bus: BusReader, draft: Draft, prefix: str) -> set[str]:
 
 def _ids_starting(files: Files, prefix: str) -> set[str]:
     layout = files.layout
-    places = [(queue, prefix) for queue in (layout.inbox, layout.processing, layout.archive)]
+    queues = WAITING, layout.inbox, layout.processing, layout.archive
+    places = [(queue, prefix) for queue in queues]
     paths = (
         f"{directory}/{name}"
         for directory, start in [*places, (layout.outbox, f"res_{prefix}")]

@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.task_detail import Artifact, Detail
 from a2a_tui.queries.wait import Followed
-from a2a_tui.text import one_line, short_id, size_in_words
+from a2a_tui.text import listed, one_line, short_id, size_in_words
 from a2a_tui.trust.signature_status import Signatures
 
 _ROW_KEYS = (
@@ -60,6 +60,7 @@ def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
         "from": ", ".join(filter(None, (task.sender_id, task.timestamp))),
         "to": task.recipient_id,
         "parent": task.parent_id and f"{task.parent_id} ({task.relation})",
+        "after": listed(task.after, 8),
         "last step": followed.last_id != task.id and followed.last_id,
         "held by": task.holder,
         "answered by": task.processed_by,
@@ -76,6 +77,17 @@ def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
     if detail.response:
         parts.append(outcome_text(detail, root, in_full=True))
     return "\n\n".join(parts)
+
+
+def inputs_text(inputs: Sequence[Detail], more: Sequence[str], root: Path) -> Iterator[str]:
+    """Yield a paragraph for each task that was waited for, set in so that it reads as a quote."""
+    for detail in inputs:
+        task = detail.task
+        heading = one_line(f"After {short_id(task.id)} ({task.shown_state}): {task.title}", 200)
+        outcome = outcome_text(detail, root) if detail.response else ""
+        yield "\n".join([heading, *(f"  {line}" for line in outcome.splitlines())])
+    if more:
+        yield f"It also comes after {listed(more, 8)}. `a2a-tui show ID` shows each."
 
 
 def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
@@ -104,8 +116,8 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
 
 def _notes(result: dict[Any, Any]) -> Iterator[str]:
     for key in ("notes", "warnings"):
-        if isinstance(listed := result.get(key), list):
-            yield from (f"{key[:-1]}: {one_line(str(note), 600)}" for note in listed)
+        if isinstance(notes := result.get(key), list):
+            yield from (f"{key[:-1]}: {one_line(str(note), 600)}" for note in notes)
 
 
 def _rows(result: dict[Any, Any]) -> Iterator[str]:

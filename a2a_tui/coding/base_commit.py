@@ -1,6 +1,7 @@
 """The commit that a task starts from, and what becomes of it while the task runs."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.bus.task_record import Record
 from a2a_tui.coding.branch_ledger import BRANCHES, Entry, Ledger
 from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.prevent_data_loss import keep_edits, take_inventory
 from a2a_tui.coding.trial_merge import merge_commits
 from a2a_tui.coding.unfinished_merges import under_way
@@ -16,6 +18,8 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.text import counted, listed, one_line
 
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
 
 def choose_base(
     repository: GitCheckout,
@@ -23,8 +27,13 @@ def choose_base(
     agent: AgentConfig,
     lineage: Sequence[Record],
     entry: Entry,
-) -> None:
-    """Set where the task starts. `lineage` is the task and then its ancestors."""
+    earlier: Sequence[tuple[Record, str]] = (),
+) -> list[str]:
+    """Set where the task starts, and return warnings about that.
+
+    `lineage` is the task and then its ancestors. `earlier` are the coding tasks that it comes
+    after, each with the commit that its response names.
+    """
     wanted = agent.coding.base or "HEAD"
     found = repository.ask("rev-parse", f"{wanted}^{{commit}}", "--abbrev-ref", wanted)
     if not found:
@@ -34,15 +43,16 @@ def choose_base(
     may_resume = True
     for child, parent in pairwise(lineage):
         if child.request and child.request.relation == DELEGATION:
-            return
+            break
         match parent.body.result:
             case {"commit": str(commit), "changed_files": list()}:
                 _continue_from(repository, ledger, agent, parent.id, commit, entry)
-                return
+                return []
             case {"changed_files": list()}:
                 may_resume = False  # It had the edits of any failed step, and undid them.
             case None if may_resume and _resume(repository, ledger, parent, entry):
-                return
+                return []
+    return _start_after(repository, ledger, agent, earlier, entry)
 
 
 def newer_base(tree: GitCheckout, entry: Entry, heads: Sequence[str]) -> str | None:
@@ -145,6 +155,75 @@ def _continue_from(
             "to move between machines, give the agent --push REMOTE on each"
         )
     entry.base = commit
+
+
+def _start_after(
+    repository: GitCheckout,
+    ledger: Ledger,
+    agent: AgentConfig,
+    earlier: Sequence[tuple[Record, str]],
+    entry: Entry,
+) -> list[str]:
+    """Start from the commits of earlier tasks, merged, and return warnings.
+
+    Anyone can write a response, so a commit counts only if our ledger or our push remote has it
+    as that task's.
+    """
+    trunk, trunk_name = entry.base, entry.base_branch or "the base"
+    heads: dict[str, str] = {}
+    merged: list[str] = []
+    absent: list[str] = []
+    unchecked: list[str] = []
+    for step, commit in earlier:
+        ledger.refuse_if_damaged(step.id)
+        run = next((e for e in ledger.of_task(step.id) if e.commit == commit), None)
+        is_ours = run is not None or commit == _pushed_commit(repository, agent, step.id)
+        if not (is_ours and repository.ask("merge-base", trunk, commit)):
+            if _COMMIT_ID.fullmatch(commit) and repository.reaches(trunk, commit):
+                merged.append(commit)
+            else:
+                absent.append(step.id)
+        elif not unmerged_files(repository, trunk, commit):
+            merged.append(commit)
+        elif run and run.discarded:
+            raise TaskFailed(
+                f"it comes after {step.id}, whose branch was discarded. Send it again without "
+                f"that task, or merge {run.keep_ref} and retry it"
+            )
+        else:
+            heads[commit] = step.id
+            unchecked += [step.id] if step.summary().check_failed else []
+    if heads:
+        if not all(any(repository.reaches(head, commit) for head in heads) for commit in merged):
+            heads = {trunk: trunk_name} | heads
+        entry.base = _merge_all(repository, heads, entry.agent, trunk_name)
+        entry.first_base = repository.ask("merge-base", trunk, entry.base) or trunk
+    warnings = [f"It builds on {listed(unchecked)}, whose check failed."] if unchecked else []
+    if absent:
+        warnings.append(
+            f"It did not start from the commit of {listed(absent)}, which was made in another "
+            "repository or on another machine. To share commits between machines, give the "
+            "agents --push REMOTE."
+        )
+    return warnings
+
+
+def _merge_all(repository: GitCheckout, heads: Mapping[str, str], author: str, trunk: str) -> str:
+    """Return a commit that has all these commits, each given with its name for a message."""
+    needed = repository.git("merge-base", "--independent", *heads).split()
+    base, *others = (head for head in heads if head in needed)
+    names = [heads[base]]
+    for head in others:
+        merged = merge_commits(repository, base, head)
+        if merged.conflicts:
+            raise TaskFailed(
+                f"it cannot start from both {listed(names)} and {heads[head]}, which conflict in "
+                f"{listed(merged.conflicts)}. Merge them into {trunk}, and then retry it"
+            )
+        message = f"Merge branch '{BRANCHES}{heads[head]}'\n"
+        base = repository.commit(merged.tree, [base, head], message, author)
+        names.append(heads[head])
+    return base
 
 
 def _pushed_commit(repository: GitCheckout, agent: AgentConfig, parent_id: str) -> str | None:

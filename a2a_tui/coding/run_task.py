@@ -52,6 +52,8 @@ class CodingJob:
     log: Log
     stop: threading.Event
     scratch: Path
+    earlier: Sequence[tuple[Record, str]] = ()
+    """The coding tasks that it comes after, with their commits."""
 
     def carry_out(self) -> tuple[dict[str, Any], dict[str, Blob]]:
         """Return the result, and the patches for its envelope."""
@@ -87,9 +89,10 @@ class CodingJob:
             request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
             entry.agent, entry.title = self.agent_name, subject(record.body.request)
-            choose_base(repository, ledger, self.agent, self.lineage, entry)
+            notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
             kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
+            place.warnings += notes
             stack.callback(_settle, ledger, entry)
             place.open()
             try:

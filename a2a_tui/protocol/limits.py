@@ -16,6 +16,8 @@ CHAIN_DEPTH = 1000
 BATCH_TASKS = 5000
 """In one plan or one `send --each`, and the most that one task comes after."""
 PLAN_BYTES = 4 * 2**20
+AFTER_BYTES, AFTER_FILES = 2 * 2**30, 50_000
+"""The results and files of all the tasks that one task comes after."""
 SUBTASKS = 20
 """In one delegation."""
 DELEGATION_DEPTH = 5

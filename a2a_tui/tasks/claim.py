@@ -17,6 +17,7 @@ from a2a_tui.local.person_claims import PersonClaim, PersonClaims
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.tasks.cancel import stage_release
 from a2a_tui.tasks.readiness import InConflict, NeedsApproval, NoAgent, Ready, assess
+from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.tasks.wait_messages import words_for
 from a2a_tui.text import one_line
 
@@ -58,6 +59,7 @@ def take(bus: Bus, task_id: str, agent: str, lease: float | None = None) -> str:
     claim = task_moves.new_claim(agent, nonce, lease)
 
     def decide(draft: Draft) -> None:
+        stage_unblocked(bus, draft)
         record = find(bus, draft, task_id)
         journal = partial(own_claims.record, PersonClaim(nonce, record.id, agent))
         if refusal := stage_claim(bus, draft, record, claim, journal):

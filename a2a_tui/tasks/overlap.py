@@ -111,12 +111,19 @@ def unmerged_work(repo: str, base: str) -> list[Work]:
     from a2a_tui.coding.git_checkout import GitCheckout
     from a2a_tui.coding.open_branches import open_work
 
-    found = []
+    found: list[tuple[Work, set[str]]] = []
     with suppress(BusError, OSError):  # A repository that is gone fails the task later.
         ledger = Ledger(repository := GitCheckout(Path(repo)))
         for work in open_work(repository, base):
             entry, (_, _, name) = ledger.of_branch(work.branch), work.branch.partition(BRANCHES)
-            found.append(
-                Work((), entry.task_id if entry else name, work.what, work.title, work.files)
-            )
-    return found
+            task_id, inherited = entry.task_id if entry else name, set()
+            if entry and entry.commit and entry.base != entry.first_base:
+                inherited = set(repository.changed(entry.first_base, entry.base))
+                inherited -= set(repository.changed(entry.base, entry.commit))
+            found.append((Work((), task_id, work.what, work.title, work.files), inherited))
+    # What a branch only builds on is the work of the branch that made it, while that is open.
+    own = {path for work, inherited in found for path in work.paths if path not in inherited}
+    return [
+        work._replace(paths=tuple(p for p in work.paths if not (p in inherited and p in own)))
+        for work, inherited in found
+    ]

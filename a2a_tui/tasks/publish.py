@@ -27,6 +27,7 @@ from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.claim import require_person_claim
 from a2a_tui.tasks.conversation import all_steps, last_step, lead_up, subtasks
+from a2a_tui.tasks.dependencies import inputs_of
 from a2a_tui.tasks.sync import deliver_now
 from a2a_tui.text import one_line
 
@@ -102,7 +103,10 @@ def context_of(bus: BusReader, view: View, record: Record, agent: str) -> Contex
         for name, manifest in manifests(view).items()
         if name != agent
     ]
-    return Context(lineage, [(child, last_step(bus, view, child)) for child in children], others)
+    done = [(child, last_step(bus, view, child)) for child in children]
+    inputs = inputs_of(bus, view, record)
+    after = {each.id: (each.attempt, each.last) for each in inputs if each.attempt and each.last}
+    return Context(lineage, done, others, after)
 
 
 def success(

@@ -30,7 +30,7 @@ from a2a_tui.protocol.overlap import scope_of
 from a2a_tui.protocol.request import PRIORITIES, RequestHeader
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import State
-from a2a_tui.tasks.dependencies import all_before, outcome_of
+from a2a_tui.tasks.dependencies import all_before, input_ids, outcome_of
 from a2a_tui.tasks.fair_order import Candidate, in_fair_order
 from a2a_tui.tasks.open_task_cache import OpenTaskCache, Worked
 from a2a_tui.tasks.overlap import (
@@ -184,8 +184,8 @@ class Rules:
             return NoAgent(request.method, recipient, next(iter(similar), None))
         # Whom this clone trusted in the past is not known.
         asked = [name for name in takers if name in self._agents and self._bus.as_of is None]
-        outcomes = map(self._outcome, request.after)
-        after = [(each.attempt, each.last) for each in outcomes if each.attempt and each.last]
+        outcomes = map(self._outcome, input_ids(self._bus, self._draft, record))
+        after = {o.id: (o.attempt, o.last) for o in outcomes if o.attempt and o.last}
         doubts = {name: self._trust[name].why_approval_is_needed(record, after) for name in asked}
         if doubts and all(doubts.values()):
             return NeedsApproval(asked[0], doubts[asked[0]] or "")
@@ -224,7 +224,7 @@ class Rules:
                 for other in {request.parent_id, request.origin_part("source_id")} - found:
                     found.update([other] if other else [])
                     waiting.append(locate(self._bus, self._draft, other) if other else None)
-        after = record.request.after[: limits.BATCH_TASKS] if record.request else []
+        after = input_ids(self._bus, self._draft, record)
         return sorted(found.union(*(self._outcome(task_id).read for task_id in after)))
 
     def senders_over_cap(self) -> list[tuple[str, list[str]]]:

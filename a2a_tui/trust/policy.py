@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from a2a_tui.bus.decisions import recorded_on
@@ -36,15 +36,15 @@ class Trust:
         self._tip, self._is_open = tip_of(view), agent.trusts_anyone
 
     def why_approval_is_needed(
-        self, record: Record, after: Sequence[tuple[Record, Record]] = ()
+        self, record: Record, after: Mapping[str, tuple[Record, Record]] | None = None
     ) -> str | None:
-        """Return why a person must look first. `after` pairs each dependency with its last step."""
+        """Return why a person must look first. `after` is each input's attempt and last step."""
         if (self._is_open and not self._agent.daily_cap) or not record.request:
             return None
         why = (
             None
             if self._is_open
-            else self._distrust(record) or self._distrust_of_input(record, after)
+            else self._distrust(record) or self._distrust_of_input(after or {})
         )
         if why and not self._is_approved(record, since=self._answered_at(record)):
             return one_line(why, 400)
@@ -117,15 +117,13 @@ class Trust:
                 return f"Its context, {now.id}, has changed since it was signed."
         return None
 
-    def _distrust_of_input(
-        self, record: Record, after: Sequence[tuple[Record, Record]]
-    ) -> str | None:
+    def _distrust_of_input(self, after: Mapping[str, tuple[Record, Record]]) -> str | None:
         """Return why the results of the tasks that it came after may not be what was asked for."""
-        provenance, named = self._provenance, record.request.after if record.request else []
-        for attempt, last in after:
+        provenance = self._provenance
+        for named, (attempt, last) in after.items():
             if provenance.is_impostors_answer(last):
                 return f"It comes after an answer to {last.id} that its agent did not sign."
-            if attempt.id not in named and not self._trusts(provenance.of_request(attempt)):
+            if attempt.id != named and not self._trusts(provenance.of_request(attempt)):
                 return f"It comes after {attempt.id}, a retry by someone who is not trusted here."
         return None
 

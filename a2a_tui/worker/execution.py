@@ -26,6 +26,7 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
+from a2a_tui.tasks.dependencies import commits_before
 from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
@@ -155,7 +156,8 @@ class Execution:
         name, scratch = self.agent_name, self._bus.runs.scratch(self.run.nonce)
         job = CodingJob(name, self.agent, lineage, command, self._run, log, self._stop, scratch)
         try:
-            return job.carry_out()
+            earlier = commits_before(self._bus, self._tip, self._record)
+            return replace(job, earlier=earlier).carry_out()
         except BranchChanged as changed:
             change = BranchChange(self.run.task_id, str(changed), str(changed.directory))
             record_branch_change(self._bus.clone.state, change)

@@ -9,5 +9,6 @@ exec bwrap --unshare-all --die-with-parent --new-session \
     --bind "$PWD" "$PWD" --chdir "$PWD" \
     --ro-bind "$A2A_INPUT_DIR" "$A2A_INPUT_DIR" \
     --ro-bind-try "${A2A_CONTEXT_DIR:-/no-context}" "${A2A_CONTEXT_DIR:-/no-context}" \
+    --ro-bind-try "${A2A_AFTER_DIR:-/no-after}" "${A2A_AFTER_DIR:-/no-after}" \
     --bind "$A2A_OUTPUT_DIR" "$A2A_OUTPUT_DIR" \
     -- "$@"

@@ -1,5 +1,6 @@
 """Find the tables that a task is about, and load them."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from a2a_tui.agents.analyst.reading.parquet import load_parquet
 from a2a_tui.agents.analyst.reading.text_loading import Unreadable
 from a2a_tui.agents.analyst.reading.value_formats import Conventions, conventions_in
 from a2a_tui.agents.analyst.task_history import AskSender, steps_of
+from a2a_tui.agents.earlier_tasks import earlier_tasks
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
@@ -35,7 +37,7 @@ _LAST_RESORT: dict[str, Loader] = {".txt": load_delimited, ".json": load_json_li
 
 def attached_files(job: Job, *, beside_tables: bool = False) -> list[Path]:
     """Return the task's own attachments in the order sent or, if it has none, those that it
-    inherits.
+    inherits, or else those that the tasks before it made.
 
     With `beside_tables`, a contract or a document of its own joins the inherited tables.
     """
@@ -48,7 +50,28 @@ def attached_files(job: Job, *, beside_tables: bool = False) -> list[Path]:
         own = {path.name for path in files}
         inherited = _files_in(job.context_dir / "attachments")
         files += [path for path in inherited if path.name not in own]
+    if not any(map(is_table, files) if beside_tables else files):
+        files += _made_earlier(job, {path.name for path in files})
     return files
+
+
+def _made_earlier(job: Job, taken: set[str]) -> list[Path]:
+    """Return the files of the tasks that it waited for. Where names repeat, each gains its id."""
+    made = [(task.id, name, at) for task in earlier_tasks(job) for name, at in task.files.items()]
+    if any(is_table(path) for *_, path in made):
+        # Beside a table, a JSON file would pass for the sender's contract.
+        made = [each for each in made if each[2].suffix.lower() != ".json"]
+    uses, found = Counter([*taken, *(path.name for *_, path in made)]), []
+    for number, (task_id, name, path) in enumerate(made):
+        if uses[path.name] > 1:
+            unique = f"{task_id}-{name}".replace("/", "-").encode()[-200:].decode(errors="ignore")
+            link = job.input_dir.parent / "renamed" / str(number) / unique
+            if not link.exists():
+                link.parent.mkdir(parents=True)
+                link.hardlink_to(path)
+            path = link
+        found.append(path)
+    return found
 
 
 def is_table(path: Path) -> bool:
@@ -89,7 +112,8 @@ def load_tables(
         if found := [path for path in files if path.suffix.lower() in loaders]:
             break
     else:
-        raise TaskFailed(_what_to_attach(files), ErrorCode.INVALID_PARAMS)
+        earlier = " No task that it came after left one among its files." if job.after_dir else ""
+        raise TaskFailed(_what_to_attach(files) + earlier, ErrorCode.INVALID_PARAMS)
     tables = []
     for index, path in enumerate(found):
         job.log(f"Reading {quoted(path.name)}")

@@ -13,7 +13,9 @@ from a2a_tui.agents.analyst.profiling import table_profile
 from a2a_tui.agents.analyst.reading.text_loading import Unreadable, text_lines
 from a2a_tui.agents.analyst.task_history import AskSender, invalid, steps_of
 from a2a_tui.agents.ask_or_delegate import how_to_converse, result_from
+from a2a_tui.agents.earlier_tasks import earlier_tasks
 from a2a_tui.agents.handler import Job
+from a2a_tui.agents.prompt import earlier_task_in_words
 from a2a_tui.local.config import own_settings
 from a2a_tui.protocol.message_text import result_text
 
@@ -80,6 +82,10 @@ def _material(job: Job, database: Database) -> tuple[list[str], list[str]]:
     data = [path for path in files if is_table(path) or path.suffix.lower() == ".json"]
     tables = load_tables(job, database, data) if data else []
     parts = [f"Document {quoted(path.name)}:\n{_document(path)}" for path in documents]
+    for task in (earlier := earlier_tasks(job)):
+        words, share = earlier_task_in_words(task), MAX_MATERIAL // 4 // len(earlier)
+        rest = " [The rest is left out.]" if len(words) > share else ""
+        parts.append(f"From the task {task.id}:\n{words[:share]}{rest}")
     for table in tables:
         profile = table_profile(database, table)
         for figures, column in zip(

@@ -4,8 +4,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from a2a_tui.agents.earlier_tasks import earlier_tasks
 from a2a_tui.agents.forwarder.journal import Entry
 from a2a_tui.agents.handler import Job, TaskFailed
+from a2a_tui.agents.task_files import files_problem
 from a2a_tui.protocol import a2a_parts
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -58,6 +60,8 @@ def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
         "role": "ROLE_USER",
         "parts": a2a_parts.params_parts(job.params, files),
     }
+    if parent is None:  # Otherwise the remote has had them.
+        message["parts"] += _parts_waited_for(job)
     given = _clients_field(job, "metadata")
     metadata = dict(given) if isinstance(given, dict) else {}
     metadata.pop(a2a_parts.EXTENSION, None)
@@ -113,6 +117,27 @@ def saved(job: Job, parts: list[Json]) -> Json:
         (job.output_dir / name).parent.mkdir(parents=True, exist_ok=True)
         (job.output_dir / name).write_bytes(data)
     return content.as_result()
+
+
+def _parts_waited_for(job: Job) -> list[Json]:
+    """Return one data part with the earlier tasks' results, and their files, named ID/NAME."""
+    if not (tasks := earlier_tasks(job)):
+        return []
+    files = {f"{task.id}/{name}": path for task in tasks for name, path in task.files.items()}
+    answers = [task.directory / "response.json" for task in tasks]
+    sizes = {name: path.stat().st_size for name, path in files.items()}
+    sizes["results"] = sum(path.stat().st_size for path in answers if path.exists())
+    if problem := files_problem(sizes):
+        message = f"the results of the tasks that it comes after do not fit one message: {problem}"
+        raise TaskFailed(message, ErrorCode.LIMIT_REACHED)
+    results = [
+        {"id": task.id, "params": task.request.get("params")}
+        | {key: value for key, value in task.response.items() if key in ("result", "error")}
+        | {"files": [f"{task.id}/{name}" for name in task.files]}
+        for task in tasks
+    ]
+    attached = (a2a_parts.file_part(name, path.read_bytes()) for name, path in files.items())
+    return [a2a_parts.data_part({"after": results}), *attached]
 
 
 def _clients_field(job: Job, name: str) -> object:

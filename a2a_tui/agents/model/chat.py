@@ -8,10 +8,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
+from a2a_tui.agents.earlier_tasks import earlier_tasks
 from a2a_tui.agents.handler import Job
 from a2a_tui.agents.model import files
-from a2a_tui.agents.model.files import HOW_TO_RETURN_FILES, fenced
-from a2a_tui.agents.prompt import request_in_words, response_in_words, standing_instructions
+from a2a_tui.agents.model.files import HOW_TO_RETURN_FILES
+from a2a_tui.agents.prompt import (
+    about_earlier_tasks,
+    earlier_task_in_words,
+    fenced,
+    request_in_words,
+    response_in_words,
+    standing_instructions,
+)
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
 from a2a_tui.protocol.layout import METADATA
@@ -19,6 +27,8 @@ from a2a_tui.system.files import regular_files
 from a2a_tui.text import size_in_words
 
 Need = Literal["whole", "current", "old"]
+_CHARACTERS_A_PIECE = 200
+"""With less than this for each result or file, their headings would fill the context."""
 _IN_REPOSITORY = (
     "You work in a git repository. A file that you return replaces the file at that path. You can "
     "add files, and change those that you were shown whole."
@@ -94,10 +104,27 @@ class Briefing:
         self.pieces = [
             Piece("the instructions", "\n\n".join(filter(None, standing)), "system", "whole"),
             *_earlier_turns(history, requests),
+            *self._waited_for(),
             *self._files(),
             *(self._repository(requests) if job.in_repository else ()),
             Piece("the request", request_in_words(job.request), need=need),
         ]
+
+    def _waited_for(self) -> Iterator[Piece]:
+        if not (tasks := earlier_tasks(self._job)):
+            return
+        yield Piece("the earlier tasks", about_earlier_tasks(len(tasks), self._job), need="whole")
+        made = [(f"file {n} of the task {t.id}", at) for t in tasks for n, at in t.files.items()]
+        most = max(10, self._limit // _CHARACTERS_A_PIECE)
+        shown, shown_files = tasks[:most], made[: max(0, most - len(tasks))]
+        for task in shown:
+            piece = Piece(f"from the task {task.id}", earlier_task_in_words(task), is_file=True)
+            yield piece.cut_to(self._limit)
+        for name, path in shown_files:
+            yield self._file(name, path, is_needed=True)
+        if (left_out := len(tasks) + len(made) - most) > 0:
+            name = f"the earlier tasks ({left_out:,} of their results and files left out)"
+            yield Piece(name, f"There are {left_out} more.", need="whole", is_shortened=True)
 
     def _files(self) -> Iterator[Piece]:
         attached = _files_in(self._job.input_dir)

@@ -33,12 +33,6 @@ class Parted:
     """The file whose block never closed. Its lines stay in the prose."""
 
 
-def fenced(text: str, label: str = "") -> str:
-    fence = "`" * max([4, *(len(run) + 1 for run in re.findall("`{4,}", text))])
-    ending = "" if text.endswith("\n") else "\n"
-    return f"{fence}{label}\n{text}{ending}{fence}"
-
-
 def part(reply: str) -> Parted:
     parted, lines, at = Parted(), reply.replace("\r\n", "\n").split("\n"), 0
     prose: list[str] = []

@@ -10,8 +10,10 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.commands.send import await_outcomes, report
 from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
-from a2a_tui.cli.output import say
+from a2a_tui.cli.output import say, show
+from a2a_tui.cli.task_text import inputs_text
 from a2a_tui.errors import InputError
+from a2a_tui.queries.task_inputs import task_inputs
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import answer_as_person
 from a2a_tui.tasks.answer_as_person import Move
@@ -73,4 +75,6 @@ def claim(arguments: Namespace) -> int:
     else:
         claimed = answer_as_person.claim(bus, arguments.id)
         say(f"You hold {claimed.task_id} as {claimed.agent}, until you answer or release it.")
+        for paragraph in inputs_text(*task_inputs(bus, claimed.task_id), bus.root):
+            show(f"\n{paragraph}")
     return 0

@@ -8,8 +8,9 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.open_bus import open_bus_as_of
 from a2a_tui.cli.output import show, show_json
-from a2a_tui.cli.task_text import detail_json, detail_text
+from a2a_tui.cli.task_text import detail_json, detail_text, inputs_text
 from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_inputs import task_inputs
 from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.trust.signature_status import signatures_of
 
@@ -31,5 +32,8 @@ def show_task(arguments: Namespace) -> int:
     if arguments.json:
         show_json(detail_json(followed, signatures))
     else:
-        show(detail_text(followed, signatures, bus.root))
+        parts = [detail_text(followed, signatures, bus.root)]
+        if not followed.detail.task.state.is_final:  # Whoever answers it needs them.
+            parts += inputs_text(*task_inputs(bus, followed.last_id), bus.root)
+        show("\n\n".join(parts))
     return 0

@@ -2,7 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from a2a_tui.agents.model.chat import Piece, fitted, size
-from a2a_tui.agents.model.files import fenced, part
+from a2a_tui.agents.model.files import part
+from a2a_tui.agents.prompt import fenced
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
