@@ -14,7 +14,7 @@ def test_shell_syntax_is_refused_unless_it_is_quoted(project, setting):
             project.add_agent(**{setting: line})
     for line in ("sh -c 'a && b'", 'grep "a\\"|b" {files}', r"find . -exec true {} \;"):
         project.add_agent(**{setting: line})
-        assert getattr(project.dev.bus.config().agents["coder"], setting) == line
+        assert getattr(project.dev.bus.config().agents["coder"].coding, setting) == line
 
 
 def test_a_branch_in_the_way_of_every_task_is_named(project):
