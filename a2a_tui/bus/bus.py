@@ -121,6 +121,5 @@ class Bus:
     def pending(self, scope: Scope | None = None) -> Pending:
         """Return the tip together with all that waits to go out."""
         tip, scope = self.branch.tip(), scope or Scope()
-        return stage_pending(
-            self.clone, self.checkout, self.spool, self.secret_check, tip, self.author, scope
-        )
+        parts = self.clone, self.checkout, self.spool, self.secret_check
+        return stage_pending(*parts, self.history.last_seen, tip, self.author, scope)

@@ -1,5 +1,6 @@
 """The commits that one transaction proposes, readable as the bus they would lead to."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -33,7 +34,8 @@ class Draft:
         self.quarantined: list[Quarantined] = []
         """What was left out, to wait for a person."""
         self.changes: dict[str, Blob | None] = {}
-        self._by_directory: dict[str, dict[str, Blob | None]] = defaultdict(dict)
+        self._by_directory: dict[str, list[str]] = defaultdict(list)
+        """The names of the changed files, sorted."""
         self._folders: dict[str, set[str]] = defaultdict(set)
         self._staged: dict[str, Blob | None] = {}
         self._staged_first: dict[tuple[str, Author | None], dict[str, Blob | None]] = {}
@@ -43,11 +45,14 @@ class Draft:
 
     def files(self, directory: str, prefix: str = "") -> dict[str, Blob]:
         found = self.tip.files(directory, prefix)
-        for name, blob in self._by_directory.get(directory, {}).items():
-            if blob is None:
-                found.pop(name, None)
-            elif name.startswith(prefix):
+        names = self._by_directory.get(directory, [])
+        for at in range(bisect_left(names, prefix), len(names)):
+            if not (name := names[at]).startswith(prefix):
+                break
+            if blob := self.changes[f"{directory}/{name}" if directory else name]:
                 found[name] = blob
+            else:
+                found.pop(name, None)
         return found
 
     def folders(self, directory: str) -> list[str]:
@@ -149,9 +154,10 @@ class Draft:
         return {found[1] for found in map(self.layout.locate, self.changes) if found}
 
     def _show(self, path: str, blob: Blob | None) -> None:
-        self.changes[path] = blob
         directory, _, name = path.rpartition("/")
-        self._by_directory[directory][name] = blob
+        if path not in self.changes:
+            insort(self._by_directory[directory], name)
+        self.changes[path] = blob
         while directory:
             directory, _, name = directory.rpartition("/")
             self._folders[directory].add(name)

@@ -16,7 +16,11 @@ class Outgoing:
     id: str
     request: bytes
     attachments: Mapping[str, Blob]
-    batch: str | None = None
+    parsed: Request | None = None
+
+    @property
+    def batch(self) -> str | None:
+        return self.parsed.batch if self.parsed else None
 
 
 def compose(
@@ -35,7 +39,7 @@ def compose(
     document |= {k: v for k, v in fields.items() if k not in document and v is not None}
     document.setdefault("origin", origin(sender, "direct"))
     data = jsonfile.dump(document)
-    return Outgoing(task_id, data, files, parse_request(f"{task_id}.json", data).batch)
+    return Outgoing(task_id, data, files, parse_request(f"{task_id}.json", data))
 
 
 def again(

@@ -93,7 +93,7 @@ class _FixedBranch(Branch):
 
 
 class _ClosedSpool(Spool):
-    put = _refuse
+    put = put_together = _refuse
 
 
 class _EarlierHistory(History):

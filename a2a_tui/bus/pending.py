@@ -6,13 +6,14 @@ Readers and the transaction share this, so `list` shows what the next push will 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.conflicting_versions import known_blobs
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.quarantine import quarantine_commits, quarantine_drop, quarantine_parcel
+from a2a_tui.bus.quarantine import quarantine_commits, quarantine_drop, quarantine_parcels
 from a2a_tui.bus.secret_check import SecretCheck
-from a2a_tui.bus.spool_delivery import deliver
+from a2a_tui.bus.spool_delivery import LastSeen, deliver
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.working_tree.checkout import Checkout, Imported
 from a2a_tui.bus.working_tree.dropped_files import Drop, find_drops
@@ -59,6 +60,7 @@ def stage_pending(
     checkout: Checkout,
     spool: Spool,
     secret_check: SecretCheck,
+    last_seen: LastSeen,
     tip: str | None,
     me: Author,
     scope: Scope,
@@ -74,15 +76,16 @@ def stage_pending(
             pending.unpushed, pending.is_bus_only = local, is_bus_only(clone, draft, local)
         if draft.commits or draft.parent != tip:
             pending.carried[COMMITS] = None
-    for parcel in spool.all():
-        if is_quarantined(parcel.name):
-            quarantine_parcel(draft, parcel)
-        elif scope.includes(parcel.name):
+    for name, group in groupby(spool.all(), lambda parcel: parcel.name):
+        together = list(group)
+        if is_quarantined(name):
+            quarantine_parcels(draft, together)
+        elif scope.includes(name):
             count = len(draft.commits)
-            deliver(draft, parcel)
-            pending.parcels.append(parcel.name)
+            deliver(draft, together, last_seen)
+            pending.parcels.append(name)
             if len(draft.commits) > count:
-                pending.carried[parcel.name] = parcel.task_id
+                pending.carried[name] = together[0].task_id
     if not scope.skip_checkout and (head := checkout.head()) and head.commit:
         ours = checkout.renames.pending().keys()
         for drop in find_drops(clone, head, ours, thorough=scope.thorough):

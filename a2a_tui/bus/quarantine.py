@@ -1,6 +1,7 @@
 """Decide which parcels, dropped files and unpushed commits are quarantined."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.clone import Clone
@@ -18,20 +19,32 @@ from a2a_tui.local.spool import Parcel
 from a2a_tui.protocol.task import State
 
 
-def quarantine_parcel(draft: Draft, parcel: Parcel) -> None:
-    """Put a parcel in the draft's quarantine.
-
-    A quarantined result's claim loses its lease, so that it needs no worker to keep it.
-    """
-    task_id, layout = parcel.task_id, draft.layout
-    if parcel.kind == "request":
-        task_moves.enqueue(alone := Draft(draft.tip), task_id, parcel.message, parcel.files)
-        files = [File(path, blob) for path, blob in alone.changes.items() if blob]
-        record = Record(alone, task_id)
-        draft.quarantined.append(
-            Quarantined("request", task_id, parcel.findings, files, parcel, record)
-        )
+def quarantine_parcels(draft: Draft, together: Sequence[Parcel]) -> None:
+    """Put the parcels of one spool file in the draft's quarantine, under one decision."""
+    if together[0].kind == "result":
+        _quarantine_result(draft, together[0])
         return
+    items = [_quarantined_request(draft, parcel) for parcel in together]
+    suspects = [item for item in items if item.findings] or items[:1]
+    lead = replace(
+        suspects[0],
+        findings=[finding for item in suspects for finding in item.findings],
+        files=[file for item in suspects for file in item.files],
+        others=len(items) - 1,
+    )
+    draft.quarantined += (lead if i is suspects[0] else replace(i, held_with=lead) for i in items)
+
+
+def _quarantined_request(draft: Draft, parcel: Parcel) -> Quarantined:
+    task_id = parcel.task_id
+    task_moves.enqueue(alone := Draft(draft.tip), task_id, parcel.message, parcel.files)
+    files = [File(path, blob) for path, blob in alone.changes.items() if blob]
+    return Quarantined("request", task_id, parcel.findings, files, parcel, Record(alone, task_id))
+
+
+def _quarantine_result(draft: Draft, parcel: Parcel) -> None:
+    """Quarantine a result. Its claim loses its lease, so that it needs no worker to keep it."""
+    task_id, layout = parcel.task_id, draft.layout
     if is_canceled(record := Record(draft, task_id)):
         return
     if (claim := record.claim) and claim.nonce == parcel.nonce and not claim.result_held:

@@ -27,6 +27,10 @@ class Quarantined:
     """A request as it would stand on the bus."""
     head: str | None = None
     """The newest of the quarantined commits."""
+    others: int = 0
+    """How many more requests were sent with it. They stay or go as it does."""
+    held_with: "Quarantined | None" = None
+    """For one of those, the item on which a person decides."""
 
     @property
     def about(self) -> list[str]:
@@ -36,15 +40,21 @@ class Quarantined:
 
     @property
     def why(self) -> str:
+        if self.held_with:
+            return self.held_with.why
         of = f" of {self.parcel.author}" if self.parcel and self.what == "result" else ""
         if not self.findings:
             return f"The result{of} awaits your review."
         named = "; ".join(map(str, self.findings[:_NAMED_FINDINGS]))
         more = len(self.findings) - _NAMED_FINDINGS
         subject = f"The {self.what}{of}" if self.task_id else "Your unpushed commits"
-        return f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
+        why = f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
+        rest = f" What you decide holds for all {self.others + 1:,} tasks that were sent together."
+        return why + rest * bool(self.others)
 
     @property
     def notice(self) -> str:
+        if self.held_with:
+            return self.held_with.notice
         task = f" (task {self.task_id})" if self.task_id else ""
         return one_line(f"held, not sent{task}: {self.why} Decide in `a2a-tui escalations`.", 1000)

@@ -47,7 +47,8 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     if case := force_push.rewritten_history(bus):
         yield case
     yield from (undelivered.failure(bus, failure) for failure in bus.failures.all())
-    yield from (secret_or_review.quarantined(bus, draft, item) for item in draft.quarantined)
+    held = (item for item in draft.quarantined if not item.held_with)
+    yield from (secret_or_review.quarantined(bus, draft, item) for item in held)
     yield from alarms(bus, draft)
     contested = set()
     for task_id in filter(is_safe_id, draft.folders(RIVALS)):

@@ -3,20 +3,22 @@
 Each is one fsynced zip file, so a person can get at its content without this program.
 One that is held for a person differs only in its name, so a release is a rename.
 The name also has its kind and its task, so that these are known whatever becomes of the bytes.
+Requests that go together share one file. Its ending is another, so release 0.1.0 leaves it alone.
 """
 
 import json
 import os
 import re
+import threading
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.repository import Repository
@@ -27,8 +29,9 @@ from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.system.files import replacing
 
 _LABEL = "parcel.json"
-_FREE, _QUARANTINED = ".zip", ".held.zip"
-_NAME = re.compile(r"\d+-(request|result)-(.+)-[0-9a-f]{8}(\.held)?\.zip")
+_MESSAGE, _FILES = "message.json", "files/"
+_ONE, _MANY, _HELD = ".zip", ".batch", ".held"
+_NAME = re.compile(r"\d+-(requests?|result)-(.+)-[0-9a-f]{8}(\.held)?\.(zip|batch)")
 _LONGEST_ID = 200
 """In bytes. A longer one would not fit into a file's name."""
 _UNREADABLE = (
@@ -46,7 +49,10 @@ Scan = Callable[[Blob, Mapping[str, Blob]], list[Finding]]
 
 @dataclass(frozen=True)
 class Parcel:
+    """One request or result."""
+
     name: str
+    """Of its file. Those with the same name are delivered, or quarantined, together."""
     kind: ParcelKind
     task_id: str
     author: str
@@ -56,6 +62,8 @@ class Parcel:
     files: dict[str, Blob]
     """The attachments, or the envelope."""
     findings: tuple[Finding, ...] = ()
+    once: bool = False
+    """Whether another clone may send the same work under this id, which then stands for it."""
 
 
 @dataclass(frozen=True)
@@ -66,14 +74,23 @@ class _Label:
     nonce: str | None
     blobs: dict[str, str]
     findings: tuple[Finding, ...] = ()
+    once: bool = False
+
+
+@dataclass(frozen=True)
+class _Labels:
+    tasks: list[_Label]
 
 
 class Spool:
     def __init__(self, directory: Path, repository: Repository, scan: Scan) -> None:
         self.directory = directory
         self._repository, self._scan = repository, scan
-        self._opened: dict[tuple[str, int, int], Parcel | Damage] = {}
+        self._opened: dict[tuple[str, int, int], Sequence[Parcel | Damage]] = {}
         """By name, size and time of change, so that each is checked once."""
+        self._reading = threading.Lock()
+        self._last_read: tuple[str, zipfile.ZipFile] | None = None
+        """Kept open, as opening takes time for each file inside."""
 
     def put(
         self,
@@ -89,22 +106,62 @@ class Spool:
 
         It is quarantined if it is for `review`, or if the scan finds a secret in it.
         """
-        members = {"message.json": Blob.of(message)} | {f"files/{n}": b for n, b in files.items()}
-        findings = self._scan(members["message.json"], files)
-        ending = _QUARANTINED if review or findings else _FREE
+        label, members = self._labelled(kind, task_id, author, Blob.of(message), files, set())
+        ending = _HELD * bool(review or label["findings"]) + _ONE
+        return self._write(kind, task_id, ending, members, label | {"nonce": nonce})
+
+    def put_together(
+        self, author: str, requests: Mapping[str, tuple[bytes, Mapping[str, Blob]]], once: bool
+    ) -> str:
+        """Store requests, each with its files, by id. A secret in one quarantines them all."""
+        labels, members, stored = [], {}, set[str]()
+        for task_id, (message, files) in requests.items():
+            label, own = self._labelled("request", task_id, author, Blob.of(message), files, stored)
+            labels.append(label | {"nonce": None, "once": once})
+            members |= {f"{task_id}/{member}": blob for member, blob in own.items()}
+            stored.update(blob.id for blob in own.values())
+        ending = _HELD * any(label["findings"] for label in labels) + _MANY
+        return self._write("requests", next(iter(requests)), ending, members, {"tasks": labels})
+
+    def _labelled(
+        self,
+        kind: ParcelKind,
+        task_id: str,
+        author: str,
+        message: Blob,
+        files: Mapping[str, Blob],
+        stored: set[str],
+    ) -> tuple[dict[str, Any], dict[str, Blob]]:
+        """Return a task's label, and its members less the blobs that are already `stored`."""
+        members = {_MESSAGE: message} | {_FILES + name: blob for name, blob in files.items()}
+        findings = self._scan(message, {n: b for n, b in files.items() if b.id not in stored})
+        label = {
+            "kind": kind,
+            "task_id": task_id,
+            "author": author,
+            "blobs": {member: blob.id for member, blob in members.items()},
+            "findings": list(map(asdict, findings)),
+        }
+        return label, {member: blob for member, blob in members.items() if blob.id not in stored}
+
+    def _write(
+        self,
+        kind: str,
+        task_id: str,
+        ending: str,
+        members: Mapping[str, Blob],
+        label: dict[str, Any],
+    ) -> str:
         fits = is_safe_id(task_id) and len(task_id.encode()) <= _LONGEST_ID
         about = f"{kind}-{task_id}-" if fits else ""
         name = f"{time.time_ns():020d}-{about}{os.urandom(4).hex()}{ending}"
-        label = {"format": 1, "kind": kind, "task_id": task_id, "author": author, "nonce": nonce}
         with (
             replacing(self.directory / name, durable=True) as file,
             zipfile.ZipFile(file, "w") as parcel,
         ):
             for member, blob in members.items():
                 parcel.writestr(member, blob.read())
-            blobs = {member: blob.id for member, blob in members.items()}
-            contents = {"blobs": blobs, "findings": list(map(asdict, findings))}
-            parcel.writestr(_LABEL, json.dumps(label | contents))
+            parcel.writestr(_LABEL, json.dumps({"format": 1} | label))
         return name
 
     def names(self) -> list[str]:
@@ -144,31 +201,35 @@ class Spool:
                 status = (self.directory / name).stat()
                 key = name, status.st_size, status.st_ctime_ns
                 opened[key] = self._opened.get(key) or self._open(name)
+        if opened.keys() != self._opened.keys():
+            self._last_read = None
         self._opened = opened
-        return list(opened.values())
+        return [found for each in opened.values() for found in each]
 
-    def _open(self, name: str) -> Parcel | Damage:
+    def _open(self, name: str) -> Sequence[Parcel | Damage]:
         try:
-            with zipfile.ZipFile(self.directory / name) as parcel:
-                if parcel.testzip():
-                    return self._damage(name)
-                label = parse_state(parcel.read(_LABEL), _Label)
-                blobs = {
-                    member: Blob(
-                        blob_id,
-                        partial(self._read, name, member, blob_id),
-                        partial(int, parcel.getinfo(member).file_size),
-                    )
-                    for member, blob_id in label.blobs.items()
-                }
-            message = blobs.pop("message.json")
+            with zipfile.ZipFile(self.directory / name) as file:
+                return [self._damage(name)] if file.testzip() else self._parcels_in(name, file)
         except FileNotFoundError:
             raise
         except _UNREADABLE:
-            return self._damage(name)
-        files = {member.removeprefix("files/"): blob for member, blob in blobs.items()}
-        about = label.kind, label.task_id, label.author, label.nonce
-        return Parcel(name, *about, message, files, label.findings)
+            return [self._damage(name)]
+
+    def _parcels_in(self, name: str, file: zipfile.ZipFile) -> list[Parcel]:
+        data, is_many = file.read(_LABEL), name.endswith(_MANY)
+        parcels, blobs = [], dict[str, Blob]()
+        for label in parse_state(data, _Labels).tasks if is_many else [parse_state(data, _Label)]:
+            for member, blob_id in label.blobs.items():
+                if blob_id not in blobs:  # Tasks that share a file find it under the first.
+                    path = f"{label.task_id}/{member}" if is_many else member
+                    read = partial(self._read, name, path, blob_id)
+                    blobs[blob_id] = Blob(blob_id, read, partial(int, file.getinfo(path).file_size))
+            own = {member: blobs[blob_id] for member, blob_id in label.blobs.items()}
+            message = own.pop(_MESSAGE)
+            files = {member.removeprefix(_FILES): blob for member, blob in own.items()}
+            about = label.kind, label.task_id, label.author, label.nonce
+            parcels.append(Parcel(name, *about, message, files, label.findings, label.once))
+        return parcels
 
     def _damage(self, name: str) -> Damage:
         path = self.directory / name
@@ -176,7 +237,9 @@ class Spool:
             named.group(1, 2) if (named := _NAME.fullmatch(name)) else ("", _id_in(path))
         )
         what = f"the {kind or 'request or result'} of {task_id or 'an unknown task'}"
+        what += " and of the tasks sent with it" * name.endswith(_MANY)
         mends = {
+            "requests": "Unless `a2a-tui list` shows the tasks, send them again.",
             "request": "Unless `a2a-tui list` shows the task, send it again.",
             "result": "A worker runs the task again, or else `a2a-tui cancel` and `retry` it.",
             "": "See in `a2a-tui list` whether the task must be sent or run again.",
@@ -186,8 +249,10 @@ class Spool:
 
     def _read(self, name: str, member: str, blob_id: str) -> bytes:
         try:
-            with zipfile.ZipFile(self.directory / name) as parcel:
-                return parcel.read(member)
+            with self._reading:
+                if not ((last := self._last_read) and last[0] == name):
+                    self._last_read = last = name, zipfile.ZipFile(self.directory / name)
+                return last[1].read(member)
         except FileNotFoundError:
             # Another process released or delivered the parcel meanwhile.
             if is_quarantined(name):
@@ -207,12 +272,13 @@ def _id_in(path: Path) -> str | None:
 
 
 def is_parcel(name: str) -> bool:
-    return name.endswith(_FREE)
+    return name.endswith((_ONE, _MANY))
 
 
 def is_quarantined(name: str) -> bool:
-    return name.endswith(_QUARANTINED)
+    return name.endswith((_HELD + _ONE, _HELD + _MANY))
 
 
 def _freed(name: str) -> str:
-    return name.removesuffix(_QUARANTINED) + _FREE
+    stem, ending = os.path.splitext(name)
+    return stem.removesuffix(_HELD) + ending

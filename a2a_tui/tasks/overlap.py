@@ -36,6 +36,7 @@ class Work(NamedTuple):
     """The tasks that it carries on, which are not in its way."""
     coders: Sequence[str] = ()
     """The coding agents here that would take it."""
+    batch: str | None = None
 
     def __str__(self) -> str:
         return f"{self.what} (“{one_line(self.text, 60)}”)"
@@ -91,7 +92,8 @@ def overlaps(work: Work, indexes: Iterable[PathIndex]) -> tuple[str, ...]:
 
 
 def reads_alike(work: Work, others: Iterable[Work]) -> list[Work]:
-    alike = (other for other in others if work.minds(other) and is_similar(work.text, other.text))
+    rest = (other for other in others if not work.batch or other.batch != work.batch)
+    alike = (other for other in rest if work.minds(other) and is_similar(work.text, other.text))
     return list(islice(alike, 3))
 
 

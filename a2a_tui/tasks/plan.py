@@ -15,6 +15,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.indexes.packed_rows import matcher, unpack
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.tomlfile import parse_toml
@@ -22,7 +23,7 @@ from a2a_tui.protocol import limits
 from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.submit import AttachmentReader, Caller, Sent
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.text import counted, one_line, size_in_words
 
 _Texts = Annotated[
     list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -94,6 +95,7 @@ def send_tasks(
     same ones. They do not follow from the files' contents, which may differ between machines.
     """
     _check_graph(tasks)
+    earlier = _tasks_in(bus, batch) if batch else set()
     batch = submit.checked_batch(batch) or submit.new_batch_name(about or tasks[0].name)
     parts, words = {}, {}
     for task in tasks:
@@ -113,7 +115,18 @@ def send_tasks(
         fields |= {"batch": batch, "name": task.name, "after": after}
         with _naming(_called(task.name)):
             outgoing.append(caller.request(fields, files, ids[task.name]))
-    return submit.post_together(bus, outgoing, once=True)
+    sent = submit.post_together(bus, outgoing, once=True)
+    if earlier and not sent[0].is_repeat:
+        sent[0] = sent[0].told(
+            f"warning: batch {batch} already had {counted(len(earlier), 'task')}, but not this "
+            "plan as it now reads, so all of it is added."
+        )
+    return sent
+
+
+def _tasks_in(bus: Bus, batch: str) -> set[str]:
+    rows = map(unpack, filter(matcher(batch), bus.catalog.tasks(bus.tip()).lines))
+    return {row.id for row in rows if row.batch == batch}
 
 
 def _task_id(plan: bytes, name: str) -> str:

@@ -175,13 +175,20 @@ class Rules:
             return None if then and then.responses else ParentCalledOff(parent_id, str(state))
         return None
 
+    def missing_agent(self, record: Record, request: RequestHeader) -> NoAgent | None:
+        """Return why no agent would take the task, whatever else it waits for."""
+        return None if self._takers(record, request) else self._no_agent(record, request)
+
+    def _no_agent(self, record: Record, request: RequestHeader) -> NoAgent:
+        recipient = assignee(self._draft, record.id) or request.recipient_id
+        names = [*self._agents, *self._published]
+        similar = get_close_matches(recipient[:60], names, 1) if recipient else []
+        return NoAgent(request.method, recipient, next(iter(similar), None))
+
     def _agent_rule(self, record: Record, request: RequestHeader) -> Readiness:
         takers = self._takers(record, request)
         if not takers:
-            recipient = assignee(self._draft, record.id) or request.recipient_id
-            names = [*self._agents, *self._published]
-            similar = get_close_matches(recipient[:60], names, 1) if recipient else []
-            return NoAgent(request.method, recipient, next(iter(similar), None))
+            return self._no_agent(record, request)
         # Whom this clone trusted in the past is not known.
         asked = [name for name in takers if name in self._agents and self._bus.as_of is None]
         outcomes = map(self._outcome, input_ids(self._bus, self._draft, record))
@@ -213,6 +220,7 @@ class Rules:
             repositories=[name for e in extras if isinstance(name := e.get("repository"), str)],
             family=[*(each.id for each in ancestors(self._bus, self._draft, record)), *before],
             coders=[name for name in takers if name in self._agents and self._agents[name].repo],
+            batch=request.batch,
         )
 
     def related(self, record: Record) -> list[str]:

@@ -4,9 +4,10 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,18 @@ from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.new_request import Outgoing, again, compose
 from a2a_tui.bus.reader import BusReader
+from a2a_tui.bus.spool_delivery import is_same_work
 from a2a_tui.bus.task_lookup import UnknownTask, find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 from a2a_tui.git.blob import Blob
+from a2a_tui.local.spool import is_quarantined
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import REPLY
 from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.message_text import request_text
+from a2a_tui.protocol.overlap import scope_of
 from a2a_tui.protocol.request import (
     DEFAULT_METHOD,
     PRIORITIES,
@@ -38,13 +42,15 @@ from a2a_tui.protocol.request import (
 from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
-from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, parent_unanswered
+from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, Rules, parent_unanswered
 from a2a_tui.tasks.sync import deliver_now
 from a2a_tui.tasks.wait_messages import words_for
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.text import listed, one_line, size_in_words
 
 _PATIENCE_SECONDS = 30
 _LONGEST_BATCH_NAME = 100
+_COMPARED_TASKS = 20
+"""Of one send. Each is compared with all the open work, for a warning only."""
 _spooling = threading.Lock()
 Attachments = Sequence[Path] | Mapping[str, Blob]
 """Paths to read, or contents by name."""
@@ -57,6 +63,12 @@ class Sent:
     notice: str | None = None
     refused: bool = False
     batch: str | None = None
+    is_repeat: bool = False
+    """Whether it had been sent before, as part of the same plan."""
+
+    def told(self, words: str) -> "Sent":
+        """Return it with these words added to its notice."""
+        return replace(self, notice=f"{words} {self.notice or ''}".rstrip())
 
 
 @dataclass(frozen=True)
@@ -302,26 +314,76 @@ def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
 
 
 def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
-    """Save the requests, try to deliver them, and return how each one fared."""
-    parcels = [_spool(bus, request) for request in outgoing]
-    draft, undelivered = deliver_now(bus, parcels)
-    inbox, sent = Inbox(bus, draft), []
-    for request, parcel in zip(outgoing, parcels, strict=True):
-        record = Record(draft, request.id)
-        if stayed := undelivered.get(parcel):
-            notice = stayed.why if stayed.is_quarantined else f"queued, {stayed.why}"
-            sent.append(Sent(request.id, False, notice, stayed.is_refused, request.batch))
-        elif record.request_file and record.request_file.blob != Blob.of(request.request):
-            sent.append(
-                Sent(request.id, True, "that id was taken meanwhile; see `a2a-tui escalations`")
-            )
-        else:
-            sent.append(Sent(request.id, True, _caution(inbox, request.id), batch=request.batch))
-    return sent
+    """Save the requests one by one, try to deliver them, and return how each one fared."""
+    return _delivered(bus, outgoing, [_spool(bus, request) for request in outgoing], once=False)
 
 
 def post_together(bus: Bus, outgoing: Sequence[Outgoing], *, once: bool = False) -> list[Sent]:
-    return post(bus, outgoing)
+    """Like `post`, but all are saved, held and delivered as one.
+
+    With `once`, the same work under the same ids, from whomever, stands for these requests.
+    """
+    if len(outgoing) < 2 and not (once and outgoing):
+        return post(bus, outgoing)
+    if not once or (parcel := _earlier_parcel(bus, outgoing)) is None:
+        requests = {each.id: (each.request, each.attachments) for each in outgoing}
+        with _saving():
+            parcel = bus.spool.put_together(bus.me, requests, once)
+    return _delivered(bus, outgoing, [parcel] * len(outgoing), once=once)
+
+
+def _earlier_parcel(bus: Bus, outgoing: Sequence[Outgoing]) -> str | None:
+    """Return the parcel in which this work already waits, "" if the bus has it, or else None."""
+    files = {request.id: request.attachments for request in outgoing}
+    spooled = [parcel for parcel in bus.spool.all() if parcel.task_id in files]
+    # Someone who has taken a secret out of a file must be able to send the plan again.
+    mended = {p.name for p in spooled if is_quarantined(p.name) and p.files != files[p.task_id]}
+    if name := next((parcel.name for parcel in spooled if parcel.name not in mended), None):
+        return name
+    tip = bus.tip()
+    found = ((locate(bus, tip, each.id), Blob.of(each.request)) for each in outgoing)
+    return "" if all(record and is_same_work(record, ours) for record, ours in found) else None
+
+
+def _delivered(
+    bus: Bus, outgoing: Sequence[Outgoing], parcels: Sequence[str], *, once: bool
+) -> list[Sent]:
+    draft, undelivered = deliver_now(bus, list(dict.fromkeys(parcels)))
+    cautions, sent, repeats = _Cautions(bus, draft), [], []
+    for request, parcel in zip(outgoing, parcels, strict=True):
+        stayed, ours = undelivered.get(parcel), Blob.of(request.request)
+        record = Record(draft, request.id)
+        record = (locate(bus, draft, request.id) if once and not record.exists else None) or record
+        is_another = bool(record.request_file and record.request_file.blob != ours)
+        if is_repeat := is_another and once and is_same_work(record, ours):
+            repeats.append((record, request))
+        if stayed:
+            notice = stayed.why if stayed.is_quarantined else f"queued, {stayed.why}"
+        elif is_another:
+            notice = "" if is_repeat else "that id was taken meanwhile; see `a2a-tui escalations`"
+        else:
+            notice = cautions.of(record, request)
+        refused = bool(stayed and stayed.is_refused)
+        sent.append(Sent(request.id, not stayed, notice or None, refused, request.batch, is_repeat))
+    words = _words_for_repeat(repeats) if repeats else ""
+    return [item.told(words) if item.is_repeat else item for item in sent]
+
+
+def _words_for_repeat(repeats: Sequence[tuple[Record, Outgoing]]) -> str:
+    first = repeats[0][0].summary()
+    words = (
+        f"{one_line(first.sender_id or '', 60)} has already sent this plan as batch "
+        f"{first.batch}, so it was not sent again."
+    )
+    changed = {
+        name
+        for record, request in repeats
+        for name, blob in request.attachments.items()
+        if record.attachments.get(name) != blob
+    }
+    if changed:
+        words += f" Your copy differs from what was sent then: {listed(sorted(changed), 5)}."
+    return f"{words} To run it anew, give it another batch name."
 
 
 def post_once(bus: Bus, build: Callable[[Draft], Outgoing | None]) -> None:
@@ -347,21 +409,46 @@ def post_once(bus: Bus, build: Callable[[Draft], Outgoing | None]) -> None:
 
 
 def _spool(bus: Bus, outgoing: Outgoing) -> str:
-    try:
+    with _saving():
         return bus.spool.put("request", outgoing.id, bus.me, outgoing.request, outgoing.attachments)
+
+
+@contextmanager
+def _saving() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise BusError(f"the request could not be saved, and was not sent: {error}") from None
 
 
-def _caution(inbox: Inbox, task_id: str) -> str | None:
-    """Return what a sender should know at once of a task that is now queued."""
-    match found := inbox.of(task_id):
-        case NoAgent():
-            return words_for(found).sentence
-        case Overlaps():
+class _Cautions:
+    """Says what a sender should know at once of tasks that are now queued."""
+
+    def __init__(self, bus: Bus, draft: Draft) -> None:
+        self._rules = Rules(bus, draft, bus.config().agents)
+        self._inbox = cache(lambda: Inbox(bus, draft))
+        self._routes: dict[object, tuple[NoAgent | None, bool]] = {}
+        self._comparisons_left = _COMPARED_TASKS
+
+    def of(self, record: Record, outgoing: Outgoing) -> str:
+        request = outgoing.parsed or record.body.request
+        if not (request and (record.inbox or record.waiting)):
+            return ""
+        route = request.method, request.recipient_id, repr(request.capability), not record.inbox
+        if route not in self._routes:
+            work = self._rules.work(record)
+            is_coding = bool(work and work.repositories)
+            self._routes[route] = self._rules.missing_agent(record, request), is_coding
+        missing, is_coding = self._routes[route]
+        if missing:
+            return words_for(missing).sentence
+        if not (record.inbox and (is_coding or scope_of(request))):
+            return ""
+        if isinstance(found := self._inbox().of(record.id), Overlaps):
             return f"{words_for(found).sentence} It is held: see `a2a-tui escalations`."
-    alike = inbox.reads_like(task_id) if found else []
-    return f"warning: this reads like {'; '.join(map(str, alike))}" if alike else None
+        self._comparisons_left -= 1
+        alike = self._inbox().reads_like(record.id) if self._comparisons_left >= 0 else []
+        return f"warning: this reads like {'; '.join(map(str, alike))}" if alike else ""
 
 
 def _post_one(
@@ -451,10 +538,10 @@ def attachments_beside(path: Path, request: Request) -> dict[str, Blob]:
     own = f"{attachment_directory(request.id)}/"
     if request.inline_files:
         return {}
-    listed = [a.path for a in request.attachments if a.path.startswith(own)]
-    if problem := files_problem(dict.fromkeys(listed, 0)):
+    paths = [a.path for a in request.attachments if a.path.startswith(own)]
+    if problem := files_problem(dict.fromkeys(paths, 0)):
         raise InputError(f"{path}: {problem}")
-    named = {entry[len(own) :]: path.parent / entry for entry in listed}
+    named = {entry[len(own) :]: path.parent / entry for entry in paths}
     for file in named.values():
         if not file.resolve().is_relative_to(path.parent.resolve() / own):
             raise InputError(f"{path}: its attachment {file} is a link, which is not followed")

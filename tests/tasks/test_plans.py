@@ -2,6 +2,7 @@
 
 import pytest
 
+from a2a_tui.admin.compaction import compact
 from a2a_tui.errors import InputError
 from a2a_tui.protocol import limits
 from a2a_tui.tasks.plan import send_plan
@@ -76,3 +77,54 @@ def test_a_plan_runs_in_order_and_without_a_batch_name_runs_anew(world, ann):
     assert ann.show(fetch.id).request["params"]["since"] == "2026-11-02"
     assert ann.drain() and set(ann.states().values()) == {"completed"}
     assert not {item.id for item in send_plan(ann.bus, written(world))} & {draft.id, fetch.id}
+
+
+def ids(sent):
+    return [item.id for item in sent]
+
+
+def test_two_senders_who_were_both_offline_run_it_once(world, ann):
+    ann.add_agent()
+    bob, late = world.join("bob"), world.join("late")
+    as_notepad_saves_it = "\ufeff# Mondays\n" + WEEKLY.replace("\n", "\r\n")
+    world.go_down()
+    first = send_plan(ann.bus, written(world), "w45")
+    again = send_plan(ann.bus, written(world), "w45")
+    second = send_plan(bob.bus, written(world, as_notepad_saves_it, "elsewhere"), "w45")
+    assert ids(first) == ids(again) == ids(second) and len(ann.bus.spool.names()) == 1
+    assert again[0].is_repeat and not again[0].delivered
+    world.come_up()
+    assert ann.drain()
+    bob.sync()
+    assert bob.states() == dict.fromkeys(ids(first), "completed")
+    assert bob.escalations() == [] and bob.bus.spool.all() == []
+    assert compact(ann.bus, 0) == 2
+    before = world.subjects()
+    for sender in late, ann:
+        sent = send_plan(sender.bus, written(world), "w45")
+        assert ids(sent) == ids(first) and all(s.is_repeat and s.delivered for s in sent)
+        assert sent[0].notice.startswith("ann has already sent this plan as batch w45")
+        assert "differs" not in sent[0].notice
+    assert world.subjects() == before
+
+
+def test_the_sender_hears_of_a_changed_file_a_changed_plan_and_a_mistyped_agent(world, ann):
+    ann.add_agent()
+    first = send_plan(ann.bus, path := written(world), "w45")
+    assert [item.notice for item in first] == [None, None]
+    (path.parent / "data" / "orders.csv").write_text("id\n2\n")
+    again = send_plan(ann.bus, path, "w45")
+    assert ids(again) == ids(first) and "what was sent then: orders.csv" in again[0].notice
+    changed = send_plan(ann.bus, written(world, WEEKLY.replace('"echo"', '"ecko"', 1)), "w45")
+    assert not {*ids(changed)} & {*ids(first)} and len(ann.states()) == 4
+    assert "w45 already had 2 tasks" in changed[0].notice and "ecko" in changed[0].notice
+
+
+def test_other_work_under_one_of_its_ids_is_a_conflict(world, ann):
+    plain = world.plain_clone()
+    world.go_down()
+    _, fetch = send_plan(ann.bus, written(world), "w45")
+    world.come_up()
+    plain.drop(fetch.id), plain.push()
+    ann.sync()
+    assert ("CONFLICT_EXISTS", fetch.id) in [(e.kind, e.task_id) for e in ann.escalations()]

@@ -47,9 +47,12 @@ def failure(bus: Bus, failure: Failure) -> Case:
                 raise RemoteRefused(again.detail)
 
     options = [Option("retry", "Try again", locally=retry, local_effect="try once more")]
-    if parcel := next((p for p in bus.spool.parcels() if p.name == failure.subject), None):
+    together = [parcel for parcel in bus.spool.parcels() if parcel.name == failure.subject]
+    if parcel := next(iter(together), None):
         options.append(_giving_up(bus, parcel, failure))
     what = f"The {parcel.kind} is kept here, undelivered: " if parcel else "Work is held up: "
+    if len(together) > 1:
+        what = f"{len(together):,} requests that were sent together are kept here, undelivered: "
     return Case(Kind.IO_FAILURE, failure.task_id, [failure.subject], what + failure.detail, options)
 
 
