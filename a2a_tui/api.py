@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.admin import init_and_join as _setup
-from a2a_tui.agents.handler import Job, TaskFailed, run_handler
+from a2a_tui.agents.handler import Job, RetryLater, TaskFailed, run_handler
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.protocol import message_text as _wording
 from a2a_tui.protocol.task import REQUEST_QUARANTINED as _REQUEST_QUARANTINED
@@ -26,6 +26,7 @@ __all__ = [
     "File",
     "InputError",
     "Job",
+    "RetryLater",
     "Task",
     "TaskFailed",
     "ask",

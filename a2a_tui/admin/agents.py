@@ -4,6 +4,8 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,6 +14,7 @@ from a2a_tui.agents.manifests import (
     other_servers,
     stage_manifest,
 )
+from a2a_tui.agents.rest_notices import stage_rest_notice
 from a2a_tui.agents.settings_checks import anchored, refuse_shell_syntax
 from a2a_tui.agents.standard_roles import ROLES, shipped_manifest
 from a2a_tui.bus.bus import Bus
@@ -91,8 +94,10 @@ def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
     with editing_config(bus.clone) as config:
         was_paused = name in config.agents and config.agents[name].paused
         config.agents[name] = agent.model_copy(update={"paused": agent.paused or was_paused})
+    bus.rests.wake(name)  # Another key or model may not be at its limit.
 
     def register(draft: Draft) -> None:
+        stage_rest_notice(bus, draft)
         stage_manifest(bus, draft, name, agent)
         draft.commit(f"Register {name}")
 
@@ -108,8 +113,10 @@ def remove_agent(bus: Bus, name: str, *, keep_manifest: bool = False) -> None:
     with editing_config(bus.clone) as config:
         _local(config, name)
         del config.agents[name]
+    bus.rests.forget(name)
 
     def withdraw(draft: Draft) -> None:
+        stage_rest_notice(bus, draft)
         if draft.blob(draft.layout.manifest(name)) and not other_servers(bus, draft, name):
             draft.put(draft.layout.manifest(name), None)
             draft.commit(f"Withdraw {name}")
@@ -122,6 +129,17 @@ def set_paused(bus: Bus, name: str, paused: bool) -> None:
     """Pause or resume an agent. A paused agent finishes what it holds, and claims nothing."""
     with editing_config(bus.clone) as config:
         config.agents[name] = _local(config, name).model_copy(update={"paused": paused})
+
+
+def end_rest(bus: Bus, name: str) -> bool:
+    """Let an agent try again now, and return whether it was resting."""
+    _local(bus.config(), name)
+    if not bus.rests.of(name).is_on:
+        return False
+    bus.rests.wake(name)
+    with suppress(RemoteUnreachable):  # Then the worker's next push tells the others.
+        transact(bus, partial(stage_rest_notice, bus))
+    return True
 
 
 def set_trust(bus: Bus, name: str, changes: Mapping[str, object]) -> AgentConfig:

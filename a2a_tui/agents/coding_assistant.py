@@ -20,6 +20,10 @@ _CACHES = ("__pycache__", "node_modules", ".venv", ".cache", ".*_cache")
 _LISTED_REFUSALS = 50
 _MENTION = re.compile(r"(?<![\w\\])@(?=\S)")
 _ESCAPED = "Below, a backslash was put before each at sign that starts a word. Read past it."
+_RESUMED = (
+    "An earlier run on this task stopped at a usage limit. Its edits are in the working "
+    "directory: look at them, and carry on from there."
+)
 
 
 def guarded_prompt(agent: AgentConfig, job: Job) -> str:
@@ -28,6 +32,7 @@ def guarded_prompt(agent: AgentConfig, job: Job) -> str:
     Claude Code reads any file that a prompt names as @path, whatever its permissions.
     """
     prompt, count = _MENTION.subn(r"\\@", assistant_prompt(agent, job))
+    prompt += f"\n\n{_RESUMED}" if "A2A_RESUMED" in os.environ else ""
     return f"{_ESCAPED}\n\n{prompt}" if count else prompt
 
 

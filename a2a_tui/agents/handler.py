@@ -12,6 +12,8 @@ from a2a_tui.errors import InputError
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.message_text import request_text
 
+RETRY_LATER = "retry-later"
+
 
 class TaskFailed(Exception):
     """Raise this to finish the task with an error response."""
@@ -19,6 +21,14 @@ class TaskFailed(Exception):
     def __init__(self, message: str, code: int = ErrorCode.HANDLER_FAILED) -> None:
         super().__init__(message)
         self.code = code
+
+
+class RetryLater(Exception):
+    """Raise this to give the task back. The agent rests for `seconds`, or else with back-off."""
+
+    def __init__(self, message: str = "", seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,9 @@ def run_handler(handler: Callable[[Job], dict[str, Any]]) -> None:
     )
     try:
         print(json.dumps(handler(job), allow_nan=False))
+    except RetryLater as later:
+        result = {"status": RETRY_LATER, "seconds": later.seconds, "message": str(later)}
+        print(json.dumps(result, default=str))
     except (TaskFailed, InputError) as failure:
         code = failure.code if isinstance(failure, TaskFailed) else ErrorCode.HANDLER_FAILED
         print(json.dumps({"error": {"code": code, "message": str(failure)}}))

@@ -1,5 +1,6 @@
 """Run one handler process and read its result."""
 
+import math
 import os
 import subprocess
 import threading
@@ -10,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler import RETRY_LATER, RetryLater, TaskFailed
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.system.keeper_pool import spawn_kept
 from a2a_tui.system.processes import Process, end_group, end_marked, pump
 from a2a_tui.system.signals import TERMINATED
-from a2a_tui.text import size_in_words
+from a2a_tui.text import one_line, size_in_words
 
 _GRACE_SECONDS = 5
 _QUOTED_BYTES = 2000
@@ -112,6 +113,8 @@ class _Output:
             result = jsonfile.load_object(bytes(self._out))
         except jsonfile.Invalid:
             result = {"text": self._out.decode(errors="replace").removesuffix("\n")}
+        if str(result.get("status")).strip().lower().replace("_", "-") == RETRY_LATER:
+            raise _retry_later(result)
         if status == 0:
             return result
         match result:
@@ -119,6 +122,18 @@ class _Output:
                 raise TaskFailed(message, code)
         ending = f"exited with status {status}" if status > 0 else f"died of signal {-status}"
         raise TaskFailed(self.quoting_log(f"the handler {ending}"))
+
+
+def _retry_later(result: Mapping[str, Any]) -> RetryLater:
+    """Return what the result asks for. A wait that makes no sense must not cost the task."""
+    said, given = one_line(str(result.get("message") or ""), 300), result.get("seconds")
+    if given is None:
+        return RetryLater(said)
+    with suppress(ValueError):
+        if 0 <= (seconds := float(str(given))) < math.inf:
+            return RetryLater(said, seconds)
+    problem = f'"seconds" must be a number from 0 up, so {one_line(repr(given), 40)} is ignored'
+    return RetryLater(f"{said} ({problem})" if said else problem)
 
 
 def _check_flood(stream: str, size: int, limit: int) -> None:

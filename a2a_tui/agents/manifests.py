@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.agents.standard_roles import shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -108,6 +109,11 @@ class AgentInfo:
     jobs: int | None = None
     codes: bool = False
     """Whether it works in a code repository."""
+    rest: Resting | None = None
+
+    @property
+    def rests_until(self) -> float | None:
+        return self.rest.until if self.rest else None
 
     @property
     def runs_here(self) -> bool:
@@ -151,7 +157,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
     For an agent that runs here, the local configuration says what it really serves.
     """
     published, local = manifests(files), bus.config().agents
-    found = []
+    resting, found = resting_agents(bus, files), []
     for name in sorted(published.keys() | local):
         manifest, agent = published.get(name) or Manifest(agent_id=name), local.get(name)
         found.append(
@@ -165,6 +171,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
                 paused=bool(agent and agent.paused),
                 jobs=agent.jobs if agent else None,
                 codes=bool(agent.repo) if agent else "repository" in (manifest.model_extra or {}),
+                rest=resting.get(name),
             )
         )
     return found

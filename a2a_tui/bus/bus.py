@@ -25,6 +25,7 @@ from a2a_tui.local.directories import personal_bus
 from a2a_tui.local.failures import Failures
 from a2a_tui.local.keys import Key
 from a2a_tui.local.permission_requests import Permissions
+from a2a_tui.local.rests import Rests
 from a2a_tui.local.run_journal import Runs
 from a2a_tui.local.spool import Spool
 from a2a_tui.system.files import make_directory
@@ -50,6 +51,7 @@ class Bus:
         self.spool = Spool(state / "spool", repository, self.secret_check.parcel)
         self.runs = Runs(state / "runs")
         self.failures = Failures(state / "troubles")
+        self.rests = Rests(state / "rests")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
         self._trust: tuple[object, Keyring, Servers] | None = None

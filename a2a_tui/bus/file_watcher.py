@@ -33,11 +33,13 @@ def watching(bus: Bus, local: Callable[[], None], remote: Callable[[], None]) ->
     branch = refs / bus.clone.branch_ref
     with suppress(OSError):
         bus.permissions.directory.mkdir(exist_ok=True)
+        bus.rests.directory.mkdir(exist_ok=True)
     watches = [
         (bus.root / layout.inbox, _Hint(local, None)),
         (bus.root / layout.processing, _Hint(local, None)),
         (bus.spool.directory, _Hint(local, None)),
         (bus.permissions.directory, _Hint(local, None)),
+        (bus.rests.directory, _Hint(local, None)),
         (branch.parent, _Hint(local, branch.name)),
         (bus.clone.config_file.parent, _Hint(local, bus.clone.config_file.name)),
     ]

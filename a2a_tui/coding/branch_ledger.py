@@ -25,6 +25,7 @@ _DETAILS = (
     "set_up_at",
     "resumed",
     "unfinished",
+    "carried_over",
     "merged_in",
     "warnings",
 )
@@ -64,6 +65,8 @@ class Entry:
     """The `unfinished` commit of its parent, whose edits it started from."""
     unfinished: str | None = None
     """A commit of the edits that it had not committed when it stopped."""
+    carried_over: str | None = None
+    """The edits that its next run starts from, as its agent gave it back to retry later."""
     merged_in: str | None = None
     """A newer commit of the base branch that the agent merged, if that lacks `base`."""
     warnings: list[str] = field(default_factory=list)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.handler_process import Command, Interrupted, Log
 from a2a_tui.bus.task_record import Record
 from a2a_tui.coding import setup_and_check
@@ -25,6 +25,7 @@ from a2a_tui.coding.branch_protection import Guard
 from a2a_tui.coding.committing import commit_work, push_branch
 from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
 from a2a_tui.coding.merge_and_clean import set_aside
+from a2a_tui.coding.prevent_data_loss import keep_edits, take_inventory
 from a2a_tui.coding.shared_checkout import SharedCheckout, checkout_lock
 from a2a_tui.coding.snapshot import take_snapshot
 from a2a_tui.coding.task_result import described, patches, subject
@@ -87,9 +88,11 @@ class CodingJob:
             if self.agent.coding.shared_checkout:
                 stack.callback(os.close, self._turn_in_checkout(repository))
             request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
+            runs = [run for run in ledger.of_task(record.id) if run.request == request]
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
             entry.agent, entry.title = self.agent_name, subject(record.body.request)
             notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
+            _go_on_from(max(runs, key=lambda run: run.started, default=None), repository, entry)
             kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
             place.warnings += notes
@@ -99,9 +102,11 @@ class CodingJob:
                 yield place
             except BranchChanged:
                 raise
-            except BaseException:
+            except BaseException as ending:
                 place.verified_tip()
                 self._close(place)
+                if isinstance(ending, RetryLater):
+                    _carry_over(place)
                 raise
             self._close(place)
 
@@ -143,10 +148,13 @@ class CodingJob:
             **self.command.environment,
             "A2A_BRANCH": entry.branch,
             "PWD": str(tree.root),
+            **({"A2A_RESUMED": "1"} if entry.carried_over else {}),
         }
         plain = replace(self.command, directory=tree.root, environment=environment)
         self._say(f"on {entry.branch} from {entry.base[:12]}, in {tree.root}")
-        if entry.resumed:
+        if entry.carried_over:
+            self._say("it goes on from its edits before the rest")
+        elif entry.resumed:
             self._say("it starts from the edits that its parent left")
         if agent.coding.setup:  # Unguarded, since it may install hooks.
             setup_and_check.set_up(agent.coding.setup, plain, self.run, self.log)
@@ -205,6 +213,24 @@ class CodingJob:
     def _say(self, line: str) -> None:
         with suppress(OSError):
             self.log.write(os.fsencode(f"a2a-tui: {line}\n"))
+
+
+def _carry_over(place: Place) -> None:
+    """Keep the edits for the task's next run. A shared checkout has kept them as it closed."""
+    entry, inventory = place.entry, take_inventory(place.repository, place.entry)
+    if inventory and (inventory.edits or inventory.head != entry.base):
+        keep_edits(place.repository, entry, inventory)
+    entry.carried_over = entry.unfinished
+
+
+def _go_on_from(earlier: Entry | None, repository: GitCheckout, entry: Entry) -> None:
+    """Start from the edits of a run that was given back, unless a person has discarded them."""
+    if not (earlier and earlier.carried_over) or earlier.discarded or earlier.commit:
+        return
+    if repository.commit_of(earlier.carried_over):
+        entry.resumed = entry.carried_over = earlier.carried_over
+        entry.base, entry.first_base = earlier.base, earlier.first_base
+        entry.base_branch = earlier.base_branch
 
 
 def _settle(ledger: Ledger, entry: Entry) -> None:

@@ -159,7 +159,8 @@ class SharedCheckout(Place):
         tree, users = self.tree, self._users.tree
         both = merge_trees(tree, self.entry.base, users, self.entry.start)
         if paths := both.conflicts or in_the_way(tree, users, both.tree):
-            raise TaskFailed(f"its parent's edits would replace the user's own in {listed(paths)}")
+            whose = "its earlier" if self.entry.carried_over else "its parent's"
+            raise TaskFailed(f"{whose} edits would replace the user's own in {listed(paths)}")
         self._check_out(users, both.tree)
         self.resume_merge(self.resumed_heads()[1:])
         return both.tree

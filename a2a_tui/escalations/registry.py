@@ -29,6 +29,7 @@ from a2a_tui.escalations.kinds.failed_dependency import failed_dependencies
 from a2a_tui.escalations.kinds.impersonation import alarms
 from a2a_tui.escalations.kinds.permission import permission_requests
 from a2a_tui.escalations.kinds.removed_answer import removed_answer
+from a2a_tui.escalations.kinds.usage_limit import usage_limits
 from a2a_tui.protocol.decision import NO_TASK
 from a2a_tui.protocol.layout import DECISIONS, RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
@@ -88,6 +89,7 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     yield from (stale_claim.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in listed)
     yield from filter(None, stalled)
     yield from failed_dependencies(bus, draft, inbox)
+    yield from usage_limits(bus, draft, inbox)
     yield from (undelivered.unsendable_drop(bus, drop) for drop in invalid)
     yield from waiting_for_person.questions(bus, draft, config.name)
     yield from mine.values()

@@ -23,3 +23,7 @@ SUBTASKS = 20
 DELEGATION_DEPTH = 5
 CONVERSATION_STEPS = 100
 """All the subtasks, continuations and replies that follow from one request."""
+LONGEST_REST = 7 * 86400
+"""In seconds."""
+REST_ROUNDS = 5
+"""How many times an agent gives one task back before a person is asked."""

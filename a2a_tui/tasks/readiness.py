@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 from a2a_tui import __version__
 from a2a_tui.agents.manifests import manifests
+from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
@@ -49,6 +50,8 @@ from a2a_tui.trust.policy import Trust
 class Ready:
     agents: Sequence[str]
     """Those here that may take it now. With none, it is for a partner's agent."""
+    elsewhere: Sequence[str] = field(default=(), compare=False)
+    """The partners' agents that match it."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,20 @@ class Overlaps(Blocked):
 @dataclass(frozen=True)
 class AgentPaused(Blocked):
     pass
+
+
+@dataclass(frozen=True)
+class AgentResting(Blocked):
+    agent: str
+    until: float
+    where: str | None
+    """Whose machine it rests on. None for this one."""
+
+
+@dataclass(frozen=True)
+class GivenBackTooOften(Blocked):
+    agent: str
+    where: str | None
 
 
 Readiness = Ready | Blocked
@@ -198,7 +215,8 @@ class Rules:
             return NeedsApproval(asked[0], doubts[asked[0]] or "")
         if all(name in self._agents and self._agents[name].paused for name in takers):
             return AgentPaused()
-        return Ready([n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)])
+        here = [n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)]
+        return Ready(here, [name for name in takers if name not in self._agents])
 
     def work(self, record: Record) -> Work | None:
         """Return what the task would touch. None if it is invalid or answered."""
@@ -296,7 +314,9 @@ class Inbox:
         """Return a task's readiness, or None if it is not in the inbox."""
         found = facts.readiness if (facts := self._facts.get(task_id)) else None
         others = self.in_the_way_of(task_id) if isinstance(found, (Ready, AgentPaused)) else ()
-        return Overlaps(others) if others else found
+        if others:
+            return Overlaps(others)
+        return _unless_resting(task_id, found, self._resting) if isinstance(found, Ready) else found
 
     def blocked(self) -> Iterator[tuple[str, Blocked]]:
         for task_id in self._facts:
@@ -349,6 +369,10 @@ class Inbox:
         return reads_alike(work, others)
 
     @cached_property
+    def _resting(self) -> dict[str, Resting]:
+        return resting_agents(self._bus, self._draft)
+
+    @cached_property
     def _overlaps(self) -> tuple[dict[object, PathIndex], dict[str, tuple[str, ...]]]:
         """The indexes of all work, and what was found in them since they last changed."""
         memory = self._memory
@@ -370,7 +394,7 @@ class Inbox:
 def assess(bus: Bus, draft: Draft, record: Record, agent: str | None = None) -> Readiness:
     """Work out one queued task's readiness anew. This is the check before every claim.
 
-    With `agent`, the question is whether that one may take it, whether or not it is paused.
+    With `agent`, the question is whether that one may take it, even if it is paused or rests.
     """
     agents = bus.config().agents
     if agent is not None:
@@ -378,14 +402,30 @@ def assess(bus: Bus, draft: Draft, record: Record, agent: str | None = None) -> 
             {agent: agents[agent].model_copy(update={"paused": False})} if agent in agents else {}
         )
     found = Rules(bus, draft, agents).judge(record)
-    if (
-        isinstance(found, (Ready, AgentPaused))
-        and record.body.request
-        and scope_of(record.body.request)
-    ):
-        others = Inbox(bus, draft).in_the_way_of(record.id)
-        return Overlaps(others) if others else found
+    is_scoped = record.body.request and scope_of(record.body.request)
+    may_overlap = is_scoped and isinstance(found, (Ready, AgentPaused))
+    if may_overlap and (others := Inbox(bus, draft).in_the_way_of(record.id)):
+        return Overlaps(others)
+    if isinstance(found, Ready) and agent is None:
+        return _unless_resting(record.id, found, resting_agents(bus, draft))
     return found
+
+
+def _unless_resting(task_id: str, ready: Ready, resting: Mapping[str, Resting]) -> Readiness:
+    """Leave out the agents that rest. A rest ends by the clock, so this is never cached."""
+    if not resting:
+        return ready
+    takers = [*ready.agents, *ready.elsewhere]
+    rests = {name: resting[name] for name in takers if name in resting}
+    gave_up = [name for name, rest in rests.items() if task_id in rest.needs_person]
+    ends = {name: r.until for name, r in rests.items() if r.until and name not in gave_up}
+    free = [name for name in takers if name not in gave_up and name not in ends]
+    if free or not takers:
+        return Ready([name for name in ready.agents if name in free], ready.elsewhere)
+    if ends:
+        first = min(ends, key=ends.__getitem__)
+        return AgentResting(first, ends[first], rests[first].where)
+    return GivenBackTooOften(gave_up[0], rests[gave_up[0]].where)
 
 
 def parent_unanswered(draft: Draft, parent_id: str) -> ParentUnanswered:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from a2a_tui.agents.rest_notices import resting_until
+from a2a_tui.protocol.limits import REST_ROUNDS
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks import readiness as why
 from a2a_tui.text import counted, listed, one_line, short_id
@@ -50,6 +52,13 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("overlap", one_line(f"Its scope overlaps {'; '.join(others)}.", 900))
         case why.AgentPaused():
             return Words("agent paused", "The agent that would take it is paused.")
+        case why.AgentResting(agent, until, where):
+            label, place = resting_until(until), f" on {where}'s machine" if where else ""
+            return Words(label, f"{one_line(agent, 60)} is {label}{place}. The task stays queued.")
+        case why.GivenBackTooOften(agent, where):
+            often = f"{one_line(agent, 60)} has given it back {REST_ROUNDS} times at a usage limit."
+            who = f"{where} is asked what to do." if where else "See `a2a-tui escalations`."
+            return Words("usage limit", f"{often} {who}")
     raise NotImplementedError(f"no words for {reason!r}")
 
 

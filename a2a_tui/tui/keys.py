@@ -119,6 +119,7 @@ AGENTS = (
     key("agents.add", "n,N", "add", "Add an agent", "Add", at_once=True),
     key("agents.remove", "x", "remove", "Stop running an agent here", "Remove"),
     key("agents.pause", "p", "pause", "Pause or resume an agent that runs here", "Pause"),
+    key("agents.wake", "r", "wake", "End the rest of an agent at a usage limit", "End rest"),
     key("agents.more", "plus,equals_sign", "jobs(1)", "One more task at a time", "More jobs"),
     key("agents.fewer", "minus", "jobs(-1)", "One fewer task at a time", "Fewer"),
     key("agents.logs", "L", "logs", "Live logs", "Logs"),

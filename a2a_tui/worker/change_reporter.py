@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from a2a_tui.agents.rest_notices import resting_agents
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.remote_status import Link
@@ -47,6 +48,7 @@ class Reporter:
                 [d.paths for d in pending.invalid],
                 bus.config().agents,
                 _overlaps(bus, pending.draft),
+                resting_agents(bus, pending.draft),
             )
         for text in sorted(notices - self._notices):
             self._emit(Notice(text))

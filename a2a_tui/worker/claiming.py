@@ -38,6 +38,9 @@ def room_by_agent(
 ) -> dict[str, float]:
     """Return how many more tasks each agent may take, counting all this clone's workers."""
     room = {name: 0 if a.paused else a.jobs or unless_set or math.inf for name, a in agents.items()}
+    for name, rest in bus.rests.all().items():
+        if name in room and rest.rounds:  # After a rest, one task finds out if the limit is over.
+            room[name] = min(room[name], 0 if rest.is_on else 1)
     for run in bus.runs.all():
         claim = Record(draft, run.task_id).claim
         if claim and claim.nonce == run.nonce and claim.agent in room:

@@ -10,9 +10,10 @@ from typing import Any
 from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.forwarder.kind import ForwarderKind
-from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.handler_process import Command, Interrupted, Log
 from a2a_tui.agents.handler_workspace import Workspace
+from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
@@ -23,6 +24,7 @@ from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE
 from a2a_tui.local.spool import is_quarantined
 from a2a_tui.protocol import response
 from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.limits import REST_ROUNDS
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.processes import start_time
@@ -46,6 +48,7 @@ class Execution:
     ) -> None:
         self.run, self.agent_name, self.agent = claimed.run, claimed.agent_name, claimed.agent
         self.renewed_at = time.monotonic()
+        self._began = time.time()
         self.has_ended = False
         self.has_result = False
         self._bus, self._tip, self._emit, self._on_end = bus, tip, emit, on_end
@@ -59,6 +62,11 @@ class Execution:
         self._thread.start()
 
     def begin(self) -> None:
+        """Let the handler start, unless its agent has begun to rest since the claim."""
+        if self._bus.rests.of(self.agent_name).is_on:
+            self.interrupt()
+            return
+        self._began = time.time()
         self._emit(TaskStarted(self.run.task_id, self.agent_name))
         self._go.set()
 
@@ -77,6 +85,9 @@ class Execution:
     def _main(self) -> None:
         try:
             self._keep(self._answer())
+            if self._cancellation is None:
+                with suppress(OSError, BusError):
+                    self._bus.rests.note_answer(self.agent_name, self.run.task_id, self._began)
         except Interrupted:
             pass
         except (OSError, BusError) as error:
@@ -96,6 +107,9 @@ class Execution:
             return self._work()
         except TaskFailed as failed:
             code, message = failed.code, str(failed)
+        except RetryLater as later:
+            self._rest(later)
+            raise Interrupted from None
         except Interrupted:
             if self._cancellation is None:
                 raise
@@ -105,6 +119,18 @@ class Execution:
         except Exception as error:  # A fault of ours must not make one task run for ever.
             code, message = ErrorCode.HANDLER_FAILED, f"the worker failed: {error!r}"
         return failure(self._record, self.agent_name, code, message)
+
+    def _rest(self, later: RetryLater) -> None:
+        name, task_id, why = self.agent_name, self.run.task_id, str(later)
+        rest = self._bus.rests.start(name, why, later.seconds, task_id=task_id, began=self._began)
+        news = f"{name} gave {task_id} back, and is {resting_until(rest.until)}"
+        news += f": {why}" if why else ""
+        self._emit(Notice(news))
+        if task_id in rest.exhausted_tasks:
+            advice = "It now waits for you in `a2a-tui escalations`"
+            self._emit(Notice(f"{task_id} has gone back {REST_ROUNDS} times. {advice}"))
+        with suppress(OSError), log_path(self._bus, task_id).open("ab") as log:
+            log.write(f"a2a-tui: {news}\n".encode(errors="replace"))
 
     def _work(self) -> Answer:
         self._go.wait()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from a2a_tui.agents.manifests import stage_missing_manifests
+from a2a_tui.agents.rest_notices import stage_rest_notice
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.local.failures import CLAIMING
@@ -45,6 +46,7 @@ class Scheduler:
         self.reporter.saw_stale(stale)
         if self.active.running or CLAIMING not in self.bus.failures.paused_subjects():
             self.active.stage_upkeep(draft)
+            stage_rest_notice(self.bus, draft)
             stage_cancels(self.bus, draft)
             if not is_stopping:
                 self._stage_new_work(draft, spacing, has_stale=bool(stale))

@@ -118,10 +118,11 @@ class Worker:
             skip_checkout = self._checkout_lag.next_turn(is_busy=has_news or bool(active.running))
             fetch = self._is_fetch_due or time.monotonic() >= next_poll
             fetch |= spacer.should_fetch_first and bool(bus.spool.names())
+            waking = time.monotonic() + bus.rests.seconds_to_next_end()
             self._is_fetch_due, pushes = False, bus.branch.pushes
             began = time.thread_time()
             failures = 0 if self._turn(fetch=fetch, skip_checkout=skip_checkout) else failures + 1
-            rest = min(spacer.pause(has_fetched=fetch), active.until_renewal())
+            gap = min(spacer.pause(has_fetched=fetch), active.until_renewal())
             if self._until is not Until.STOPPED and not active.running:
                 is_done = scheduler.is_spent or (
                     fetch and not (scheduler.has_written or skip_checkout)
@@ -138,14 +139,15 @@ class Worker:
             # A push that lands shows as well as a fetch does that nothing is new.
             is_current = fetch or (bus.branch.pushes > pushes and not failures)
             next_poll = min(math.inf if is_current else next_poll, time.monotonic() + pause)
-            self._rest(min(failures * 0.5, pause) if failures else rest)
+            self._pause(min(failures * 0.5, pause) if failures else gap)
             renewal = active.until_renewal() if not failures else pause
             settling = _SETTLE_SECONDS / 2 if bus.has_unsettled_drops else pause
             until_poll, until_tidying = (
                 next_poll - time.monotonic(),
                 self._checkout_lag.seconds_left(),
             )
-            self._wake.wait(max(0.01, min(until_poll, renewal, settling, until_tidying)))
+            waits = until_poll, renewal, settling, until_tidying, waking - time.monotonic()
+            self._wake.wait(max(0.01, min(waits)))
         return True
 
     def _turn(self, *, fetch: bool, skip_checkout: bool = False) -> bool:
@@ -175,7 +177,7 @@ class Worker:
     def _back_off(self) -> None:
         self._stopping.wait(min(self._spacer.back_off(), self._active.until_renewal()))
 
-    def _rest(self, seconds: float) -> None:
+    def _pause(self, seconds: float) -> None:
         """Pause between turns.
 
         Among many workers it tidies up now, so that its next race is not slowed by that.

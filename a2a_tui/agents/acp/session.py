@@ -22,6 +22,7 @@ from a2a_tui.agents.coding_assistant import (
     working_directory,
 )
 from a2a_tui.agents.handler import Job, TaskFailed
+from a2a_tui.agents.usage_limits import usage_limit
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.system.signals import exit_as_terminated, on_terminate
 from a2a_tui.text import one_line
@@ -139,7 +140,8 @@ async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
             session = await _open_session(connection, name, job)
             stop = await _prompt(connection, session, guarded_prompt(agent, job), listener)
         except acp.RequestError as error:
-            raise TaskFailed(_explained(name, error)) from None
+            later = usage_limit(f"{error} {error.data or ''}", error.code)
+            raise later or TaskFailed(_explained(name, error)) from None
         except ValidationError as error:
             job.log(str(error))
             raise TaskFailed(f"{name} gave an answer that is not valid ACP") from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from a2a_tui import extras
 from a2a_tui.agents.forwarder.journal import DIRECTORY_VARIABLE, Journal
-from a2a_tui.agents.handler import Job, TaskFailed, run_handler
+from a2a_tui.agents.handler import Job, RetryLater, TaskFailed, run_handler
 from a2a_tui.local.config import own_settings
 from a2a_tui.system.signals import exit_as_terminated, on_terminate
 
@@ -17,6 +17,7 @@ _JOURNAL = Journal(Path(os.environ[DIRECTORY_VARIABLE]))
 
 async def forward(job: Job) -> dict[str, Any]:
     extras.require("a2a", "a2a")
+    from a2a_tui.agents.forwarder.card import RateLimited
     from a2a_tui.agents.forwarder.forwarding import Forwarding
     from a2a_tui.agents.forwarder.remote import Remote
 
@@ -34,8 +35,12 @@ async def forward(job: Job) -> dict[str, Any]:
             exit_as_terminated()
 
     on_terminate(loop, stop)
-    async with remote.connected():
-        return await forwarding.carry_out()
+    try:
+        async with remote.connected():
+            return await forwarding.carry_out()
+    except RateLimited as limit:  # The journal lets the next run go on with the same remote task.
+        is_stated = limit.seconds is not None and limit.seconds > 0
+        raise RetryLater(str(limit), limit.seconds if is_stated else None) from None
 
 
 async def cancel(task_id: str) -> None:

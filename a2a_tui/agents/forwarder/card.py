@@ -23,6 +23,12 @@ class OutOfReach(TaskFailed):
     """Another try may succeed."""
 
 
+class RateLimited(OutOfReach):
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 @dataclass(frozen=True)
 class Address:
     url: str
@@ -111,6 +117,8 @@ async def _download(address: Address) -> bytes:
         return body
     problem = "there is no Agent Card" if status == 404 else address.refusal(status)
     problem += ", a redirect, which is not followed" * (300 <= status < 400)
+    if status == 429:
+        raise RateLimited(problem)
     raise (OutOfReach if status in BUSY else TaskFailed)(problem)
 
 

@@ -12,9 +12,18 @@ from a2a.types import CancelTaskRequest, GetTaskRequest, SendMessageRequest
 from a2a.utils import errors
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
-from a2a_tui.agents.forwarder.card import BINDINGS, BUSY, Address, Key, OutOfReach, read_card
+from a2a_tui.agents.forwarder.card import (
+    BINDINGS,
+    BUSY,
+    Address,
+    Key,
+    OutOfReach,
+    RateLimited,
+    read_card,
+)
 from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.usage_limits import retry_after
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
@@ -77,10 +86,11 @@ class Remote:
             try:
                 return await attempt()
             except OutOfReach as outage:
-                if time.monotonic() >= deadline:
+                asked = (outage.seconds or 0) if isinstance(outage, RateLimited) else 0
+                if time.monotonic() + max(asked, 0) >= deadline:
                     raise
                 self.log(f"{outage}; trying again")
-            await asyncio.sleep(pause)
+            await asyncio.sleep(max(pause, asked))
             pause = min(2 * pause, 5)
 
     async def _call(self, call: Awaitable[Any]) -> Json:
@@ -102,7 +112,11 @@ class Remote:
         cause = error.__cause__ or error
         if isinstance(cause, httpx.HTTPStatusError) and "Client" in type(error).__name__:
             status = cause.response.status_code
-            kind = OutOfReach if status in (429, 503) else Unconfirmed
+            if status == 429:
+                return RateLimited(
+                    self.address.refusal(status), retry_after(cause.response.headers)
+                )
+            kind = OutOfReach if status == 503 else Unconfirmed
             return (kind if status in BUSY else TaskFailed)(self.address.refusal(status))
         if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
             return OutOfReach("cannot reach the A2A agent")

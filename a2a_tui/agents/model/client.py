@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
-from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.model.kind import ModelKind
+from a2a_tui.agents.usage_limits import TOO_LARGE, is_permanent, usage_limit
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -35,7 +36,7 @@ class Reply:
 
 
 def complete(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> str:
-    """Return the reply, which says so if it was cut off. Raise TaskFailed."""
+    """Return the reply, which says so if it was cut off. Raise TaskFailed or RetryLater."""
     reply = ask(agent, messages, log)
     return f"{reply.text}\n\n{CUT_OFF}" if reply.is_cut_off else reply.text
 
@@ -87,6 +88,8 @@ def _pieces(
     def note_refusal(response: Any) -> None:
         if response.is_error:
             log(f"The model's server answered {response.status_code}.")
+        if response.status_code == 429 and is_permanent(response.read().decode(errors="replace")):
+            response.headers["x-should-retry"] = "false"  # Which the library heeds.
 
     # The library retries rate limits and outages, and waits as long as Retry-After says.
     with openai.OpenAI(
@@ -107,21 +110,27 @@ def _pieces(
                 yield (delta and (delta.content or delta.refusal)) or "", choice.finish_reason
 
 
-def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed:
+def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed | RetryLater:
     import openai
 
     kind = ModelKind.of(agent)
-    status, said = getattr(error, "status_code", None), one_line(said, 600)
+    status, response = getattr(error, "status_code", None), getattr(error, "response", None)
+    whole = f"{said} {getattr(error, 'body', '')}"  # The message alone lacks the error's code.
+    later = usage_limit(whole, status, getattr(response, "headers", None))
+    said = one_line(said, 600)
     if isinstance(error, openai.APIConnectionError):
         return TaskFailed(f"cannot reach the server of the model {kind.model}: {said}")
     if status in (401, 403):
         # Not its words: servers quote the start and the end of a key that they refuse.
         advice = f"check {agent.key_env}" if agent.key_env else "name its key with --key-env"
         return TaskFailed(f"the model's server refused access ({status}): {advice}")
-    if status == 413 or _TOO_LONG.search(said):
+    if status == 413 or _TOO_LONG.search(said) or TOO_LARGE.search(said):
         return TooLong(f"the task is too long for the model: {said}", ErrorCode.LIMIT_REACHED)
+    if later:
+        return RetryLater(said, later.seconds)
     if status == 429:
-        return TaskFailed(f"the model's rate limit did not lift: {said}", ErrorCode.LIMIT_REACHED)
+        message = f"the account has no credit or quota for the model {kind.model}: {said}"
+        return TaskFailed(message, ErrorCode.LIMIT_REACHED)
     advice = ". Check its name, and the base URL, which often ends in /v1" if status == 404 else ""
     return TaskFailed(f"the model {kind.model} failed: {said}{advice}")
 

@@ -4,18 +4,22 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from a2a_tui.agents import coding_assistant
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
 from a2a_tui.agents.preset.catalog import Preset, opencode_rules
 from a2a_tui.agents.preset.kind import PresetKind
-from a2a_tui.agents.preset.output_parsers import Transcript, aider_reply
+from a2a_tui.agents.preset.output_parsers import Transcript, aider_error, aider_reply, cursor_error
+from a2a_tui.agents.usage_limits import usage_limit
 from a2a_tui.local.config import AgentConfig, own_settings
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.files import regular_files, remove_tree
+
+_KEPT_LOG_BYTES = 8000
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
@@ -27,12 +31,15 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     (scratch / "prompt.md").write_bytes(
         coding_assistant.guarded_prompt(agent, job).encode(errors="replace")
     )
-    seen, status = _run(agent, preset, job, scratch)
+    seen, status, log = _run(agent, preset, job, scratch)
+    error = seen.error or (cursor_error(log) if status else "")
     if kind.preset == "aider":
-        with suppress(FileNotFoundError):
-            seen.reply = aider_reply((scratch / "llm.txt").read_text("utf-8", errors="replace"))
+        seen.reply = aider_reply(_text(scratch / "llm.txt"))
+        error = "" if seen.reply.strip() else aider_error(_text(scratch / "chat.md"))
         for cache in coding_assistant.working_directory(job).glob(".aider.tags.cache.*"):
             remove_tree(cache)
+    if error and (later := usage_limit(error, seen.status, seen.headers, seen.resets_at)):
+        raise later
     if seen.error:
         raise TaskFailed(f"{kind.preset} failed: {seen.error[:2000]}")
     has_work = any(regular_files(job.output_dir)) or (job.in_repository and preset.read_event)
@@ -42,8 +49,11 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     return coding_assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": kind.policy}
 
 
-def _run(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> tuple[Transcript, int]:
-    seen = Transcript()
+def _run(
+    agent: AgentConfig, preset: Preset, job: Job, scratch: Path
+) -> tuple[Transcript, int, str]:
+    """Return what the assistant said, its exit status and, for Cursor, the end of its stderr."""
+    seen, log = Transcript(), bytearray()
     with (
         (scratch / "prompt.md").open("rb") as prompt,
         subprocess.Popen(
@@ -53,15 +63,32 @@ def _run(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> tuple[T
             # aider would take the task's lines as answers to its own questions.
             stdin=prompt if "{prompt}" not in "".join(preset.arguments) else subprocess.DEVNULL,
             stdout=subprocess.PIPE if preset.read_event else sys.stderr,
+            stderr=subprocess.PIPE if PresetKind.of(agent).preset == "cursor" else None,
         ) as process,
     ):
+        relay = threading.Thread(target=_relay, args=(process.stderr, log), daemon=True)
+        relay.start()
         for line in process.stdout or ():
             assert preset.read_event
             try:
                 preset.read_event(seen, jsonfile.load_object(line))
             except jsonfile.Invalid:
                 job.log(line.decode(errors="replace").rstrip())
-    return seen, process.returncode
+        process.wait()
+        relay.join(5)  # A process that it left behind may hold the pipe open.
+    return seen, process.returncode, log.decode(errors="replace")
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", errors="replace") if path.exists() else ""
+
+
+def _relay(stream: IO[bytes] | None, end: bytearray) -> None:
+    """Copy a stream to the log, and keep its end."""
+    with suppress(OSError, ValueError):
+        while stream and (chunk := os.read(stream.fileno(), 4096)):
+            os.write(2, chunk)
+            end[:] = (end + chunk)[-_KEPT_LOG_BYTES:]
 
 
 def _command_line(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> list[str]:

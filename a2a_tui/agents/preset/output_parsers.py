@@ -13,6 +13,10 @@ class Transcript:
     reply: str = ""
     """The last thing said. What came before a tool call was only commentary."""
     error: str | None = None
+    status: object = None
+    """The HTTP status behind the error, if the assistant names it."""
+    headers: dict[str, str] = field(default_factory=dict)
+    resets_at: float | None = None
     refused: list[str] = field(default_factory=list)
 
     def say(self, text: str) -> None:
@@ -36,7 +40,12 @@ def claude(seen: Transcript, event: dict[str, Any]) -> None:
                         seen.note("tool", _call(name, given))
         case {"type": "system", "subtype": "api_retry"}:
             seen.note("retrying", event.get("error"))
+        case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
+            # Alone it is no error: with extra usage, the work goes on past the limit.
+            at = info.get("resetsAt") if info.get("status") == "rejected" else None
+            seen.resets_at = at if isinstance(at, int | float) else None
         case {"type": "result", "is_error": True}:
+            seen.status = event.get("api_error_status")
             seen.error = str(event.get("result") or event.get("errors") or event.get("subtype"))
         case {"type": "result", "permission_denials": list(denials)}:
             seen.refused += [_call(d.get("tool_name"), d.get("tool_input")) for d in denials]
@@ -92,6 +101,27 @@ def opencode(seen: Transcript, event: dict[str, Any]) -> None:
             seen.note(state.get("status") or "tool", _call(name, state.get("input")))
         case {"type": "error", "error": {"data": {"message": message}} | message}:
             seen.error = str(message)
+            match event["error"]:
+                case {"data": {"statusCode": status, **data}}:
+                    headers = data.get("responseHeaders")
+                    seen.status, seen.headers = status, headers if isinstance(headers, dict) else {}
+
+
+def cursor_error(log: str) -> str:
+    """Return the error that Cursor ended on. It is on stderr, and not among the events."""
+    _, found, last = f"\n{log}".rpartition("\nError: ")
+    return last.strip() if found else ""
+
+
+def aider_error(chat: str) -> str:
+    """Return the provider's last error in aider's --chat-history-file, unless a reply followed.
+
+    There aider quotes its own remarks with "> ".
+    """
+    _, found, last = chat.rpartition("\n> litellm.")
+    lines = [line for line in f"> litellm.{last}".split("\n") if line.strip()] if found else []
+    is_last = all(line.startswith(">") for line in lines)
+    return " ".join(line.lstrip("> ").rstrip() for line in lines) if is_last else ""
 
 
 def aider_reply(history: str) -> str:

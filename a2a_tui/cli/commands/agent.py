@@ -7,6 +7,7 @@ from a2a_tui.admin.agents import (
     add_agent,
     agent_from,
     cautions,
+    end_rest,
     remove_agent,
     set_paused,
     set_trust,
@@ -19,6 +20,7 @@ from a2a_tui.agents.manifests import (
     share_agent,
 )
 from a2a_tui.agents.preset.catalog import PRESETS
+from a2a_tui.agents.rest_notices import resting_until, timestamp
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.arguments import (
     add_action,
@@ -101,7 +103,8 @@ def _declare_add(actions: Any) -> None:
 def _declare_pausing(actions: Any) -> None:
     about = "claim nothing new for an agent"
     add_action(actions, "pause", pause, about).add_argument("name", metavar="NAME")
-    add_action(actions, "resume", resume, "end a pause").add_argument("name", metavar="NAME")
+    about = "end a pause, or a rest at a usage limit"
+    add_action(actions, "resume", resume, about).add_argument("name", metavar="NAME")
 
 
 def _declare_trust(actions: Any) -> None:
@@ -171,7 +174,7 @@ def list_(arguments: Namespace) -> int:
     for problem in ignored_files(bus.pending().draft):
         say(problem)
     if arguments.json:
-        show_json([{"agent_id": a.id} | {key: getattr(a, key) for key in _KEYS} for a in agents])
+        show_json([_as_json(agent) for agent in agents])
     else:
         rows = ((agent.id, _where(agent), ", ".join(agent.capabilities)) for agent in agents)
         show_table(("AGENT", "RUNS", "CAPABILITIES"), rows)
@@ -191,7 +194,8 @@ def pause(arguments: Namespace) -> int:
 
 
 def resume(arguments: Namespace) -> int:
-    set_paused(open_chosen_bus(arguments), arguments.name, False)
+    set_paused(bus := open_chosen_bus(arguments), arguments.name, False)
+    end_rest(bus, arguments.name)
     say(f"{arguments.name} takes tasks again.")
     return 0
 
@@ -230,7 +234,12 @@ def _tell_of_trusted_keys(bus: Bus, agent: AgentConfig) -> None:
             )
 
 
+def _as_json(agent: AgentInfo) -> dict[str, object]:
+    fields = {"agent_id": agent.id} | {key: getattr(agent, key) for key in _KEYS}
+    return fields | {"resting_until": agent.rests_until and timestamp(agent.rests_until)}
+
+
 def _where(agent: AgentInfo) -> str:
-    if not agent.local:
-        return "elsewhere"
-    return f"here ({agent.kind}, paused)" if agent.paused else f"here ({agent.kind})"
+    rest = agent.rests_until and resting_until(agent.rests_until)
+    notes = ", ".join(str(note) for note in (agent.kind, agent.paused and "paused", rest) if note)
+    return ("here" if agent.local else "elsewhere") + (f" ({notes})" if notes else "")

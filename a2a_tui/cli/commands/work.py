@@ -7,6 +7,7 @@ from pathlib import Path
 
 from a2a_tui.admin import detached_worker
 from a2a_tui.admin.init_and_join import with_whole_history
+from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_record import Record
 from a2a_tui.cli.arguments import (
@@ -25,9 +26,9 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.queries.live_logs import running_here
 from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
-from a2a_tui.tasks.readiness import NeedsApproval
+from a2a_tui.tasks.readiness import AgentResting, NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
-from a2a_tui.text import short_id
+from a2a_tui.text import counted, short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
 
@@ -132,6 +133,8 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
     for name in arguments.agent or configured:
         if configured[name].paused:
             say(f"{name} is paused; `a2a-tui agent resume {name}` ends that")
+        elif (rest := bus.rests.of(name)).is_on:
+            say(f"{name} is {resting_until(rest.until)}; `a2a-tui agent resume {name}` ends that")
     until = (
         Until.ONE_TASK if arguments.once else Until.DRAINED if arguments.drain else Until.STOPPED
     )
@@ -148,15 +151,18 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
     with detached_worker.serving(bus, jobs) if arguments.service else nullcontext():
         if worker.run():
             if arguments.drain:
-                _tell_of_unapproved(bus)
+                _tell_of_tasks_left(bus)
             return int(until is not Until.STOPPED and bool(bus.spool.damage()))
     if any(parcel.kind == "result" for parcel in bus.spool.parcels()):
         say("a result is not delivered; it is kept here, and the next sync sends it")
     return 1
 
 
-def _tell_of_unapproved(bus: Bus) -> None:
-    if count := sum(waits_for(task, NeedsApproval) for task in open_tasks(bus)):
+def _tell_of_tasks_left(bus: Bus) -> None:
+    left = open_tasks(bus)
+    if count := sum(waits_for(task, AgentResting) for task in left):
+        say(f"{counted(count, 'task')} left queued for an agent that rests")
+    if count := sum(waits_for(task, NeedsApproval) for task in left):
         tasks = "1 task awaits" if count == 1 else f"{count:,} tasks await"
         say(f"{tasks} approval; see `a2a-tui escalations`")
 

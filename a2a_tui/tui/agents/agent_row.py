@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.agent_activity import HOURS, Activity
 from a2a_tui.text import one_line
@@ -38,7 +39,7 @@ def draw_agent(activity: Activity, width: int) -> Text:
         Text(one_line(agent.id, 60), "bold" if agent.local else ""),
         _state(activity),
         Text(one_line(", ".join(agent.capabilities[:20])), "dim"),
-        first.title if first else "",
+        first.title if first else _rest(activity),
         age(first.claimed_at, now) if first else "",
         str(activity.waiting or ""),
         Text(age(activity.last_active, now), "dim"),
@@ -59,6 +60,7 @@ def describe(activity: Activity) -> Text:
     lines = [
         _fact("About", one_line(agent.description or agent.role, 300)),
         _fact("Runs", where),
+        *([_fact("Rest", _rest(activity) + _cause_of_rest(activity))] if agent.rests_until else []),
         _fact("Serves", one_line(", ".join(agent.capabilities[:50]), 300) or "tasks sent to it"),
         _fact("Tasks", record),
         *(task_line(task, now) for task in (*activity.working[:20], *activity.recent)),
@@ -78,10 +80,23 @@ def _fact(label: str, value: str) -> Text:
     return Text.assemble((f"{label:<8}", "dim"), value)
 
 
+def _rest(activity: Activity) -> str:
+    return resting_until(until) if (until := activity.agent.rests_until) else ""
+
+
+def _cause_of_rest(activity: Activity) -> str:
+    rest = activity.agent.rest
+    if rest and rest.where:
+        return f" on {rest.where}'s machine"
+    return f": {one_line(rest.why, 300)}" if rest and rest.why else ""
+
+
 def _state(activity: Activity) -> Text:
     agent, busy = activity.agent, len(running(activity))
     if agent.paused:
         return Text("‖ paused", "bold magenta")
+    if agent.rests_until and not busy:
+        return Text("‖ resting", "yellow")
     if activity.working and not busy:
         return Text(f"○ {len(activity.working)} held", "yellow")
     if not agent.local:

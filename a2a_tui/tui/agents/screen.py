@@ -9,8 +9,9 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Footer, Static
 
-from a2a_tui.admin.agents import change_jobs, remove_agent, set_paused
+from a2a_tui.admin.agents import change_jobs, end_rest, remove_agent, set_paused
 from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import InputError
 from a2a_tui.queries.agent_activity import Activity, agent_activity
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
@@ -72,7 +73,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self._reading.request()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("pause", "jobs", "add", "remove"))
+        return not (self._read_only and action in ("pause", "wake", "jobs", "add", "remove"))
 
     async def action_add(self) -> None:
         from a2a_tui.tui.agents.add_form import AddAgentForm
@@ -96,6 +97,13 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
             set_paused(self._bus, name, not (agent and agent.paused))
 
         await self._change(toggle)
+
+    def action_wake(self) -> None:
+        def wake(name: str) -> None:
+            if not end_rest(self._bus, name):
+                raise InputError(f"{name} is not resting.")
+
+        self.run_worker(self._change(wake))
 
     async def action_jobs(self, by: int) -> None:
         await self._change(lambda name: change_jobs(self._bus, name, by))

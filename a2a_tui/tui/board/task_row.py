@@ -27,6 +27,7 @@ _REASONS = {
     Kind.IO_FAILURE: "write failed",
     Kind.NO_AGENT: "no agent",
     Kind.DEPENDENCY_FAILED: "others wait",
+    Kind.USAGE_LIMIT: "usage limit",
     Kind.OVERLAP: "overlap",
     Kind.BRANCH_CHANGED: "branch changed",
     Kind.PERMISSION: "permission",

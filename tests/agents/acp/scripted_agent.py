@@ -40,6 +40,8 @@ class Agent:
             if kind == "crash":
                 print(target, file=sys.stderr, flush=True)
                 os._exit(3)
+            if kind == "error":
+                raise acp.RequestError(-32603, target)
             if kind == "unasked":
                 Path(target).parent.mkdir(exist_ok=True)
                 Path(target).write_text("its own")

@@ -127,3 +127,9 @@ async def test_the_console_shows_and_answers_a_detached_workers_request(ann):
             await me.press("enter")
             await me.until(lambda: f"outbox/res_{task}.json" in ann.world.paths())
     assert envelope(ann) == {"a.txt": "new"}
+
+
+def test_a_usage_limit_gives_the_task_back(ann):
+    task = give(ann, ("error", "Internal error: You've hit your limit · resets in 3 hours"))
+    assert ann.drain()
+    assert "coder is resting until" in ann.show(task).task.problem

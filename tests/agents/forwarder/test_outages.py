@@ -75,3 +75,11 @@ def test_a_remote_that_restarts_and_forgets_fails_the_task(ann, bob):
         bob.drain()
     assert "no longer knows the task" in bob.show(reply).response["error"]["message"]
     assert fresh.messages == []
+
+
+def test_a_long_rate_limit_rests_the_agent(ann, bob, remote):
+    remote.retry_after = "900"
+    task = ann.send()
+    assert bob.drain() and bob.state(task) == "submitted"
+    rest = bob.bus.rests.of("echo")
+    assert rest.until - rest.since == pytest.approx(900)

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from a2a_tui.agents.handler import TaskFailed
+from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.model.client import CUT_OFF, complete
 from a2a_tui.local.config import AgentConfig
 from tests.support.model_server import Refusal, Reply
@@ -33,6 +33,24 @@ def test_a_rate_limit_is_waited_out(completed):
     assert times[1] - times[0] > 0.9
 
 
+def test_a_rate_limit_that_lasts_gives_the_task_back(completed):
+    with pytest.raises(RetryLater) as later:
+        completed(Refusal(429, f"slow down, {KEY}", headers={"Retry-After": "900"}))
+    assert later.value.seconds == 900 and KEY not in str(later.value)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cause"),
+    [
+        (Refusal(429, "Request too large for m on tokens per min", headers=AT_ONCE), "too long"),
+        (Refusal(429, "pay first", "insufficient_quota", headers=AT_ONCE), "no credit"),
+    ],
+)
+def test_a_429_that_waiting_cannot_mend_is_not_resent(completed, refusal, cause):
+    with pytest.raises(TaskFailed, match=cause):
+        completed(refusal, "it was sent again")
+
+
 def test_thoughts_are_dropped_and_a_cut_is_reported(completed):
     assert completed(Reply("<think>hm\nhm</think>half", finish="length")) == f"half\n\n{CUT_OFF}"
 
@@ -40,7 +58,6 @@ def test_thoughts_are_dropped_and_a_cut_is_reported(completed):
 @pytest.mark.parametrize(
     ("step", "cause"),
     [
-        (Refusal(429, headers=AT_ONCE), "rate limit did not lift"),
         (Refusal(503, "loading", headers=AT_ONCE), "loading"),
         (Refusal(401, f"wrong key {KEY[:10]}***"), "check MODEL_KEY$"),
         (Refusal(404, f"no such model for {KEY}"), r"no such model for \[key\]"),

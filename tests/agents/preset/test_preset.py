@@ -83,3 +83,36 @@ def test_what_cannot_work_is_refused_at_once(ann, tmp_path, monkeypatch, setting
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match=expected):
         ann.add_agent("coder", None, **settings)
+
+
+LIMITED = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 2**33}}
+AIDER = """for word; do case $word in --chat-history-file=*) chat=${word#*=};; esac; done
+printf '#### hi\\n> litellm.RateLimitError: Try again in 2m.  \\n> Check your quotas.\\n' > $chat"""
+OPENCODE = {"message": "no", "statusCode": 429, "responseHeaders": {"retry-after": "500"}}
+
+
+@pytest.mark.parametrize(
+    ("preset", "script", "events", "seconds"),
+    [
+        (
+            "claude",
+            "",
+            [LIMITED, {"type": "result", "is_error": True, "api_error_status": 429}],
+            7 * 86400,
+        ),
+        ("opencode", "", [{"type": "error", "error": {"name": "APIError", "data": OPENCODE}}], 500),
+        ("cursor", """echo "Error: You've hit your usage limit" >&2; exit 1""", [], 60),
+        ("aider", AIDER, [], 120),
+    ],
+)
+def test_a_usage_limit_rests_the_agent(ann, install, preset, script, events, seconds):
+    install("cursor-agent" if preset == "cursor" else preset, script, *events)
+    assert ann.state(run(ann, preset)) == "submitted"
+    rest = ann.bus.rests.of("coder")
+    assert rest.until - rest.since == pytest.approx(seconds)
+
+
+def test_an_answer_about_limits_is_an_answer(ann, install):
+    words = "You've hit your limit · resets 3pm"
+    install("claude", "", LIMITED, said(words), {"type": "result", "is_error": False})
+    assert outcome(ann, run(ann, "claude"))["result"]["text"] == words

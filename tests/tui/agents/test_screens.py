@@ -103,3 +103,18 @@ async def test_the_top_line_counts_paused_agents(personal):
         await me.sees("‖ paused")
         await me.press("escape")
         await me.sees("· 1 paused")
+
+
+async def test_a_rest_shows_on_the_board_and_is_ended_with_a_key(ann):
+    mark, later = ann.root.with_suffix(".mark"), '{"status": "retry-later", "message": "[b]spent"}'
+    ann.add_agent(command=shell(f"mkdir {mark} && echo '{later}' || echo done"))
+    ann.bus.rests.start("echo", "[b]budget", 3000)
+    ann.send("the job")
+    async with console(ann.bus, SMALL) as operator:
+        await operator.sees("resting until")
+        await operator.press("a", "j")
+        await operator.sees("‖ resting", "[b]budget")
+        await operator.press("r")
+        await operator.sees("[b]spent")
+        await operator.press("r")
+        await operator.sees("1 completed", "0/1 idle")
