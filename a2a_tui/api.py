@@ -4,7 +4,7 @@ The names in `__all__` keep working in every later release. No other module is p
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -17,7 +17,10 @@ from a2a_tui.protocol import message_text as _wording
 from a2a_tui.protocol.task import REQUEST_QUARANTINED as _REQUEST_QUARANTINED
 from a2a_tui.queries import wait as _following
 from a2a_tui.queries import wait as _wait
+from a2a_tui.queries.task_detail import Detail as _Detail
+from a2a_tui.queries.task_list import open_tasks as _open_tasks
 from a2a_tui.tasks import cancel as _cancel
+from a2a_tui.tasks import plan as _plan
 from a2a_tui.tasks import submit as _send
 
 __all__ = [
@@ -68,6 +71,9 @@ class Task:
     """False while it is safe on this machine but the remote lacks it."""
     problem: str | None
     """Why it cannot move."""
+    batch: str | None = None
+    name: str | None = None
+    """Its name in a plan, or the file that it is for."""
 
 
 class Bus:
@@ -84,12 +90,43 @@ class Bus:
         method: str | None = None,
         params: Mapping[str, Any] | None = None,
         attach: Sequence[_Path] = (),
+        after: Sequence[str] = (),
+        priority: str = "normal",
+        batch: str | None = None,
     ) -> Task:
-        try:
-            json.dumps(dict(params or {}), allow_nan=False)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"params must be JSON: {error}") from None
-        return self._sent(_send.send(self._bus, text, method, to, params, _paths(attach)))
+        """Send a task. It starts once the tasks whose ids are in `after` have completed."""
+        task = text, method, to, _checked(params), _paths(attach)
+        return self._sent(
+            _send.send(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
+        )
+
+    def send_each(
+        self,
+        files: Iterable[_Path],
+        text: str = "",
+        *,
+        to: str | None = None,
+        method: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        attach: Sequence[_Path] = (),
+        after: Sequence[str] = (),
+        priority: str = "normal",
+        batch: str | None = None,
+    ) -> list[Task]:
+        """Send one task for each file, all or none, as a batch."""
+        task = _paths(files), text, method, to, _checked(params), _paths(attach)
+        return self._all_sent(
+            _send.send_each(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
+        )
+
+    def send_plan(
+        self, plan: _Path | Sequence[Mapping[str, Any]], *, batch: str | None = None
+    ) -> list[Task]:
+        """Send a plan: a TOML file, or its tables as a list. With `batch` it goes only once."""
+        if isinstance(plan, str | PathLike):
+            return self._all_sent(_plan.send_plan(self._bus, Path(plan), batch))
+        tasks = _plan.checked_tasks(plan)
+        return self._all_sent(_plan.send_tasks(self._bus, tasks, _plan.files_from(Path()), batch))
 
     def get(self, task_id: str) -> Task:
         """Return what this clone knows of a task, without asking the remote."""
@@ -121,6 +158,15 @@ class Bus:
     def _sent(self, sent: _send.Sent, task_id: str | None = None) -> Task:
         task = self.get(task_id or sent.id)
         return replace(task, problem=sent.notice or task.problem)
+
+    def _all_sent(self, sent: Sequence[_send.Sent]) -> list[Task]:
+        """Like `_sent`, with one look at the bus for all the tasks that are still open."""
+        rows = {
+            row.id: _following.Followed(_Detail(row, None, "", None, (), ()), row.id)
+            for row in _open_tasks(self._bus)
+        }
+        tasks = (_task(rows[item.id]) if item.id in rows else self.get(item.id) for item in sent)
+        return [replace(t, problem=s.notice or t.problem) for t, s in zip(tasks, sent, strict=True)]
 
 
 def ask(question: str) -> dict[str, Any]:
@@ -154,9 +200,21 @@ def subtask(
     return {"to": to, "method": method, "text": text, "params": params or {}, "attach": attach}
 
 
-def _paths(attach: Sequence[_Path]) -> list[Path]:
+def _paths(attach: Iterable[_Path]) -> list[Path]:
     # A str is a sequence too, of letters.
-    return [Path(attach)] if isinstance(attach, str) else [Path(path) for path in attach]
+    return [Path(attach)] if isinstance(attach, str | PathLike) else list(map(Path, attach))
+
+
+def _ids(after: Sequence[str]) -> list[str]:
+    return [after] if isinstance(after, str) else list(after)
+
+
+def _checked(params: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    try:
+        json.dumps(dict(params or {}), allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"params must be JSON: {error}") from None
+    return params
 
 
 def _task(followed: _following.Followed) -> Task:
@@ -176,4 +234,6 @@ def _task(followed: _following.Followed) -> Task:
         ),
         delivered=detail.task.delivered,
         problem=detail.task.problem,
+        batch=detail.task.batch,
+        name=detail.task.name,
     )

@@ -1,22 +1,26 @@
 """Tools for a sender. Each docstring is what the calling model reads."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from a2a_tui.agents import manifests
 from a2a_tui.errors import InputError
+from a2a_tui.git.blob import Blob
 from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, read_given
 from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, page_of, task_view
 from a2a_tui.queries import wait
 from a2a_tui.queries.task_files import files_of
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import cancel, submit
+from a2a_tui.tasks.plan import PlannedTask, send_tasks
 from a2a_tui.text import one_line
 
 # Clients commonly give up on a call after a minute.
 _LONGEST_WAIT_SECONDS = 50
+_Priority = Literal["high", "normal", "low"]
 
 
 class Sending(Tools):
@@ -41,15 +45,76 @@ class Sending(Tools):
         to: str | None = None,
         params: dict[str, Any] | None = None,
         files: Sequence[GivenFile] = (),
+        after: Sequence[TaskId] = (),
+        priority: _Priority = "normal",
+        batch: str | None = None,
     ) -> Json:
         """Send a task and return its id at once; then call wait_for_task.
 
         Give `to` (an agent's id), `method` (a capability), or both: see list_agents. `params`
         holds structured input, and `files` are attached. Everyone on the bus can read it all,
-        for good. If `delivered` is false the task is queued: do not send it again.
+        for good. If `delivered` is false the task is queued: do not send it again. With `after` it
+        starts once those tasks have completed, and gets their results and files.
         """
-        given = read_given(files, self.directory)
-        return _sent(submit.send(self.bus, text, method, to, params, given, caller=self.caller))
+        task = text, method, to, params, read_given(files, self.directory)
+        return _sent(
+            submit.send(
+                self.bus, *task, None, self.caller, after=after, priority=priority, batch=batch
+            )
+        )
+
+    def send_each(
+        self,
+        text: str,
+        each: Sequence[GivenFile],
+        method: str | None = None,
+        to: str | None = None,
+        params: dict[str, Any] | None = None,
+        files: Sequence[GivenFile] = (),
+        after: Sequence[TaskId] = (),
+        priority: _Priority = "normal",
+        batch: str | None = None,
+    ) -> Json:
+        """Send one task for each file in `each`, as a batch, and return their ids in order.
+
+        The other arguments are those of send_task. Every task also gets `files`.
+        """
+        own, shared = read_given(each, self.directory), read_given(files, self.directory)
+        task = own, text, method, to, params, shared
+        return _all_sent(
+            submit.send_each(
+                self.bus, *task, after=after, priority=priority, batch=batch, caller=self.caller
+            )
+        )
+
+    def send_plan(
+        self,
+        tasks: Sequence[PlannedTask],
+        batch: str | None = None,
+        files: Sequence[GivenFile] = (),
+    ) -> Json:
+        """Send tasks that depend on each other, all or none, and return their ids in order.
+
+        A task starts once those named in its `after` have completed, and gets their results
+        and files. Its `attach` lists names from `files`, or paths under the server's working
+        directory. The same plan under the same `batch` name is sent only once, so with a name
+        it is safe to call again.
+        """
+        inline, reader = read_given(files, self.directory), submit.AttachmentReader()
+        if unused := inline.keys() - {name for task in tasks for name in task.attach}:
+            raise InputError(f"no task lists {one_line(min(unused))} in its `attach`")
+        on_disk = cache(lambda path: read_given([GivenFile(path=path)], self.directory))
+
+        def read_files(names: Sequence[str]) -> dict[str, Blob]:
+            found: dict[str, Blob] = {}
+            for given in names:
+                one = {given: inline[given]} if given in inline else on_disk(given)
+                for name, blob in reader.read(one).items():
+                    if found.setdefault(name, blob) != blob:
+                        raise InputError(f"two attachments are named {name}; rename one")
+            return submit.read_attachments(found)
+
+        return _all_sent(send_tasks(self.bus, tasks, read_files, batch, self.caller))
 
     def get_task(self, id: TaskId) -> Json:
         """Show a task's state, request, open questions, result or error, and list its files.
@@ -117,3 +182,13 @@ class Sending(Tools):
 def _sent(sent: submit.Sent) -> Json:
     notice = sent.notice and one_line(sent.notice, 1000)
     return {"id": sent.id, "delivered": sent.delivered, "notice": notice}
+
+
+def _all_sent(sent: Sequence[submit.Sent]) -> Json:
+    notices = " ".join(dict.fromkeys(item.notice for item in sent if item.notice))
+    return {
+        "batch": sent[0].batch,
+        "ids": [item.id for item in sent],
+        "delivered": all(item.delivered for item in sent),
+        "notice": one_line(notices, 2000) or None,
+    }

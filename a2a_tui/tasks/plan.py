@@ -25,9 +25,16 @@ from a2a_tui.tasks import submit
 from a2a_tui.tasks.submit import AttachmentReader, Caller, Sent
 from a2a_tui.text import counted, one_line, size_in_words
 
-_Texts = Annotated[
-    list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
-]
+
+def _as_list(given: object) -> object:
+    """Take one text for a list of one, and a path for its text."""
+    items = [given] if isinstance(given, str | Path) else given
+    if isinstance(items, list | tuple):
+        return [str(item) if isinstance(item, Path) else item for item in items]
+    return items
+
+
+_Texts = Annotated[list[str], BeforeValidator(_as_list)]
 _WANTED = {
     "params": "a table, such as { rows = 10 }",
     **dict.fromkeys(("attach", "scope", "after"), "a text in quotes, or a list of them"),

@@ -477,20 +477,23 @@ class AttachmentReader:
 
     def __init__(self) -> None:
         self._blobs: dict[Path, Blob] = {}
+        self._seen: set[str] = set()
         self._read_bytes = self._all_bytes = 0
 
     def read(self, attachments: Attachments) -> dict[str, Blob]:
-        if isinstance(attachments, Mapping):
-            return self.count(read_attachments(attachments))
-        named = _by_name(attachments)
-        new = _read_named({name: path for name, path in named.items() if path not in self._blobs})
-        self._blobs |= {named[name]: blob for name, blob in new.items()}
-        self._read_bytes += sum(blob.size() for blob in new.values())
-        return self.count(read_attachments({n: self._blobs[path] for n, path in named.items()}))
+        if not isinstance(attachments, Mapping):
+            named = _by_name(attachments)
+            new = _read_named({n: path for n, path in named.items() if path not in self._blobs})
+            self._blobs |= {named[name]: blob for name, blob in new.items()}
+            attachments = {name: self._blobs[path] for name, path in named.items()}
+        return self.count(read_attachments(attachments))
 
     def count(self, files: dict[str, Blob]) -> dict[str, Blob]:
         """Count one task's copy of these files, which every checkout will have to hold."""
-        self._all_bytes += sum(blob.size() for blob in files.values())
+        for blob in files.values():
+            self._all_bytes += blob.size()
+            self._read_bytes += 0 if blob.id in self._seen else blob.size()
+            self._seen.add(blob.id)
         for total, limit, what in (
             (self._read_bytes, limits.TASK_BYTES, "the files"),
             (self._all_bytes, limits.CHECKOUT_BYTES // 2, "the tasks' copies of the files"),

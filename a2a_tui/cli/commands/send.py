@@ -1,5 +1,6 @@
 """`send`, `iterate` and `retry`: put a task on the bus."""
 
+import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,28 @@ from a2a_tui.cli.arguments import (
     add_many,
     bind,
     key_values,
+    seconds,
 )
 from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
 from a2a_tui.cli.output import say
 from a2a_tui.errors import InputError
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.submit import Sent
+from a2a_tui.text import counted
 
 _COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")
+_NEWER = ("text_file", "each", "after", "priority")
+_NOTICES = 10
 
 
 def declare_send(verb: ArgumentParser) -> None:
     bind(verb, send)
     verb.add_argument("text", metavar="TEXT", nargs="?", help="what you want done")
+    verb.add_argument(
+        "--text-file", metavar="F", type=Path, help="the text, from a file; - is stdin"
+    )
     verb.add_argument("--method", metavar="M", help="default: task.enqueue")
     verb.add_argument("--to", metavar="AGENT", help="default: any agent that has the method")
     add_many(verb, "--param", "K=V", "a text parameter")
@@ -32,12 +42,24 @@ def declare_send(verb: ArgumentParser) -> None:
         "--file", metavar="F", type=Path, nargs="+", action="extend", help="ready-made requests"
     )
     add_many(verb, "--attach", "FILE", "a file to send along", type=Path)
+    add_many(verb, "--after", "ID", "start only once this task has completed")
+    verb.add_argument(
+        "--priority", type=str.lower, choices=PRIORITIES, help="among your tasks that may start"
+    )
+    verb.add_argument("--batch", metavar="NAME", help="the batch that it belongs to")
+    about = "one task for each file, with that file attached"
+    verb.add_argument("--each", metavar="FILE", type=Path, nargs="+", action="extend", help=about)
+    about = "a TOML file of tasks; under the same --batch it is sent only once"
+    verb.add_argument("--plan", metavar="FILE", type=Path, help=about)
     _add_wait(verb)
     add_examples(
         verb,
         "send --to data_analyst --attach orders.csv --wait",
         "send 'SELECT * FROM orders' --to data_analyst --attach orders.csv",
         "send 'Fix the retry loop' --to coder --scope src/login.py",
+        "send 'Sum it up' --to writer --after 7b1f09aa",
+        "send 'Check the totals' --to checker --batch invoices-nov --each invoices/*.csv",
+        "send --plan weekly.toml --batch week-45 --wait --timeout 3600",
         "send --file first.json second.json",
     )
 
@@ -57,30 +79,78 @@ def declare_retry(verb: ArgumentParser) -> None:
 
 def _add_wait(verb: ArgumentParser) -> None:
     verb.add_argument("--wait", action="store_true", help="wait for the answer")
+    about = "stop waiting after S seconds, with status 1"
+    verb.add_argument("--timeout", metavar="S", type=seconds, help=about)
 
 
 def send(arguments: Namespace) -> int:
-    if arguments.file and any(getattr(arguments, name) for name in _COMPOSING):
-        raise InputError("--file sends requests as they are, so only --wait goes with it")
-    params = _params(arguments)
+    _check_flags(arguments)
+    text = _read_text(arguments.text_file) if arguments.text_file else arguments.text
+    task = text, arguments.method, arguments.to, _params(arguments), arguments.attach
+    placing = {name: getattr(arguments, name) for name in ("after", "priority", "batch")}
     bus = open_chosen_bus(arguments)
     if arguments.file:
-        return report(bus, submit.send_files(bus, arguments.file), arguments.wait)
-    sent = submit.send(
-        bus, arguments.text, arguments.method, arguments.to, params, arguments.attach, arguments.id
-    )
-    return report(bus, [sent], arguments.wait)
+        sent = submit.send_files(bus, arguments.file)
+    elif arguments.plan:
+        from a2a_tui.tasks.plan import send_plan
+
+        sent = send_plan(bus, arguments.plan, arguments.batch)
+    elif arguments.each:
+        sent = submit.send_each(bus, arguments.each, *task, **placing)
+    else:
+        sent = [submit.send(bus, *task, arguments.id, **placing)]
+    if arguments.batch is None and (arguments.plan or arguments.each):
+        say(f"The new batch {sent[0].batch} has {counted(len(sent), 'task')}.")
+    return report(bus, sent, arguments.wait, arguments.timeout)
+
+
+def _check_flags(arguments: Namespace) -> None:
+    def has(*names: str) -> bool:
+        return any(getattr(arguments, name) for name in names)
+
+    _check_timeout(arguments)
+    if arguments.file and has(*_COMPOSING, *_NEWER, "batch", "plan"):
+        raise InputError("--file sends requests as they are, so only --wait goes with it")
+    if arguments.plan and has(*_COMPOSING, *_NEWER):
+        raise InputError("a plan describes its own tasks, so only --batch and --wait go with it")
+    if arguments.each and arguments.id is not None:
+        raise InputError("--each makes a task for each file, so they cannot share an --id")
+    if arguments.text_file and arguments.text is not None:
+        raise InputError("give either TEXT or --text-file, not both")
+
+
+def _check_timeout(arguments: Namespace) -> None:
+    if arguments.timeout and not arguments.wait:
+        raise InputError("--timeout limits the wait for an answer, so it needs --wait")
+
+
+def _read_text(path: Path) -> str:
+    is_stdin = str(path) == "-"
+    try:
+        with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as file:
+            text = jsonfile.text_of(jsonfile.read_message(file), "strict")
+    except UnicodeDecodeError as error:
+        problem = jsonfile.encoding_problem(error)
+    except (OSError, jsonfile.Invalid) as error:
+        problem = str(getattr(error, "strerror", error))
+    else:
+        if text.strip():
+            return text.replace("\r\n", "\n").rstrip("\n")
+        problem = "it is empty"
+    raise InputError(f"cannot take the text from {'stdin' if is_stdin else path}: {problem}")
 
 
 def iterate(arguments: Namespace) -> int:
+    _check_timeout(arguments)
     bus = open_chosen_bus(arguments)
     sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
-    return report(bus, [sent], arguments.wait)
+    return report(bus, [sent], arguments.wait, arguments.timeout)
 
 
 def retry(arguments: Namespace) -> int:
+    _check_timeout(arguments)
     bus = open_chosen_bus(arguments)
-    return report(bus, [submit.retry(bus, arguments.id)], arguments.wait)
+    return report(bus, [submit.retry(bus, arguments.id)], arguments.wait, arguments.timeout)
 
 
 def _params(arguments: Namespace) -> dict[str, Any]:
@@ -88,22 +158,27 @@ def _params(arguments: Namespace) -> dict[str, Any]:
     return params | key_values("--param", arguments.param)
 
 
-def report(bus: Bus, sent: list[Sent], should_wait: bool) -> int:
-    for item in sent:
-        print(item.id, flush=True)
-    for notice in dict.fromkeys(item.notice for item in sent if item.notice):
+def report(bus: Bus, sent: list[Sent], should_wait: bool, timeout: float | None = None) -> int:
+    print("".join(f"{item.id}\n" for item in sent), end="", flush=True)
+    notices = list(dict.fromkeys(item.notice for item in sent if item.notice))
+    for notice in notices[:_NOTICES]:
         say(notice)
+    if len(notices) > _NOTICES:
+        say(f"There are {len(notices) - _NOTICES:,} more such notices: see `a2a-tui list`.")
     tell_if_checkout_lags(bus)
     if any(item.refused for item in sent):
         return 1
-    return await_outcomes(bus, [item.id for item in sent]) if should_wait else 0
+    return await_outcomes(bus, [item.id for item in sent], timeout) if should_wait else 0
 
 
-def await_outcomes(bus: Bus, task_ids: list[str]) -> int:
+def await_outcomes(bus: Bus, task_ids: list[str], timeout: float | None = None) -> int:
     from a2a_tui.cli.commands.wait import wait_with_files
     from a2a_tui.cli.task_text import outcome_text
 
-    details = [wait_with_files(bus, task_id).detail for task_id in task_ids]
+    end = timeout and time.monotonic() + timeout
+    details = [
+        wait_with_files(bus, id, end and max(0, end - time.monotonic())).detail for id in task_ids
+    ]
     for detail in details:
         say(outcome_text(detail, bus.root))
     return int(any(detail.task.state.is_failure for detail in details))
