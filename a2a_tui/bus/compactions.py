@@ -10,7 +10,7 @@ from a2a_tui.protocol.commit_trailers import COMPACTED
 from a2a_tui.protocol.layout import DECISIONS, Place
 from a2a_tui.protocol.safe_names import is_safe_id
 
-_OPEN = (Place.INBOX, Place.PROCESSING)
+_OPEN = (Place.WAITING, Place.INBOX, Place.PROCESSING)
 
 
 def finished_files(record: Record) -> dict[str, Blob]:
@@ -39,6 +39,8 @@ def stage_lost_context(history: History, draft: Draft) -> None:
             _brought_back(history, draft, task_id)
         elif place in _OPEN:
             record = Record(draft, task_id)
+            for other in record.request.after[: limits.BATCH_TASKS] if record.request else ():
+                _brought_back(history, draft, other)
             for _ in range(limits.CHAIN_DEPTH):
                 parent_id = record.request.parent_id if record.request else None
                 if parent_id is None or parent_id in seen:

@@ -17,10 +17,12 @@ from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, read_given
 from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, task_view
 from a2a_tui.protocol.conversation import Subtask
 from a2a_tui.protocol.task import State
+from a2a_tui.queries.task_detail import artifacts_of
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import claim as claims
 from a2a_tui.tasks import publish
 from a2a_tui.tasks.conversation import stage_continuations
+from a2a_tui.tasks.dependencies import inputs_of
 from a2a_tui.tasks.readiness import Inbox, Ready
 from a2a_tui.text import one_line
 
@@ -58,7 +60,8 @@ class Answering(Tools):
     def claim_task(self, id: TaskId) -> Json:
         """Take a waiting task so that nobody else runs it. If this fails, leave the task alone.
 
-        Returns the task, its earlier steps, and a `claim`. End the claim with one of
+        Returns the task, its earlier steps, the results that it `waited_for` (read_file has
+        their files), and a `claim`. End the claim with one of
         publish_result, ask_sender, delegate_task, fail_task or release_task. After
         `lease_seconds` the task may be given to another; a late answer is then kept for a
         person to judge.
@@ -70,6 +73,9 @@ class Answering(Tools):
         view = task_view(follow(self.bus, record.id), claim=nonce, lease_seconds=agent.timeout)
         earlier = ancestors(self.bus, draft, record)[:_EARLIER_STEPS]
         view["untrusted"]["earlier_steps"] = [_step(step) for step in reversed(earlier)]
+        if inputs := [each.last for each in inputs_of(self.bus, draft, record) if each.last]:
+            more = [f"and {len(inputs) - ROWS} more"] if len(inputs) > ROWS else []
+            view["untrusted"]["waited_for"] = [*map(_input, inputs[:ROWS]), *more]
         return view
 
     def publish_result(
@@ -137,6 +143,10 @@ def _step(record: Record) -> Json:
         "params": clipped(request and request.params, 1500),
         "outcome": clipped(response and response.model_dump(include={"result", "error"}), 1500),
     }
+
+
+def _input(record: Record) -> Json:
+    return _step(record) | {"files": clipped([file.name for file in artifacts_of(record)], 500)}
 
 
 def _outcome(notice: str | None) -> Json:

@@ -10,11 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.transaction import Decide, carry_only, transact
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.safe_names import can_check_out
 from a2a_tui.tasks.submit import Caller
+from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import one_line
 
 TaskId = Annotated[str, Field(description="A task's id, or a unique start of it")]
@@ -29,8 +31,13 @@ class Tools:
 
     def _catch_up(self, decide: Decide[None] = carry_only) -> str | None:
         """Sync with the remote, and return a notice if it could not be reached."""
+
+        def go_on(draft: Draft) -> None:
+            stage_unblocked(self.bus, draft)
+            decide(draft)
+
         try:
-            transact(self.bus, decide, patience=5)
+            transact(self.bus, go_on, patience=5)
         except BusError as error:
             return one_line(f"this may be out of date: {error}", 500)
         return None

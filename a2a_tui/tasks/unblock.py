@@ -8,7 +8,7 @@ from a2a_tui.bus.task_moves import CARRIER, stop_waiting
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.layout import WAITING
 from a2a_tui.protocol.safe_names import digest
-from a2a_tui.tasks.readiness import Inbox
+from a2a_tui.tasks.readiness import Inbox, InConflict
 
 
 def stage_unblocked(bus: Bus, draft: Draft) -> None:
@@ -18,13 +18,16 @@ def stage_unblocked(bus: Bus, draft: Draft) -> None:
     """
     if not (draft.tip.trees.subtree(draft.tip.tree, WAITING) or draft.has_changes_in(WAITING)):
         return
-    for task_id in sorted(Inbox(bus, draft).done_waiting()):
+    inbox = Inbox(bus, draft)
+    for task_id in sorted(inbox.done_waiting()):
         record = Record(draft, task_id)
         if not (waiting := record.waiting):
             continue
         other = record.archive or record.processing or record.inbox
         if not (other or record.responses):
-            stop_waiting(draft, record)
+            # A conflict hides whether it may start, and a plain-git agent would not see either.
+            if not isinstance(inbox.of(task_id), InConflict):
+                stop_waiting(draft, record)
             continue
         # Someone who could not see it has used its id, or has copied it in by hand.
         draft.delete(waiting)

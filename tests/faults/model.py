@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.sync import sync
-from tests.faults.model_cluster import LEASE, Cluster
+from tests.faults.model_cluster import LEASE, WAITING, Cluster
 from tests.faults.model_faults import FullDisk, Kill
 from tests.support.world import Plain, request, response
 
@@ -123,7 +123,65 @@ class ClaimModel(RuleBasedStateMachine):
             shutil.rmtree(self.directory)
 
 
-class BusModel(ClaimModel):
+class DependencyModel(ClaimModel):
+    """The steps that make tasks wait for others, and that end or mend those others."""
+
+    def post_after(self, who, after, fault, name=None):
+        text = f"t{next(self.numbers)}"
+        options = {"to": "echo", "task_id": name or text, "after": after}
+        self.attempt(who, lambda node: submit.send(node.bus, text, **options), fault)
+        return name or text
+
+    def some_task(self, which):
+        return pick(self.ledger.ids(f"(?:{WAITING}|inbox|processing|archive)")[::-1], which)
+
+    @initialize(holder=nodes)
+    def start_busy(self, holder):
+        """A diamond waits for the tasks that run."""
+        super().start_busy(holder)
+        sides = [self.post_after(0, [first], None) for first in ("t100", "t101")]
+        self.post_after(0, sides, None)
+        for node in self.cluster.nodes:
+            sync(node.bus)
+
+    @rule(who=nodes, one=picks, other=picks, fault=faults)
+    def send_after(self, who, one, other, fault):
+        self.post_after(who, [self.some_task(one), self.some_task(other)], fault)
+
+    @rule(first=nodes, second=nodes, which=picks, fault=faults)
+    def race_for_a_waiting_id(self, first, second, which, fault):
+        after = [self.some_task(which)]
+        self.post_after(second, after, fault, self.post_after(first, after, None))
+
+    @rule(who=nodes, which=picks, fault=faults)
+    def cancel(self, who, which, fault):
+        if name := pick(self.ledger.ids(f"(?:{WAITING}|inbox|processing)"), which):
+            self.attempt(who, lambda node: cancel(node.bus, name), fault)
+
+    @rule(who=nodes, which=picks, choice=picks, fault=faults)
+    def decide(self, who, which, choice, fault):
+        if case := pick(self.cluster.nodes[who].escalations(), which):
+            self.attempt(who, lambda node: node.resolve(case, choice), fault)
+
+    @rule(who=nodes, politely=st.booleans(), fault=faults)
+    def restart(self, who, politely, fault):
+        if politely:
+            self.attempt(who, lambda node: node.stop(), fault)
+        self.ledger.seen["kills"] += not politely
+        self.cluster.nodes[who].restart()
+
+    @rule(who=nodes)
+    def cut_off(self, who):
+        self.network.cut_off.add(self.cluster.nodes[who].root)
+
+    @rule(landing=st.booleans())
+    def reconnect(self, landing):
+        self.network.cut_off.clear()
+        if landing:
+            self.network.land()
+
+
+class BusModel(DependencyModel):
     @rule(who=nodes, fault=faults)
     def send(self, who, fault):
         self.post(who, fault)
@@ -145,36 +203,9 @@ class BusModel(ClaimModel):
             execution.renewed_at -= LEASE
         self.turn(who, False, fault)
 
-    @rule(who=nodes, politely=st.booleans(), fault=faults)
-    def restart(self, who, politely, fault):
-        if politely:
-            self.attempt(who, lambda node: node.stop(), fault)
-        self.ledger.seen["kills"] += not politely
-        self.cluster.nodes[who].restart()
-
-    @rule(who=nodes)
-    def cut_off(self, who):
-        self.network.cut_off.add(self.cluster.nodes[who].root)
-
-    @rule(landing=st.booleans())
-    def reconnect(self, landing):
-        self.network.cut_off.clear()
-        if landing:
-            self.network.land()
-
     @rule()
     def land_a_delayed_push(self):
         self.network.land()
-
-    @rule(who=nodes, which=picks, fault=faults)
-    def cancel(self, who, which, fault):
-        if name := pick(self.ledger.ids("(?:inbox|processing)"), which):
-            self.attempt(who, lambda node: cancel(node.bus, name), fault)
-
-    @rule(who=nodes, which=picks, choice=picks, fault=faults)
-    def decide(self, who, which, choice, fault):
-        if case := pick(self.cluster.nodes[who].escalations(), which):
-            self.attempt(who, lambda node: node.resolve(case, choice), fault)
 
     @rule(who=nodes, deed=deeds, which=picks, commit=st.booleans())
     def work_by_hand_in_our_clone(self, who, deed, which, commit):

@@ -19,6 +19,7 @@ from tests.faults.model_ledger import CLAIM, Ledger
 from tests.support.world import World, shell
 
 LEASE = 3000
+WAITING = ".a2a/waiting"
 # No two runs give the same answer or the same file, so none can stand in for a lost one.
 _HANDLER = shell('echo "answer $$ $PWD"; echo "file $$ $PWD" > "$A2A_OUTPUT_DIR/out.txt"')
 
@@ -124,6 +125,14 @@ class Cluster:
             unfinished = {*ledger.ids("inbox"), *ledger.ids("processing")}
             stuck = unfinished - {case.task_id for case in cases} - by_hand
             assert not stuck, f"neither finished nor escalated: {stuck}"
+            waiting = set(ledger.ids(WAITING))
+            for task_id in waiting - {case.task_id for case in cases}:
+                is_due = not ledger.unfinished_before(
+                    task_id, f"{WAITING}/{task_id}.json", ledger.tip
+                )
+                # A decision may have set aside an answer that once let it go on.
+                assert cases or by_hand, f"{task_id} is stranded: nothing that it waits for is open"
+                assert not is_due or ledger.seen["decisions"], f"{task_id} is stranded, though due"
             for node in self.nodes[1:] if cases else ():
                 assert {c.id for c in node.escalations()} == {c.id for c in cases}, "views differ"
             if not cases and not unfinished:

@@ -7,6 +7,7 @@ from collections import Counter
 import pygit2
 
 CLAIM = re.compile(r"processing/(.+)\.claim")
+_REQUEST = re.compile(r"(\.a2a/waiting|inbox|processing|archive)/([^/]+)\.json")
 _FINISHED = re.compile(r"outbox/res_(.+)\.json|archive/(.+)\.json|outbox/([^/]+)/.+")
 
 
@@ -18,6 +19,9 @@ class Ledger:
         self._started = Counter()
         self._made_under = {}
         self._promised = {}
+        self._completed = set()
+        self._retry_of = {}
+        self._waived = set()
         self.tip = {}
         self.seen = Counter()
 
@@ -35,6 +39,11 @@ class Ledger:
         assert self._started[task_id, nonce] <= self._accepted[task_id, nonce], (
             f"a handler started on {task_id} with no accepted claim of its own"
         )
+
+    def unfinished_before(self, task_id, path, files):
+        """The tasks that a request comes after, and that have never completed or been waived."""
+        after = self._json(files[path]).get("after", ())
+        return [a for a in after if a not in self._completed and (task_id, a) not in self._waived]
 
     def ids(self, queue):
         found = (re.fullmatch(rf"{queue}/(?:res_)?([^/]+)\.json", path) for path in self.tip)
@@ -56,9 +65,41 @@ class Ledger:
             commits.hide(self._audited)
         for commit in commits:
             self.seen["commits"] += 1
+            before = _files(commit.parents[0].tree) if commit.parents else {}
+            after = _files(commit.tree)
+            self._follow_dependencies(before, after)
             if commit.parents and commit.committer.name != "plain":
-                self._check(commit, _files(commit.parents[0].tree), _files(commit.tree))
+                self._check(commit, before, after)
         self._audited, self.tip = head, _files(self._repository[head].tree)
+        # Here an agent with plain git would take it. A resent file is that agent's own doing.
+        for task_id in set(self.ids("inbox")) - set(self.ids("archive")):
+            early = self.unfinished_before(task_id, f"inbox/{task_id}.json", self.tip)
+            assert not early, f"{task_id} is in the inbox early, before {early}"
+
+    def _follow_dependencies(self, before, after):
+        new = {path: blob for path, blob in after.items() if before.get(path) != blob}
+        for path, blob in sorted(new.items()):
+            if match := _REQUEST.fullmatch(path):
+                request = self._json(blob)
+                self._retry_of[match[2]] = request.get("retry_of")
+                self.seen["dependents run"] += match[1] == "processing" and "after" in request
+            elif path.startswith(".a2a/decisions/") and path.endswith(".json"):
+                decision = self._json(blob)
+                self._waived.add((decision.get("task_id"), decision.get("without")))
+        for path, blob in new.items():
+            if (match := _FINISHED.fullmatch(path)) and match[1] and self._json(blob)["result"]:
+                task_id = match[1]
+                while task_id:
+                    self._completed.add(task_id)
+                    task_id = self._retry_of.get(task_id)
+        for path in new:
+            match = _REQUEST.fullmatch(path)
+            if match and match[1] == "processing" and f"archive/{match[2]}.json" not in after:
+                early = self.unfinished_before(match[2], path, after)
+                assert not early, f"{match[2]} was claimed early, before {early}"
+
+    def _json(self, blob):
+        return json.loads(self._repository[blob].data)
 
     def _check(self, commit, before, after):
         said = f"{commit.message.splitlines()[0]!r} by {commit.committer.name}"
@@ -84,7 +125,7 @@ class Ledger:
                 assert holder in nonces, f"{said} published an answer without holding the claim"
 
     def _nonce(self, blob):
-        return json.loads(self._repository[blob].data)["nonce"] if blob else None
+        return self._json(blob)["nonce"] if blob else None
 
 
 def _files(tree, prefix=""):

@@ -1,4 +1,4 @@
-"""One answer per task and nothing lost, whatever fails.
+"""One answer per task, none started early, and nothing lost or stranded, whatever fails.
 
 `A2A_TUI_MODEL_RUNS=40 pytest -s tests/faults/test_model.py` is the long run, and
 `A2A_TUI_MODEL_SEED` gives it other histories. A failure prints its steps and keeps its clones.
@@ -9,6 +9,7 @@ import os
 import secrets
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -17,9 +18,11 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from a2a_tui.bus import spool_delivery
 from a2a_tui.bus.task_record import Record
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks import readiness, unblock
 from a2a_tui.tasks.submit import send
 from a2a_tui.worker import claiming
-from tests.faults.model import BusModel, ClaimModel
+from tests.faults.model import BusModel, ClaimModel, DependencyModel
 from tests.faults.model_cluster import Cluster
 from tests.faults.model_faults import FullDisk, Kill
 from tests.support.world import git
@@ -56,7 +59,8 @@ def explore(model, directory, runs, steps):
 @pytest.mark.timeout(0 if LONG_RUNS else 600)
 def test_one_answer_and_nothing_lost_whatever_fails(tmp_path):
     totals = explore(BusModel, tmp_path, LONG_RUNS or 6, 50 if LONG_RUNS else 30)
-    assert all(totals[event] for event in ("handlers", "kills", "bad pushes", "decisions"))
+    events = "handlers", "kills", "bad pushes", "decisions", "dependents run"
+    assert all(totals[event] for event in events)
 
 
 @pytest.mark.timeout(0 if LONG_RUNS else 600)
@@ -88,6 +92,22 @@ def test_the_model_fails_when_the_nonce_is_constant(tmp_path, monkeypatch):
     monkeypatch.setattr(claiming, "new_nonce", lambda: constant)
     with pytest.raises(AssertionError, match="no accepted claim of its own"):
         explore(ClaimModel, tmp_path, 100, 15)
+
+
+def test_the_model_fails_when_a_task_that_runs_counts_as_completed(tmp_path, monkeypatch):
+    def hasty(*arguments, real=readiness.outcome_of):
+        found = real(*arguments)
+        return replace(found, state=State.COMPLETED) if found.state is State.WORKING else found
+
+    monkeypatch.setattr(readiness, "outcome_of", hasty)
+    with pytest.raises(AssertionError, match="early, before"):
+        explore(DependencyModel, tmp_path, 100, 15)
+
+
+def test_the_model_fails_when_nobody_moves_a_waiting_task(tmp_path, monkeypatch):
+    monkeypatch.setattr(unblock, "stop_waiting", lambda draft, record: None)
+    with pytest.raises(AssertionError, match="is stranded"):
+        explore(DependencyModel, tmp_path, 100, 15)
 
 
 def test_the_model_fails_without_the_check_at_publishing(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from a2a_tui.admin.compaction import compact
 from a2a_tui.bus.new_request import compose
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.submit import post, reply, retry
+from a2a_tui.worker.worker import Until, Worker
 from tests.support.first_release import FirstRelease
 from tests.support.world import git, request, shell
 
@@ -132,3 +133,95 @@ def test_release_0_1_0_starts_none_early_and_credits_each_to_its_sender(world, a
     cy.cli("sync")
     assert cy.json("audit")["findings"] == ann.json("audit")["findings"] == []
     assert json.loads(git(world.remote, "show", "HEAD:outbox/res_b.json"))["processed_by"] == "old"
+
+
+def test_a_second_request_for_a_waiting_id_lets_neither_in_early(world, ann, bob):
+    ann.add_agent(paused=True)
+    send(ann, "a"), bob.sync()
+    send(ann, "b", "a"), send(bob, "b", "a")
+    first = world.read(".a2a/waiting/b.json")
+    ann.sync()
+    assert "inbox/b.json" not in world.paths()
+    ann.resolve("CONFLICT_EXISTS", "replace")
+    assert "inbox/b.json" not in world.paths() and ann.escalations() == []
+    assert json.loads(world.read(".a2a/waiting/b.json"))["sender_id"] == "bob"
+    assert first in [world.read(path) for path in world.paths() if "decisions/b/" in path]
+    ann.add_agent()
+    assert ann.drain() and ann.state("b") == "completed"
+
+
+def test_a_file_saved_into_our_inbox_waits_too_and_is_its_owners(world, ann):
+    ann.add_agent(trust=[])
+    send(ann, "a")
+    ann.drop("b", after=["a"], recipient_id="echo", sender_id="ann")
+    ann.sync()
+    assert ".a2a/waiting/b.json" in world.paths() and "inbox/b.json" not in world.paths()
+    assert ann.is_clean
+    assert ann.drain() and ann.state("b") == "completed" and ann.escalations() == []
+
+
+def test_after_an_answer_by_plain_git_a_person_can_take_it_at_once(world, ann):
+    ann.cli("agent", "add", "boss", "--person")
+    send(ann, "a", to="plain"), send(ann, "b", "a", to="boss")
+    plain = world.plain_clone()
+    plain.answer("a"), plain.push()
+    ann.cli("answer", "b", "Signed")
+    assert ann.state("b") == "completed"
+
+
+def test_a_compacted_task_comes_back_for_one_that_follows_it(world, ann):
+    ann.add_agent()
+    send(ann, "a")
+    assert ann.drain() and compact(ann.bus, 0) == 1
+    send(ann, "b", "a", to="plain")
+    assert {"inbox/b.json", "outbox/res_a.json"} <= set(world.paths())
+    cy = FirstRelease(world, "cy")
+    assert ann.json("audit")["findings"] == cy.json("audit")["findings"] == []
+
+
+def test_a_reply_is_not_fed_a_strangers_retry_unasked(world, ann, bob):
+    ann.add_agent("flaky", flaky(world)), ann.add_agent(command=shell(ASK), trust=[])
+    send(ann, "a", to="flaky"), send(ann, "b", "a")
+    assert ann.drain()
+    ann.resolve("DEPENDENCY_FAILED", "run-anyway")
+    assert ann.drain() and ann.state("b") == "input-required"
+    (world.root / "mended").touch()
+    bob.sync(), retry(bob.bus, "a")
+    assert ann.drain()
+    assert "a retry by someone" in ann.show(reply(ann.bus, "b", "Go on").id).task.problem
+
+
+def test_a_plan_with_a_sign_off_runs_across_three_clones_and_two_releases(world, ann, bob):
+    cy = FirstRelease(world, "cy")
+    cy.cli("agent", "add", "writer", "--command", "echo The draft", "--trust", "ann")
+    fetch = shell('printf "city,n\\nOslo,1\\nRome,2\\n" > "$A2A_OUTPUT_DIR/rows.csv"')
+    bob.add_agent("fetcher", fetch, trust=["ann"])
+    bob.cli("agent", "add", "analyst", "--builtin", "data_analyst", "--trust", "ann")
+    ann.cli("agent", "add", "boss", "--person"), ann.sync()
+    steps = [
+        ("fetch", "fetcher", []),
+        ("profile", "analyst", ["fetch"]),
+        ("draft", "writer", ["profile"]),
+        ("sign-off", "boss", ["profile", "draft"]),
+    ]
+    table = '[[task]]\nname = "{0}"\ntext = "{0}"\nto = "{1}"\nafter = {2}\n'
+    (world.root / "plan.toml").write_text("".join(table.format(*step) for step in steps))
+    ids = fetched, _, draft, sign_off = ann.cli("send", "--plan", "plan.toml").stdout.split()
+
+    for _ in range(2):  # Before the fetch, and before the profile.
+        cy.cli("work", "--drain")
+        assert draft not in [row["id"] for row in cy.json("list")] and cy.json("escalations") == []
+        assert Worker(bob.bus, until=Until.ONE_TASK).run()
+    ann.sync()
+    assert ann.state(fetched) == "completed" and ann.escalations() == []
+    cy.cli("work", "--drain")
+    assert f"inbox/{sign_off}.json" not in world.paths()  # That release moves nothing.
+    ann.sync()
+    assert [(case.kind, case.task_id) for case in ann.escalations()] == [("FOR_PERSON", sign_off)]
+    shown = ann.cli("show", sign_off).stdout
+    assert "The draft" in shown and "2 rows" in shown and "profile.md" in shown
+    ann.cli("answer", sign_off, "Approved")
+    cy.cli("sync")
+    assert {row["id"]: row["state"] for row in cy.json("list")} == dict.fromkeys(ids, "completed")
+    assert [s.split()[1] for s in world.subjects() if s.startswith("Claim")] == ids
+    assert cy.json("audit")["findings"] == ann.json("audit")["findings"] == []

@@ -68,7 +68,7 @@ class _Step:
         ours = self.ours
         is_same = ours.request_file is not None and ours.request_file.blob == request.blob
         if not ours.exists:
-            self._add(request)
+            self._enqueue(request)
             self._commit("Send")
         elif is_same and (ours.request_file is ours.inbox or not before.request_file):
             pass  # Already sent; their checkout has not caught up.
@@ -79,7 +79,7 @@ class _Step:
             self._commit("Release")
         elif ours.inbox and ours.request_file is ours.inbox and not ours.request:
             self.draft.delete(ours.inbox)
-            self._add(request)
+            self._enqueue(request)
             self._commit("Mend")
         else:
             return self._contest(request)
@@ -97,6 +97,12 @@ class _Step:
         add_rival(self.draft, self.ours.id, self.key, "request", request, files, author)
         self._commit("Keep a second request for")
         return is_decided(self.draft, self.ours.id, self.key)
+
+    def _enqueue(self, request: File) -> None:
+        if (header := self.theirs.request) and header.after and not self.theirs.archive:
+            task_moves.enqueue(self.draft, self.ours.id, request.blob, self.theirs.attachments)
+        else:
+            self._add(request)
 
     def _add(self, request: File) -> None:
         self.draft.put(request.path, request.blob)

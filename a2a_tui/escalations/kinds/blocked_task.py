@@ -51,6 +51,8 @@ def case_for(
     problem = words_for(found).sentence if isinstance(found, why.Blocked) else ""
     anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
     match found:
+        case why.Invalid():
+            return case(Kind.INVALID_REQUEST, problem, rejection(record, problem))
         case why.ParentUnanswered():
             detail = f"{problem} This task runs once the parent is answered."
             return case(Kind.MISSING_CONTEXT, detail, rejection(record, problem), anyway)

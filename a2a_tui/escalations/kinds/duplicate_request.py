@@ -102,7 +102,7 @@ def _contest(
         ruling.set_aside(record.processing, record.claim_file, record.cancel_file)
         if rival:
             own = files_in(attachment_directory(record.id), record.attachments)
-            ruling.set_aside(record.inbox, *(own if attachments else ()))
+            ruling.set_aside(record.inbox, record.waiting, *(own if attachments else ()))
         task_moves.enqueue(ruling.draft, record.id, newcomer.blob, attachments)
 
     kept = f"Keep the {standing} one; set" if record.exists else "Set"

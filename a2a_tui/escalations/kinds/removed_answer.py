@@ -58,7 +58,7 @@ def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, st
         ruling.losers.extend(old.values())
         ruling.losers.extend(f for f in files_in(envelope, past.envelope) if f not in left_over)
         ruling.set_aside(*left_over, record.claim_file, record.cancel_file)
-        if not record.inbox:
+        if not (record.inbox or record.waiting):
             ruling.draft.move(request, f"{record.layout.inbox}/{request.name}")
 
     fate = "set the new request aside" if other_request else "do not run it again"
