@@ -5,6 +5,7 @@ import json
 from a2a_tui.admin.compaction import compact
 from a2a_tui.bus.new_request import compose
 from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.plan import send_plan
 from a2a_tui.tasks.submit import post, reply, retry
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.first_release import FirstRelease
@@ -136,7 +137,7 @@ def test_release_0_1_0_starts_none_early_and_credits_each_to_its_sender(world, a
 
 
 def test_a_second_request_for_a_waiting_id_lets_neither_in_early(world, ann, bob):
-    ann.add_agent(paused=True)
+    ann.add_agent()
     send(ann, "a"), bob.sync()
     send(ann, "b", "a"), send(bob, "b", "a")
     first = world.read(".a2a/waiting/b.json")
@@ -146,7 +147,6 @@ def test_a_second_request_for_a_waiting_id_lets_neither_in_early(world, ann, bob
     assert "inbox/b.json" not in world.paths() and ann.escalations() == []
     assert json.loads(world.read(".a2a/waiting/b.json"))["sender_id"] == "bob"
     assert first in [world.read(path) for path in world.paths() if "decisions/b/" in path]
-    ann.add_agent()
     assert ann.drain() and ann.state("b") == "completed"
 
 
@@ -206,7 +206,8 @@ def test_a_plan_with_a_sign_off_runs_across_three_clones_and_two_releases(world,
     ]
     table = '[[task]]\nname = "{0}"\ntext = "{0}"\nto = "{1}"\nafter = {2}\n'
     (world.root / "plan.toml").write_text("".join(table.format(*step) for step in steps))
-    ids = fetched, _, draft, sign_off = ann.cli("send", "--plan", "plan.toml").stdout.split()
+    ids = [sent.id for sent in send_plan(ann.bus, world.root / "plan.toml")]
+    fetched, _, draft, sign_off = ids
 
     for _ in range(2):  # Before the fetch, and before the profile.
         cy.cli("work", "--drain")
