@@ -59,5 +59,5 @@ def test_each_file_with_a_text_from_stdin_and_what_is_refused(world, ann):
         (["hi", "--id", "x", "--each", "a.csv"], "cannot share"),
         (["hi", "--timeout", "3"], "needs --wait"),
     ]:
-        assert words in ann.cli("send", *flags, status=1).stderr
+        assert words in ann.cli("send", *flags, status=2).stderr
     assert len(ann.states()) == 3

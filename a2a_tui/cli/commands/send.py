@@ -58,7 +58,7 @@ def declare_send(verb: ArgumentParser) -> None:
         "send 'SELECT * FROM orders' --to data_analyst --attach orders.csv",
         "send 'Fix the retry loop' --to coder --scope src/login.py",
         "send 'Sum it up' --to writer --after 7b1f09aa",
-        "send 'Check the totals' --to checker --batch invoices-nov --each invoices/*.csv",
+        "send 'Check the totals' --to checker --batch nov --each nov/*.csv",
         "send --plan weekly.toml --batch week-45 --wait --timeout 3600",
         "send --file first.json second.json",
     )
