@@ -17,11 +17,11 @@ from a2a_tui.bus.snapshot import File, files_in, shown_text
 from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.error_codes import ErrorCode
-from a2a_tui.protocol.escalation import Action, Escalation, Kind, Side
+from a2a_tui.protocol.escalation import Action, AwaitedApproval, Escalation, Kind, Side
 from a2a_tui.protocol.layout import DECISIONS, attachment_directory
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.safe_names import digest, is_safe_path
-from a2a_tui.text import inert
+from a2a_tui.text import inert, one_line
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Case:
     sides: Callable[[], Iterable[Side]] = tuple
     rival: str | None = None
     has_two_versions: bool = False
+    approval: AwaitedApproval | None = None
 
     @property
     def id(self) -> str:
@@ -79,7 +80,14 @@ class Case:
         actions = tuple(Action(option.name, inert(option.label)) for option in self.options)
         detail, sides = inert(self.detail), tuple(self.sides())
         return Escalation(
-            self.id, self.task_id, self.kind, detail, actions, sides, self.has_two_versions
+            self.id,
+            self.task_id,
+            self.kind,
+            detail,
+            actions,
+            sides,
+            self.has_two_versions,
+            self.approval,
         )
 
 
@@ -103,6 +111,13 @@ def end_task(record: Record, code: ErrorCode, verb: str, note: str, ruling: Ruli
     message = f"{verb} by {ruling.actor}" + (f": {ruling.reason}" if ruling.reason else "")
     message += f" ({note})" if note else ""
     task_moves.finish_unrun(ruling.draft, record, ruling.actor, code, message)
+
+
+def called(record: Record) -> str:
+    """Return a task's title in quotes, with the name that tells it from others in its batch."""
+    task = record.summary()
+    name = f" [{one_line(task.name, 40)}]" if task.name and task.name not in task.title else ""
+    return f"“{one_line(task.title, 60)}”{name}"
 
 
 def fingerprint(*files: File | None) -> list[str]:

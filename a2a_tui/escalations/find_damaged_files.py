@@ -65,8 +65,8 @@ def lost_person_claim(bus: Bus, damage: Damage) -> PersonClaim | None:
 def _with_task(bus: Bus, damage: Damage) -> Damage:
     if (lost := lost_person_claim(bus, damage)) is None:
         return damage
-    detail = f"{damage.detail}: that on {lost.task_id}"
-    mend = "The action `restore` makes the claim yours again."
+    detail = f"it is damaged, so you cannot answer or give back {lost.task_id}, which you claimed"
+    mend = "The bus still has your claim, so you can hold the task again."
     return replace(damage, detail=detail, mend=mend, task_id=lost.task_id)
 
 

@@ -34,14 +34,16 @@ from a2a_tui.protocol.decision import NO_TASK
 from a2a_tui.protocol.layout import DECISIONS, RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks.leases import stale_claims
-from a2a_tui.tasks.readiness import Inbox, WaitsForTasks, displaced_answers
+from a2a_tui.tasks.readiness import Inbox, NeedsApproval, WaitsForTasks, displaced_answers
 from a2a_tui.text import one_line
 
 _ID_START = re.compile("[0-9a-f]{4,}")
 """A shorter start could come to mean another escalation between listing and deciding."""
 
 
-def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
+def open_cases(
+    bus: Bus, draft: Draft, invalid: list[Drop], *, but_approvals: bool = False
+) -> Iterator[Case]:
     yield from permission_requests(bus)
     yield from damaged_files(bus)
     yield from overlap_or_changed_branch.changed_branches(bus, draft)
@@ -75,6 +77,8 @@ def open_cases(bus: Bus, draft: Draft, invalid: list[Drop]) -> Iterator[Case]:
     persons = waiting_for_person.people_here(bus)
     for record in open_records(draft):
         if isinstance(inbox.of(record.id), WaitsForTasks) and not record.inbox:
+            continue
+        if but_approvals and isinstance(inbox.of(record.id), NeedsApproval):
             continue
         conflicts = list(duplicate_request.request_conflicts(bus, draft, record))
         yield from conflicts

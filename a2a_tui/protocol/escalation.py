@@ -56,6 +56,21 @@ class Action:
 
 
 @dataclass(frozen=True)
+class AwaitedApproval:
+    """What a list of many approvals shows of one task."""
+
+    sender: str
+    agent: str
+    grounds: str
+    """Why it must be approved, and what would run it."""
+    title: str
+    inputs: str
+    """Its files, and the results of other tasks that it is given."""
+    wording: str
+    """The same for requests that differ only in their files."""
+
+
+@dataclass(frozen=True)
 class Escalation:
     id: str
     """Derived from the files in question, so it is the same on every clone."""
@@ -67,3 +82,4 @@ class Escalation:
     sides: tuple[Side, ...] = ()
     has_two_versions: bool = False
     """Whether the sides are versions of one thing, so that their differences mean something."""
+    approval: AwaitedApproval | None = None

@@ -5,19 +5,22 @@ import os
 import re
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
+from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.blob_streaming import PIECE_BYTES, pieces
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.queries.live_logs import log_path
-from a2a_tui.text import inert
+from a2a_tui.tasks.conversation import lead_up
+from a2a_tui.tasks.dependencies import inputs_of
+from a2a_tui.text import inert, one_line
 
 
 class Part(StrEnum):
@@ -61,6 +64,23 @@ def files_of(bus: Bus, task_id: str) -> list[TaskFile]:
     if (log := log_path(bus, task_id)).is_file():
         size = log.stat().st_size
         files.append(TaskFile(Part.LOG, log.name, str(log), size, "", partial(_read, log)))
+    return files
+
+
+def files_given_to(bus: Bus, task_id: str) -> list[TaskFile]:
+    """Return what a task's agent gets: its attachments, and the results that it came after."""
+    record = find(bus, draft := bus.pending().draft, task_id)
+    steps = own_steps(record, lead_up(bus, draft, record)[1:])
+    files = [f for step in steps for f in files_on_the_bus(bus, step) if f.part is Part.ATTACHMENT]
+    for given in inputs_of(bus, draft, record):
+        if given.attempt and given.last:
+            task = given.attempt.summary()
+            source = one_line(task.name or task.title, 32)
+            files += [
+                replace(file, name=f"{source}/{file.name}")
+                for file in files_on_the_bus(bus, given.last)
+                if file.part in (Part.ARTIFACT, Part.RESPONSE)
+            ]
     return files
 
 

@@ -193,6 +193,7 @@ FORM = (
     key("form.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
     key("form.newline", "ctrl+j", "newline", "New line in the text", "New line"),
     key("form.editor", "ctrl+o", "edit", "Write the text in $VISUAL or $EDITOR", "Editor"),
+    key("form.files", "ctrl+r", "files", "Read the files of the task that you answer", "Files"),
     key("form.close", "escape,ctrl+c", "close", "Close, keeping the draft", "Close"),
 )
 ESCALATIONS = (
@@ -207,6 +208,13 @@ ESCALATIONS = (
     key("decide.scroll-up", "K", "read(-1)", "Scroll the comparison up"),
     key("decide.focus", "tab", "app.focus_next", "Comparison, actions, reason"),
     key("decide.later", "escape,q,ctrl+c", "later", "Step back, or decide later", "Later"),
+)
+APPROVALS = (
+    key(
+        "approvals.leave-out", "space", "leave_out", "Leave a task out, or take it in", "Leave out"
+    ),
+    key("approvals.leave-all", "asterisk", "leave_all_out", "Leave all out, or take all in"),
+    key("approvals.inspect", "enter", "screen.inspect", "Read a task's request and files", "Read"),
 )
 CONFIRM = (
     key("confirm.yes", "enter,y", "dismiss(True)", "Do it", "Confirm"),
@@ -238,6 +246,7 @@ SECTIONS = {
     "Starting a gateway": START_GATEWAY,
     "Sending and answering": FORM,
     "Escalations": ESCALATIONS,
+    "Many approvals": APPROVALS,
     "Choosing a bus": CHOOSE_BUS,
     "Confirmations": CONFIRM,
 }

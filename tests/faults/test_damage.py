@@ -261,7 +261,9 @@ def test_zeros_inside_a_parcel_stop_only_its_task(lived_in, has_an_old_name):
 def test_a_persons_claim_is_restored_from_the_bus(lived_in):
     (path,) = lived_in.clone.state.glob("held/*")
     path.write_text('{"nonce": []}')
-    assert lived_in.reopened().resolve("DAMAGED", "restore").task_id == "mine"
+    case = lived_in.reopened().resolve("DAMAGED", "restore")
+    assert case.task_id == "mine" and "you can hold the task again" in case.detail
+    assert "/" not in case.detail
     lived_in.check_whole()
 
 

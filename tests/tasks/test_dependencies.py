@@ -54,7 +54,9 @@ def test_a_failure_is_one_escalation_and_a_retry_lets_the_rest_go_on(world, ann)
     send(ann, "a", to="flaky"), send(ann, "b", "a"), send(ann, "c", "a"), send(ann, "d", "b")
     assert ann.drain()
     (case,) = ann.escalations()
-    assert (case.kind, case.task_id) == ("DEPENDENCY_FAILED", "a") and "b, c, d" in case.detail
+    assert (case.kind, case.task_id) == ("DEPENDENCY_FAILED", "a")
+    assert case.detail.startswith("“a” failed, so 3 waiting tasks cannot start.\nThe cause: ")
+    assert case.sides[0].text == "b  “b”\nc  “c”\nd  “d”"
     ann.resolve("DEPENDENCY_FAILED", "retry")
     assert ann.escalations() == []
     assert ann.drain() and ann.state("b") == "submitted" and len(ann.escalations()) == 1

@@ -1,6 +1,8 @@
 """APPROVAL: a task, or a cancel, from someone whom the agent here does not trust."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -12,17 +14,20 @@ from a2a_tui.escalations.case import (
     Case,
     Option,
     Ruling,
+    called,
     fingerprint,
     rejection,
     request_side,
 )
-from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.escalation import AwaitedApproval, Kind, Side
+from a2a_tui.protocol.safe_names import digest
 from a2a_tui.tasks.cancel import stage_cancel_marker
+from a2a_tui.tasks.dependencies import Outcome, inputs_of
 from a2a_tui.tasks.readiness import NeedsApproval
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.text import counted, listed, one_line, size_in_words
 from a2a_tui.trust.policy import APPROVE, Trust, approval_digest, blob_ids
 
-_SHOWN_ATTACHMENTS, _SHOWN_ANCESTORS = 20, 3
+_SHOWN_ATTACHMENTS, _SHOWN_ANCESTORS, _SHOWN_INPUTS = 20, 3, 10
 
 
 def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval) -> Case:
@@ -40,15 +45,28 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
     kind = agent.kind
     runs = one_line(kind.user_command or f"{kind.name} {getattr(kind, kind.name)}", 120)
     where = f" in {agent.repo}" if agent.repo else ""
-    detail = f"“{request.title}” awaits approval. {why} It would go to {name} ({runs}){where}."
+    grounds = f"{why} It would go to {name} ({runs}){where}."
+    detail = f"“{request.title}” awaits approval. {grounds}"
+    given = [each for each in inputs_of(bus, draft, record) if each.attempt and each.last]
+    if given:
+        titles = [called(each.attempt) for each in given[:3] if each.attempt]
+        more = f" and {len(given) - 3:,} more" if given[3:] else ""
+        detail += f" It will be given the answers and files of {', '.join(titles)}{more}."
     attached = [draft.blob(attachment.path) for attachment in request.attachments]
     if any(blob and blob.size() > SHOWN_BYTES for blob in (file.blob, *attached)):
         detail += f" Only the first {size_in_words(SHOWN_BYTES)} of a file are shown here."
     about = [name, *fingerprint(file), *(blob.id if blob else "" for blob in attached)]
     about += [id for earlier in ancestors(bus, draft, record) for id in blob_ids(earlier)]
-    return Case(
-        Kind.APPROVAL, record.id, about, detail, options, lambda: _preview(bus, draft, record)
+    about += [id for each in given if each.last for id in blob_ids(each.last)]
+    inputs = [attachment.name for attachment in request.attachments]
+    inputs += [f"the results of {counted(len(given), 'task')}"] if given else []
+    words = {key: value for key, value in request.params.items() if key != "attachments"}
+    wording = digest(json.dumps([request.method, words], sort_keys=True))
+    listing = AwaitedApproval(
+        request.sender_id, name, grounds, request.title, listed(inputs, 5), wording
     )
+    sides = partial(_preview, bus, draft, record, given)
+    return Case(Kind.APPROVAL, record.id, about, detail, options, sides, approval=listing)
 
 
 def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
@@ -67,7 +85,9 @@ def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
     return Case(Kind.APPROVAL, record.id, fingerprint(marker), detail, options, lambda: [side])
 
 
-def _preview(bus: BusReader, draft: Draft, record: Record) -> Iterator[Side]:
+def _preview(
+    bus: BusReader, draft: Draft, record: Record, given: Sequence[Outcome]
+) -> Iterator[Side]:
     assert record.body.request and record.inbox
     yield request_side("the request", record.inbox)
     for attachment in record.body.request.attachments[:_SHOWN_ATTACHMENTS]:
@@ -80,14 +100,21 @@ def _preview(bus: BusReader, draft: Draft, record: Record) -> Iterator[Side]:
     ]
     if unshown:
         yield Side("more attachments, not shown", "", "\n".join(unshown))
+    for each in given[:_SHOWN_INPUTS]:
+        assert each.attempt and each.last
+        yield from _exchange("a task that it comes after", each.attempt, each.last)
+    if unshown := [each.id for each in given[_SHOWN_INPUTS:]]:
+        yield Side("more tasks that it comes after, not shown", "", "\n".join(unshown))
     context = ancestors(bus, draft, record)
     for earlier in context[:_SHOWN_ANCESTORS]:
-        if earlier.request_file:
-            yield request_side("an earlier request, given as context", earlier.request_file)
-        if answer := earlier.response_file:
-            files = "".join(f"\nfile {name}" for name in earlier.body.artifacts)
-            yield Side(
-                "its answer", answer.path, shown_text(answer.blob) + files, blob=answer.blob.id
-            )
+        yield from _exchange("an earlier request, given as context", earlier, earlier)
     if unshown := [earlier.id for earlier in context[_SHOWN_ANCESTORS:]]:
         yield Side("more earlier tasks, not shown", "", "\n".join(unshown))
+
+
+def _exchange(label: str, asked: Record, answered: Record) -> Iterator[Side]:
+    if asked.request_file:
+        yield request_side(label, asked.request_file)
+    if answer := answered.response_file:
+        files = "".join(f"\nfile {name}" for name in answered.body.artifacts)
+        yield Side("its answer", answer.path, shown_text(answer.blob) + files, blob=answer.blob.id)

@@ -33,9 +33,11 @@ def _case(bus: Bus, damage: Damage) -> Case:
         set_aside()
         PersonClaims(bus.clone.state).record(lost_claim)
 
-    effect = f"rename the damaged file to {kept_name(damage.path)}"
-    options = [Option("set-aside", "Keep its bytes, and go on without it", None, set_aside, effect)]
+    effect = f"keep the damaged file as {kept_name(damage.path)}"
+    label = "Go on without the file, and keep it under another name"
+    options = [Option("set-aside", label, None, set_aside, effect)]
     if lost_claim:
         options.insert(0, Option("restore", "Hold the task again", None, restore, effect))
-    detail = f"{damage}. {damage.mend}"
+    what = damage.detail.removeprefix("it ")
+    detail = f"A file that a2a-tui keeps on this machine {what}. {damage.mend}"
     return Case(Kind.DAMAGED, damage.task_id, [str(damage.path)], detail, options)

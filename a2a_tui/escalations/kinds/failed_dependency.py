@@ -9,15 +9,17 @@ from a2a_tui.bus.decisions import record_decision
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, end_task, fingerprint, resend
+from a2a_tui.escalations.case import Case, Option, Ruling, called, end_task, fingerprint, resend
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import RUN_ANYWAY, Decision
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
-from a2a_tui.tasks.dependencies import outcome_of
+from a2a_tui.protocol.task import State
+from a2a_tui.tasks.dependencies import Outcome, outcome_of
 from a2a_tui.tasks.readiness import DependencyFailed, Inbox, WaitsForTasks
-from a2a_tui.text import counted, listed, one_line, short_id
+from a2a_tui.text import counted, one_line, short_id
 
+_SHOWN_WAITERS = 50
 Waiters = Mapping[str, Sequence[str]]
 """For a task's id, the tasks that wait for it directly."""
 
@@ -65,22 +67,34 @@ def _case(bus: Bus, draft: Draft, task_id: str, waiters: Waiters) -> Case:
         resend(ruling, attempt.request_file, attempt.attachments, retry_of=attempt.id)
 
     def sides() -> Iterator[Side]:
+        shown = stuck[:_SHOWN_WAITERS]
+        lines = [f"{short_id(id)}  {called(Record(draft, id))}" for id in shown]
+        lines += [f"and {len(stuck) - len(shown):,} more"] if shown != stuck else []
+        yield Side("the tasks that wait", "", "\n".join(lines))
         if last and (answer := last.response_file):
             yield Side("its answer", answer.path, shown_text(answer.blob), blob=answer.blob.id)
 
+    waiting = counted(len(stuck), "waiting task")
     may_retry = outcome.has_failed and attempt and attempt.request
-    options = [Option("retry", "Send it again; the others go on if it completes", retry)]
+    options = [Option("retry", "Send it again; what waits goes on once it completes", retry)]
     options = options if may_retry else []
-    options.append(Option(RUN_ANYWAY, "Let the others start without its result", run_anyway))
-    options.append(Option("cancel", f"Cancel the {counted(len(stuck), 'waiting task')}", cancel))
-    what = "is not on this bus" if outcome.state is None else f"is {outcome.state}"
-    what = "failed" if outcome.state == "failed" else what
-    what = what if outcome.has_failed else "waits for itself, through others"
-    name = f"“{one_line(attempt.summary().title, 80)}”" if attempt else one_line(task_id)
-    names = listed([short_id(waiter) for waiter in stuck], 8)
-    detail = f"{name} {what}, so {counted(len(stuck), 'task')} cannot start: {names}."
+    options.append(Option(RUN_ANYWAY, "Go on without its result", run_anyway))
+    options.append(Option("cancel", f"Cancel the {waiting}", cancel))
+    name = called(attempt) if attempt else f"The task {one_line(task_id)}"
+    detail = f"{name} {_what_happened(outcome)}, so {waiting} cannot start."
+    if last and (response := last.body.response) and response.error:
+        detail += f"\nThe cause: {one_line(response.error.message, 400)}"
     about = [*fingerprint(last.response_file if last else None), *stuck]
     return Case(Kind.DEPENDENCY_FAILED, task_id, about, detail, options, sides)
+
+
+def _what_happened(outcome: Outcome) -> str:
+    if not outcome.has_failed:
+        return "waits for itself, through other tasks"
+    if outcome.state is None:
+        return "is not on this bus"
+    words = {State.FAILED: "failed", State.INVALID: "cannot be read"}
+    return words.get(outcome.state, f"was {outcome.state}")
 
 
 def _all_waiting_for(task_id: str, waiters: Waiters) -> list[str]:

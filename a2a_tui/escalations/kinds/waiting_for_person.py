@@ -1,6 +1,6 @@
 """FOR_PERSON and QUESTION: nothing is wrong, but only this clone's operator can go on."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.bus import follow_up_requests, task_moves
@@ -10,20 +10,30 @@ from a2a_tui.bus.indexes.packed_rows import id_of
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, cancellation, fingerprint, rejection
+from a2a_tui.escalations.case import (
+    Case,
+    Option,
+    Ruling,
+    called,
+    cancellation,
+    fingerprint,
+    rejection,
+)
 from a2a_tui.escalations.kinds.stale_claim import REQUEUE
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY, derived_id
 from a2a_tui.protocol.escalation import Kind, Side
+from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.answer_as_person import claimed_by_me
 from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
+from a2a_tui.tasks.dependencies import Outcome, inputs_of
 from a2a_tui.tasks.readiness import Readiness, Ready
-from a2a_tui.text import one_line
+from a2a_tui.text import listed, one_line, short_id
 
 _ASKING = f"\t{State.INPUT_REQUIRED}\t".encode()
 _SHOWN_CHARACTERS = 20_000
-_EARLIER_STEPS = 10
+_EARLIER_STEPS, _SHOWN_RESULTS = 10, 50
 _NEWS = {CONTINUATION: "The subtasks are done", REPLY: "The sender has replied"}
 
 
@@ -62,6 +72,7 @@ def for_person(
             yield from _asked(record)
         if request.relation in _NEWS:
             yield from _earlier(bus, draft, record)
+        yield from _results(inputs_of(bus, draft, record))
 
     # The path is left out, so that claiming a task does not make it news.
     about = [file.blob.id, *fingerprint(record.cancel_file if own_claim else None)]
@@ -113,20 +124,30 @@ def _earlier(bus: BusReader, draft: Draft, record: Record) -> Iterator[Side]:
             yield from _asked(step)
 
 
+def _results(given: Sequence[Outcome]) -> Iterator[Side]:
+    """Yield the answers of the tasks that a task came after."""
+    for each in given[:_SHOWN_RESULTS]:
+        if each.attempt and each.last:
+            what = "the result of" if each.state is State.COMPLETED else "no result from"
+            yield from _said(f"{what} {called(each.attempt)}", each.last)
+    if unshown := [short_id(each.id) for each in given[_SHOWN_RESULTS:]]:
+        yield Side("more results, not shown", "", listed(unshown))
+
+
 def _said(label: str, record: Record) -> Iterator[Side]:
     if (response := record.body.response) and (file := record.response_file):
         result = response.result
         words = result_text(result) if isinstance(result, dict) else ""
         text = response.error.message if response.error else words or shown_text(file.blob)
-        yield Side(
-            label, file.path, text[:_SHOWN_CHARACTERS], response.processed_by, blob=file.blob.id
-        )
+        names = [name for name in record.body.artifacts if name != METADATA]
+        text = text[:_SHOWN_CHARACTERS].rstrip() + (f"\nFiles: {listed(names)}" if names else "")
+        yield Side(label, file.path, text, response.processed_by, blob=file.blob.id)
 
 
 def _asked(record: Record) -> Iterator[Side]:
     if (request := record.body.request) and (file := record.request_file):
         names = ", ".join(attachment.name for attachment in request.attachments)
         text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
-        text += f"\n\nAttached: {one_line(names, 600)}" if names else ""
+        text += f"\nAttached: {one_line(names, 600)}" if names else ""
         label = "the reply" if request.relation == REPLY else "the request"
         yield Side(label, file.path, text, request.sender_id, request.stated_time, file.blob.id)

@@ -8,7 +8,7 @@ from a2a_tui.admin.compaction import compaction_advice
 from a2a_tui.agents.manifests import AgentInfo, agents_in, ignored_files, list_agents
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import Listing, pack, unpack
-from a2a_tui.escalations import list_escalations
+from a2a_tui.escalations.brief_listing import list_briefly
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.queries.task_list import listing, seemingly_open_tasks
@@ -38,7 +38,7 @@ def read_open_tasks(bus: Bus) -> Overview:
 
 
 def read_everything(bus: Bus) -> Overview:
-    escalations = list_escalations(bus)
+    escalations = list_briefly(bus)
     escalated = {escalation.task_id: escalation.kind for escalation in reversed(escalations)}
     index = _latest[bus] = _latest.get(bus, RowOrder()).updated(listing(bus))
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])

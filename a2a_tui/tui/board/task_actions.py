@@ -46,7 +46,8 @@ class TaskActions:
         from a2a_tui.tui.forms.send import SendForm
 
         agents = self._board.overview.agents if self._board.overview else ()
-        await self._app.push_screen(SendForm(self._bus, agents, parent, self._sent))
+        selected = [task] if (task := self._board.selected) else []
+        await self._app.push_screen(SendForm(self._bus, agents, parent, self._sent, selected))
 
     async def iterate(self) -> None:
         if task := self._selected(finished=True, otherwise="There is no answer to iterate on yet."):

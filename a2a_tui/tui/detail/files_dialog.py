@@ -35,9 +35,11 @@ class FilesDialog(Dialog[None]):
     }
     """
 
-    def __init__(self, bus: Bus, task: Task) -> None:
+    def __init__(
+        self, bus: Bus, task: Task, read: Callable[[Bus, str], list[TaskFile]] = files_of
+    ) -> None:
         super().__init__()
-        self._bus = bus
+        self._bus, self._read = bus, read
         self._about = task
         self._list: RowList[TaskFile] = RowList(_draw, id="files", empty="No files")
         self._list.add_class("-current")
@@ -50,7 +52,7 @@ class FilesDialog(Dialog[None]):
 
     async def on_mount(self) -> None:
         try:
-            files = await asyncio.to_thread(files_of, self._bus, self._about.id)
+            files = await asyncio.to_thread(self._read, self._bus, self._about.id)
         except FAILURES as error:
             self.app.notify(str(error), severity="error")
         else:

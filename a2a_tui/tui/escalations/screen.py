@@ -1,4 +1,4 @@
-"""Decide escalations one at a time."""
+"""Decide escalations one at a time, and one sender's approvals together."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -13,13 +13,17 @@ from textual.screen import Screen
 from textual.widgets import Footer, Label, Static
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import StateChanged
 from a2a_tui.escalations import preview, resolve
+from a2a_tui.escalations.brief_listing import in_full
+from a2a_tui.escalations.decide import resolve_many
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation, Kind
-from a2a_tui.text import inert, one_line, short_id
+from a2a_tui.text import counted, inert, one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.escalations.approvals import Approvals, ApprovalsView, entry_id, grouped, together
 from a2a_tui.tui.escalations.quick_actions import (
     REQUEUE_REASON,
     VERDICT_REASONS,
@@ -29,6 +33,7 @@ from a2a_tui.tui.escalations.quick_actions import (
 )
 from a2a_tui.tui.escalations.side_by_side import comparison
 from a2a_tui.tui.forms.base import Field
+from a2a_tui.tui.key_remapping import key_for
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -65,7 +70,12 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         super().__init__()
         self._bus, self._reload, self._read_only = bus, reload, read_only
         self._answer_form, self._request_editor = answer_form, request_editor
-        self._escalations, self._current = list(escalations), escalations[first]
+        self._escalations, self._entries = list(escalations), grouped(escalations)
+        wanted = entry_id(escalations[first])
+        self._current = next(entry for entry in self._entries if entry_id(entry) == wanted)
+        self._read_from: Approvals | None = None
+        """The approvals to go back to, while one of them is read."""
+        self._approvals = ApprovalsView()
         self._deciding = False
         self._list: RowList[Escalation] = RowList(draw_escalation, id="cases").add_class("-current")
         self._list.can_focus = False
@@ -75,7 +85,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         self._list.border_title = "Needs you  (← →)"
-        yield from (self._list, self._detail, self._panel)
+        yield from (self._list, self._detail, self._approvals, self._panel)
         yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -83,10 +93,10 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
 
     def follow(self, escalations: Sequence[Escalation]) -> None:
         """Take in the bus's present list, without changing the case under the person's hands."""
-        self._escalations = list(escalations)
+        self._escalations, self._entries = list(escalations), grouped(escalations)
         if self._deciding:
             return
-        if present := next((e for e in escalations if e.id == self._current.id), None):
+        if present := self._left_of(self._current):
             self._current = present
             self._show_current()
         else:
@@ -100,12 +110,17 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         chosen = self._list.selected
         is_click = moved.source is self._list and self._position() is not None
-        if is_click and chosen and chosen.id != self._current.id and not self._deciding:
+        is_other = chosen and entry_id(chosen) != entry_id(self._current)
+        if is_click and chosen and is_other and not self._deciding:
             self._open(chosen)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self._read_only and action in ("proceed", "requeue", "verdict", "mend"):
             return False
+        if action == "read":
+            return not isinstance(self._current, Approvals)
+        if action == "turn":
+            return len(self._entries) > 1 or self._position() is None
         if action == "mend":
             return self._current.kind is Kind.INVALID_REQUEST
         if action == "verdict":
@@ -134,28 +149,45 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         elif panel.chosen:
             self._start(panel.chosen)
 
+    def action_inspect(self) -> None:
+        member = self._approvals.tasks.selected
+        if member and isinstance(self._current, Approvals) and not self._deciding:
+            self._open(member, self._current)
+
+    def on_approval_list_changed(self) -> None:
+        self._show_current()
+
     def action_read(self, screens: int) -> None:
         self._detail.action_leap(screens)
 
     def action_turn(self, step: int) -> None:
-        if self._escalations and not self._deciding:
+        if self._entries and not self._deciding:
             position = self._position()
-            index = 0 if position is None else (position + step) % len(self._escalations)
-            self._open(self._escalations[index])
+            index = 0 if position is None else (position + step) % len(self._entries)
+            self._open(self._entries[index])
 
     def action_later(self) -> None:
         if self._panel.field.has_focus:
-            self.set_focus(self._panel.actions)
+            self._focus_first()
+        elif self._read_from and (approvals := self._left_of(self._read_from)):
+            self._open(approvals)
         else:
             self.dismiss()
 
     def _start(self, action: Action, usual_reason: str = "", *, ask: bool = True) -> None:
-        if not self._deciding:
+        case = self._approvals.chosen if isinstance(self._current, Approvals) else self._current
+        if case is None:
+            self._panel.say("Every task is left out, so there is nothing to decide.")
+        elif not self._deciding:
             self._deciding, reason = True, self._panel.reason or usual_reason
-            self.app.run_worker(self._decide(self._current, action, reason, ask))
+            action = next(each for each in case.actions if each.name == action.name)
+            self.app.run_worker(self._decide(case, action, reason, ask))
 
     async def _confirmed(self, escalation: Escalation, action: Action, reason: str) -> bool:
-        moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
+        if isinstance(escalation, Approvals):
+            moves = self._approvals.effects()
+        else:
+            moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
         lines = [action.label, "", *(f"• {move}" for move in moves)]
         lines += ["", f"Reason: {reason}"] if reason else []
         is_in_front = self.app.screen is self
@@ -167,7 +199,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
             if ask and not await self._confirmed(escalation, action, reason):
                 return
             self._panel.say("Recording the decision…")
-            await asyncio.to_thread(resolve, self._bus, escalation.id, action.name, reason)
+            outcome = await asyncio.to_thread(self._resolve, escalation, action, reason)
         except FAILURES as error:
             self._panel.say(str(error))
             app.notify(str(error), title="Not decided", severity="error")
@@ -175,38 +207,72 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         finally:
             self._deciding = False
             self._reload()
-        app.notify(action.label, title="Decided")
+        app.notify(outcome, title="Decided")
         self._leave(escalation)
+
+    def _resolve(self, escalation: Escalation, action: Action, reason: str) -> str:
+        """Record the decision, and return what to tell the person."""
+        if not isinstance(escalation, Approvals):
+            resolve(self._bus, escalation.id, action.name, reason)
+            return action.label
+        results = resolve_many(self._bus, escalation.member_ids, action.name, reason)
+        if not (done := sum(result.is_done for result in results)):
+            raise StateChanged("These tasks have changed, or were decided. Nothing was done")
+        said = f"{'Approved' if action.name == 'approve' else 'Rejected'} {counted(done, 'task')}."
+        rest = f" {len(results) - done:,} more had changed, or been decided, meanwhile."
+        return said if done == len(results) else said + rest
 
     def _leave(self, escalation: Escalation) -> None:
         app = self.app
-        self._escalations = [other for other in self._escalations if other.id != escalation.id]
-        if app.screen is self and self._escalations:
-            self._open(self._escalations[0])
+        done = set(escalation.member_ids if isinstance(escalation, Approvals) else [escalation.id])
+        self._escalations = [other for other in self._escalations if other.id not in done]
+        self._entries = grouped(self._escalations)
+        if app.screen is self and self._entries:
+            self._open((self._read_from and self._left_of(self._read_from)) or self._entries[0])
         elif app.screen is self:
             self.dismiss()
 
-    def _open(self, escalation: Escalation) -> None:
-        self._current = escalation
+    def _left_of(self, shown: Escalation) -> Escalation | None:
+        """Return what is still open of an entry. Approvals that came meanwhile do not join it."""
+        present = {escalation.id: escalation for escalation in self._escalations}
+        if isinstance(shown, Approvals):
+            return together([present[id] for id in shown.member_ids if id in present])
+        return present.get(shown.id)
+
+    def _open(self, escalation: Escalation, read_from: Approvals | None = None) -> None:
+        self._current, self._read_from = escalation, read_from
         self._show_current()
         self._panel.reset()
-        self.set_focus(self._detail if self._read_only else self._panel.actions)
+        self._focus_first()
+
+    def _focus_first(self) -> None:
+        if isinstance(self._current, Approvals):
+            self.set_focus(self._approvals.tasks)
+        else:
+            self.set_focus(self._detail if self._read_only else self._panel.actions)
 
     def _show_current(self) -> None:
-        current = self._current
-        place = f"({(self._position() or 0) + 1} of {len(self._escalations)})"
-        title = one_line(f"{current.kind} {short_id(current.task_id or '')} {place}")
-        self._list.display = len(self._escalations) > 1
-        self._list.show(Rows(self._escalations, lambda escalation: escalation.id))
-        self._list.select(current.id)
+        current, position = self._current, self._position()
+        place = f"({(position or 0) + 1} of {len(self._entries)})"
+        place = "(Esc: back to the list)" if self._read_from else place
+        title = Content(one_line(f"{current.kind} {short_id(current.task_id or '')} {place}"))
+        self._list.display = len(self._entries) > 1
+        self._list.show(Rows(self._entries, entry_id))
+        self._list.select(entry_id(current))
         self.refresh_bindings()
-        self._detail.border_title = Content(title)
-        self._detail.show(current.id, partial(comparison, current))
-        self._panel.offer(current)
+        self._detail.border_title = self._approvals.border_title = title
+        self._approvals.display = isinstance(current, Approvals)
+        self._detail.display = not isinstance(current, Approvals)
+        if isinstance(current, Approvals):
+            self._approvals.show(current, None if position is None else self._entries[position])
+            self._panel.offer(self._approvals.chosen or current)
+        else:
+            self._detail.show(current.id, lambda: comparison(in_full(self._bus, current)))
+            self._panel.offer(current)
 
     def _position(self) -> int | None:
-        ids = [escalation.id for escalation in self._escalations]
-        return ids.index(self._current.id) if self._current.id in ids else None
+        ids, wanted = [entry_id(entry) for entry in self._entries], entry_id(self._current)
+        return ids.index(wanted) if wanted in ids else None
 
 
 def draw_escalation(escalation: Escalation, width: int) -> Text:
@@ -256,6 +322,10 @@ class DecisionPanel(Vertical):
         actions = (ANSWER, *escalation.actions) if is_answerable else escalation.actions
         self.actions.show(Rows(list(enumerate(actions, 1)), lambda choice: choice[1].name))
         self.border_title = _HOW_TO_ANSWER if is_answerable else _HOW
+        if isinstance(escalation, Approvals):
+            yes, no = (key_for(self.app, f"decide.{name}") for name in ("approve", "reject"))
+            how = f"{yes} approves and {no} rejects. To give a reason, press the number"
+            self.border_title = Content(how)
         is_recorded = escalation.kind not in UNRECORDED
         self.field.placeholder = _WHY if is_recorded else "None is needed: press Enter"
 

@@ -53,7 +53,9 @@ def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
         title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
         if side.signature:
             title.append("\n").append(marked(side.signature))
-        table.add_column(title.append(f"\n{one_line(side.path)}", "dim"), ratio=1, overflow="fold")
+        if side.path:
+            title.append(f"\n{one_line(side.path)}", "dim")
+        table.add_column(title, ratio=1, overflow="fold")
     for row in rows:
         table.add_row(*row)
     return table

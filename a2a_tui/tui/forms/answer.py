@@ -20,10 +20,14 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.safe_names import digest
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_files import files_given_to, files_of
 from a2a_tui.tasks import answer_as_person
 from a2a_tui.tasks.answer_as_person import Move
 from a2a_tui.tasks.submit import reply
 from a2a_tui.text import inert, one_line
+from a2a_tui.tui.background_jobs import FAILURES
+from a2a_tui.tui.detail.files_dialog import FilesDialog
 from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
 from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
 
@@ -97,11 +101,11 @@ class AnswerForm(Form):
     DEFAULT_CSS = """
     AnswerForm {
         & > .frame { padding: 0 2; max-height: 100%; }
-        #about { height: auto; max-height: 22vh; margin: 1 0; }
+        #about { height: auto; max-height: 42vh; margin-bottom: 1; }
         #about:focus { background: $boost; }
         #about { scrollbar-size-vertical: 1; }
         #move-row, #to-row, #method-row, #files-row { margin-bottom: 0; }
-        #text-row { margin: 1 0; }
+        #text-row { margin: 0; }
         .field > TextArea { height: 18vh; min-height: 4; }
     }
     """
@@ -174,6 +178,15 @@ class AnswerForm(Form):
         if not self.is_submitted and self.is_current:
             save_answer(self._bus, self._typed())
 
+    async def action_files(self) -> None:
+        try:
+            detail = await asyncio.to_thread(task_detail, self._bus, self._answer.task_id)
+        except FAILURES as error:
+            self.say(str(error), error=True)
+        else:
+            read = files_of if self._is_reply else files_given_to
+            self.app.push_screen(FilesDialog(self._bus, detail.task, read))
+
     def action_close(self) -> None:
         self._save()
         self.dismiss()
@@ -205,6 +218,7 @@ def _about(escalation: Escalation) -> Content:
     )
     lines = [Content.styled(inert(heading), "bold")]
     for side in escalation.sides:
-        whose = one_line(f"{side.label.capitalize()} ({side.author}):", 80)
+        author = f" ({one_line(side.author, 40)})" if side.author else ""
+        whose = one_line(f"{side.label[:1].upper()}{side.label[1:]}{author}:")
         lines.append(Content.assemble((f"{whose} ", "dim"), inert(side.text.strip())))
     return Content("\n").join(lines)

@@ -52,6 +52,9 @@ class Form(Dialog[None]):
 
     is_submitted = False
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "files" or hasattr(self, "action_files")
+
     def submit(self, work: Callable[[], Awaitable[None]], otherwise: str) -> None:
         """Run the form's work in the background; only after a failure can it be run again.
 
@@ -149,8 +152,8 @@ class Choice(Widget, can_focus=True):
 
     def __init__(self, options: Mapping[str, str], value: str, *, id: str) -> None:
         super().__init__(id=id)
-        self.is_chosen = False
-        """Whether the person chose the value."""
+        self.chosen = ""
+        """What the person last chose, even while that is not on offer."""
         self.offer(options, value)
 
     def offer(self, options: Mapping[str, str], value: str) -> None:
@@ -175,8 +178,8 @@ class Choice(Widget, can_focus=True):
 
     def _turn(self, step: int) -> None:
         if values := list(self.options):
-            self.is_chosen = True
-            self.offer(self.options, values[(values.index(self.value) + step) % len(values)])
+            self.chosen = values[(values.index(self.value) + step) % len(values)]
+            self.offer(self.options, self.chosen)
             self.post_message(self.Changed())
 
 

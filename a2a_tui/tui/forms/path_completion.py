@@ -20,6 +20,10 @@ from a2a_tui.protocol import limits
 from a2a_tui.tui.forms.base import Field
 
 
+class TooManyFiles(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class NamedFiles:
     paths: list[Path]
@@ -46,7 +50,7 @@ def named_files(typed: str) -> NamedFiles:
             raise InputError(_why_none(_as_path(whole if is_one_name else word)))
         found |= dict.fromkeys(files)
         if len(found) > limits.BATCH_TASKS:
-            raise InputError(f"That is more than {limits.BATCH_TASKS:,} files.")
+            raise TooManyFiles(f"That is more than {limits.BATCH_TASKS:,} files.")
     return NamedFiles(list(found), not all(os.path.isfile(_as_path(word)) for word in words))
 
 

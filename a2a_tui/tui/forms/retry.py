@@ -30,6 +30,7 @@ from a2a_tui.tui.forms.base import SENDING, Form, Message, labelled
 from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
 
 _LONGEST_EDITED = 60_000
+_OFFER_WIDTH = 48
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,7 @@ class RetryForm(Form):
     DEFAULT_CSS = """
     RetryForm {
         #error { color: $text-error; max-height: 3; }
-        .field > Static { width: 1fr; }
-        .field > Label { width: 12; }
+        #error, #attached { width: 1fr; }
         #attached-row { margin-bottom: 0; }
     }
     """
@@ -83,7 +83,8 @@ class RetryForm(Form):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:
-            frame.border_title = Content(f"Retry: {one_line(self._finished.title, 56)}")
+            about = " · ".join(filter(None, (self._finished.name, self._finished.title)))
+            frame.border_title = Content(f"Retry: {one_line(about, 56)}")
             yield labelled("Error", self._error)
             yield labelled("Text", self._text)
             yield labelled("Files", self._attached)
@@ -110,7 +111,7 @@ class RetryForm(Form):
             self._files.placeholder = "Optional: a file to attach; → completes"
         self._files.offer = shlex.join(map(_shortest, original.changed))
         if original.changed:
-            self._files.placeholder = one_line(f"→ takes {self._files.offer}")
+            self._files.placeholder = f"→ takes {_end_of(self._files.offer)}"
         self.set_focus(self._files if original.changed else self._text)
 
     @on(Input.Changed)
@@ -151,6 +152,10 @@ class RetryForm(Form):
         sent = retry(self._bus, self._finished.id, text=text, attachments=files)
         remember_sources(self._bus, self._finished.batch or sent.id, new)
         return sent
+
+
+def _end_of(paths: str) -> str:
+    return one_line(paths if len(paths) <= _OFFER_WIDTH else f"…{paths[1 - _OFFER_WIDTH :]}")
 
 
 def _shortest(path: Path) -> str:

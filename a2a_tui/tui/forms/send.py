@@ -1,12 +1,15 @@
-"""The form that sends a task or an iteration, and its saved draft."""
+"""The form that sends a task, a batch, a plan or an iteration, and its saved draft."""
 
 import asyncio
+import os
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 from textual import on
@@ -20,15 +23,34 @@ from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.local.json_state import read_state_as, write_state
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import Task
-from a2a_tui.tasks.submit import Sent, iterate, send
-from a2a_tui.text import one_line
-from a2a_tui.tui.background_jobs import FAILURES
-from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
-from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
+from a2a_tui.tasks.plan import send_plan
+from a2a_tui.tasks.submit import Sent, iterate, new_batch_name, send, send_each
+from a2a_tui.text import counted, one_line, short_id
+from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
+from a2a_tui.tui.forms.attachment_sources import remember_sources
+from a2a_tui.tui.forms.base import (
+    NOT_SENT,
+    SENDING,
+    Choice,
+    Field,
+    Form,
+    Message,
+    Recipients,
+    labelled,
+)
+from a2a_tui.tui.forms.path_completion import FilesField, NamedFiles, TooManyFiles, named_files
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
+EACH, TOGETHER, PLAN = "each", "together", "plan"
+"""The ways in which files are sent."""
+_PLAN_TABLE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*\[\[[ \t]*task[ \t]*\]\]", re.MULTILINE)
+_NO_BATCH = "Optional: a name under which tasks are listed together"
+_TASK_FIELDS = "#to, #capability, #scope, #priority, #after"
+"""What a plan says for itself."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +61,11 @@ class Draft:
     text: str = ""
     files: str = ""
     scope: str = ""
+    way: str = ""
+    """Empty unless the person has chosen one."""
+    batch: str = ""
+    priority: str = "normal"
+    after: str = ""
 
 
 def load_draft(bus: Bus, parent_id: str | None) -> Draft | None:
@@ -64,29 +91,82 @@ def _path(bus: Bus, parent_id: str | None) -> Path:
     return bus.clone.state / "drafts" / f"{digest(parent_id or '')}.json"
 
 
-def send_draft(bus: Bus, draft: Draft) -> Sent:
-    attachments = attachment_paths(draft.files)
-    text = draft.text.strip()
-    if not text and not attachments:
+def _ways(draft: Draft, files: NamedFiles) -> tuple[dict[str, str], str]:
+    """Return the ways to send these files, with their labels, and the one that applies."""
+    ways, usual = {}, TOGETHER
+    if draft.parent_id is None and len(files.paths) > 1:
+        ways = {EACH: "one task for each file", TOGETHER: "all in one task"}
+        usual = EACH if files.is_pattern else TOGETHER
+    elif draft.parent_id is None and files.paths and (tasks := _planned_tasks(files.paths[0])):
+        ways = {PLAN: f"a plan of {counted(tasks, 'task')}", TOGETHER: "an attachment"}
+        usual = TOGETHER if draft.text.strip() or files.is_pattern else PLAN
+    return ways, draft.way if draft.way in ways else usual
+
+
+def _planned_tasks(path: Path) -> int:
+    """Return how many tasks a file seems to plan. One with a mistake in it is still a plan."""
+    if path.suffix.lower() == ".toml" and os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as file:
+            return len(_PLAN_TABLE.findall(file.read(limits.PLAN_BYTES)))
+    return 0
+
+
+def _suggested_batch(draft: Draft, files: NamedFiles, way: str, ending: str) -> str:
+    """Return a name for the batch of a plan or of many files. `ending` makes it a new one."""
+    if way == TOGETHER:
+        return ""
+    first = files.paths[0].absolute()
+    about = first.stem if way == PLAN else draft.text.strip() or first.parent.name
+    return f"{new_batch_name(about).rpartition('-')[0]}-{ending}"
+
+
+def send_draft(bus: Bus, draft: Draft, batch_ending: str) -> list[Sent]:
+    files, text = named_files(draft.files), draft.text.strip()
+    if not text and not files.paths:
         raise InputError("Write what you want done, or name a file.")
+    way = _ways(draft, files)[1]
+    batch = " ".join(draft.batch.split()) or _suggested_batch(draft, files, way, batch_ending)
+    if way == PLAN:
+        return send_plan(bus, files.paths[0], batch)
     if draft.parent_id is not None:
-        return iterate(bus, draft.parent_id, text, attachments=attachments)
+        sent = [iterate(bus, draft.parent_id, text, attachments=files.paths)]
+    else:
+        scope = _words(draft.scope.replace("\\", "/"), "the scope")
+        request: dict[str, Any] = {
+            "method": draft.capability.strip() or None,
+            "to": draft.recipient or None,
+            "params": {"scope": scope} if scope else None,
+            "after": _words(draft.after, "After"),
+            "priority": draft.priority,
+            "batch": batch or None,
+        }
+        if way == EACH:
+            sent = send_each(bus, files.paths, text, **request)
+        else:
+            sent = [send(bus, text, attachments=files.paths, **request)]
+    remember_sources(bus, batch or sent[0].id, files.paths)
+    return sent
+
+
+def _words(typed: str, where: str) -> list[str]:
     try:
-        scope = shlex.split(draft.scope.replace("\\", "/").replace(",", " "))
+        return shlex.split(typed.replace(",", " "))
     except ValueError:
-        raise InputError("A quotation mark in the scope is not closed.") from None
-    return send(
-        bus,
-        text,
-        method=draft.capability.strip() or None,
-        to=draft.recipient or None,
-        params={"scope": scope} if scope else None,
-        attachments=attachments,
-    )
+        raise InputError(f"A quotation mark in {where} is not closed.") from None
 
 
 class SendForm(Form):
     AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    SendForm {
+        & > .frame { padding: 1 2 0 2; }
+        #files-row, #way-row, #scope-row, #priority-row, #after-row { margin-bottom: 0; }
+        #batch-row { margin: 1 0 0 0; }
+        .field > TextArea { height: 18vh; min-height: 4; max-height: 5; }
+        #way-row { display: none; }
+        #count { width: auto; padding-left: 1; color: $text-accent; }
+    }
+    """
 
     def __init__(
         self,
@@ -94,8 +174,13 @@ class SendForm(Form):
         agents: Sequence[AgentInfo],
         parent: Task | None,
         on_sent: Callable[[Sent], None],
+        selected: Sequence[Task] = (),
     ) -> None:
+        """`on_sent` is told of one task, also of a batch. `selected` is offered to come after."""
         super().__init__()
+        self._selected = selected
+        self._batch_ending = os.urandom(2).hex()
+        self._counting = BackgroundJob(self, self._count_files)
         self._bus = bus
         self._agents = {agent.id: agent for agent in agents}
         self._parent_task = parent
@@ -105,6 +190,8 @@ class SendForm(Form):
         self._draft = kept or Draft(parent_id)
         if self._draft.recipient not in self._agents:
             self._draft = replace(self._draft, recipient="")
+        if self._draft.priority not in PRIORITIES:
+            self._draft = replace(self._draft, priority="normal")
         others = [agent for agent in agents if agent.kind != "person"] or agents
         if parent is None and kept is None and len(others) == 1:
             only = others[0].id
@@ -125,10 +212,13 @@ class SendForm(Form):
             yield labelled(
                 "Text", Message(self._draft.text, placeholder=hint, compact=True, id="text")
             )
-            yield labelled("Files", FilesField(self._draft.files))
+            yield labelled("Files", FilesField(self._draft.files), Static(id="count"))
+            yield labelled("Send as", Choice({}, "", id="way"))
             if not self._parent_task and any(agent.codes for agent in self._agents.values()):
                 hint = "Optional: the paths in the code that it will change"
                 yield labelled("Scope", Field(self._draft.scope, hint, id="scope"))
+            if not self._parent_task:
+                yield from self._order_fields()
             yield Static(id="status")
         yield Footer(show_command_palette=False)
 
@@ -141,7 +231,23 @@ class SendForm(Form):
         capability = Field(self._draft.capability, hint, id="capability", suggester=suggester)
         yield labelled("Capability", capability)
 
+    def _order_fields(self) -> ComposeResult:
+        yield labelled("Batch", Field(self._draft.batch, _NO_BATCH, id="batch"))
+        levels = {level: level for level in PRIORITIES}
+        yield labelled("Priority", Choice(levels, self._draft.priority, id="priority"))
+        after = Field(
+            self._draft.after, "Optional: ids of tasks that must complete first", id="after"
+        )
+        if tasks := self._selected:
+            after.offer = shlex.join(short_id(task.id) for task in tasks)
+            which = (
+                counted(len(tasks), "task") if tasks[1:] else f"“{one_line(tasks[0].title, 28)}”"
+            )
+            after.placeholder = f"Optional: ids, or → to wait for {which}"
+        yield labelled("After", after)
+
     def on_mount(self) -> None:
+        self._counting.request()
         if self._parent_task is None and not self._draft.recipient and self._agents:
             self.set_focus(self.query_one(Select))
         elif self._draft.capability in FILE_FIRST_CAPABILITIES:
@@ -162,9 +268,34 @@ class SendForm(Form):
 
     @on(Input.Changed)
     @on(TextArea.Changed)
+    @on(Choice.Changed)
     def _save(self) -> None:
         if not self.is_submitted and self.is_current:
             save_draft(self._bus, self._typed())
+            self._counting.request()
+
+    async def _count_files(self) -> None:
+        """Show how many files are named, and in which ways they can be sent."""
+        draft = self._typed()
+        try:
+            files = await asyncio.to_thread(named_files, draft.files)
+            count = counted(len(files.paths), "file") if files.paths else ""
+        except TooManyFiles:
+            files, count = NamedFiles([]), "too many files"
+        except FAILURES:
+            files, count = NamedFiles([]), "no such file"
+        ways, way = await asyncio.to_thread(_ways, draft, files)
+        if self._typed().way != draft.way:
+            return  # The person chose meanwhile, which asked for another run.
+        self.query_one("#count", Static).update(count)
+        self.query_one("#way", Choice).offer(ways, way)
+        self.query("#way-row").set(display=bool(ways))
+        self.query(_TASK_FIELDS).set(disabled=way == PLAN)
+        # Until the person chooses the plan, writing a text makes the file an attachment.
+        self.query("#text").set(disabled=way == draft.way == PLAN)
+        for batch in self.query("#batch").results(Field):
+            batch.offer = _suggested_batch(draft, files, way, self._batch_ending)
+            batch.placeholder = batch.offer or _NO_BATCH
 
     def action_submit(self) -> None:
         self.submit(partial(self._send, self._typed()), NOT_SENT)
@@ -172,19 +303,26 @@ class SendForm(Form):
     async def _send(self, draft: Draft) -> None:
         self.say(SENDING)
         try:
-            sent = await asyncio.to_thread(send_draft, self._bus, draft)
+            sent = await asyncio.to_thread(send_draft, self._bus, draft, self._batch_ending)
         except FAILURES:
             save_draft(self._bus, draft)
             raise
         if self in self.app.screen_stack:
             delete_draft(self._bus, draft)
         await self.close_if_in_front()
-        self._on_sent(sent)
+        if sent[1:] and all(each.delivered and not each.notice for each in sent):
+            self.app.notify(f"Sent {counted(len(sent), 'task')} as the batch {sent[0].batch}.")
+        self._on_sent(min(sent, key=lambda each: (each.delivered, not each.notice)))
 
     def _typed(self) -> Draft:
         fields = {field.id: field.value for field in self.query(Input)}
+        choices = {choice.id: choice.chosen for choice in self.query(Choice) if choice.chosen}
         return replace(
             self._draft,
+            way=choices.get("way", self._draft.way),
+            priority=choices.get("priority", self._draft.priority),
+            batch=fields.get("batch", ""),
+            after=fields.get("after", ""),
             capability=fields.get("capability", ""),
             files=fields["files"],
             scope=fields.get("scope", ""),
