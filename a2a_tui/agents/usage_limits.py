@@ -97,7 +97,8 @@ def _stated_wait(error: str) -> float | None:
         return None if "PerDay" in error and seconds <= 60 else seconds
     if moment := _MOMENT.search(error):
         with suppress(ValueError, LookupError, OSError, OverflowError):  # No such day, or zone.
-            return _next(moment).timestamp() - time.time()
+            seconds = _next(moment).timestamp() - time.time()
+            return seconds if seconds > 0 else seconds + 60  # It may mean the end of that minute.
     return None
 
 

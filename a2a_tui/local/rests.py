@@ -8,6 +8,7 @@ from pathlib import Path
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.limits import LONGEST_REST, REST_ROUNDS
 from a2a_tui.protocol.safe_names import digest
+from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import locked
 
 _BACK_OFF_SECONDS = (60, 300, 900, 3600)
@@ -86,11 +87,19 @@ class Rests:
     def wake(self, agent: str) -> None:
         self._change(agent, lambda old: replace(old, until=0))
 
+    def allow_more_rounds(self, agent: str, task_id: str) -> None:
+        self._change(agent, lambda old: replace(old, given_back=old.given_back | {task_id: 0}))
+
+    def kept_files(self, agent: str, task_id: str) -> Path:
+        """Return the folder for a task's unfinished files. It goes when the task is forgotten."""
+        return self._path(agent).with_suffix("") / digest(task_id)
+
     def forget_tasks(self, agent: str, task_ids: Container[str]) -> None:
         self._change(agent, lambda old: _without(old, task_ids))
 
     def forget(self, agent: str) -> None:
         self._path(agent).unlink(missing_ok=True)
+        remove_tree(self._path(agent).with_suffix(""))
 
     def seconds_to_next_end(self) -> float:
         left = (rest.until - time.time() for rest in self.all().values() if rest.is_on)
@@ -105,6 +114,8 @@ class Rests:
                 self.forget(agent)
             else:
                 write_state(self._path(agent), vars(new))
+            for task_id in old.given_back.keys() - new.given_back.keys():
+                remove_tree(self.kept_files(agent, task_id))
         return new
 
     def _path(self, agent: str) -> Path:

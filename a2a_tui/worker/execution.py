@@ -1,18 +1,22 @@
 """One claimed task, from staging its files to a result that is safe on disk."""
 
+import shutil
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.acp.kind import AcpKind
+from a2a_tui.agents.coding_assistant import OWN_FILES
 from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.handler_process import Command, Interrupted, Log
 from a2a_tui.agents.handler_workspace import Workspace
+from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import Snapshot
@@ -26,7 +30,7 @@ from a2a_tui.protocol import response
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.limits import REST_ROUNDS
 from a2a_tui.queries.live_logs import log_path
-from a2a_tui.system.files import remove_tree
+from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import start_time
 from a2a_tui.tasks.dependencies import commits_before
 from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
@@ -155,6 +159,8 @@ class Execution:
         with log_file.open("ab", buffering=0) as log:
             if self.agent.repo:
                 result, patches = self._code(command, log, [record, *context.ancestors])
+            elif isinstance(self.agent.kind, AcpKind | PresetKind):
+                result, patches = self._assist(command, log, workspace.root / "output"), {}
             else:
                 result, patches = self._run(command, log), {}
         return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
@@ -172,6 +178,23 @@ class Execution:
 
     def _run(self, command: Command, log: Log) -> dict[str, Any]:
         return command.run(log, self._stop, self._note_process)
+
+    def _assist(self, command: Command, log: Log, output: Path) -> dict[str, Any]:
+        """Run an assistant that works in its output folder, and keep that folder across rests."""
+        kept = self._bus.rests.kept_files(self.agent_name, self.run.task_id)
+        if kept.is_dir() and any(regular_files(kept)):
+            settings = shutil.ignore_patterns(*OWN_FILES)
+            with suppress(shutil.Error):  # All that can be copied has been.
+                shutil.copytree(kept, output, symlinks=True, ignore=settings, dirs_exist_ok=True)
+            command = replace(command, environment={**command.environment, "A2A_RESUMED": "1"})
+        try:
+            return self._run(command, log)
+        except RetryLater:
+            remove_tree(kept)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            if output.is_dir() and not output.is_symlink():
+                output.rename(kept)
+            raise
 
     def _code(
         self, command: Command, log: Log, lineage: list[Record]

@@ -167,3 +167,13 @@ def test_after_five_rounds_a_person_is_asked_and_the_queue_goes_on(ann, bob):
     assert bob.drain() and bob.state(hard) == "canceled"
     assert not end_rest(bob.bus, "echo")
     assert not any(agent.rest for agent in list_agents(bob.bus))
+
+
+def test_a_file_in_the_place_of_the_notices_stops_nothing(world, ann):
+    plain = world.plain_clone()
+    plain.write(".a2a/rests", "no folder")
+    plain.push()
+    add_limited(ann)
+    task = ann.send(to="writer")
+    assert ann.drain()
+    assert f"inbox/{task}.json" in world.paths() and ann.is_clean

@@ -36,7 +36,7 @@ def _case(bus: Bus, draft: Draft, rest: Rest, record: Record) -> Case:
         "keep-trying",
         f"Let {rest.agent} try it up to {REST_ROUNDS} more times",
         stage=lambda ruling: None,
-        locally=lambda: bus.rests.forget_tasks(rest.agent, {record.id}),
+        locally=lambda: bus.rests.allow_more_rounds(rest.agent, record.id),
         local_effect=f"{rest.agent} takes it again once its rest is over",
     )
     detail = (

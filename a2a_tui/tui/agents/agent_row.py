@@ -39,7 +39,7 @@ def draw_agent(activity: Activity, width: int) -> Text:
         Text(one_line(agent.id, 60), "bold" if agent.local else ""),
         _state(activity),
         Text(one_line(", ".join(agent.capabilities[:20])), "dim"),
-        first.title if first else _rest(activity),
+        first.title if first else _rest(activity).removeprefix("resting "),
         age(first.claimed_at, now) if first else "",
         str(activity.waiting or ""),
         Text(age(activity.last_active, now), "dim"),
@@ -60,7 +60,7 @@ def describe(activity: Activity) -> Text:
     lines = [
         _fact("About", one_line(agent.description or agent.role, 300)),
         _fact("Runs", where),
-        *([_fact("Rest", _rest(activity) + _cause_of_rest(activity))] if agent.rests_until else []),
+        *([_fact("Now", _rest(activity) + _cause_of_rest(activity))] if agent.rests_until else []),
         _fact("Serves", one_line(", ".join(agent.capabilities[:50]), 300) or "tasks sent to it"),
         _fact("Tasks", record),
         *(task_line(task, now) for task in (*activity.working[:20], *activity.recent)),

@@ -116,3 +116,14 @@ def test_an_answer_about_limits_is_an_answer(ann, install):
     words = "You've hit your limit · resets 3pm"
     install("claude", "", LIMITED, said(words), {"type": "result", "is_error": False})
     assert outcome(ann, run(ann, "claude"))["result"]["text"] == words
+
+
+def test_an_assistants_files_outlast_a_rest_and_its_settings_do_not(ann, install):
+    limited = json.dumps({"type": "turn.failed", "error": {"message": "Rate limit exceeded"}})
+    first = f"echo 1 > one; mkdir .codex; echo '{limited}'; exit 1"
+    install("codex", f"[ -e one ] || {{ {first}; }}; ls -A > found; grep -c 'earlier run' > told")
+    run(ann, "codex")
+    ann.bus.rests.wake("coder")
+    ann.drain()
+    assert envelope(ann) == {"one": "1", "found": "found\none", "told": "1"}
+    assert not any(ann.bus.rests.directory.iterdir())

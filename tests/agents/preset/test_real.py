@@ -1,6 +1,7 @@
 """The real programs, each told by a scripted model to write a file."""
 
 import json
+import time
 
 import pytest
 
@@ -111,4 +112,50 @@ def test_it_reads_attachments_and_stays_inside(ann, tmp_path, monkeypatch, prese
         True,
         False,
         False,
+    )
+
+
+def refusal_for(preset, until):
+    """A 429 as each vendor's service words it: its body and its headers."""
+    if preset == "claude":
+        error = {
+            "type": "rate_limit_error",
+            "message": "This request would exceed your rate limit.",
+        }
+        return {"type": "error", "error": error}, {"retry-after": 7200, "x-should-retry": "false"}
+    if preset == "codex":
+        return {"error": {"type": "usage_limit_reached", "resets_at": int(until)}}, {}
+    if preset == "gemini":
+        violations = [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]
+        details = [
+            {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": violations}
+        ]
+        message = "You exceeded your current quota, please check your plan and billing details."
+        error = {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED"}
+        return {"error": error | {"details": details}}, {}
+    return {"error": {"message": "Rate limit reached. Try again in 2h."}}, {"retry-after-ms": 1}
+
+
+@pytest.mark.parametrize("preset", WRITING)
+def test_its_usage_limit_rests_the_agent(ann, tmp_path, monkeypatch, preset):
+    real_assistant(preset, home := tmp_path / "user", monkeypatch)
+    monkeypatch.setenv("SCRIPTED_KEY", "none")
+
+    class Limited(Dialects):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self._send_json(429, *refusal_for(preset, time.time() + 7200))
+
+    with ModelServer("unused") as server:
+        server._server.RequestHandlerClass = Limited
+        settings = pointed_at(server.url, preset, home) | {"key_env": "SCRIPTED_KEY", "timeout": 90}
+        ann.add_agent("coder", None, preset=preset, **settings)
+        task = ann.send(to="coder")
+        ann.drain()
+    print(log_path(ann.bus, task).read_text())
+    assert ann.state(task) == "submitted"
+    rest = ann.bus.rests.of("coder")
+    is_stated = preset in ("codex", "opencode")
+    assert rest.until - rest.since == (
+        pytest.approx(7200, abs=180) if is_stated else pytest.approx(60)
     )
