@@ -112,10 +112,14 @@ def _stale(
             return None
         if located := layout.locate(path):
             changed.add(located[1])
-    # A new reply or retry bears on whatever waits for the task that it follows.
-    requests = (Record(view, task_id).request for task_id in changed if related)
-    followed = {id for each in requests if each for id in (each.parent_id, each.retry_of) if id}
+    followed = followed_by(view, changed) if related else set()
     return list({*changed, *_depending_on(changed | followed, related)})
+
+
+def followed_by(view: Draft | Snapshot, changed: Iterable[str]) -> set[str]:
+    """Return the tasks that these carry on or retry. What waits for those is affected too."""
+    requests = (Record(view, task_id).request for task_id in changed)
+    return {id for each in requests if each for id in (each.parent_id, each.retry_of) if id}
 
 
 def _depending_on(changed: set[str], related: Mapping[str, list[str]]) -> Iterator[str]:

@@ -31,9 +31,10 @@ from a2a_tui.protocol.overlap import scope_of
 from a2a_tui.protocol.request import PRIORITIES, RequestHeader
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import State
-from a2a_tui.tasks.dependencies import all_before, input_ids, outcome_of
+from a2a_tui.tasks.dependencies import Outcome, all_before, input_ids, outcome_of
 from a2a_tui.tasks.fair_order import Candidate, in_fair_order
 from a2a_tui.tasks.open_task_cache import OpenTaskCache, Worked
+from a2a_tui.tasks.outcome_cache import OutcomeCache
 from a2a_tui.tasks.overlap import (
     PathIndex,
     Work,
@@ -142,12 +143,21 @@ _KINDS: dict[str, Callable[..., Readiness]] = {
     kind.__name__: kind for kind in Blocked.__subclasses__()
 }
 _KINDS["Ready"] = Ready
+_FEW = 10
+"""So many dependencies are quicker to read again than to keep track of."""
 
 
 class Rules:
     """The rules that need only one task and its relatives, on one view of the bus."""
 
-    def __init__(self, bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
+    def __init__(
+        self,
+        bus: BusReader,
+        draft: Draft,
+        agents: Mapping[str, AgentConfig],
+        earlier: OutcomeCache | None = None,
+    ) -> None:
+        self._earlier = earlier
         self._bus, self._draft, self._agents = bus, draft, agents
         self._outcome = cache(partial(outcome_of, bus, draft))
         self._trust = {name: Trust(bus, draft, name, agent) for name, agent in agents.items()}
@@ -169,11 +179,19 @@ class Rules:
         waived = (
             {d.without for d in decisions_on(self._draft, record.id)} if request.after else set()
         )
-        outcomes = (self._outcome(id) for id in request.after if id not in waived)
+        outcomes = self._outcomes([id for id in request.after if id not in waived])
         unfinished = [outcome for outcome in outcomes if outcome.state is not State.COMPLETED]
         failed = {each.id: str(each.state or "unknown") for each in unfinished if each.has_failed}
         ids = [outcome.id for outcome in unfinished]
         return DependencyFailed(ids, failed) if failed else WaitsForTasks(ids) if ids else None
+
+    def _outcomes(self, ids: Sequence[str]) -> Iterator[Outcome]:
+        """Yield how far each of these tasks has got. Their records may be left out."""
+        return map(self._remembered if len(ids) > _FEW else self._outcome, ids)
+
+    @cached_property
+    def _remembered(self) -> Callable[[str], Outcome]:
+        return self._earlier.reader(self._bus, self._draft) if self._earlier else self._outcome
 
     def _parent_rule(self, record: Record, request: RequestHeader) -> Blocked | None:
         bus, draft, parent_id = self._bus, self._draft, request.parent_id
@@ -251,7 +269,7 @@ class Rules:
                     found.update([other] if other else [])
                     waiting.append(locate(self._bus, self._draft, other) if other else None)
         after = input_ids(self._bus, self._draft, record)
-        return sorted(found.union(*(self._outcome(task_id).read for task_id in after)))
+        return sorted(found.union(*(outcome.read for outcome in self._outcomes(after))))
 
     def senders_over_cap(self) -> list[tuple[str, list[str]]]:
         return [(name, trust.senders_over_cap()) for name, trust in self._trust.items()]
@@ -286,6 +304,7 @@ class _Memory:
     """What is known of a bus's queue from earlier looks."""
 
     facts: OpenTaskCache[_Facts]
+    outcomes: OutcomeCache = field(default_factory=OutcomeCache)
     indexes: dict[object, tuple[list[Work], PathIndex]] = field(default_factory=dict)
     overlaps: tuple[list[PathIndex], dict[str, tuple[str, ...]]] = ([], {})
 
@@ -305,7 +324,7 @@ class Inbox:
         self._memory = memory
 
         def work_out(view: Draft) -> Callable[[Record], Worked[_Facts]]:
-            rules = Rules(bus, view, agents)
+            rules = Rules(bus, view, agents, memory.outcomes)
             return lambda record: Worked(_facts(rules, record), rules.related(record))
 
         self._facts = memory.facts.at(draft, _settings(bus, draft, agents), work_out)

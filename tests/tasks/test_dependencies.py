@@ -4,6 +4,7 @@ import json
 
 from a2a_tui.admin.compaction import compact
 from a2a_tui.bus.new_request import compose
+from a2a_tui.tasks import outcome_cache
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.plan import send_plan
 from a2a_tui.tasks.submit import post, reply, retry
@@ -228,3 +229,22 @@ def test_a_plan_with_a_sign_off_runs_across_three_clones_and_two_releases(world,
     assert {row["id"]: row["state"] for row in cy.json("list")} == dict.fromkeys(ids, "completed")
     assert [s.split()[1] for s in world.subjects() if s.startswith("Claim")] == ids
     assert cy.json("audit")["findings"] == ann.json("audit")["findings"] == []
+
+
+def test_after_many_tasks_an_answer_rereads_only_its_own(world, ann, monkeypatch):
+    ann.add_agent(), ann.add_agent("flaky", flaky(world))
+    ann.add_agent("asker", shell(f'test -n "$A2A_CONTEXT_DIR" || {ASK}'))
+    plain, done = world.plain_clone(), [f"t{number}" for number in range(30)]
+    for task_id in done:
+        plain.drop(task_id), plain.answer(task_id)
+    plain.push(), ann.sync()
+    send(ann, "a", to="flaky"), send(ann, "b", to="asker"), send(ann, "z", *done, "a", "b")
+    read, real = [], outcome_cache.outcome_of
+    monkeypatch.setattr(outcome_cache, "outcome_of", lambda *a: read.append(a[2]) or real(*a))
+    assert ann.drain() and "DEPENDENCY_FAILED" in [case.kind for case in ann.escalations()]
+    (world.root / "mended").touch()
+    retry(ann.bus, "a")
+    assert [case.kind for case in ann.escalations()] == ["QUESTION"]
+    assert ann.drain() and ".a2a/waiting/z.json" in world.paths()
+    reply(ann.bus, "b", "That one")
+    assert ann.drain() and ann.state("z") == "completed" and set(read) == {"a", "b"}
