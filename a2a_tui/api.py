@@ -6,6 +6,7 @@ The names in `__all__` keep working in every later release. No other module is p
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial as _partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from a2a_tui.agents.handler import Job, RetryLater, TaskFailed, run_handler
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.protocol import message_text as _wording
 from a2a_tui.protocol.task import REQUEST_QUARANTINED as _REQUEST_QUARANTINED
+from a2a_tui.queries import batches as _batches
+from a2a_tui.queries import collect as _collect
 from a2a_tui.queries import wait as _following
 from a2a_tui.queries import wait as _wait
 from a2a_tui.queries.task_detail import Detail as _Detail
@@ -154,6 +157,57 @@ class Bus:
         if before.problem == _REQUEST_QUARANTINED:  # It was never on the bus, and is now gone.
             return replace(before, state="canceled", problem=None)
         return self.get(task_id)
+
+    def retry(
+        self, task_id: str, *, text: str | None = None, attach: Sequence[_Path] | None = None
+    ) -> Task:
+        """Send a finished task again as a new one, with another text or other files if given."""
+        files = None if attach is None else _paths(attach)
+        return self._sent(_send.retry(self._bus, task_id, text=text, attachments=files))
+
+    def get_batch(self, name: str, *, sender: str | None = None) -> list[Task]:
+        """Return what this clone knows of a batch's tasks. A retry stands for what it retries.
+
+        If several senders use the name, it is your own batch, or else that of `sender`.
+        """
+        return self._tasks(_batches.read_batch(self._bus, name, sender))
+
+    def wait_batch(
+        self, name: str, *, timeout: float | None = None, sender: str | None = None
+    ) -> list[Task]:
+        """Wait until each task has finished, asks a question, or is held up by one that has.
+
+        Raises TimeoutError when the time is up.
+        """
+        read = _partial(_batches.read_batch, self._bus, name, sender)
+        return self._tasks(_wait.wait_for_batch(self._bus, read, timeout))
+
+    def cancel_batch(self, name: str, *, sender: str | None = None) -> list[Task]:
+        """Cancel a batch's unfinished tasks in one push, and return all its tasks."""
+        batch = _batches.read_batch(self._bus, name, sender)
+        _cancel.cancel_many(self._bus, batch.unfinished_ids())
+        try:
+            return self.get_batch(name, sender=sender)
+        except InputError:  # All were in quarantine, and so were never on the bus.
+            return []
+
+    def collect(self, directory: _Path, task_ids: Sequence[str]) -> dict[str, Path | None]:
+        """Save final answers and their files, and return each task's folder by its id.
+
+        That is None for a task that has not completed. Nothing is overwritten.
+        """
+        ids = [task_ids] if isinstance(task_ids, str) else task_ids
+        results = _collect.collect(self._bus, Path(directory), ids)
+        for result in results:
+            if result.state == "completed" and not result.folder:
+                raise BusError(f"{result.id}: {result.problem}")
+        return {result.id: result.folder for result in results}
+
+    def _tasks(self, batch: _batches.Batch) -> list[Task]:
+        followed = _following.follow_members(self._bus, batch.members)
+        return [
+            replace(_task(f), id=m.attempt.id) for m, f in zip(batch.members, followed, strict=True)
+        ]
 
     def _sent(self, sent: _send.Sent, task_id: str | None = None) -> Task:
         task = self.get(task_id or sent.id)

@@ -19,6 +19,8 @@ class PlannedCommit:
     changes: Mapping[str, Blob | None]
     author: Author | None
     """Set when we only carry another participant's work, which we then do not vouch for."""
+    is_preliminary: bool = False
+    """Whether history must show the bus as it is between this commit and the next."""
 
 
 class Draft:
@@ -103,7 +105,7 @@ class Draft:
     def commit(self, message: str, author: Author | None = None) -> None:
         """Close one commit over what was staged since the last, if anything was."""
         for (subject, carrier), changes in self._staged_first.items():
-            self.commits.append(PlannedCommit(subject, changes, carrier or author))
+            self.commits.append(PlannedCommit(subject, changes, carrier or author, True))
         self._staged_first = {}
         for queue in self.layout.queues:
             # Git takes a drained directory for a renamed one, and misfiles the next request.
@@ -126,18 +128,18 @@ class Draft:
         self.commits[first:] = [replace(planned, author=None) for planned in self.commits[first:]]
 
     def squash_from(self, first: int, subject: str) -> None:
-        """Make one commit of our own from this position on, behind one of each carried kind.
+        """Make one commit of all from this position on, behind the preliminary ones.
 
-        Only for commits about different tasks, whose order does not matter.
+        Only for commits of our own about different tasks, whose order does not matter.
         """
-        groups: dict[tuple[str, Author | None], dict[str, Blob | None]] = {}
-        own = [planned for planned in self.commits[first:] if not planned.author]
-        body = "\n".join(planned.message.partition("\n")[0] for planned in own)
-        whole = f"{subject}\n\n{body}"
-        for planned in sorted(self.commits[first:], key=lambda planned: not planned.author):
-            message = planned.message if planned.author else whole
-            groups.setdefault((message, planned.author), {}).update(planned.changes)
-        self.commits[first:] = [PlannedCommit(m, c, by) for (m, by), c in groups.items()]
+        planned, self.commits[first:] = self.commits[first:], []
+        for each in planned:
+            if each.is_preliminary:
+                self._staged_first.setdefault((each.message, each.author), {}).update(each.changes)
+            else:
+                self._staged.update(each.changes)
+        lines = (each.message.partition("\n")[0] for each in planned if not each.is_preliminary)
+        self.commit("\n".join([subject, "", *lines]))
 
     def fork(self) -> "Draft":
         """Return a scratch copy on which to try a change."""

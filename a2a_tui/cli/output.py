@@ -18,6 +18,16 @@ def say(message: str) -> None:
         print(inert(message), file=sys.stderr, flush=True)
 
 
+def status_line(text: str) -> None:
+    """Show a line that the next one replaces, on a terminal only. An empty one clears it."""
+    with suppress(OSError):
+        if sys.stderr.isatty():
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(
+                f"\r\x1b[K{one_line(text, max(width - 1, 2))}", end="", file=sys.stderr, flush=True
+            )
+
+
 def flush_or_drop(stream: TextIO) -> None:
     """Flush a stream or discard its output, which Python would else exit with 120 for."""
     try:

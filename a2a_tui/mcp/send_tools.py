@@ -9,7 +9,7 @@ from pydantic import Field
 from a2a_tui.agents import manifests
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, read_given
+from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, WaitSeconds, read_given
 from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, page_of, task_view
 from a2a_tui.queries import wait
 from a2a_tui.queries.task_files import files_of
@@ -18,8 +18,6 @@ from a2a_tui.tasks import cancel, submit
 from a2a_tui.tasks.plan import PlannedTask, send_tasks
 from a2a_tui.text import one_line
 
-# Clients commonly give up on a call after a minute.
-_LONGEST_WAIT_SECONDS = 50
 _Priority = Literal["high", "normal", "low"]
 
 
@@ -125,9 +123,7 @@ class Sending(Tools):
         notice = self._catch_up()
         return task_view(follow(self.bus, id), notice=notice)
 
-    def wait_for_task(
-        self, id: TaskId, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT_SECONDS)] = 30
-    ) -> Json:
+    def wait_for_task(self, id: TaskId, seconds: WaitSeconds = 30) -> Json:
         """Wait until a task finishes or asks a question, then show it as get_task does.
 
         If `timed_out` is true the task goes on, and you may wait again. First reply to any

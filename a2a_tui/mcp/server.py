@@ -14,6 +14,7 @@ from a2a_tui import __version__
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.mcp.answer_tools import Answering
+from a2a_tui.mcp.batch_tools import Batches
 from a2a_tui.mcp.send_tools import Sending
 from a2a_tui.mcp.tool_output import Json
 from a2a_tui.protocol.safe_names import checked_id
@@ -31,7 +32,7 @@ def build_server(bus: Bus, name: str, directory: Path) -> MCPServer[Any]:
     if checked_id(name, "name").casefold() == bus.me.casefold():
         raise InputError(f"{name} is your own name, and carries your trust; give another with --as")
     given = bus, Caller(name, via="mcp"), directory.resolve()
-    s, a = Sending(*given), Answering(*given)
+    s, a, b = Sending(*given), Answering(*given), Batches(*given)
     server: MCPServer[Any] = MCPServer(
         "a2a-tui", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
@@ -43,10 +44,11 @@ def build_server(bus: Bus, name: str, directory: Path) -> MCPServer[Any]:
     reads = ToolAnnotations(read_only_hint=True)
     adds = ToolAnnotations(destructive_hint=False)
     offer(reads, s.list_agents, s.get_task, s.wait_for_task, s.read_file, a.list_inbox)
+    offer(reads, b.wait_for_batch)
     offer(adds, s.send_task, s.send_each, s.send_plan, s.iterate_task, s.reply_to_task)
     offer(adds, a.claim_task, a.release_task)
     offer(adds, a.publish_result, a.ask_sender, a.delegate_task, a.fail_task)
-    offer(ToolAnnotations(destructive_hint=True), s.cancel_task)
+    offer(ToolAnnotations(destructive_hint=True), s.cancel_task, b.cancel_batch)
     return server
 
 

@@ -20,6 +20,8 @@ from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import one_line
 
 TaskId = Annotated[str, Field(description="A task's id, or a unique start of it")]
+# Clients commonly give up on a call after a minute.
+WaitSeconds = Annotated[float, Field(ge=0, le=50)]
 
 
 @dataclass(frozen=True)

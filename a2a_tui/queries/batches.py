@@ -7,18 +7,17 @@ from enum import StrEnum
 from functools import cached_property
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_lookup import UnknownTask, locate
 from a2a_tui.errors import InputError
+from a2a_tui.local.config import CALLERS
 from a2a_tui.protocol.conversation import DELEGATION, NEXT_RELATION, derived_id
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.task_detail import task_ids
 from a2a_tui.queries.task_list import families
-from a2a_tui.tasks.readiness import DependencyFailed, WaitsForTasks
+from a2a_tui.tasks.readiness import DependencyFailed, NeedsApproval, WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import counted, listed, one_line
 from a2a_tui.trust.provenance import Provenance
-
-_UNVERIFIED = " (unverified)"
 
 
 class Status(StrEnum):
@@ -54,6 +53,11 @@ class Member:
     def id(self) -> str:
         return self.task.id
 
+    @property
+    def label(self) -> str:
+        """Its name in the batch, or else its title."""
+        return self.task.name or self.task.title
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -62,6 +66,27 @@ class Batch:
     """Oldest first, but each behind those that it comes after."""
     left_out: Sequence[Task] = ()
     """Tasks that others sent under the same name."""
+
+    def failed_ids(self) -> list[str]:
+        """Return the attempts to retry."""
+        return [m.attempt.id for m in self.members if m.status is Status.FAILED]
+
+    def unfinished_ids(self) -> list[str]:
+        """Return the steps to cancel."""
+        return [m.current.id for m in self.members if not m.current.state.is_final]
+
+    def queued_ids(self) -> list[str]:
+        """Return the steps that can be rejected or assigned."""
+        return [m.current.id for m in self.members if m.current.state is State.SUBMITTED]
+
+    def awaiting_approval_ids(self) -> list[str]:
+        """Return the steps to approve. Anyone else's reply or retry must be looked at by itself."""
+        waiting = (m for m in self.members if waits_for(m.current, NeedsApproval))
+        return [m.current.id for m in waiting if m.current.sender_id == m.task.sender_id]
+
+    @property
+    def sender(self) -> str | None:
+        return self.members[0].task.sender_id if self.members else None
 
     @cached_property
     def counts(self) -> Counter[Status]:
@@ -131,18 +156,21 @@ def summarize(
 def batch_tasks(bus: Bus, name: str) -> list[Task]:
     """Return the tasks with this batch name and all that follow from them, oldest first."""
     if not (tasks := families(bus, batch=name)):
-        raise InputError(f"no batch is named '{one_line(name, 80)}' here")
+        shown = one_line(name, 80)
+        raise UnknownTask(f"no batch is named '{shown}' here; `a2a-tui list` shows the names")
     return tasks
 
 
-def read_batch(bus: Bus, name: str, sender: str | None = None) -> Batch:
+def read_batch(bus: Bus, name: str, sender: str | None = None, caller: str | None = None) -> Batch:
     """Return one sender's batch of this name: by default our own, or else the only one.
 
-    Anyone can use any name, so senders are told apart by their signatures.
+    Anyone can use any name, so senders are told apart by their signatures. With `caller`,
+    our own is that which this editor or gateway sent through us.
     """
     tasks, trusted_retries = _by_signer(bus, batch_tasks(bus, name))
     everyones = summarize(name, tasks, bus.me, trusted_retries).members
-    sender = _choose_sender(name, [member.task for member in everyones], sender, bus.me)
+    ours = [_through(caller, bus.me), bus.me] if caller else [bus.me]
+    sender = _choose_sender(name, [member.task for member in everyones], sender, ours)
     family = _Family(tasks, bus.me, trusted_retries)
     own = [member.task for member in everyones if member.task.sender_id == sender]
     others = [member.task for member in everyones if member.task.sender_id != sender]
@@ -154,7 +182,7 @@ def read_as_batch(bus: Bus, prefixes: Sequence[str]) -> Batch:
     ids = task_ids(bus, prefixes)
     tasks, trusted_retries = _by_signer(bus, families(bus, ids=ids))
     family = _Family(tasks, bus.me, trusted_retries)
-    return Batch("", family.members([family.tasks[id] for id in ids]))
+    return Batch("", family.members([family.tasks[id] for id in ids if id in family.tasks]))
 
 
 class _Family:
@@ -269,36 +297,44 @@ def _placed(member: Member, before: Sequence[Member]) -> Member:
 
 
 def _by_signer(bus: Bus, tasks: Sequence[Task]) -> tuple[list[Task], set[str]]:
-    """Return the rows with their signers for senders, and the retries by whoever had answered.
+    """Return the rows with their signers for senders, and the retries that can be trusted.
 
-    Those can be trusted, as that participant could have given any answer in the first place.
+    Those are by whoever signed the failure, as they could have given any answer instead.
     """
     draft = bus.pending().draft
     provenance, rows, trusted = Provenance(bus, draft), [], set()
     for task in tasks:
         record = locate(bus, draft, task.id)
         # One that is not on the bus is held on this machine, and so is ours.
-        signer = provenance.of_request(record).name if record else bus.me
-        rows.append(replace(task, sender_id=signer or f"{task.sender_id}{_UNVERIFIED}"))
+        sender = signer = provenance.of_request(record).name if record else bus.me
+        if signer and record and record.request and record.request.origin_part("via") in CALLERS:
+            sender = _through(record.request.first_sender, signer)
+        rows.append(replace(task, sender_id=sender or f"{task.sender_id} (unverified)"))
         retried = locate(bus, draft, task.retry_of) if signer and task.retry_of else None
-        if retried and provenance.of_answer(retried).name == signer:
+        if retried and signer == provenance.of_answer(retried).name:
             trusted.add(task.id)
     return rows, trusted
 
 
-def _choose_sender(name: str, tasks: Sequence[Task], wanted: str | None, me: str) -> str:
+def _through(caller: str, signer: str) -> str:
+    """Name a caller apart from the participant who signs for it, whose trust it lacks."""
+    return f"{caller} (through {signer})"
+
+
+def _choose_sender(name: str, tasks: Sequence[Task], wanted: str | None, ours: list[str]) -> str:
     senders = {task.sender_id or "" for task in tasks}
-    shown = f"the batch '{one_line(name, 80)}'"
-    if wanted is not None:
-        if found := [s for s in (wanted, f"{wanted}{_UNVERIFIED}") if s in senders]:
-            return found[0]
-        there = listed(sorted(senders), 5)
+    shown, there = f"the batch '{one_line(name, 80)}'", listed(sorted(senders), 5)
+    if wanted is None:
+        senders = {task.sender_id or "" for task in tasks if not task.retry_of} or senders
+        found = [sender for sender in ours if sender in senders][:1] or sorted(senders) or ours[:1]
+    elif wanted in senders:
+        found = [wanted]
+    elif not (found := sorted(sender for sender in senders if sender.startswith(f"{wanted} ("))):
         raise InputError(f"{shown} has no task from {one_line(wanted, 60)}, only from {there}")
-    senders = {task.sender_id or "" for task in tasks if not task.retry_of} or senders
-    if me in senders or len(senders) < 2:
-        return me if me in senders else next(iter(senders), me)
-    there = listed(sorted(senders), 5)
-    raise InputError(f"{shown} has tasks from {there}; say whose you mean with --from NAME")
+    if len(found) > 1:
+        there = listed(found, 5)
+        raise InputError(f"{shown} has tasks from {there}; say whose you mean with --from NAME")
+    return found[0]
 
 
 def _age(task: Task) -> tuple[float, str]:

@@ -52,7 +52,7 @@ def collect_batch(bus: Bus, directory: Path, batch: Batch) -> list[Collected]:
         last = locate(bus, draft, member.current.id)
         result = Collected(member.id, member.current.id, member.current.state.value)
         if member.status is not Status.COMPLETED or last is None:
-            results.append(replace(result, problem=why_unfinished(member, last)))
+            results.append(replace(result, problem=_why_unsaved(member, last)))
             continue
         name = _folder_name(member, locate(bus, draft, member.id))
         try:
@@ -67,7 +67,7 @@ def collect_batch(bus: Bus, directory: Path, batch: Batch) -> list[Collected]:
     return results
 
 
-def why_unfinished(member: Member, last: Record | None) -> str:
+def _why_unsaved(member: Member, last: Record | None) -> str:
     """Return why a member has no answer to save."""
     task, response = member.current, last.body.response if last else None
     if response and response.error:
@@ -81,12 +81,13 @@ def why_unfinished(member: Member, last: Record | None) -> str:
 
 
 def _folder_name(member: Member, first: Record | None) -> str:
-    """Return the task's name in its plan, else its only attachment's, else its first words."""
+    """Return the task's name in its plan, else its file's, else its first words."""
     attached = first.body.request.attachments if first and first.body.request else []
-    if name := getattr(member.task, "name", None):
+    file = attached[0].name if len(attached) == 1 else None
+    if (name := member.task.name) and name not in (each.name for each in attached):
         return plain_name(name.replace("/", "_"))
-    if len(attached) == 1:
-        return plain_name(posixpath.splitext(attached[0].name)[0])
+    if file := name or file:
+        return plain_name(posixpath.splitext(file)[0])
     return plain_name("-".join(member.task.title.replace("/", " ").split())[:40].rstrip(".-"))
 
 

@@ -51,7 +51,10 @@ class Detail:
 
 
 def task_detail(bus: Bus, prefix: str) -> Detail:
-    record, task = _meant(bus, prefix)
+    return detail_of(*_meant(bus, prefix))
+
+
+def detail_of(record: Record, task: Task) -> Detail:
     response = _object(record.response_file)
     if response is None and record.body.response:
         response = record.body.response.model_dump()

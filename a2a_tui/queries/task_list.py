@@ -1,6 +1,5 @@
 """Tasks as rows: the open ones, or all."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -51,10 +50,7 @@ def listing(bus: Bus) -> Listing:
     pending = bus.pending()
     draft = pending.draft
     tasks = bus.catalog.tasks(draft.tip)
-    changes: dict[str, Line | None] = {}
-    for task_id in draft.touched_tasks():
-        record = Record(draft, task_id)
-        changes[task_id] = pack(record.summary(delivered=False)) if record.exists else None
+    changes = _unsent(draft)
     for task_id, reason in Inbox(bus, draft).blocked():
         known = changes[task_id] if task_id in changes else tasks.line(task_id)
         if known and queue_of(known) is Queue.INBOX:
@@ -67,18 +63,21 @@ def listing(bus: Bus) -> Listing:
 
 def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> list[Task]:
     """Return a batch's tasks, or these, with all their children and retries, oldest first."""
-    tasks, wanted = all_tasks(bus), set(ids)
-    following = defaultdict(list)
-    for task in tasks:
-        for earlier in {task.parent_id, task.retry_of}:
-            following[earlier].append(task)
-    waiting = [t for t in tasks if t.id in wanted or (batch is not None and t.batch == batch)]
-    found: dict[str, Task] = {}
-    while waiting:
-        if (task := waiting.pop()).id not in found:
-            found[task.id] = task
-            waiting += following[task.id]
-    return sorted(found.values(), key=_age)
+    pending = bus.pending()
+    draft, held = pending.draft, _only_here(pending)
+    unsent = _unsent(draft) | {task_id: pack(task) for task_id, task in held.items()}
+    tasks = bus.catalog.families(draft.tip, unsent, batch, ids)
+    if any(task.queue is Queue.INBOX for task in tasks):
+        inbox = Inbox(bus, draft)
+        tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in tasks]
+    if any(task.relation == REPLY for task in tasks):
+        tasks = list(_with_replies(Listing().changed({t.id: pack(t) for t in tasks})).values())
+    return sorted(tasks, key=_age)
+
+
+def _unsent(draft: Draft) -> dict[str, Line | None]:
+    records = (Record(draft, task_id) for task_id in draft.touched_tasks())
+    return {r.id: pack(r.summary(delivered=False)) if r.exists else None for r in records}
 
 
 def _with_replies(tasks: Listing) -> Listing:

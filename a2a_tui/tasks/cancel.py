@@ -33,7 +33,7 @@ def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     return transact(bus, lambda draft: _stage_cancel_of_task(bus, draft, me, task_id))
 
 
-def cancel_many(bus: Bus, task_ids: Sequence[str]) -> list[ActionResult]:
+def cancel_many(bus: Bus, task_ids: Sequence[str], by: str | None = None) -> list[ActionResult]:
     """Cancel these tasks in one push, and report on each."""
     draft, results = bus.pending().draft, {}
     for task_id in (ids := list(dict.fromkeys(task_ids))):
@@ -42,7 +42,7 @@ def cancel_many(bus: Bus, task_ids: Sequence[str]) -> list[ActionResult]:
     if sent := [task_id for task_id in ids if task_id not in results]:
 
         def decide(draft: Draft) -> list[ActionResult]:
-            stage = partial(_stage_cancel_of_task, bus, draft, bus.me)
+            stage = partial(_stage_cancel_of_task, bus, draft, by or bus.me)
             return stage_each(draft, sent, stage, "Cancel several tasks")
 
         results |= {result.id: result for result in transact(bus, decide)}

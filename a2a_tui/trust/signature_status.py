@@ -23,12 +23,14 @@ class Signatures:
     decisions: tuple[tuple[Decision, Signer], ...] = ()
 
 
-def signatures_of(bus: Bus, task_id: str, last_id: str | None = None) -> Signatures:
+def signatures_of(
+    bus: Bus, task_id: str, last_id: str | None = None, draft: Draft | None = None
+) -> Signatures:
     """Return who signed a task's request, answer and decisions.
 
     With `last_id`, the answer is that of the task's last step.
     """
-    draft = bus.pending().draft
+    draft = draft or bus.pending().draft
     if (record := locate(bus, draft, task_id)) is None:
         return Signatures()
     provenance, last = Provenance(bus, draft), locate(bus, draft, last_id or task_id)

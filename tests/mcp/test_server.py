@@ -69,6 +69,23 @@ async def test_a_caller_has_none_of_the_operators_trust(ann):
     assert "your own name" in refused.stderr and not refused.stdout
 
 
+async def test_an_editor_follows_its_batch_and_cannot_slip_tasks_into_its_users(ann):
+    ann.add_agent(trust=["bob"])
+    theirs = ann.send("Mine", batch="nov")
+    own = submit.send(ann.bus, "Also", to="echo", batch="nov", caller=submit.Caller("mcp", "mcp"))
+    assert "left out: 1 task that mcp (through ann)" in ann.cli("approve", "--batch", "nov").stderr
+    ann.drain()
+    async with Editor(ann) as call:
+        seen = await call("wait_for_batch", name="nov", seconds=0)
+        assert (seen["total"], seen["waiting"], seen["timed_out"]) == (1, 1, True)
+        assert "Awaiting approval" in seen["untrusted"]["tasks"][0]["text"]
+        (row,) = (await call("wait_for_batch", name="nov", sender="ann"))["untrusted"]["tasks"]
+        assert (row["id"], row["name"], row["status"]) == (theirs, "Mine", "completed")
+        assert (await call("cancel_batch", name="nov"))["canceled"] == 1
+        assert "no batch is named" in await call.refusal("wait_for_batch", name="dec")
+    assert ann.show(own.id).response["error"]["message"] == "canceled by mcp"
+
+
 async def test_an_editor_asks_delegates_and_publishes(world, ann, bob):
     register(ann)
     bob.add_agent(command="echo seventeen")

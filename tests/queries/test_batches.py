@@ -5,6 +5,7 @@ import json
 import pytest
 
 from a2a_tui.admin.compaction import compact
+from a2a_tui.admin.init_and_join import open_bus
 from a2a_tui.bus.new_request import compose
 from a2a_tui.errors import InputError
 from a2a_tui.escalations import decide
@@ -13,7 +14,7 @@ from a2a_tui.queries.batches import batch_tasks, read_batch, summarize
 from a2a_tui.queries.collect import collect
 from a2a_tui.tasks.cancel import cancel_many
 from a2a_tui.tasks.submit import iterate, post, reply, retry
-from tests.support.world import request, response, shell
+from tests.support.world import Participant, request, response, shell
 
 ASK = """echo '{"status": "input-required", "question": "Which?"}'"""
 
@@ -109,6 +110,40 @@ def test_each_action_on_many_is_one_push_and_approval_stays_bound_to_what_was_se
     assert {bob.state(task_id) for task_id in "ghi"} == {"canceled"}
     findings = json.loads(bob.cli("audit", "--json", status=1).stdout)["findings"]
     assert [finding["path"] for finding in findings] == ["inbox/c.json"]
+
+
+def test_the_index_follows_new_compacted_and_unsent_tasks_and_reads_only_the_batch(world, ann):
+    def read(name="nov"):
+        bus = open_bus(ann.root)
+        return bus, {task.id: task.state for task in batch_tasks(bus, name)}
+
+    ann.add_agent(), send(ann, "a", "b"), send(ann, "other", batch="dec")
+    assert read()[1] == {"a": "submitted", "b": "submitted"}
+    assert ann.drain() and compact(ann.bus, 0)
+    plain = world.plain_clone()
+    plain.drop("odd", batch="\udc80'"), plain.push(), ann.sync()
+    world.go_down()
+    revision = iterate(ann.bus, "a", "Again").id
+    bus, states = read()
+    assert states == {"a": "completed", "b": "completed", revision: "submitted"}
+    assert not bus.catalog._listing and read("\udc80'")[1] == {"odd": "submitted"}
+    assert len(Participant(world, open_bus(ann.root)).states()) == 5
+
+
+def test_retrying_many_failures_keeps_the_commit_that_signs_a_waiting_request(world, ann):
+    ann.add_agent(), ann.add_agent("broken", "false")
+    send(ann, "a"), send(ann, "b", "c", to="broken", after=["a"]), send(ann, "d", after=["b", "c"])
+    assert ann.drain()
+    ids = [case.id for case in ann.escalations()]
+    assert len(done(decide.resolve_many(ann.bus, ids, "retry", "again"))) == 2
+    assert world.subjects()[-3:-1] == [
+        "Sign requests that must wait",
+        "Decide several escalations: retry",
+    ]
+    assert ann.drain()
+    ids = [case.id for case in ann.escalations()]
+    assert len(done(decide.resolve_many(ann.bus, ids, "cancel", "enough"))) == 1
+    assert ann.state("d") == "canceled" and ann.json("audit")["findings"] == []
 
 
 def test_collect_gives_safe_names_overwrites_nothing_and_repeats_nothing(world, ann):

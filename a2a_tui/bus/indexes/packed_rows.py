@@ -113,6 +113,15 @@ def is_retry(line: Line) -> bool:
     return bool(line[-2] & 2)
 
 
+def links_of(line: Line) -> tuple[str | None, str | None, str | None]:
+    """Return the task's batch, its parent and the task that it retries. Most have none."""
+    batch = line[_STAMP:-2].split(b"\0")[1].split(b"\t")[_FILTERED.index("batch")]
+    if not (batch or line[-2]):
+        return None, None, None
+    task = unpack(line)
+    return task.batch, task.parent_id, task.retry_of
+
+
 def matcher(text: str) -> Callable[[Line], bool]:
     """Whether each word is in a task's id, title, state, method, sender or agent."""
     words = [_escaped(word) for word in folded(text).split()]

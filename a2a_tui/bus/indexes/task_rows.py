@@ -2,18 +2,36 @@
 
 import sqlite3
 import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
+from functools import partial
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.compaction_boundaries import Stretch, stretches
-from a2a_tui.bus.indexes.packed_rows import Line, Listing, is_retry, pack, queue_of, unpack
+from a2a_tui.bus.indexes.packed_rows import (
+    Line,
+    Listing,
+    id_of,
+    is_retry,
+    links_of,
+    pack,
+    queue_of,
+    unpack,
+)
 from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.layout import ENVIRONMENT
 from a2a_tui.protocol.task import Queue, Task
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS tasks (id TEXT PRIMARY KEY, line BLOB) WITHOUT ROWID;"
+Changes = Mapping[str, Line | None]
+"""New lines by id, with None for a task that is gone."""
+_LINKS = ("batch", "parent_id", "retry_of")
+_SCHEMA = (
+    f"CREATE TABLE IF NOT EXISTS tasks (id TEXT PRIMARY KEY, line BLOB, {', '.join(_LINKS)}) "
+    "WITHOUT ROWID;"
+) + "".join(f"CREATE INDEX IF NOT EXISTS by_{c} ON tasks ({c}) WHERE {c} NOTNULL;" for c in _LINKS)
 
 
 class Catalog:
@@ -25,7 +43,7 @@ class Catalog:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         self._retries: tuple[Listing | None, dict[str | None, list[Line]]] = None, {}
-        self._cache = Cache(clone.state / f"catalog-3-{len(fields(Task))}.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / f"catalog-4-{len(fields(Task))}.sqlite", _SCHEMA)
         self._lock = threading.Lock()
         self._commit: str | None = None
         self._listing = Listing()
@@ -47,6 +65,27 @@ class Catalog:
                 known[1].setdefault(unpack(line).retry_of, []).append(line)
         return known[1].get(task_id, [])
 
+    def families(
+        self, tip: Snapshot, unsent: Changes, batch: str | None, ids: Iterable[str]
+    ) -> list[Task]:
+        """Return a batch's tasks and these, with all their children and retries.
+
+        It reads only them, and the tasks that have changed since the file was written.
+        """
+
+        def read(database: sqlite3.Connection) -> tuple[str | None, Changes, list[Task]]:
+            database.execute("BEGIN")
+            stored = read_cursor(database)
+            stored = stored if stored and self._clone.repository.has(stored) else None
+            base, lines = self._changes(stored, tip, partial(_stored_line, database))
+            rows = _Rows(database if base else None, {**lines, **unsent})
+            return base, lines, rows.families(batch, ids)
+
+        base, lines, tasks = self._cache.use(read)
+        if base != tip.commit:
+            self._cache.use(lambda database: self._store(database, base, tip.commit, lines))
+        return tasks
+
     def _load(self, database: sqlite3.Connection) -> None:
         database.execute("BEGIN")
         commit = read_cursor(database)
@@ -55,22 +94,32 @@ class Catalog:
             self._listing, self._commit = Listing([line for (line,) in rows]), commit
 
     def _advance(self, tip: Snapshot) -> None:
-        trees, base, listing = self._clone.trees, self._commit, self._listing
+        base, lines = self._changes(self._commit, tip, self._listing.line)
+        self._cache.use(lambda database: self._store(database, base, tip.commit, lines))
+        listing = self._listing if base else Listing()
+        self._listing, self._commit = listing.changed(lines), tip.commit
+
+    def _changes(
+        self, base: str | None, tip: Snapshot, line_at_base: Callable[[str], Line | None]
+    ) -> tuple[str | None, Changes]:
+        """Return the lines that differ at the tip, and from which commit. None means from none."""
         tree = self._clone.repository.commit(base).tree if base else None
-        if trees.blob(tree, ENVIRONMENT) != tip.blob(ENVIRONMENT):
-            base, listing = None, Listing()
+        if self._clone.trees.blob(tree, ENVIRONMENT) != tip.blob(ENVIRONMENT):
+            base = None
         lines: dict[str, Line | None] = {}
-        for stretch in stretches(self._clone, base, tip):
+
+        def known(task_id: str) -> Line | None:
+            return lines[task_id] if task_id in lines else line_at_base(task_id) if base else None
+
+        for stretch in stretches(self._clone, base, tip) if base != tip.commit else ():
             changed = _task_ids(stretch)
             if stretch.is_compaction:
-                known = ((id, lines[id] if id in lines else listing.line(id)) for id in changed)
-                changed = {id for id, line in known if not _was_compacted(stretch, id, line)}
+                changed = {id for id in changed if not _was_compacted(stretch, id, known(id))}
             elif stretch.end is tip and base and tip.commit:
                 changed |= self._compacted_later(base, tip.commit)
             for record in (Record(stretch.end, id) for id in giving_way(sorted(changed))):
                 lines[record.id] = pack(record.summary()) if record.exists else None
-        self._cache.use(lambda database: self._store(database, base, tip.commit, lines))
-        self._listing, self._commit = listing.changed(lines), tip.commit
+        return base, lines
 
     def _compacted_later(self, present: str, past: str) -> set[str]:
         """Return the tasks compacted between two commits, which `past` may not have had yet."""
@@ -82,7 +131,7 @@ class Catalog:
         database: sqlite3.Connection,
         base: str | None,
         commit: str | None,
-        lines: dict[str, Line | None],
+        lines: Changes,
     ) -> None:
         database.execute("BEGIN IMMEDIATE")
         repository, stored = self._clone.repository, read_cursor(database)
@@ -94,9 +143,48 @@ class Catalog:
             return  # Another process stored a version of its own, which is as good.
         gone = ((task_id,) for task_id, line in lines.items() if line is None)
         database.executemany("DELETE FROM tasks WHERE id = ?", gone)
-        present = (row for row in lines.items() if row[1])
-        database.executemany("INSERT OR REPLACE INTO tasks VALUES (?, ?)", present)
+        present = ((id, line, *map(_key, links_of(line))) for id, line in lines.items() if line)
+        database.executemany("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", present)
         write_cursor(database, commit)
+
+
+class _Rows:
+    """The rows in the file, with newer ones laid over them."""
+
+    def __init__(self, database: sqlite3.Connection | None, newer: Changes) -> None:
+        self._database, self._newer = database, newer
+        self._linked: dict[tuple[str, str | None], list[Line]] = defaultdict(list)
+        for line in filter(None, newer.values()):
+            for link in zip(_LINKS, links_of(line), strict=True):
+                self._linked[link].append(line)
+
+    def families(self, batch: str | None, ids: Iterable[str]) -> list[Task]:
+        waiting = self._where("batch", batch) if batch else []
+        for task_id in ids:
+            stored = _stored_line(self._database, task_id) if self._database else None
+            waiting += filter(None, [self._newer.get(task_id, stored)])
+        found: dict[str, Task] = {}
+        while waiting:
+            if (task_id := id_of(line := waiting.pop())) not in found:
+                found[task_id] = unpack(line)
+                waiting += [*self._where("parent_id", task_id), *self._where("retry_of", task_id)]
+        return list(found.values())
+
+    def _where(self, link: str, value: str) -> list[Line]:
+        query = f"SELECT id, line FROM tasks WHERE {link} = ?"
+        rows = self._database.execute(query, (_key(value),)) if self._database else ()
+        current = (line for task_id, line in rows if task_id not in self._newer)
+        return [*current, *self._linked.get((link, value), ())]
+
+
+def _stored_line(database: sqlite3.Connection, task_id: str) -> Line | None:
+    row = database.execute("SELECT line FROM tasks WHERE id = ?", (task_id,)).fetchone()
+    return row[0] if row else None
+
+
+def _key(text: str | None) -> bytes | None:
+    """SQLite takes no text with a lone surrogate, which a request may have."""
+    return None if text is None else text.encode(errors="surrogatepass")
 
 
 def _task_ids(stretch: Stretch) -> set[str]:

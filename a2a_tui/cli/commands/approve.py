@@ -2,22 +2,24 @@
 
 from argparse import ArgumentParser, Namespace
 
-from a2a_tui.cli.arguments import (
-    add_reason,
-    bind,
-)
+from a2a_tui.cli.arguments import add_examples, add_reason, bind
+from a2a_tui.cli.chosen_tasks import add_tasks, catch_up, chosen_ids, only_id, report_each
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say
-from a2a_tui.escalations.decide import approve, assign, reject
+from a2a_tui.escalations.decide import approve, approve_many, assign, reject, reject_many
+from a2a_tui.queries.batches import Batch
 
 
 def declare_approve(verb: ArgumentParser) -> None:
-    bind(verb, approve_task, id=True)
+    bind(verb, approve_tasks)
+    add_tasks(verb, "its tasks that await approval")
     add_reason(verb)
+    add_examples(verb, "approve 7b1f09aa 5c2e77d0", "approve --batch invoices --from ann")
 
 
 def declare_reject(verb: ArgumentParser) -> None:
-    bind(verb, reject_task, id=True)
+    bind(verb, reject_tasks)
+    add_tasks(verb, "its tasks that have not started")
     add_reason(verb)
 
 
@@ -27,14 +29,24 @@ def declare_assign(verb: ArgumentParser) -> None:
     add_reason(verb)
 
 
-def approve_task(arguments: Namespace) -> int:
-    say(f"{approve(open_chosen_bus(arguments), arguments.id, arguments.reason)} is approved")
-    return 0
+def approve_tasks(arguments: Namespace) -> int:
+    task_id, bus = only_id(arguments), open_chosen_bus(arguments)
+    if task_id is not None:
+        say(f"{approve(bus, task_id, arguments.reason)} is approved")
+        return 0
+    # No sync first: an approval is for what this clone has had a chance to show.
+    ids = chosen_ids(bus, arguments, Batch.awaiting_approval_ids, "awaiting approval")
+    return report_each(approve_many(bus, ids, arguments.reason))
 
 
-def reject_task(arguments: Namespace) -> int:
-    say(reject(open_chosen_bus(arguments), arguments.id, arguments.reason))
-    return 0
+def reject_tasks(arguments: Namespace) -> int:
+    task_id, bus = only_id(arguments), open_chosen_bus(arguments)
+    if task_id is not None:
+        say(reject(bus, task_id, arguments.reason))
+        return 0
+    catch_up(bus)
+    ids = chosen_ids(bus, arguments, Batch.queued_ids, "queued")
+    return report_each(reject_many(bus, ids, arguments.reason))
 
 
 def assign_task(arguments: Namespace) -> int:

@@ -10,8 +10,9 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.open_bus import open_bus_as_of
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.task_text import remark, task_json
-from a2a_tui.protocol.task import State
+from a2a_tui.protocol.task import State, Task
 from a2a_tui.protocol.task_tree import tree_rows
+from a2a_tui.queries.batches import batch_tasks
 from a2a_tui.queries.task_list import all_tasks, open_tasks
 from a2a_tui.text import one_line, short_id
 
@@ -22,6 +23,7 @@ def declare_list(verb: ArgumentParser) -> None:
     about = f"one of {', '.join(states)}"
     verb.add_argument("--state", metavar="S", type=str.lower, choices=states, help=about)
     verb.add_argument("--search", metavar="TEXT", help="only tasks that mention this")
+    verb.add_argument("--batch", metavar="NAME", help="only tasks sent under this batch name")
     add_as_of(verb)
     add_examples(verb, "list --state failed", "list --search invoice --json", "list --at yesterday")
 
@@ -33,8 +35,14 @@ def declare_tree(verb: ArgumentParser) -> None:
 
 def list_(arguments: Namespace) -> int:
     bus = open_bus_as_of(arguments)
-    read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
-    tasks = [task for task in read(bus) if arguments.state in (None, task.state)]
+    if arguments.batch is None:
+        read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
+        tasks = read(bus)
+    else:
+        tasks = [
+            task for task in batch_tasks(bus, arguments.batch) if task.batch == arguments.batch
+        ]
+    tasks = [task for task in tasks if arguments.state in (None, task.state)]
     if arguments.search and arguments.search.strip():
         from a2a_tui.queries.task_list import search
 
@@ -43,20 +51,29 @@ def list_(arguments: Namespace) -> int:
     if arguments.json:
         show_json([task_json(task) for task in tasks])
     elif tasks:
+        has_batches = arguments.batch is None and any(task.batch for task in tasks)
         rows = (
             (
                 short_id(task.id),
                 task.shown_state,
                 one_line(task.sender_id or "", 20),
                 one_line(task.processed_by or task.holder or task.recipient_id or "", 24),
-                one_line(task.title, 60) + remark(task),
+                *([one_line(task.batch or "", 100)] if has_batches else []),
+                _about(task) + remark(task),
             )
             for task in tasks
         )
-        show_table(("ID", "STATE", "FROM", "AGENT", "TASK"), rows)
+        show_table(("ID", "STATE", "FROM", "AGENT", *(["BATCH"] * has_batches), "TASK"), rows)
     else:
         say("no task matches" if arguments.state or arguments.search else "no tasks")
     return 0
+
+
+def _about(task: Task) -> str:
+    words = f"{task.name}: {task.title}" if task.name and task.name != task.title else task.title
+    return one_line(words, 60) + (
+        f" [retry of {short_id(task.retry_of)}]" if task.batch and task.retry_of else ""
+    )
 
 
 def tree(arguments: Namespace) -> int:

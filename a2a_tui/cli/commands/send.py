@@ -1,4 +1,4 @@
-"""`send`, `iterate` and `retry`: put a task on the bus."""
+"""`send` and `iterate`: put a task on the bus."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -72,11 +72,6 @@ def declare_iterate(verb: ArgumentParser) -> None:
     add_examples(verb, "iterate 7b1f09aa 'Add quantiles' --wait")
 
 
-def declare_retry(verb: ArgumentParser) -> None:
-    bind(verb, retry, id=True)
-    _add_wait(verb)
-
-
 def _add_wait(verb: ArgumentParser) -> None:
     verb.add_argument("--wait", action="store_true", help="wait for the answer")
     about = "stop waiting after S seconds, with status 1"
@@ -145,12 +140,6 @@ def iterate(arguments: Namespace) -> int:
     bus = open_chosen_bus(arguments)
     sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
     return report(bus, [sent], arguments.wait, arguments.timeout)
-
-
-def retry(arguments: Namespace) -> int:
-    _check_timeout(arguments)
-    bus = open_chosen_bus(arguments)
-    return report(bus, [submit.retry(bus, arguments.id)], arguments.wait, arguments.timeout)
 
 
 def _params(arguments: Namespace) -> dict[str, Any]:

@@ -1,7 +1,9 @@
-"""`wait`: block until a task has an outcome, and print it."""
+"""`wait`: block until a task or a batch has an outcome, and print it."""
 
 import os
+import shlex
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from contextlib import suppress
 
 from a2a_tui.bus.bus import Bus
@@ -11,23 +13,35 @@ from a2a_tui.cli.arguments import (
     bind,
     seconds,
 )
+from a2a_tui.cli.chosen_tasks import add_tasks, only_id
 from a2a_tui.cli.open_bus import open_chosen_bus
-from a2a_tui.cli.output import say, show, show_json
+from a2a_tui.cli.output import say, show, show_json, show_table, status_line
 from a2a_tui.cli.task_text import detail_json, outcome_text
 from a2a_tui.errors import BusError
-from a2a_tui.queries.wait import Followed, wait
+from a2a_tui.queries.batches import Batch, read_as_batch, read_batch
+from a2a_tui.queries.wait import Followed, follow_members, wait, wait_for_batch
+from a2a_tui.text import one_line, short_id
 from a2a_tui.trust.signature_status import signatures_of
 
 
 def declare_wait(verb: ArgumentParser) -> None:
-    bind(verb, wait_for, id=True, json=True)
+    bind(verb, wait_for, json=True)
+    add_tasks(verb, "all its tasks")
     verb.add_argument("--timeout", metavar="S", type=seconds, help="then give up, with status 1")
-    add_examples(verb, "wait 7b1f09aa --timeout 60", "wait 7b1f09aa --json")
+    add_examples(
+        verb, "wait 7b1f09aa --timeout 60", "wait 7b1f09aa --json", "wait --batch invoices"
+    )
 
 
 def wait_for(arguments: Namespace) -> int:
-
-    followed = wait_with_files(bus := open_chosen_bus(arguments), arguments.id, arguments.timeout)
+    task_id, bus = only_id(arguments), open_chosen_bus(arguments)
+    if task_id is None:
+        batch = wait_for_many(
+            bus, arguments.ids, arguments.batch, arguments.sender, arguments.timeout
+        )
+        _show_answers(bus, batch, arguments.json)
+        return conclude(batch)
+    followed = wait_with_files(bus, task_id, arguments.timeout)
     signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
     if signatures.response and signatures.response.status == "mismatched":
         say(f"warning: the answer is {signatures.response}")
@@ -45,3 +59,66 @@ def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Fol
         with suppress(BusError):
             tidy(bus, settle=0)
     return followed
+
+
+def wait_for_many(
+    bus: Bus,
+    ids: Sequence[str],
+    name: str | None = None,
+    sender: str | None = None,
+    timeout: float | None = None,
+) -> Batch:
+    """Wait for the batch `name`, or else for these tasks. A terminal shows the progress."""
+
+    def read() -> Batch:
+        return read_as_batch(bus, ids) if name is None else read_batch(bus, name, sender)
+
+    def tell(notice: str) -> None:
+        status_line("")
+        say(notice)
+
+    try:
+        return wait_for_batch(bus, read, timeout, tell, lambda now: status_line(_bar(now)))
+    finally:
+        status_line("")
+
+
+def conclude(batch: Batch) -> int:
+    """Say how a batch that was waited for stands, and return the exit status."""
+    for notice in filter(None, (batch.notice, batch.progress)):
+        say(notice)
+    if batch.failed and batch.name:
+        say(f"Send the failed ones again: a2a-tui retry --batch={shlex.quote(batch.name)}")
+    if batch.blocked or (batch.waiting and not batch.asking):
+        say("The rest cannot start until a person acts: see `a2a-tui escalations`")
+        return 1
+    return int(batch.failed > 0)
+
+
+def _bar(batch: Batch) -> str:
+    filled = 20 * (batch.completed + batch.failed) // max(batch.total, 1)
+    return f"[{'#' * filled:.<20}] {batch.progress}"
+
+
+def _show_answers(bus: Bus, batch: Batch, as_json: bool) -> None:
+    draft, rows = bus.pending().draft, []
+    documents = []
+    for member, followed in zip(batch.members, follow_members(bus, batch.members), strict=True):
+        signatures = signatures_of(bus, member.id, followed.last_id, draft)
+        if signatures.response and signatures.response.status == "mismatched":
+            say(f"warning: the answer to {short_id(member.id)} is {signatures.response}")
+        if as_json:
+            documents.append(detail_json(followed, signatures))
+            continue
+        for question in followed.questions:
+            say(f"{short_id(question.task_id)} asks: {one_line(question.text, 500)}")
+            say(f"Reply with: a2a-tui answer {shlex.quote(short_id(question.task_id))} TEXT")
+        task = followed.detail.task
+        outcome = outcome_text(followed.detail, bus.root) if followed.detail.response else None
+        said = (outcome or task.problem or "").strip().partition("\n")[0]
+        label = one_line(member.label, 40)
+        rows.append((short_id(member.attempt.id), task.state, label, one_line(said, 100)))
+    if as_json:
+        show_json(documents)
+    else:
+        show_table(("ID", "STATE", "TASK", "OUTCOME"), rows)
