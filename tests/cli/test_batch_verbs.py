@@ -6,6 +6,7 @@ import pty
 import subprocess
 
 from a2a_tui import api
+from a2a_tui.tasks.plan import send_plan
 from a2a_tui.tasks.submit import send_each
 from tests.queries.test_batches import ASK, send, tree
 from tests.support.world import PROGRAM, shell
@@ -63,6 +64,14 @@ def test_wait_ends_behind_a_failure_or_a_question_even_outside_the_batch(world, 
     assert "cannot start until a person acts" in ann.cli("wait", "--batch", "nov", status=1).stderr
     assert "q asks: Which?" in ann.cli("wait", "--batch", "asks").stderr
     assert [task.state for task in api.Bus(ann.root).cancel_batch("asks")] == ["canceled"] * 2
+
+    plan = (
+        '[[task]]\nname="one"\nto="broken"\ntext="1"\n[[task]]\nname="two"\nto="echo"\ntext="2"\n'
+    )
+    (world.root / "plan.toml").write_text(plan + 'after=["one"]')
+    send_plan(ann.bus, world.root / "plan.toml", "week"), ann.drain()
+    again = ann.cli("send", "--plan", "plan.toml", "--batch", "week", "--wait", status=1)
+    assert "0/2 completed · 1 failed · 1 blocked" in again.stderr
 
     ours, terminal = pty.openpty()
     command = [*PROGRAM, "--bus", ann.root, "wait", "--batch", "idle", "--timeout", "0.1"]

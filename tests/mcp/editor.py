@@ -32,7 +32,7 @@ class Editor:
     async def __aexit__(self, *_):
         await self.client.__aexit__(None, None, None)
 
-    async def __call__(self, tool, **arguments):
+    async def __call__(self, tool, /, **arguments):
         result = await self.client.call_tool(tool, arguments)
         assert not result.is_error, result.content
         return result.structured_content

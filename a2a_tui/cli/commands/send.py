@@ -51,7 +51,7 @@ def declare_send(verb: ArgumentParser) -> None:
     verb.add_argument("--each", metavar="FILE", type=Path, nargs="+", action="extend", help=about)
     about = "a TOML file of tasks; under the same --batch it is sent only once"
     verb.add_argument("--plan", metavar="FILE", type=Path, help=about)
-    _add_wait(verb)
+    add_wait(verb)
     add_examples(
         verb,
         "send --to data_analyst --attach orders.csv --wait",
@@ -68,11 +68,11 @@ def declare_iterate(verb: ArgumentParser) -> None:
     bind(verb, iterate, id=True)
     verb.add_argument("text", metavar="TEXT", help="what should change")
     add_many(verb, "--attach", "FILE", "a file to send along", type=Path)
-    _add_wait(verb)
+    add_wait(verb)
     add_examples(verb, "iterate 7b1f09aa 'Add quantiles' --wait")
 
 
-def _add_wait(verb: ArgumentParser) -> None:
+def add_wait(verb: ArgumentParser) -> None:
     verb.add_argument("--wait", action="store_true", help="wait for the answer")
     about = "stop waiting after S seconds, with status 1"
     verb.add_argument("--timeout", metavar="S", type=seconds, help=about)
@@ -103,7 +103,7 @@ def _check_flags(arguments: Namespace) -> None:
     def has(*names: str) -> bool:
         return any(getattr(arguments, name) for name in names)
 
-    _check_timeout(arguments)
+    check_timeout(arguments)
     if arguments.file and has(*_COMPOSING, *_NEWER, "batch", "plan"):
         raise InputError("--file sends requests as they are, so only --wait goes with it")
     if arguments.plan and has(*_COMPOSING, *_NEWER):
@@ -114,7 +114,7 @@ def _check_flags(arguments: Namespace) -> None:
         raise InputError("give either TEXT or --text-file, not both")
 
 
-def _check_timeout(arguments: Namespace) -> None:
+def check_timeout(arguments: Namespace) -> None:
     if arguments.timeout and not arguments.wait:
         raise InputError("--timeout limits the wait for an answer, so it needs --wait")
 
@@ -136,7 +136,7 @@ def _read_text(path: Path) -> str:
 
 
 def iterate(arguments: Namespace) -> int:
-    _check_timeout(arguments)
+    check_timeout(arguments)
     bus = open_chosen_bus(arguments)
     sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
     return report(bus, [sent], arguments.wait, arguments.timeout)
@@ -157,7 +157,23 @@ def report(bus: Bus, sent: list[Sent], should_wait: bool, timeout: float | None 
     tell_if_checkout_lags(bus)
     if any(item.refused for item in sent):
         return 1
-    return await_outcomes(bus, [item.id for item in sent], timeout) if should_wait else 0
+    if not should_wait:
+        return 0
+    ids = [item.id for item in sent]
+    is_batch = len(sent) > 1 and sent[0].batch
+    return (_await_batch if is_batch else await_outcomes)(bus, ids, timeout)
+
+
+def _await_batch(bus: Bus, task_ids: list[str], timeout: float | None = None) -> int:
+    """Wait for tasks that may come after each other, and so may never all finish."""
+    from a2a_tui.cli.commands.wait import conclude, wait_for_many
+    from a2a_tui.cli.task_text import outcome_text
+    from a2a_tui.queries.wait import follow_members
+
+    batch = wait_for_many(bus, task_ids, timeout=timeout)
+    for member, followed in zip(batch.members, follow_members(bus, batch.members), strict=True):
+        say(f"{member.label}: {outcome_text(followed.detail, bus.root)}")
+    return conclude(batch)
 
 
 def await_outcomes(bus: Bus, task_ids: list[str], timeout: float | None = None) -> int:
