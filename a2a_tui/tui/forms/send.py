@@ -324,7 +324,7 @@ class SendForm(Form):
             batch=fields.get("batch", ""),
             after=fields.get("after", ""),
             capability=fields.get("capability", ""),
-            files=fields["files"],
+            files=self.query_one("#files", Input).value,
             scope=fields.get("scope", ""),
             text=self.query_one(TextArea).text,
         )
