@@ -153,6 +153,12 @@ def summarize(
     return Batch(name, family.members(sorted(first, key=_age)))
 
 
+def members_of(ids: Sequence[str], tasks: Sequence[Task], me: str) -> list[Member]:
+    """Return these tasks as members, from rows that include all that follow from them."""
+    family = _Family(tasks, me, ())
+    return family.members([family.tasks[id] for id in ids])
+
+
 def batch_tasks(bus: Bus, name: str) -> list[Task]:
     """Return the tasks with this batch name and all that follow from them, oldest first."""
     if not (tasks := families(bus, batch=name)):

@@ -34,14 +34,17 @@ TASKS = (
         "task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate", at_once=True
     ),
     key("task.answer", "e", "answer", "Answer a task or a question that is for you", at_once=True),
-    key("task.follow", "f", "follow", "Go to the latest step of a task that asked or delegated"),
+    key("task.follow", "f", "follow", "Go to a task's latest step, or to its retry"),
     key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
     key("task.retry", "r", "retry", "Send a finished task again"),
+    key("task.approve", "Y", "approve", "Approve a task that awaits approval"),
+    key("task.reject", "X", "reject", "Reject a waiting task"),
+    key("task.assign", "T", "assign", "Assign a waiting task to an agent"),
     key("task.fix", "F", "fix", "Send a failed check back to its agent"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     key("task.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
-    key("task.files", "o", "files", "Save one of the task's files, or open it"),
+    key("task.files", "o", "files", "Save or open a file, or collect many tasks' outputs"),
     key("task.compare", "d", "compare", "Compare the answer with its parent, then each sibling"),
     key("bus.decide", "c", "escalations", "Decide what needs a person", "Needs me"),
     key("bus.sync", "S", "sync", "Exchange with the remote now"),
@@ -62,7 +65,7 @@ _LOOKING = (
     key("view.history", "4", "pane('history')", "History"),
     key("view.next", "tab", "next_pane(1)", "Next pane"),
     key("view.previous", "shift+tab", "next_pane(-1)", "Previous pane"),
-    key("view.open", "enter", "open", "Read the selected task"),
+    key("view.open", "enter", "open", "Read the selected task, or open a batch"),
     key("view.next-page", "right,l", "page(1)", "Next page of the task"),
     key("view.previous-page", "left,h", "page(-1)", "Previous page of the task"),
     key("view.zoom", "plus", "zoom", "Give the task the whole screen"),
@@ -75,8 +78,8 @@ BOARD = (*TASKS, *_LOOKING, _HELP, _QUIT)
 MOVING = (
     key("move.down", "down,j", "step(1)", "Down"),
     key("move.up", "up,k", "step(-1)", "Up"),
-    key("move.page-down", "pagedown,space", "leap(1)", "A screen down"),
-    key("move.page-up", "pageup", "leap(-1)", "A screen up"),
+    key("move.page-down", "pagedown,space,ctrl+f", "leap(1)", "A screen down"),
+    key("move.page-up", "pageup,ctrl+b", "leap(-1)", "A screen up"),
     key("move.first", "home,g", "first", "To the top"),
     key("move.last", "end,G", "last", "To the end"),
     key("move.right", "greater_than_sign", "pan(1)", "Scroll a wide table right"),
@@ -92,8 +95,13 @@ LISTS = (
     key("list.filter", "slash", "filter", "Filter, and search all text", "Filter", at_once=True),
     key("list.keep", "enter,down", "keep_filter", "Go to the filtered list", "Keep", at_once=True),
     key("list.clear", "escape", "clear_filter", "Clear the filter", "Clear", at_once=True),
-    key("list.fold", "z", "fold", "Fold or unfold what follows from a task"),
+    key("list.fold", "z", "fold", "Fold or unfold a batch, or what follows from a task"),
     key("list.fold-all", "Z", "fold_all", "Fold or unfold the whole history"),
+)
+MARKING = (
+    key("mark.toggle", "space", "mark", "Mark a task or a batch, or take the mark off"),
+    key("mark.all", "asterisk", "mark_all", "Mark all that this list shows"),
+    key("mark.clear", "escape", "clear_marks", "Take all marks off"),
 )
 
 FILES = (
@@ -105,6 +113,10 @@ FILES = (
 SAVE_FILE = (
     key("save.confirm", "enter", "save", "Save under this name", "Save"),
     key("save.close", "escape,ctrl+c", "dismiss", "Save nothing", "Back"),
+)
+ASSIGN = (
+    key("assign.confirm", "enter", "choose", "Assign to the selected agent", "Assign"),
+    key("assign.close", "escape,q,ctrl+c", "dismiss", "Change nothing", "Back"),
 )
 TIME_TRAVEL = (
     key("travel.go", "enter", "go", "Go to what is typed, or else to the selected commit", "Go"),
@@ -230,10 +242,12 @@ SECTIONS = {
     "Tasks": TASKS,
     "Views": VIEWS,
     "Lists": LISTS,
+    "Marking": MARKING,
     "Moving": MOVING,
     "Everywhere": EVERYWHERE,
     "Files": FILES,
-    "Saving a file": SAVE_FILE,
+    "Saving": SAVE_FILE,
+    "Assigning": ASSIGN,
     "Time travel": TIME_TRAVEL,
     "Agents": AGENTS,
     "Adding an agent": ADDING,

@@ -75,6 +75,11 @@ def signed_as(step: Step) -> str:
     return step.signer.status if step.signer.name in (None, step.author) else str(step.signer)
 
 
+def short_title(task: Task) -> str:
+    """Return what tells a task from the others of its batch: its name there, or its title."""
+    return task.name or task.title
+
+
 def sign_of(task: Task) -> tuple[str, str]:
     """Return a task's sign and colour. A question that is closed no longer has a question mark."""
     if task.question_outcome is None:

@@ -105,6 +105,14 @@ def queue_of(line: Line) -> Queue:
     return _QUEUES[line[-1]]
 
 
+def batch_of(line: Line) -> str | None:
+    """Return the task's batch, at a small part of the cost of unpacking it."""
+    from_batch_on = len(_FILTERED) - _FILTERED.index("batch")
+    name = line[: line.rindex(0, 0, -2)].rsplit(b"\t", from_batch_on)[1]
+    text = name.decode(errors="surrogatepass")
+    return json.loads(f'"{text}"') if "\\" in text else text or None
+
+
 def has_parent(line: Line) -> bool:
     return bool(line[-2] & 1)
 

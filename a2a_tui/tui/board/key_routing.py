@@ -7,13 +7,14 @@ from textual import events
 from a2a_tui.bus.bus import Bus
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.board.bulk_actions import BulkActions
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW, Board
 from a2a_tui.tui.board.task_actions import TaskActions
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
-_WRITING |= {"answer", "add_agent", "fix", "mend"}
+_WRITING |= {"answer", "add_agent", "fix", "mend", "approve", "reject", "assign"}
 _OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
 
 
@@ -25,6 +26,7 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         self._bus, self._worker, self._read_only, self._present = bus, worker, read_only, present
         self.board = Board(bus)
         self._tasks = TaskActions(self.app, bus, self.board, self.reload, self.follow_sent)
+        self._many = BulkActions(self.app, bus, self.board, self.follow_sent, self.reload)
 
     @abstractmethod
     def reload(self) -> None: ...
@@ -57,11 +59,23 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
     def action_follow(self) -> None:
         self._tasks.follow()
 
-    def action_cancel(self) -> None:
-        self._tasks.cancel()
+    async def action_cancel(self) -> None:
+        if self._many.applies:
+            await self._many.run(self._many.cancel)
+        else:
+            self._tasks.cancel()
 
-    def action_retry(self) -> None:
-        self._tasks.retry()
+    async def action_retry(self) -> None:
+        await (self._many.run(self._many.retry) if self._many.applies else self._tasks.retry())
+
+    async def action_approve(self) -> None:
+        await self._many.run(self._many.approve)
+
+    async def action_reject(self) -> None:
+        await self._many.run(self._many.reject)
+
+    async def action_assign(self) -> None:
+        await self._many.run(self._many.assign)
 
     def action_fix(self) -> None:
         if task := self.board.selected:
@@ -85,10 +99,8 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         if not escalations:
             self.app.notify("Nothing needs you.")
             return
-        task = self.board.selected
-        about_task = (
-            n for n, escalation in enumerate(escalations) if task and escalation.task_id == task.id
-        )
+        selected = self.board.selected_ids
+        about_task = (n for n, each in enumerate(escalations) if each.task_id in selected)
         first = next(about_task, 0)
         screen = EscalationScreen(
             self._bus,
@@ -140,10 +152,12 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         dialog = GatewayDialog(self._bus, agents, self._read_only)
         self.app.push_screen(dialog, lambda _: self.reload())
 
-    def action_files(self) -> None:
+    async def action_files(self) -> None:
         from a2a_tui.tui.detail.files_dialog import FilesDialog
 
-        if task := self.board.selected:
+        if self._many.applies:
+            await self._many.run(self._many.collect)
+        elif task := self.board.selected:
             self.app.push_screen(FilesDialog(self._bus, task))
         else:
             self.app.notify("No task is selected.", severity="warning")
@@ -167,16 +181,19 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         self.board.step_focus(step)
 
     def action_open(self) -> None:
-        self.board.open_detail(zoomed=self.size.width < NARROW_BELOW)
+        if not self.board.toggle_batch():
+            self.board.open_detail(zoomed=self.size.width < NARROW_BELOW)
+        else:
+            self.board.open_pane(self.board.current)
 
     def action_zoom(self) -> None:
         self.board.open_detail(zoomed=not self.board.has_class("-zoomed"))
 
     def action_back(self) -> None:
-        if self._bus.as_of and not self.board.detail.has_focus:
-            self.dismiss()
-        else:
+        if self.board.detail.has_focus or self.board.leave_batch() or not self._bus.as_of:
             self.board.open_pane(self.board.current)
+        else:
+            self.dismiss()
 
     def action_page(self, step: int) -> None:
         self.board.detail.turn_page(step)

@@ -9,17 +9,21 @@ from a2a_tui.agents.manifests import AgentInfo, agents_in, ignored_files, list_a
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import Listing, pack, unpack
 from a2a_tui.escalations.brief_listing import list_briefly
+from a2a_tui.protocol import limits
 from a2a_tui.protocol.escalation import Escalation, Kind
-from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.task_list import listing, seemingly_open_tasks
+from a2a_tui.tui.board.batch_groups import BatchGroups, group_batches
 from a2a_tui.tui.board.row_order import RowOrder
 
-_latest: WeakKeyDictionary[Bus, RowOrder] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Bus, tuple[RowOrder, BatchGroups]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Overview:
     index: RowOrder
+    batches: BatchGroups
+    me: str
     open_tasks: Sequence[Task]
     agents: Sequence[AgentInfo]
     escalations: Sequence[Escalation]
@@ -29,21 +33,42 @@ class Overview:
     ignored_files: Sequence[str] = ()
     advice: Sequence[str] = ()
 
+    def retry_of(self, task: Task) -> Task | None:
+        """Return the retry that stands for a failure: one that completed, or else the newest.
+
+        Only the task's own sender can mend it so, or the person at this console.
+        """
+        attempts, seen = [task], {task.id}
+        for attempt in attempts:
+            if attempt.state is State.COMPLETED or len(attempts) > limits.CHAIN_DEPTH:
+                return None if attempt is task else attempt
+            for retry in map(unpack, self.index.retries.get(attempt.id, ())):
+                if retry.id not in seen and retry.sender_id in (task.sender_id, self.me):
+                    seen.add(retry.id)
+                    attempts.append(retry)
+        return attempts[-1] if attempts[1:] else None
+
 
 def read_open_tasks(bus: Bus) -> Overview:
     """Return only the open tasks, for the first frame. Quick however long the history is."""
     tasks = seemingly_open_tasks(bus)
     index = RowOrder().updated(Listing().changed({task.id: pack(task) for task in tasks}))
-    return Overview(index, tasks, list_agents(bus), (), {}, is_whole=False)
+    batches = group_batches(index, (), bus.me)
+    return Overview(index, batches, bus.me, tasks, list_agents(bus), (), {}, is_whole=False)
 
 
 def read_everything(bus: Bus) -> Overview:
     escalations = list_briefly(bus)
     escalated = {escalation.task_id: escalation.kind for escalation in reversed(escalations)}
-    index = _latest[bus] = _latest.get(bus, RowOrder()).updated(listing(bus))
+    index, batches = _latest.get(bus) or (RowOrder(), None)
+    index = index.updated(listing(bus))
+    batches = group_batches(index, escalated, bus.me, batches)
+    _latest[bus] = index, batches
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
     tasks = [unpack(line) for line in lines]
     draft = bus.pending().draft
     agents, problems = agents_in(bus, draft), ignored_files(draft)
     advice = [] if bus.as_of else compaction_advice(draft.tip)
-    return Overview(index, tasks, agents, escalations, escalated, True, problems, advice)
+    return Overview(
+        index, batches, bus.me, tasks, agents, escalations, escalated, True, problems, advice
+    )

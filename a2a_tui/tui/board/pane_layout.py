@@ -54,6 +54,7 @@ class Board(TaskLists):
         super().__init__(bus)
         self._bus = bus
         self._awaited: str | None = None
+        self._opens_batch = True
         self.detail = DetailView(bus)
 
     def compose(self) -> ComposeResult:
@@ -69,9 +70,12 @@ class Board(TaskLists):
         self._select_awaited()
         self._show_selected()
 
-    def reveal(self, task_id: str) -> None:
-        """Select a task as soon as it is listed: in the history, which it never leaves."""
-        self._awaited = task_id
+    def reveal(self, task_id: str, *, opening: bool = True) -> None:
+        """Select a task as soon as it is listed: in the history, which it never leaves.
+
+        Without `opening`, a closed batch that has the task is selected instead.
+        """
+        self._awaited, self._opens_batch = task_id, opening
         self.filter_bar.close()
         self._select_awaited()
 
@@ -115,15 +119,15 @@ class Board(TaskLists):
         self._show_selected()
 
     def _select_awaited(self) -> None:
-        if self._awaited and self.select_in_history(self._awaited):
+        if self._awaited and self.select_in_history(self._awaited, opening=self._opens_batch):
             self._awaited = None
             self.detail.page = "Result"
             self.open_pane(HISTORY)
 
     def _label_panes(self) -> None:
         labels = {}
-        for number, (name, pane) in enumerate(self.panes.items(), start=1):
-            count = len(pane.rows.items)
+        for number, name in enumerate(self.panes, start=1):
+            count = self.count(name)
             labels[name] = f"{number} {name.title()}" + (f" ({count:,})" if count else "")
         is_narrow = self.size.width < NARROW_BELOW
         for name, pane in self.panes.items():
@@ -132,9 +136,11 @@ class Board(TaskLists):
 
     def _show_selected(self) -> None:
         if task := self.selected:
-            self.detail.show_task(task)
+            self.detail.show_task(task, self.overview.retry_of(task) if self.overview else None)
         elif self.overview is None or not self.overview.is_whole:
             self.detail.show_instead(tuple)
+        elif group := self.selected_batch:
+            self.detail.show_batch(group)
         elif self.overview.index.listing:
             self.detail.show_instead(nothing_selected)
         else:

@@ -1,14 +1,18 @@
 """The order of each pane. A change of the bus rearranges only the families that it touches."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from a2a_tui.bus.indexes.packed_rows import (
     Line,
     Listing,
+    batch_of,
     has_parent,
     id_of,
+    is_retry,
     queue_of,
     spliced,
     unpack,
@@ -38,6 +42,10 @@ class RowOrder:
     branches: Mapping[Line, TreePosition] = field(default_factory=dict)
     children: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By id, also of parents that the bus lacks."""
+    retries: Mapping[str, Sequence[Line]] = field(default_factory=dict)
+    """By the id of the task that they send again."""
+    batches: Mapping[str, Sequence[Line]] = field(default_factory=dict)
+    """The tasks that bear each batch name."""
 
     def root(self, line: Line) -> Line:
         return branch.root if (branch := self.branches.get(line)) else line
@@ -45,6 +53,26 @@ class RowOrder:
     def ancestors(self, line: Line) -> Iterator[Line]:
         while (branch := self.branches.get(line)) and branch.above:
             yield (line := branch.above)
+
+    def family(self, root: Line) -> Sequence[Line]:
+        """Return a root and all its descendants, in the order in which they are shown."""
+        if not (branch := self.branches.get(root)):
+            return [root]
+        start = bisect_left(self.panes[HISTORY], root, key=self.root)
+        return self.panes[HISTORY][start : start + branch.descendants + 1][::-1]
+
+    def with_followers(self, lines: Sequence[Line], but: Container[str] = ()) -> list[Line]:
+        """Return these tasks, and then their children and retries, and theirs in turn."""
+        found, seen = list(lines), set(lines)
+        for line in giving_way(found) if self.children or self.retries else ():
+            task_id = id_of(line)
+            if task_id in self.children or task_id in self.retries:
+                children = map(self.listing.line, sorted(self.children.get(task_id, ())))
+                for other in (*filter(None, children), *self.retries.get(task_id, ())):
+                    if other not in seen and id_of(other) not in but:
+                        seen.add(other)
+                        found.append(other)
+        return found
 
     def updated(self, listing: Listing) -> "RowOrder":
         gone = set(self.listing.lines)
@@ -67,11 +95,41 @@ class RowOrder:
                 branches.pop(line, None)
             runs[family[0]] = _lay_out(family, branches)
             moved.update(family)
-        index = RowOrder(listing, panes, branches, children)
+        index = RowOrder(
+            listing,
+            panes,
+            branches,
+            children,
+            _regrouped(self.retries, gone, come, _retried_by),
+            _regrouped(self.batches, gone, come, batch_of),
+        )
         firsts = sorted([*runs, *(line for line in come if line not in moved)], key=index.root)
         arrivals = (runs.get(line) or [line] for line in giving_way(firsts))
         panes[HISTORY] = spliced(self.panes[HISTORY], gone | moved, arrivals, index.root)
         return index
+
+
+def _retried_by(line: Line) -> str | None:
+    return unpack(line).retry_of if is_retry(line) else None
+
+
+def _regrouped(
+    groups: Mapping[str, Sequence[Line]],
+    gone: Set[Line],
+    come: Sequence[Line],
+    group_of: Callable[[Line], str | None],
+) -> dict[str, Sequence[Line]]:
+    """Return groups of sorted lines, without those that are gone and with those that have come."""
+    arrivals: dict[str, list[Line]] = defaultdict(list)
+    for line in giving_way(come):
+        if name := group_of(line):
+            arrivals[name].append(line)
+    result = dict(groups)
+    for name in {*arrivals, *filter(None, map(group_of, gone))}:
+        kept = [line for line in result.pop(name, ()) if line not in gone]
+        if lines := sorted(kept + arrivals[name]):
+            result[name] = lines
+    return result
 
 
 def _relink(children: dict[str, tuple[str, ...]], gone: Set[Line], come: list[Line]) -> set[str]:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from textual.app import ComposeResult
+from textual.content import Content
 from textual.message import Message
-from textual.widgets import Footer
+from textual.widgets import Footer, Static
 
 from a2a_tui.admin.gateway_processes import find_gateways
 from a2a_tui.bus.bus import Bus
@@ -28,6 +29,15 @@ from a2a_tui.tui.worker_thread import WorkerHost
 _TICK_SECONDS = 5
 _KEY_NEWS_SECONDS = 15
 _FIRST_FRAME_SECONDS = 0.5
+_FOR_MARKS = {
+    "task.approve": "Approve",
+    "task.reject": "Reject",
+    "task.retry": "Retry",
+    "task.cancel": "Cancel",
+    "task.assign": "Assign",
+    "task.files": "Collect",
+    "mark.clear": "Unmark",
+}
 
 
 @dataclass
@@ -44,6 +54,9 @@ class FirstDrawn(Message):
 class BoardScreen(BoardKeys):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (NARROW_BELOW, "-wide")]  # noqa: RUF012
     AUTO_FOCUS = "#history"
+    DEFAULT_CSS = """
+    BoardScreen #for-marks { dock: bottom; height: 1; background: $panel; display: none; }
+    """
 
     def __init__(
         self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus | None = None
@@ -56,18 +69,33 @@ class BoardScreen(BoardKeys):
         self._gateways = 0
         self._read_failure: str | None = None
         self._header = Header()
+        self._footer, self._for_marks = Footer(show_command_palette=False), Static(id="for-marks")
         self._conflicts = ConflictWatch(self, bus, self.show_status)
 
     def compose(self) -> ComposeResult:
         yield self._header
         yield self.board
-        yield Footer(show_command_palette=False)
+        yield from (self._footer, self._for_marks)
 
     def on_mount(self) -> None:
         self.reload()
         self.set_interval(_TICK_SECONDS, self._tick)
 
     def on_resize(self) -> None:
+        self.show_status()
+
+    def on_marks_changed(self) -> None:
+        """While tasks are marked, show the keys that take them in place of the footer."""
+        offered = list(_FOR_MARKS.items())[-2 if self._read_only else 0 :]
+        hints = (
+            Content.assemble(
+                (f" {key_for(self.app, id)} ", "bold $footer-key-foreground"), f"{label} "
+            )
+            for id, label in offered
+        )
+        self._for_marks.update(Content().join(hints))
+        self._for_marks.display = bool(self.board.marks.ids)
+        self._footer.display = not self.board.marks.ids
         self.show_status()
 
     def reload(self) -> None:
@@ -104,6 +132,7 @@ class BoardScreen(BoardKeys):
             worker_failure=self._worker.failure,
             escalations=len(overview.escalations) if overview else 0,
             deciding_key=key_for(self.app, "bus.decide"),
+            marked=len(self.board.marks.ids),
         )
         causes = warnings(status) + ([self._read_failure] if self._read_failure else [])
         causes += (*overview.ignored_files[:1], *overview.advice) if overview else ()
@@ -162,13 +191,8 @@ class BoardScreen(BoardKeys):
         if news := await asyncio.to_thread(newly_pinned, self._bus):
             rest = [f"and {len(news) - 3} more: see `a2a-tui key list`"] if news[3:] else []
             self.app.notify("\n".join([*news[:3], *rest]), timeout=_KEY_NEWS_SECONDS)
-        find = self._notifier.notifications
-        for notification in await asyncio.to_thread(
-            find, overview.open_tasks, overview.escalations
-        ):
+        for notification in await asyncio.to_thread(self._notifier.notifications, overview):
             self.app.post_message(NotificationDue(notification.text))
-            selected = self.board.selected if self.is_current else None
-            if notification.finished_id and not (
-                selected and selected.id == notification.finished_id
-            ):
+            row = self.board.panes[self.board.current].selected if self.is_current else None
+            if notification.finished_id and not (row and row.key == notification.finished_id):
                 self.app.notify(notification.text)

@@ -34,6 +34,7 @@ class Status:
     worker_failure: str | None
     escalations: int
     deciding_key: str
+    marked: int = 0
 
 
 def status_line(status: Status, width: int) -> Text:
@@ -45,6 +46,8 @@ def status_line(status: Status, width: int) -> Text:
     if count := status.escalations:
         words = f" {count} need{'s' if count == 1 else ''} you ({status.deciding_key}) "
         call = [Text(words, "bold reverse yellow")]
+    if status.marked:
+        call.insert(0, Text(f" {status.marked:,} marked ", "bold reverse magenta"))
     if status.as_of:
         parts = [Text(f" as of {status.as_of} ", "bold reverse magenta"), Text("Esc: the present")]
     else:

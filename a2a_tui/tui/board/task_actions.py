@@ -15,8 +15,9 @@ from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.tasks.cancel import cancel
-from a2a_tui.tasks.submit import Sent, retry
+from a2a_tui.tasks.submit import Sent
 from a2a_tui.tasks.sync import sync
+from a2a_tui.text import one_line
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.dialogs.base import Confirm
@@ -55,13 +56,13 @@ class TaskActions:
 
     async def answer(self) -> None:
         """Open the answer form for the selected task, or else the first that awaits an answer."""
-        task, overview = self._board.selected, self._board.overview
+        overview, selected = self._board.overview, self._board.selected_ids
         answerable = [c for c in overview.escalations if c.kind in ANSWERABLE] if overview else []
         if not answerable:
             self._app.notify("No task or question waits for your answer.", severity="warning")
             return
         escalation = next(
-            (escalation for escalation in answerable if task and escalation.task_id == task.id),
+            (escalation for escalation in answerable if escalation.task_id in selected),
             answerable[0],
         )
         await self._app.push_screen(self.answer_form(escalation))
@@ -84,14 +85,28 @@ class TaskActions:
         def reveal(followed: Followed) -> None:
             self._board.reveal(followed.last_id)
 
-        if (task := self._board.selected) and task.state in NEXT_RELATION:
+        task, overview = self._board.selected, self._board.overview
+        if task and overview and (retry := overview.retry_of(task)):
+            self._board.reveal(retry.id)
+        elif task and task.state in NEXT_RELATION:
             self._start(f"follow {task.id}", partial(follow, self._bus, task.id), reveal)
         else:
-            self._app.notify("Only a task that asked or delegated goes on.", severity="warning")
+            self._app.notify(
+                "Only a task that asked, delegated or was retried goes on.", severity="warning"
+            )
 
-    def retry(self) -> None:
+    async def retry(self) -> None:
+        from a2a_tui.tui.forms.retry import RetryForm
+
+        def sent(retry: Sent) -> None:
+            self._app.notify(
+                retry.notice or "Sent again.", severity="warning" if retry.notice else "information"
+            )
+            self._follow(retry.id)
+            self._reload()
+
         if task := self._selected(finished=True, otherwise="Only a finished task can be retried."):
-            self._start(f"retry {task.id}", lambda: retry(self._bus, task.id), self._sent)
+            await self._app.push_screen(RetryForm(self._bus, task, sent))
 
     def fix(self, task_id: str) -> None:
         from a2a_tui.admin.code_review import send_back
@@ -136,6 +151,9 @@ class TaskActions:
         if task := self._board.selected:
             self._app.copy_to_clipboard(task.id)
             self._app.notify(task.id, title="Copied")
+        elif group := self._board.selected_batch:
+            self._app.copy_to_clipboard(name := one_line(group.name))
+            self._app.notify(name, title="Copied")
 
     def sync(self) -> None:
         self._start("sync", lambda: sync(self._bus), lambda _: self._tell("Up to date."))
@@ -144,7 +162,10 @@ class TaskActions:
         task = self._board.selected
         if task and (task.queue is Queue.OUTBOX) == finished:
             return task
-        self._app.notify(otherwise if task else "No task is selected.", severity="warning")
+        if not task:
+            in_batch = "This is a batch. Press Enter to list its tasks."
+            otherwise = in_batch if self._board.selected_batch else "No task is selected."
+        self._app.notify(otherwise, severity="warning")
         return None
 
     def _start(
@@ -170,7 +191,7 @@ class TaskActions:
         if sent.notice:
             self._app.notify(sent.notice, severity="warning")
         self._follow(sent.id)
-        self._board.reveal(sent.id)
+        self._board.reveal(sent.id, opening=False)
         self._reload()
 
     def _request_edited(self, task_id: str) -> None:

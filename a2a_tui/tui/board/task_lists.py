@@ -5,20 +5,27 @@ from collections.abc import Set
 from dataclasses import replace
 
 from textual.containers import Container
+from textual.message import Message
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import id_of
 from a2a_tui.protocol.task import Task
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import BackgroundJob
-from a2a_tui.tui.board.filter_and_fold import FilterAndFolds, arrange
+from a2a_tui.tui.board.batch_groups import BatchGroup
+from a2a_tui.tui.board.batch_row import BatchRow
+from a2a_tui.tui.board.filter_and_fold import FilterAndFolds, PaneRows, arrange
 from a2a_tui.tui.board.filter_bar import FilterBar
 from a2a_tui.tui.board.load_overview import Overview
+from a2a_tui.tui.board.marks import Marks, TaskList
 from a2a_tui.tui.board.row_order import HISTORY, PANES
-from a2a_tui.tui.board.task_row import TaskRow, draw_task
-from a2a_tui.tui.widgets.row_list import RowList, Rows
+from a2a_tui.tui.board.task_row import TaskRow
 
 _EMPTY = ("Nothing is waiting", "Nothing is running", "No answers yet", "No tasks yet")
+
+
+class MarksChanged(Message):
+    """Posted when a task gains or loses its mark."""
 
 
 class TaskLists(Container):
@@ -29,18 +36,35 @@ class TaskLists(Container):
     def __init__(self, bus: Bus) -> None:
         super().__init__()
         self.overview: Overview | None = None
-        self.panes: dict[str, RowList[TaskRow]] = {
-            name: RowList(draw_task, id=name) for name in PANES
-        }
+        self.marks = Marks(self._marks_changed)
+        self.panes = {name: TaskList(name, self.marks) for name in PANES}
         self.current = HISTORY
         self.filter_bar = FilterBar(bus, self._filter)
-        self._view = FilterAndFolds()
+        self._view = self._shown_view = FilterAndFolds()
         self._arranging = BackgroundJob(self, self._arrange_in_thread)
 
     @property
     def selected(self) -> Task | None:
         row = self.panes[self.current].selected
-        return row.task if row else None
+        return row.task if isinstance(row, TaskRow) else None
+
+    @property
+    def selected_batch(self) -> BatchGroup | None:
+        row = self.panes[self.current].selected
+        return row.group if isinstance(row, BatchRow) else None
+
+    @property
+    def selected_ids(self) -> set[str]:
+        """The selected task's id, or the ids of all tasks in the selected batch."""
+        if group := self.selected_batch:
+            return set(map(id_of, group.rows[HISTORY]))
+        return {task.id} if (task := self.selected) else set()
+
+    def count(self, pane: str) -> int:
+        """Return the number for a pane's title. A queue counts its tasks, in batches too."""
+        if self.overview and pane != HISTORY and not self._shown_view.text:
+            return len(self.overview.index.panes[pane])
+        return len(self.panes[pane].rows.items)
 
     def open_pane(self, name: str) -> None:
         raise NotImplementedError
@@ -53,17 +77,24 @@ class TaskLists(Container):
         self._rearrange(self._view)
         self.filter_bar.search_again()
 
-    def select_in_history(self, task_id: str) -> bool:
+    def select_in_history(self, task_id: str, *, opening: bool = True) -> bool:
         """Select a task in the history, and return whether it is listed yet.
 
-        If a fold hides the task, it opens, and `rows_changed` follows.
+        If a fold or a closed batch hides the task, it opens, and `rows_changed` follows. Without
+        `opening`, a closed batch is selected instead.
         """
         if self.panes[HISTORY].select(task_id):
             return True
         if self.overview and (line := self.overview.index.listing.line(task_id)):
-            folds = filter(self._view.folds, self.overview.index.ancestors(line))
-            if ids := set(map(id_of, folds)):
-                self._rearrange(replace(self._view, exceptions=self._view.exceptions ^ ids))
+            view, group = self._view, self._batch_of(task_id)
+            if group and (HISTORY, group.key) not in view.opened:
+                if not opening:
+                    return self.panes[HISTORY].select(group.key)
+                view = replace(view, opened=view.opened | {(HISTORY, group.key)})
+            if ids := set(map(id_of, filter(view.folds, self.overview.index.ancestors(line)))):
+                view = replace(view, exceptions=view.exceptions ^ ids)
+            if view is not self._view:
+                self._rearrange(view)
         return False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -72,7 +103,8 @@ class TaskLists(Container):
             return focused is self.filter_bar.field
         if action == "clear_filter":  # From a task that is being read, Esc first goes back.
             is_here = focused is self.filter_bar.field or focused in self.panes.values()
-            return self.filter_bar.display and is_here
+            has_marks_to_clear = self.marks.ids and focused is not self.filter_bar.field
+            return self.filter_bar.display and is_here and not has_marks_to_clear
         return action != "filter" or focused is not self.filter_bar.field
 
     def action_filter(self) -> None:
@@ -89,11 +121,14 @@ class TaskLists(Container):
         self.filter_bar.close()
 
     def action_fold(self) -> None:
-        """Fold or unfold the selected task, or its parent if it has no children."""
-        if not self._can_fold() or not self.overview:
+        """Fold or unfold the selected batch or task, or else the one that it is listed under."""
+        if not self.overview or self.toggle_batch():
             return
         index, task = self.overview.index, self.selected
         line = index.listing.line(task.id) if task else None
+        has_tree = self.current == HISTORY and line in index.branches
+        if (not has_tree and self.leave_batch()) or not self._can_fold():
+            return
         if not (line and (branch := index.branches.get(line))):
             self.app.notify("Nothing follows from this task.")
             return
@@ -105,9 +140,34 @@ class TaskLists(Container):
         if not self._can_fold() or not self.overview:
             return
         index, task, folding = self.overview.index, self.selected, not self._view.is_all_folded
-        if folding and task and (line := index.listing.line(task.id)):
+        if folding and not self.leave_batch() and task and (line := index.listing.line(task.id)):
             self.panes[HISTORY].select(id_of(index.root(line)))
-        self._rearrange(FilterAndFolds(is_all_folded=folding))
+        opened = frozenset() if folding else self._view.opened
+        self._rearrange(FilterAndFolds(is_all_folded=folding, opened=opened))
+
+    def toggle_batch(self) -> bool:
+        """Open or close the selected batch, and return whether one is selected."""
+        if group := self.selected_batch:
+            opened = self._view.opened ^ {(self.current, group.key)}
+            self._rearrange(replace(self._view, opened=opened))
+        return group is not None
+
+    def leave_batch(self) -> bool:
+        """Close the open batch that the cursor is on or in, and return whether there is one."""
+        pane = self.panes[self.current]
+        if isinstance(row := pane.selected, BatchRow):
+            return row.is_open and self.toggle_batch()
+        group = self._batch_of(row.task.id) if row and row.is_in_batch else None
+        return group is not None and pane.select(group.key) and self.toggle_batch()
+
+    def _batch_of(self, task_id: str) -> BatchGroup | None:
+        line = self.overview.index.listing.line(task_id) if self.overview else None
+        return self.overview.batches.group_of(line) if self.overview and line else None
+
+    def _marks_changed(self) -> None:
+        for pane in self.panes.values():
+            pane.repaint_changes()
+        self.post_message(MarksChanged())
 
     def _can_fold(self) -> bool:
         if self.current != HISTORY:
@@ -132,11 +192,13 @@ class TaskLists(Container):
             if view is self._view and self.is_attached:
                 self._show_rows(rows, view)
 
-    def _show_rows(self, rows: dict[str, Rows[TaskRow]], view: FilterAndFolds) -> None:
+    def _show_rows(self, rows: dict[str, PaneRows], view: FilterAndFolds) -> None:
+        is_new_filter = bool(view.text) and view.text != self._shown_view.text
+        self._shown_view = view
         is_whole = self.overview and self.overview.is_whole
         for (name, pane), empty in zip(self.panes.items(), _EMPTY, strict=True):
             is_known = is_whole or name in PANES[:2]
             pane.empty = ("Nothing matches" if view.text else empty) if is_known else "Reading…"
-            pane.show(rows[name], or_first=bool(view.text))
+            pane.show(rows[name], or_first=is_new_filter)
         self.filter_bar.show_count(len(rows[HISTORY].items))
         self.rows_changed()

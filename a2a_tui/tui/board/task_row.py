@@ -1,6 +1,7 @@
 """A task on one line."""
 
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -10,11 +11,12 @@ from a2a_tui.protocol.task import State, Task
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line
-from a2a_tui.tui.state_labels import age, sign_of
+from a2a_tui.tui.state_labels import age, short_title, sign_of
 
 RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
 """How a task follows from its parent."""
 
+URGENT = "\0\0\0"
 _OTHER_RELATION = "·"
 _ROOM_FOR_AGENT = 46
 _SAID_BY_THE_TASK = (Kind.NO_AGENT, Kind.MISSING_CONTEXT)
@@ -46,6 +48,18 @@ class TaskRow(NamedTuple):
     """The tree's lines, left of the sign. None outside the history."""
     folded: int = 0
     """How many tasks are hidden below this one."""
+    is_in_batch: bool = False
+    """Whether it is listed under its batch's row."""
+    is_urgent: bool = False
+    """Whether its batch lists it first."""
+    retry: Task | None = None
+    after: Sequence[str] = ()
+    """The names of the tasks that it still waits for."""
+
+    @property
+    def key(self) -> str:
+        """An urgent row has a key of its own, so the cursor stays behind when it is dealt with."""
+        return URGENT + self.task.id if self.is_urgent else self.task.id
 
 
 def draw_task(row: TaskRow, width: int) -> Text:
@@ -53,9 +67,17 @@ def draw_task(row: TaskRow, width: int) -> Text:
     since = task.claimed_at if task.state is State.WORKING and task.claimed_at else task.sent_at
     right = Text.assemble(" ", _remark(row, width), (f" {age(since, time.time()):>3}", "dim"))
     fold = (f"▸{row.folded} " if row.folded else "", "bold")
-    left = Text.assemble(_lineage(row, width), sign_of(task), " ", fold, task.title)
+    indent, (sign, colour) = "  " * row.is_in_batch, sign_of(task)
+    sign_and_colour = (sign, "dim" if row.retry else colour)
+    left = Text.assemble(indent, _lineage(row, width), sign_and_colour, " ", fold, _title(row))
     left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return left + right
+
+
+def _title(row: TaskRow) -> Text:
+    task, name = row.task, short_title(row.task)
+    rest = "" if name in task.title else f"  {task.title}"
+    return Text.assemble((name, "dim" if row.retry else ""), (rest, "dim"))
 
 
 def _lineage(row: TaskRow, width: int) -> Text:
@@ -70,6 +92,8 @@ def _remark(row: TaskRow, width: int) -> Text:
     task = row.task
     if reason := _why_stuck(row):
         return Text.assemble((reason, "bold yellow" if row.escalation else "yellow"))
+    if row.retry:
+        return Text.assemble(("mended" if row.retry.state is State.COMPLETED else "retried", "dim"))
     if task.question_outcome:
         return Text.assemble((task.question_outcome, "dim"))
     if task.check_failed:
@@ -99,4 +123,8 @@ def _why_stuck(row: TaskRow) -> str | None:
         return "held"
     if not task.delivered:
         return "not delivered"
+    if row.after:
+        return f"after {one_line(row.after[0], 16)}" + f" +{len(row.after) - 1}" * (
+            len(row.after) > 1
+        )
     return task.wait_label or ("invalid" if task.problem else None)

@@ -1,4 +1,4 @@
-"""Pick one of a task's files, to read it in another program or to save it."""
+"""Pick one of a task's files to read or to save, or a folder for many tasks' outputs."""
 
 import asyncio
 import os
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Footer, Static
@@ -152,5 +152,46 @@ class SaveDialog(Dialog[None]):
             self.app.notify(f"Saved {target}")
             if self.is_active:
                 self.dismiss()
+        finally:
+            self._is_saving = False
+
+
+class CollectDialog(Dialog[bool]):
+    """Asks for a folder. `collect` saves into it, and returns in words what it did."""
+
+    BINDINGS = keys.bindings(keys.SAVE_FILE)
+    DEFAULT_CSS = "CollectDialog #save-note { color: $text-muted; margin-top: 1; }"
+
+    def __init__(self, title: str, folder: str, collect: Callable[[Path], str]) -> None:
+        super().__init__()
+        self._title, self._usual, self._collect = title, folder, collect
+        self._is_saving = False
+        self._target = Field(
+            "", f"{folder}  (or type another folder)", id="target", suggester=PathSuggester()
+        )
+        how = "Each task gets a folder in it, and nothing is overwritten."
+        self._note = Static(Content(f"{how}\nIn {one_line(os.getcwd())}"), id="save-note")
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="frame") as frame:
+            frame.border_title = Content(self._title)
+            yield from (self._target, self._note)
+        yield Footer(show_command_palette=False)
+
+    def action_save(self) -> None:
+        if not self._is_saving:
+            self._is_saving = True
+            self._note.update("Saving… Esc leaves it to finish in the background.")
+            typed = os.path.expanduser(self._target.value.strip() or self._usual)
+            self.app.run_worker(self._save(self.app, Path(typed).absolute()))
+
+    async def _save(self, app: App[object], folder: Path) -> None:
+        try:
+            app.notify(await asyncio.to_thread(self._collect, folder), timeout=10)
+        except (*FAILURES, ValueError) as error:
+            self._note.update(Content(one_line(str(error), 400)))
+            app.notify(str(error), severity="error")
+        else:
+            self.dismiss(True)
         finally:
             self._is_saving = False

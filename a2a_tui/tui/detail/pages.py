@@ -19,17 +19,19 @@ from a2a_tui.queries.task_detail import Excerpt, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.queries.task_timeline import timeline
 from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
-from a2a_tui.tasks.readiness import NeedsApproval
+from a2a_tui.tasks.dependencies import outcome_of
+from a2a_tui.tasks.readiness import NeedsApproval, WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for
-from a2a_tui.text import one_line, size_in_words
+from a2a_tui.text import one_line, short_id, size_in_words
 from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.tui.code.result_summary import coding_result
 from a2a_tui.tui.documents import render
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.documents.tables import Grid, split_result, tables_in
-from a2a_tui.tui.state_labels import SIGNS, clock, sign_of, signature_lines, signed_as
+from a2a_tui.tui.state_labels import SIGNS, clock, short_title, sign_of, signature_lines, signed_as
 
 MAX_PREVIEWS = 10
+_DEPENDENCIES_SHOWN = 12
 LOG_TAIL_BYTES = 32 * 2**10
 _BLANK = Text()
 _CAME_WITH = {Part.ARTIFACT: "answer", Part.ATTACHMENT: "request"}
@@ -40,10 +42,15 @@ _COMPARED = {
 }
 
 
-def result_page(bus: Bus, task: Task) -> Document:
+def result_page(bus: Bus, task: Task, retry: Task | None = None) -> Document:
     detail = glance(bus, task)
     signed = signature_lines(signatures_of(bus, task.id))
-    blocks: list[RenderableType] = [*_standing(detail.task), *signed, _BLANK]
+    blocks: list[RenderableType] = [
+        *_standing(detail.task),
+        *_dependencies(bus, task),
+        *signed,
+        _BLANK,
+    ]
     if waits_for(detail.task, NeedsApproval) and not bus.as_of:
         blocks.insert(-1, note("Press c to read it in full, then y to approve or n to reject."))
     if detail.task.state is State.INVALID and detail.task.queue is Queue.INBOX and not bus.as_of:
@@ -61,7 +68,10 @@ def result_page(bus: Bus, task: Task) -> Document:
     if detail.task.state in NEXT_RELATION:
         return [*blocks, *conversation(bus, detail.task)]
     if (error := detail.response.get("error")) is not None:
-        again = [] if bus.as_of else [_BLANK, note("Press r to send it again.")]
+        again = [] if bus.as_of or retry else [_BLANK, note("Press r to send it again.")]
+        if retry:
+            news = "A retry has mended this" if retry.state is State.COMPLETED else "It was retried"
+            blocks.insert(-1, note(f"{news}. Press f to go there."))
         return [*blocks, *_error(error), *again]
     blocks += iteration(detail.response.get("iteration"))
     opening = len(blocks)
@@ -151,11 +161,32 @@ def _standing(task: Task) -> list[Text]:
         state = "held"
     state = "awaiting approval" if waits_for(task, NeedsApproval) else state
     lines = [heading(task.title), Text.assemble((f"{sign} {state}  ", colour), (facts, "dim"))]
+    placing = (
+        task.batch and f"batch {one_line(task.batch, 100)}",
+        task.name,
+        task.priority != "normal" and f"{task.priority} priority",
+    )
+    if said := " · ".join(fact for fact in placing if fact):
+        lines.append(note(said))
     if not (task.delivered or task.is_quarantined or task.state is State.INVALID):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
-    if task.problem:
+    if task.problem and not waits_for(task, WaitsForTasks):  # Those are listed by name.
         lines.append(plain(task.problem.removeprefix(f"{state.capitalize()}. "), "yellow"))
     return lines
+
+
+def _dependencies(bus: Bus, task: Task) -> list[Text]:
+    """Return a line that names the tasks which this one comes after, each with its state's sign."""
+    if not task.after:
+        return []
+    draft, line = bus.pending().draft, Text.assemble(("after", "dim"))
+    for task_id in task.after[:_DEPENDENCIES_SHOWN]:
+        outcome = outcome_of(bus, draft, task_id)
+        name = short_title(outcome.attempt.summary()) if outcome.attempt else short_id(task_id)
+        line += Text.assemble("  ", SIGNS[outcome.state or State.INVALID], f" {one_line(name, 40)}")
+    if (more := len(task.after) - _DEPENDENCIES_SHOWN) > 0:
+        line.append(f"  and {more:,} more", "dim")
+    return [line]
 
 
 def _error(error: Any) -> Document:

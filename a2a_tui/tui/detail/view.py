@@ -11,7 +11,9 @@ from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_files import Part, files_of
 from a2a_tui.text import short_id
+from a2a_tui.tui.board.batch_groups import BatchGroup
 from a2a_tui.tui.detail import pages
+from a2a_tui.tui.detail.batch_page import batch_page
 from a2a_tui.tui.detail.diff_page import diff_page
 from a2a_tui.tui.documents.render import Document
 from a2a_tui.tui.widgets.document_view import DocumentView, Source, Stamp
@@ -35,20 +37,29 @@ class DetailView(DocumentView):
         self._turn = 0
         self._log_stamp: object = None
         self.shown_task: Task | None = None
+        self._retry: Task | None = None
         self.page = "Result"
 
     def on_mount(self) -> None:
         self.set_interval(_LOG_INTERVAL, self._follow_log)
 
-    def show_task(self, task: Task) -> None:
+    def show_task(self, task: Task, retry: Task | None) -> None:
+        """Show a task. `retry` is the one that stands for it, if it failed and was sent again."""
         if self.page != "Diff" or not self.shown_task or self.shown_task.id != task.id:
             self._turn = 0
-        self.shown_task = task
+        self.shown_task, self._retry = task, retry
         self.border_title = tab_line({page: page for page in PAGES}, self.page, "screen.open_page")
         self.border_subtitle = Content(short_id(task.id))
         page = partial(diff_page, turn=self._turn) if self.page == "Diff" else PAGES[self.page]
+        if self.page == "Result":
+            page = partial(pages.result_page, retry=retry)
         subject, source = (task.id, self.page, self._turn), partial(page, self._bus, task)
         self.show(subject, source, follow=self.page == "Log", stamp=self._stamp_of(task))
+
+    def show_batch(self, group: BatchGroup) -> None:
+        self.shown_task = self.border_subtitle = None
+        self.border_title = "Batch"
+        self.show(group.key, partial(batch_page, self._bus, group), stamp=lambda: group)
 
     def show_instead(self, source: Source) -> None:
         """Show a document in place of a task, when none is selected."""
@@ -58,7 +69,7 @@ class DetailView(DocumentView):
     def open_page(self, page: str) -> None:
         self.page = page
         if self.shown_task:
-            self.show_task(self.shown_task)
+            self.show_task(self.shown_task, self._retry)
 
     def turn_page(self, step: int) -> None:
         names = list(PAGES)
@@ -74,12 +85,12 @@ class DetailView(DocumentView):
 
         A busy bus asks for the page often, and it is drawn again only if it may differ.
         """
-        bus = self._bus
+        bus, retry = self._bus, self._retry
         if self.page == "Log":
             return partial(_log_stamp, bus, task)
-        if self.page in ("Diff", "Timeline") or task.state in NEXT_RELATION:
-            return lambda: (bus, task, bus.branch.tip())
-        return lambda: _files_stamp(bus, task)
+        if self.page in ("Diff", "Timeline") or task.state in NEXT_RELATION or task.after:
+            return lambda: (bus, task, retry, bus.branch.tip())
+        return lambda: (_files_stamp(bus, task), retry)
 
     def _follow_log(self) -> None:
         task = self.shown_task

@@ -15,6 +15,7 @@ from textual.widgets import Footer
 
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.board.marks import MARK
 from a2a_tui.tui.board.task_row import RELATION_SIGNS
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.documents.render import Document, heading
@@ -44,6 +45,7 @@ class Help(Dialog[None]):
                 here[title] = here.pop(title)
         signs = [(Text(*sign), state.value) for state, sign in SIGNS.items()]
         signs += [(Text(sign), f"a child: {relation}") for relation, sign in RELATION_SIGNS.items()]
+        signs += [(Text("▸ ▾"), "a batch, closed or open"), (Text(MARK), "marked")]
         view = DocumentView(partial(_reference, here | {"Signs": signs} | elsewhere))
         view.border_title = "Keys"
         yield view.add_class("frame")

@@ -35,5 +35,9 @@ async def test_a_failure_is_shown_and_can_be_retried(personal, add_script, tmp_p
         await me.sees("already finished")
         needed.write_text("Here at last")
         await me.press("r")
+        await me.sees("Retry: Read it")
+        await me.press("enter")
+        await me.sees("›✗ Read it", "mended", "Press f")
+        await me.press("f")
         await me.sees("✓ completed", "Here at last")
     assert [task.state for task in all_tasks(personal)] == ["failed", "completed"]

@@ -52,6 +52,8 @@ ROUTES = {
     "StartForm": [b"A", b"n"],
     "FilesDialog": [b"3go"],
     "SaveDialog": [b"3go", b"s"],
+    "CollectDialog": [b"3*o"],
+    "AssignDialog": [b"1gT"],
     "TravelDialog": [b"t"],
     "BusDialog": [b"b"],
     "Confirm": [b"a", b"x"],
