@@ -35,6 +35,8 @@ class BatchGroup:
     """The reason, if all who wait have the same one."""
     urgent: Set[Line]
     """The lines that are listed first, because they failed or need a person."""
+    escalated: Set[str]
+    """The ids of its tasks that need a person."""
     is_finished: bool
 
     @property
@@ -146,6 +148,7 @@ def _by_sender(
                     m.current for m in own if _count_as(m, in_need) == Status.WAITING
                 ),
                 urgent=set(urgent),
+                escalated=in_need,
                 is_finished=Batch(name, own).is_finished,
             )
         )

@@ -10,6 +10,7 @@ from textual.screen import Screen
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.escalations import resolve
+from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
 from a2a_tui.protocol.task import Queue, Task
@@ -47,7 +48,7 @@ class TaskActions:
         from a2a_tui.tui.forms.send import SendForm
 
         agents = self._board.overview.agents if self._board.overview else ()
-        selected = [task] if (task := self._board.selected) else []
+        selected = self._board.chosen_tasks(limits.BATCH_TASKS)
         await self._app.push_screen(SendForm(self._bus, agents, parent, self._sent, selected))
 
     async def iterate(self) -> None:

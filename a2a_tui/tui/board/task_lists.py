@@ -14,7 +14,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import BackgroundJob
 from a2a_tui.tui.board.batch_groups import BatchGroup
 from a2a_tui.tui.board.batch_row import BatchRow
-from a2a_tui.tui.board.filter_and_fold import FilterAndFolds, PaneRows, arrange
+from a2a_tui.tui.board.filter_and_fold import FilterAndFolds, PaneRows, arrange, ids_under
 from a2a_tui.tui.board.filter_bar import FilterBar
 from a2a_tui.tui.board.load_overview import Overview
 from a2a_tui.tui.board.marks import Marks, TaskList
@@ -59,6 +59,14 @@ class TaskLists(Container):
         if group := self.selected_batch:
             return set(map(id_of, group.rows[HISTORY]))
         return {task.id} if (task := self.selected) else set()
+
+    def chosen_tasks(self, most: int) -> list[Task]:
+        """Return the marked tasks, or else those of the selected row. Empty past `most`."""
+        row = self.panes[self.current].selected
+        ids = sorted(self.marks.ids) or list(ids_under(row) if row else ())
+        if not self.overview or len(ids) > most:
+            return []
+        return list(filter(None, map(self.overview.index.listing.get, ids)))
 
     def count(self, pane: str) -> int:
         """Return the number for a pane's title. A queue counts its tasks, in batches too."""

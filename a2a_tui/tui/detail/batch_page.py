@@ -9,7 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.task import State
 from a2a_tui.queries.batches import Member, Status
 from a2a_tui.queries.task_detail import glance
-from a2a_tui.tasks.readiness import NeedsApproval
+from a2a_tui.tasks.readiness import NeedsApproval, WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import listed, one_line
 from a2a_tui.tui.board.batch_groups import NEEDS_YOU, BatchGroup
@@ -43,7 +43,7 @@ def batch_page(bus: Bus, group: BatchGroup) -> Document:
     if rest:
         by_id = {member.id: member for member in members}
         blocks.append(rule("graph" if is_graph else "tasks"))
-        blocks += [_step(member, by_id) for member in rest[:_TASKS_SHOWN]]
+        blocks += [_step(member, by_id, group) for member in rest[:_TASKS_SHOWN]]
     return [*blocks, *_more(len(rest) - _TASKS_SHOWN)]
 
 
@@ -66,12 +66,16 @@ def _failure(bus: Bus, member: Member) -> Text:
     return Text.assemble(SIGNS[task.state], " ", (short_title(member.task), "bold"), "  ", said)
 
 
-def _step(member: Member, by_id: Mapping[str, Member]) -> Text:
+def _step(member: Member, by_id: Mapping[str, Member], group: BatchGroup) -> Text:
     task = member.current
-    facts = [one_line(task.holder or "", 40) if task.state is State.WORKING else ""]
-    if member.status is Status.BLOCKED:
+    facts: list[str | None] = [
+        one_line(task.holder or "", 40) if task.state is State.WORKING else ""
+    ]
+    if task.id in group.escalated and not task.state.is_final:
+        facts.append(task.wait_label if waits_for(task, NeedsApproval) else NEEDS_YOU)
+    elif member.status is Status.BLOCKED:
         facts.append("blocked")
-    elif not member.after:
+    elif not waits_for(task, WaitsForTasks):
         facts.append(task.wait_label or "")
     if member.after:
         facts.append(f"after {listed([short_title(by_id[id].task) for id in member.after], 4)}")

@@ -120,6 +120,7 @@ async def test_a_plan_shows_its_graph_and_what_each_task_waits_for(ann, tmp_path
     send_plan(ann.bus, tmp_path / "plan.toml", "weekly")
     async with console(ann.bus, (80, 24)) as me:
         await me.sees("›▸ weekly", "1/3", "✓ fetch", "○ sign-off (after draft)", "Inbox (2)")
+        await me.sees("○ draft (needs you, after fetch)")
         await me.press("enter", "j", "j")
         await me.sees("batch weekly · draft · high priority", "after  ✓ fetch")
         await me.sees_on_one_line("○ sign-off  Sign it", "after draft")
@@ -127,7 +128,7 @@ async def test_a_plan_shows_its_graph_and_what_each_task_waits_for(ann, tmp_path
         await me.sees("›▸ weekly", "History (1)")
         await me.press("T")
         await me.sees("Assign 2 of the 3 tasks of weekly to")
-        await me.press("G", "enter")
+        await me.press("j", "enter")
         await me.sees("Assigned 2 tasks", "3/3")
 
 
