@@ -27,8 +27,10 @@ def add_tasks(verb: ArgumentParser, in_batch: str) -> None:
 
 def only_id(arguments: Namespace) -> str | None:
     """Return the id if exactly one is given. Raises unless ids or a batch are, and not both."""
-    if bool(arguments.ids) == (arguments.batch is not None):
-        raise InputError("give a task's ID, several, or --batch NAME; not both ids and a batch")
+    if not arguments.ids and arguments.batch is None:
+        raise InputError("say which tasks: give an ID, several, or --batch NAME")
+    if arguments.ids and arguments.batch is not None:
+        raise InputError("give either ids or --batch NAME, not both")
     if arguments.sender is not None and arguments.batch is None:
         raise InputError("--from says whose batch is meant, so it goes with --batch NAME")
     return arguments.ids[0] if len(arguments.ids) == 1 else None

@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.bus import crowd, footprint, latency, throughput, waiting
+from benchmarks.bus import acting, crowd, footprint, latency, throughput, waiting
 from benchmarks.bus.chart import chart
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "idle": footprint.idle,
     "waiting": waiting.waiting,
     "idle-beside": waiting.idle_beside,
+    "acting": acting.acting,
     "long-run": footprint.long_run,
 }
 

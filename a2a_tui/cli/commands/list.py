@@ -51,29 +51,29 @@ def list_(arguments: Namespace) -> int:
     if arguments.json:
         show_json([task_json(task) for task in tasks])
     elif tasks:
-        has_batches = arguments.batch is None and any(task.batch for task in tasks)
         rows = (
             (
                 short_id(task.id),
                 task.shown_state,
                 one_line(task.sender_id or "", 20),
                 one_line(task.processed_by or task.holder or task.recipient_id or "", 24),
-                *([one_line(task.batch or "", 100)] if has_batches else []),
-                _about(task) + remark(task),
+                _about(task, with_batch=arguments.batch is None) + remark(task),
             )
             for task in tasks
         )
-        show_table(("ID", "STATE", "FROM", "AGENT", *(["BATCH"] * has_batches), "TASK"), rows)
+        show_table(("ID", "STATE", "FROM", "AGENT", "TASK"), rows)
     else:
         say("no task matches" if arguments.state or arguments.search else "no tasks")
     return 0
 
 
-def _about(task: Task) -> str:
+def _about(task: Task, *, with_batch: bool) -> str:
     words = f"{task.name}: {task.title}" if task.name and task.name != task.title else task.title
-    return one_line(words, 60) + (
-        f" [retry of {short_id(task.retry_of)}]" if task.batch and task.retry_of else ""
-    )
+    notes = [
+        task.batch and with_batch and f"batch {one_line(task.batch, 100)}",
+        task.batch and task.retry_of and f"retry of {short_id(task.retry_of)}",
+    ]
+    return one_line(words, 60) + "".join(f" [{note}]" for note in notes if note)
 
 
 def tree(arguments: Namespace) -> int:
