@@ -79,6 +79,16 @@ def run_apart(
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
+def kill_with_children(pid: int) -> None:
+    """Kill a child of ours that shares our process group, and all that it has started."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in (*psutil.Process(pid).children(recursive=True), psutil.Process(pid)):
+            with suppress(psutil.Error):
+                process.kill()
+
+
 def end_group(leader: int, *, force: bool = False) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -13,13 +14,22 @@ from a2a_tui.agents import coding_assistant
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
 from a2a_tui.agents.preset.catalog import Preset, opencode_rules
 from a2a_tui.agents.preset.kind import PresetKind
-from a2a_tui.agents.preset.output_parsers import Transcript, aider_error, aider_reply, cursor_error
+from a2a_tui.agents.preset.output_parsers import (
+    Transcript,
+    aider_error,
+    aider_reply,
+    cursor_error,
+    opencode_error,
+)
 from a2a_tui.agents.usage_limits import usage_limit
 from a2a_tui.local.config import AgentConfig, own_settings
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.files import regular_files, remove_tree
+from a2a_tui.system.processes import kill_with_children
 
 _KEPT_LOG_BYTES = 8000
+_SILENT_SECONDS = 120
+_ERRORS_ON_STDERR = ("cursor", "opencode")
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
@@ -52,8 +62,8 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
 def _run(
     agent: AgentConfig, preset: Preset, job: Job, scratch: Path
 ) -> tuple[Transcript, int, str]:
-    """Return what the assistant said, its exit status and, for Cursor, the end of its stderr."""
-    seen, log = Transcript(), bytearray()
+    """Return what the assistant said, its exit status and the end of its stderr, if read."""
+    seen, log, name = Transcript(), bytearray(), PresetKind.of(agent).preset
     with (
         (scratch / "prompt.md").open("rb") as prompt,
         subprocess.Popen(
@@ -63,13 +73,18 @@ def _run(
             # aider would take the task's lines as answers to its own questions.
             stdin=prompt if "{prompt}" not in "".join(preset.arguments) else subprocess.DEVNULL,
             stdout=subprocess.PIPE if preset.read_event else sys.stderr,
-            stderr=subprocess.PIPE if PresetKind.of(agent).preset == "cursor" else None,
+            stderr=subprocess.PIPE if name in _ERRORS_ON_STDERR else None,
         ) as process,
     ):
         relay = threading.Thread(target=_relay, args=(process.stderr, log), daemon=True)
         relay.start()
+        if name == "opencode":
+            watched = process, seen, log, min(_SILENT_SECONDS, agent.timeout / 2)
+            threading.Thread(target=_end_long_wait, args=watched, daemon=True).start()
         for line in process.stdout or ():
             assert preset.read_event
+            if name == "opencode":
+                log.clear()  # It has got past what it logged.
             try:
                 preset.read_event(seen, jsonfile.load_object(line))
             except jsonfile.Invalid:
@@ -77,6 +92,21 @@ def _run(
         process.wait()
         relay.join(5)  # A process that it left behind may hold the pipe open.
     return seen, process.returncode, log.decode(errors="replace")
+
+
+def _end_long_wait(
+    process: subprocess.Popen[bytes], seen: Transcript, log: bytearray, patience: float
+) -> None:
+    """End OpenCode if it stays silent after a usage limit, which it would sleep through."""
+    waited = 0
+    while process.returncode is None:
+        time.sleep(1)
+        error = opencode_error(log.decode(errors="replace"))
+        waited = waited + 1 if usage_limit(error) else 0
+        if waited > patience:
+            seen.error = error
+            kill_with_children(process.pid)
+            return
 
 
 def _text(path: Path) -> str:

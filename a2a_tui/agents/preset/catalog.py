@@ -107,7 +107,7 @@ PRESETS = {
     "opencode": Preset(
         "opencode",
         "npm install -g opencode-ai",
-        ["run", "--format=json"],
+        ["run", "--format=json", "--print-logs", "--log-level=ERROR"],
         {"deny": [], "edits": [], "allow": []},
         output_parsers.opencode,
         [*_PROVIDER_KEYS, "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],

@@ -1,6 +1,7 @@
 """Read the JSON lines that each assistant prints. Unknown events are passed over."""
 
 import json
+import re
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -111,6 +112,12 @@ def cursor_error(log: str) -> str:
     """Return the error that Cursor ended on. It is on stderr, and not among the events."""
     _, found, last = f"\n{log}".rpartition("\nError: ")
     return last.strip() if found else ""
+
+
+def opencode_error(log: str) -> str:
+    """Return the model's last error in OpenCode's log. It prints no event while it retries."""
+    found = re.findall(r'message="stream error" .* small=false .*error\.error="(.*)', log)
+    return str(found[-1]).removesuffix('"') if found else ""
 
 
 def aider_error(chat: str) -> str:

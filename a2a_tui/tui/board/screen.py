@@ -123,6 +123,9 @@ class BoardScreen(BoardKeys):
             if overview
             else [],
             paused_agents=sum(agent.paused for agent in overview.agents) if overview else 0,
+            resting_agents=sum(a.local and bool(a.rests_until) for a in overview.agents)
+            if overview
+            else 0,
             open_tasks=overview.open_tasks if overview else (),
             running_here=len(self._worker.running),
             is_detached=self._worker.is_detached,

@@ -25,6 +25,7 @@ class Status:
     link: Link | None
     local_agents: Sequence[str]
     paused_agents: int
+    resting_agents: int
     open_tasks: Sequence[Task]
     running_here: int
     is_detached: bool
@@ -104,6 +105,7 @@ def _counts(status: Status) -> list[tuple[str, str]]:
         (elsewhere, "running elsewhere" if is_host else "running", ""),
         (len(status.open_tasks) - len(tasks), "held", "yellow"),
         (status.paused_agents, "paused", "magenta"),
+        (status.resting_agents, "resting", "yellow"),
         (status.gateways, "gateway" if status.gateways == 1 else "gateways", "cyan"),
     )
     return [(f"{count} {words}", style) for count, words, style in counts if count > 0]

@@ -5,7 +5,10 @@ import os
 
 import pytest
 
+from a2a_tui.agents.handler import Job, RetryLater
+from a2a_tui.agents.preset.__main__ import answer
 from a2a_tui.errors import InputError
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.queries.live_logs import log_path
 from tests.support.assistants import envelope, outcome
 
@@ -127,3 +130,14 @@ def test_an_assistants_files_outlast_a_rest_and_its_settings_do_not(ann, install
     ann.drain()
     assert envelope(ann) == {"one": "1", "found": "found\none", "told": "1"}
     assert not any(ann.bus.rests.directory.iterdir())
+
+
+def test_opencode_is_not_left_to_sleep_through_a_limit(tmp_path, install):
+    line = (
+        'message="stream error" modelID=m small=false error.error="AI_APICallError: Rate limited"'
+    )
+    install("opencode", f"echo '{line}' >&2; sleep 600")
+    (folder := tmp_path / "files").mkdir()
+    job = Job({"id": "t", "method": "m", "params": {"raw_prompt": "hi"}}, folder, folder, None)
+    with pytest.raises(RetryLater, match=r"^AI_APICallError: Rate limited$"):
+        answer(AgentConfig(preset="opencode", timeout=1), job)

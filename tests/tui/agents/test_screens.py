@@ -111,7 +111,7 @@ async def test_a_rest_shows_on_the_board_and_is_ended_with_a_key(ann):
     ann.bus.rests.start("echo", "[b]budget", 3000)
     ann.send("the job")
     async with console(ann.bus, SMALL) as operator:
-        await operator.sees("resting until")
+        await operator.sees("resting until", "1 resting")
         await operator.press("a", "j")
         await operator.sees("‖ resting", "[b]budget")
         await operator.press("r")
