@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.bus import acting, crowd, footprint, latency, throughput, waiting
+from benchmarks.bus import acting, batches, crowd, footprint, latency, throughput, waiting
 from benchmarks.bus.chart import chart
 
 PARTS = {
@@ -20,6 +20,9 @@ PARTS = {
     "waiting": waiting.waiting,
     "idle-beside": waiting.idle_beside,
     "acting": acting.acting,
+    "send-many": batches.send_many,
+    "chain": batches.chain,
+    "blocked": batches.blocked,
     "long-run": footprint.long_run,
 }
 
