@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_record import read_request
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import attachment_entry
-from a2a_tui.protocol.request import Request, origin, parse_request
+from a2a_tui.protocol.request import Request, origin
 from a2a_tui.protocol.safe_names import new_id
 
 
@@ -39,7 +41,10 @@ def compose(
     document |= {k: v for k, v in fields.items() if k not in document and v is not None}
     document.setdefault("origin", origin(sender, "direct"))
     data = jsonfile.dump(document)
-    return Outgoing(task_id, data, files, parse_request(f"{task_id}.json", data))
+    # Read as it will be on the bus, so that it is parsed only once.
+    if isinstance(parsed := read_request(File(f"{task_id}.json", Blob.of(data))), str):
+        raise jsonfile.Invalid(parsed)
+    return Outgoing(task_id, data, files, parsed)
 
 
 def again(

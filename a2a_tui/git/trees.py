@@ -21,6 +21,7 @@ from a2a_tui.git.repository import Repository
 _ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _SCANS = 16
 """A few look-ups for absent names, as of open tasks in the archive, cost less than parsing."""
+_MOST_KEYS = 10_000
 _TREE_MODES = (b"40000 ", b"040000 ")
 
 
@@ -28,6 +29,7 @@ class TreeRows:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self._scans_left = _SCANS
+        self._searches = 0
 
     @cached_property
     def _lengths(self) -> "array[int]":
@@ -37,6 +39,11 @@ class TreeRows:
     def _bounds(self) -> "array[int]":
         self._scans_left = 0
         return array("I", accumulate(self._lengths, initial=0))
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        """Worth its memory only in a tree that is searched more often than it has rows."""
+        return list(map(key_of, self))
 
     def edited(self, rows: Mapping[bytes, bytes | None]) -> "TreeRows":
         """Return the rows with that of each key set or, for None, removed.
@@ -69,7 +76,12 @@ class TreeRows:
             self._scans_left -= 1
             if prefix.removesuffix(b"/") not in self.data:
                 return
-        for at in range(bisect_left(range(len(self)), prefix, key=self._key), len(self)):
+        self._searches += 1
+        if (count := len(self)) < min(self._searches, _MOST_KEYS):
+            first = bisect_left(self._keys, prefix)
+        else:
+            first = bisect_left(range(count), prefix, key=self._key)
+        for at in range(first, count):
             if not self._key(at).startswith(prefix):
                 return
             yield self._span(at, 1)
@@ -106,6 +118,7 @@ class RecentTrees:
 
     def __init__(self) -> None:
         self._trees: OrderedDict[str, TreeRows] = OrderedDict()
+        self._bytes = 0
         self._lock = threading.Lock()
 
     def get(self, tree: str) -> TreeRows | None:
@@ -117,12 +130,12 @@ class RecentTrees:
     def keep(self, tree: str, rows: TreeRows) -> TreeRows:
         with self._lock:
             trees = self._trees
+            self._bytes += 0 if tree in trees else len(rows.data)
             trees[tree] = rows
             while len(trees) > self._MOST or (
-                len(trees) > self._AT_LEAST
-                and sum(len(kept.data) for kept in trees.values()) > self._BYTES
+                len(trees) > self._AT_LEAST and self._bytes > self._BYTES
             ):
-                trees.popitem(last=False)
+                self._bytes -= len(trees.popitem(last=False)[1].data)
         return rows
 
 

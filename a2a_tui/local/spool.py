@@ -13,12 +13,12 @@ import threading
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.repository import Repository
@@ -34,6 +34,8 @@ _ONE, _MANY, _HELD = ".zip", ".batch", ".held"
 _NAME = re.compile(r"\d+-(requests?|result)-(.+)-[0-9a-f]{8}(\.held)?\.(zip|batch)")
 _LONGEST_ID = 200
 """In bytes. A longer one would not fit into a file's name."""
+_KEPT_BYTES = 32 * 2**20
+"""A batch up to this size is delivered from memory by the process that wrote it."""
 _UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -106,22 +108,27 @@ class Spool:
 
         It is quarantined if it is for `review`, or if the scan finds a secret in it.
         """
-        label, members = self._labelled(kind, task_id, author, Blob.of(message), files, set())
-        ending = _HELD * bool(review or label["findings"]) + _ONE
-        return self._write(kind, task_id, ending, members, label | {"nonce": nonce})
+        label, members = self._labelled(kind, task_id, author, Blob.of(message), files, ())
+        ending = _HELD * bool(review or label.findings) + _ONE
+        return self._write(kind, task_id, ending, members, replace(label, nonce=nonce))
 
     def put_together(
         self, author: str, requests: Mapping[str, tuple[bytes, Mapping[str, Blob]]], once: bool
     ) -> str:
         """Store requests, each with its files, by id. A secret in one quarantines them all."""
-        labels, members, stored = [], {}, set[str]()
+        labels, members, stored = [], {}, dict[str, Blob]()
         for task_id, (message, files) in requests.items():
             label, own = self._labelled("request", task_id, author, Blob.of(message), files, stored)
-            labels.append(label | {"nonce": None, "once": once})
+            labels.append(replace(label, once=once))
             members |= {f"{task_id}/{member}": blob for member, blob in own.items()}
-            stored.update(blob.id for blob in own.values())
-        ending = _HELD * any(label["findings"] for label in labels) + _MANY
-        return self._write("requests", next(iter(requests)), ending, members, {"tasks": labels})
+            stored |= {blob.id: blob for blob in own.values()}
+        ending = _HELD * any(label.findings for label in labels) + _MANY
+        name = self._write("requests", next(iter(requests)), ending, members, _Labels(labels))
+        if sum(blob.size() for blob in stored.values()) <= _KEPT_BYTES:
+            with suppress(FileNotFoundError):  # Another process was quick to deliver it.
+                parcels = [_parcel(name, label, stored) for label in labels]
+                self._opened = self._opened | {self._key(name): parcels}
+        return name
 
     def _labelled(
         self,
@@ -130,18 +137,13 @@ class Spool:
         author: str,
         message: Blob,
         files: Mapping[str, Blob],
-        stored: set[str],
-    ) -> tuple[dict[str, Any], dict[str, Blob]]:
+        stored: Container[str],
+    ) -> tuple[_Label, dict[str, Blob]]:
         """Return a task's label, and its members less the blobs that are already `stored`."""
         members = {_MESSAGE: message} | {_FILES + name: blob for name, blob in files.items()}
         findings = self._scan(message, {n: b for n, b in files.items() if b.id not in stored})
-        label = {
-            "kind": kind,
-            "task_id": task_id,
-            "author": author,
-            "blobs": {member: blob.id for member, blob in members.items()},
-            "findings": list(map(asdict, findings)),
-        }
+        blobs = {member: blob.id for member, blob in members.items()}
+        label = _Label(kind, task_id, author, None, blobs, tuple(findings))
         return label, {member: blob for member, blob in members.items() if blob.id not in stored}
 
     def _write(
@@ -150,7 +152,7 @@ class Spool:
         task_id: str,
         ending: str,
         members: Mapping[str, Blob],
-        label: dict[str, Any],
+        label: _Label | _Labels,
     ) -> str:
         fits = is_safe_id(task_id) and len(task_id.encode()) <= _LONGEST_ID
         about = f"{kind}-{task_id}-" if fits else ""
@@ -161,7 +163,7 @@ class Spool:
         ):
             for member, blob in members.items():
                 parcel.writestr(member, blob.read())
-            parcel.writestr(_LABEL, json.dumps({"format": 1} | label))
+            parcel.writestr(_LABEL, json.dumps({"format": 1} | vars(label), default=vars))
         return name
 
     def names(self) -> list[str]:
@@ -198,13 +200,16 @@ class Spool:
         opened = {}
         for name in self._all_names():
             with suppress(FileNotFoundError):  # Another process released or delivered it.
-                status = (self.directory / name).stat()
-                key = name, status.st_size, status.st_ctime_ns
+                key = self._key(name)
                 opened[key] = self._opened.get(key) or self._open(name)
         if opened.keys() != self._opened.keys():
             self._last_read = None
         self._opened = opened
         return [found for each in opened.values() for found in each]
+
+    def _key(self, name: str) -> tuple[str, int, int]:
+        status = (self.directory / name).stat()
+        return name, status.st_size, status.st_ctime_ns
 
     def _open(self, name: str) -> Sequence[Parcel | Damage]:
         try:
@@ -224,11 +229,7 @@ class Spool:
                     path = f"{label.task_id}/{member}" if is_many else member
                     read = partial(self._read, name, path, blob_id)
                     blobs[blob_id] = Blob(blob_id, read, partial(int, file.getinfo(path).file_size))
-            own = {member: blobs[blob_id] for member, blob_id in label.blobs.items()}
-            message = own.pop(_MESSAGE)
-            files = {member.removeprefix(_FILES): blob for member, blob in own.items()}
-            about = label.kind, label.task_id, label.author, label.nonce
-            parcels.append(Parcel(name, *about, message, files, label.findings, label.once))
+            parcels.append(_parcel(name, label, blobs))
         return parcels
 
     def _damage(self, name: str) -> Damage:
@@ -261,6 +262,14 @@ class Spool:
         except _UNREADABLE:
             self._opened = {}  # The next look leaves it out.
             raise Damaged(self._damage(name)) from None
+
+
+def _parcel(name: str, label: _Label, blobs: Mapping[str, Blob]) -> Parcel:
+    own = {member: blobs[blob_id] for member, blob_id in label.blobs.items()}
+    message = own.pop(_MESSAGE)
+    files = {member.removeprefix(_FILES): blob for member, blob in own.items()}
+    about = label.kind, label.task_id, label.author, label.nonce
+    return Parcel(name, *about, message, files, label.findings, label.once)
 
 
 def _id_in(path: Path) -> str | None:

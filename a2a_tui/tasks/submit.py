@@ -348,7 +348,9 @@ def _earlier_parcel(bus: Bus, outgoing: Sequence[Outgoing]) -> str | None:
 def _delivered(
     bus: Bus, outgoing: Sequence[Outgoing], parcels: Sequence[str], *, once: bool
 ) -> list[Sent]:
-    draft, undelivered = deliver_now(bus, list(dict.fromkeys(parcels)))
+    ids = {request.id for request in outgoing}
+    is_closed = all(each.parsed and ids.issuperset(each.parsed.after) for each in outgoing)
+    draft, undelivered = deliver_now(bus, list(dict.fromkeys(parcels)), ids if is_closed else set())
     cautions, sent, repeats = _Cautions(bus, draft), [], []
     for request, parcel in zip(outgoing, parcels, strict=True):
         stayed, ours = undelivered.get(parcel), Blob.of(request.request)

@@ -1,6 +1,6 @@
 """Exchange with the remote."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -62,14 +62,16 @@ class Undelivered(NamedTuple):
     """Whether trying again will not help."""
 
 
-def deliver_now(bus: Bus, parcels: Sequence[str]) -> tuple[Draft, dict[str, Undelivered]]:
+def deliver_now(
+    bus: Bus, parcels: Sequence[str], just_sent: Set[str] = frozenset()
+) -> tuple[Draft, dict[str, Undelivered]]:
     """Push the spool. Return the bus as it then stands, and which of `parcels` stayed behind."""
     delay = None
     try:
-        transact(bus, partial(stage_unblocked, bus), fetch=False, patience=30)
+        transact(bus, partial(stage_unblocked, bus, just_sent=just_sent), fetch=False, patience=30)
     except BusError as error:
         delay = str(error)
-    waiting, draft = set(bus.spool.names()), bus.pending().draft
+    waiting, draft = set(bus.spool.names()), bus.pending(Scope(skip_checkout=True)).draft
     refusals = {failure.subject: failure.detail for failure in bus.failures.all()}
     notices = {item.parcel.name: item.notice for item in draft.quarantined if item.parcel}
     stayed = {}

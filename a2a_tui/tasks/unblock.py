@@ -1,5 +1,7 @@
 """Move tasks into the inbox once those that they come after have completed."""
 
+from collections.abc import Set
+
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import add_rival
 from a2a_tui.bus.draft import Draft
@@ -11,12 +13,16 @@ from a2a_tui.protocol.safe_names import digest
 from a2a_tui.tasks.readiness import Inbox, InConflict
 
 
-def stage_unblocked(bus: Bus, draft: Draft) -> None:
+def stage_unblocked(bus: Bus, draft: Draft, just_sent: Set[str] = frozenset()) -> None:
     """Stage the move of each waiting task that may go on.
 
     Any transaction may do this, so the move rides on the push that publishes the last answer.
+    `just_sent` are new tasks that come after none but each other, and so need not be judged.
     """
     if not (draft.tip.trees.subtree(draft.tip.tree, WAITING) or draft.has_changes_in(WAITING)):
+        return
+    only_sends = just_sent and draft.touched_tasks() <= just_sent
+    if only_sends and not Inbox(bus, Draft(draft.tip)).done_waiting():
         return
     inbox = Inbox(bus, draft)
     for task_id in sorted(inbox.done_waiting()):

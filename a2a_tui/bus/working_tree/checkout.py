@@ -193,7 +193,7 @@ class Checkout:
         for parent in ("/".join(parts[:end]) for end in range(1, len(parts))):
             if parent not in leaving and disk.blob(parent):
                 return parent
-        if new.mode == SUBMODULE or not os.path.isdir(self._clone.root / path):
+        if new.mode == SUBMODULE or not os.path.isdir(f"{self._clone.root}/{path}"):
             return None
         return path if {f"{path}/{name}" for name in disk.walk(path)} - leaving else None
 

@@ -40,10 +40,14 @@ def _stage_and_move(root: Path, layout: Layout, changes: Mapping[str, Blob | Non
         envelope = layout.envelope(task_id)
         if place is Place.ENVELOPE and path.startswith(envelope) and not (root / envelope).exists():
             folder = moves.setdefault(envelope, (0, staging / str(number)))[1]
-            _write(root, folder / path[len(envelope) + 1 :], blob)
+            staged = folder / path[len(envelope) + 1 :]
+            if crosses_link(root, staged.relative_to(root).as_posix()):
+                raise OSError("an envelope holds a link and a directory of one name")
+            staged.parent.mkdir(parents=True, exist_ok=True)
         else:
-            moves[path] = (_ORDER.get(place, 0) if place else 0, staging / str(number))
-            _write(root, staging / str(number), blob)
+            staged = staging / str(number)
+            moves[path] = (_ORDER.get(place, 0) if place else 0, staged)
+        _write(staged, blob)
     leaving = {path for path, blob in changes.items() if blob is None}
     requests = {p for p in leaving if p.rpartition("/")[0] in (layout.inbox, layout.processing)}
     for path in leaving - requests:
@@ -55,9 +59,10 @@ def _stage_and_move(root: Path, layout: Layout, changes: Mapping[str, Blob | Non
                 _remove(root, layout, f"{queue}/{name}")
         if crosses_link(root, path):
             raise OSError(f"{path} lies behind a symbolic link")
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        if not (staged.is_dir() and not staged.is_symlink() and (root / path).is_dir()):
-            staged.replace(root / path)
+        if not os.path.isdir(parent := os.path.dirname(target := f"{root}/{path}")):
+            os.makedirs(parent, exist_ok=True)
+        if not (os.path.isdir(target) and staged.is_dir() and not staged.is_symlink()):
+            staged.replace(target)
     for path in requests:
         _remove(root, layout, path)
 
@@ -69,10 +74,7 @@ def _clear_staging(root: Path) -> None:
             (root / STAGING).rmdir()
 
 
-def _write(root: Path, path: Path, blob: Blob) -> None:
-    if crosses_link(root, path.relative_to(root).as_posix()):
-        raise OSError("an envelope holds a link and a directory of one name")
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _write(path: Path, blob: Blob) -> None:
     if blob.mode == SUBMODULE:
         path.mkdir()
     elif blob.mode == SYMLINK:
