@@ -21,23 +21,23 @@ from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks.act_on_many import ActionResult, stage_each
 from a2a_tui.tasks.conversation import all_steps, last_step, next_step
 from a2a_tui.tasks.quarantine import has_quarantined_result, withhold
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 from a2a_tui.trust.policy import Trust
 
 
 def cancel(bus: Bus, task_id: str, by: str | None = None) -> str:
     """Cancel a task with its open subtasks, and return what happened in words."""
     me = by or bus.me
-    if withheld := _withhold_unsent(bus, bus.pending().draft, task_id):
+    if withheld := _withhold_unsent(bus, bus.pending().draft, task_id, set()):
         return withheld
     return transact(bus, lambda draft: _stage_cancel_of_task(bus, draft, me, task_id))
 
 
 def cancel_many(bus: Bus, task_ids: Sequence[str], by: str | None = None) -> list[ActionResult]:
     """Cancel these tasks in one push, and report on each."""
-    draft, results = bus.pending().draft, {}
+    draft, results, dropped = bus.pending().draft, {}, set[str | None]()
     for task_id in (ids := list(dict.fromkeys(task_ids))):
-        if withheld := _withhold_unsent(bus, draft, task_id):
+        if withheld := _withhold_unsent(bus, draft, task_id, dropped):
             results[task_id] = ActionResult(task_id, True, withheld)
     if sent := [task_id for task_id in ids if task_id not in results]:
 
@@ -49,12 +49,18 @@ def cancel_many(bus: Bus, task_ids: Sequence[str], by: str | None = None) -> lis
     return [results[task_id] for task_id in ids]
 
 
-def _withhold_unsent(bus: Bus, draft: Draft, task_id: str) -> str | None:
-    """Drop the request if it is in quarantine, and then return what happened in words."""
+def _withhold_unsent(bus: Bus, draft: Draft, task_id: str, dropped: set[str | None]) -> str | None:
+    """Drop the request if it is in quarantine, and then return what happened in words.
+
+    All that were sent together go with it, and `dropped` notes each such group.
+    """
     if not (item := find_quarantined(bus, draft, task_id)):
         return None
-    withhold(bus, item)
-    return f"{item.task_id} was never sent, and now will not be"
+    if (lead := item.held_with or item).task_id not in dropped:
+        withhold(bus, lead)
+        dropped.add(lead.task_id)
+    rest = f", nor will the {counted(lead.others, 'other')} held with it" if lead.others else ""
+    return f"{item.task_id} was never sent, and now will not be{rest}"
 
 
 def _stage_cancel_of_task(bus: BusReader, draft: Draft, me: str, task_id: str) -> str:

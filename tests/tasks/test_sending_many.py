@@ -6,6 +6,8 @@ from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
 from a2a_tui.tasks import submit
+from a2a_tui.tasks.cancel import cancel_many
+from a2a_tui.tasks.plan import checked_tasks, files_from, send_tasks
 from tests.support.first_release import FirstRelease
 from tests.support.world import shell
 
@@ -96,6 +98,20 @@ def test_a_secret_holds_them_all_under_one_escalation(world, ann, action):
     case = ann.resolve("SECRET", action)
     assert all(words in case.detail for words in ("01.csv", "03.csv", "all 4 tasks"))
     assert len(ann.states()) == (4 if action == "publish" else 0) and ann.bus.spool.all() == []
+
+
+def test_a_held_plan_can_be_canceled_whole_or_sent_again_once_mended(world, ann):
+    (path,) = files(world, 1, b"ghp_" + b"aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6 ")
+    tasks = checked_tasks([{"name": "a", "text": "A"}, {"name": "b", "attach": path}])
+    held, _ = (send_tasks(ann.bus, tasks, files_from(world.root), "w") for _ in range(2))
+    assert len(ann.escalations()) == 1
+    results = cancel_many(ann.bus, [item.id for item in held])
+    assert all("the 1 other held with it" in str(result) for result in results)
+    assert ann.states() == {} and ann.escalations() == []
+    assert send_tasks(ann.bus, tasks, files_from(world.root), "w")[0].refused
+    path.write_text("clean")
+    assert all(item.delivered for item in send_tasks(ann.bus, tasks, files_from(world.root), "w"))
+    assert world.read(f"attachments/{held[1].id}/00.csv") == "clean"
 
 
 def test_a_batch_reads_like_other_work_but_not_like_itself(world, ann):

@@ -1,6 +1,5 @@
 """`send` and `iterate`: put a task on the bus."""
 
-import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -177,13 +176,12 @@ def _await_batch(bus: Bus, task_ids: list[str], timeout: float | None = None) ->
 
 
 def await_outcomes(bus: Bus, task_ids: list[str], timeout: float | None = None) -> int:
-    from a2a_tui.cli.commands.wait import wait_with_files
+    from a2a_tui.cli.commands.wait import wait_for_many, wait_with_files
     from a2a_tui.cli.task_text import outcome_text
 
-    end = timeout and time.monotonic() + timeout
-    details = [
-        wait_with_files(bus, id, end and max(0, end - time.monotonic())).detail for id in task_ids
-    ]
+    if timeout and len(task_ids) > 1:
+        wait_for_many(bus, task_ids, timeout=timeout)  # The time is for all of them together.
+    details = [wait_with_files(bus, task_id, timeout).detail for task_id in task_ids]
     for detail in details:
         say(outcome_text(detail, bus.root))
     return int(any(detail.task.state.is_failure for detail in details))
