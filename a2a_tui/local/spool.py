@@ -116,7 +116,7 @@ class Spool:
         self, author: str, requests: Mapping[str, tuple[bytes, Mapping[str, Blob]]], once: bool
     ) -> str:
         """Store requests, each with its files, by id. A secret in one quarantines them all."""
-        labels, members, stored = [], {}, dict[str, Blob]()
+        labels, members, stored = [], dict[str, Blob](), dict[str, Blob]()
         for task_id, (message, files) in requests.items():
             label, own = self._labelled("request", task_id, author, Blob.of(message), files, stored)
             labels.append(replace(label, once=once))

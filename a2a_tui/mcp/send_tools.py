@@ -101,7 +101,7 @@ class Sending(Tools):
         inline, reader = read_given(files, self.directory), submit.AttachmentReader()
         if unused := inline.keys() - {name for task in tasks for name in task.attach}:
             raise InputError(f"no task lists {one_line(min(unused))} in its `attach`")
-        on_disk = cache(lambda path: read_given([GivenFile(path=path)], self.directory))
+        on_disk = cache(lambda path: read_given([GivenFile(path=path, name=None)], self.directory))
 
         def read_files(names: Sequence[str]) -> dict[str, Blob]:
             found: dict[str, Blob] = {}
