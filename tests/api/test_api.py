@@ -58,7 +58,7 @@ def test_wrong_input_raises_and_an_offline_send_is_queued(world, ann):
 def test_the_public_names_are_these_and_the_package_itself_loads_nothing():
     assert set(api.__all__) == {
         *("Bus", "Task", "File", "BusError", "InputError"),
-        *("Job", "TaskFailed", "run_handler", "ask", "delegate", "subtask"),
+        *("Job", "RetryLater", "TaskFailed", "run_handler", "ask", "delegate", "subtask"),
     }
     probe = "import sys, a2a_tui; print([m for m in sys.modules if m.startswith('a2a_tui.')])"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "[]\n"
