@@ -113,6 +113,16 @@ async def test_an_editor_asks_delegates_and_publishes(world, ann, bob):
     assert bob.state(doomed) == "failed"
 
 
+async def test_an_editor_gets_what_its_task_waited_for_though_plain_git_answered(world, ann):
+    register(ann)
+    ann.send(to="plain", task_id="a"), ann.send(to="mcp", after=["a"])
+    plain = world.plain_clone()
+    plain.write("outbox/a/rows.csv", "n"), plain.answer("a"), plain.push()
+    async with Editor(ann) as call:
+        (given,) = (await call.claim_next())[1]["waited_for"]
+    assert (given["outcome"]["result"], given["files"]) == ({"text": "by hand"}, ["rows.csv"])
+
+
 async def test_a_race_with_a_worker_has_one_winner_for_each_task(world, ann, bob):
     register(ann)
     ran = world.root / "ran"

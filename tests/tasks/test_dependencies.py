@@ -93,6 +93,15 @@ def test_a_circle_or_an_unknown_task_written_by_hand_is_put_to_a_person(world, a
     assert sorted(case.task_id for case in ann.escalations()) == ["a", "nothing"]
 
 
+def test_a_retry_that_waits_for_its_own_followers_is_put_to_a_person(ann):
+    ann.add_agent(), ann.add_agent("broken", "false")
+    send(ann, "a", to="broken"), send(ann, "b", "a")
+    assert ann.drain()
+    send(ann, "again", "b", retry_of="a")
+    assert "waits for itself" in ann.resolve("DEPENDENCY_FAILED", "run-anyway").detail
+    assert ann.drain() and ann.state("again") == "completed"
+
+
 def test_an_id_that_someone_takes_meanwhile_loses_neither_request(world, ann):
     ann.add_agent()
     send(ann, "a", to="nobody"), send(ann, "b", "a")

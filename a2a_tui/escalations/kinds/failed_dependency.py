@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import record_decision
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.indexes.packed_rows import id_of
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, called, end_task, fingerprint, resend
@@ -34,10 +35,14 @@ def failed_dependencies(bus: Bus, draft: Draft, inbox: Inbox) -> Iterator[Case]:
             failed.update(reason.failed if isinstance(reason, DependencyFailed) else ())
     for task_id in sorted(failed):
         yield _case(bus, draft, task_id, waiters)
+    holds_up = {id: sorted(waiters[id]) for id in sorted(waiters)}
+    for task_id in sorted(waiters.keys() - failed):
+        for line in bus.catalog.retries(draft.tip, task_id):  # It waits for its retry.
+            holds_up.setdefault(id_of(line), []).append(task_id)
     try:
-        TopologicalSorter({id: sorted(waiters[id]) for id in sorted(waiters)}).prepare()
+        TopologicalSorter(holds_up).prepare()
     except CycleError as circle:  # Only requests written by hand can have one.
-        yield _case(bus, draft, min(circle.args[1]), waiters)
+        yield _case(bus, draft, min(waiters.keys() & circle.args[1]), waiters)
 
 
 def _case(bus: Bus, draft: Draft, task_id: str, waiters: Waiters) -> Case:
