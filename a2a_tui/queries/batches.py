@@ -291,6 +291,8 @@ class _Family:
 
 
 def _placed(member: Member, before: Sequence[Member]) -> Member:
+    if not before:
+        return member
     is_behind_block = waits_for(member.current, WaitsForTasks) and any(
         other.status is Status.BLOCKED for other in before
     )

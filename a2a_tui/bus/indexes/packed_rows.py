@@ -105,12 +105,20 @@ def queue_of(line: Line) -> Queue:
     return _QUEUES[line[-1]]
 
 
+def text_of(line: Line, field: str) -> str:
+    """Return one of the fields that a filter reads, far quicker than `unpack` would."""
+    fields = line[line.index(0, _STAMP) + 1 : line.rindex(0, 0, -2)].split(b"\t")
+    text = fields[_FILTERED.index(field)].decode(errors="surrogatepass")
+    return json.loads(f'"{text}"') if "\\" in text else text
+
+
 def batch_of(line: Line) -> str | None:
-    """Return the task's batch, at a small part of the cost of unpacking it."""
-    from_batch_on = len(_FILTERED) - _FILTERED.index("batch")
-    name = line[: line.rindex(0, 0, -2)].rsplit(b"\t", from_batch_on)[1]
-    text = name.decode(errors="surrogatepass")
-    return json.loads(f'"{text}"') if "\\" in text else text or None
+    return text_of(line, "batch") or None
+
+
+def may_come_after(line: Line) -> bool:
+    """False only if the task has no `after`, which is the one list in a line."""
+    return b',["' in line
 
 
 def has_parent(line: Line) -> bool:

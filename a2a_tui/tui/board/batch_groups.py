@@ -5,7 +5,18 @@ from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from a2a_tui.bus.indexes.packed_rows import Line, batch_of, id_of, queue_of, spliced, unpack
+from a2a_tui.bus.indexes.packed_rows import (
+    Line,
+    batch_of,
+    has_parent,
+    id_of,
+    is_retry,
+    may_come_after,
+    queue_of,
+    spliced,
+    text_of,
+    unpack,
+)
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.batches import Batch, Member, Status, summarize
@@ -116,43 +127,59 @@ def _by_sender(
     name: str, lines: Sequence[Line], escalated: Set[str], order: RowOrder, me: str
 ) -> list[BatchGroup]:
     """Split the tasks under one name by their senders, since anyone can use any name."""
-    tasks = [unpack(line) for line in giving_way(lines)]
-    line_of = {task.id: line for task, line in zip(tasks, lines, strict=True)}
+    settled: dict[str, list[Line]] = defaultdict(list)
+    tasks, line_of = [], {}
+    may_be_graph = any(map(may_come_after, lines))
+    for line in giving_way(lines):
+        if not may_be_graph and _is_settled(line, order, escalated):
+            settled[text_of(line, "sender_id")].append(line)
+        else:
+            tasks.append(task := unpack(line))
+            line_of[task.id] = line
     members: dict[str, list[Member]] = defaultdict(list)
     for member in summarize(name, tasks, me).members:
         members[member.task.sender_id or ""].append(member)
     firsts = {member.id for own in members.values() for member in own}
-    groups = []
-    for sender, own in members.items():
-        all_lines = order.with_followers([line_of[member.id] for member in own], but=firsts)
-        in_need = escalated & set(map(id_of, all_lines)) if escalated else escalated
-        is_graph = any(member.after for member in own)
-        roots_in_need = {order.root(line_of[id]) for id in in_need if id in line_of}
-        attempts = [line_of[member.attempt.id] for member in own]
-        urgent = [
-            line
-            for member, line in zip(own, attempts, strict=True)
-            if not is_graph and (member.status is Status.FAILED or line in roots_in_need)
-        ]
-        history = _with_families(order, [*urgent, *attempts, *all_lines])
+    groups, senders = [], sorted({*members, *settled})
+    for sender in senders:
+        own, done = members[sender], settled[sender]
+        unsettled = order.with_followers([line_of[member.id] for member in own], but=firsts)
+        in_need = escalated & set(map(id_of, unsettled)) if escalated else escalated
+        attempt_of = {line_of[member.id]: line_of[member.attempt.id] for member in own}
+        attempts, urgent = list(attempt_of.values()), []
+        if not any(member.after for member in own):  # A graph keeps its own order.
+            roots_in_need = {order.root(line_of[id]) for id in in_need}
+            urgent = [
+                line
+                for member, line in zip(own, attempts, strict=True)
+                if member.status is Status.FAILED or line in roots_in_need
+            ]
+            attempts = [attempt_of.get(line, line) for line in sorted([*attempt_of, *done])]
+        history = _with_families(order, [*urgent, *attempts, *unsettled])
         rows = {pane: [x for x in history if queue_of(x) == pane] for pane in GROUPED[1:]}
-        groups.append(
-            BatchGroup(
-                name,
-                sender,
-                is_name_shared=len(members) > 1,
-                rows={HISTORY: history, **rows},
-                attempts=attempts,
-                counts=_counts(own, in_need),
-                why_waiting=_why_waiting(
-                    m.current for m in own if _count_as(m, in_need) == Status.WAITING
-                ),
-                urgent=set(urgent),
-                escalated=in_need,
-                is_finished=Batch(name, own).is_finished,
-            )
+        waiting = (m.current for m in own if _count_as(m, in_need) == Status.WAITING)
+        group = BatchGroup(
+            name,
+            sender,
+            is_name_shared=len(senders) > 1,
+            rows={HISTORY: history, **rows},
+            attempts=attempts,
+            counts=_counts(own, in_need) + Counter({Status.COMPLETED.value: len(done)}),
+            why_waiting=_why_waiting(waiting),
+            urgent=set(urgent),
+            escalated=in_need,
+            is_finished=Batch(name, own).is_finished,
         )
+        groups.append(group)
     return groups
+
+
+def _is_settled(line: Line, order: RowOrder, escalated: Set[str]) -> bool:
+    """Whether a task completed and has no relatives. Most have, and need not be unpacked."""
+    if has_parent(line) or is_retry(line) or text_of(line, "state") != State.COMPLETED:
+        return False
+    task_id = id_of(line)
+    return not (task_id in order.children or task_id in order.retries or task_id in escalated)
 
 
 def _with_families(order: RowOrder, lines: Sequence[Line]) -> list[Line]:

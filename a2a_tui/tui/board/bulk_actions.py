@@ -15,6 +15,7 @@ from a2a_tui.bus.indexes.packed_rows import id_of, unpack
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.errors import InputError
 from a2a_tui.escalations.decide import assign_many, reject_many, resolve_many
+from a2a_tui.protocol.escalation import AwaitedApproval
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.batches import Member, Status, members_of, read_as_batch, read_batch
 from a2a_tui.queries.collect import collect_batch
@@ -108,13 +109,9 @@ class BulkActions:
         ids.update(map(id_of, chosen.group.rows[HISTORY] if chosen.group else ()))
         cases = [e for e in chosen.overview.escalations if e.task_id in ids and is_approval(e)]
         chosen.require(cases, "awaits approval")
-        tasks = [chosen.overview.index.listing[case.task_id or ""] for case in cases]
-        doubts = Counter(task.problem or "" for task in tasks)
-        lines = [one_line(cases[0].detail, 600)]
-        if len(cases) > 1:
-            lines = [one_line(f"{n:,} × {doubt}", 240) for doubt, n in doubts.most_common(4)]
-            lines += [f"And for {counted(len(doubts) - 4, 'other reason')}."] * (len(doubts) > 4)
-            lines += ["Each then runs on this machine. To read them first, go back and press c."]
+        listing = chosen.overview.index.listing
+        tasks = sorted((listing[case.task_id or ""] for case in cases), key=lambda t: t.sent_at)
+        lines = _approval_terms([case.approval for case in cases if case.approval])
         # By the escalations' ids, so that a request which has changed since is not approved.
         shown = [case.id for case in cases]
         work = partial(resolve_many, self._bus, shown, APPROVE, VERDICT_REASONS[APPROVE])
@@ -229,6 +226,17 @@ def _members(overview: Overview, group: BatchGroup | None, ids: Sequence[str]) -
     tasks = [unpack(line) for line in giving_way(order.with_followers(lines))]
     members = members_of([id_of(line) for line in sorted(lines)], tasks, overview.me)
     return list({member.current.id: member for member in reversed(members)}.values())[::-1]
+
+
+def _approval_terms(awaited: Sequence[AwaitedApproval]) -> list[str]:
+    """Return what is asked, by whom, and what would run it."""
+    grounds = Counter(each.grounds for each in awaited)
+    asked = list({each.wording: f"“{one_line(each.title, 60)}”" for each in awaited}.values())
+    lines = [f"Asked: {listed(asked, 3)}"]
+    lines += [one_line(f"{counted(n, 'task')}: {why}", 400) for why, n in grounds.most_common(3)]
+    if others := len(awaited) - sum(n for _, n in grounds.most_common(3)):
+        lines.append(f"And {others:,} from other senders or for other agents.")
+    return [*lines, "", "To read the requests and their files first, go back and press c."]
 
 
 def _queued(chosen: Selection) -> list[Task]:

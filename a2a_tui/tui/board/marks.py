@@ -56,9 +56,9 @@ class TaskList(RowList[Row]):
     def _draw_row(self, row: Row, width: int) -> Text:
         marked = self._marks.ids
         is_marked = bool(marked) and all(id in marked for id in ids_under(row))
-        sign = Text.assemble((f"{MARK} " if is_marked else "", "bold magenta"))
+        sign = Text.assemble((f"{MARK} " if is_marked else "", "bold blue"))
         width -= sign.cell_len
         line = draw_batch(row, width) if isinstance(row, BatchRow) else draw_task(row, width)
         if is_marked:
-            line.stylize_before("magenta")
+            line.stylize_before("blue")
         return Text.assemble(sign, line)

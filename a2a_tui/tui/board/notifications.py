@@ -74,7 +74,8 @@ class Notifier:
         """Return one notification for a whole batch, in place of one for each of its tasks."""
         for task_id in self._awaited.copy():
             line = overview.index.listing.line(task_id)
-            if line and batch_of(line) and (group := overview.batches.group_of(line)):
+            group = overview.batches.group_of(line) if line and batch_of(line) else None
+            if group and line in group.attempts:  # A revision is awaited on its own.
                 self._awaited.discard(task_id)
                 self._awaited_batches.add(group.key)
         notifications = []

@@ -48,7 +48,7 @@ def status_line(status: Status, width: int) -> Text:
         words = f" {count} need{'s' if count == 1 else ''} you ({status.deciding_key}) "
         call = [Text(words, "bold reverse yellow")]
     if status.marked:
-        call.insert(0, Text(f" {status.marked:,} marked ", "bold reverse magenta"))
+        call.insert(0, Text(f" {status.marked:,} marked ", "bold reverse blue"))
     if status.as_of:
         parts = [Text(f" as of {status.as_of} ", "bold reverse magenta"), Text("Esc: the present")]
     else:

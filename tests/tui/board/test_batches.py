@@ -182,7 +182,7 @@ async def test_files_are_approved_mended_and_collected_in_a_few_keys(
         async with console(bob.bus, (80, 24)) as partner:
             await partner.sees("›▸ nov", "Y approves")
             await partner.press("Y")
-            await partner.sees(question)
+            await partner.sees(question, "Asked: ", "It is from ann", "counter")
             await partner.press("enter")
             await partner.sees("Approved")
         await asyncio.to_thread(bob.drain)
