@@ -25,6 +25,13 @@ class Worked(NamedTuple, Generic[T]):
     """The other tasks that were read, or looked for."""
 
 
+class Values(NamedTuple, Generic[T]):
+    all: dict[str, T]
+    active: dict[str, T]
+    """Without the dormant ones, of which there may be thousands that a worker need not visit."""
+    related: dict[str, list[str]]
+
+
 class OpenTaskCache(Generic[T]):
     """Caches a value for each open task between commands, and updates it by tree differences.
 
@@ -32,14 +39,21 @@ class OpenTaskCache(Generic[T]):
     """
 
     def __init__(
-        self, clone: Clone, path: Path, dump: Callable[[T], Any], load: Callable[[Any], T]
+        self,
+        clone: Clone,
+        path: Path,
+        dump: Callable[[T], Any],
+        load: Callable[[Any], T],
+        is_dormant: Callable[[T], bool],
     ) -> None:
+        self._is_dormant = is_dormant
         self._clone, self._path, self._dump, self._load = clone, path, dump, load
         self._lock = threading.Lock()
         self._commit: str | None = None
         self._settings = ""
-        self._values: Mapping[str, T] = {}
-        self._related: dict[str, list[str]] = {}
+        self._values: Values[T] = Values({}, {}, {})
+        self._watched: set[str] = set()
+        """At least all the tasks to which an open one is related."""
         self._unsaved, self._next_save = 0, 0.0
 
     def at(
@@ -47,7 +61,7 @@ class OpenTaskCache(Generic[T]):
         draft: Draft,
         settings: str,
         work_out: Callable[[Draft], Callable[[Record], Worked[T]]],
-    ) -> Mapping[str, T]:
+    ) -> Values[T]:
         """Return the value of each open task. It is the same object while nothing changes.
 
         `settings` stands for all that the values depend on besides tasks, keys and manifests.
@@ -57,25 +71,48 @@ class OpenTaskCache(Generic[T]):
                 self._read_file()
             if (self._commit, self._settings) != (draft.tip.commit, settings):
                 self._move_to(draft.tip, settings, work_out(Draft(draft.tip)))
-            values, related = self._values, self._related
+            values, watched = self._values, self._watched
         if not draft.changes:
             return values
-        if (stale := _stale(draft, draft.changes, related)) is None:
-            values, stale = {}, [record.id for record in open_records(draft)]
-        return _updated(draft, values, related, stale, work_out(draft))[0]
+        stale = _stale(draft, draft.changes, values.related, watched)
+        return self._updated(draft, values, stale, work_out(draft))[0]
 
     def _move_to(self, tip: Snapshot, settings: str, work: Callable[[Record], Worked[T]]) -> None:
         stale: list[str] | None = None
         if settings == self._settings and (old := self._tree_on_the_way_to(tip)):
             paths = (change.path for change in tip.trees.compare(old, tip.tree))
-            stale = _stale(tip, paths, self._related)
-        values, related = (self._values, self._related) if stale is not None else ({}, {})
-        stale = [record.id for record in open_records(tip)] if stale is None else stale
-        self._values, self._related = _updated(Draft(tip), values, related, stale, work)
+            stale = _stale(tip, paths, self._values.related, self._watched)
+        self._values, stale = self._updated(Draft(tip), self._values, stale, work)
+        self._watched.update(*(self._values.related.get(task_id, ()) for task_id in stale))
         self._commit, self._settings = tip.commit, settings
         self._unsaved += len(stale)
         if self._unsaved >= _WORTH_SAVING and time.monotonic() >= self._next_save:
             self._write_file()
+
+    def _updated(
+        self,
+        view: Draft,
+        old: Values[T],
+        stale: list[str] | None,
+        work: Callable[[Record], Worked[T]],
+    ) -> tuple[Values[T], list[str]]:
+        """Work out the `stale` tasks anew, or for None all. Return the result, and those tasks."""
+        if stale is None:
+            old, stale = Values({}, {}, {}), [record.id for record in open_records(view)]
+        new = Values(old.all.copy(), old.active.copy(), old.related.copy())
+        for task_id in stale:
+            new.all.pop(task_id, None)
+            new.active.pop(task_id, None)
+            new.related.pop(task_id, None)
+            if (record := Record(view, task_id)).inbox or record.processing or record.waiting:
+                value, others = work(record)
+                new.all[task_id] = value
+                if not self._is_dormant(value):
+                    new.active[task_id] = value
+                # An id that is unsafe in a path has its decisions under another name.
+                if keys := {*others, *map(path_key, (task_id, *others))} - {task_id}:
+                    new.related[task_id] = sorted(keys)
+        return new, stale
 
     def _tree_on_the_way_to(self, tip: Snapshot) -> str | None:
         """Return the remembered commit's tree, unless history was rewritten since."""
@@ -89,12 +126,16 @@ class OpenTaskCache(Generic[T]):
         with suppress(OSError, LookupError, TypeError, ValueError):
             saved = read_state(self._path)
             values = {task_id: self._load(row) for task_id, row in saved["values"].items()}
+            active = {id: value for id, value in values.items() if not self._is_dormant(value)}
+            watched = set[str]().union(*saved["related"].values())
             self._commit, self._settings = saved["commit"], saved["settings"]
-            self._values, self._related = values, saved["related"]
+            self._values, self._watched = Values(values, active, saved["related"]), watched
 
     def _write_file(self) -> None:
-        rows = {task_id: self._dump(value) for task_id, value in self._values.items()}
-        saved = {"commit": self._commit, "settings": self._settings, "related": self._related}
+        related = self._values.related
+        self._watched = set[str]().union(*related.values())  # Or it would only ever grow.
+        rows = {task_id: self._dump(value) for task_id, value in self._values.all.items()}
+        saved = {"commit": self._commit, "settings": self._settings, "related": related}
         with suppress(OSError):
             write_state(self._path, saved | {"values": rows})
         self._unsaved, self._next_save = 0, time.monotonic() + _SAVE_SECONDS
@@ -104,6 +145,7 @@ def _stale(
     view: Draft | Snapshot,
     paths: Iterable[str],
     related: Mapping[str, list[str]],
+    watched: set[str],
 ) -> list[str] | None:
     """Return the tasks that these changed paths bear on, or None if they bear on all."""
     layout, changed = view.layout, set()
@@ -113,7 +155,8 @@ def _stale(
         if located := layout.locate(path):
             changed.add(located[1])
     followed = followed_by(view, changed) if related else set()
-    return list({*changed, *_depending_on(changed | followed, related)})
+    met = (changed | followed) & watched
+    return list({*changed, *(_depending_on(met, related) if met else ())})
 
 
 def followed_by(view: Draft | Snapshot, changed: Iterable[str]) -> set[str]:
@@ -124,22 +167,3 @@ def followed_by(view: Draft | Snapshot, changed: Iterable[str]) -> set[str]:
 
 def _depending_on(changed: set[str], related: Mapping[str, list[str]]) -> Iterator[str]:
     return (task_id for task_id, others in related.items() if not changed.isdisjoint(others))
-
-
-def _updated(
-    view: Draft,
-    values: Mapping[str, T],
-    related: Mapping[str, list[str]],
-    stale: Iterable[str],
-    work: Callable[[Record], Worked[T]],
-) -> tuple[dict[str, T], dict[str, list[str]]]:
-    values, related = dict(values), dict(related)
-    for task_id in stale:
-        values.pop(task_id, None)
-        related.pop(task_id, None)
-        if (record := Record(view, task_id)).inbox or record.processing or record.waiting:
-            values[task_id], others = work(record)
-            # An id that is unsafe in a path has its decisions under another name.
-            if keys := {*others, *map(path_key, (task_id, *others))} - {task_id}:
-                related[task_id] = sorted(keys)
-    return values, related

@@ -320,14 +320,16 @@ class Inbox:
         self._agents = agents = bus.config().agents
         if (memory := _memories.get(bus)) is None:
             path = bus.clone.state / "readiness.json"
-            memory = _memories[bus] = _Memory(OpenTaskCache(bus.clone, path, _dumped, _loaded))
+            kept = OpenTaskCache(bus.clone, path, _dumped, _loaded, _is_dormant)
+            memory = _memories[bus] = _Memory(kept)
         self._memory = memory
 
         def work_out(view: Draft) -> Callable[[Record], Worked[_Facts]]:
             rules = Rules(bus, view, agents, memory.outcomes)
             return lambda record: Worked(_facts(rules, record), rules.related(record))
 
-        self._facts = memory.facts.at(draft, _settings(bus, draft, agents), work_out)
+        known = memory.facts.at(draft, _settings(bus, draft, agents), work_out)
+        self._facts, self._active = known.all, known.active
 
     def of(self, task_id: str) -> Readiness | None:
         """Return a task's readiness, or None if it is not in the inbox."""
@@ -346,7 +348,7 @@ class Inbox:
         """Yield the tasks that these agents may take, in the order in which they are to start."""
         mine = [
             Candidate(facts.rank, facts.work.turn, task_id, facts.sender)
-            for task_id, facts in self._facts.items()
+            for task_id, facts in self._active.items()
             if isinstance(facts.readiness, Ready) and facts.work
             if any(name in agents for name in facts.readiness.agents)
         ]
@@ -358,14 +360,15 @@ class Inbox:
         """Return the waiting tasks that may go into the inbox, or whose id is now in use there."""
         return [
             task_id
-            for task_id, facts in self._facts.items()
+            for task_id, facts in self._active.items()
             if facts.is_waiting
             and not isinstance(facts.readiness, (WaitsForTasks, DependencyFailed, Invalid))
         ]
 
     def overlapping(self) -> dict[str, Sequence[str]]:
         """Return what is in the way of each task that waits for other work."""
-        return {id: why.others for id, why in self.blocked() if isinstance(why, Overlaps)}
+        found = ((task_id, self.of(task_id)) for task_id in self._active)
+        return {id: why.others for id, why in found if isinstance(why, Overlaps)}
 
     def in_the_way_of(self, task_id: str) -> tuple[str, ...]:
         """Return the other work for which a task must wait."""
@@ -382,7 +385,7 @@ class Inbox:
         work = facts.work if (facts := self._facts.get(task_id)) else None
         if not (work and (work.paths or work.repositories)):
             return []
-        others = [facts.work for facts in self._facts.values() if facts.work]
+        others = [facts.work for facts in self._active.values() if facts.work]
         for base in code_bases(self._agents, work.coders):
             others += unmerged_work(*base)
         return reads_alike(work, others)
@@ -395,7 +398,7 @@ class Inbox:
     def _overlaps(self) -> tuple[dict[object, PathIndex], dict[str, tuple[str, ...]]]:
         """The indexes of all work, and what was found in them since they last changed."""
         memory = self._memory
-        scoped = [facts for facts in self._facts.values() if facts.work and facts.work.paths]
+        scoped = [facts for facts in self._active.values() if facts.work and facts.work.paths]
         works: dict[object, list[Work]] = {None: [facts.work for facts in scoped if facts.work]}
         coders = {name for f in scoped if f.minds_overlap and f.work for name in f.work.coders}
         works |= {base: unmerged_work(*base) for base in code_bases(self._agents, coders)}
@@ -482,6 +485,11 @@ def _facts(rules: Rules, record: Record) -> _Facts:
     rank = PRIORITIES.index(request.priority) if request else 0
     sender = f"{request.sender_id}:{request.first_sender}" if request else ""
     return _Facts(found, work, minds, record.waiting is not None, rank, sender)
+
+
+def _is_dormant(facts: _Facts) -> bool:
+    """Whether it waits for other tasks outside the inbox, where it is in nobody's way."""
+    return not facts.work and isinstance(facts.readiness, (WaitsForTasks, DependencyFailed))
 
 
 def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
