@@ -170,6 +170,7 @@ class Record:
             problem=self.problem or (RESULT_QUARANTINED if claim and claim.result_held else None),
             is_quarantined=bool(claim and claim.result_held and not self.problem),
             check_failed=response is not None and _check_failed(response.result),
+            usage=response.usage if response else None,
         )
 
     @cached_property

@@ -11,6 +11,7 @@ from a2a_tui.protocol.jsonfile import Invalid, Model
 from a2a_tui.protocol.request import Id, OptionalId
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import State
+from a2a_tui.protocol.usage import Usage
 from a2a_tui.text import one_line
 
 _STATE_OF_CODE: dict[int, State] = {
@@ -52,6 +53,12 @@ class Response(Model):
             return _STATE_OF_CODE.get(self.error.code, State.FAILED)
         status = self.result.get("status") if isinstance(self.result, dict) else None
         return State(status) if status in ("input-required", "delegated") else State.COMPLETED
+
+    @property
+    def usage(self) -> Usage | None:
+        """What the work cost, by the `usage` in the result or in the error's `data`."""
+        holder = getattr(self.error, "data", None) if self.error else self.result
+        return Usage.read(holder.get("usage")) if isinstance(holder, dict) else None
 
 
 class ListedFile(Model):

@@ -1,8 +1,10 @@
 """A task in one row: what lists and trees show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+
+from a2a_tui.protocol.usage import Usage, total
 
 RESULT_QUARANTINED = "Its result is held for a person, and is not published."
 REQUEST_QUARANTINED = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
@@ -74,8 +76,16 @@ class Task:
     wait_label: str | None = None
     question_outcome: str | None = None
     """For a step that asked a question which is no longer open: answered or canceled."""
+    usage: Usage | None = None
+    """What this step cost, if its answer says. `usage_of` adds steps up."""
 
     @property
     def shown_state(self) -> str:
         """The state in a row. `state` is the response's own, which never changes."""
         return self.question_outcome or self.state
+
+
+def usage_of(steps: Iterable[Task]) -> Usage | None:
+    """Return what these steps cost together. It is partial if one runs, or did not say."""
+    has_run = (State.WORKING, State.COMPLETED, State.FAILED, State.INPUT_REQUIRED, State.DELEGATED)
+    return total(step.usage for step in steps if step.usage or step.state in has_run)

@@ -19,6 +19,12 @@ class Transcript:
     headers: dict[str, str] = field(default_factory=dict)
     resets_at: float | None = None
     refused: list[str] = field(default_factory=list)
+    session_id: str | None = None
+    """The assistant's own name for this conversation."""
+
+    def note_session(self, session_id: object) -> None:
+        if isinstance(session_id, str) and session_id:
+            self.session_id = session_id
 
     def say(self, text: str) -> None:
         self.reply = text
@@ -29,6 +35,7 @@ class Transcript:
 
 
 def claude(seen: Transcript, event: dict[str, Any]) -> None:
+    seen.note_session(event.get("session_id"))
     match event:
         case {"type": "assistant", "message": {"content": list(blocks)}}:
             for block in blocks:
@@ -61,6 +68,7 @@ def cursor(seen: Transcript, event: dict[str, Any]) -> None:
 
 
 def codex(seen: Transcript, event: dict[str, Any]) -> None:
+    seen.note_session(event.get("thread_id"))
     match event:
         case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
             seen.say(text)
@@ -76,6 +84,7 @@ def codex(seen: Transcript, event: dict[str, Any]) -> None:
 
 
 def gemini(seen: Transcript, event: dict[str, Any]) -> None:
+    seen.note_session(event.get("session_id"))
     match event:
         case {"type": "message", "role": "assistant", "content": str(text)}:
             seen.reply += text
@@ -95,6 +104,7 @@ def gemini(seen: Transcript, event: dict[str, Any]) -> None:
 
 
 def opencode(seen: Transcript, event: dict[str, Any]) -> None:
+    seen.note_session(event.get("sessionID"))
     match event:
         case {"type": "text", "part": {"text": str(text)}}:
             seen.say(text)

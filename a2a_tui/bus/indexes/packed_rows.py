@@ -8,10 +8,11 @@ import json
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import fields
+from dataclasses import astuple, fields
 from typing import Any
 
 from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.usage import Usage
 
 Line = bytes
 _STAMP = 8
@@ -27,8 +28,9 @@ _FILTERED = (
     "batch",
     "name",
 )
-_OTHERS = [f.name for f in fields(Task) if f.name not in ("id", "queue", *_FILTERED)]
-_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_OTHERS = [f.name for f in fields(Task) if f.name not in ("id", "queue", "usage", *_FILTERED)]
+_OTHERS.append("usage")  # Last, where `usage_in` finds it.
+_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=astuple).encode
 
 
 class Listing(Mapping[str, Task]):
@@ -94,6 +96,7 @@ def unpack(line: Line) -> Task:
     named = dict(zip((*_FILTERED[2:], *_OTHERS), rest, strict=True))
     named |= {name: None for name in _FILTERED[2:] if not named[name]}
     named["after"] = tuple(named["after"])
+    named["usage"] = named["usage"] and Usage(*named["usage"])
     return Task(task_id, State(state), queue_of(line), title, **named)
 
 
@@ -116,8 +119,15 @@ def batch_of(line: Line) -> str | None:
     return text_of(line, "batch") or None
 
 
+def usage_in(line: Line) -> Usage | None:
+    """Return the task's usage, far quicker than `unpack` would."""
+    if not line.endswith(b"]]", 0, -2):
+        return None
+    return Usage(*json.loads(line[line.rindex(b"[", 0, -2) : -3]))
+
+
 def may_come_after(line: Line) -> bool:
-    """False only if the task has no `after`, which is the one list in a line."""
+    """False only if the task has no `after`, which is the one list of texts in a line."""
     return b',["' in line
 
 
