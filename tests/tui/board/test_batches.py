@@ -128,8 +128,13 @@ async def test_a_plan_shows_its_graph_and_what_each_task_waits_for(ann, tmp_path
         await me.sees("›▸ weekly", "History (1)")
         await me.press("T")
         await me.sees("Assign 2 of the 3 tasks of weekly to")
+        rings = []
+        me.app.bell = lambda: rings.append(me.app.main.board.selected_batch.is_finished)
         await me.press("j", "enter")
-        await me.sees("Assigned 2 tasks", "3/3")
+        await me.sees("Assigned 2 tasks")
+        await me.until(lambda: rings)
+        await me.sees("3/3")
+        assert rings == [True]
 
 
 async def test_marked_tasks_are_acted_on_together_after_one_question(world, ann):
