@@ -76,7 +76,7 @@ def cautions(agent: AgentConfig) -> Iterator[str]:
         yield warning
     if program := missing_program(agent):
         yield f"{program} is not an executable here, so tasks will fail until it is"
-    for line in filter(None, (agent.coding.setup, agent.coding.check)):
+    for line in filter(None, (agent.coding.setup, agent.coding.check, agent.coding.merge_check)):
         # One with a path may be the repository's own, or be made by the set-up.
         if "/" not in (program := shlex.split(line)[0]) and not shutil.which(program):
             yield f"{program} is not on the PATH here, so `{line}` will fail until it is"

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.coding import merge_and_clean
@@ -14,6 +16,7 @@ from a2a_tui.coding.branch_ledger import Entry, Ledger
 from a2a_tui.coding.branch_summary import (
     Branch,
     Collision,
+    Progress,
     base_conflicts,
     collisions,
     parents_of,
@@ -41,38 +44,41 @@ def branches(bus: Bus) -> list[Branch]:
         unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
         met = list(collisions(repository, unmerged))
         parents = parents_of(tasks)
+        children: dict[str | None, list[str]] = {}
+        for task in unmerged:
+            children.setdefault(parents.get(task.entry.task_id), []).append(task.entry.task_id)
         for task in tasks:
-            entry, record = task.entry, locate(bus, draft, task.entry.task_id)
-            result = record.body.response.result if record and record.body.response else None
-            check, state = _check(result), states[entry.name]
+            task_id = task.entry.task_id
+            alone = _described(bus, draft, repository, task, states[task.entry.name])
             found.append(
-                Branch(
-                    task_id=entry.task_id,
-                    agent=entry.agent,
-                    title=entry.title,
-                    name=entry.branch,
-                    state="unchanged" if state == "stopped" and result else state,
-                    commit=entry.commit,
-                    files=task.files,
-                    check=None if check is None else "passed" if check.get("passed") else "failed",
-                    check_output=str(check.get("output") or "") if check else "",
-                    content=task.content,
-                    is_iteration=entry.first_base != entry.base,
-                    continues=parents.get(entry.task_id),
-                    continued_by=tuple(
-                        later.entry.task_id
-                        for later in unmerged
-                        if parents.get(later.entry.task_id) == entry.task_id
-                    ),
-                    repository=_checkout_of(bus, repository, entry).root,
-                    worktree=Path(entry.worktree) if entry.worktree else None,
-                    collisions=tuple(c for c in met if entry.task_id in c.task_ids),
-                    base_branch=entry.base_branch,
-                    base_conflicts=base_conflicts(repository, task) if state == "open" else (),
-                    warnings=tuple(entry.warnings),
+                replace(
+                    alone,
+                    continues=parents.get(task_id),
+                    continued_by=tuple(children.get(task_id, ())),
+                    collisions=tuple(c for c in met if task_id in c.task_ids),
                 )
             )
     return found
+
+
+def branch(bus: Bus, task_id: str) -> Branch:
+    """Return one task's branch, without its collisions, which take a look at all the others."""
+    repository, entry = _find(bus, task_id)
+    ledger = Ledger(repository)
+    others = [other for other in ledger.entries() if other.state != "removed"]
+    later = (e for e in others if e.base == entry.commit and e.first_base != e.base)
+    earlier = (e for e in others if e.commit == entry.base and entry.first_base != entry.base)
+    task = progress(repository, entry, ledger.is_live(entry))
+    state = _state(repository, entry, task.is_live)
+    return replace(
+        _described(bus, bus.pending().draft, repository, task, state),
+        continues=next((e.task_id for e in earlier), None),
+        continued_by=tuple(
+            e.task_id
+            for e in later
+            if _state(repository, e, ledger.is_live(e)) in ("running", "open")
+        ),
+    )
 
 
 def running_conflicts(bus: Bus) -> list[Collision]:
@@ -117,9 +123,7 @@ def merge(bus: Bus, task_id: str) -> str:
 def merge_cautions(bus: Bus, task_id: str) -> list[str]:
     """Return what to know before merging it into the branch that is checked out."""
     repository, entry = _find(bus, task_id)
-    found = [
-        line for branch in branches(bus) if branch.name == entry.branch for line in branch.cautions
-    ]
+    found = branch(bus, task_id).cautions
     foreign = foreign_commits(repository, entry, "HEAD", repository.branch() or "HEAD")
     return [*found, foreign] if foreign else found
 
@@ -164,6 +168,37 @@ def send_back(bus: Bus, task_id: str) -> Sent:
         raise InputError(f"{followed.last_id} has no failed check")
     wish = "Make the check pass\n\nMend the code, not the check. Its output:"
     return iterate(bus, followed.last_id, f"{wish}\n\n{check.get('output')}")
+
+
+def _described(
+    bus: Bus, draft: Draft, repository: GitCheckout, task: Progress, state: str
+) -> Branch:
+    """Return a branch as if there were no other."""
+    entry, record = task.entry, locate(bus, draft, task.entry.task_id)
+    result = record.body.response.result if record and record.body.response else None
+    check, failure = _check(result), entry.merge_failure if state == "open" else None
+    return Branch(
+        task_id=entry.task_id,
+        agent=entry.agent,
+        title=entry.title,
+        name=entry.branch,
+        state="unchanged" if state == "stopped" and result else state,
+        commit=entry.commit,
+        files=task.files,
+        check=None if check is None else "passed" if check.get("passed") else "failed",
+        check_output=str(check.get("output") or "") if check else "",
+        content=task.content,
+        is_iteration=entry.first_base != entry.base,
+        continues=None,
+        continued_by=(),
+        repository=_checkout_of(bus, repository, entry).root,
+        worktree=Path(entry.worktree) if entry.worktree else None,
+        collisions=(),
+        base_branch=entry.base_branch,
+        base_conflicts=base_conflicts(repository, task) if state == "open" else (),
+        warnings=tuple(entry.warnings),
+        merge_failure=failure if failure and failure.commit == task.content else None,
+    )
 
 
 def _check(result: object) -> dict[str, Any] | None:

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -28,8 +28,23 @@ _DETAILS = (
     "carried_over",
     "merged_in",
     "warnings",
+    "merge_failure",
 )
 """Stored in a file of their own, as release 0.1.0 cannot read an entry with more keys."""
+
+
+@dataclass(frozen=True)
+class MergeFailure:
+    """Why the merge queue skipped a branch, where that is for its agent to mend."""
+
+    commit: str
+    """The branch's commit that was tried."""
+    target: str
+    target_commit: str
+    conflicts: tuple[str, ...] = ()
+    check: str = ""
+    """The command that failed on the merged tree. Empty if there were conflicts."""
+    output: str = ""
 
 
 @dataclass
@@ -71,6 +86,8 @@ class Entry:
     """A newer commit of the base branch that the agent merged, if that lacks `base`."""
     warnings: list[str] = field(default_factory=list)
     """Those of its result that still matter when it is merged."""
+    merge_failure: MergeFailure | None = None
+    """The merge queue's last verdict, unless that let it in."""
 
     @property
     def start(self) -> str:
@@ -143,7 +160,7 @@ class Ledger:
                 _entry(path)
 
     def save(self, entry: Entry) -> None:
-        path, note = self.directory / f"{entry.name}.json", dict(vars(entry))
+        path, note = self.directory / f"{entry.name}.json", asdict(entry)
         if details := {key: value for key in _DETAILS if (value := note.pop(key))}:
             write_state(path.with_suffix(".details"), details, durable=True)
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from a2a_tui.coding.base_commit import before_own_changes
-from a2a_tui.coding.branch_ledger import Entry
+from a2a_tui.coding.branch_ledger import Entry, MergeFailure
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.repair_worktree_link import attached_worktree
 from a2a_tui.coding.snapshot import own_work, take_snapshot
@@ -127,6 +127,8 @@ class Branch:
     base_branch: str | None
     base_conflicts: tuple[str, ...]
     warnings: tuple[str, ...]
+    merge_failure: MergeFailure | None = None
+    """Why the merge queue skipped it, for as long as it is open and has no newer commit."""
 
     @property
     def listed_title(self) -> str:

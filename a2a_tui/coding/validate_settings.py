@@ -18,6 +18,7 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     coding = agent.coding
     refuse_shell_syntax("set-up command", coding.setup)
     refuse_shell_syntax("check command", coding.check, """sh -c 'one "$@" && two' sh {files}""")
+    refuse_shell_syntax("merge check", coding.merge_check, "sh -c 'one && two'")
     given = Path(os.path.expanduser(agent.repo))
     top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
     if not (top and top.ok):

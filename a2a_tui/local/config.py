@@ -34,6 +34,7 @@ class CodingSettings(Settings):
     base: str | None = None
     setup: CommandLine | None = None
     check: CommandLine | None = None
+    merge_check: CommandLine | None = None
     shared_checkout: bool = False
     push: str | None = None
     protect: list[str] = Field(default_factory=list)

@@ -132,6 +132,9 @@ def _declare_coding(group: Any) -> None:
     group.add_argument("--base", metavar="REF", help="where tasks start (default: its HEAD)")
     group.add_argument("--setup", metavar="CMD", help="runs in each new worktree")
     group.add_argument("--check", metavar="CMD", help="the gate; {files} is the changed files")
+    group.add_argument(
+        "--merge-check", metavar="CMD", help="checks the whole merged tree (default: the gate)"
+    )
     group.add_argument("--push", metavar="REMOTE", help="push each task's branch there")
     add_many(group, "--protect", "BRANCH", "one more that the agent's git may not move")
     group.add_argument(

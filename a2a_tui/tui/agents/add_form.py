@@ -152,12 +152,13 @@ SETTINGS = {
     "base": Setting("Base", "Optional: where tasks start; its HEAD otherwise"),
     "setup": Setting("Set-up", "Optional: a command to run in each new worktree"),
     "check": Setting("Check", "Optional: the gate; {files} is the changed files"),
+    "merge_check": Setting("Merge check", "Optional: checks the merged tree; the gate otherwise"),
     "push": Setting("Push to", "Optional: the remote for each task's branch"),
     "protect": Setting("Protect", "Optional: more branches that its git may not move"),
     "shared_checkout": Setting("Works in", choices=("a worktree for each task", IN_CHECKOUT)),
 }
 _OF_EVERY_KIND = ("capabilities", "trust", "daily_cap", "review", "description")
-_WITH_A_REPOSITORY = ("base", "setup", "check", "push", "protect", "shared_checkout")
+_WITH_A_REPOSITORY = ("base", "setup", "check", "merge_check", "push", "protect", "shared_checkout")
 
 
 def fields_of(kind: str, repo: str = "") -> list[str]:

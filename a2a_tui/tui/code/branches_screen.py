@@ -1,10 +1,8 @@
 """Every coding task's branch on this machine, and what a person does with one."""
 
 import asyncio
-import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -15,17 +13,16 @@ from textual.widgets import Footer, Static
 from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.branch_summary import Branch, by_lineage
-from a2a_tui.errors import InputError
-from a2a_tui.text import inert, one_line, short_id
+from a2a_tui.text import one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.pane_layout import Board
+from a2a_tui.tui.code.branch_actions import BranchActions
 from a2a_tui.tui.code.conflict_watch import RepeatingJob, claimed_coding_tasks
 from a2a_tui.tui.code.result_summary import check_output, file_names
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.documents.render import Document, file_content, heading, note, plain, rule
-from a2a_tui.tui.external_programs import pager, run_in_terminal, shell
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -60,7 +57,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
         self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
         self._detail = DocumentView(id="branch")
         self._looking = RepeatingJob(self, self._look)
-        self._is_busy = False
+        self._actions = BranchActions(self, bus, self.reload)
 
     def compose(self) -> ComposeResult:
         self._table.border_title = "Branches"
@@ -90,47 +87,23 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
             self._fix(branch.task_id)
 
     def action_shell(self) -> None:
-        self._with_selected(self._shell)
+        if branch := self._list.selected:
+            self._actions.shell(branch.task_id)
 
     def action_page(self) -> None:
-        self._with_selected(self._page)
+        if branch := self._list.selected:
+            self._actions.page(branch.task_id)
 
     def action_merge(self) -> None:
-        self._with_selected(self._merge)
+        if branch := self._list.selected:
+            self._actions.merge([branch.task_id])
 
     def action_discard(self) -> None:
-        self._with_selected(self._discard)
+        if branch := self._list.selected:
+            self._actions.discard(branch.task_id)
 
     def action_clean(self) -> None:
-        self._start(self._clean)
-
-    async def _shell(self, branch: Branch) -> None:
-        if not (branch.worktree and branch.worktree.is_dir()):
-            raise InputError(f"{branch.name} has no worktree.")
-        run_in_terminal(self.app, shell(), branch.worktree)
-
-    async def _page(self, branch: Branch) -> None:
-        patch = await asyncio.to_thread(code_review.diff, self._bus, branch.task_id)
-        with tempfile.TemporaryDirectory(prefix="a2a-tui-") as directory:
-            path = Path(directory, "changes.patch")
-            path.write_text(inert(patch.decode(errors="replace")), encoding="utf-8")
-            run_in_terminal(self.app, [*pager(), str(path)])
-
-    async def _merge(self, branch: Branch) -> None:
-        target = await asyncio.to_thread(code_review.merge_target, self._bus, branch.task_id)
-        lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
-        lines += ["The work that it continues goes with it."] if branch.is_iteration else []
-        cautions = await asyncio.to_thread(code_review.merge_cautions, self._bus, branch.task_id)
-        lines += ["", *cautions] if cautions else []
-        if await self.app.push_screen_wait(Confirm("Merge this branch?", lines)):
-            self.notify(await asyncio.to_thread(code_review.merge, self._bus, branch.task_id))
-
-    async def _discard(self, branch: Branch) -> None:
-        effect = f"{branch.name} and its worktree go. Its work stays under refs/a2a/."
-        lines = [branch.title, "", effect, "Only caches and large build output are not kept."]
-        if await self.app.push_screen_wait(Confirm("Discard this branch?", lines)):
-            self.notify("Discarding…", timeout=2)
-            self.notify(await asyncio.to_thread(code_review.discard, self._bus, branch.task_id))
+        self._actions.start(self._clean)
 
     async def _clean(self) -> None:
         plan = await asyncio.to_thread(code_review.clean_up, self._bus, dry_run=True)
@@ -147,26 +120,6 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
             lines = [f"Removed {sum(not c.spared for c in done.values())} of {len(plan)}."]
             lines += [f"{name} stays: {c.spared}" for name, c in done.items() if c.spared]
             self.notify("\n".join(lines))
-
-    def _with_selected(self, step: Callable[[Branch], Awaitable[None]]) -> None:
-        if branch := self._list.selected:
-            self._start(partial(step, branch))
-
-    def _start(self, step: Callable[[], Awaitable[None]]) -> None:
-        async def carry_out() -> None:
-            try:
-                await step()
-            except FAILURES as error:
-                self.notify(str(error), severity="error")
-            finally:
-                self._is_busy = False
-            self.reload()
-
-        if self._is_busy:
-            self.notify("The last step is still under way. Try again when it has ended.")
-        else:
-            self._is_busy = True
-            self.run_worker(carry_out())
 
     async def _look(self) -> bool:
         try:

@@ -1,0 +1,99 @@
+"""What the keys on a coding task's branch do, on whichever screen they are pressed."""
+
+import asyncio
+import tempfile
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from textual.dom import DOMNode
+
+from a2a_tui.admin import code_review
+from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import InputError
+from a2a_tui.text import inert
+from a2a_tui.tui.background_jobs import FAILURES
+from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.external_programs import pager, run_in_terminal, shell
+
+Then = Callable[[], object] | None
+
+
+class BranchActions:
+    """Runs one step at a time, off the UI thread. `changed` is called when a step has ended."""
+
+    def __init__(self, owner: DOMNode, bus: Bus, changed: Callable[[], object]) -> None:
+        self._owner, self._bus, self._changed = owner, bus, changed
+        self._is_busy = False
+
+    def merge(self, task_ids: Sequence[str], then: Then = None) -> None:
+        """Ask, and merge these branches in order. `then` is called if all of them went in."""
+        self.start(partial(self._merge, task_ids, then))
+
+    def discard(self, task_id: str, then: Then = None) -> None:
+        """Ask, and discard the branch. `then` is called if it is gone."""
+        self.start(partial(self._discard, task_id, then))
+
+    def shell(self, task_id: str) -> None:
+        self.start(partial(self._shell, task_id))
+
+    def page(self, task_id: str) -> None:
+        self.start(partial(self._page, task_id))
+
+    def start(self, step: Callable[[], Awaitable[None]]) -> None:
+        """Run a step, which may wait for a dialog, and show its failure."""
+        app = self._owner.app
+
+        async def carry_out() -> None:
+            try:
+                await step()
+            except FAILURES as error:
+                app.notify(str(error), severity="error")
+            finally:
+                self._is_busy = False
+            self._changed()
+
+        if self._is_busy:
+            app.notify("The last step is still under way. Try again when it has ended.")
+        else:
+            self._is_busy = True
+            self._owner.run_worker(carry_out())
+
+    async def _shell(self, task_id: str) -> None:
+        branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)
+        if not (branch.worktree and branch.worktree.is_dir()):
+            raise InputError(f"{branch.name} has no worktree.")
+        run_in_terminal(self._owner.app, shell(), branch.worktree)
+
+    async def _page(self, task_id: str) -> None:
+        patch = await asyncio.to_thread(code_review.diff, self._bus, task_id)
+        with tempfile.TemporaryDirectory(prefix="a2a-tui-") as directory:
+            path = Path(directory, "changes.patch")
+            path.write_text(inert(patch.decode(errors="replace")), encoding="utf-8")
+            run_in_terminal(self._owner.app, [*pager(), str(path)])
+
+    async def _merge(self, task_ids: Sequence[str], then: Then) -> None:
+        app = self._owner.app
+        for task_id in task_ids:
+            branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)
+            target = await asyncio.to_thread(code_review.merge_target, self._bus, task_id)
+            lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
+            lines += ["The work that it continues goes with it."] if branch.is_iteration else []
+            cautions = await asyncio.to_thread(code_review.merge_cautions, self._bus, task_id)
+            lines += ["", *cautions] if cautions else []
+            if not await app.push_screen_wait(Confirm("Merge this branch?", lines)):
+                return
+            app.notify(await asyncio.to_thread(code_review.merge, self._bus, task_id))
+        if then:
+            then()
+
+    async def _discard(self, task_id: str, then: Then) -> None:
+        app = self._owner.app
+        branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)
+        effect = f"{branch.name} and its worktree go. Its work stays under refs/a2a/."
+        lines = [branch.title, "", effect, "Only caches and large build output are not kept."]
+        if await app.push_screen_wait(Confirm("Discard this branch?", lines)):
+            app.notify("Discarding…", timeout=2)
+            app.notify(await asyncio.to_thread(code_review.discard, self._bus, task_id))
+            if then:
+                then()
