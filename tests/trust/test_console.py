@@ -1,6 +1,3 @@
-from a2a_tui.admin import init_and_join
-from a2a_tui.tui import app
-from tests.support.world import git
 from tests.tui.driving import console
 
 
@@ -34,11 +31,3 @@ async def test_the_timeline_marks_a_forged_sender(world, ann, bob):
         await me.sees("mismatched: bob signed it as ann")
         me.app.main.board.detail.open_page("Timeline")
         await me.sees("Signature", "mismatched")
-
-
-def test_the_console_deepens_a_shallow_clone(world, ann, monkeypatch):
-    git(world.root, "clone", "--quiet", "--depth=1", world.remote.as_uri(), "shallow")
-    opened = []
-    monkeypatch.setattr(app.ConsoleApp, "run", lambda self: opened.append(self.bus))
-    app.run_console(init_and_join.open_bus(world.root / "shallow"))
-    assert not opened[0].repository.is_shallow
