@@ -16,6 +16,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import matcher, unpack
+from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.tomlfile import parse_toml
@@ -102,7 +103,7 @@ def send_tasks(
     same ones. They do not follow from the files' contents, which may differ between machines.
     """
     _check_graph(tasks)
-    earlier = _tasks_in(bus, batch) if batch else set()
+    is_named, before = batch is not None, bus.tip()
     batch = submit.checked_batch(batch) or submit.new_batch_name(about or tasks[0].name)
     parts, words = {}, {}
     for task in tasks:
@@ -123,17 +124,17 @@ def send_tasks(
         with _naming(_called(task.name)):
             outgoing.append(caller.request(fields, files, ids[task.name]))
     sent = submit.post_together(bus, outgoing, once=True)
-    if earlier and not sent[0].is_repeat:
+    if is_named and not sent[0].is_repeat and (earlier := _count_in(bus, before, batch)):
         sent[0] = sent[0].told(
-            f"warning: batch {batch} already had {counted(len(earlier), 'task')}, but not this "
+            f"warning: batch {batch} already had {counted(earlier, 'task')}, but not this "
             "plan as it now reads, so all of it is added."
         )
     return sent
 
 
-def _tasks_in(bus: Bus, batch: str) -> set[str]:
-    rows = map(unpack, filter(matcher(batch), bus.catalog.tasks(bus.tip()).lines))
-    return {row.id for row in rows if row.batch == batch}
+def _count_in(bus: Bus, tip: Snapshot, batch: str) -> int:
+    rows = map(unpack, filter(matcher(batch), bus.catalog.tasks(tip).lines))
+    return sum(row.batch == batch for row in rows)
 
 
 def _task_id(plan: bytes, name: str) -> str:

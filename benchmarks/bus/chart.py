@@ -15,6 +15,8 @@ TARGETS = {
     "list, x the imports": (AT_MOST, 1.5),
     "show, x the imports": (AT_MOST, 1.5),
     "send, x the imports and a push": (AT_MOST, 1.5),
+    "1,000 tasks by --each: x one send": (AT_MOST, 5),
+    "a ready task beside 5,000 that wait for others, x beside none": (AT_MOST, 1.5),
     "idle, its second minute: CPU with git's, %": (AT_MOST, 1),
     "disk of a worker's clone and state, KB a task": (AT_MOST, 10),
 }
