@@ -183,7 +183,8 @@ class Cluster:
             ledger.handler_started(execution.run.task_id, execution.run.nonce)
 
         def join(execution):
-            if not execution.has_ended:
+            # One that still waits for a slot would block the model's only thread for ever.
+            if execution._go.is_set() and not execution.has_ended:
                 execution._main()
 
         self._patch.setattr(Spool, "put", put)

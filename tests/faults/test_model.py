@@ -90,7 +90,8 @@ def test_a_fault_at_each_write_of_a_task_needs_no_person(tmp_path, fault, event)
 def test_the_model_fails_when_the_nonce_is_constant(tmp_path, monkeypatch):
     constant = secrets.token_hex(16)  # It marks processes, so other test runs must not share it.
     monkeypatch.setattr(claiming, "new_nonce", lambda: constant)
-    with pytest.raises(AssertionError, match="no accepted claim of its own"):
+    # Either two workers take one claim for their own, or one takes two of its runs for one.
+    with pytest.raises(AssertionError, match=r"no accepted claim of its own|never come to rest"):
         explore(ClaimModel, tmp_path, 100, 15)
 
 
