@@ -172,6 +172,17 @@ BRANCHES = (
     key("code.reload", "r", "reload", "Look at the repository again"),
     key("code.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
 )
+DIFF = (
+    key("diff.next-file", "right_square_bracket", "file(1)", "Next file", "File"),
+    key("diff.previous-file", "left_square_bracket", "file(-1)", "Previous file"),
+    key("diff.next-hunk", "n,right_curly_bracket", "hunk(1)", "Next hunk", "Hunk"),
+    key("diff.previous-hunk", "N,left_curly_bracket", "hunk(-1)", "Previous hunk"),
+    key("diff.split", "s", "split", "Side by side, or in one column"),
+    key("diff.old", "left,h", "side(True)", "To the old side"),
+    key("diff.new", "right,l", "side(False)", "To the new side"),
+    key("diff.range", "v", "range", "Begin a range of lines, or drop it"),
+    key("diff.next-comment", "C", "next_comment", "Next comment"),
+)
 
 AUDIT = (
     key("audit.focus", "tab,enter", "app.focus_next", "Between the list and the finding", "Read"),
@@ -254,6 +265,7 @@ SECTIONS = {
     "Live logs": LOGS,
     "Worker": WORKER,
     "Branches": BRANCHES,
+    "A diff": DIFF,
     "Audit": AUDIT,
     "Acknowledging": ACKNOWLEDGE,
     "A2A gateways": GATEWAYS,

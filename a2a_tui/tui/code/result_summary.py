@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from a2a_tui.coding.patch_parser import FileDiff
 from a2a_tui.queries.task_files import TaskFile
 from a2a_tui.text import listed, one_line
 from a2a_tui.tui.documents import render
@@ -51,6 +52,13 @@ def check_output(passed: bool, output: str, *, is_sent_back: bool = False) -> Do
         advice = "" if is_sent_back else "  Press F to send it back."
         verdict = Text.assemble(("✗ failed", "bold red"), (advice, "dim"))
     return [rule("check"), verdict, *(render.verbatim(output.rstrip()) if output.strip() else [])]
+
+
+def line_counts(files: Sequence[FileDiff]) -> Text:
+    """Return how many lines these files gain and lose."""
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+    counts = (added, "+", "green"), (removed, "−", "red")
+    return Text(" ").join(Text(f"{sign}{n:,}", style) for n, sign, style in counts if n)
 
 
 def file_names(paths: Sequence[object]) -> str:
