@@ -20,6 +20,7 @@ _CACHES = ("__pycache__", "node_modules", ".venv", ".cache", ".*_cache")
 _LISTED_REFUSALS = 50
 _MENTION = re.compile(r"(?<![\w\\])@(?=\S)")
 _ESCAPED = "Below, a backslash was put before each at sign that starts a word. Read past it."
+_OWN_PORT = "If you start a server, use port {} ($A2A_PORT): other tasks run on this machine."
 _RESUMED = (
     "An earlier run on this task stopped at a usage limit. Its edits are in the working "
     "directory: look at them, and carry on from there."
@@ -33,6 +34,8 @@ def guarded_prompt(agent: AgentConfig, job: Job) -> str:
     """
     prompt, count = _MENTION.subn(r"\\@", assistant_prompt(agent, job))
     prompt += f"\n\n{_RESUMED}" if "A2A_RESUMED" in os.environ else ""
+    if job.in_repository and "A2A_PORT" in os.environ:
+        prompt += f"\n\n{_OWN_PORT.format(os.environ['A2A_PORT'])}"
     return f"{_ESCAPED}\n\n{prompt}" if count else prompt
 
 

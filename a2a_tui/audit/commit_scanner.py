@@ -77,7 +77,7 @@ def acts_on(before: Sequence[TaskFiles], after: TaskFiles, known: Set[str]) -> I
             yield _answered(after.id, file, name, " (not published)")
     for path, decision in after.decisions.items():
         if after.records[path].blob.id not in known:
-            detail = f"{decision.kind} {decision.action}: {decision.reason}"
+            detail = f"{decision.kind} {decision.action}: {decision.reason}".removesuffix(": ")
             yield Act(DECIDED, path, decision.decided_by, detail)
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from typing import Any
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.decisions import record_decision
+from a2a_tui.bus.decisions import record_decision, with_reason
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError
@@ -14,6 +14,7 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.text import counted, one_line
+from a2a_tui.trust.participants import is_alone
 
 _SHORTEST = 4
 
@@ -53,7 +54,7 @@ class Acknowledgement:
 
     def __str__(self) -> str:
         if self.trusted:
-            return f"Acknowledged by {self.by}: {self.reason}"
+            return f"Acknowledged by {self.by}" + (f": {self.reason}" if self.reason else "")
         return f"{self.by}, who is not trusted here, claims that it is in order: {self.reason}"
 
 
@@ -124,8 +125,8 @@ def chosen(report: Report, names: Sequence[str]) -> list[Finding]:
 
 def acknowledge(bus: Bus, findings: Sequence[Finding], reason: str) -> str:
     """Publish a decision that acknowledges the findings, and return what happened in words."""
-    if not reason.strip():
-        raise InputError("give a reason; it is kept with the decision")
+    if not (reason.strip() or is_alone(bus)):
+        raise InputError("give a reason with --reason TEXT; it is kept with the decision")
     if local := next((finding for finding in findings if not finding.is_on_the_bus), None):
         raise InputError(f"only what is on the bus can be acknowledged. {local.detail}")
     if not (ids := [finding.id for finding in findings if finding.fails]):
@@ -136,7 +137,7 @@ def acknowledge(bus: Bus, findings: Sequence[Finding], reason: str) -> str:
 
     def decide(draft: Draft) -> None:
         record_decision(draft, decision)
-        draft.commit(f"Acknowledge {count}\n\nReason: {one_line(reason, 2000)}")
+        draft.commit(with_reason(f"Acknowledge {count}", reason))
 
     transact(bus, decide)
     return f"Acknowledged {count}."

@@ -10,7 +10,7 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision, Lost
 from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.protocol.safe_names import is_safe_path, path_key
-from a2a_tui.text import encodable
+from a2a_tui.text import encodable, one_line
 
 _RECORD = "decision.json"
 
@@ -45,6 +45,11 @@ def record_decision(draft: Draft, decision: Decision, losers: Iterable[File] = (
         lost.append(Lost(path=encodable(file.path), kept_as=kept_as, blob=file.blob.id))
     complete = decision.model_copy(update={"lost": lost})
     draft.put(f"{folder}/{_RECORD}", jsonfile.dump(complete.model_dump(exclude_none=True)))
+
+
+def with_reason(subject: str, reason: str) -> str:
+    """Return the message of a decision's commit."""
+    return f"{subject}\n\nReason: {one_line(reason, 2000)}" if reason.strip() else subject
 
 
 def _directory(task_id: str | None) -> str:

@@ -169,7 +169,7 @@ class Record:
             delivered=delivered,
             problem=self.problem or (RESULT_QUARANTINED if claim and claim.result_held else None),
             is_quarantined=bool(claim and claim.result_held and not self.problem),
-            check_failed=response is not None and _check_failed(response.result),
+            check_failed=response is not None and response.check_failed,
             usage=response.usage if response else None,
         )
 
@@ -230,13 +230,6 @@ class Body:
     def artifacts(self) -> dict[str, Blob]:
         """The files of the answer, with their list."""
         return self._record.envelope
-
-
-def _check_failed(result: object) -> bool:
-    match result:
-        case {"changed_files": list(), "check": {"passed": False}}:
-            return True
-    return False
 
 
 def queued(files: Files, directory: str, prefix: str = "") -> dict[str, File]:

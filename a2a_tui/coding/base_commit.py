@@ -183,7 +183,7 @@ def _start_after(
                 merged.append(commit)
             else:
                 absent.append(step.id)
-        elif not unmerged_files(repository, trunk, commit):
+        elif not (files := unmerged_files(repository, trunk, commit)):
             merged.append(commit)
         elif run and run.discarded:
             raise TaskFailed(
@@ -192,7 +192,12 @@ def _start_after(
             )
         else:
             heads[commit] = step.id
-            unchecked += [step.id] if step.summary().check_failed else []
+            if step.summary().check_failed:
+                # Checked again, or this task would pass with the fault still in its branch.
+                unchecked.append(step.id)
+                entry.failed_check = sorted(
+                    {*entry.failed_check, *(run.failed_check if run else files)}
+                )
     if heads:
         if not all(any(repository.reaches(head, commit) for head in heads) for commit in merged):
             heads = {trunk: trunk_name} | heads

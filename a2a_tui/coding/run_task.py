@@ -25,6 +25,7 @@ from a2a_tui.coding.branch_protection import Guard
 from a2a_tui.coding.committing import commit_work, push_branch
 from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
 from a2a_tui.coding.merge_and_clean import set_aside
+from a2a_tui.coding.ports import worktree_port
 from a2a_tui.coding.prevent_data_loss import keep_edits, take_inventory
 from a2a_tui.coding.shared_checkout import SharedCheckout, checkout_lock
 from a2a_tui.coding.snapshot import take_snapshot
@@ -59,10 +60,10 @@ class CodingJob:
     def carry_out(self) -> tuple[dict[str, Any], dict[str, Blob]]:
         """Return the result, and the patches for its envelope."""
         try:
-            with self._place() as place:
+            with self._place() as place, worktree_port(place.tree.root) as port:
                 guard = Guard(place.tree, place.entry)
                 try:
-                    answer, changed, checked = self._work_in(place, guard)
+                    answer, changed, checked = self._work_in(place, guard, port)
                 finally:
                     with suppress(GitFailed, OSError):  # Its worktree may be gone.
                         place.warnings += guard.notes()
@@ -137,7 +138,7 @@ class CodingJob:
         return descriptor
 
     def _work_in(
-        self, place: Place, guard: Guard
+        self, place: Place, guard: Guard, port: dict[str, str]
     ) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
         """Return the agent's answer, the files that it changed, and the gate's verdict."""
         agent, entry, tree = self.agent, place.entry, place.tree
@@ -146,6 +147,7 @@ class CodingJob:
         environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
         environment |= {
             **self.command.environment,
+            **port,
             "A2A_BRANCH": entry.branch,
             "PWD": str(tree.root),
             **({"A2A_RESUMED": "1"} if entry.carried_over else {}),

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from a2a_tui.agents.manifests import agents_in
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.decisions import record_decision
+from a2a_tui.bus.decisions import record_decision, with_reason
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import UnknownTask, find
 from a2a_tui.bus.task_record import Record
@@ -29,6 +29,7 @@ from a2a_tui.tasks.readiness import Inbox, NeedsApproval, Readiness, assess
 from a2a_tui.tasks.sync import sync
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import inert, one_line
+from a2a_tui.trust.participants import is_alone
 from a2a_tui.trust.policy import APPROVE
 from a2a_tui.trust.signature_status import with_signatures
 
@@ -62,7 +63,8 @@ def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
     """
     me, pending = bus.me, bus.pending()
     seen = matching(bus, pending.draft, pending.invalid, escalation_id)
-    if not reason.strip() and any(case.kind not in UNRECORDED for case in seen):
+    lacks_reason = _lacks_reason(bus, reason)
+    if lacks_reason and any(case.kind not in UNRECORDED for case in seen):
         raise InputError(_NO_REASON)
     bus.secret_check.check(reason, "the reason")
     if len(seen) == 1 and seen[0].kind is Kind.HISTORY_REWRITTEN:
@@ -71,7 +73,7 @@ def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
 
     def decide(draft: Draft) -> Option:
         case = pick(bus, draft, pending.invalid, escalation_id)
-        if not reason.strip():
+        if lacks_reason:
             raise InputError(_NO_REASON)
         rule(draft, case, option := _option(case, action), me, reason)
         stage_unblocked(bus, draft)
@@ -96,7 +98,9 @@ def resolve_many(
     """
     pending, ids = bus.pending(), list(dict.fromkeys(escalation_ids))
     seen = {case.id: case for case in open_cases(bus, pending.draft, pending.invalid)}
-    if not reason.strip() and any(seen[id].kind not in UNRECORDED for id in ids if id in seen):
+    if _lacks_reason(bus, reason) and any(
+        seen[id].kind not in UNRECORDED for id in ids if id in seen
+    ):
         raise InputError(_NO_REASON)
     bus.secret_check.check(reason, "the reason")
     results = {}
@@ -118,6 +122,8 @@ def resolve_many(
 def _decide_together(
     bus: Bus, invalid: list[Drop], ids: Sequence[str], action: str, reason: str
 ) -> list[ActionResult]:
+    lacks_reason = _lacks_reason(bus, reason)
+
     def decide(draft: Draft) -> tuple[list[ActionResult], list[tuple[Case, Option]]]:
         cases: dict[str, Case] = {}
         changed: set[str | None] = set()
@@ -133,7 +139,7 @@ def _decide_together(
                 look()
             if (case := cases.get(escalation_id)) is None:
                 raise StateChanged("it has changed since it was shown, or is decided already")
-            if not reason.strip():
+            if lacks_reason:
                 raise InputError(_NO_REASON)
             rule(draft, case, option := _option(case, action), bus.me, reason)
             decided.append((case, option))
@@ -154,6 +160,10 @@ def _decide_together(
         if option.locally:
             option.locally()
     return results
+
+
+def _lacks_reason(bus: Bus, reason: str) -> bool:
+    return not (reason.strip() or is_alone(bus))
 
 
 def _clear_dropped_files(bus: Bus) -> None:
@@ -184,7 +194,7 @@ def rule(draft: Draft, case: Case, option: Option, actor: str, reason: str) -> N
     is_first_answer = not was_finished and case.kind is not Kind.CONFLICT_EXISTS
     if is_first_answer and Record(draft, task_id).responses:
         subject = f"{draft.layout.processed_subject(task_id)}\n\n{subject}"
-    draft.commit(f"{subject}\n\nReason: {one_line(reason, 2000)}")
+    draft.commit(with_reason(subject, reason))
 
 
 def _option(case: Case, action: str) -> Option:

@@ -39,6 +39,7 @@ class Batches(Tools):
             batch, timed_out = read(), True
         page = batch.members[offset : offset + ROWS]
         counts = {status.value: batch.counts[status] for status in Status}
+        counts |= {"check_failed": batch.failed_checks} if batch.failed_checks else {}
         return labelled(
             {"total": batch.total, **counts, "timed_out": timed_out},
             tasks=list(map(_row, page, follow_members(self.bus, page))),
@@ -62,6 +63,7 @@ def _row(member: Member, followed: Followed) -> Json:
         "id": one_line(member.attempt.id),
         "name": one_line(member.label, 80),
         "status": member.status.value,
+        **({"check_failed": True} if member.current.check_failed else {}),
         "text": one_line(str(said or member.current.problem or ""), 200),
         "artifacts": len(followed.detail.artifacts),
     }

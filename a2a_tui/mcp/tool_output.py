@@ -44,6 +44,7 @@ def task_view(followed: Followed, **own: Any) -> Json:
     questions = [{"task_id": q.task_id, "text": q.text} for q in followed.questions]
     return labelled(
         {"id": one_line(task.id), "state": task.state.value, "delivered": task.delivered}
+        | ({"check_failed": True} if task.check_failed else {})
         | {key: value for key, value in own.items() if value is not None},
         request=clipped(detail.request),
         attachments=_listed(detail.attachments),

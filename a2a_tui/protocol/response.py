@@ -55,6 +55,14 @@ class Response(Model):
         return State(status) if status in ("input-required", "delegated") else State.COMPLETED
 
     @property
+    def check_failed(self) -> bool:
+        """Whether it completes a task with code that did not pass the check."""
+        match self.result:
+            case {"changed_files": list(), "check": {"passed": False}}:
+                return self.state is State.COMPLETED
+        return False
+
+    @property
     def usage(self) -> Usage | None:
         """What the work cost, by the `usage` in the result or in the error's `data`."""
         holder = getattr(self.error, "data", None) if self.error else self.result

@@ -8,6 +8,8 @@ from a2a_tui.protocol.usage import Usage, total
 
 RESULT_QUARANTINED = "Its result is held for a person, and is not published."
 REQUEST_QUARANTINED = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
+CHECK_FAILED = "check failed"
+"""What is shown in place of "completed" for code that did not pass its check."""
 
 
 class State(StrEnum):
@@ -82,7 +84,7 @@ class Task:
     @property
     def shown_state(self) -> str:
         """The state in a row. `state` is the response's own, which never changes."""
-        return self.question_outcome or self.state
+        return CHECK_FAILED if self.check_failed else self.question_outcome or self.state
 
 
 def usage_of(steps: Iterable[Task]) -> Usage | None:

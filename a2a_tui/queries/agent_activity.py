@@ -81,8 +81,10 @@ def _activity(
         agent=agent,
         working=sorted(working, key=lambda task: (task.claimed_at, task.id)),
         waiting=waiting,
-        completed=sum(task.state is State.COMPLETED for task in answered),
-        failed=sum(task.state in (State.FAILED, State.REJECTED) for task in answered),
+        completed=sum(task.state is State.COMPLETED and not task.check_failed for task in answered),
+        failed=sum(
+            task.state in (State.FAILED, State.REJECTED) or task.check_failed for task in answered
+        ),
         recent=recent,
         last_active=max(moments, default=0.0),
         hourly=_hourly(task.sent_at for task in answered),

@@ -11,7 +11,7 @@ from a2a_tui.bus.task_lookup import UnknownTask, locate
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import CALLERS
 from a2a_tui.protocol.conversation import DELEGATION, NEXT_RELATION, derived_id
-from a2a_tui.protocol.task import State, Task
+from a2a_tui.protocol.task import CHECK_FAILED, State, Task
 from a2a_tui.queries.task_detail import task_ids
 from a2a_tui.queries.task_list import families
 from a2a_tui.tasks.readiness import DependencyFailed, NeedsApproval, WaitsForTasks
@@ -101,6 +101,11 @@ class Batch:
         return self.counts[Status.COMPLETED]
 
     @property
+    def failed_checks(self) -> int:
+        """How many of those that completed did not pass their check."""
+        return sum(member.current.check_failed for member in self.members)
+
+    @property
     def failed(self) -> int:
         return self.counts[Status.FAILED]
 
@@ -128,7 +133,9 @@ class Batch:
     def progress(self) -> str:
         """Such as "28/40 completed · 2 failed · 10 waiting"."""
         rest = (f"{self.counts[s]} {s}" for s in list(Status)[1:] if self.counts[s])
-        return " · ".join([f"{self.completed}/{self.total} completed", *rest])
+        unsound = self.failed_checks
+        checks = [f"{unsound} {CHECK_FAILED}"] if unsound else []
+        return " · ".join([f"{self.completed - unsound}/{self.total} completed", *checks, *rest])
 
     @property
     def notice(self) -> str | None:

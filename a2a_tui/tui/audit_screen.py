@@ -21,6 +21,7 @@ from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import FILE
 from a2a_tui.text import one_line
+from a2a_tui.trust.participants import is_alone
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
@@ -97,7 +98,7 @@ class AuditScreen(BaseScreen[None], inherit_bindings=False):
         findings = [f for f in (others if whole_commit else [selected]) if f.fails]
 
         def go_on(reason: str | None) -> None:
-            if reason:
+            if reason is not None:
                 # The app's worker, so that leaving this screen does not lose the outcome.
                 self.app.run_worker(self._acknowledge(findings, reason))
 
@@ -106,7 +107,10 @@ class AuditScreen(BaseScreen[None], inherit_bindings=False):
         elif not findings:
             self.notify("That is acknowledged already.")
         else:
-            await self.app.push_screen(ReasonDialog(findings, self._unsent_reason), go_on)
+            is_optional = await asyncio.to_thread(is_alone, self._bus)
+            await self.app.push_screen(
+                ReasonDialog(findings, self._unsent_reason, is_optional), go_on
+            )
 
     async def _acknowledge(self, findings: list[Finding], reason: str) -> None:
         app, self._unsent_reason = self.app, reason
@@ -190,10 +194,11 @@ class ReasonDialog(Dialog[str]):
     ReasonDialog #effect { color: $text-muted; }
     """
 
-    def __init__(self, findings: Sequence[Finding], reason: str) -> None:
+    def __init__(self, findings: Sequence[Finding], reason: str, is_optional: bool) -> None:
         super().__init__()
-        self._findings = findings
-        self._reason = Field(reason, "Why is this in order?", id="reason")
+        self._findings, self._is_optional = findings, is_optional
+        hint = "Optional: why is this in order?" if is_optional else "Why is this in order?"
+        self._reason = Field(reason, hint, id="reason")
 
     def compose(self) -> ComposeResult:
         lines = [one_line(finding.path, 120) for finding in self._findings[:_LISTED]]
@@ -207,7 +212,7 @@ class ReasonDialog(Dialog[str]):
         yield Footer(show_command_palette=False)
 
     def action_confirm(self) -> None:
-        if not self._reason.value.strip():
+        if not (self._is_optional or self._reason.value.strip()):
             self.notify("Give a reason.", severity="warning")
         elif self.is_active:
             self.dismiss(self._reason.value)

@@ -7,11 +7,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from textual.app import App, SuspendNotSupported
 
+from a2a_tui.coding.ports import worktree_port
 from a2a_tui.errors import BusError
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.signals import leaving_interrupts_to_children
@@ -33,16 +34,17 @@ def shell() -> list[str]:
     return [os.environ.get("SHELL") or "sh"]
 
 
-def run_in_terminal(app: App[object], command: Sequence[str], directory: Path | None = None) -> int:
+def run_in_terminal(app: App[object], command: Sequence[str], worktree: Path | None = None) -> int:
     """Run a program in the console's terminal, and return its exit status.
 
     Blocks the UI thread until the program ends. The worker carries on meanwhile.
+    With `worktree`, it runs there and has that worktree's `A2A_PORT`.
     """
     try:
         if app.is_headless:
-            return _run(command, directory)
+            return _run(command, worktree)
         with app.suspend():
-            return _run(command, directory)
+            return _run(command, worktree)
     except SuspendNotSupported:
         raise BusError("this terminal cannot be lent to another program") from None
 
@@ -81,9 +83,13 @@ def end_running_program() -> None:
                 process.kill()
 
 
-def _run(command: Sequence[str], directory: Path | None) -> int:
+def _run(command: Sequence[str], worktree: Path | None) -> int:
     try:
-        with leaving_interrupts_to_children(), subprocess.Popen(command, cwd=directory) as process:
+        with (
+            worktree_port(worktree, may_be_in_use=True) if worktree else nullcontext({}) as port,
+            leaving_interrupts_to_children(),
+            subprocess.Popen(command, cwd=worktree, env={**os.environ, **port}) as process,
+        ):
             _borrowers.add(process.pid)
             try:
                 return process.wait()

@@ -29,6 +29,7 @@ class TaskFinished:
     task_id: str
     agent: str
     state: State
+    check_failed: bool = False
 
 
 @dataclass(frozen=True)

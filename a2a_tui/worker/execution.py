@@ -236,6 +236,6 @@ class Execution:
         failures = self._bus.failures
         if any((t.subject, t.task_id) == (PREPARING, task_id) for t in failures.all()):
             failures.clear(PREPARING)
-        state = response.parse_response(task_id, "response.json", answer[0]).state
+        saved = response.parse_response(task_id, "response.json", answer[0])
         if not is_quarantined(name):
-            self._emit(TaskFinished(task_id, agent, state))
+            self._emit(TaskFinished(task_id, agent, saved.state, saved.check_failed))

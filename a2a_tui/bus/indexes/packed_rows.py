@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import astuple, fields
 from typing import Any
 
-from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.task import CHECK_FAILED, Queue, State, Task
 from a2a_tui.protocol.usage import Usage
 
 Line = bytes
@@ -84,9 +84,8 @@ def pack(task: Task) -> Line:
     stamp = (round(task.sent_at * 1e6) + 2**62).to_bytes(_STAMP)
     filtered = "\t".join([_escaped(getattr(task, name) or "") for name in _FILTERED])
     others = _dumps([getattr(task, name) for name in _OTHERS])
-    flags = bytes(
-        ((task.parent_id is not None) + 2 * (task.retry_of is not None), _QUEUES.index(task.queue))
-    )
+    facts = (task.parent_id is not None) + 2 * (task.retry_of is not None) + 4 * task.check_failed
+    flags = bytes((facts, _QUEUES.index(task.queue)))
     return stamp + f"{task.id}\0{filtered}\0{others}".encode(errors="surrogatepass") + flags
 
 
@@ -139,6 +138,10 @@ def is_retry(line: Line) -> bool:
     return bool(line[-2] & 2)
 
 
+def has_failed_check(line: Line) -> bool:
+    return bool(line[-2] & 4)
+
+
 def links_of(line: Line) -> tuple[str | None, str | None, str | None]:
     """Return the task's batch, its parent and the task that it retries. Most have none."""
     batch = line[_STAMP:-2].split(b"\0")[1].split(b"\t")[_FILTERED.index("batch")]
@@ -154,6 +157,7 @@ def matcher(text: str) -> Callable[[Line], bool]:
 
     def matches(line: Line) -> bool:
         own = folded(line[_STAMP : line.rindex(0, 0, -2)].decode(errors="surrogatepass"))
+        own += f"\t{CHECK_FAILED}" if has_failed_check(line) else ""
         return all(map(own.__contains__, words))
 
     return matches

@@ -16,6 +16,7 @@ from a2a_tui.cli.arguments import (
     add_action,
     add_actions,
     add_many,
+    add_reason,
     bind,
 )
 from a2a_tui.cli.open_bus import open_chosen_bus
@@ -38,7 +39,7 @@ def declare_audit(verb: ArgumentParser) -> None:
     action = add_action(actions, "acknowledge", acknowledge, "accept findings, with a reason")
     about = "a finding's id, or a commit for all its findings"
     action.add_argument("ids", metavar="ID", nargs="+", help=about)
-    action.add_argument("--reason", metavar="TEXT", required=True, help="kept with the decision")
+    add_reason(action)
     action = add_action(actions, "export", export, "print who did what and when, as CSV")
     action.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON")
     add_action(actions, "checkpoint", checkpoint, "print a signed note of the newest commit")

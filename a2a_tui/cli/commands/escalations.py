@@ -20,6 +20,7 @@ from a2a_tui.escalations import list_escalations, preview, resolve
 from a2a_tui.escalations.side_by_side import lines_of
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
 from a2a_tui.text import one_line, short_id
+from a2a_tui.trust.participants import is_alone
 
 _COMPARED_LINES = 2000
 _FRESH_SECONDS = 60
@@ -60,7 +61,8 @@ def list_(arguments: Namespace) -> int:
         which = found[0].id if len(found) == 1 else "ID"
         say("" if wanted else f"\nCompare:  a2a-tui escalations {which}")
         say(f"Preview:  a2a-tui resolve {which} --action ACTION --dry-run")
-        reason = "" if all(item.kind in UNRECORDED for item in found) else " --reason TEXT"
+        is_optional = all(item.kind in UNRECORDED for item in found) or is_alone(bus)
+        reason = "" if is_optional else " --reason TEXT"
         say(f"Decide:   a2a-tui resolve {which} --action ACTION{reason}")
     else:
         say("no such escalation is open" if wanted else "nothing needs a person")

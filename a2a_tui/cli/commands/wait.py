@@ -117,7 +117,7 @@ def _show_answers(bus: Bus, batch: Batch, as_json: bool) -> None:
         outcome = outcome_text(followed.detail, bus.root) if followed.detail.response else None
         said = (outcome or task.problem or "").strip().partition("\n")[0]
         label = one_line(member.label, 40)
-        rows.append((short_id(member.attempt.id), task.state, label, one_line(said, 100)))
+        rows.append((short_id(member.attempt.id), task.shown_state, label, one_line(said, 100)))
     if as_json:
         show_json(documents)
     else:

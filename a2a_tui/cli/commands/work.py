@@ -1,5 +1,6 @@
 """`work`: run a worker here, or start, stop or report on a detached one."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext, suppress
 from datetime import datetime
@@ -23,6 +24,7 @@ from a2a_tui.escalations.find_damaged_files import blocking_damage
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.local.run_journal import INBOX_ORDER
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.task import CHECK_FAILED
 from a2a_tui.queries.live_logs import running_here
 from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
@@ -171,6 +173,9 @@ def _print(event: Event) -> None:
     match event:
         case TaskStarted(task_id, agent):
             say(f"{agent} started {task_id}")
+        case TaskFinished(task_id, agent, check_failed=True):
+            mend = f"`a2a-tui code fix {shlex.quote(task_id)}` sends it back"
+            say(f"{agent} finished {task_id}: {CHECK_FAILED}; {mend}")
         case TaskFinished(task_id, agent, state):
             say(f"{agent} finished {task_id}: {state}")
         case Notice(text):

@@ -10,7 +10,7 @@ from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.agent_activity import HOURS, Activity
 from a2a_tui.text import one_line
-from a2a_tui.tui.state_labels import SIGNS, age
+from a2a_tui.tui.state_labels import age, sign_of
 
 _BARS = "·▁▂▃▄▅▆▇█"
 _ROOM_FOR_CAPABILITIES = 110
@@ -73,7 +73,7 @@ def task_line(task: Task, now: float) -> Text:
     holder = f"  {task.holder}" if task.holder else ""
     if task.is_quarantined:
         holder += ", result held"
-    return Text.assemble(SIGNS[task.state], " ", (since, "dim"), task.title, (holder, "dim"))
+    return Text.assemble(sign_of(task), " ", (since, "dim"), task.title, (holder, "dim"))
 
 
 def _fact(label: str, value: str) -> Text:

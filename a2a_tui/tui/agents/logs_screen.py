@@ -25,7 +25,7 @@ from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.state_labels import SIGNS, age
+from a2a_tui.tui.state_labels import age, sign_of
 
 _LOOK_SECONDS = 0.5
 """However noisy the agents are, the screen is painted no more often than this."""
@@ -204,8 +204,8 @@ class LogTile(Widget):
 
     def show(self, task: Task, lines: Sequence[str], *, is_running: bool, is_frozen: bool) -> None:
         agent = one_line((task.holder or task.processed_by or "").partition("@")[0], 20)
-        sign, colour = SIGNS[task.state]
-        state: str = task.state
+        sign, colour = sign_of(task)
+        state = task.shown_state
         if task.state is State.WORKING:
             since = age(task.claimed_at, time.time()).replace("now", "")
             state = f"running {since}".strip() if is_running else "ended here"

@@ -8,6 +8,7 @@ from functools import cached_property
 from a2a_tui.bus.indexes.packed_rows import (
     Line,
     batch_of,
+    has_failed_check,
     has_parent,
     id_of,
     is_retry,
@@ -152,7 +153,9 @@ def _by_sender(
             urgent = [
                 line
                 for member, line in zip(own, attempts, strict=True)
-                if member.status is Status.FAILED or line in roots_in_need
+                if member.status is Status.FAILED
+                or member.current.check_failed
+                or line in roots_in_need
             ]
             attempts = [attempt_of.get(line, line) for line in sorted([*attempt_of, *done])]
         history = _with_families(order, [*urgent, *attempts, *unsettled])
@@ -178,6 +181,8 @@ def _is_settled(line: Line, order: RowOrder, escalated: Set[str]) -> bool:
     """Whether a task completed and has no relatives. Most have, and need not be unpacked."""
     if has_parent(line) or is_retry(line) or text_of(line, "state") != State.COMPLETED:
         return False
+    if has_failed_check(line):
+        return False
     task_id = id_of(line)
     return not (task_id in order.children or task_id in order.retries or task_id in escalated)
 
@@ -193,8 +198,8 @@ def _with_families(order: RowOrder, lines: Sequence[Line]) -> list[Line]:
 
 
 def _count_as(member: Member, escalated: Set[str]) -> str:
-    if member.status is Status.FAILED:
-        return member.current.state
+    if member.status is Status.FAILED or member.current.check_failed:
+        return member.current.shown_state
     is_in_need = member.current.id in escalated and member.status is not Status.COMPLETED
     return NEEDS_YOU if is_in_need else member.status
 

@@ -1,10 +1,11 @@
 """A batch on one line."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from rich.text import Text
 
-from a2a_tui.protocol.task import Queue, State
+from a2a_tui.protocol.task import CHECK_FAILED, Queue, State
 from a2a_tui.queries.batches import Status
 from a2a_tui.text import one_line
 from a2a_tui.tui.board.batch_groups import NEEDS_YOU, BatchGroup
@@ -16,6 +17,7 @@ _IN_PANE: dict[str, str] = {Queue.INBOX: "waiting", Queue.OUTBOX: "finished"}
 _COUNTED: dict[str, tuple[str, str]] = {
     NEEDS_YOU: ("!", "bold yellow"),
     **{state: SIGNS[state] for state in (State.FAILED, State.REJECTED, State.INVALID)},
+    CHECK_FAILED: SIGNS[State.FAILED],
     Status.BLOCKED: ("○", "yellow"),
     Status.ASKING: SIGNS[State.INPUT_REQUIRED],
     Status.RUNNING: SIGNS[State.WORKING],
@@ -99,5 +101,7 @@ def remarks(group: BatchGroup, *, with_reason: bool = True) -> Text:
 
 
 def _signs(group: BatchGroup) -> Text:
-    counts = ((group.counts[what], *look) for what, look in _COUNTED.items())
-    return Text(" ").join(Text(f"{sign}{n:,}", style) for n, sign, style in counts if n)
+    counts = Counter[tuple[str, str]]()
+    for what, look in _COUNTED.items():
+        counts[look] += group.counts[what]
+    return Text(" ").join(Text(f"{sign}{n:,}", style) for (sign, style), n in counts.items() if n)

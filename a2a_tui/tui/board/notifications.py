@@ -58,7 +58,7 @@ class Notifier:
                 if followed.last_id not in finished:
                     finished.add(followed.last_id)
                     notifications.append(
-                        Notification(one_line(f"{task.state}: {task.title}", 120), task_id)
+                        Notification(one_line(f"{task.shown_state}: {task.title}", 120), task_id)
                     )
             self._awaited.discard(task_id)
         self._awaited |= mine

@@ -93,7 +93,9 @@ def _remark(row: TaskRow, width: int) -> Text:
     if reason := _why_stuck(row):
         return Text.assemble((reason, "bold yellow" if row.escalation else "yellow"))
     if row.retry:
-        return Text.assemble(("mended" if row.retry.state is State.COMPLETED else "retried", "dim"))
+        return Text.assemble(
+            ("mended" if row.retry.shown_state == State.COMPLETED else "retried", "dim")
+        )
     if task.question_outcome:
         return Text.assemble((task.question_outcome, "dim"))
     if task.check_failed:

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.protocol.task import State
+from a2a_tui.protocol.task import CHECK_FAILED, State
 from a2a_tui.queries.batches import Member, Status
 from a2a_tui.queries.task_detail import glance
 from a2a_tui.tasks.readiness import NeedsApproval, WaitsForTasks
@@ -15,7 +15,7 @@ from a2a_tui.text import listed, one_line
 from a2a_tui.tui.board.batch_groups import NEEDS_YOU, BatchGroup
 from a2a_tui.tui.board.batch_row import fraction, progress_bar, remarks
 from a2a_tui.tui.documents.render import Document, note, rule
-from a2a_tui.tui.state_labels import SIGNS, short_title
+from a2a_tui.tui.state_labels import short_title, sign_of
 
 _FAILURES_SHOWN, _TASKS_SHOWN, _DEEPEST_INDENT = 20, 200, 8
 
@@ -53,7 +53,7 @@ def _next_steps(group: BatchGroup, members: Sequence[Member]) -> str:
         "c shows what needs you": group.counts[NEEDS_YOU],
         "Y approves": any(waits_for(member.current, NeedsApproval) for member in members),
         "r retries the failures": any(member.status is Status.FAILED for member in members),
-        "o collects the outputs": group.counts[Status.COMPLETED],
+        "o collects the outputs": group.counts[Status.COMPLETED] + group.counts[CHECK_FAILED],
     }
     return " · ".join(step for step, applies in steps.items() if applies)
 
@@ -63,7 +63,7 @@ def _failure(bus: Bus, member: Member) -> Text:
     error = (glance(bus, task).response or {}).get("error")
     why = error.get("message") if isinstance(error, dict) else error
     said = one_line(str(why or task.problem or task.state), 200)
-    return Text.assemble(SIGNS[task.state], " ", (short_title(member.task), "bold"), "  ", said)
+    return Text.assemble(sign_of(task), " ", (short_title(member.task), "bold"), "  ", said)
 
 
 def _step(member: Member, by_id: Mapping[str, Member], group: BatchGroup) -> Text:
@@ -79,12 +79,14 @@ def _step(member: Member, by_id: Mapping[str, Member], group: BatchGroup) -> Tex
         facts.append(task.wait_label or "")
     if member.after:
         facts.append(f"after {listed([short_title(by_id[id].task) for id in member.after], 4)}")
-    if member.status is Status.COMPLETED and member.attempt.id != member.id:
+    if task.check_failed:
+        facts.append(CHECK_FAILED)
+    elif member.status is Status.COMPLETED and member.attempt.id != member.id:
         facts.append("mended by a retry")
     said = ", ".join(filter(None, facts))
     indent = "  " * min(member.depth, _DEEPEST_INDENT)
     title = short_title(member.task)
-    return Text.assemble(indent, SIGNS[task.state], " ", title, (said and f" ({said})", "dim"))
+    return Text.assemble(indent, sign_of(task), " ", title, (said and f" ({said})", "dim"))
 
 
 def _more(count: int) -> Document:

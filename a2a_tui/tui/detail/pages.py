@@ -70,7 +70,11 @@ def result_page(bus: Bus, task: Task, retry: Task | None = None) -> Document:
     if (error := detail.response.get("error")) is not None:
         again = [] if bus.as_of or retry else [_BLANK, note("Press r to send it again.")]
         if retry:
-            news = "A retry has mended this" if retry.state is State.COMPLETED else "It was retried"
+            news = (
+                "A retry has mended this"
+                if retry.shown_state == State.COMPLETED
+                else "It was retried"
+            )
             blocks.insert(-1, note(f"{news}. Press f to go there."))
         return [*blocks, *_error(error), *again]
     blocks += iteration(detail.response.get("iteration"))
@@ -183,7 +187,8 @@ def _dependencies(bus: Bus, task: Task) -> list[Text]:
     for task_id in task.after[:_DEPENDENCIES_SHOWN]:
         outcome = outcome_of(bus, draft, task_id)
         name = short_title(outcome.attempt.summary()) if outcome.attempt else short_id(task_id)
-        line += Text.assemble("  ", SIGNS[outcome.state or State.INVALID], f" {one_line(name, 40)}")
+        sign = sign_of(outcome.last.summary()) if outcome.last else SIGNS[State.INVALID]
+        line += Text.assemble("  ", sign, f" {one_line(name, 40)}")
     if (more := len(task.after) - _DEPENDENCIES_SHOWN) > 0:
         line.append(f"  and {more:,} more", "dim")
     return [line]
@@ -283,9 +288,9 @@ def _subtasks(bus: Bus, view: View, record: Record) -> Document:
 
 def _outcome(last: Record, title: str) -> Document:
     task, response = last.summary(), last.body.response
-    sign, colour = SIGNS[task.state]
+    sign, colour = sign_of(task)
     agent = one_line(task.processed_by or task.holder or task.recipient_id or "", 60)
-    line = Text.assemble((f"{sign} {task.state}  ", colour), (f"{agent}  ", "dim"), title)
+    line = Text.assemble((f"{sign} {task.shown_state}  ", colour), (f"{agent}  ", "dim"), title)
     if response is None:
         return [line]
     result = response.result

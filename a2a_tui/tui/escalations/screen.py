@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from rich.text import Text
@@ -19,6 +20,7 @@ from a2a_tui.escalations.brief_listing import in_full
 from a2a_tui.escalations.decide import resolve_many
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation, Kind
 from a2a_tui.text import counted, inert, one_line, short_id
+from a2a_tui.trust.participants import is_alone
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
@@ -40,6 +42,7 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 ANSWER = Action("answer", "Answer it…")
 _HOW = "Press a number, give a reason, then Enter shows what will move"
 _HOW_TO_ANSWER = "Enter opens the form. Any other choice needs a reason"
+_HOW_ALONE = "Press a number, then Enter shows what will move"
 _WHY = "Why? It is recorded with the decision"
 Choice = tuple[int, Action]
 
@@ -90,6 +93,16 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._open(self._current)
+        self.run_worker(self._needs_reason())
+
+    async def _needs_reason(self) -> bool:
+        """Return whether anyone else would read a reason, and let the panel's hints say so."""
+        with suppress(*FAILURES):
+            alone = await asyncio.to_thread(is_alone, self._bus)
+            if alone != self._panel.is_alone and self.is_attached:
+                self._panel.is_alone = alone
+                self._show_current()
+        return not self._panel.is_alone
 
     def follow(self, escalations: Sequence[Escalation]) -> None:
         """Take in the bus's present list, without changing the case under the person's hands."""
@@ -144,7 +157,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
             await self.app.push_screen(self._answer_form(case, partial(self._leave, case)))
         elif not panel.field.has_focus:
             self.set_focus(panel.field)
-        elif not (panel.reason or case.kind in UNRECORDED):
+        elif not (panel.reason or case.kind in UNRECORDED) and await self._needs_reason():
             panel.say("Give a reason first: the others on the bus will read it.")
         elif panel.chosen:
             self._start(panel.chosen)
@@ -303,6 +316,7 @@ class DecisionPanel(Vertical):
         self.actions: RowList[Choice] = RowList(_draw, id="actions").add_class("-current")
         self.field = Field("", _WHY, id="reason")
         self._status = Static(id="status")
+        self.is_alone = False
 
     def compose(self) -> ComposeResult:
         yield self.actions
@@ -321,13 +335,16 @@ class DecisionPanel(Vertical):
         is_answerable = escalation.kind in ANSWERABLE
         actions = (ANSWER, *escalation.actions) if is_answerable else escalation.actions
         self.actions.show(Rows(list(enumerate(actions, 1)), lambda choice: choice[1].name))
-        self.border_title = _HOW_TO_ANSWER if is_answerable else _HOW
+        if self.is_alone:
+            self.border_title = "Enter opens the form" if is_answerable else _HOW_ALONE
+        else:
+            self.border_title = _HOW_TO_ANSWER if is_answerable else _HOW
         if isinstance(escalation, Approvals):
             yes, no = (key_for(self.app, f"decide.{name}") for name in ("approve", "reject"))
             how = f"{yes} approves and {no} rejects. To give a reason, press the number"
             self.border_title = Content(how)
-        is_recorded = escalation.kind not in UNRECORDED
-        self.field.placeholder = _WHY if is_recorded else "None is needed: press Enter"
+        is_needed = not (self.is_alone or escalation.kind in UNRECORDED)
+        self.field.placeholder = _WHY if is_needed else "None is needed: press Enter"
 
     def choose(self, key: str) -> bool:
         """Select the action that the key numbers, and return whether there is one."""
