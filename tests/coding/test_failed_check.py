@@ -28,7 +28,7 @@ async def test_every_view_says_so_and_what_comes_after_is_checked_on_those_files
     async with console(dev.bus, (160, 45)) as me:
         await me.sees_on_one_line("flat", "0/1", "1 check failed")
         await me.sees_on_one_line("graph", "0/2", "2 check failed")
-        for key, sign in (("G", "(check failed, after"), ("enter", "▾"), ("G", "after  ✗")):
+        for key, sign in (("G", "x, check failed)"), ("enter", "▾"), ("G", "after  ✗")):
             await me.press(key)
             await me.sees(sign)
             assert "✓" not in me.screen()
