@@ -122,6 +122,24 @@ class Bus:
             _send.send_each(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
         )
 
+    def send_attempts(
+        self,
+        agents: Sequence[str],
+        text: str = "",
+        *,
+        method: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        attach: Sequence[_Path] = (),
+        after: Sequence[str] = (),
+        priority: str = "normal",
+        batch: str | None = None,
+    ) -> list[Task]:
+        """Send the same task to each agent, all or none, as attempts of which one is picked."""
+        task = _ids(agents), text, method, _checked(params), _paths(attach)
+        return self._all_sent(
+            _send.send_attempts(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
+        )
+
     def send_plan(
         self, plan: _Path | Sequence[Mapping[str, Any]], *, batch: str | None = None
     ) -> list[Task]:

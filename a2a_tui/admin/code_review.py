@@ -27,6 +27,7 @@ from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.task_result import PATCH
 from a2a_tui.errors import InputError
 from a2a_tui.queries.wait import follow
+from a2a_tui.tasks.attempts import attempt_of
 from a2a_tui.tasks.conversation import successive_steps
 from a2a_tui.tasks.submit import Sent, iterate
 
@@ -42,7 +43,7 @@ def branches(bus: Bus) -> list[Branch]:
         tasks = [progress(repository, entry, ledger.is_live(entry)) for entry in entries]
         states = {t.entry.name: _state(repository, t.entry, t.is_live) for t in tasks}
         unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
-        met = list(collisions(repository, unmerged))
+        met = _collisions(bus, draft, repository, unmerged)
         parents = parents_of(tasks)
         children: dict[str | None, list[str]] = {}
         for task in unmerged:
@@ -87,7 +88,8 @@ def running_conflicts(bus: Bus) -> list[Collision]:
     for repository, ledger in _repositories(bus):
         live = [e for e in ledger.entries() if e.state == "running" and ledger.is_live(e)]
         tasks = [progress(repository, entry, True) for entry in live] if live[1:] else []
-        found += (met for met in collisions(repository, tasks) if met.conflicts)
+        met = _collisions(bus, bus.pending().draft, repository, tasks) if tasks else []
+        found += (each for each in met if each.conflicts)
     return found
 
 
@@ -197,8 +199,17 @@ def _described(
         base_branch=entry.base_branch,
         base_conflicts=base_conflicts(repository, task) if state == "open" else (),
         warnings=tuple(entry.warnings),
+        attempt=attempt_of(bus, draft, record),
         merge_failure=failure if failure and failure.commit == task.content else None,
     )
+
+
+def _collisions(
+    bus: Bus, draft: Draft, repository: GitCheckout, tasks: list[Progress]
+) -> list[Collision]:
+    ids = (task.entry.task_id for task in tasks)
+    attempts = {id: attempt_of(bus, draft, locate(bus, draft, id)) for id in ids}
+    return list(collisions(repository, tasks, attempts))
 
 
 def _check(result: object) -> dict[str, Any] | None:

@@ -161,6 +161,7 @@ class Record:
             retry_of=request.retry_of if request else None,
             batch=request.batch if request else None,
             name=request.name if request else None,
+            attempt_group=request.attempt_group if request else None,
             after=tuple(request.after) if request else (),
             priority=request.priority if request else "normal",
             processed_by=response.processed_by if response else None,

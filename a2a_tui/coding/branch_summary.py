@@ -1,6 +1,6 @@
 """A task's branch as its reviewer sees it: its progress, and the branches that it collides with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +14,7 @@ from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.repair_worktree_link import attached_worktree
 from a2a_tui.coding.snapshot import own_work, take_snapshot
 from a2a_tui.coding.trial_merge import merge_commits, merge_trees
+from a2a_tui.protocol.attempt import Attempt, compete
 from a2a_tui.text import short_id
 
 
@@ -61,8 +62,13 @@ def progress(repository: GitCheckout, entry: Entry, is_live: bool) -> Progress:
     return Progress(entry, is_live, content, tuple(changed))
 
 
-def collisions(repository: GitCheckout, tasks: Sequence[Progress]) -> Iterator[Collision]:
+def collisions(
+    repository: GitCheckout, tasks: Sequence[Progress], attempts: Mapping[str, Attempt | None]
+) -> Iterator[Collision]:
+    """Yield the pairs that change the same files, but for attempts at one prompt."""
     for one, other in combinations(tasks, 2):
+        if compete(attempts[one.entry.task_id], attempts[other.entry.task_id]):
+            continue
         if not (shared := sorted(set(one.files) & set(other.files))):
             continue
         sides = (_Side(task.entry.base, task.entry.commit, task.content) for task in (one, other))
@@ -129,6 +135,8 @@ class Branch:
     warnings: tuple[str, ...]
     merge_failure: MergeFailure | None = None
     """Why the merge queue skipped it, for as long as it is open and has no newer commit."""
+    attempt: Attempt | None = None
+    """Set if other agents got the same prompt. Of branches that `compete`, only one is merged."""
 
     @property
     def listed_title(self) -> str:

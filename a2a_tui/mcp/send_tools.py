@@ -46,6 +46,7 @@ class Sending(Tools):
         after: Sequence[TaskId] = (),
         priority: _Priority = "normal",
         batch: str | None = None,
+        also: Sequence[str] = (),
     ) -> Json:
         """Send a task and return its id at once; then call wait_for_task.
 
@@ -53,8 +54,18 @@ class Sending(Tools):
         holds structured input, and `files` are attached. Everyone on the bus can read it all,
         for good. If `delivered` is false the task is queued: do not send it again. With `after` it
         starts once those tasks have completed, and gets their results and files.
+
+        `also` names more agents that each attempt the same task, for a person to pick one. You
+        then get a `batch` and its `ids`, the first of which is that of `to`.
         """
-        task = text, method, to, params, read_given(files, self.directory)
+        given = read_given(files, self.directory)
+        if also:
+            same = [to or "", *also], text, method, params, given, None, self.caller
+            sent = submit.send_attempts(
+                self.bus, *same, after=after, priority=priority, batch=batch
+            )
+            return {"id": sent[0].id} | _all_sent(sent)
+        task = text, method, to, params, given
         return _sent(
             submit.send(
                 self.bus, *task, None, self.caller, after=after, priority=priority, batch=batch

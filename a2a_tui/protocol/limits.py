@@ -15,6 +15,8 @@ CHAIN_DEPTH = 1000
 """How many ancestors are followed."""
 BATCH_TASKS = 5000
 """In one plan or one `send --each`, and the most that one task comes after."""
+ATTEMPTS = 20
+"""At one prompt."""
 PLAN_BYTES = 4 * 2**20
 AFTER_BYTES, AFTER_FILES = 2 * 2**30, 50_000
 """The results and files of all the tasks that one task comes after."""

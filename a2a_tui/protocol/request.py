@@ -51,6 +51,8 @@ class RequestHeader(Protocol):
     @property
     def name(self) -> str | None: ...
     @property
+    def attempt_group(self) -> str | None: ...
+    @property
     def priority(self) -> str: ...
     def origin_part(self, key: str) -> str | None: ...
 
@@ -107,7 +109,7 @@ class Request(HandWritten):
         """Return what the request asks an agent to be capable of, besides its method."""
         return self.params.get("capability")
 
-    # Others may use these four keys in ways of their own, which must not make a request invalid.
+    # Others may use these five keys in ways of their own, which must not make a request invalid.
     @property
     def after(self) -> list[str]:
         """The ids of the tasks that must complete before it starts."""
@@ -125,6 +127,12 @@ class Request(HandWritten):
         """What it is called in its batch: its name in a plan, or the file that it is for."""
         given = (self.model_extra or {}).get("name") if self.batch else None
         return one_line(given, 200) or None if isinstance(given, str) else None
+
+    @property
+    def attempt_group(self) -> str | None:
+        """What it shares with the tasks of its batch that put the same prompt to other agents."""
+        given = (self.model_extra or {}).get("attempt_group") if self.batch else None
+        return one_line(given, 60) or None if isinstance(given, str) else None
 
     @property
     def priority(self) -> str:

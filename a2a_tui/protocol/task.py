@@ -59,6 +59,8 @@ class Task:
     batch: str | None = None
     name: str | None = None
     """In its batch: its name in a plan, or the file that it is for. Not safe in a path."""
+    attempt_group: str | None = None
+    """As its sender wrote it. `tasks.attempts` says whether that can be believed."""
     after: Sequence[str] = ()
     priority: str = "normal"
     processed_by: str | None = None

@@ -1,7 +1,7 @@
 """A batch: the tasks that were sent under one name, each followed to where it stands now."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -31,6 +31,8 @@ class Status(StrEnum):
     ASKING = "asking"
     RUNNING = "running"
     WAITING = "waiting"
+    DROPPED = "dropped"
+    """It was canceled, and another agent's attempt at the same prompt goes on or has completed."""
 
 
 @dataclass(frozen=True)
@@ -126,8 +128,12 @@ class Batch:
         return self.counts[Status.WAITING]
 
     @property
+    def finished(self) -> int:
+        return self.completed + self.failed + self.counts[Status.DROPPED]
+
+    @property
     def is_finished(self) -> bool:
-        return self.completed + self.failed == self.total
+        return self.finished == self.total
 
     @property
     def progress(self) -> str:
@@ -223,7 +229,7 @@ class _Family:
 
     def members(self, first: Sequence[Task]) -> list[Member]:
         """Return the members that begin with these tasks, each behind those it comes after."""
-        found = {task.id: self._member(task) for task in first}
+        found = {member.id: member for member in _with_dropped(list(map(self._member, first)))}
         # A plan's task may come after a retry, which is the same member.
         owner = {member.attempt.id: id for id, member in found.items()} | {id: id for id in found}
         placed: dict[str, Member] = {}
@@ -295,6 +301,19 @@ class _Family:
                 subtasks = self._children.get((step.id, DELEGATION), ())
                 waiting += [self._steps(subtask)[-1] for subtask in subtasks]
         return False
+
+
+def _with_dropped(members: Sequence[Member]) -> Iterator[Member]:
+    """Yield the members, with no failure for an attempt that was canceled in favour of another."""
+    standing = {
+        (member.task.sender_id, member.task.attempt_group)
+        for member in members
+        if member.task.attempt_group and member.status is not Status.FAILED
+    }
+    for member in members:
+        has_other = (member.task.sender_id, member.task.attempt_group) in standing
+        is_dropped = has_other and member.current.state is State.CANCELED
+        yield replace(member, status=Status.DROPPED) if is_dropped else member
 
 
 def _placed(member: Member, before: Sequence[Member]) -> Member:

@@ -12,6 +12,7 @@ from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.snapshot import Files
 from a2a_tui.errors import BusError
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol.attempt import Attempt, compete
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.overlap import is_similar, literal_start, meeting
 from a2a_tui.text import one_line
@@ -37,6 +38,7 @@ class Work(NamedTuple):
     coders: Sequence[str] = ()
     """The coding agents here that would take it."""
     batch: str | None = None
+    attempt: Attempt | None = None
 
     def __str__(self) -> str:
         return f"{self.what} (“{one_line(self.text, 60)}”)"
@@ -44,7 +46,8 @@ class Work(NamedTuple):
     def minds(self, other: "Work") -> bool:
         ours, theirs = set(self.repositories), set(other.repositories)
         is_apart = ours and theirs and "" not in ours | theirs and ours.isdisjoint(theirs)
-        return not (is_apart or other.id == self.id or other.id in self.family)
+        is_related = other.id == self.id or other.id in self.family
+        return not (is_apart or is_related or compete(self.attempt, other.attempt))
 
 
 class PathIndex:

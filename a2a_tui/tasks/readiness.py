@@ -23,6 +23,7 @@ from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol.attempt import Attempt
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.manifest import Manifest, takes
@@ -31,6 +32,7 @@ from a2a_tui.protocol.overlap import scope_of
 from a2a_tui.protocol.request import PRIORITIES, RequestHeader
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import State
+from a2a_tui.tasks.attempts import attempt_of
 from a2a_tui.tasks.dependencies import Outcome, all_before, input_ids, outcome_of
 from a2a_tui.tasks.fair_order import Candidate, in_fair_order
 from a2a_tui.tasks.open_task_cache import OpenTaskCache, Worked
@@ -257,6 +259,7 @@ class Rules:
             family=[*(each.id for each in ancestors(self._bus, self._draft, record)), *before],
             coders=[name for name in takers if name in self._agents and self._agents[name].repo],
             batch=request.batch,
+            attempt=attempt_of(self._bus, self._draft, record),
         )
 
     def related(self, record: Record) -> list[str]:
@@ -387,8 +390,19 @@ class Inbox:
             return []
         others = [facts.work for facts in self._active.values() if facts.work]
         for base in code_bases(self._agents, work.coders):
-            others += unmerged_work(*base)
+            others += self._unmerged(base, [work])
         return reads_alike(work, others)
+
+    def _unmerged(self, base: tuple[str, str], tasks: Sequence[Work]) -> list[Work]:
+        """Return a repository's open work. Its attempts are looked up only if a task is one."""
+        bus, draft, found = self._bus, self._draft, unmerged_work(*base)
+        if not any(task.attempt for task in tasks):
+            return found
+        records = (locate(bus, draft, work.id) if work.id else None for work in found)
+        return [
+            work._replace(attempt=attempt_of(bus, draft, record))
+            for work, record in zip(found, records, strict=True)
+        ]
 
     @cached_property
     def _resting(self) -> dict[str, Resting]:
@@ -401,7 +415,7 @@ class Inbox:
         scoped = [facts for facts in self._active.values() if facts.work and facts.work.paths]
         works: dict[object, list[Work]] = {None: [facts.work for facts in scoped if facts.work]}
         coders = {name for f in scoped if f.minds_overlap and f.work for name in f.work.coders}
-        works |= {base: unmerged_work(*base) for base in code_bases(self._agents, coders)}
+        works |= {b: self._unmerged(b, works[None]) for b in code_bases(self._agents, coders)}
         kept = memory.indexes
         memory.indexes = fresh = {
             key: kept[key] if key in kept and kept[key][0] == found else (found, PathIndex(found))
@@ -498,7 +512,7 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
     if any(agent.daily_cap or not agent.trusts_anyone for agent in agents.values()):
         believed = bus.trust()[0].pins.model_dump_json(exclude={"unseen", "dismissed"})
     capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
-    local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS)])
+    local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), Work._fields])
     return digest(__version__, bus.config().model_dump_json(), believed, local)
 
 
@@ -510,4 +524,7 @@ def _dumped(facts: _Facts) -> list[Any]:
 def _loaded(row: list[Any]) -> _Facts:
     found, work, *rest = row
     readiness = _KINDS[found[0]](*found[1:]) if found else None
-    return _Facts(readiness, work and Work(tuple(work[0]), *work[1:]), *rest)
+    if work:
+        turn, *others, attempt = work
+        work = Work(tuple(turn), *others)._replace(attempt=Attempt(*attempt) if attempt else None)
+    return _Facts(readiness, work, *rest)

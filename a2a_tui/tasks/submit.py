@@ -152,6 +152,42 @@ def send_each(
     return post_together(bus, outgoing)
 
 
+def send_attempts(
+    bus: Bus,
+    agents: Sequence[str],
+    text: str | None,
+    method: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    attachments: Attachments = (),
+    task_id: str | None = None,
+    caller: Caller | None = None,
+    *,
+    after: Sequence[str] = (),
+    priority: str | None = None,
+    batch: str | None = None,
+) -> list[Sent]:
+    """Send the same task to each agent, all or none, as a batch. One named twice tries twice.
+
+    The first gets `task_id`, and the others that id with -2, -3 and so on.
+    """
+    if not (agents and all(agent.strip() for agent in agents)):
+        raise InputError("each attempt needs an agent: name the first one, and then the others")
+    if len(agents) > limits.ATTEMPTS:
+        raise InputError(f"that is {len(agents):,} attempts, and the limit is {limits.ATTEMPTS}")
+    fields = request_fields(text, method, None, params, priority, has_files=bool(attachments))
+    batch = checked_batch(batch) or new_batch_name(text or method or "attempts")
+    fields |= {"batch": batch, "after": _full_ids(bus, after), "attempt_group": os.urandom(8).hex()}
+    caller, reader, outgoing = caller or Caller(bus.me), AttachmentReader(), []
+    for place, agent in enumerate(agents, 1):
+        own_id = task_id if task_id is None or place == 1 else f"{task_id}-{place}"
+        if own_id is not None:
+            _check_unused(bus, bus.pending().draft, checked_id(own_id))
+        turn = agents[:place].count(agent)
+        own = {"recipient_id": agent, "name": agent if turn == 1 else f"{agent} ({turn})"}
+        outgoing.append(caller.request(fields | own, reader.read(attachments), own_id))
+    return post_together(bus, outgoing)
+
+
 def request_fields(
     text: str | None,
     method: str | None,

@@ -85,7 +85,7 @@ def pack(task: Task) -> Line:
     filtered = "\t".join([_escaped(getattr(task, name) or "") for name in _FILTERED])
     others = _dumps([getattr(task, name) for name in _OTHERS])
     facts = (task.parent_id is not None) + 2 * (task.retry_of is not None) + 4 * task.check_failed
-    flags = bytes((facts, _QUEUES.index(task.queue)))
+    flags = bytes((facts + 8 * (task.attempt_group is not None), _QUEUES.index(task.queue)))
     return stamp + f"{task.id}\0{filtered}\0{others}".encode(errors="surrogatepass") + flags
 
 
@@ -136,6 +136,10 @@ def has_parent(line: Line) -> bool:
 
 def is_retry(line: Line) -> bool:
     return bool(line[-2] & 2)
+
+
+def is_attempt(line: Line) -> bool:
+    return bool(line[-2] & 8)
 
 
 def has_failed_check(line: Line) -> bool:

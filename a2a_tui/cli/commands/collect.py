@@ -8,7 +8,7 @@ from a2a_tui.cli.arguments import add_examples, bind
 from a2a_tui.cli.chosen_tasks import add_tasks, catch_up, chosen_batch, only_id
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json
-from a2a_tui.queries.batches import read_as_batch
+from a2a_tui.queries.batches import Status, read_as_batch
 from a2a_tui.queries.collect import collect_batch
 from a2a_tui.text import counted, one_line, short_id
 
@@ -37,4 +37,4 @@ def collect_answers(arguments: Namespace) -> int:
     earlier = len(folders) - sum(result.is_new for result in results)
     saved = f"{len(folders)} of {counted(len(results), 'answer')} saved in {arguments.directory}"
     say(saved + (f"; {earlier} there already" if earlier else ""))
-    return int(len(folders) < len(results))
+    return int(len(folders) + batch.counts[Status.DROPPED] < len(results))

@@ -22,7 +22,7 @@ from a2a_tui.tasks.submit import Sent
 from a2a_tui.text import counted
 
 _COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")
-_NEWER = ("text_file", "each", "after", "priority")
+_NEWER = ("text_file", "each", "also", "after", "priority")
 _NOTICES = 10
 
 
@@ -34,6 +34,7 @@ def declare_send(verb: ArgumentParser) -> None:
     )
     verb.add_argument("--method", metavar="M", help="default: task.enqueue")
     verb.add_argument("--to", metavar="AGENT", help="default: any agent that has the method")
+    add_many(verb, "--also", "AGENT", "another agent to attempt the same task, for you to pick one")
     add_many(verb, "--param", "K=V", "a text parameter")
     add_many(verb, "--scope", "PATH", "a path in the code that the task will touch")
     verb.add_argument("--id", help="default: a new UUID")
@@ -56,6 +57,7 @@ def declare_send(verb: ArgumentParser) -> None:
         "send --to data_analyst --attach orders.csv --wait",
         "send 'SELECT * FROM orders' --to data_analyst --attach orders.csv",
         "send 'Fix the retry loop' --to coder --scope src/login.py",
+        "send 'Fix the retry loop' --to claude --also codex",
         "send 'Sum it up' --to writer --after 7b1f09aa",
         "send 'Check the totals' --to checker --batch nov --each nov/*.csv",
         "send --plan weekly.toml --batch week-45 --wait --timeout 3600",
@@ -91,9 +93,12 @@ def send(arguments: Namespace) -> int:
         sent = send_plan(bus, arguments.plan, arguments.batch)
     elif arguments.each:
         sent = submit.send_each(bus, arguments.each, *task, **placing)
+    elif arguments.also:
+        agents, same = [arguments.to, *arguments.also], (*task[:2], *task[3:])
+        sent = submit.send_attempts(bus, agents, *same, arguments.id, **placing)
     else:
         sent = [submit.send(bus, *task, arguments.id, **placing)]
-    if arguments.batch is None and (arguments.plan or arguments.each):
+    if arguments.batch is None and (arguments.plan or arguments.each or arguments.also):
         say(f"The new batch {sent[0].batch} has {counted(len(sent), 'task')}.")
     return report(bus, sent, arguments.wait, arguments.timeout)
 
@@ -109,6 +114,10 @@ def _check_flags(arguments: Namespace) -> None:
         raise InputError("a plan describes its own tasks, so only --batch and --wait go with it")
     if arguments.each and arguments.id is not None:
         raise InputError("--each makes a task for each file, so they cannot share an --id")
+    if arguments.also and not arguments.to:
+        raise InputError("--also adds an agent to the one in --to, so it needs --to")
+    if arguments.also and arguments.each:
+        raise InputError("--also repeats one task, so it does not go with --each")
     if arguments.text_file and arguments.text is not None:
         raise InputError("give either TEXT or --text-file, not both")
 

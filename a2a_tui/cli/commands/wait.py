@@ -96,7 +96,7 @@ def conclude(batch: Batch) -> int:
 
 
 def _bar(batch: Batch) -> str:
-    filled = 20 * (batch.completed + batch.failed) // max(batch.total, 1)
+    filled = 20 * batch.finished // max(batch.total, 1)
     return f"[{'#' * filled:.<20}] {batch.progress}"
 
 

@@ -11,6 +11,7 @@ from a2a_tui.bus.indexes.packed_rows import (
     has_failed_check,
     has_parent,
     id_of,
+    is_attempt,
     is_retry,
     may_come_after,
     queue_of,
@@ -130,9 +131,9 @@ def _by_sender(
     """Split the tasks under one name by their senders, since anyone can use any name."""
     settled: dict[str, list[Line]] = defaultdict(list)
     tasks, line_of = [], {}
-    may_be_graph = any(map(may_come_after, lines))
+    are_linked = any(map(may_come_after, lines)) or any(map(is_attempt, lines))
     for line in giving_way(lines):
-        if not may_be_graph and _is_settled(line, order, escalated):
+        if not are_linked and _is_settled(line, order, escalated):
             settled[text_of(line, "sender_id")].append(line)
         else:
             tasks.append(task := unpack(line))

@@ -23,6 +23,7 @@ _COUNTED: dict[str, tuple[str, str]] = {
     Status.RUNNING: SIGNS[State.WORKING],
     Status.WAITING: SIGNS[State.SUBMITTED],
     State.CANCELED: SIGNS[State.CANCELED],
+    Status.DROPPED: SIGNS[State.CANCELED],
 }
 """What a row counts, with a sign and a colour. What is cut for lack of room comes last."""
 
