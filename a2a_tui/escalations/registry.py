@@ -76,7 +76,7 @@ def open_cases(
     config, mine = bus.config(), {}
     persons = waiting_for_person.people_here(bus)
     for record in open_records(draft):
-        if isinstance(inbox.of(record.id), WaitsForTasks) and not record.inbox:
+        if type(inbox.of(record.id)) is WaitsForTasks and not record.inbox:
             continue
         if but_approvals and isinstance(inbox.of(record.id), NeedsApproval):
             continue

@@ -34,6 +34,8 @@ class Decision(Model):
     agent: str | None = None
     approves: str | None = None
     """A digest of the exact request and attachments that `agent` may run."""
+    approves_in_advance: str | None = None
+    """The same, given while the task waited for others. Release 0.1.0 takes it for no approval."""
     without: str | None = None
     """A task that it came after, and that it may start without."""
     lost: list[Lost] = Field(default_factory=list)

@@ -68,6 +68,8 @@ class AwaitedApproval:
     """Its files, and the results of other tasks that it is given."""
     wording: str
     """The same for requests that differ only in their files."""
+    in_advance: bool = False
+    """Whether the task still waits for others."""
 
 
 @dataclass(frozen=True)

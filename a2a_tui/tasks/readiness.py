@@ -117,6 +117,11 @@ class NeedsApproval(Blocked):
 
 
 @dataclass(frozen=True)
+class WaitsUnapproved(NeedsApproval, WaitsForTasks):
+    """It waits for other tasks, and can be approved meanwhile."""
+
+
+@dataclass(frozen=True)
 class Overlaps(Blocked):
     others: Sequence[str]
 
@@ -141,10 +146,8 @@ class GivenBackTooOften(Blocked):
 
 
 Readiness = Ready | Blocked
-_KINDS: dict[str, Callable[..., Readiness]] = {
-    kind.__name__: kind for kind in Blocked.__subclasses__()
-}
-_KINDS["Ready"] = Ready
+REASONS = {kind.__name__: kind for kind in (*Blocked.__subclasses__(), WaitsUnapproved)}
+_KINDS: dict[str, Callable[..., Readiness]] = {**REASONS, "Ready": Ready}
 _FEW = 10
 """So many dependencies are quicker to read again than to keep track of."""
 
@@ -169,7 +172,9 @@ class Rules:
             return Invalid(record.problem or "the request is invalid")
         if is_in_conflict(self._bus, self._draft, record):
             return InConflict()
-        if blocked := self._dependency_rule(record, request):
+        if isinstance(blocked := self._dependency_rule(record, request), WaitsForTasks):
+            return self._advance_approval_rule(record, request, blocked) or blocked
+        if blocked:
             return blocked
         if not record.inbox:
             return Ready(())  # For the inbox, where it is judged anew.
@@ -186,6 +191,20 @@ class Rules:
         failed = {each.id: str(each.state or "unknown") for each in unfinished if each.has_failed}
         ids = [outcome.id for outcome in unfinished]
         return DependencyFailed(ids, failed) if failed else WaitsForTasks(ids) if ids else None
+
+    def _advance_approval_rule(
+        self, record: Record, request: RequestHeader, waits: WaitsForTasks
+    ) -> WaitsUnapproved | None:
+        asked = self._asked(self._takers(record, request)) if self._agents else []
+        doubts = [self._trust[name].why_approval_will_be_needed(record) for name in asked]
+        # An approval is bound to the parent's answer, so that must be there.
+        if doubts and all(doubts) and not self._parent_rule(record, request):
+            return WaitsUnapproved(waits.unfinished, asked[0], doubts[0] or "")
+        return None
+
+    def _asked(self, takers: Sequence[str]) -> list[str]:
+        """Return the agents here whose trust counts. Whom they trusted in the past is not known."""
+        return [name for name in takers if name in self._agents and self._bus.as_of is None]
 
     def _outcomes(self, ids: Sequence[str]) -> Iterator[Outcome]:
         """Yield how far each of these tasks has got. Their records may be left out."""
@@ -226,8 +245,7 @@ class Rules:
         takers = self._takers(record, request)
         if not takers:
             return self._no_agent(record, request)
-        # Whom this clone trusted in the past is not known.
-        asked = [name for name in takers if name in self._agents and self._bus.as_of is None]
+        asked = self._asked(takers)
         outcomes = map(self._outcome, input_ids(self._bus, self._draft, record))
         after = {o.id: (o.attempt, o.last) for o in outcomes if o.attempt and o.last}
         doubts = {name: self._trust[name].why_approval_is_needed(record, after) for name in asked}

@@ -22,6 +22,9 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("invalid", problem)
         case why.InConflict():
             return Words("conflict", "Its id is in conflict; see `a2a-tui escalations`.")
+        case why.WaitsUnapproved(ids, _, doubt):
+            waits = words_for(why.WaitsForTasks(ids)).sentence
+            return Words("awaiting approval", f"{waits} It also awaits approval. {doubt}")
         case why.WaitsForTasks(ids):
             label = f"after {short_id(ids[0]) if len(ids) == 1 else counted(len(ids), 'task')}"
             return Words(label, f"It waits for {listed(ids, 8)} to complete.")
@@ -71,4 +74,5 @@ def with_readiness(task: Task, found: why.Readiness | None) -> Task:
 
 
 def waits_for(task: Task, reason: type[why.Blocked]) -> bool:
-    return task.wait_reason == reason.__name__
+    own = why.REASONS.get(task.wait_reason or "")
+    return own is not None and issubclass(own, reason)

@@ -41,15 +41,18 @@ class Trust:
         """Return why a person must look first. `after` is each input's attempt and last step."""
         if (self._is_open and not self._agent.daily_cap) or not record.request:
             return None
-        why = (
-            None
-            if self._is_open
-            else self._distrust(record) or self._distrust_of_input(after or {})
-        )
+        why = None if self._is_open else self._distrust(record, after or {})
         if why and not self._is_approved(record, since=self._answered_at(record)):
             return one_line(why, 400)
         why = self._over_cap(record)
         return one_line(why, 400) if why and not self._is_approved(record, by_owner=True) else None
+
+    def why_approval_will_be_needed(self, record: Record) -> str | None:
+        """Return why a person must look at a task that still waits for others, as far as known."""
+        why = None if self._is_open else self._distrust_of_request(record)
+        if why and not self._is_approved(record, since=self._answered_at(record)):
+            return one_line(why, 400)
+        return None
 
     def senders_over_cap(self) -> list[str]:
         cap = self._agent.daily_cap
@@ -84,7 +87,14 @@ class Trust:
             else None
         )
 
-    def _distrust(self, record: Record) -> str | None:
+    def _distrust(self, record: Record, after: Mapping[str, tuple[Record, Record]]) -> str | None:
+        return (
+            self._distrust_of_history(record)
+            or self._distrust_of_request(record)
+            or self._distrust_of_input(record, after)
+        )
+
+    def _distrust_of_history(self, record: Record) -> str | None:
         answers = set(self._bus.history.answers(self._tip, record.id))
         for decision, signer, _ in self._decisions(record):
             if self._trusts(signer):
@@ -93,9 +103,16 @@ class Trust:
                 return f"It was let through by {decision.decided_by}, who is not trusted here."
         if answers:
             return "It was answered before, and nobody trusted here set that answer aside."
+        return None
+
+    def _distrust_of_request(self, record: Record) -> str | None:
+        """Return why the request itself is not trusted. An approval in advance lifts only this."""
         assert record.request
         why = self._distrust_of_author(record.request, self._provenance.of_request(record), 0)
-        return why or self._distrust_of_context(record)
+        why = why or self._distrust_of_context(record)
+        if why and self._is_approved(record, since=self._answered_at(record), in_advance=True):
+            return None
+        return why
 
     def _distrust_of_context(self, record: Record) -> str | None:
         """Return why the task's earlier tasks are not trusted, or None.
@@ -117,13 +134,18 @@ class Trust:
                 return f"Its context, {now.id}, has changed since it was signed."
         return None
 
-    def _distrust_of_input(self, after: Mapping[str, tuple[Record, Record]]) -> str | None:
+    def _distrust_of_input(
+        self, record: Record, after: Mapping[str, tuple[Record, Record]]
+    ) -> str | None:
         """Return why the results of the tasks that it came after may not be what was asked for."""
         provenance = self._provenance
         for named, (attempt, last) in after.items():
             if provenance.is_impostors_answer(last):
                 return f"It comes after an answer to {last.id} that its agent did not sign."
-            if attempt.id != named and not self._trusts(provenance.of_request(attempt)):
+            if attempt.id == named or self._trusts(retrier := provenance.of_request(attempt)):
+                continue
+            # Whoever signed this task may mend what it comes after.
+            if not (retrier.name and retrier == provenance.of_request(record)):
                 return f"It comes after {attempt.id}, a retry by someone who is not trusted here."
         return None
 
@@ -166,8 +188,9 @@ class Trust:
             if not (answerer and self._trusts(answerer)):
                 return f"It continues an answer to {source_id} that no trusted key signed."
         is_current = source and source.request_file and source.request_file.blob == blob
-        if source and is_current and self._is_approved(source):
-            return None
+        for in_advance in (False, True) if is_current else ():
+            if source and self._is_approved(source, in_advance=in_advance):
+                return None
         signer = self._provenance.of_words(earlier, blob, source.files if source else None)
         why = self._distrust_of_author(earlier, signer, depth + 1)
         if depth or not why:
@@ -193,7 +216,9 @@ class Trust:
             return keyring.is_owners(signer.fingerprint)
         return signer.name in self._agent.trust
 
-    def _is_approved(self, record: Record, since: int = 0, *, by_owner: bool = False) -> bool:
+    def _is_approved(
+        self, record: Record, since: int = 0, *, by_owner: bool = False, in_advance: bool = False
+    ) -> bool:
         """Whether a trusted key approved the task, after its first `since` events."""
         early = {event.blob for event in self._bus.history.events(self._tip, record.id)[:since]}
         return any(
@@ -202,7 +227,8 @@ class Trust:
             and blob.id not in early
             and self._trusts(signer)
             and (not by_owner or signer.name == self._provenance.keyring.me)
-            and decision.approves == approval_digest(self._bus, self._view, record)
+            and (decision.approves_in_advance if in_advance else decision.approves)
+            == approval_digest(self._bus, self._view, record)
             for decision, signer, blob in self._decisions(record)
         )
 

@@ -97,7 +97,7 @@ def test_each_action_on_many_is_one_push_and_approval_stays_bound_to_what_was_se
     plain.drop("c", params={"text": "something else"}, recipient_id="echo"), plain.push()
     pushes = count_pushes(world)
     results = decide.approve_many(bob.bus, ["a", "b", "c", "h", "missing"])
-    assert (done(results), pushes()) == (["a", "b"], 1)
+    assert (done(results), pushes()) == (["a", "b", "h"], 1)
     assert "changed since it was shown" in results[2].message
     assert done(decide.reject_many(bob.bus, ["d", "e", "missing"], "no")) == ["d", "e"]
     assert done(cancel_many(bob.bus, ["d", "g", "h", "i"])) == ["g", "h", "i"]

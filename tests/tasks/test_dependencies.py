@@ -148,6 +148,50 @@ def test_release_0_1_0_starts_none_early_and_credits_each_to_its_sender(world, a
     assert json.loads(git(world.remote, "show", "HEAD:outbox/res_b.json"))["processed_by"] == "old"
 
 
+def test_one_approval_covers_every_stage_and_release_0_1_0_ignores_it(world, ann, bob):
+    cy = FirstRelease(world, "cy")
+    cy.cli("agent", "add", "old", "--command", "cat", "--trust", "ann")
+    ann.add_agent(trust=[]), ann.add_agent("flaky", flaky(world), trust=[]), bob.sync()
+    send(bob, "a", to="flaky", batch="plan"), send(bob, "b", "a", batch="plan")
+    send(bob, "c", "b", batch="plan"), send(bob, "d", "c", to="old", batch="plan"), ann.sync()
+    waiting = {case.task_id: case.detail for case in ann.escalations()}
+    assert sorted(waiting) == ["a", "b", "c"] and "not the results that it still" in waiting["c"]
+    assert ann.json("show", "b")["problem"].startswith("It waits for a to complete. It also awaits")
+    assert "3 of 4 tasks" in ann.cli("approve", "--batch", "plan").stderr
+    assert ann.escalations() == [] and ann.drain() and ann.state("b") == "submitted"
+    blocked = ann.cli("wait", "c", status=1).stdout
+    assert blocked.startswith("submitted: It waits for a (failed)")
+    (world.root / "mended").touch()
+    bob.sync(), ann.cli("approve", retry(bob.bus, "a").id)
+    assert ann.drain() and ann.state("c") == "completed"
+    assert "approves" not in json.loads(world.read(".a2a/decisions/c/0001-approve/decision.json"))
+    cy.cli("work", "--drain")
+    assert [found["task_id"] for found in cy.json("escalations")] == ["d"]
+    assert cy.json("audit")["findings"] == ann.json("audit")["findings"] == []
+
+
+def test_an_approval_in_advance_covers_no_other_request_and_no_way_around_a_failure(
+    world, ann, bob
+):
+    ann.add_agent(trust=[]), ann.add_agent("flaky", flaky(world), trust=["anyone"]), bob.sync()
+    send(bob, "a", to="flaky"), send(bob, "waived", "a")
+    send(bob, "b", to="flaky"), send(bob, "mended", "b")
+    send(bob, "c", to="flaky"), send(bob, "edited", "c"), ann.sync()
+    ann.cli("approve", "waived", "mended", "edited")
+    assert ann.drain()
+    (world.root / "mended").touch()
+    plain, path = world.plain_clone(), ".a2a/waiting/edited.json"
+    plain.write(path, world.read(path).replace('"m"', '"other"')), plain.push()
+    eve = world.join("eve")
+    (case,) = (case for case in eve.escalations() if case.task_id == "a")
+    eve.cli("resolve", case.id, "--action", "run-anyway", "--reason", "hurry")
+    retry(eve.bus, "b"), bob.sync(), retry(bob.bus, "c")
+    assert ann.drain()
+    asked = {case.task_id: case.detail for case in ann.escalations() if case.kind == "APPROVAL"}
+    assert "let through by eve" in asked["waived"] and "a retry by someone" in asked["mended"]
+    assert "it is not signed" in asked["edited"]
+
+
 def test_a_second_request_for_a_waiting_id_lets_neither_in_early(world, ann, bob):
     ann.add_agent()
     send(ann, "a"), bob.sync()

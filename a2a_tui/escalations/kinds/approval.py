@@ -23,20 +23,23 @@ from a2a_tui.protocol.escalation import AwaitedApproval, Kind, Side
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.tasks.cancel import stage_cancel_marker
 from a2a_tui.tasks.dependencies import Outcome, inputs_of
-from a2a_tui.tasks.readiness import NeedsApproval
+from a2a_tui.tasks.readiness import NeedsApproval, WaitsUnapproved
 from a2a_tui.text import counted, listed, one_line, size_in_words
 from a2a_tui.trust.policy import APPROVE, Trust, approval_digest, blob_ids
 
+IN_ADVANCE = "An approval covers the request, and not the results that it still waits for."
 _SHOWN_ATTACHMENTS, _SHOWN_ANCESTORS, _SHOWN_INPUTS = 20, 3, 10
 
 
 def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval) -> Case:
     name, why = reason.agent, reason.why
-    agent, request, file = bus.config().agents[name], record.body.request, record.inbox
+    agent, request, file = bus.config().agents[name], record.body.request, record.request_file
     assert request and file
+    in_advance = isinstance(reason, WaitsUnapproved)
 
     def approve(ruling: Ruling) -> None:
-        ruling.fields.update(agent=name, approves=approval_digest(bus, draft, record))
+        field = "approves_in_advance" if in_advance else "approves"
+        ruling.fields.update({"agent": name, field: approval_digest(bus, draft, record)})
 
     options = [
         rejection(record),
@@ -52,18 +55,21 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
         titles = [called(each.attempt) for each in given[:3] if each.attempt]
         more = f" and {len(given) - 3:,} more" if given[3:] else ""
         detail += f" It will be given the answers and files of {', '.join(titles)}{more}."
+    if in_advance:
+        detail += f" {IN_ADVANCE}"
     attached = [draft.blob(attachment.path) for attachment in request.attachments]
     if any(blob and blob.size() > SHOWN_BYTES for blob in (file.blob, *attached)):
         detail += f" Only the first {size_in_words(SHOWN_BYTES)} of a file are shown here."
     about = [name, *fingerprint(file), *(blob.id if blob else "" for blob in attached)]
     about += [id for earlier in ancestors(bus, draft, record) for id in blob_ids(earlier)]
-    about += [id for each in given if each.last for id in blob_ids(each.last)]
+    answers = (id for each in given if each.last for id in blob_ids(each.last))
+    about += ["in advance"] if in_advance else answers
     inputs = [attachment.name for attachment in request.attachments]
     inputs += [f"the results of {counted(len(given), 'task')}"] if given else []
     words = {key: value for key, value in request.params.items() if key != "attachments"}
     wording = digest(json.dumps([request.method, words], sort_keys=True))
     listing = AwaitedApproval(
-        request.sender_id, name, grounds, request.title, listed(inputs, 5), wording
+        request.sender_id, name, grounds, request.title, listed(inputs, 5), wording, in_advance
     )
     sides = partial(_preview, bus, draft, record, given)
     return Case(Kind.APPROVAL, record.id, about, detail, options, sides, approval=listing)
@@ -88,8 +94,8 @@ def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
 def _preview(
     bus: BusReader, draft: Draft, record: Record, given: Sequence[Outcome]
 ) -> Iterator[Side]:
-    assert record.body.request and record.inbox
-    yield request_side("the request", record.inbox)
+    assert record.body.request and record.request_file
+    yield request_side("the request", record.request_file)
     for attachment in record.body.request.attachments[:_SHOWN_ATTACHMENTS]:
         if blob := draft.blob(attachment.path):
             text, size = shown_text(blob), size_in_words(blob.size())

@@ -15,6 +15,7 @@ from a2a_tui.bus.indexes.packed_rows import id_of, unpack
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.errors import InputError
 from a2a_tui.escalations.decide import assign_many, reject_many, resolve_many
+from a2a_tui.escalations.kinds.approval import IN_ADVANCE
 from a2a_tui.protocol.escalation import AwaitedApproval
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.batches import Member, Status, members_of, read_as_batch, read_batch
@@ -236,6 +237,7 @@ def _approval_terms(awaited: Sequence[AwaitedApproval]) -> list[str]:
     lines += [one_line(f"{counted(n, 'task')}: {why}", 400) for why, n in grounds.most_common(3)]
     if others := len(awaited) - sum(n for _, n in grounds.most_common(3)):
         lines.append(f"And {others:,} from other senders or for other agents.")
+    lines += [IN_ADVANCE] * any(each.in_advance for each in awaited)
     return [*lines, "", "To read the requests and their files first, go back and press c."]
 
 

@@ -22,6 +22,7 @@ from a2a_tui.tui.board.notifications import Notifier
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW
 from a2a_tui.tui.board.status_line import Header, Status, status_line, warnings
 from a2a_tui.tui.code.conflict_watch import ConflictWatch
+from a2a_tui.tui.escalations.approvals import entry_id
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.key_remapping import key_for
 from a2a_tui.tui.worker_thread import WorkerHost
@@ -133,7 +134,7 @@ class BoardScreen(BoardKeys):
             is_read_only=self._read_only,
             as_of=self._bus.as_of,
             worker_failure=self._worker.failure,
-            escalations=len(overview.escalations) if overview else 0,
+            escalations=len(set(map(entry_id, overview.escalations))) if overview else 0,
             deciding_key=key_for(self.app, "bus.decide"),
             marked=len(self.board.marks.ids),
         )

@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from a2a_tui.escalations.kinds.approval import IN_ADVANCE
 from a2a_tui.protocol.escalation import Action, AwaitedApproval, Escalation, Kind
 from a2a_tui.text import counted, inert, one_line
 from a2a_tui.tui import keys
@@ -148,4 +149,6 @@ class ApprovalsView(Vertical):
         """Return what a decision on the chosen tasks comes to, for its confirmation."""
         out = sum(member.task_id in self.tasks.left_out for member in self.tasks.rows.items)
         lines = ["It covers the tasks as they were listed, and none that came or changed since."]
+        chosen = self.chosen.members if self.chosen else ()
+        lines += [IN_ADVANCE] * any(_about(member).in_advance for member in chosen)
         return lines + [f"Left out, and still waiting: {counted(out, 'task')}."] * bool(out)

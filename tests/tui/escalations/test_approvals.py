@@ -19,7 +19,7 @@ async def test_one_screen_approves_what_it_showed_in_one_push(world, ann, bob, t
     odd = bob.send("Also [b]this")
     ann.sync()
     async with console(ann.bus, (80, 24)) as me:
-        await me.sees("5 need you")
+        await me.sees("1 needs you (c)")
         await me.press("c")
         await me.sees("(1 of 1)", "5 tasks from bob await approval. 1 marked ≠ asks something")
         await me.sees_on_one_line("[x] ≠ Also [b]this")
