@@ -156,6 +156,7 @@ class Bus:
     def wait(self, task_id: str, *, timeout: float | None = None) -> Task:
         """Wait until the task has finished or asks a question.
 
+        If a task that it comes after has failed, it is returned as `submitted`, with a `problem`.
         Raises TimeoutError when the time is up.
         """
         return _task(_wait.wait(self._bus, task_id, timeout))

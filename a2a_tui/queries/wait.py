@@ -27,7 +27,7 @@ from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.dependencies import outcome_of
 from a2a_tui.tasks.readiness import DependencyFailed, Inbox, WaitsForTasks
 from a2a_tui.tasks.unblock import stage_unblocked
-from a2a_tui.tasks.wait_messages import waits_for
+from a2a_tui.tasks.wait_messages import waits_for, words_for
 from a2a_tui.text import short_id
 
 T = TypeVar("T")
@@ -50,6 +50,12 @@ class Followed:
     last_id: str
     questions: tuple[Question, ...] = ()
     """Those that wait for a reply, its subtasks' too."""
+    is_blocked: bool = False
+    """Whether `wait` gave up because a task that it comes after has failed."""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.is_blocked or self.detail.task.state.is_failure
 
 
 def follow(bus: Bus, prefix: str) -> Followed:
@@ -94,7 +100,7 @@ def wait(
     timeout: float | None = None,
     tell: Callable[[str], None] = lambda notice: None,
 ) -> Followed:
-    """Wait until the task is finished, or asks a question.
+    """Wait until the task is finished, asks a question, or comes after a task that failed.
 
     Raises TimeoutError when the time is up. `tell` hears once of each reason for a delay.
     """
@@ -103,10 +109,30 @@ def wait(
         task = (followed := follow(bus, task_id)).detail.task
         if task.state.is_final or task.state is State.INPUT_REQUIRED:
             return followed
+        if failure := _failure_before(bus, followed):
+            detail = replace(followed.detail, task=replace(task, problem=failure))
+            return replace(followed, detail=detail, is_blocked=True)
         asking = (f"the subtask {q.task_id} asks: {q.text[:500]}" for q in followed.questions)
         return _NotYet(f"{task.id} is still {task.state}", next(asking, None), task.problem)
 
     return _poll(bus, look, timeout, tell)
+
+
+def _failure_before(bus: Bus, followed: Followed) -> str | None:
+    """Return in words which failure holds the task up, directly or through others, if one does."""
+    if not any(waits_for(followed.detail.task, why) for why in (WaitsForTasks, DependencyFailed)):
+        return None
+    draft = bus.pending().draft
+    inbox, ids = Inbox(bus, draft), [followed.last_id]
+    seen = set(ids)
+    for task_id in ids:
+        if isinstance(reason := inbox.of(task_id), DependencyFailed):
+            return words_for(reason).sentence
+        for other in reason.unfinished if isinstance(reason, WaitsForTasks) else ():
+            if other not in seen and (last := outcome_of(bus, draft, other).last):
+                seen.add(other)
+                ids.append(last.id)
+    return None
 
 
 def wait_for_batch(

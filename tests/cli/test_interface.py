@@ -63,13 +63,15 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
     task = ann.send(to="product_manager")
     shown = ann.json("show", task)
     row = ROW | {"title", "recipient_id", "relation", "problem", "question_outcome"}
+    row |= {"batch", "after", "priority"}
+    agent = "agent_id role capabilities description local kind paused resting_until"
     for found, keys in (
-        (ann.json("list")[0].keys() - row, ""),
+        (ann.json("list")[0].keys() ^ row, ""),
         (ann.json("tree")[0].keys() - row, "depth"),
         (shown.keys() - row, "request response artifacts last_id signatures"),
         (shown["signatures"]["request"], "status name fingerprint why"),
         (ann.json("escalations", task)[0], "id task_id kind detail actions"),
-        (ann.json("agent", "list")[0], "agent_id role capabilities description local kind paused"),
+        (ann.json("agent", "list")[0], agent),
         (ann.json("key", "list")[0], "name fingerprint key how state signs_here"),
         (ann.json("doctor")["checks"][0], "name ok detail mend"),
     ):

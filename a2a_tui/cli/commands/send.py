@@ -190,7 +190,7 @@ def await_outcomes(bus: Bus, task_ids: list[str], timeout: float | None = None) 
 
     if timeout and len(task_ids) > 1:
         wait_for_many(bus, task_ids, timeout=timeout)  # The time is for all of them together.
-    details = [wait_with_files(bus, task_id, timeout).detail for task_id in task_ids]
-    for detail in details:
-        say(outcome_text(detail, bus.root))
-    return int(any(detail.task.state.is_failure for detail in details))
+    outcomes = [wait_with_files(bus, task_id, timeout) for task_id in task_ids]
+    for followed in outcomes:
+        say(outcome_text(followed.detail, bus.root))
+    return int(any(followed.has_failed for followed in outcomes))

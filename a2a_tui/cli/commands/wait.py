@@ -49,7 +49,7 @@ def wait_for(arguments: Namespace) -> int:
         show_json(detail_json(followed, signatures))
     else:
         show(outcome_text(followed.detail, bus.root))
-    return int(followed.detail.task.state.is_failure)
+    return int(followed.has_failed)
 
 
 def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Followed:
