@@ -350,6 +350,19 @@ def _by_signer(bus: Bus, tasks: Sequence[Task]) -> tuple[list[Task], set[str]]:
     return rows, trusted
 
 
+def unentitled_signers(bus: Bus, retries: Sequence[tuple[Task, Task]]) -> dict[str, str | None]:
+    """Return who is behind each retry that, by its signature, cannot stand for its task.
+
+    Each retry comes with its first attempt.
+    """
+    rows, trusted = _by_signer(bus, [task for pair in retries for task in pair])
+    return {
+        retry.id: retry.sender_id
+        for retry, first in zip(rows[::2], rows[1::2], strict=True)
+        if retry.sender_id not in (first.sender_id, bus.me) and retry.id not in trusted
+    }
+
+
 def _through(caller: str, signer: str) -> str:
     """Name a caller apart from the participant who signs for it, whose trust it lacks."""
     return f"{caller} (through {signer})"

@@ -1,22 +1,25 @@
 """Everything that the board lists, read in one go off the UI thread."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from a2a_tui.admin.compaction import compaction_advice
 from a2a_tui.agents.manifests import AgentInfo, agents_in, ignored_files, list_agents
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.indexes.packed_rows import Listing, pack, unpack
+from a2a_tui.bus.indexes.packed_rows import Line, Listing, id_of, is_retry, pack, unpack
+from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.escalations.brief_listing import list_briefly
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.queries.batches import unentitled_signers
 from a2a_tui.queries.task_list import listing, seemingly_open_tasks
 from a2a_tui.tui.board.batch_groups import BatchGroups, group_batches
 from a2a_tui.tui.board.row_order import RowOrder
 
 _latest: WeakKeyDictionary[Bus, tuple[RowOrder, BatchGroups]] = WeakKeyDictionary()
+_checked: WeakKeyDictionary[Bus, tuple[str, dict[Line, Line]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def read_everything(bus: Bus) -> Overview:
     escalations = list_briefly(bus)
     escalated = {escalation.task_id: escalation.kind for escalation in reversed(escalations)}
     index, batches = _latest.get(bus) or (RowOrder(), None)
-    index = index.updated(listing(bus))
+    index = index.updated(_with_true_retriers(bus, listing(bus)))
     batches = group_batches(index, escalated, bus.me, batches)
     _latest[bus] = index, batches
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
@@ -72,3 +75,29 @@ def read_everything(bus: Bus) -> Overview:
     return Overview(
         index, batches, bus.me, tasks, agents, escalations, escalated, True, problems, advice
     )
+
+
+def _with_true_retriers(bus: Bus, tasks: Listing) -> Listing:
+    """Name the signer of each retry that must mend nothing, whichever sender it claims.
+
+    Only retries are checked, and each once, as a signature costs far more to read than a row.
+    """
+    if not (lines := list(filter(is_retry, tasks.lines))):
+        return tasks
+    pins = bus.trust()[0].pins.model_dump_json()
+    pins_then, known = _checked.get(bus, (pins, {}))
+    checked = {line: known[line] for line in lines if line in known} if pins_then == pins else {}
+    if new := {line: unpack(line) for line in giving_way(lines) if line not in checked}:
+        signers = unentitled_signers(bus, [(r, _first_attempt(tasks, r)) for r in new.values()])
+        for line, retry in new.items():
+            signer = signers.get(retry.id)
+            checked[line] = pack(replace(retry, sender_id=signer)) if signer else line
+    _checked[bus] = pins, checked
+    return tasks.changed({id_of(line): true for line, true in checked.items() if true != line})
+
+
+def _first_attempt(tasks: Listing, task: Task) -> Task:
+    seen = {task.id}
+    while (earlier := tasks.get(task.retry_of or "")) and earlier.id not in seen:
+        seen.add((task := earlier).id)
+    return task

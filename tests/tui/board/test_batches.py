@@ -7,11 +7,11 @@ from a2a_tui.bus.indexes.packed_rows import Listing, pack
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.tasks.plan import send_plan
-from a2a_tui.tasks.submit import send_each
+from a2a_tui.tasks.submit import retry, send_each
 from a2a_tui.tui.board.batch_groups import group_batches
 from a2a_tui.tui.board.batch_row import BatchRow, draw_batch
 from a2a_tui.tui.board.filter_and_fold import FilterAndFolds, arrange
-from a2a_tui.tui.board.load_overview import Overview
+from a2a_tui.tui.board.load_overview import Overview, read_everything
 from a2a_tui.tui.board.row_order import HISTORY, RowOrder
 from a2a_tui.tui.board.task_row import draw_task
 from tests.support.world import shell
@@ -105,6 +105,26 @@ def test_a_batch_is_one_row_that_opens_to_what_needs_a_person_first():
         "✓ a2",
         "✓ x1",
     ]
+
+
+def test_a_retry_mends_by_its_signature_and_not_by_the_sender_that_it_claims(world, ann):
+    ann.add_agent(command=shell(f"test -e {world.root}/mended"))
+    (world.root / "a.csv").write_text("1")
+    (failed,) = (
+        sent.id for sent in send_each(ann.bus, [world.root / "a.csv"], "Go", to="echo", batch="nov")
+    )
+    assert ann.drain()
+    plain = world.plain_clone()
+    plain.drop("forged", sender_id="ann", batch="nov", retry_of=failed)
+    plain.answer("forged"), plain.push(), ann.sync()
+    for board in read_everything(ann.bus), read_everything(ann.bus):
+        rows = lines(board)
+        assert "▸ ann: nov ░░░░░░░░░░ 0/1 1 failed" in rows
+        assert "▸ ann (unverified): nov ██████████ 1/1" in rows
+        assert board.retry_of(board.index.listing[failed]) is None
+    (world.root / "mended").touch()
+    retry(ann.bus, failed)
+    assert ann.drain() and "▸ ann: nov ██████████ 1/1" in lines(read_everything(ann.bus))
 
 
 @pytest.mark.parametrize("name", ['[red]\x1b]0;x\x07\t"\\\0', "東京" * 200, "\ud800"])
