@@ -12,7 +12,7 @@ from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.theme import ThemeProvider
-from textual.widgets import OptionList
+from textual.widgets import Input, OptionList
 from textual.worker import WorkerFailed
 
 from a2a_tui.admin.init_and_join import open_bus, with_whole_history
@@ -23,6 +23,7 @@ from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import ScreenClosed
+from a2a_tui.tui.board.key_routing import BoardKeys
 from a2a_tui.tui.board.screen import BoardScreen, FirstDrawn, NotificationDue
 from a2a_tui.tui.dialogs import help
 from a2a_tui.tui.dialogs.base import Confirm
@@ -111,7 +112,11 @@ class ConsoleApp(App[object]):
     async def _check_bindings(self, key: str, priority: bool = False) -> bool:
         if key in ("pageup", "pagedown") and self._has_unpageable_list():
             return True
-        return await super()._check_bindings(key, priority)
+        if await super()._check_bindings(key, priority):
+            return True
+        # The board takes every key on arrival, or one that is `at_once` would overtake a move.
+        is_on_board = isinstance(self.screen, BoardKeys) and not isinstance(self.focused, Input)
+        return priority and is_on_board and await super()._check_bindings(key)
 
     def _has_unpageable_list(self) -> bool:
         """Return whether the list in use would crash on a page key.

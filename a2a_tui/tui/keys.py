@@ -36,7 +36,7 @@ TASKS = (
     key("task.answer", "e", "answer", "Answer a task or a question that is for you", at_once=True),
     key("task.follow", "f", "follow", "Go to a task's latest step, or to its retry"),
     key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
-    key("task.retry", "r", "retry", "Send a finished task again"),
+    key("task.retry", "r", "retry", "Send a finished task again", at_once=True),
     key("task.approve", "Y", "approve", "Approve a task that awaits approval"),
     key("task.reject", "X", "reject", "Reject a waiting task"),
     key("task.assign", "T", "assign", "Assign a waiting task to an agent"),

@@ -2,6 +2,7 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from textual.events import Key
 
 from a2a_tui.bus.indexes.packed_rows import Listing, pack
 from a2a_tui.protocol.escalation import Kind
@@ -188,6 +189,18 @@ async def test_marked_tasks_are_acted_on_together_after_one_question(world, ann)
         await me.no_longer_sees("marked")
         await me.sees("6 found")
     assert [ann.state(id) for id in ids] == ["rejected", "submitted"] * 2
+
+
+async def test_keys_typed_ahead_move_first_and_then_fill_the_retry_form(ann):
+    ann.add_agent(command="false")
+    older, _ = ann.send("older"), ann.send("newer")
+    await asyncio.to_thread(ann.drain)
+    async with console(ann.bus, (80, 24)) as me:
+        await me.sees("✗ older", "✗ newer")
+        for key in ("4", "g", "j", "r", *"xq1"):
+            me.app.post_message(Key(key, key))
+        await me.sees("Retry: older", "xq1")
+        assert me.app.main.board.selected.id == older
 
 
 async def test_files_are_approved_mended_and_collected_in_a_few_keys(
