@@ -8,7 +8,7 @@ from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import create_locked, is_locked
 
-INBOX_ORDER = "timestamp, id"
+INBOX_ORDER = "sender's turn, priority, timestamp, id"
 
 
 @dataclass(frozen=True)
