@@ -74,6 +74,11 @@ def cautions(agent: AgentConfig) -> Iterator[str]:
     """Yield warnings of ignored settings, and of what would fail its tasks on this machine."""
     if warning := ignored_settings_warning(agent):
         yield warning
+    if agent.repo and (needed := agent.kind.missing_permissions()):
+        yield (
+            "it may not edit files and cannot ask to, so its tasks will change nothing in the "
+            f"repository; add it again with --permissions {needed}"
+        )
     if program := missing_program(agent):
         yield f"{program} is not an executable here, so tasks will fail until it is"
     for line in filter(None, (agent.coding.setup, agent.coding.check, agent.coding.merge_check)):

@@ -97,6 +97,10 @@ class Kind(Settings):
         """Return the agent with this kind's defaults. Raise InputError if it cannot work here."""
         return agent
 
+    def missing_permissions(self) -> str | None:
+        """Return the permissions that it needs to change a file, if it can never get them."""
+        return None
+
     def ignored_settings(self) -> tuple[str, ...]:
         """Return those of its own settings and of the common ones that have no effect on it."""
         return ()

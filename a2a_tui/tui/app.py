@@ -15,6 +15,7 @@ from textual.theme import ThemeProvider
 from textual.widgets import Input, OptionList
 from textual.worker import WorkerFailed
 
+from a2a_tui.admin.code_project import project_around
 from a2a_tui.admin.init_and_join import open_bus, with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError, RemoteUnreachable
@@ -48,10 +49,11 @@ class ConsoleApp(App[object]):
     Toast { width: auto; max-width: 90%; padding: 0 1; margin-top: 0; }
     """
 
-    def __init__(self, bus: Bus, read_only: bool = False) -> None:
+    def __init__(self, bus: Bus, read_only: bool = False, opened_in: Path | None = None) -> None:
         super().__init__(driver_class=TerminalDriver)
         self.animation_level = "none"
         self.bus, self._read_only = bus, read_only
+        self._project = project_around(opened_in, bus) if opened_in else None
         self.worker = WorkerHost(bus, self.post_message, read_only)
         self._preferences = read_preferences()
         self.set_keymap(checked_keymap(self._preferences.keys))
@@ -61,6 +63,7 @@ class ConsoleApp(App[object]):
 
     def get_default_screen(self) -> BoardScreen:
         self.main = BoardScreen(self.bus, self.worker, self._read_only)
+        self.main.board.project = self._project
         return self.main
 
     def get_line_filters(self) -> Sequence[LineFilter]:
@@ -233,7 +236,7 @@ def run_console(bus: Bus, read_only: bool = False) -> int:
     while not watch.is_ending:
         with suppress(RemoteUnreachable):  # Offline, signers stay unknown and their tasks held.
             bus = with_whole_history(bus)
-        app = watch.console = ConsoleApp(bus, read_only)
+        app = watch.console = ConsoleApp(bus, read_only, Path())
         try:
             chosen = None if watch.is_ending else app.run()
         finally:

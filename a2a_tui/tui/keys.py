@@ -52,6 +52,7 @@ TASKS = (
 _LOOKING = (
     key("view.agents", "a", "agents", "Show the agents", "Agents"),
     key("view.add-agent", "N", "add_agent", "Add an agent", at_once=True),
+    key("view.new-coder", "n", "new_coder", "Add an assistant for this repository", at_once=True),
     key("view.code", "B", "branches", "Show the branches of coding tasks"),
     key("view.audit", "V", "audit", "Audit the history"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),

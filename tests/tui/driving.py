@@ -45,8 +45,9 @@ class Operator:
 
 
 @contextlib.asynccontextmanager
-async def console(bus, size=(140, 40), read_only=False):
-    async with ConsoleApp(bus, read_only).run_test(size=size, notifications=True) as pilot:
+async def console(bus, size=(140, 40), read_only=False, opened_in=None):
+    app = ConsoleApp(bus, read_only, opened_in)
+    async with app.run_test(size=size, notifications=True) as pilot:
         yield Operator(pilot)
 
 

@@ -42,6 +42,9 @@ class AcpKind(PromptedKind):
         self.permission_wait()
         return agent
 
+    def missing_permissions(self) -> str | None:
+        return "edits" if self.permissions == "deny" else None
+
     def permission_wait(self) -> float:
         """Return how many seconds a request for permission waits for the operator."""
         try:

@@ -25,6 +25,11 @@ class Preset:
     directory_flag: str | None = None
     """Lets it read the attachments."""
 
+    @property
+    def least_to_edit(self) -> str:
+        """The narrowest permissions under which it can change a file."""
+        return "edits" if "edits" in self.permissions else "allow"
+
 
 def opencode_rules(policy: str, readable: Sequence[Path]) -> str:
     """Return the policy as OpenCode's rules.

@@ -34,6 +34,10 @@ class PresetKind(PromptedKind):
         agent = agent.with_kind_settings(permissions=self.policy)
         return agent.model_copy(update={"env": [*agent.env, *needed]})
 
+    def missing_permissions(self) -> str | None:
+        preset = PRESETS.get(self.preset)
+        return preset.least_to_edit if preset and self.policy == "deny" else None
+
     def checked_preset(self, agent: AgentConfig) -> Preset:
         """Return its catalog entry. Raise InputError if it cannot run with these settings."""
         name = self.preset

@@ -1,4 +1,4 @@
-"""One form adds an agent of any kind."""
+"""How a form's fields become an agent, and the form that adds one of any kind."""
 
 import asyncio
 import shlex
@@ -14,15 +14,48 @@ from textual.widget import Widget
 from textual.widgets import Footer, Input, Select, Static
 
 from a2a_tui.admin.agents import add_agent, agent_from, cautions
+from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import KINDS, kind_named, settings_of_all_kinds
 from a2a_tui.tui import keys
 from a2a_tui.tui.dialogs.base import Confirm
-from a2a_tui.tui.forms.base import Field, Form, labelled
+from a2a_tui.tui.forms.base import Choice, Field, Form, labelled
 
 
-class AddAgentForm(Form, inherit_bindings=False):
+class AgentForm(Form, inherit_bindings=False):
+    """A form whose fields have the ids of an agent's settings."""
+
+    def __init__(self, bus: Bus, on_added: Callable[[], None]) -> None:
+        super().__init__()
+        self._bus, self._on_added = bus, on_added
+
+    async def add(self, typed: Mapping[str, str], *, may_replace: bool = False) -> bool:
+        """Add the agent. Return False if the person would rather keep the one of that name."""
+        app, name = self.app, typed["name"]
+        if not name:
+            raise InputError("Give the agent a name.")
+        agent = agent_from(_settings(typed))
+        if name in self._bus.config().agents and not may_replace:
+            lines = [f"{name} already runs here. Its settings will be replaced by these."]
+            if not await app.push_screen_wait(Confirm("Replace it?", lines)):
+                self.is_submitted = False
+                return False
+        self.say("Adding…")
+        is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
+        for caution in cautions(self._bus.config().agents[name]):
+            app.notify(f"{caution}.", severity="warning")
+        app.notify(f"{name} is added." + ("" if is_published else " The next sync publishes it."))
+        self._on_added()
+        return True
+
+    def _typed(self) -> dict[str, str]:
+        fields = {field.id or "": field.value.strip() for field in self.query(Input)}
+        fields |= {choice.id or "": choice.value for choice in self.query(Choice)}
+        return fields | {choice.id or "": str(choice.value) for choice in self.query(Select)}
+
+
+class AddAgentForm(AgentForm, inherit_bindings=False):
     BINDINGS = keys.bindings(keys.ADDING)
     AUTO_FOCUS = "#name"
     DEFAULT_CSS = """
@@ -35,8 +68,9 @@ class AddAgentForm(Form, inherit_bindings=False):
     """
 
     def __init__(self, bus: Bus, on_added: Callable[[], None]) -> None:
-        super().__init__()
-        self._bus, self._on_added = bus, on_added
+        super().__init__(bus, on_added)
+        self._usual_permissions: str | None = _ASK
+        """What the form chose. None once the person has chosen."""
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:
@@ -56,7 +90,7 @@ class AddAgentForm(Form, inherit_bindings=False):
     def on_mount(self) -> None:
         self._show_fields()
 
-    @on(Select.Changed, "#kind")
+    @on(Select.Changed, "#kind, #preset")
     @on(Input.Changed, "#repo, #model")
     def _show_fields(self) -> None:
         typed = self._typed()
@@ -65,37 +99,26 @@ class AddAgentForm(Form, inherit_bindings=False):
             self.query_one(f"#{name}-row").display = name in shown
         self.query_one("#trust", Input).placeholder = trust_hint(typed["kind"], typed["model"])
         self.say("")
+        if typed["permissions"] != self._usual_permissions:
+            self._usual_permissions = None
+        else:
+            # A preset cannot ask, so under that default it would change nothing in the code.
+            codes = typed["kind"] == "preset" and typed["repo"]
+            self._usual_permissions = PRESETS[typed["preset"]].least_to_edit if codes else _ASK
+            self.query_one("#permissions", Select).value = self._usual_permissions
 
     def action_submit(self) -> None:
         self.submit(partial(self._add, self._typed()), "The agent was not added")
 
     async def _add(self, typed: Mapping[str, str]) -> None:
-        app, name = self.app, typed["name"]
-        if not name:
-            raise InputError("Give the agent a name.")
-        agent = agent_from(_settings(typed))
-        if name in self._bus.config().agents:
-            lines = [f"{name} already runs here. Its settings will be replaced by these."]
-            if not await app.push_screen_wait(Confirm("Replace it?", lines)):
-                self.is_submitted = False
-                return
-        self.say("Adding…")
-        is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
-        await self.close_if_in_front()
-        for caution in cautions(self._bus.config().agents[name]):
-            app.notify(f"{caution}.", severity="warning")
-        app.notify(f"{name} is added." + ("" if is_published else " The next sync publishes it."))
-        self._on_added()
-
-    def _typed(self) -> dict[str, str]:
-        fields = {field.id or "": field.value.strip() for field in self.query(Input)}
-        return fields | {choice.id or "": str(choice.value) for choice in self.query(Select)}
+        if await self.add(typed):
+            await self.close_if_in_front()
 
 
 def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     kind = typed["kind"]
     shown = fields_of(kind, typed["repo"])
-    given: dict[str, Any] = {name: typed[name] for name in shown if typed[name]}
+    given: dict[str, Any] = {name: typed[name] for name in shown if typed.get(name)}
     given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
     given["review"] = given.get("review") == AFTER_REVIEW
     if kind not in SETTINGS:  # It is chosen by a flag, with nothing to type.
@@ -137,6 +160,7 @@ def _row(field: FieldInfo) -> Setting:
     return Setting(field.title or "", field.description or "", choices)
 
 
+_ASK = "ask"
 IN_CHECKOUT = "the checkout itself, one task at a time"
 AFTER_REVIEW = "wait here for your review"
 SETTINGS = {
@@ -156,9 +180,19 @@ SETTINGS = {
     "push": Setting("Push to", "Optional: the remote for each task's branch"),
     "protect": Setting("Protect", "Optional: more branches that its git may not move"),
     "shared_checkout": Setting("Works in", choices=("a worktree for each task", IN_CHECKOUT)),
+    "jobs": Setting("At once", "Optional: how many tasks it runs at a time"),
 }
 _OF_EVERY_KIND = ("capabilities", "trust", "daily_cap", "review", "description")
-_WITH_A_REPOSITORY = ("base", "setup", "check", "merge_check", "push", "protect", "shared_checkout")
+_WITH_A_REPOSITORY = (
+    "base",
+    "setup",
+    "check",
+    "merge_check",
+    "push",
+    "protect",
+    "shared_checkout",
+    "jobs",
+)
 
 
 def fields_of(kind: str, repo: str = "") -> list[str]:

@@ -14,7 +14,7 @@ from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
-_WRITING |= {"answer", "add_agent", "fix", "mend", "approve", "reject", "assign"}
+_WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
 _OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
 
 
@@ -122,6 +122,9 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         from a2a_tui.tui.agents.add_form import AddAgentForm
 
         await self.app.push_screen(AddAgentForm(self._bus, self.reload))
+
+    async def action_new_coder(self) -> None:
+        await self._tasks.new_coder()
 
     def action_branches(self) -> None:
         from a2a_tui.tui.code.branches_screen import BranchesScreen

@@ -1,6 +1,7 @@
 """The four panes and the detail view: their layout, and which task is selected."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 
+from a2a_tui.admin.code_project import CodeProject
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
 from a2a_tui.text import one_line
+from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.board.row_order import HISTORY, PANES
 from a2a_tui.tui.board.task_lists import TaskLists
 from a2a_tui.tui.detail.view import DetailView
@@ -56,6 +59,16 @@ class Board(TaskLists):
         self._awaited: str | None = None
         self._opens_batch = True
         self.detail = DetailView(bus)
+        self.project: CodeProject | None = None
+        """The code repository in which the console was opened."""
+
+    @property
+    def coder(self) -> str:
+        """The agent that works in that repository, if one does."""
+        with suppress(*FAILURES):  # The header tells of settings that cannot be read.
+            if self.project:
+                return next(iter(self.project.agents(self._bus.config().agents)), "")
+        return ""
 
     def compose(self) -> ComposeResult:
         yield from self.panes.values()
@@ -144,13 +157,15 @@ class Board(TaskLists):
         elif self.overview.index.listing:
             self.detail.show_instead(nothing_selected)
         else:
-            self.detail.show_instead(partial(welcome, self._bus, self.overview.agents))
+            self.detail.show_instead(partial(welcome, self._bus, self.overview.agents, self.coder))
 
 
-def welcome(bus: Bus, agents: Sequence[AgentInfo]) -> Document:
+def welcome(bus: Bus, agents: Sequence[AgentInfo], coder: str) -> Document:
     if bus.as_of:
         return [heading("No task had been sent yet"), Text(), _press("t", "for another moment.")]
-    if any(agent.local and "data_profiling" in agent.capabilities for agent in agents):
+    if coder:
+        first_step = _press("s", f"to give {coder} a task in this repository.")
+    elif any(agent.local and "data_profiling" in agent.capabilities for agent in agents):
         first_step = _press(
             "s", "and type the path of a CSV file, then Enter, to have it profiled."
         )

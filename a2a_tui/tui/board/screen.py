@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Footer, Static
 
+from a2a_tui.admin.code_project import installed_assistants
 from a2a_tui.admin.gateway_processes import find_gateways
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.remote_status import Link
@@ -56,6 +57,7 @@ class BoardScreen(BoardKeys):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (NARROW_BELOW, "-wide")]  # noqa: RUF012
     AUTO_FOCUS = "#history"
     DEFAULT_CSS = """
+    BoardScreen #offer { padding: 0 1; color: $text-accent; display: none; }
     BoardScreen #for-marks { dock: bottom; height: 1; background: $panel; display: none; }
     """
 
@@ -69,12 +71,13 @@ class BoardScreen(BoardKeys):
         self._link: Link | None = None
         self._gateways = 0
         self._read_failure: str | None = None
-        self._header = Header()
+        self._header, self._offer = Header(), Static(id="offer")
         self._footer, self._for_marks = Footer(show_command_palette=False), Static(id="for-marks")
         self._conflicts = ConflictWatch(self, bus, self.show_status)
 
     def compose(self) -> ComposeResult:
         yield self._header
+        yield self._offer
         yield self.board
         yield from (self._footer, self._for_marks)
 
@@ -178,8 +181,24 @@ class BoardScreen(BoardKeys):
         overview = await asyncio.to_thread(read, self._bus)
         self._read_failure = None
         self.board.show(overview)
+        await self._show_offer()
         await self._read_link()
         return overview
+
+    async def _show_offer(self) -> None:
+        """Offer assistants for a repository that has no agent. It is a line, and takes no focus."""
+        project = self.board.project
+        is_due = project and not (self._read_only or self.board.coder or project.is_declined)
+        assistants = await asyncio.to_thread(installed_assistants) if is_due else []
+        if project and assistants:
+            *others, last = assistants
+            names = f"{', '.join(others)} or {last}" if others else last
+            pressed = f" {key_for(self.app, 'view.new-coder')} ", "bold reverse"
+            where = one_line(project.root.name, 40)
+            self._offer.update(
+                Content.assemble("Press ", pressed, f" to have {names} work on {where}.")
+            )
+        self._offer.display = bool(assistants)
 
     def _tell_screens_above(self, overview: Overview) -> None:
         stack = self.app.screen_stack

@@ -8,6 +8,7 @@ from typing import TypeVar
 from textual.app import App
 from textual.screen import Screen
 
+from a2a_tui.agents.manifests import list_agents
 from a2a_tui.bus.bus import Bus
 from a2a_tui.escalations import resolve
 from a2a_tui.protocol import limits
@@ -48,8 +49,24 @@ class TaskActions:
         from a2a_tui.tui.forms.send import SendForm
 
         agents = self._board.overview.agents if self._board.overview else ()
+        usual = self._board.coder
+        if usual and all(agent.id != usual for agent in agents):  # Typed ahead of the first read.
+            agents = await asyncio.to_thread(list_agents, self._bus)
         selected = self._board.chosen_tasks(limits.BATCH_TASKS)
-        await self._app.push_screen(SendForm(self._bus, agents, parent, self._sent, selected))
+        form = SendForm(self._bus, agents, parent, self._sent, selected, usual)
+        await self._app.push_screen(form)
+
+    async def new_coder(self) -> None:
+        from a2a_tui.tui.agents.new_coder import NewCoderForm, propose
+
+        project = self._board.project
+        try:
+            proposal = await asyncio.to_thread(propose, self._bus, project)
+        except FAILURES as error:
+            self._app.notify(str(error), severity="error")
+            return
+        form = NewCoderForm(self._bus, project, proposal, self._reload, self._sent)
+        await self._app.push_screen(form)
 
     async def iterate(self) -> None:
         if task := self._selected(finished=True, otherwise="There is no answer to iterate on yet."):

@@ -175,8 +175,12 @@ class SendForm(Form):
         parent: Task | None,
         on_sent: Callable[[Sent], None],
         selected: Sequence[Task] = (),
+        usual: str = "",
     ) -> None:
-        """`on_sent` is told of one task, also of a batch. `selected` is offered to come after."""
+        """`on_sent` is told of one task, also of a batch. `selected` is offered to come after.
+
+        `usual` is the agent of the repository in which the console was opened.
+        """
         super().__init__()
         self._selected = selected
         self._batch_ending = os.urandom(2).hex()
@@ -193,9 +197,9 @@ class SendForm(Form):
         if self._draft.priority not in PRIORITIES:
             self._draft = replace(self._draft, priority="normal")
         others = [agent for agent in agents if agent.kind != "person"] or agents
-        if parent is None and kept is None and len(others) == 1:
-            only = others[0].id
-            self._draft = Draft(recipient=only, capability=self._usual_capability(only))
+        usual = others[0].id if len(others) == 1 else usual
+        if parent is None and kept is None and usual in self._agents:
+            self._draft = Draft(recipient=usual, capability=self._usual_capability(usual))
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:

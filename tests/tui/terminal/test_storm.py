@@ -43,6 +43,7 @@ ROUTES = {
     "EscalationScreen": [b"c"],
     "AgentsScreen": [b"a"],
     "AddAgentForm": [b"N"],
+    "NewCoderForm": [b"n"],
     "LogsScreen": [b"L"],
     "WorkerDialog": [b"w"],
     "BranchesScreen": [b"B"],
