@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from textual.app import App, SuspendNotSupported
@@ -84,9 +84,12 @@ def end_running_program() -> None:
 
 
 def _run(command: Sequence[str], worktree: Path | None) -> int:
+    reserved: AbstractContextManager[dict[str, str]] = nullcontext({})
+    if worktree:
+        reserved = worktree_port(worktree, may_be_in_use=True)
     try:
         with (
-            worktree_port(worktree, may_be_in_use=True) if worktree else nullcontext({}) as port,
+            reserved as port,
             leaving_interrupts_to_children(),
             subprocess.Popen(command, cwd=worktree, env={**os.environ, **port}) as process,
         ):

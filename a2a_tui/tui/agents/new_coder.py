@@ -65,7 +65,8 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         & > .frame { padding: 1 2 0 2; }
         .field { margin-bottom: 0; }
         .field > TextArea { height: 4; }
-        .field > Static { width: 1fr; }
+        #repo { width: 1fr; }
+        #preset { height: auto; }
         #text-row { margin-bottom: 1; }
         #effect { margin-top: 1; color: $text-muted; }
     }
@@ -88,6 +89,8 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             frame.border_title = "Put an assistant to work here"
             if self._project and self._assistant:
+                back = key_for(self.app, "form.previous")
+                frame.border_subtitle = Content(f"{back}, then ← →: another assistant")
                 yield from self._fields(self._project)
             else:
                 yield Static(Content(self._why_not()))
@@ -96,7 +99,7 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
 
     def _fields(self, project: CodeProject) -> ComposeResult:
         names, (setup, check) = self._proposal.names, self._proposal.commands
-        yield labelled("Repository", Static(Content(one_line(str(project.root), 300))))
+        yield labelled("Repository", Static(Content(one_line(str(project.root), 300)), id="repo"))
         yield labelled("Assistant", Choice({n: n for n in names}, self._assistant, id="preset"))
         hint = "What do you want done? Left empty, this only adds the agent"
         yield labelled("Task", Message(placeholder=hint, compact=True, id="text"))
