@@ -124,4 +124,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-_USAGE = {"usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}}
+_USAGE = {
+    "usage": {
+        "prompt_tokens": 1000,
+        "completion_tokens": 50,
+        "total_tokens": 1050,
+        "prompt_tokens_details": {"cached_tokens": 600},
+        "completion_tokens_details": {"reasoning_tokens": 20},
+    }
+}
+"""Of each reply. The other vendors' dialects state the same in their own ways."""

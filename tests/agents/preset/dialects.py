@@ -21,7 +21,7 @@ class Dialects(_Handler):
 
 
 def _anthropic(reply):
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": 300, "cache_creation_input_tokens": 100, "cache_read_input_tokens": 600}
     message = {
         "id": uuid4().hex,
         "type": "message",
@@ -34,11 +34,11 @@ def _anthropic(reply):
         block = {"type": "tool_use", "id": f"call_{uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     stop = {"stop_reason": "tool_use" if reply.tools else "end_turn"}
-    yield {"type": "message_start", "message": message | {"usage": usage}}
+    yield {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
-    yield {"type": "message_delta", "delta": stop, "usage": usage}
+    yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 50}}
     yield {"type": "message_stop"}
 
 
@@ -49,13 +49,18 @@ def _responses(reply):
         item = {"type": "function_call", "call_id": uuid4().hex, "name": name}
         item["arguments"] = json.dumps(arguments)
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": {"id": "r"}}
+    usage = {"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050}
+    usage["input_tokens_details"] = {"cached_tokens": 600}
+    usage["output_tokens_details"] = {"reasoning_tokens": 20}
+    yield {"type": "response.completed", "response": {"id": "r", "usage": usage}}
 
 
 def _gemini(reply):
     calls = [{"functionCall": {"name": name, "args": args}} for name, args in reply.tools]
     content = {"role": "model", "parts": calls or [{"text": reply.text}]}
-    yield {"candidates": [{"content": content, "finishReason": "STOP"}]}
+    usage = {"promptTokenCount": 1000, "cachedContentTokenCount": 600, "totalTokenCount": 1050}
+    usage |= {"candidatesTokenCount": 30, "thoughtsTokenCount": 20}
+    yield {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
 
 
 _BY_PATH = {"/messages": _anthropic, "/responses": _responses, ":streamGenerate": _gemini}
