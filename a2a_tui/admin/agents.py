@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from a2a_tui.agents.budget import rest_if_spent
 from a2a_tui.agents.manifests import (
     other_servers,
     stage_manifest,
@@ -79,6 +80,8 @@ def cautions(agent: AgentConfig) -> Iterator[str]:
             "it may not edit files and cannot ask to, so its tasks will change nothing in the "
             f"repository; add it again with --permissions {needed}"
         )
+    if agent.daily_budget and not agent.kind.may_report_cost:
+        yield "it never reports a cost, so its daily budget will never stop it"
     if program := missing_program(agent):
         yield f"{program} is not an executable here, so tasks will fail until it is"
     for line in filter(None, (agent.coding.setup, agent.coding.check, agent.coding.merge_check)):
@@ -100,6 +103,7 @@ def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
         was_paused = name in config.agents and config.agents[name].paused
         config.agents[name] = agent.model_copy(update={"paused": agent.paused or was_paused})
     bus.rests.wake(name)  # Another key or model may not be at its limit.
+    rest_if_spent(bus, name)
 
     def register(draft: Draft) -> None:
         stage_rest_notice(bus, draft)

@@ -9,6 +9,7 @@ from typing import Any
 from a2a_tui.agents.ask_or_delegate import result_from
 from a2a_tui.agents.handler import Job
 from a2a_tui.agents.prompt import assistant_prompt
+from a2a_tui.local import progress_file
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.system.files import remove_tree
 from a2a_tui.text import one_line
@@ -43,12 +44,18 @@ def working_directory(job: Job) -> Path:
     return (Path.cwd() if job.in_repository else job.output_dir).resolve()
 
 
+def as_action(job: Job, words: str) -> str:
+    """Return an assistant's words for what it does on one line, with paths from where it works."""
+    return one_line(words[:2000].replace(f"{working_directory(job)}/", ""))
+
+
 def readable_directories(job: Job) -> list[Path]:
     return [path.resolve() for path in (job.input_dir, job.context_dir, job.after_dir) if path]
 
 
 def assistant_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.startswith("A2A_TUI_")}
+    ours = ("A2A_TUI_", progress_file.VARIABLE)
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
 
 
 def hand_back(job: Job, text: str, refused: Sequence[str]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from a2a_tui.agents.handler import RETRY_LATER, RetryLater, TaskFailed
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.usage import Usage
 from a2a_tui.system.keeper_pool import spawn_kept
 from a2a_tui.system.processes import Process, end_group, end_marked, pump
 from a2a_tui.system.signals import TERMINATED
@@ -44,7 +45,11 @@ class Command:
     """Whether it is told to stop before its children are, so that it can tell them itself."""
 
     def run(
-        self, log: Log, stop: threading.Event, on_start: Callable[[int], None]
+        self,
+        log: Log,
+        stop: threading.Event,
+        on_start: Callable[[int], None],
+        on_usage: Callable[[Usage], None] = lambda usage: None,
     ) -> dict[str, Any]:
         """Return the handler's result. However it ends, its descendants are ended first."""
         with self.stdin.open("rb") as stdin:
@@ -71,7 +76,7 @@ class Command:
         # A shutdown signals every process, in any order. That is no failure of the task.
         if status and stop.wait(_SHUTDOWN_SECONDS * (status in TERMINATED)):
             raise Interrupted
-        return output.result(status)
+        return output.result(status, on_usage)
 
     def _pump(self, process: Process, output: "_Output", stop: threading.Event) -> int:
         deadline = time.monotonic() + self.timeout
@@ -108,11 +113,13 @@ class _Output:
         end = self._log_end.decode(errors="replace").strip()
         return f"{message}. Its log ends:\n{end}" if end else message
 
-    def result(self, status: int) -> dict[str, Any]:
+    def result(self, status: int, on_usage: Callable[[Usage], None]) -> dict[str, Any]:
         try:
             result = jsonfile.load_object(bytes(self._out))
         except jsonfile.Invalid:
             result = {"text": self._out.decode(errors="replace").removesuffix("\n")}
+        if usage := Usage.read(result.get("usage")):
+            on_usage(usage)
         if str(result.get("status")).strip().lower().replace("_", "-") == RETRY_LATER:
             raise _retry_later(result)
         if status == 0:

@@ -10,6 +10,7 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.task_files import attachments_of, files_problem, write_all
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
+from a2a_tui.local import progress_file
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -149,6 +150,7 @@ class Workspace:
         names = {*_SAFE_VARIABLES, *passed}
         env = {k: v for k, v in os.environ.items() if k in names or k.startswith("LC_")}
         env |= {"A2A_TASK_ID": task_id, "A2A_AGENTS_FILE": str(self.root / "agents.json")}
+        env[progress_file.VARIABLE] = str(self.root / progress_file.NAME)
         for name in ("input", "output", "context", "after"):
             if (self.root / name).is_dir():
                 env[f"A2A_{name.upper()}_DIR"] = str(self.root / name)

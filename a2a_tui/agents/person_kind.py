@@ -17,4 +17,4 @@ class PersonKind(Kind):
         return True
 
     def ignored_settings(self) -> tuple[str, ...]:
-        return ("env", "key_env")
+        return ("env", "key_env", "daily_budget")

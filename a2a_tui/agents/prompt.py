@@ -16,6 +16,7 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.conversation import CONTINUATION, ITERATION
 from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.request import DEFAULT_METHOD
+from a2a_tui.protocol.usage import without_usage
 from a2a_tui.system.files import regular_files
 from a2a_tui.text import counted, listed, one_line
 
@@ -83,7 +84,7 @@ def request_in_words(request: Mapping[str, Any] | None) -> str:
 
 def response_in_words(response: Mapping[str, Any] | None) -> str:
     match response:
-        case {"result": {"text": str(text), **rest}} if not rest:
+        case {"result": {"text": str(text), **rest}} if not without_usage(rest):
             return text
         case {"error": {"message": str(message)}}:
             return f"The task failed: {message}"

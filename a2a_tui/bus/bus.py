@@ -27,6 +27,7 @@ from a2a_tui.local.keys import Key
 from a2a_tui.local.permission_requests import Permissions
 from a2a_tui.local.rests import Rests
 from a2a_tui.local.run_journal import Runs
+from a2a_tui.local.spending import Spending
 from a2a_tui.local.spool import Spool
 from a2a_tui.system.files import make_directory
 from a2a_tui.text import one_line
@@ -52,6 +53,7 @@ class Bus:
         self.runs = Runs(state / "runs")
         self.failures = Failures(state / "troubles")
         self.rests = Rests(state / "rests")
+        self.spending = Spending(state / "spending")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
         self._trust: tuple[object, Keyring, Servers] | None = None

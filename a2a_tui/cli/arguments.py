@@ -82,6 +82,15 @@ def seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds above 0")
 
 
+def dollars(text: str) -> float:
+    try:
+        if 0 < (amount := float(text.strip().removeprefix("$"))) < math.inf:
+            return amount
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not an amount of dollars above 0, such as 2.50")
+
+
 def count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")

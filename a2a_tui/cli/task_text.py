@@ -11,6 +11,7 @@ from typing import Any
 from a2a_tui.cli.output import as_json, as_table
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import Task
+from a2a_tui.protocol.usage import without_usage
 from a2a_tui.queries.task_detail import Artifact, Detail
 from a2a_tui.queries.wait import Followed
 from a2a_tui.text import listed, one_line, short_id, size_in_words
@@ -100,7 +101,7 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
         case {"result": {"status": "input-required"} as result}:
             body = f"{task.processed_by} asks: {result_text(result)}"
             last.append(f"Reply with: a2a-tui answer {named} TEXT")
-        case {"result": {"text": str(text), **rest}} if not rest:
+        case {"result": {"text": str(text), **rest}} if not without_usage(rest):
             body = text
         case {"result": {"summary": str(summary), **rest}} if summary and not in_full:
             body = "\n".join([summary, *_notes(rest), *_rows(rest)])

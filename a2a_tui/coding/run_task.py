@@ -23,6 +23,7 @@ from a2a_tui.coding.base_commit import (
 from a2a_tui.coding.branch_ledger import Entry, Ledger
 from a2a_tui.coding.branch_protection import Guard
 from a2a_tui.coding.committing import commit_work, push_branch
+from a2a_tui.coding.files_so_far import note_workplace
 from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
 from a2a_tui.coding.merge_and_clean import set_aside
 from a2a_tui.coding.ports import worktree_port
@@ -165,6 +166,7 @@ class CodingJob:
         hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
         environment = guard.install(self.scratch, hooks, sorted(protected), environment)
         command = replace(plain, environment=environment)
+        note_workplace(self.scratch, tree, entry)
         answer = self.run(command, self.log)
         work = place.collect(place.verified_tip())
         newer = newer_base(tree, entry, work.parents)

@@ -84,6 +84,11 @@ class Kind(Settings):
         """Whether it runs nothing of the sender's choosing and spends nothing."""
         return False
 
+    @property
+    def may_report_cost(self) -> bool:
+        """False if it is known never to say what a task cost."""
+        return True
+
     def handler_command(self) -> list[str]:
         """Return the command that answers a task: by default the `__main__` of its package."""
         # -P keeps the working directory, which holds a partner's files, off the import path.

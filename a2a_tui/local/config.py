@@ -50,6 +50,8 @@ class CommonSettings(Settings):
     """Whose tasks run unasked, besides the owner's."""
     daily_cap: int | None = Field(default=None, ge=1)
     """The most tasks that run unasked for one sender in 24 hours."""
+    daily_budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """The reported cost, in US dollars, at which it rests until the next day."""
     review: bool = False
     """Each of its results waits here for a person."""
     timeout: float = Field(default=3600, gt=0, allow_inf_nan=False)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from a2a_tui.text import counted
+
 _MOST_TOKENS = 10**12
 _MOST_DOLLARS = 10**6
 _FIGURES = ("input_tokens", "output_tokens", "cost_usd")
@@ -67,7 +69,8 @@ class Usage:
         sides = ((self.input_tokens, "in"), (self.output_tokens, "out"))
         counts = [(count, side) for count, side in sides if count is not None]
         parts = [] if self.cost_usd is None else [dollars(self.cost_usd)]
-        parts += [f"{n:,} {'' if at else 'tokens '}{side}" for at, (n, side) in enumerate(counts)]
+        parts += [f"{counted(count, 'token')} {side}" for count, side in counts[:1]]
+        parts += [f"{count:,} {side}" for count, side in counts[1:]]
         said = ", ".join(parts)
         return f"at least {said}" if said and self.partial else said
 
@@ -85,6 +88,19 @@ def total(parts: Iterable[Usage | None]) -> Usage | None:
     for part in parts:
         whole = (part or Usage()) if whole is None else whole + (part or Usage())
     return whole or None
+
+
+def with_usage(result: dict[str, Any], usage: Usage | None) -> dict[str, Any]:
+    """Return the result with these figures, unless its agent means something else by `usage`."""
+    own = result.get("usage") or {}
+    return result | {"usage": own | usage.as_json()} if usage and isinstance(own, dict) else result
+
+
+def without_usage(result: dict[Any, Any]) -> dict[Any, Any]:
+    """Return the result less its `usage`, if that holds figures and nothing else."""
+    usage = Usage.read(given := result.get("usage"))
+    is_only_figures = usage and usage.as_json() == given
+    return {k: v for k, v in result.items() if k != "usage"} if is_only_figures else result
 
 
 def token_count(value: object) -> int | None:

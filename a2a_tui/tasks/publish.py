@@ -25,6 +25,7 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State
+from a2a_tui.protocol.usage import Usage, without_usage
 from a2a_tui.tasks.claim import require_person_claim
 from a2a_tui.tasks.conversation import all_steps, last_step, lead_up, subtasks
 from a2a_tui.tasks.dependencies import inputs_of
@@ -88,9 +89,15 @@ def _publish_now(bus: Bus, claim: PersonClaim, answer: Answer) -> str | None:
     return None
 
 
-def failure(record: Record, agent: str, code: int, message: str) -> Answer:
+def failure(
+    record: Record, agent: str, code: int, message: str, usage: Usage | None = None
+) -> Answer:
     """Return an error response, with the message cut to fit."""
-    return response.failure(record.call_id, agent, code, message[: limits.MESSAGE_BYTES // 8]), {}
+    message, data = (
+        message[: limits.MESSAGE_BYTES // 8],
+        {"usage": usage.as_json()} if usage else None,
+    )
+    return response.failure(record.call_id, agent, code, message, data), {}
 
 
 def context_of(bus: BusReader, view: View, record: Record, agent: str) -> Context:
@@ -139,7 +146,7 @@ def _compared(parent: Record, result: dict[str, Any], files: Mapping[str, Blob])
     """Return what an iteration kept and replaced of its parent's files and result keys."""
     before = {name: blob for name, blob in parent.body.artifacts.items() if name != METADATA}
     earlier = parent.body.result
-    keys = earlier if isinstance(earlier, dict) else {}
+    keys = without_usage(earlier) if isinstance(earlier, dict) else {}
     return {
         "parent_id": parent.id,
         "kept": [name for name, blob in before.items() if files.get(name, blob) == blob],

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from a2a_tui.agents.budget import count_run
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
@@ -15,6 +16,7 @@ from a2a_tui.escalations.kinds.stale_claim import REQUEUE, stale_claim
 from a2a_tui.git.command import git_output
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.lease_clock import unchanged_for
+from a2a_tui.local.progress_file import read_report
 from a2a_tui.local.run_journal import Run
 from a2a_tui.system.files import remove_abandoned_writes
 from a2a_tui.system.keeper import KILL_SECONDS
@@ -73,6 +75,9 @@ def release(bus: Bus, draft: Draft, run: Run) -> None:
     has_result = any(parcel.nonce == run.nonce for parcel in bus.spool.all())
     if has_result or not record.is_claimed_by(run.nonce) or record.inbox:
         return
+    if record.claim and read_report(bus.runs.scratch(run.nonce)):  # Its worker died.
+        with suppress(OSError):
+            count_run(bus, run, record.claim.agent, is_cut_short=True)
     stage_release(bus, draft, record)
 
 
@@ -96,6 +101,7 @@ def clear_leftovers(bus: Bus) -> None:
     state = bus.clone.state
     with suppress(BusError, GitError, OSError):
         bus.runs.clear_leftovers()
+        bus.spending.clear_leftovers()
         for directory in (bus.clone.private, state, *state.iterdir()):
             remove_abandoned_writes(directory, empty_for=ABANDONED_SECONDS)
         drops = {path.name: path for path in state.glob(f"{OWN_DROPS}/*")}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.acp.kind import AcpKind
+from a2a_tui.agents.budget import count_run
 from a2a_tui.agents.coding_assistant import OWN_FILES
 from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.forwarder.kind import ForwarderKind
@@ -29,6 +30,7 @@ from a2a_tui.local.spool import is_quarantined
 from a2a_tui.protocol import response
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.limits import REST_ROUNDS
+from a2a_tui.protocol.usage import Usage, with_usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import start_time
@@ -122,7 +124,8 @@ class Execution:
             raise
         except Exception as error:  # A fault of ours must not make one task run for ever.
             code, message = ErrorCode.HANDLER_FAILED, f"the worker failed: {error!r}"
-        return failure(self._record, self.agent_name, code, message)
+        usage = self._bus.spending.on_task(self.run.task_id)
+        return failure(self._record, self.agent_name, code, message, usage)
 
     def _rest(self, later: RetryLater) -> None:
         name, task_id, why = self.agent_name, self.run.task_id, str(later)
@@ -163,6 +166,7 @@ class Execution:
                 result, patches = self._assist(command, log, workspace.root / "output"), {}
             else:
                 result, patches = self._run(command, log), {}
+        result = with_usage(result, bus.spending.on_task(run.task_id))
         return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
 
     def _directories(self) -> dict[str, str]:
@@ -177,7 +181,26 @@ class Execution:
         )
 
     def _run(self, command: Command, log: Log) -> dict[str, Any]:
-        return command.run(log, self._stop, self._note_process)
+        if command.arguments != self.agent.kind.handler_command():  # A set-up or a check.
+            return command.run(log, self._stop, self._note_process)
+        stated: list[Usage] = []
+        is_cut_short = False
+        try:
+            return command.run(log, self._stop, self._note_process, stated.append)
+        except (Interrupted, TaskFailed) as ending:
+            is_cut_short = isinstance(ending, Interrupted) or ending.code == ErrorCode.TIMED_OUT
+            raise
+        finally:
+            self._count(next(iter(stated), None), is_cut_short)
+
+    def _count(self, stated: Usage | None, is_cut_short: bool) -> None:
+        bus, name = self._bus, self.agent_name
+        try:
+            news = count_run(bus, self.run, name, stated=stated, is_cut_short=is_cut_short)
+        except (OSError, BusError) as error:
+            news = f"cannot record what {name} spent on {self.run.task_id}: {error}"
+        if news:
+            self._emit(Notice(news))
 
     def _assist(self, command: Command, log: Log, output: Path) -> dict[str, Any]:
         """Run an assistant that works in its output folder, and keep that folder across rests."""
@@ -233,6 +256,7 @@ class Execution:
                 is_first_try = False
                 if self._stop.wait(1):
                     raise Interrupted from None
+        self._bus.spending.forget_task(task_id)
         failures = self._bus.failures
         if any((t.subject, t.task_id) == (PREPARING, task_id) for t in failures.all()):
             failures.clear(PREPARING)

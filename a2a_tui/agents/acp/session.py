@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from a2a_tui import __version__
 from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.acp.permissions import Gate, title_of
+from a2a_tui.agents.acp.progress import SessionProgress
 from a2a_tui.agents.coding_assistant import (
     assistant_environment,
     guarded_prompt,
@@ -43,6 +44,7 @@ class Listener:
 
     def __init__(self, agent: AgentConfig, job: Job) -> None:
         self.gate = Gate(agent, job, self._log)
+        self.progress = SessionProgress(job)
         self.refused: list[str] = []
         self._may_allow_for_good = AcpKind.of(agent).permissions == "allow"
         self._messages = [""]
@@ -55,14 +57,20 @@ class Listener:
         return next((text for text in reversed(self._messages) if text.strip()), "")
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
+        self.progress.read_update(session_id, update)
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self._messages[-1] += text
                 self._stream("", text)
+                if text:
+                    self.progress.doing("replying")
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
                 self._stream("[thinking] ", text)
+                self.progress.doing("thinking")
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 call = self._merged(update)
+                has_ended = call.status in ("completed", "failed")
+                self.progress.doing("after " * has_ended + title_of(call))
                 if update.status or isinstance(update, schema.ToolCallStart):
                     self._log(f"[{call.status or 'pending'}] {title_of(call)}")
             case schema.AgentPlanUpdate(entries=entries):
@@ -84,7 +92,9 @@ class Listener:
         if allowing is None:
             refusal: str | None = "it could not be allowed for this task alone"
         else:
+            self.progress.doing(f"asks permission: {title_of(call)}")
             refusal = await self.gate.refusal(call)
+            self.progress.doing("was refused " * bool(refusal) + title_of(call))
         if self.gate.is_closed:
             return _outcome(None)
         if refusal is None:
@@ -184,7 +194,8 @@ async def _prompt(connection: acp.Agent, session: str, text: str, listener: List
     relay = asyncio.create_task(relay_cancel())
     try:
         block = schema.TextContentBlock(type="text", text=text)
-        return (await connection.prompt(session, [block])).stop_reason
+        listener.progress.read_response(response := await connection.prompt(session, [block]))
+        return response.stop_reason
     finally:
         relay.cancel()
         if told_to_stop.is_set():

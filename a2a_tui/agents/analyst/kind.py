@@ -27,6 +27,10 @@ class AnalystKind(ModelKind):
     def is_harmless(self) -> bool:
         return not self.model
 
+    @property
+    def may_report_cost(self) -> bool:
+        return bool(self.model) and super().may_report_cost
+
     def ignored_settings(self) -> tuple[str, ...]:
         return () if self.model else ("base_url", "key_env", "instructions", "options")
 

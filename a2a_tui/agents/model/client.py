@@ -4,14 +4,17 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.model.kind import ModelKind
 from a2a_tui.agents.usage_limits import TOO_LARGE, is_permanent, usage_limit
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.progress_file import Report, Reporter
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.usage import Usage, total
 from a2a_tui.text import one_line
 
 CUT_OFF = "The reply was cut off at the model's length limit."
@@ -23,6 +26,9 @@ _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _SHORTEST_SECRET = 8
 
 Log = Callable[[str], None]
+_reporter = Reporter()
+_exchanges: list[Usage | None] = []
+"""What each of this handler's exchanges with the model has cost."""
 
 
 class TooLong(TaskFailed):
@@ -99,15 +105,38 @@ def _pieces(
         timeout=openai.Timeout(agent.timeout, connect=10),
         http_client=openai.DefaultHttpxClient(event_hooks={"response": [note_refusal]}),
     ) as client:
-        for chunk in client.chat.completions.create(
+        create = partial(
+            client.chat.completions.create,
             model=kind.model,
             messages=cast(Any, messages),
             stream=True,
             extra_body=kind.request_fields(),
-        ):
+        )
+        _report(f"waiting for {kind.model}")
+        try:
+            chunks = create(stream_options={"include_usage": True})
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as refusal:
+            if "stream_options" not in f"{refusal} {refusal.body}":
+                raise
+            chunks = create()
+        _exchanges.append(None)
+        for chunk in cast(Any, chunks):
+            _exchanges[-1] = _usage(chunk.usage) or _exchanges[-1]
+            _report("replying")
             for choice in chunk.choices or ():
                 delta = choice.delta
                 yield (delta and (delta.content or delta.refusal)) or "", choice.finish_reason
+
+
+def _usage(given: object) -> Usage | None:
+    """Return the figures of a chunk, which are those of its whole reply so far."""
+    names = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+    names["cost_usd"] = "cost"  # As routers such as OpenRouter add it.
+    return Usage.read({ours: getattr(given, theirs, None) for ours, theirs in names.items()})
+
+
+def _report(action: str) -> None:
+    _reporter.write(Report(action, total(_exchanges)))
 
 
 def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed | RetryLater:

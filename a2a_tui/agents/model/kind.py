@@ -37,6 +37,11 @@ class ModelKind(PromptedKind):
     base_url: BaseUrl = ""
     options: Options = Field(default_factory=dict)
 
+    @property
+    def may_report_cost(self) -> bool:
+        """Some routers state a cost. The providers themselves state only tokens."""
+        return self.base_url not in (url for url, _ in _PROVIDERS.values())
+
     def prepare(self, agent: AgentConfig) -> AgentConfig:
         if agent.role == "data_analyst":
             raise InputError("a model alone cannot query tables: add --builtin data_analyst")

@@ -18,11 +18,13 @@ from a2a_tui.agents.preset.output_parsers import (
     Transcript,
     aider_error,
     aider_reply,
+    aider_usage,
     cursor_error,
     opencode_error,
 )
 from a2a_tui.agents.usage_limits import usage_limit
 from a2a_tui.local.config import AgentConfig, own_settings
+from a2a_tui.local.progress_file import Report, Reporter, SessionUsage
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import kill_with_children
@@ -64,6 +66,7 @@ def _run(
 ) -> tuple[Transcript, int, str]:
     """Return what the assistant said, its exit status and the end of its stderr, if read."""
     seen, log, name = Transcript(), bytearray(), PresetKind.of(agent).preset
+    reporter = Reporter()
     with (
         (scratch / "prompt.md").open("rb") as prompt,
         subprocess.Popen(
@@ -89,9 +92,27 @@ def _run(
                 preset.read_event(seen, jsonfile.load_object(line))
             except jsonfile.Invalid:
                 job.log(line.decode(errors="replace").rstrip())
+            reporter.write(_report(seen, job, str(process.args)))
+        if name == "aider":
+            _follow_aider(process, scratch / "events.jsonl", reporter)
         process.wait()
         relay.join(5)  # A process that it left behind may hold the pipe open.
     return seen, process.returncode, log.decode(errors="replace")
+
+
+def _report(seen: Transcript, job: Job, command_line: str) -> Report:
+    session, id = None, seen.session_id or ""
+    if seen.session_usage:
+        session = SessionUsage(id, seen.session_usage, is_resumed=bool(id) and id in command_line)
+    return Report(coding_assistant.as_action(job, seen.action), seen.usage, session)
+
+
+def _follow_aider(process: subprocess.Popen[bytes], events: Path, reporter: Reporter) -> None:
+    """Report aider's figures until it ends. It writes them to a file, and prints no events."""
+    while process.returncode is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        reporter.write(Report(usage=aider_usage(_text(events))))
 
 
 def _end_long_wait(

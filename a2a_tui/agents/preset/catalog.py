@@ -24,6 +24,7 @@ class Preset:
     url_variable: str | None = None
     directory_flag: str | None = None
     """Lets it read the attachments."""
+    reports_cost: bool = False
 
     @property
     def least_to_edit(self) -> str:
@@ -64,6 +65,7 @@ PRESETS = {
         ],
         url_variable="ANTHROPIC_BASE_URL",
         directory_flag="--add-dir",
+        reports_cost=True,
     ),
     "codex": Preset(
         "codex",
@@ -116,6 +118,7 @@ PRESETS = {
         {"deny": [], "edits": [], "allow": []},
         output_parsers.opencode,
         [*_PROVIDER_KEYS, "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
+        reports_cost=True,
     ),
     "aider": Preset(
         "aider",
@@ -125,6 +128,7 @@ PRESETS = {
             "--chat-history-file={scratch}/chat.md",
             "--input-history-file={scratch}/input",
             "--llm-history-file={scratch}/llm.txt",
+            "--analytics-log={scratch}/events.jsonl",  # It has the figures, and is sent nowhere.
             *("--yes-always", "--no-pretty", "--no-fancy-input", "--no-show-model-warnings"),
             *("--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-auto-lint"),
             # Under --yes-always it would fetch every address that a task mentions.
@@ -135,5 +139,6 @@ PRESETS = {
         None,
         _PROVIDER_KEYS,
         url_variable="OPENAI_API_BASE",
+        reports_cost=True,
     ),
 }

@@ -29,6 +29,10 @@ class PresetKind(PromptedKind):
         """The permissions that it runs with. It cannot relay a request, so "ask" grants nothing."""
         return "deny" if self.permissions == "ask" else self.permissions
 
+    @property
+    def may_report_cost(self) -> bool:
+        return self.preset in PRESETS and PRESETS[self.preset].reports_cost
+
     def prepare(self, agent: AgentConfig) -> AgentConfig:
         needed = [name for name in self.checked_preset(agent).variables if name not in agent.env]
         agent = agent.with_kind_settings(permissions=self.policy)

@@ -29,6 +29,7 @@ from a2a_tui.cli.arguments import (
     add_examples,
     add_many,
     count,
+    dollars,
     key_values,
     positive,
     seconds,
@@ -82,6 +83,8 @@ def _declare_add(actions: Any) -> None:
     add_many(action, "--trust", "SENDER", "whose tasks need no approval, besides yours; or anyone")
     about = "hold a sender's tasks for approval past N in 24 hours"
     action.add_argument("--daily-cap", metavar="N", type=positive, help=about)
+    about = "rest until midnight once it has reported this cost in a day; running tasks finish"
+    action.add_argument("--daily-budget", metavar="USD", type=dollars, help=about)
     about = "hold each of its results here until you publish it"
     action.add_argument("--review", action="store_true", help=about)
     add_many(action, "--env", "NAME", "an environment variable to pass to it")
@@ -158,6 +161,10 @@ def add(arguments: Namespace) -> int:
         say("It runs your tasks, and holds others' for approval; `--trust NAME` widens that.")
     if agent.review:
         say("Each of its results waits for you in the console and `a2a-tui escalations`.")
+    if (rest := bus.rests.of(arguments.name)).is_on:
+        say(f"It is {resting_until(rest.until)}: {rest.why}.")
+    elif agent.daily_budget and agent.kind.may_report_cost:
+        say("At its daily budget it rests until midnight. Tasks that run then go on to their end.")
     _tell_of_trusted_keys(bus, agent)
     if servers := other_servers(bus, bus.tip(), arguments.name):
         say(

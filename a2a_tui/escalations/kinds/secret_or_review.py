@@ -11,6 +11,7 @@ from a2a_tui.bus.task_record import Record, read_response
 from a2a_tui.escalations.case import Case, Option, request_side
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.usage import without_usage
 from a2a_tui.tasks import quarantine
 from a2a_tui.text import size_in_words
 
@@ -67,7 +68,7 @@ def _preview(item: Quarantined, record: Record) -> Iterator[Side]:
 def _text_of(task_id: str, file: File) -> str | None:
     """Return the text of a result that is only text, which reads better without its JSON."""
     match getattr(read_response(task_id, file), "result", None):
-        case {"text": str(text), **rest} if not rest and len(text) <= _SHOWN_BYTES:
+        case {"text": str(text), **rest} if not without_usage(rest) and len(text) <= _SHOWN_BYTES:
             return text
     return None
 

@@ -121,6 +121,8 @@ def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     given: dict[str, Any] = {name: typed[name] for name in shown if typed.get(name)}
     given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
     given["review"] = given.get("review") == AFTER_REVIEW
+    if "daily_budget" in given:
+        given["daily_budget"] = given["daily_budget"].removeprefix("$")
     if kind not in SETTINGS:  # It is chosen by a flag, with nothing to type.
         given[kind] = True
     elif kind not in given:
@@ -170,6 +172,7 @@ SETTINGS = {
     "capabilities": Setting("Capabilities", "Optional: methods that it takes unaddressed"),
     "trust": Setting("Trust"),
     "daily_cap": Setting("Daily cap", "Optional: most tasks a day for each sender"),
+    "daily_budget": Setting("Daily budget", "Optional: US dollars a day, at which it rests"),
     "review": Setting("Results", choices=("are published at once", AFTER_REVIEW)),
     "description": Setting("Description", "Optional: what the others read about it"),
     "repo": Setting("Repository", "Optional: a checkout; each task gets a branch there"),
@@ -198,6 +201,7 @@ _WITH_A_REPOSITORY = (
 def fields_of(kind: str, repo: str = "") -> list[str]:
     declared = kind_named(kind)
     wanted = [*declared.model_fields, *declared.environment_settings, *_OF_EVERY_KIND]
+    wanted += [] if declared.is_person else ["daily_budget"]
     if declared.takes_repo:
         wanted += ["repo", *(_WITH_A_REPOSITORY if repo else ())]
     return [name for name in SETTINGS if name in wanted]

@@ -21,7 +21,11 @@ class Dialects(_Handler):
 
 
 def _anthropic(reply):
-    usage = {"input_tokens": 300, "cache_creation_input_tokens": 100, "cache_read_input_tokens": 600}
+    usage = {
+        "input_tokens": 300,
+        "cache_creation_input_tokens": 100,
+        "cache_read_input_tokens": 600,
+    }
     message = {
         "id": uuid4().hex,
         "type": "message",

@@ -1,0 +1,68 @@
+"""The file in which a running handler says what it is doing, and what it has spent so far."""
+
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from a2a_tui.local.json_state import write_state
+from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.usage import Usage
+from a2a_tui.text import one_line
+
+VARIABLE = "A2A_PROGRESS_FILE"
+NAME = "progress.json"
+"""In the run's own directory."""
+_LARGEST = 2**16
+
+
+@dataclass(frozen=True)
+class SessionUsage:
+    """Figures that an assistant gives only for its whole conversation, earlier runs included."""
+
+    id: str
+    usage: Usage
+    is_resumed: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    action: str = ""
+    usage: Usage | None = None
+    session: SessionUsage | None = None
+
+
+class Reporter:
+    """Keeps this handler's progress file up to date. A fault costs the report, not the task."""
+
+    def __init__(self) -> None:
+        self.last = Report()
+
+    def write(self, report: Report) -> None:
+        if report == self.last or not (path := os.environ.get(VARIABLE)):
+            return
+        self.last, session = report, report.session
+        note = {"action": report.action, "usage": report.usage and report.usage.as_json()}
+        if session:
+            usage = session.usage.as_json()
+            note["session"] = {"id": session.id, "usage": usage, "resumed": session.is_resumed}
+        with suppress(OSError):
+            write_state(Path(path), note)
+
+
+def read_report(run_directory: Path) -> Report | None:
+    """Return what the handler last said, or None if it has said nothing that can be read."""
+    try:
+        status = (path := run_directory / NAME).stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST:
+            return None
+        note = jsonfile.load_object(path.read_bytes())
+    except (OSError, jsonfile.Invalid):
+        return None
+    action, session = note.get("action"), None
+    match note.get("session"):
+        case {"id": str(id), "usage": given, "resumed": bool(is_resumed)}:
+            session = SessionUsage(id, usage, is_resumed) if (usage := Usage.read(given)) else None
+    action = one_line(action) if isinstance(action, str) else ""
+    return Report(action, Usage.read(note.get("usage")), session)
