@@ -24,6 +24,7 @@ from a2a_tui.queries.task_detail import Detail as _Detail
 from a2a_tui.queries.task_list import open_tasks as _open_tasks
 from a2a_tui.tasks import cancel as _cancel
 from a2a_tui.tasks import plan as _plan
+from a2a_tui.tasks import steer as _steer
 from a2a_tui.tasks import submit as _send
 
 __all__ = [
@@ -164,6 +165,10 @@ class Bus:
     def iterate(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
         """Ask for a revision of an answer. It is a new task."""
         return self._sent(_send.iterate(self._bus, task_id, text, _paths(attach)))
+
+    def steer(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
+        """Redirect a running task, keeping its edits. Returns the task under which it goes on."""
+        return self._sent(_steer.steer(self._bus, task_id, text, _paths(attach)))
 
     def reply(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
         """Answer a task's question. The same task goes on."""

@@ -12,7 +12,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
 from a2a_tui.local import progress_file
 from a2a_tui.protocol import jsonfile, limits
-from a2a_tui.protocol.conversation import CONTINUATION, REPLY
+from a2a_tui.protocol.conversation import CONTINUATION, REPLY, is_steer
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.safe_names import is_safe_path, path_key
@@ -37,11 +37,13 @@ class Context:
 def own_steps(record: Record, ancestors: Sequence[Record]) -> list[Record]:
     """Return the task's own steps, oldest first.
 
-    A reply or a continuation is still the same task.
+    A reply, a continuation or a steer is still the same task.
     """
     found = [record]
     for ancestor in ancestors:
-        if not (request := found[0].request) or request.relation not in (REPLY, CONTINUATION):
+        if not (request := found[0].request) or not (
+            request.relation in (REPLY, CONTINUATION) or is_steer(request.id, ancestor.id)
+        ):
             break
         found.insert(0, ancestor)
     return found

@@ -6,14 +6,15 @@ from typing import Any
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.new_request import Outgoing, compose
-from a2a_tui.bus.snapshot import Files
-from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.snapshot import File, Files
+from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import (
     CONTINUATION,
     DELEGATION,
     NEXT_RELATION,
     derived_id,
+    is_steer,
 )
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import DELEGATED
@@ -74,6 +75,21 @@ def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> N
     if enqueue(draft, step):
         task_moves.finish_unrun(draft, Record(draft, step.id), actor, ErrorCode.CANCELED, message)
     draft.commit(draft.layout.processed_subject(step.id))
+
+
+def stop_for_steer(draft: Draft, task_id: str, request: Blob) -> None:
+    """If this new request is a steer, end its parent or ask the worker to, in a commit."""
+    steer = read_request(File(f"{task_id}.json", request))
+    if isinstance(steer, str) or not is_steer(task_id, steer.parent_id):
+        return
+    step, me = Record(draft, steer.parent_id or ""), steer.sender_id
+    if step.responses or step.archive or not step.exists:
+        return
+    if step.processing:
+        task_moves.ask_to_stop(draft, step, me)
+        draft.commit(f"Ask to stop {step.id}")
+    else:
+        task_moves.end_unrun(draft, step, me, ErrorCode.CANCELED, f"steered by {me}")
 
 
 def awaited(draft: Draft) -> Sequence[str]:

@@ -41,6 +41,8 @@ def deliver(draft: Draft, together: Sequence[Parcel], last_seen: LastSeen) -> No
             key = digest(parcel.name)
             add_rival(draft, record.id, key, "request", content, parcel.files, parcel.author)
             draft.commit(f"Keep a second request for {record.id}")
+    if len(new) == 1:
+        follow_up_requests.stop_for_steer(draft, new[0].task_id, new[0].message)
     for parcel in new:
         task_moves.enqueue(draft, parcel.task_id, parcel.message, parcel.files)
     if new:

@@ -10,7 +10,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.protocol import jsonfile, response
 from a2a_tui.protocol.claim import Claim
-from a2a_tui.protocol.layout import PASSING, WAITING, attachment_directory
+from a2a_tui.protocol.layout import PASSING, WAITING, attachment_directory, cancel_marker
 
 CARRIER = Author("a2a-tui", "a2a-tui@invalid")
 """The author of a commit that only moves others' words, to which our signature lends nothing."""
@@ -94,6 +94,12 @@ def archive(draft: Draft, record: Record) -> None:
     elif record.archive and record.processing and record.processing.blob == record.archive.blob:
         draft.delete(record.processing)
     draft.delete(record.claim_file, record.cancel_file)
+
+
+def ask_to_stop(draft: Draft, record: Record, me: str) -> None:
+    """Put the marker by which a running task's worker is asked to stop it."""
+    marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
+    draft.put(cancel_marker(record.id), jsonfile.dump(marker))
 
 
 def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:

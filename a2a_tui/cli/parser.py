@@ -31,6 +31,7 @@ VERBS = {
     "act on a task": [
         Verb("answer", "answer", "reply to a question, or answer a task as a person"),
         Verb("claim", "answer", "hold a task as a person"),
+        Verb("steer", "send", "redirect a running task, keeping its edits"),
         Verb("cancel", "cancel", "stop a queued or running task"),
         Verb("retry", "retry", "send finished tasks again"),
         Verb("assign", "approve", "give a queued task to an agent"),

@@ -36,6 +36,8 @@ from a2a_tui.coding.worktree import Worktree
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.protocol.conversation import is_steer
+from a2a_tui.protocol.request import Request
 from a2a_tui.system.locks import try_lock
 from a2a_tui.text import listed
 
@@ -84,7 +86,7 @@ class CodingJob:
     @contextmanager
     def _place(self) -> Iterator[Place]:
         record, repository = self.lineage[0], GitCheckout(Path(self.agent.repo))
-        assert record.body.request and record.request_file
+        assert record.request_file
         ledger = Ledger(repository)
         with ExitStack() as stack:
             if self.agent.coding.shared_checkout:
@@ -92,7 +94,7 @@ class CodingJob:
             request, make_room = record.request_file.blob.id, partial(self._set_aside, repository)
             runs = [run for run in ledger.of_task(record.id) if run.request == request]
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
-            entry.agent, entry.title = self.agent_name, subject(record.body.request)
+            entry.agent, entry.title = self.agent_name, subject(_steered_request(self.lineage))
             notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
             _go_on_from(max(runs, key=lambda run: run.started, default=None), repository, entry)
             kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
@@ -217,6 +219,17 @@ class CodingJob:
     def _say(self, line: str) -> None:
         with suppress(OSError):
             self.log.write(os.fsencode(f"a2a-tui: {line}\n"))
+
+
+def _steered_request(lineage: Sequence[Record]) -> Request:
+    """Return the request that says what the task's commit is for. A steer only amends that."""
+    request = lineage[0].body.request
+    assert request
+    for parent in lineage[1:]:
+        if parent.body.result or not (parent.body.request and is_steer(request.id, parent.id)):
+            break
+        request = parent.body.request
+    return request
 
 
 def _carry_over(place: Place) -> None:

@@ -14,7 +14,7 @@ from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, page_of, task
 from a2a_tui.queries import wait
 from a2a_tui.queries.task_files import files_of
 from a2a_tui.queries.wait import follow
-from a2a_tui.tasks import cancel, submit
+from a2a_tui.tasks import cancel, steer, submit
 from a2a_tui.tasks.plan import PlannedTask, send_tasks
 from a2a_tui.text import one_line
 
@@ -175,6 +175,14 @@ class Sending(Tools):
         """Ask the agent that answered a task for a revision. Returns the id of a new task."""
         given = read_given(files, self.directory)
         return _sent(submit.iterate(self.bus, id, text, given, self.caller))
+
+    def steer_task(self, id: TaskId, text: str, files: Sequence[GivenFile] = ()) -> Json:
+        """Redirect a running task. Its agent stops, and goes on from its edits with this text.
+
+        Returns the id under which it goes on. Waiting for the old id follows it there.
+        """
+        given = read_given(files, self.directory)
+        return _sent(steer.steer(self.bus, id, text, given, self.caller))
 
     def reply_to_task(self, id: TaskId, text: str, files: Sequence[GivenFile] = ()) -> Json:
         """Answer the question that a task has asked. Then wait for the same id again."""

@@ -48,7 +48,7 @@ def build_server(bus: Bus, name: str, directory: Path) -> MCPServer[Any]:
     offer(adds, s.send_task, s.send_each, s.send_plan, s.iterate_task, s.reply_to_task)
     offer(adds, a.claim_task, a.release_task)
     offer(adds, a.publish_result, a.ask_sender, a.delegate_task, a.fail_task)
-    offer(ToolAnnotations(destructive_hint=True), s.cancel_task, b.cancel_batch)
+    offer(ToolAnnotations(destructive_hint=True), s.steer_task, s.cancel_task, b.cancel_batch)
     return server
 
 

@@ -11,6 +11,7 @@ from a2a_tui.protocol.task import State
 ITERATION, DELEGATION, CONTINUATION, REPLY = "iteration", "delegation", "continuation", "reply"
 NEXT_RELATION = {State.DELEGATED: CONTINUATION, State.INPUT_REQUIRED: REPLY}
 """What follows a response that is not the final one."""
+_STEER_IDS = 4
 
 
 class Subtask(BaseModel):
@@ -34,8 +35,21 @@ class Subtask(BaseModel):
 
 def derived_id(parent_id: str, label: str) -> str:
     """Return a step's id: the same on every clone, so that it is made only once."""
-    seed = hashlib.sha256(f"{parent_id}\0{label}".encode()).digest()
+    seed = hashlib.sha256(f"{parent_id}\0{label}".encode(errors="surrogatepass")).digest()
     return str(uuid.UUID(bytes=seed[:16], version=4))
+
+
+def steer_ids(parent_id: str) -> list[str]:
+    """Return the ids that mark an iteration as a steer, in the order in which they are used.
+
+    There are several, so that a stranger who takes one does not keep the sender from steering.
+    """
+    return [derived_id(parent_id, f"steer {number}") for number in range(1, _STEER_IDS + 1)]
+
+
+def is_steer(task_id: str, parent_id: str | None) -> bool:
+    """Whether a task was sent to redirect its parent while that was under way."""
+    return parent_id is not None and task_id in steer_ids(parent_id)
 
 
 def listed_ids(entries: Any) -> list[str]:

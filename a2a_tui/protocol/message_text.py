@@ -23,6 +23,10 @@ def request_title(params: dict[str, Any]) -> str:
     return _first(params, _REQUEST_TITLE)
 
 
+def without_text(params: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in params.items() if key not in _REQUEST_TEXT}
+
+
 def result_text(result: dict[str, Any]) -> str:
     if result.get("status") == "input-required" and result.get("question"):
         return _first(result, ("question",))

@@ -80,12 +80,22 @@ class Task:
     wait_label: str | None = None
     question_outcome: str | None = None
     """For a step that asked a question which is no longer open: answered or canceled."""
+    steered_to: str | None = None
+    """The task that was sent to redirect it."""
+
+    @property
+    def was_steered(self) -> bool:
+        """Whether it was stopped only to go on under another id, which is no failure."""
+        return self.steered_to is not None and self.state is State.CANCELED
+
     usage: Usage | None = None
     """What this step cost, if its answer says. `usage_of` adds steps up."""
 
     @property
     def shown_state(self) -> str:
         """The state in a row. `state` is the response's own, which never changes."""
+        if self.was_steered:
+            return "steered"
         return CHECK_FAILED if self.check_failed else self.question_outcome or self.state
 
 

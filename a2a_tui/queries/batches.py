@@ -10,10 +10,11 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import UnknownTask, locate
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import CALLERS
-from a2a_tui.protocol.conversation import DELEGATION, NEXT_RELATION, derived_id
+from a2a_tui.protocol.conversation import DELEGATION, ITERATION, NEXT_RELATION, derived_id, is_steer
 from a2a_tui.protocol.task import CHECK_FAILED, State, Task
 from a2a_tui.queries.task_detail import task_ids
 from a2a_tui.queries.task_list import families
+from a2a_tui.tasks.conversation import steer_of
 from a2a_tui.tasks.readiness import DependencyFailed, NeedsApproval, WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import counted, listed, one_line
@@ -274,14 +275,21 @@ class _Family:
 
     def _steps(self, task: Task) -> list[Task]:
         steps = {task.id: task}
-        while relation := NEXT_RELATION.get(task.state):
-            following = self._children.get((task.id, relation), [])
-            own = derived_id(task.id, relation)
-            step = min(following, key=lambda step: step.id != own, default=None)
-            if step is None or step.id in steps:
-                break
+        senders = task.sender_id, self._me
+        while (step := self._next_step(task, senders)) and step.id not in steps:
             steps[step.id] = task = step
         return list(steps.values())
+
+    def _next_step(self, task: Task, senders: Container[str | None]) -> Task | None:
+        for steer in self._children.get((task.id, ITERATION), ()):
+            is_allowed = steer.sender_id in senders or steer.id in self._trusted
+            if is_allowed and is_steer(steer.id, task.id):
+                return steer
+        if (relation := NEXT_RELATION.get(task.state)) is None:
+            return None
+        own = derived_id(task.id, relation)
+        following = self._children.get((task.id, relation), [])
+        return min(following, key=lambda step: step.id != own, default=None)
 
     def _status(self, last: Task) -> Status:
         if last.state.is_final:
@@ -331,9 +339,9 @@ def _placed(member: Member, before: Sequence[Member]) -> Member:
 
 
 def _by_signer(bus: Bus, tasks: Sequence[Task]) -> tuple[list[Task], set[str]]:
-    """Return the rows with their signers for senders, and the retries that can be trusted.
+    """Return the rows with their signers for senders, and the retries and steers that count.
 
-    Those are by whoever signed the failure, as they could have given any answer instead.
+    Such a retry is by whoever signed the failure, as they could have given any answer instead.
     """
     draft = bus.pending().draft
     provenance, rows, trusted = Provenance(bus, draft), [], set()
@@ -347,6 +355,8 @@ def _by_signer(bus: Bus, tasks: Sequence[Task]) -> tuple[list[Task], set[str]]:
         retried = locate(bus, draft, task.retry_of) if signer and task.retry_of else None
         if retried and signer == provenance.of_answer(retried).name:
             trusted.add(task.id)
+        if record and task.steered_to and (steer := steer_of(bus, draft, record)):
+            trusted.add(steer.id)
     return rows, trusted
 
 

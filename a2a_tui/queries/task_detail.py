@@ -1,7 +1,7 @@
 """One task in full: its request, its response, its files and the answers beside it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from a2a_tui.protocol.response import Metadata
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.task_list import quarantined_task, unsendable_task
-from a2a_tui.tasks.conversation import next_step, with_reply
+from a2a_tui.tasks.conversation import next_step, steer_of, with_reply
 from a2a_tui.tasks.readiness import assess
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line, size_in_words
@@ -99,7 +99,9 @@ def _meant(bus: Bus, prefix: str) -> tuple[Record, Task]:
             raise
         return drops[0].theirs, unsendable_task(drops[0].theirs.id, drops[0].problem)
     task = record.summary(delivered=record.id not in draft.touched_tasks())
-    if task.state is State.SUBMITTED:
+    if steer := steer_of(bus, draft, record):
+        task = replace(task, steered_to=steer.id)
+    elif task.state is State.SUBMITTED:
         task = with_readiness(task, assess(bus, draft, record))
     elif task.state is State.INPUT_REQUIRED and (reply := next_step(bus, draft, record)):
         task = with_reply(task, reply.summary())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -11,14 +12,14 @@ from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol.conversation import REPLY, derived_id
+from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id, is_steer
 from a2a_tui.protocol.task import REQUEST_QUARANTINED, Queue, State, Task
 from a2a_tui.tasks.conversation import with_reply
 from a2a_tui.tasks.readiness import Inbox
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line
 
-_REPLY = f'"{REPLY}"'.encode()
+_REPLY, _ITERATION = f'"{REPLY}"'.encode(), f'"{ITERATION}"'.encode()
 
 
 def open_tasks(bus: Bus) -> list[Task]:
@@ -58,7 +59,7 @@ def listing(bus: Bus) -> Listing:
     for task_id, task in _only_here(pending).items():
         if not (known := tasks.line(task_id)) or queue_of(known) is not Queue.OUTBOX:
             changes[task_id] = pack(task)
-    return _with_replies(tasks.changed(changes))
+    return _with_next_steps(tasks.changed(changes))
 
 
 def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> list[Task]:
@@ -70,8 +71,8 @@ def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> 
     if any(task.queue is Queue.INBOX for task in tasks):
         inbox = Inbox(bus, draft)
         tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in tasks]
-    if any(task.relation == REPLY for task in tasks):
-        tasks = list(_with_replies(Listing().changed({t.id: pack(t) for t in tasks})).values())
+    if any(task.relation in (REPLY, ITERATION) for task in tasks):
+        tasks = list(_with_next_steps(Listing().changed({t.id: pack(t) for t in tasks})).values())
     return sorted(tasks, key=_age)
 
 
@@ -80,11 +81,14 @@ def _unsent(draft: Draft) -> dict[str, Line | None]:
     return {r.id: pack(r.summary(delivered=False)) if r.exists else None for r in records}
 
 
-def _with_replies(tasks: Listing) -> Listing:
-    """Mark the questions that have a reply."""
+def _with_next_steps(tasks: Listing) -> Listing:
+    """Mark the questions that have a reply, and the tasks that were steered."""
     marked: dict[str, Line | None] = {}
-    for line in tasks.lines:
-        if has_parent(line) and _REPLY in line and (reply := unpack(line)).relation == REPLY:
+    for line in filter(has_parent, tasks.lines):
+        if _ITERATION in line and (steer := _as_steer(line)):
+            if stopped := tasks.get(steer.parent_id or ""):
+                marked[stopped.id] = pack(replace(stopped, steered_to=steer.id))
+        elif _REPLY in line and (reply := unpack(line)).relation == REPLY:
             asked = tasks.get(reply.parent_id or "")
             if not (asked and asked.state is State.INPUT_REQUIRED):
                 continue
@@ -92,6 +96,12 @@ def _with_replies(tasks: Listing) -> Listing:
             if asked.id not in marked or reply.id == derived_id(asked.id, REPLY):
                 marked[asked.id] = pack(with_reply(asked, reply))
     return tasks.changed(marked)
+
+
+@lru_cache(maxsize=2**14)
+def _as_steer(line: Line) -> Task | None:
+    task = unpack(line)
+    return task if is_steer(task.id, task.parent_id) else None
 
 
 def quarantined_task(record: Record) -> Task:

@@ -60,7 +60,7 @@ class Followed:
 
 def follow(bus: Bus, prefix: str) -> Followed:
     first = task_detail(bus, prefix)
-    if first.task.state not in NEXT_RELATION:
+    if first.task.state not in NEXT_RELATION and not first.task.steered_to:
         return Followed(first, first.task.id)
     draft = bus.pending().draft
     record = find(bus, draft, first.task.id)

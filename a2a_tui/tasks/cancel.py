@@ -16,7 +16,6 @@ from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.error_codes import ErrorCode
-from a2a_tui.protocol.layout import cancel_marker
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks.act_on_many import ActionResult, stage_each
 from a2a_tui.tasks.conversation import all_steps, last_step, next_step
@@ -85,7 +84,7 @@ def _stage_cancel(draft: Draft, record: Record, me: str) -> str:
         return f"{record.id} is canceled"
     if who_asks_to_cancel(record) != me:
         # Someone else's marker may be one that the holder does not heed.
-        stage_cancel_marker(draft, record, me)
+        task_moves.ask_to_stop(draft, record, me)
         draft.commit(f"Ask to cancel {record.id}")
     if record.claim and (record.claim.lease_seconds or record.claim.result_held):
         return (
@@ -104,11 +103,6 @@ def stage_release(bus: BusReader, draft: Draft, record: Record) -> None:
     else:
         task_moves.requeue(draft, record)
         draft.commit(f"Release {record.id}")
-
-
-def stage_cancel_marker(draft: Draft, record: Record, me: str) -> None:
-    marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
-    draft.put(cancel_marker(record.id), jsonfile.dump(marker))
 
 
 def who_asks_to_cancel(record: Record) -> str | None:

@@ -1,4 +1,4 @@
-"""Follow a task through its replies and continuations, and carry it on."""
+"""Follow a task through its replies, continuations and steers, and carry it on."""
 
 from collections.abc import Container, Iterator
 from dataclasses import replace
@@ -14,17 +14,23 @@ from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import (
     CONTINUATION,
     DELEGATION,
+    ITERATION,
     NEXT_RELATION,
     REPLY,
     derived_id,
+    is_steer,
     listed_ids,
+    steer_ids,
 )
+from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.trust.provenance import Provenance
 
 
 def next_step(bus: BusReader, view: View, record: Record) -> Record | None:
-    """Return the reply to a question, or the continuation of a delegation."""
+    """Return a task's steer, the reply to its question, or the continuation of its delegation."""
+    if steer := steer_of(bus, view, record):
+        return steer
     relation = NEXT_RELATION.get(record.response.state) if record.response else None
     if relation is None:
         return None
@@ -36,8 +42,40 @@ def next_step(bus: BusReader, view: View, record: Record) -> Record | None:
     return next(_children_by_plain_git(bus, view, record.id, relation), None)
 
 
+def steer_of(bus: BusReader, view: View, record: Record) -> Record | None:
+    """Return the steer that carries a task on: one signed by its sender, or by who runs its agent.
+
+    Anyone else's is an iteration of their own, whose answer does not stand for the task's.
+    """
+    # History is slower to ask, and a task that was not stopped has a steer only after a race.
+    may_be_compacted = record.state is State.CANCELED or record.files is not view
+    for steer_id in steer_ids(record.id):
+        steer = locate(bus, view, steer_id) if may_be_compacted else Record(view, steer_id)
+        if not (steer and steer.exists):
+            return None
+        if _follows(steer, record.id, ITERATION) and _may_steer(bus, view, record, steer):
+            return steer
+    return None
+
+
+def _may_steer(bus: BusReader, view: View, record: Record, steer: Record) -> bool:
+    provenance = Provenance(bus, view)
+    if (signer := provenance.of_request(steer).name) is None:
+        return False
+    if signer in (provenance.of_request(r).name for r in (record, lead_up(bus, view, record)[-1])):
+        return True
+    agent = record.request.recipient_id if record.request else None
+    if not agent and record.claim:
+        agent = record.claim.agent
+    elif not agent and record.response:
+        # Whoever ends a queued task signs its response, without being its agent.
+        has_run = any(e.place is Place.CLAIM for e in bus.history.events(tip_of(view), record.id))
+        agent = record.response.processed_by if has_run else None
+    return agent is not None and signer in provenance.servers.of(view.layout.manifest(agent))
+
+
 def successive_steps(bus: BusReader, view: View, record: Record) -> list[Record]:
-    """Return the task, and then each reply or continuation that carries it on."""
+    """Return the task, and then each steer, reply or continuation that carries it on."""
     found = {record.id: record}
     while (step := next_step(bus, view, record)) and step.id not in found:
         found[step.id] = record = step
@@ -85,7 +123,10 @@ def lead_up(bus: BusReader, view: View, record: Record) -> list[Record]:
     chain = []
     for step in (record, *ancestors(bus, view, record)):
         chain.append(step)
-        if not step.request or step.request.relation not in (DELEGATION, CONTINUATION, REPLY):
+        if not step.request or not (
+            step.request.relation in (DELEGATION, CONTINUATION, REPLY)
+            or is_steer(step.id, step.request.parent_id)
+        ):
             break
     return chain
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from a2a_tui import __version__
+from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.agents.manifests import manifests
 from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.bus.bus import Bus
@@ -24,6 +25,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.attempt import Attempt
+from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.manifest import Manifest, takes
@@ -101,6 +103,13 @@ class ParentCalledOff(Blocked):
 
     parent_id: str
     state: str
+
+
+@dataclass(frozen=True)
+class WaitsForStop(Blocked):
+    """It is a steer, and the run that it redirects has not ended yet."""
+
+    running_id: str
 
 
 @dataclass(frozen=True)
@@ -221,6 +230,10 @@ class Rules:
             return None
         if parent_id == record.id:
             return OwnParent()
+        if is_steer(record.id, parent_id) and (earlier := ancestors(bus, draft, record)):
+            # Steered twice, its parent has ended unrun while the first run may still be at work.
+            steps = own_steps(record, earlier)[:-1]
+            return next((WaitsForStop(step.id) for step in steps if not step.responses), None)
         if not ((parent := locate(bus, draft, parent_id)) and parent.responses):
             return parent_unanswered(draft, parent_id)
         state = parent.response.state if parent.response else None

@@ -42,6 +42,8 @@ def words_for(reason: why.Blocked) -> Words:
         case why.ParentCalledOff(parent_id, state):
             ended = f"It was queued behind {one_line(parent_id)}, which was then {state}."
             return Words(f"parent {state}", f"{ended} It runs only if a person lets it.")
+        case why.WaitsForStop(running_id):
+            return Words("steering", f"It goes on once {one_line(running_id)} has stopped.")
         case why.NoAgent(_, str(recipient), similar):
             hint = f" Is it {one_line(similar, 60)}?" if similar else ""
             missing = f"none named {one_line(recipient, 60)} is on this bus.{hint}"

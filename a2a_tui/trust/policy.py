@@ -129,8 +129,9 @@ class Trust:
             if (before := locate(self._bus, then, now.id)) and blob_ids(before) == blob_ids(now):
                 continue
             # A task may be sent before its parent's answer, which must then be trusted itself.
-            signers = provenance.of_request(now), provenance.of_answer(now)
-            if (before and before.responses) or not all(map(self._trusts, signers)):
+            was_wanted = self._trusts(provenance.of_request(now)) or self._is_approved(now)
+            is_trusted = was_wanted and self._trusts(provenance.of_answer(now))
+            if (before and before.responses) or not is_trusted:
                 return f"Its context, {now.id}, has changed since it was signed."
         return None
 

@@ -11,9 +11,9 @@ from a2a_tui.bus.task_record import Record, queued
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.local.run_journal import Run
+from a2a_tui.protocol.conversation import steer_ids
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.cancel import who_asks_to_cancel
-from a2a_tui.text import one_line
 from a2a_tui.trust.policy import Trust
 from a2a_tui.worker import crash_recovery
 from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims
@@ -161,4 +161,5 @@ def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:
     ):
         execution.interrupt()
     elif record.cancel_file and trust.heeds_cancel(record):
-        execution.cancel(one_line(f"canceled by {who_asks_to_cancel(record) or 'a participant'}"))
+        is_steered = Record(tip, steer_ids(record.id)[0]).exists
+        execution.cancel(who_asks_to_cancel(record), for_steer=is_steered)

@@ -17,7 +17,7 @@ from a2a_tui.bus.task_lookup import locate
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.task import State
 from a2a_tui.system.processes import run_apart
-from a2a_tui.tasks.conversation import last_step
+from a2a_tui.tasks.conversation import successive_steps
 from a2a_tui.text import one_line
 from a2a_tui.worker.events import Event, Notice
 
@@ -43,7 +43,9 @@ class Abandoned:
             journal = Journal.of(self._bus.clone.state, name, agent.kind.a2a)
             for entry in journal.open_entries():
                 record = locate(self._bus, draft, entry.task_id)
-                state = last_step(self._bus, draft, record).summary().state if record else None
+                steps = successive_steps(self._bus, draft, record) if record else []
+                # A steer is a new task for the remote, so the one that it stopped is given up.
+                state = next((step.state for step in steps if step.state.is_final), None)
                 if state is State.COMPLETED:
                     journal.close(entry)
                 elif state in _GIVEN_UP:

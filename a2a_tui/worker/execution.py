@@ -36,6 +36,7 @@ from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import start_time
 from a2a_tui.tasks.dependencies import commits_before
 from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
+from a2a_tui.text import one_line
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 
@@ -61,6 +62,7 @@ class Execution:
         self._record = Record(tip, self.run.task_id)
         self._stop, self._go = threading.Event(), threading.Event()
         self._cancellation: str | None = None
+        self._is_steered = False
         self._thread = threading.Thread(target=self._main, name=self.run.task_id, daemon=True)
 
     def start(self) -> None:
@@ -81,8 +83,10 @@ class Execution:
         self._stop.set()
         self._go.set()
 
-    def cancel(self, message: str) -> None:
-        self._cancellation = message
+    def cancel(self, by: str | None, *, for_steer: bool) -> None:
+        what = "steered" if for_steer else "canceled"
+        self._is_steered = for_steer
+        self._cancellation = one_line(f"{what} by {by or 'a participant'}")
         self.interrupt()
 
     def join(self) -> None:

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tarfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,14 @@ class FirstRelease:
 
     def json(self, *arguments):
         return json.loads(self.cli(*arguments, "--json").stdout)
+
+    @contextmanager
+    def working(self):
+        self.cli("work", "--detach")
+        try:
+            yield
+        finally:
+            self.cli("work", "--stop")
 
     def _run(self, *arguments, status=0):
         done = subprocess.run(

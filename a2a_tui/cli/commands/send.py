@@ -1,4 +1,4 @@
-"""`send` and `iterate`: put a task on the bus."""
+"""`send`, `iterate` and `steer`: put a task on the bus."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -71,6 +71,14 @@ def declare_iterate(verb: ArgumentParser) -> None:
     add_many(verb, "--attach", "FILE", "a file to send along", type=Path)
     add_wait(verb)
     add_examples(verb, "iterate 7b1f09aa 'Add quantiles' --wait")
+
+
+def declare_steer(verb: ArgumentParser) -> None:
+    bind(verb, steer, id=True)
+    verb.add_argument("text", metavar="TEXT", help="what the agent should do instead")
+    add_many(verb, "--attach", "FILE", "a file to send along", type=Path)
+    add_wait(verb)
+    add_examples(verb, "steer 7b1f09aa 'Use Decimal, not float'")
 
 
 def add_wait(verb: ArgumentParser) -> None:
@@ -147,6 +155,15 @@ def iterate(arguments: Namespace) -> int:
     check_timeout(arguments)
     bus = open_chosen_bus(arguments)
     sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
+    return report(bus, [sent], arguments.wait, arguments.timeout)
+
+
+def steer(arguments: Namespace) -> int:
+    from a2a_tui.tasks.steer import steer as send_steer
+
+    check_timeout(arguments)
+    bus = open_chosen_bus(arguments)
+    sent = send_steer(bus, arguments.id, arguments.text, arguments.attach)
     return report(bus, [sent], arguments.wait, arguments.timeout)
 
 

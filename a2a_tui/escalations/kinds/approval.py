@@ -9,6 +9,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import SHOWN_BYTES, shown_text
 from a2a_tui.bus.task_lookup import ancestors
+from a2a_tui.bus.task_moves import ask_to_stop
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import (
     Case,
@@ -21,7 +22,6 @@ from a2a_tui.escalations.case import (
 )
 from a2a_tui.protocol.escalation import AwaitedApproval, Kind, Side
 from a2a_tui.protocol.safe_names import digest
-from a2a_tui.tasks.cancel import stage_cancel_marker
 from a2a_tui.tasks.dependencies import Outcome, inputs_of
 from a2a_tui.tasks.readiness import NeedsApproval, WaitsUnapproved
 from a2a_tui.text import counted, listed, one_line, size_in_words
@@ -84,7 +84,7 @@ def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
         return None
     options = [
         Option("ignore", "Let the task run on", lambda ruling: ruling.set_aside(marker)),
-        Option("cancel", "Stop it", lambda r: stage_cancel_marker(r.draft, record, r.actor)),
+        Option("cancel", "Stop it", lambda r: ask_to_stop(r.draft, record, r.actor)),
     ]
     detail = f"Someone who neither sent this task nor is trusted by {claim.agent} asks to stop it."
     side = Side("the cancel", marker.path, shown_text(marker.blob))
