@@ -22,7 +22,7 @@ from a2a_tui.tasks.submit import Attachments, Caller, Sent
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import short_id
 
-_OF_ONE_STEP = ("attachments", "results", "scope", "a2a")
+_OF_ONE_STEP = ("attachments", "results", "scope")
 """Parameters that a steer does not repeat. With a scope it would queue behind those it held up."""
 
 
