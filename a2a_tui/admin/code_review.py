@@ -26,10 +26,8 @@ from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.task_result import PATCH
 from a2a_tui.errors import InputError
-from a2a_tui.queries.wait import follow
 from a2a_tui.tasks.attempts import attempt_of
 from a2a_tui.tasks.conversation import successive_steps
-from a2a_tui.tasks.submit import Sent, iterate
 
 
 def branches(bus: Bus) -> list[Branch]:
@@ -100,7 +98,7 @@ def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
     """
     draft = bus.pending().draft
     steps = successive_steps(bus, draft, find(bus, draft, prefix))
-    return [step.id for step in steps if _entry_of(bus, step)] or [steps[0].id]
+    return [step.id for step in steps if entry_of(bus, step)] or [steps[0].id]
 
 
 def diff(bus: Bus, *task_ids: str) -> bytes:
@@ -162,23 +160,13 @@ def missing_repositories(bus: Bus) -> list[str]:
     ]
 
 
-def send_back(bus: Bus, task_id: str) -> Sent:
-    """Ask the agent to mend what the gate found. It needs no copy of the code."""
-    followed = follow(bus, task_id)
-    check = _check((followed.detail.response or {}).get("result"))
-    if check is None or check.get("passed"):
-        raise InputError(f"{followed.last_id} has no failed check")
-    wish = "Make the check pass\n\nMend the code, not the check. Its output:"
-    return iterate(bus, followed.last_id, f"{wish}\n\n{check.get('output')}")
-
-
 def _described(
     bus: Bus, draft: Draft, repository: GitCheckout, task: Progress, state: str
 ) -> Branch:
     """Return a branch as if there were no other."""
     entry, record = task.entry, locate(bus, draft, task.entry.task_id)
     result = record.body.response.result if record and record.body.response else None
-    check, failure = _check(result), entry.merge_failure if state == "open" else None
+    check, failure = check_in(result), entry.merge_failure if state == "open" else None
     return Branch(
         task_id=entry.task_id,
         agent=entry.agent,
@@ -212,7 +200,7 @@ def _collisions(
     return list(collisions(repository, tasks, attempts))
 
 
-def _check(result: object) -> dict[str, Any] | None:
+def check_in(result: object) -> dict[str, Any] | None:
     check = result.get("check") if isinstance(result, dict) else None
     return check if isinstance(check, dict) else None
 
@@ -246,7 +234,7 @@ def _checkout_of(bus: Bus, repository: GitCheckout, entry: Entry) -> GitCheckout
     return repository
 
 
-def _entry_of(bus: Bus, record: Record) -> tuple[GitCheckout, Entry] | None:
+def entry_of(bus: Bus, record: Record) -> tuple[GitCheckout, Entry] | None:
     request = record.request_file.blob.id if record.request_file else None
     for repository, ledger in _repositories(bus):
         ledger.refuse_if_damaged(record.id)
@@ -258,7 +246,7 @@ def _entry_of(bus: Bus, record: Record) -> tuple[GitCheckout, Entry] | None:
 
 def _find(bus: Bus, prefix: str) -> tuple[GitCheckout, Entry]:
     record = find(bus, bus.pending().draft, prefix)
-    if found := _entry_of(bus, record):
+    if found := entry_of(bus, record):
         return found
     if missing := missing_repositories(bus):
         raise InputError(f"{record.id} has no branch that can be found. {missing[0]}")

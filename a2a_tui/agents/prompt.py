@@ -13,7 +13,7 @@ from a2a_tui.local.agent_kinds import (
     PromptedKind,
 )
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.protocol.conversation import CONTINUATION, ITERATION
+from a2a_tui.protocol.conversation import CONTINUATION, ITERATION, MERGE_BASE
 from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.usage import without_usage
@@ -73,7 +73,8 @@ def request_in_words(request: Mapping[str, Any] | None) -> str:
     if (request or {}).get("relation") == CONTINUATION:
         return f"The subtasks have finished. Go on with the task.\n{_json(params.get('results'))}"
     text, method = request_text(params), (request or {}).get("method")
-    rest = {key: value for key, value in params.items() if key != "attachments" and value != text}
+    ours = ("attachments", MERGE_BASE)
+    rest = {key: value for key, value in params.items() if key not in ours and value != text}
     parts = (
         text,
         f"Kind of task: {method}" if method not in (None, DEFAULT_METHOD) else "",

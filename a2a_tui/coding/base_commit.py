@@ -107,8 +107,11 @@ def foreign_commits(tree: GitCheckout, entry: Entry, target: str, name: str) -> 
 
 @lru_cache(maxsize=256)
 def _merged_bases(tree: GitCheckout, base: str, merged_in: str) -> str:
+    """Return both merged. Files in conflict are the base branch's, whose changes are not ours."""
     merged = merge_commits(tree, base, merged_in)
-    return tree.grafted(merged.tree, base, merged.conflicts) if merged.conflicts else merged.tree
+    return (
+        tree.grafted(merged.tree, merged_in, merged.conflicts) if merged.conflicts else merged.tree
+    )
 
 
 def _resume(repository: GitCheckout, ledger: Ledger, parent: Record, entry: Entry) -> bool:

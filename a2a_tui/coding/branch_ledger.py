@@ -83,7 +83,7 @@ class Entry:
     carried_over: str | None = None
     """The edits that its next run starts from, as its agent gave it back to retry later."""
     merged_in: str | None = None
-    """A newer commit of the base branch that the agent merged, if that lacks `base`."""
+    """A newer commit of the base branch that was merged into it, if that lacks `base`."""
     warnings: list[str] = field(default_factory=list)
     """Those of its result that still matter when it is merged."""
     merge_failure: MergeFailure | None = None

@@ -41,6 +41,13 @@ class _Side(NamedTuple):
 
 
 def progress(repository: GitCheckout, entry: Entry, is_live: bool) -> Progress:
+    content = work_so_far(repository, entry, is_live)
+    changed = repository.changed(before_own_changes(repository, entry), content)
+    return Progress(entry, is_live, content, tuple(changed))
+
+
+def work_so_far(repository: GitCheckout, entry: Entry, is_live: bool) -> str:
+    """Return a tree or a commit with the task's files, committed or not."""
     content = repository.commit_of(entry.branch_ref) or entry.commit or entry.base
     if entry.worktree and not entry.commit:
         with suppress(GitFailed, OSError):  # It is being made or removed just now.
@@ -58,8 +65,7 @@ def progress(repository: GitCheckout, entry: Entry, is_live: bool) -> Progress:
                 content, _ = own_work(tree, repository.root, entry, entry.start, files)
     elif entry.unfinished and not entry.commit:
         content = entry.unfinished
-    changed = repository.changed(before_own_changes(repository, entry), content)
-    return Progress(entry, is_live, content, tuple(changed))
+    return content
 
 
 def collisions(

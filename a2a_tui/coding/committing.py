@@ -76,7 +76,7 @@ def _refuse_open_conflicts(place: Place, work: Work) -> None:
         )
     if markers:
         place.warnings.append(f"The commit has conflict markers in {listed(markers)}.")
-    if command:
+    if command and not place.entry.merged_in:  # That merge was ours to commit.
         place.warnings.append(f"The agent did not commit its {command}; this commit concludes it.")
 
 

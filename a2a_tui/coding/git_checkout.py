@@ -125,9 +125,9 @@ class GitCheckout:
             return self.paths(*_DIFF, "-z", "--name-only", *options, old, new)
         return [change.path for change in self.changes(old, new)]
 
-    def patch(self, old: str, new: str) -> bytes:
+    def patch(self, old: str, new: str, *, binary: bool = True) -> bytes:
         """Return the diff, by plumbing, so that no setting changes its form or decrypts a file."""
-        return self.run(*_DIFF, "-p", "-M", "--binary", old, new).stdout
+        return self.run(*_DIFF, "-p", "-M", *["--binary"] * binary, old, new).stdout
 
     def grafted(self, onto: str, source: str, paths: Iterable[str]) -> str:
         """Return the tree `onto`, with these paths as they are in `source`."""

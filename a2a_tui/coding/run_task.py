@@ -20,6 +20,7 @@ from a2a_tui.coding.base_commit import (
     move_base,
     newer_base,
 )
+from a2a_tui.coding.base_merge import begin_merge, conclude_merge
 from a2a_tui.coding.branch_ledger import Entry, Ledger
 from a2a_tui.coding.branch_protection import Guard
 from a2a_tui.coding.committing import commit_work, push_branch
@@ -97,6 +98,7 @@ class CodingJob:
             entry.agent, entry.title = self.agent_name, subject(_steered_request(self.lineage))
             notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
             _go_on_from(max(runs, key=lambda run: run.started, default=None), repository, entry)
+            begin_merge(repository, entry, self.lineage, self.agent.coding.base)
             kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
             place.warnings += notes
@@ -159,6 +161,8 @@ class CodingJob:
         self._say(f"on {entry.branch} from {entry.base[:12]}, in {tree.root}")
         if entry.carried_over:
             self._say("it goes on from its edits before the rest")
+        elif entry.merged_in:
+            self._say(f"its files are merged with the base as of {entry.merged_in[:12]}")
         elif entry.resumed:
             self._say("it starts from the edits that its parent left")
         if agent.coding.setup:  # Unguarded, since it may install hooks.
@@ -171,6 +175,7 @@ class CodingJob:
         note_workplace(self.scratch, tree, entry)
         answer = self.run(command, self.log)
         work = place.collect(place.verified_tip())
+        conclude_merge(place, work)
         newer = newer_base(tree, entry, work.parents)
         hook, file = hooks / "commit-msg", self.scratch / "COMMIT_EDITMSG"
         commit = commit_work(
@@ -178,7 +183,7 @@ class CodingJob:
             work,
             partial(setup_and_check.message_hook, hook, file, plain, self.run, self.log),
         )
-        if newer:
+        if newer and newer != entry.merged_in:
             place.warnings.append(move_base(tree, entry, newer))
         changed = tree.changed(before_own_changes(tree, entry), work.tree)
         entry.commit = commit if changed or entry.merged_in else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, words_of
+from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, joined, words_of
 from a2a_tui.git.command import git_version, is_new_enough
 
 _HAS_MERGE_TREE = "2.38"
@@ -15,7 +15,7 @@ _HAS_MERGE_TREE = "2.38"
 @dataclass(frozen=True)
 class Merged:
     tree: str
-    """What it holds for a file in conflict means nothing."""
+    """A file in conflict is as git would leave it on the disk, with its markers."""
     conflicts: tuple[str, ...]
 
 
@@ -57,6 +57,8 @@ def _merge_in_temporary_folder(repository: GitCheckout, ours: str, theirs: str) 
         entries = [(*row.split(" ", 2)[:2], row.partition("\t")[2]) for row in rows]
         repository.set_entries(((mode, id, path) for mode, id, path in entries), env)
         paths = [path for *_, path in entries]
+        marked = joined({path for path in paths if Path(folder, path).is_file()})
+        repository.git("-C", folder, "update-index", "-z", "--stdin", stdin=marked, env=env)
         return _merged(repository.write_tree(env), paths, is_clean=done.returncode == 0)
 
 

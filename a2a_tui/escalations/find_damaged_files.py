@@ -15,6 +15,7 @@ from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.local.branch_changes import damaged_strays
 from a2a_tui.local.irreplaceable_files import Damage, Damaged, RecordKind, damage_met_by
 from a2a_tui.local.person_claims import PersonClaim, PersonClaims
+from a2a_tui.local.review_comments import ReviewComments
 
 _DRAFTS = RecordKind(dict, "a text that you had not sent is lost", "Write it again.")
 
@@ -35,6 +36,7 @@ def damaged_records(bus: Bus) -> list[Damage]:
         *(_with_task(bus, damage) for damage in PersonClaims(state).damage()),
         *damaged_strays(state),
         *damaged_journals(state),
+        *ReviewComments(state).damage(),
         *_DRAFTS.damage(state.glob("drafts/*.json")),
     ]
 

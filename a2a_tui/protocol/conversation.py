@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from a2a_tui.protocol.task import State
 
 ITERATION, DELEGATION, CONTINUATION, REPLY = "iteration", "delegation", "continuation", "reply"
+MERGE_BASE = "merge_base"
+"""If this parameter is true, a coding iteration starts merged with its base branch."""
 NEXT_RELATION = {State.DELEGATED: CONTINUATION, State.INPUT_REQUIRED: REPLY}
 """What follows a response that is not the final one."""
 _STEER_IDS = 4

@@ -251,7 +251,13 @@ def _full_ids(bus: Bus, prefixes: Sequence[str]) -> list[str] | None:
 
 
 def iterate(
-    bus: Bus, parent_id: str, text: str, attachments: Attachments = (), caller: Caller | None = None
+    bus: Bus,
+    parent_id: str,
+    text: str,
+    attachments: Attachments = (),
+    caller: Caller | None = None,
+    *,
+    params: Mapping[str, Any] | None = None,
 ) -> Sent:
     if not text.strip():
         raise InputError("say what should change")
@@ -264,7 +270,7 @@ def iterate(
     by_agent = response and response.state not in (State.CANCELED, State.REJECTED)
     fields = {
         "method": request.method if request else DEFAULT_METHOD,
-        "params": {"raw_prompt": text, "comment": text},
+        "params": {"raw_prompt": text, "comment": text, **(params or {})},
         "parent_id": parent.id,
         "relation": "iteration",
         "recipient_id": response.processed_by if response and by_agent else _recipient(parent),

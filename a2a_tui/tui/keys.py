@@ -40,12 +40,17 @@ TASKS = (
     key("task.approve", "Y", "approve", "Approve a task that awaits approval"),
     key("task.reject", "X", "reject", "Reject a waiting task"),
     key("task.assign", "T", "assign", "Assign a waiting task to an agent"),
-    key("task.fix", "F", "fix", "Send a failed check back to its agent"),
+    key("task.fix", "F", "fix", "Send back comments, a failed check or a conflict"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     key("task.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
     key("task.files", "o", "files", "Save or open a file, or collect many tasks' outputs"),
-    key("task.compare", "d", "compare", "Compare the answer with its parent, then each sibling"),
+    key(
+        "task.compare",
+        "d",
+        "compare",
+        "Review its code, or compare it with its parent and siblings",
+    ),
     key("bus.decide", "c", "escalations", "Decide what needs a person", "Needs me"),
     key("bus.sync", "S", "sync", "Exchange with the remote now"),
 )
@@ -163,15 +168,49 @@ WORKER = (
 )
 
 BRANCHES = (
-    key("code.focus", "tab,enter", "app.focus_next", "Between the list and the diff", "Read"),
+    key("code.review", "enter,d", "review", "Review its changes", "Review"),
+    key("code.focus", "tab", "app.focus_next", "Between the list and the branch"),
     key("code.shell", "t", "shell", "Open a shell in the worktree", "Shell"),
     key("code.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
     key("code.discard", "x", "discard", "Remove the branch and its worktree", "Discard"),
-    key("code.fix", "F", "fix", "Send a failed check back to its agent", "Fix"),
+    key("code.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Fix"),
     key("code.clean", "C", "clean", "Clear away what is merged or pushed", "Clean"),
     key("code.page", "o", "page", "Read the whole diff in the pager"),
     key("code.reload", "r", "reload", "Look at the repository again"),
     key("code.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
+)
+REVIEW = (
+    key(
+        "review.comment",
+        "c",
+        "comment",
+        "Comment on the lines, or edit a comment",
+        "Comment",
+        at_once=True,
+    ),
+    key("review.open", "enter", "open", "Read the file, or comment on the line", at_once=True),
+    key("review.delete", "x,delete", "delete_comment", "Delete the comment"),
+    key("review.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Send back"),
+    key("review.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
+    key("review.shell", "t", "shell", "Open a shell in the worktree"),
+    key("review.whole", "w", "whole", "The whole line of iterations, or this step alone"),
+    key(
+        "review.focus",
+        "tab,shift+tab",
+        "app.focus_next",
+        "Between the files and the diff",
+        at_once=True,
+    ),
+    key("review.zoom", "plus", "zoom", "Give the diff the whole screen"),
+    key("review.page", "o", "page", "Read the patch in the pager"),
+    key("review.reload", "r", "reload", "Look at the repository again"),
+    key("review.close", "escape,q,ctrl+c", "back", "Drop the range, or go back", "Back"),
+)
+COMMENT = (
+    key("comment.save", "enter,ctrl+s", "submit", "Keep the comment", "Keep"),
+    key("comment.newline", "ctrl+j", "newline", "New line in the text", "New line"),
+    key("comment.editor", "ctrl+o", "edit", "Write the text in $VISUAL or $EDITOR", "Editor"),
+    key("comment.close", "escape,ctrl+c", "close", "Close", "Close"),
 )
 DIFF = (
     key("diff.next-file", "right_square_bracket", "file(1)", "Next file", "File"),
@@ -266,7 +305,9 @@ SECTIONS = {
     "Live logs": LOGS,
     "Worker": WORKER,
     "Branches": BRANCHES,
+    "Review": REVIEW,
     "A diff": DIFF,
+    "Commenting": COMMENT,
     "Audit": AUDIT,
     "Acknowledging": ACKNOWLEDGE,
     "A2A gateways": GATEWAYS,

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from a2a_tui.admin import code_review
+from a2a_tui.admin.review import add_comment
+from a2a_tui.admin.send_back import send_back
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.arguments import (
     add_action,
@@ -15,7 +17,7 @@ from a2a_tui.cli.commands.send import report
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.coding.branch_summary import Branch, by_lineage
-from a2a_tui.text import one_line, short_id
+from a2a_tui.text import counted, one_line, short_id
 
 
 def declare_code(verb: ArgumentParser) -> None:
@@ -23,7 +25,14 @@ def declare_code(verb: ArgumentParser) -> None:
     actions = add_actions(verb, required=True)
     add_action(actions, "list", list_, "branches, and which of them collide", json=True)
     add_action(actions, "diff", diff, "a task's changes so far", id=True)
-    action = add_action(actions, "fix", fix, "send a failed check back to the agent", id=True)
+    action = add_action(actions, "comment", comment, "keep a review comment for `fix`", id=True)
+    action.add_argument("place", metavar="FILE:LINE", help="or FILE:FIRST-LAST, from the root")
+    action.add_argument("text", metavar="TEXT", help="what should change there")
+    action.add_argument(
+        "--removed", action="store_true", help="removed lines, by their old numbers"
+    )
+    about = "send comments, a failed check or a conflict back to the agent"
+    action = add_action(actions, "fix", fix, about, id=True)
     action.add_argument("--wait", action="store_true", help="wait for the answer")
     add_action(actions, "merge", merge, "merge into the branch that is checked out", id=True)
     add_action(actions, "discard", discard, "remove its branch and worktree", id=True)
@@ -63,9 +72,17 @@ def diff(arguments: Namespace) -> int:
     return 0
 
 
+def comment(arguments: Namespace) -> int:
+    bus, place = open_chosen_bus(arguments), arguments.place
+    count = add_comment(bus, arguments.id, place, arguments.text, removed=arguments.removed)
+    say(f"{counted(count, 'comment')} kept; `a2a-tui code fix {arguments.id}` sends all back")
+    return 0
+
+
 def fix(arguments: Namespace) -> int:
-    bus = open_chosen_bus(arguments)
-    return report(bus, [code_review.send_back(bus, arguments.id)], arguments.wait)
+    sent, news = send_back(bus := open_chosen_bus(arguments), arguments.id)
+    say(news)
+    return report(bus, [sent], arguments.wait)
 
 
 def merge(arguments: Namespace) -> int:

@@ -174,8 +174,10 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
 
         await self.app.push_screen(TravelDialog(self._present), go)
 
-    def action_compare(self) -> None:
-        self.board.detail.compare_next()
+    async def action_compare(self) -> None:
+        is_comparing = self.board.detail.page == "Diff" or self._bus.as_of
+        if is_comparing or not await self._tasks.review(self._read_only):
+            self.board.detail.compare_next()
 
     def action_pane(self, name: str) -> None:
         self.board.open_pane(name)

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -127,13 +129,29 @@ class TaskActions:
             await self._app.push_screen(RetryForm(self._bus, task, sent))
 
     def fix(self, task_id: str) -> None:
-        from a2a_tui.admin.code_review import send_back
+        from a2a_tui.admin.send_back import SentBack, send_back
 
-        def sent(revision: Sent) -> None:
-            self._tell("Sent back, with the check's output.")
-            self._sent(revision)
+        def sent(outcome: SentBack) -> None:
+            self._tell(outcome.news)
+            self._sent(outcome.sent)
 
         self._start(f"fix {task_id}", partial(send_back, self._bus, task_id), sent)
+
+    async def review(self, read_only: bool) -> bool:
+        """Open the review of the selected task. False if it has no code to review."""
+        from a2a_tui.admin.review import is_reviewable
+        from a2a_tui.tui.code.review_screen import ReviewScreen
+
+        def closed(iteration: Sent | None) -> None:
+            if iteration:
+                self._sent(replace(iteration, notice=None))
+
+        task = self._board.selected
+        with suppress(*FAILURES):
+            if task and await asyncio.to_thread(is_reviewable, self._bus, task.id):
+                await self._app.push_screen(ReviewScreen(self._bus, task.id, read_only), closed)
+                return True
+        return False
 
     def cancel(self) -> None:
         task = self._board.selected

@@ -40,6 +40,9 @@ class BranchActions:
     def page(self, task_id: str) -> None:
         self.start(partial(self._page, task_id))
 
+    def page_patch(self, patch: bytes) -> None:
+        self.start(partial(self._page_patch, patch))
+
     def start(self, step: Callable[[], Awaitable[None]]) -> None:
         """Run a step, which may wait for a dialog, and show its failure."""
         app = self._owner.app
@@ -66,7 +69,9 @@ class BranchActions:
         run_in_terminal(self._owner.app, shell(), branch.worktree)
 
     async def _page(self, task_id: str) -> None:
-        patch = await asyncio.to_thread(code_review.diff, self._bus, task_id)
+        await self._page_patch(await asyncio.to_thread(code_review.diff, self._bus, task_id))
+
+    async def _page_patch(self, patch: bytes) -> None:
         with tempfile.TemporaryDirectory(prefix="a2a-tui-") as directory:
             path = Path(directory, "changes.patch")
             path.write_text(inert(patch.decode(errors="replace")), encoding="utf-8")

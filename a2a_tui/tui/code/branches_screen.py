@@ -20,9 +20,10 @@ from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.code.branch_actions import BranchActions
 from a2a_tui.tui.code.conflict_watch import RepeatingJob, claimed_coding_tasks
-from a2a_tui.tui.code.result_summary import check_output, file_names
+from a2a_tui.tui.code.result_summary import changed_files, check_output, file_names
+from a2a_tui.tui.code.review_screen import ReviewScreen
 from a2a_tui.tui.dialogs.base import Confirm
-from a2a_tui.tui.documents.render import Document, file_content, heading, note, plain, rule
+from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -85,6 +86,11 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
     def action_fix(self) -> None:
         if branch := self._list.selected:
             self._fix(branch.task_id)
+
+    def action_review(self) -> None:
+        if branch := self._list.selected:
+            review = ReviewScreen(self._bus, branch.task_id, self._read_only)
+            self.app.push_screen(review, lambda _: self.reload())
 
     def action_shell(self) -> None:
         if branch := self._list.selected:
@@ -192,8 +198,7 @@ def describe(bus: Bus, branch: Branch) -> Document:
         blocks += check_output(False, branch.check_output, is_sent_back=bool(branch.continued_by))
     if branch.files:
         so_far = " so far" if branch.state == "running" else ""
-        blocks += [rule(f"changes{so_far}"), note(file_names(branch.files))]
-        blocks += file_content("changes.patch", code_review.diff(bus, branch.task_id))
+        blocks += [rule(f"changes{so_far}"), *changed_files(code_review.diff(bus, branch.task_id))]
     elif branch.state == "running" and not branch.worktree:
         blocks.append(note("It works in the shared checkout. Its changes show when it ends."))
     else:

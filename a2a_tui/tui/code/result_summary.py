@@ -6,13 +6,14 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from a2a_tui.coding.patch_parser import FileDiff
+from a2a_tui.coding.patch_parser import FileDiff, parse_patch
 from a2a_tui.queries.task_files import TaskFile
 from a2a_tui.text import listed, one_line
 from a2a_tui.tui.documents import render
 from a2a_tui.tui.documents.render import Document, note, plain, rule
 
 _SHOWN: tuple[str, ...] = ("branch", "commit", "base", "changed_files", "check", "warnings")
+_COUNTED_BYTES, _LISTED_FILES = 2**22, 40
 
 
 def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any]:
@@ -40,8 +41,8 @@ def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any
         blocks += check_output(check["passed"], check["output"])
     for file in files:
         if file.name == "changes.patch":
-            start_of_it = file.head(render.PREVIEW_BYTES)
-            blocks += [rule(file.name), *render.file_content(file.name, start_of_it, file.size)]
+            is_small = file.size <= _COUNTED_BYTES
+            blocks += [rule("changes"), *changed_files(file.head(file.size) if is_small else b"")]
     rest = {key: value for key, value in result.items() if key not in shown}
     return [*blocks, Text()], rest
 
@@ -52,6 +53,17 @@ def check_output(passed: bool, output: str, *, is_sent_back: bool = False) -> Do
         advice = "" if is_sent_back else "  Press F to send it back."
         verdict = Text.assemble(("✗ failed", "bold red"), (advice, "dim"))
     return [rule("check"), verdict, *(render.verbatim(output.rstrip()) if output.strip() else [])]
+
+
+def changed_files(patch: bytes) -> Document:
+    """Return what a patch does to each file, and the way to its review."""
+    files = parse_patch(patch)
+    rows = [
+        Text.assemble(f"{file.status or ' '} ", one_line(file.name), "  ", line_counts([file]))
+        for file in files[:_LISTED_FILES]
+    ]
+    more = [note(f"and {len(files) - len(rows):,} more")] if files[len(rows) :] else []
+    return [*rows, *more, note("Press d to review the changes.")]
 
 
 def line_counts(files: Sequence[FileDiff]) -> Text:

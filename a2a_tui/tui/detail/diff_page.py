@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.coding.task_result import PATCH, WHOLE_PATCH
 from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.queries.task_detail import Detail, Excerpt, answered_relatives, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
@@ -56,7 +57,9 @@ def _as_lines(value: Any) -> str:
 
 
 def _artifacts(bus: Bus, task: Task) -> dict[str, TaskFile]:
-    return {file.name: file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT}
+    """Return its files, but for patches of code: the review shows those."""
+    files = (file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT)
+    return {file.name: file for file in files if file.name not in (PATCH, WHOLE_PATCH)}
 
 
 def _texts(old: str, new: str) -> Document:
