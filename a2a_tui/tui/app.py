@@ -23,8 +23,7 @@ from a2a_tui.local.preferences import last_theme, preferences_file, read_prefere
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
-from a2a_tui.tui.base_screen import ScreenClosed
-from a2a_tui.tui.board.key_routing import BoardKeys
+from a2a_tui.tui.base_screen import BaseScreen, ScreenClosed
 from a2a_tui.tui.board.screen import BoardScreen, FirstDrawn, NotificationDue
 from a2a_tui.tui.dialogs import help
 from a2a_tui.tui.dialogs.base import Confirm
@@ -117,9 +116,9 @@ class ConsoleApp(App[object]):
             return True
         if await super()._check_bindings(key, priority):
             return True
-        # The board takes every key on arrival, or one that is `at_once` would overtake a move.
-        is_on_board = isinstance(self.screen, BoardKeys) and not isinstance(self.focused, Input)
-        return priority and is_on_board and await super()._check_bindings(key)
+        is_in_order = isinstance(self.screen, BaseScreen) and self.screen.TAKES_KEYS_ON_ARRIVAL
+        is_in_order &= not isinstance(self.focused, Input)
+        return priority and is_in_order and await super()._check_bindings(key)
 
     def _has_unpageable_list(self) -> bool:
         """Return whether the list in use would crash on a page key.

@@ -15,6 +15,9 @@ class ScreenClosed(NoMatches):
 
 
 class BaseScreen(Screen[Answer]):
+    TAKES_KEYS_ON_ARRIVAL = False
+    """Whether all its keys act at once, so that one that is `at_once` cannot overtake a move."""
+
     def _screen_resized(self, size: Size) -> None:
         """Lay out for the terminal's size now, not for the one in the event.
 

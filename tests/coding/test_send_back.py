@@ -12,7 +12,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.escalations.find_damaged_files import damaged_records
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.local.review_comments import ReviewComments
-from tests.coding.project import GIT, LINES, in_both_places, warnings_of
+from tests.coding.project import GIT, LINES, Project, in_both_places, warnings_of
 
 KEEP_BOTH = "sed -i '/^[<=>]\\{7\\}/d' a.txt"
 
@@ -66,13 +66,16 @@ def test_comments_go_back_once_with_their_lines_and_the_failed_check(project):
     assert "src/c.txt:15\n\n     line 15\n\nHere too" in text
     assert not ReviewComments(dev.bus.clone.state).on(["t"])
     whole, step = (read_review(dev.bus, child, whole=whole) for whole in (True, False))
-    assert (whole.title, [file.path for file in whole.files]) == ("Do it", ["a.txt", "b.txt", "bin"])
+    assert (whole.title, [file.path for file in whole.files]) == (
+        "Do it",
+        ["a.txt", "b.txt", "bin"],
+    )
     assert [(file.path, file.added) for file in step.files] == [("a.txt", 1)]
 
 
-def test_comments_stay_until_they_are_safely_sent(project):
-    dev, kept = project.dev, ReviewComments(project.dev.bus.clone.state)
-    Coder(project).first("echo new >> a.txt")
+def test_comments_stay_until_they_are_safely_sent(world, ann):
+    dev, kept = ann, ReviewComments(ann.bus.clone.state)
+    Coder(Project(world.root / "code", ann)).first("echo new >> a.txt")
     add_comment(dev.bus, "t", "a.txt:21", "Sign with -----BEGIN RSA " + "PRIVATE KEY-----")
     [path] = (dev.bus.clone.state / "comments").iterdir()
     whole = path.read_bytes()
@@ -128,7 +131,9 @@ def test_a_failed_merge_check_is_mended_on_the_merged_files(project):
     project.commit_file("names.txt", "new_name\n")
     ledger, main = Ledger(GitCheckout(project.root)), project.git("rev-parse", "main")
     [entry] = ledger.entries()
-    entry.merge_failure = MergeFailure(commit, "main", main, check="make test", output="no old_name")
+    entry.merge_failure = MergeFailure(
+        commit, "main", main, check="make test", output="no old_name"
+    )
     ledger.save(entry)
     child, result = coder.fix("t", "cp names.txt use.txt")
     assert "fail `make test`" in asked(project, child) and "no old_name" in asked(project, child)

@@ -20,6 +20,7 @@ _OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
 
 class BoardKeys(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(keys.BOARD)
+    TAKES_KEYS_ON_ARRIVAL = True
 
     def __init__(self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus) -> None:
         super().__init__()

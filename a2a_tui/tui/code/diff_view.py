@@ -6,7 +6,7 @@ Places are counted from a file, not from the top, so only the files in view are 
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import ClassVar, NamedTuple
 
@@ -42,8 +42,7 @@ class _Spot(NamedTuple):
 
 
 class DiffView(LineView):
-    # At once, or the key that opens a comment would overtake the moves typed before it.
-    BINDINGS = keys.bindings(tuple(replace(k, priority=True) for k in (*keys.MOVING, *keys.DIFF)))
+    BINDINGS = keys.bindings(keys.DIFF)
     COMPONENT_CLASSES: ClassVar[set[str]] = {
         f"diff--{part}"
         for part in ("added", "removed", "added-word", "removed-word", "heading", "comment", "lit")
