@@ -23,6 +23,7 @@ from a2a_tui.coding.branch_summary import (
     progress,
 )
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
+from a2a_tui.coding.merge_check import clear_leftovers_if_idle
 from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.task_result import PATCH
 from a2a_tui.errors import InputError
@@ -30,10 +31,10 @@ from a2a_tui.tasks.attempts import attempt_of
 from a2a_tui.tasks.conversation import successive_steps
 
 
-def branches(bus: Bus) -> list[Branch]:
+def branches(bus: Bus, *, compared: bool = True) -> list[Branch]:
     """Return the coding agents' branches, oldest first.
 
-    It looks into each running task's worktree.
+    It looks into each running task's worktree. Their collisions are found only if `compared`.
     """
     draft, found = bus.pending().draft, []
     for repository, ledger in _repositories(bus):
@@ -41,7 +42,7 @@ def branches(bus: Bus) -> list[Branch]:
         tasks = [progress(repository, entry, ledger.is_live(entry)) for entry in entries]
         states = {t.entry.name: _state(repository, t.entry, t.is_live) for t in tasks}
         unmerged = [task for task in tasks if states[task.entry.name] in ("running", "open")]
-        met = _collisions(bus, draft, repository, unmerged)
+        met = _collisions(bus, draft, repository, unmerged) if compared else []
         parents = parents_of(tasks)
         children: dict[str | None, list[str]] = {}
         for task in unmerged:
@@ -110,11 +111,6 @@ def diff(bus: Bus, *task_ids: str) -> bytes:
     return repository.patch(base, repository.grafted(base, tasks[-1].content, files))
 
 
-def merge_target(bus: Bus, task_id: str) -> str:
-    """Return the branch that `merge` would merge into. Raise StateChanged if it cannot."""
-    return merge_and_clean.merge_target(*_find(bus, task_id))[0]
-
-
 def merge(bus: Bus, task_id: str) -> str:
     repository, entry = _find(bus, task_id)
     return f"{entry.branch} is merged into {merge_and_clean.merge(repository, entry)}"
@@ -140,6 +136,8 @@ def clean_up(
     bus: Bus, *, dry_run: bool = False, only: Collection[str] | None = None
 ) -> dict[str, merge_and_clean.Cleaned]:
     """Return what became of each branch. `only` holds it to what was previewed."""
+    for repository, _ in () if dry_run else _repositories(bus):
+        clear_leftovers_if_idle(repository)
     return {
         entry.branch: merge_and_clean.clear_away(
             _checkout_of(bus, repository, entry), entry, dry_run=dry_run

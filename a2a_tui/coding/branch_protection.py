@@ -12,6 +12,7 @@ from pathlib import Path
 
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.local.config import AgentConfig
 
 _HOOK = "reference-transaction"
 _SCRIPT = """\
@@ -100,6 +101,10 @@ class Guard:
 
     def _config_bytes(self) -> bytes:
         return (self._tree.common_dir / "config").read_bytes()
+
+
+def protected_branches(agent: AgentConfig, entry: Entry) -> set[str]:
+    return {"main", "master", *agent.coding.protect, entry.base_branch or "main"} - {entry.branch}
 
 
 def repoint_hooks(repository: GitCheckout, worktree: Path) -> None:

@@ -1,6 +1,6 @@
 """A task's branch as its reviewer sees it: its progress, and the branches that it collides with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -151,9 +151,13 @@ class Branch:
     @property
     def cautions(self) -> list[str]:
         """What to know before merging it."""
+        return self.cautions_among(())
+
+    def cautions_among(self, together: Container[str]) -> list[str]:
+        """Return what to know before merging it along with these tasks."""
         found = ["Its check failed."] if self.check == "failed" else []
         found += self.warnings
-        later = map(short_id, self.continued_by)
+        later = (short_id(id) for id in self.continued_by if id not in together)
         return found + [f"{id} continues it, and is not part of this merge." for id in later]
 
 

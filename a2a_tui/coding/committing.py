@@ -1,11 +1,13 @@
 """Commit a task's work by the repository's rules for messages and signing, and push it."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.coding.branch_ledger import Entry
-from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, identity
+from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, identity, words_of
 from a2a_tui.coding.unfinished_merges import (
     conflict_markers,
     forget_under_way,
@@ -15,7 +17,8 @@ from a2a_tui.coding.unfinished_merges import (
     untouched_conflicts,
 )
 from a2a_tui.coding.workplace import Place, Work
-from a2a_tui.git.command import NO_PROMPTS
+from a2a_tui.git.command import NO_PROMPTS, user_environment
+from a2a_tui.system.processes import run_apart
 from a2a_tui.text import listed, one_line
 
 CheckMessage = Callable[[str], str | None]
@@ -42,6 +45,20 @@ def commit_work(place: Place, work: Work, check_message: CheckMessage) -> str:
 def merge_subject(title: str) -> str:
     """Return a subject in git's usual form, which commit-message rules let through."""
     return "Merge branch '{}'".format(one_line(title, 57).replace("'", "’"))
+
+
+def commit_as_user(
+    checkout: GitCheckout, files: str, parents: list[str], title: str, task_id: str
+) -> str:
+    """Write a commit in the user's name, by their commit-msg hook and signing. It moves no ref."""
+    is_merge = len(parents) > 1
+    wordings = _wordings(title, task_id, is_merge=is_merge)
+    message = _hook_accepted(checkout, wordings[1:] if is_merge else wordings)
+    options = [word for parent in parents for word in ("-p", parent)]
+    if checkout.ask("config", "--type=bool", "commit.gpgSign") == "true":
+        options.append("-S")
+    done = checkout.run("commit-tree", *options, files, stdin=message, timeout=_SIGN_SECONDS)
+    return done.stdout.decode().strip()
 
 
 def push_branch(repository: GitCheckout, entry: Entry, remote: str) -> Iterator[str]:
@@ -88,11 +105,7 @@ def _independent(tree: GitCheckout, parents: list[str]) -> list[str]:
 
 def _message(place: Place, check: CheckMessage, *, is_merge: bool) -> str:
     """Return the first wording that the commit-msg hook takes, else the plain one."""
-    title = place.entry.title
-    first, space, rest = title.partition(" ")
-    conventional = one_line(f"chore: {first.lower()}{space}{rest}".rstrip(". "), 72)
-    subjects = (title, merge_subject(title) if is_merge else conventional)
-    messages = [f"{subject}\n\nA2A-Task: {place.entry.task_id}\n" for subject in subjects]
+    messages = _wordings(place.entry.title, place.entry.task_id, is_merge=is_merge)
     for message in messages:
         if accepted := check(message):
             return accepted
@@ -100,6 +113,29 @@ def _message(place: Place, check: CheckMessage, *, is_merge: bool) -> str:
         "The repository's commit-msg hook refuses the commit's message. The task's log says why."
     )
     return messages[0]
+
+
+def _wordings(title: str, task_id: str, *, is_merge: bool) -> list[str]:
+    first, space, rest = title.partition(" ")
+    conventional = one_line(f"chore: {first.lower()}{space}{rest}".rstrip(". "), 72)
+    subjects = (title, merge_subject(title) if is_merge else conventional)
+    return [f"{subject}\n\nA2A-Task: {task_id}\n" for subject in subjects]
+
+
+def _hook_accepted(checkout: GitCheckout, messages: list[str]) -> bytes:
+    """Return the first message that the user's commit-msg hook takes, as the hook leaves it."""
+    if not os.access(hook := checkout.hooks_dir / "commit-msg", os.X_OK):
+        return os.fsencode(messages[0])
+    with tempfile.TemporaryDirectory(prefix="a2a-tui-") as folder:
+        file = Path(folder, "COMMIT_EDITMSG")
+        # Through a shell, as git too runs a hook that lacks a #! line.
+        command = ["/bin/sh", "-c", 'exec "$@"', "sh", str(hook), str(file)]
+        for message in messages:
+            file.write_bytes(os.fsencode(message))
+            done = run_apart(command, checkout.root, user_environment(), b"", None)
+            if done.returncode == 0:
+                return file.read_bytes()
+    raise GitFailed(f"the commit-msg hook refuses the message. {words_of(done)}".strip())
 
 
 def _write_commit(place: Place, files: str, parents: list[str], message: str) -> str:

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from a2a_tui.coding.branch_ledger import BRANCHES, Entry, Ledger
-from a2a_tui.coding.committing import merge_subject
+from a2a_tui.coding.branch_ledger import BRANCHES, Entry, Ledger, MergeFailure
+from a2a_tui.coding.committing import commit_as_user, merge_subject
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.prevent_data_loss import (
@@ -17,7 +17,7 @@ from a2a_tui.coding.prevent_data_loss import (
     undoing_gits_reset,
 )
 from a2a_tui.coding.shared_checkout import checkout_lock
-from a2a_tui.coding.trial_merge import merge_commits
+from a2a_tui.coding.trial_merge import merge_commits, note_squash, squashed_work
 from a2a_tui.coding.unfinished_merges import under_way
 from a2a_tui.errors import StateChanged
 from a2a_tui.system.locks import is_locked
@@ -32,8 +32,38 @@ class Cleaned:
     """What is only in its worktree, and what becomes of that."""
 
 
-def merge_target(repository: GitCheckout, entry: Entry) -> tuple[str, str]:
-    """Return the branch that is checked out and the commit to merge, if that would go cleanly."""
+@dataclass(frozen=True)
+class PlannedMerge:
+    target: str
+    head: str
+    tip: str
+    tree: str
+    squash: bool
+    squashed: Sequence[str]
+    """The commits of the branch whose work the target already has, as a squash."""
+
+
+class AlreadyMerged(StateChanged):
+    pass
+
+
+class Conflicting(StateChanged):
+    def __init__(self, branch: str, failure: MergeFailure) -> None:
+        super().__init__(
+            f"{branch} conflicts with {failure.target} in {listed(failure.conflicts)}; nothing was "
+            f"done. Settle it with `git merge {branch}`, or iterate and ask the agent to merge "
+            f"{failure.target}"
+        )
+        self.failure = failure
+
+
+class TargetMoved(StateChanged):
+    def __init__(self, planned: PlannedMerge) -> None:
+        super().__init__(f"{planned.target} has just moved, so nothing was merged. Try again")
+
+
+def plan_merge(repository: GitCheckout, entry: Entry, *, squash: bool = False) -> PlannedMerge:
+    """Return the merge into the branch that is checked out, if that would go cleanly."""
     if Ledger(repository).is_live(entry) or is_locked(checkout_lock(repository)):
         raise StateChanged(
             f"a task is still at work in {repository.root}; wait for it, or cancel it"
@@ -51,35 +81,87 @@ def merge_target(repository: GitCheckout, entry: Entry) -> tuple[str, str]:
             f"{entry.branch} and {target} have no commit in common. "
             "In a shallow clone, `git fetch --unshallow` may find one"
         )
-    if fork == tip:
-        raise StateChanged(f"{entry.branch} is already merged into {target}")
+    squashed = squashed_work(repository, head, tip)
+    if tip in (fork, *squashed):
+        raise AlreadyMerged(f"{entry.branch} is already merged into {target}")
     merged = merge_commits(repository, head, tip)
     if merged.conflicts:
-        where = listed(merged.conflicts)
-        raise StateChanged(
-            f"{entry.branch} conflicts with {target} in {where}; nothing was done. Settle it "
-            f"with `git merge {entry.branch}`, or iterate and ask the agent to merge {target}"
-        )
+        raise Conflicting(entry.branch, MergeFailure(tip, target, head, merged.conflicts))
+    if squash and not repository.changed(head, merged.tree):
+        raise AlreadyMerged(f"{target} already has all the changes of {entry.branch}")
+    is_fast_forward = fork == head or squash or bool(squashed)
     try:
-        refuse_to_overwrite(repository, head, merged.tree, needs_clean_index=fork != head)
+        refuse_to_overwrite(repository, head, merged.tree, needs_clean_index=not is_fast_forward)
     except StateChanged as refusal:
         raise StateChanged(f"{entry.branch} is not merged: {refusal}") from None
-    return target, tip
+    return PlannedMerge(target, head, tip, merged.tree, squash, squashed)
 
 
 def merge(repository: GitCheckout, entry: Entry) -> str:
     """Merge with the user's hooks and signing, and return the branch that was merged into."""
-    target, tip = merge_target(repository, entry)
-    message = f"{merge_subject(_first_title(repository, entry))}\n\nA2A-Task: {entry.task_id}"
+    carry_out_merge(repository, entry, planned := plan_merge(repository, entry))
+    return planned.target
+
+
+def carry_out_merge(
+    repository: GitCheckout, entry: Entry, planned: PlannedMerge, *, exactly: bool = False
+) -> None:
+    """Move the target. With `exactly`, it ends on the planned tree or stays where it was."""
+    title = _first_title(repository, entry, planned)
+    if planned.squash or planned.squashed:
+        # Made apart and then fast-forwarded, so that a kill leaves no half-made squash staged.
+        what = ["--ff-only", _merge_commit(repository, entry, planned, title)]
+        exactly = True
+    else:
+        what = ["-m", f"{merge_subject(title)}\n\nA2A-Task: {entry.task_id}", planned.tip]
     options = ("--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-overwrite-ignore")
     with undoing_gits_reset(repository):
+        now = repository.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
+        if exactly and now != [planned.head, f"refs/heads/{planned.target}"]:
+            raise TargetMoved(planned)
         try:
-            repository.git("merge", *options, "-m", message, tip)
+            repository.git("merge", *options, *what)
         except GitFailed as error:
             is_undone = not under_way(repository) or repository.ask("merge", "--abort") is not None
             left = "" if is_undone else f". Finish or abort the merge in {repository.root}"
             raise GitFailed(f"{entry.branch} is not merged{left}. Git said: {error}") from None
-    return target
+    if exactly:
+        _undo_if_other_tree(repository, planned)
+
+
+def is_merged(repository: GitCheckout, entry: Entry) -> bool:
+    """Return whether the branch that is checked out has this one's commit, or a squash of it."""
+    tip, head = repository.commit_of(entry.branch_ref) or entry.commit, repository.commit_of("HEAD")
+    if not (tip and head and entry.commit):
+        return False
+    return repository.reaches(head, tip) or tip in squashed_work(repository, head, tip)
+
+
+def _merge_commit(repository: GitCheckout, entry: Entry, planned: PlannedMerge, title: str) -> str:
+    parents = [planned.head] if planned.squash else [planned.head, planned.tip]
+    try:
+        commit = commit_as_user(repository, planned.tree, parents, title, entry.task_id)
+    except GitFailed as error:
+        raise GitFailed(f"{entry.branch} is not merged. Git said: {error}") from None
+    if planned.squash:
+        note_squash(repository, planned.tip, commit)
+    return commit
+
+
+def _undo_if_other_tree(repository: GitCheckout, planned: PlannedMerge) -> None:
+    """Take back a merge that a commit in its last instant, or a merge option, made another."""
+    # Not HEAD's tree alone, since a post-merge hook may have committed on top.
+    made = ("log", "--no-show-signature", "--first-parent", "--format=%T", f"{planned.head}..HEAD")
+    if planned.tree in repository.git(*made, "--").split():
+        return
+    before = repository.git("rev-parse", "ORIG_HEAD")
+    repository.git("reset", "--quiet", "--keep", before)
+    if before != planned.head:
+        raise TargetMoved(planned)
+    raise StateChanged(
+        f"`git merge` gave other files than were checked, so it was undone. See whether "
+        f"branch.{planned.target}.mergeOptions or pull.twohead names a strategy"
+    )
 
 
 def discard(repository: GitCheckout, entry: Entry) -> Removal:
@@ -181,10 +263,12 @@ def _is_elsewhere(repository: GitCheckout, entry: Entry, tip: str) -> bool:
     return bool(trunk and is_related and not unmerged_files(repository, trunk, tip))
 
 
-def _first_title(repository: GitCheckout, entry: Entry) -> str:
+def _first_title(repository: GitCheckout, entry: Entry, planned: PlannedMerge) -> str:
     """Return the title of the first unmerged task in its line, which says what the line is for."""
     makers = {other.commit: other for other in Ledger(repository).entries()}
-    while (parent := makers.pop(entry.base, None)) and not repository.reaches("HEAD", entry.base):
+    while parent := makers.pop(entry.base, None):
+        if any(repository.reaches(head, entry.base) for head in (planned.head, *planned.squashed)):
+            break
         entry = parent
     return entry.title or entry.branch
 

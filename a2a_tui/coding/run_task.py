@@ -22,7 +22,7 @@ from a2a_tui.coding.base_commit import (
 )
 from a2a_tui.coding.base_merge import begin_merge, conclude_merge
 from a2a_tui.coding.branch_ledger import Entry, Ledger
-from a2a_tui.coding.branch_protection import Guard
+from a2a_tui.coding.branch_protection import Guard, protected_branches
 from a2a_tui.coding.committing import commit_work, push_branch
 from a2a_tui.coding.files_so_far import note_workplace
 from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
@@ -41,10 +41,6 @@ from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.request import Request
 from a2a_tui.system.locks import try_lock
 from a2a_tui.text import listed
-
-_ALWAYS_PROTECTED = ("main", "master")
-_GIT_SETTINGS = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GNUPGHOME")
-"""Passed on, so that the agent's git has the settings that ours has."""
 
 
 @dataclass(frozen=True)
@@ -147,17 +143,8 @@ class CodingJob:
     ) -> tuple[dict[str, Any], list[str], dict[str, Any] | None]:
         """Return the agent's answer, the files that it changed, and the gate's verdict."""
         agent, entry, tree = self.agent, place.entry, place.tree
-        protected = {*_ALWAYS_PROTECTED, *agent.coding.protect, entry.base_branch or "main"}
-        protected.discard(entry.branch)
-        environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
-        environment |= {
-            **self.command.environment,
-            **port,
-            "A2A_BRANCH": entry.branch,
-            "PWD": str(tree.root),
-            **({"A2A_RESUMED": "1"} if entry.carried_over else {}),
-        }
-        plain = replace(self.command, directory=tree.root, environment=environment)
+        resumed = {"A2A_RESUMED": "1"} if entry.carried_over else {}
+        plain = setup_and_check.in_checkout(self.command, tree, entry, port | resumed)
         self._say(f"on {entry.branch} from {entry.base[:12]}, in {tree.root}")
         if entry.carried_over:
             self._say("it goes on from its edits before the rest")
@@ -170,7 +157,8 @@ class CodingJob:
             place.note_set_up()
         hooks = (GitCheckout(tree.root) if agent.coding.setup else tree).hooks_dir
         hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
-        environment = guard.install(self.scratch, hooks, sorted(protected), environment)
+        protected = sorted(protected_branches(agent, entry))
+        environment = guard.install(self.scratch, hooks, protected, plain.environment)
         command = replace(plain, environment=environment)
         note_workplace(self.scratch, tree, entry)
         answer = self.run(command, self.log)
@@ -202,13 +190,7 @@ class CodingJob:
         checked = setup_and_check.check(self.agent.coding.check, files, like, self.run, self.log)
         place.verified_tip()
         made = tree.changes(before, take_snapshot(tree, entry.base).tree)
-        if rewritten := sorted({change.path for change in made} & set(files)):
-            # Its verdict is on other files than those of the commit.
-            cause = f"the check rewrote {listed(rewritten)}, and the commit lacks that"
-            checked |= {
-                "passed": False,
-                "output": f"{checked['output'].rstrip()}\n{cause}".lstrip(),
-            }
+        checked = setup_and_check.failed_if_rewritten(checked, (change.path for change in made))
         if entry.worktree:
             entry.add_by_products(
                 c for c in made if c.old_mode == ABSENT or c.path in entry.by_product_ids

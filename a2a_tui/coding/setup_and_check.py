@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +11,25 @@ from typing import Any
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_process import Command, Log
+from a2a_tui.coding.branch_ledger import Entry
+from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.text import listed
 
 Run = Callable[[Command, Log], dict[str, Any]]
 _FILES = "{files}"
 _KEPT_BYTES = 20_000
+_GIT_SETTINGS = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GNUPGHOME")
+"""Passed on, so that the agent's git has the settings that ours has."""
+
+
+def in_checkout(
+    command: Command, tree: GitCheckout, entry: Entry, variables: Mapping[str, str]
+) -> Command:
+    """Return the command as it runs on a task's code. Agent, set-up and every check start so."""
+    environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
+    environment |= {**command.environment, **variables}
+    environment |= {"A2A_BRANCH": entry.branch, "PWD": str(tree.root)}
+    return replace(command, directory=tree.root, environment=environment)
 
 
 def set_up(line: str, like: Command, run: Run, log: Log) -> None:
@@ -33,6 +48,18 @@ def check(line: str, files: Sequence[str], like: Command, run: Run, log: Log) ->
         cause = str(failure).partition(". Its log ends")[0].replace("the handler", "the check", 1)
         return {"passed": False, "files": files, "output": f"{output.text}{cause}"}
     return {"passed": True, "files": files, "output": output.text}
+
+
+def takes_files(line: str) -> bool:
+    return _FILES in line
+
+
+def failed_if_rewritten(checked: dict[str, Any], changed: Iterable[str]) -> dict[str, Any]:
+    """Fail a check that changed its files, as its verdict is not on those of the commit."""
+    if not (rewritten := sorted(set(changed) & set(checked["files"]))):
+        return checked
+    cause = f"the check rewrote {listed(rewritten)}, and the commit lacks that"
+    return checked | {"passed": False, "output": f"{checked['output'].rstrip()}\n{cause}".lstrip()}
 
 
 def message_hook(

@@ -10,6 +10,7 @@ from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, joined, words_of
 from a2a_tui.git.command import git_version, is_new_enough
 
 _HAS_MERGE_TREE = "2.38"
+_SQUASHED = "refs/a2a/squashed"
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,31 @@ class Merged:
 
 
 def merge_commits(repository: GitCheckout, ours: str, theirs: str) -> Merged:
-    """Merge two commits that have history in common."""
+    """Merge two commits that have history in common. Work squashed into ours counts as merged."""
+    if squashed := squashed_work(repository, ours, theirs):
+        ours = repository.commit(f"{ours}^{{tree}}", [ours, *squashed], "Trial merge", "a2a-tui")
+    return _merge(repository, ours, theirs)
+
+
+def note_squash(repository: GitCheckout, tip: str, squash: str) -> None:
+    """Record that the commit `squash` holds the work up to `tip`, which its history lacks."""
+    refs = f"{_SQUASHED}/{tip}"
+    repository.set_refs({f"{refs}/into-{squash[:12]}": squash, f"{refs}/work": tip})
+
+
+def squashed_work(repository: GitCheckout, head: str, tip: str) -> list[str]:
+    """Return the last commits in the history of `tip` whose work `head` has only as a squash.
+
+    Git would take that work for new, and find it in conflict with each later change to it.
+    """
+    listing = ("for-each-ref", f"--merged={head}", "--format=%(refname)", f"{_SQUASHED}/*/into-*")
+    if not (tips := {ref.split("/")[-2] for ref in repository.git(*listing).split()}):
+        return []
+    forks = (repository.ask("merge-base", "--all", tip, head, *tips) or "").split()
+    return [fork for fork in forks if not repository.reaches(head, fork)]
+
+
+def _merge(repository: GitCheckout, ours: str, theirs: str) -> Merged:
     if not _has_merge_tree():
         return _merge_in_temporary_folder(repository, ours, theirs)
     options = ("--write-tree", "-z", "--name-only", "--no-messages")
@@ -38,7 +63,7 @@ def merge_trees(repository: GitCheckout, ancestor: str, ours: str, theirs: str) 
         return repository.commit(f"{files}^{{tree}}", parents, "Trial merge", "a2a-tui")
 
     root = commit(ancestor)
-    return merge_commits(repository, commit(ours, root), commit(theirs, root))
+    return _merge(repository, commit(ours, root), commit(theirs, root))
 
 
 @cache

@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable
+from pathlib import Path
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.coding.branch_protection import repoint_hooks
@@ -28,8 +28,7 @@ _NEXT_INDEX = "a2a-index"
 class Worktree(Place):
     def open(self) -> None:
         repository, entry = self.repository, self.entry
-        home = worktrees_home() / f"{repository.root.name}-{digest(str(repository.root))[:6]}"
-        home.mkdir(parents=True, exist_ok=True)
+        home = worktrees_folder(repository)
         if os.path.lexists(root := home / entry.name):  # Of a repository that was here before.
             root = home / f"{entry.name}-{os.urandom(3).hex()}"
         self.tree, entry.worktree = GitCheckout(root), str(root)
@@ -41,8 +40,7 @@ class Worktree(Place):
         self.tree.git("read-tree", "--reset", "-u", "--no-recurse-submodules", entry.start)
         self.resume_merge(merging)
         self.warnings += fill_submodules(self.tree, repository)
-        self._copy_in(self._included())
-        self._copy_in(self._untracked_hooks())
+        entry.included += copy_untracked(repository, self.tree)
         if entry.included:
             self._note_time()
 
@@ -106,32 +104,6 @@ class Worktree(Place):
         touched = self.tree.git(*listing, stdin=commits.encode()).split("\0")
         return not set(self.entry.included).isdisjoint(touched)
 
-    def _included(self) -> list[str]:
-        if not (self.repository.root / INCLUDE).is_file():
-            return []
-        listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
-        return [path for path in self.repository.paths(*listing) if not path.endswith("/")]
-
-    def _untracked_hooks(self) -> list[str]:
-        """Return the files of a hooks folder such as husky's, which a new worktree lacks."""
-        root, hooks = self.repository.root.resolve(), self.repository.hooks_dir
-        if root not in hooks.parents or hooks.is_relative_to(self.repository.common_dir):
-            return []
-        return [str(path.relative_to(root)) for path in hooks.rglob("*") if path.is_file()]
-
-    def _copy_in(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            source, target = self.repository.root / path, self.tree.root / path
-            if os.path.lexists(target) or crosses_link(self.tree.root, path):
-                continue
-            target.parent.mkdir(parents=True, exist_ok=True)
-            # A relative link would lead elsewhere from here, and edits must not reach the original.
-            if source.is_file():
-                shutil.copy2(source, target)
-            else:
-                target.symlink_to(os.path.realpath(source))
-            self.entry.included.append(path)
-
     def _note_time(self) -> None:
         """Record the disk's own time, and let it pass, so that no later file has the same."""
         clock = self.tree.root / ".git"
@@ -141,3 +113,41 @@ class Worktree(Place):
             time.sleep(0.002)
             clock.touch()
         self.ledger.save(self.entry)
+
+
+def worktrees_folder(repository: GitCheckout) -> Path:
+    home = worktrees_home() / f"{repository.root.name}-{digest(str(repository.root))[:6]}"
+    home.mkdir(parents=True, exist_ok=True)
+    return home
+
+
+def copy_untracked(repository: GitCheckout, tree: GitCheckout) -> list[str]:
+    """Copy in the untracked files that a new worktree needs, and return their paths."""
+    copied = []
+    for path in (*_included(repository), *_untracked_hooks(repository)):
+        source, target = repository.root / path, tree.root / path
+        if os.path.lexists(target) or crosses_link(tree.root, path):
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # A relative link would lead elsewhere from here, and edits must not reach the original.
+        if source.is_file():
+            shutil.copy2(source, target)
+        else:
+            target.symlink_to(os.path.realpath(source))
+        copied.append(path)
+    return copied
+
+
+def _included(repository: GitCheckout) -> list[str]:
+    if not (repository.root / INCLUDE).is_file():
+        return []
+    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
+    return [path for path in repository.paths(*listing) if not path.endswith("/")]
+
+
+def _untracked_hooks(repository: GitCheckout) -> list[str]:
+    """Return the files of a hooks folder such as husky's, which a new worktree lacks."""
+    root, hooks = repository.root.resolve(), repository.hooks_dir
+    if root not in hooks.parents or hooks.is_relative_to(repository.common_dir):
+        return []
+    return [str(path.relative_to(root)) for path in hooks.rglob("*") if path.is_file()]

@@ -42,7 +42,7 @@ TASKS = (
     key("task.assign", "T", "assign", "Assign a waiting task to an agent"),
     key("task.fix", "F", "fix", "Send back comments, a failed check or a conflict"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
-    key("task.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR"),
+    key("task.mend", "m", "mend", "Merge a coding task, or mend an invalid request"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
     key("task.files", "o", "files", "Save or open a file, or collect many tasks' outputs"),
     key(
@@ -105,7 +105,7 @@ LISTS = (
     key("list.fold-all", "Z", "fold_all", "Fold or unfold the whole history"),
 )
 MARKING = (
-    key("mark.toggle", "space", "mark", "Mark a task or a batch, or take the mark off"),
+    key("mark.toggle", "space", "mark", "Mark a task, a batch or a branch, or take the mark off"),
     key("mark.all", "asterisk", "mark_all", "Mark all that this list shows"),
     key("mark.clear", "escape", "clear_marks", "Take all marks off"),
 )
@@ -171,7 +171,7 @@ BRANCHES = (
     key("code.review", "enter,d", "review", "Review its changes", "Review"),
     key("code.focus", "tab", "app.focus_next", "Between the list and the branch"),
     key("code.shell", "t", "shell", "Open a shell in the worktree", "Shell"),
-    key("code.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
+    key("code.merge", "m", "merge", "Merge the marked branches, or this one", "Merge"),
     key("code.discard", "x", "discard", "Remove the branch and its worktree", "Discard"),
     key("code.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Fix"),
     key("code.clean", "C", "clean", "Clear away what is merged or pushed", "Clean"),
@@ -222,6 +222,14 @@ DIFF = (
     key("diff.new", "right,l", "side(False)", "To the new side"),
     key("diff.range", "v", "range", "Begin a range of lines, or drop it"),
     key("diff.next-comment", "C", "next_comment", "Next comment"),
+)
+MERGE_QUEUE = (
+    key("merge.begin", "enter,y", "begin", "Begin to merge", "Merge"),
+    key("merge.squash", "s", "squash", "One commit for each branch, or not", "Squash"),
+    key("merge.stop", "x", "stop", "Stop, and merge no more", "Stop"),
+    key("merge.fix", "F", "fix", "Send the skipped branches back to their agents", "Send back"),
+    key("merge.focus", "tab", "app.focus_next", "Between the queue and the check's output"),
+    key("merge.close", "escape,n,q,ctrl+c", "close", "Close; a queue that runs goes on", "Close"),
 )
 
 AUDIT = (
@@ -308,6 +316,7 @@ SECTIONS = {
     "Review": REVIEW,
     "A diff": DIFF,
     "Commenting": COMMENT,
+    "Merging": MERGE_QUEUE,
     "Audit": AUDIT,
     "Acknowledging": ACKNOWLEDGE,
     "A2A gateways": GATEWAYS,

@@ -12,11 +12,13 @@ from a2a_tui.cli.arguments import (
     add_action,
     add_actions,
     add_bus,
+    add_examples,
 )
 from a2a_tui.cli.commands.send import report
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.coding.branch_summary import Branch, by_lineage
+from a2a_tui.errors import InputError
 from a2a_tui.text import counted, one_line, short_id
 
 
@@ -34,10 +36,23 @@ def declare_code(verb: ArgumentParser) -> None:
     about = "send comments, a failed check or a conflict back to the agent"
     action = add_action(actions, "fix", fix, about, id=True)
     action.add_argument("--wait", action="store_true", help="wait for the answer")
-    add_action(actions, "merge", merge, "merge into the branch that is checked out", id=True)
+    about = "merge into the branch that is checked out"
+    _declare_merge(add_action(actions, "merge", merge, about, json=True))
     add_action(actions, "discard", discard, "remove its branch and worktree", id=True)
     action = add_action(actions, "clean", clean, "remove what is merged, pushed or empty")
     action.add_argument("--dry-run", action="store_true", help="only say what would go")
+
+
+def _declare_merge(action: ArgumentParser) -> None:
+    about = "a task's id, or a unique start of it; several go in in this order"
+    action.add_argument("ids", metavar="ID", nargs="*", help=about)
+    for flag, about in (
+        ("--all", "every open branch that ends a line of iterations, oldest first"),
+        ("--checked", "only if the merged tree passes the agent's check; skip it otherwise"),
+        ("--squash", "as one commit for each branch"),
+    ):
+        action.add_argument(flag, action="store_true", help=about)
+    add_examples(action, "code merge cents", "code merge --all --checked --squash")
 
 
 def list_(arguments: Namespace) -> int:
@@ -86,9 +101,16 @@ def fix(arguments: Namespace) -> int:
 
 
 def merge(arguments: Namespace) -> int:
-    last = code_review.steps_with_branches(bus := open_chosen_bus(arguments), arguments.id)[-1]
-    cautions = code_review.merge_cautions(bus, last)
-    say(code_review.merge(bus, last))
+    if bool(arguments.ids) == arguments.all:
+        raise InputError("give either the ids of the tasks to merge, or --all")
+    bus = _with_warnings(arguments) if arguments.all else open_chosen_bus(arguments)
+    steps = [code_review.steps_with_branches(bus, id)[-1] for id in arguments.ids]
+    if len(steps) != 1 or arguments.checked or arguments.squash or arguments.json:
+        from a2a_tui.cli.merge_progress import run_queue
+
+        return run_queue(bus, steps, arguments)
+    cautions = code_review.merge_cautions(bus, steps[0])
+    say(code_review.merge(bus, steps[0]))
     for caution in cautions:
         say(f"warning: {caution}")
     return 0

@@ -1,17 +1,24 @@
 """Where each key of the main screen leads. Other screens are imported when first opened."""
 
 from abc import abstractmethod
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from textual import events
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.conversation import NEXT_RELATION
+from a2a_tui.protocol.task import State
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.board.bulk_actions import BulkActions
+from a2a_tui.tui.board.bulk_actions import BulkActions, Selection
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW, Board
 from a2a_tui.tui.board.task_actions import TaskActions
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.worker_thread import WorkerHost
+
+if TYPE_CHECKING:
+    from a2a_tui.tui.code.branch_actions import BranchActions
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
@@ -85,9 +92,30 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
     def action_requeue(self) -> None:
         self._tasks.requeue()
 
-    def action_mend(self) -> None:
-        if task := self.board.selected:
+    async def action_mend(self) -> None:
+        from a2a_tui.tui.code.merge_dialog import unseen_runs
+
+        task = None if self._many.applies else self.board.selected
+        if task and task.state is State.INVALID:
             self._tasks.request_editor.start(task.id)
+        elif unseen_runs.get(self.app):
+            self._branches.merge([])
+        elif task is None:
+            await self._many.run(self._merge_many)
+        elif task.state is State.COMPLETED or task.state in NEXT_RELATION:
+            self._branches.merge_task(task.id)
+        else:
+            self._tasks.request_editor.start(task.id)
+
+    async def _merge_many(self, chosen: Selection) -> None:
+        ids = [task.id for member in chosen.members for task in (member.attempt, member.current)]
+        self._branches.merge_lines(ids, partial(self.board.marks.remove, self.board.marks.ids))
+
+    @cached_property
+    def _branches(self) -> "BranchActions":
+        from a2a_tui.tui.code.branch_actions import BranchActions
+
+        return BranchActions(self, self._bus, self.reload)
 
     def action_copy_id(self) -> None:
         self._tasks.copy_id()

@@ -9,10 +9,13 @@ from pathlib import Path
 from textual.dom import DOMNode
 
 from a2a_tui.admin import code_review
+from a2a_tui.admin.plan_merges import queue_of, queue_of_all
 from a2a_tui.bus.bus import Bus
+from a2a_tui.coding.merge_queue import MergeQueue
 from a2a_tui.errors import InputError
 from a2a_tui.text import inert
 from a2a_tui.tui.background_jobs import FAILURES
+from a2a_tui.tui.code.merge_dialog import MergeDialog, QueueRun, unseen_runs
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.external_programs import pager, run_in_terminal, shell
 
@@ -28,7 +31,21 @@ class BranchActions:
 
     def merge(self, task_ids: Sequence[str], then: Then = None) -> None:
         """Ask, and merge these branches in order. `then` is called if all of them went in."""
-        self.start(partial(self._merge, task_ids, then))
+        self.start(partial(self._merge, partial(queue_of, self._bus, task_ids, checked=None), then))
+
+    def merge_task(self, task_id: str) -> None:
+        """Merge the last branch of a task and of the replies and continuations that carry it on."""
+
+        def plan() -> MergeQueue:
+            steps = code_review.steps_with_branches(self._bus, task_id)
+            return queue_of(self._bus, steps[-1:], checked=None)
+
+        self.start(partial(self._merge, plan, None))
+
+    def merge_lines(self, task_ids: Sequence[str], then: Then = None) -> None:
+        """Merge the last branch of each line of iterations that these tasks belong to."""
+        plan = partial(queue_of_all, self._bus, checked=None, among=set(task_ids))
+        self.start(partial(self._merge, plan, then))
 
     def discard(self, task_id: str, then: Then = None) -> None:
         """Ask, and discard the branch. `then` is called if it is gone."""
@@ -77,20 +94,23 @@ class BranchActions:
             path.write_text(inert(patch.decode(errors="replace")), encoding="utf-8")
             run_in_terminal(self._owner.app, [*pager(), str(path)])
 
-    async def _merge(self, task_ids: Sequence[str], then: Then) -> None:
+    async def _merge(self, plan: Callable[[], MergeQueue], then: Then) -> None:
         app = self._owner.app
-        for task_id in task_ids:
-            branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)
-            target = await asyncio.to_thread(code_review.merge_target, self._bus, task_id)
-            lines = [branch.title, "", f"{branch.name} goes into {target}, in {branch.repository}."]
-            lines += ["The work that it continues goes with it."] if branch.is_iteration else []
-            cautions = await asyncio.to_thread(code_review.merge_cautions, self._bus, task_id)
-            lines += ["", *cautions] if cautions else []
-            if not await app.push_screen_wait(Confirm("Merge this branch?", lines)):
-                return
-            app.notify(await asyncio.to_thread(code_review.merge, self._bus, task_id))
-        if then:
+        if run := unseen_runs.get(app):
+            then = None  # The key shows the queue that there is, whatever is selected now.
+        else:
+            queue = await asyncio.to_thread(plan)
+            if not queue.branches:
+                reasons = [f"{branch.name} is left out: {why}." for branch, why in queue.left_out]
+                raise InputError("\n".join(["There is no open branch to merge.", *reasons[:3]]))
+            run = QueueRun(self._bus, queue, self._tell_owner)
+        await app.push_screen_wait(MergeDialog(run))
+        if then and run.are_all_in:
             then()
+
+    def _tell_owner(self) -> None:
+        if self._owner.is_attached:  # A queue outlasts the screen that it began on.
+            self._changed()
 
     async def _discard(self, task_id: str, then: Then) -> None:
         app = self._owner.app

@@ -17,6 +17,7 @@ from a2a_tui.text import one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.board.marks import MARK, Marks
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.code.branch_actions import BranchActions
 from a2a_tui.tui.code.conflict_watch import RepeatingJob, claimed_coding_tasks
@@ -31,6 +32,38 @@ _NONE = "No branches here. An agent with a repository makes one for each task."
 _STATES = {"running": "yellow", "open": "cyan", "merged": "green", "interrupted": "red"}
 _CHECKS = {"passed": Text("✓ passed", "green"), "failed": Text("✗ failed", "bold red")}
 _WIDTHS = (8, 11, 5, 8, 10)
+
+
+class BranchList(RowList[Branch]):
+    BINDINGS = keys.bindings(keys.MARKING)
+
+    def __init__(self) -> None:
+        super().__init__(self._draw_row, id="branches", empty="Looking…")
+        self.marks = Marks(self.repaint_changes)
+
+    @property
+    def marked(self) -> list[Branch]:
+        return [branch for branch in self.rows.items if branch.name in self.marks.ids]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "clear_marks" or bool(self.marked)
+
+    def action_mark(self) -> None:
+        if branch := self.selected:
+            self.marks.toggle([branch.name])
+            self.action_step(1)
+
+    def action_mark_all(self) -> None:
+        self.marks.toggle(
+            b.name for b in self.rows.items if b.state == "open" and not b.continued_by
+        )
+
+    def action_clear_marks(self) -> None:
+        self.marks.remove(self.marks.ids)
+
+    def _draw_row(self, branch: Branch, width: int) -> Text:
+        sign = Text(f"{MARK} " if branch.name in self.marks.ids else "", "bold blue")
+        return Text.assemble(sign, draw_branch(branch, width - sign.cell_len))
 
 
 class BranchesScreen(BaseScreen[None], inherit_bindings=False):
@@ -53,7 +86,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
         super().__init__()
         self._bus, self._read_only, self._board, self._fix = bus, read_only, board, fix
         self._opening_on = board.selected.id if board.selected else None
-        self._list: RowList[Branch] = RowList(draw_branch, id="branches", empty="Looking…")
+        self._list = BranchList()
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
         self._detail = DocumentView(id="branch")
@@ -101,8 +134,10 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
             self._actions.page(branch.task_id)
 
     def action_merge(self) -> None:
-        if branch := self._list.selected:
-            self._actions.merge([branch.task_id])
+        marks = self._list.marks
+        chosen = self._list.marked or list(filter(None, [self._list.selected]))
+        if chosen:
+            self._actions.merge([b.task_id for b in chosen], partial(marks.remove, marks.ids))
 
     def action_discard(self) -> None:
         if branch := self._list.selected:
@@ -164,13 +199,16 @@ def draw_branch(branch: Branch, width: int) -> Text:
     overlap = Text("same files" if branch.collisions else "", "yellow")
     if branch.base_conflicts or any(met.conflicts for met in branch.collisions):
         overlap = Text("conflict", "bold red")
+    check = _CHECKS.get(branch.check or "", Text()).copy()
+    if branch.merge_failure and branch.merge_failure.check:
+        check = Text("✗ merge", "bold red")
     return _row(
         width,
         Text(one_line(branch.listed_title)),
         Text(short_id(branch.task_id), "dim"),
         Text(branch.state, _STATES.get(branch.state, "dim")),
         Text(str(len(branch.files))),
-        _CHECKS.get(branch.check or "", Text()).copy(),
+        check,
         overlap,
     )
 
@@ -194,6 +232,11 @@ def describe(bus: Bus, branch: Branch) -> Document:
         else:
             both = f"Merges cleanly with {other}, though both change {file_names(met.shared)}"
             blocks.append(plain(both, "yellow"))
+    if (failure := branch.merge_failure) and failure.check:
+        blocks.append(
+            plain(f"`{failure.check}` fails once it is merged with {failure.target}.", "red")
+        )
+        blocks += check_output(False, failure.output, is_sent_back=bool(branch.continued_by))
     if branch.check == "failed":
         blocks += check_output(False, branch.check_output, is_sent_back=bool(branch.continued_by))
     if branch.files:
@@ -203,7 +246,7 @@ def describe(bus: Bus, branch: Branch) -> Document:
         blocks.append(note("It works in the shared checkout. Its changes show when it ends."))
     else:
         blocks.append(note("No changes yet." if branch.state == "running" else "No changes."))
-    if branch.check == "passed":
+    if branch.check == "passed" and not (failure and failure.check):
         blocks += check_output(True, branch.check_output)
     return blocks
 

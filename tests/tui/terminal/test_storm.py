@@ -20,6 +20,7 @@ from a2a_tui.admin.detached_worker import stop_detached
 from a2a_tui.admin.gateway_processes import find_gateways, stop_gateway
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.preferences import preferences_file
+from tests.coding.project import Project
 from tests.support.world import eventually, shell
 from tests.tui.terminal.pty_console import BLOCK_THE_LOOP, ESCAPE, Stalled, processes_of
 
@@ -47,6 +48,7 @@ ROUTES = {
     "LogsScreen": [b"L"],
     "WorkerDialog": [b"w"],
     "BranchesScreen": [b"B"],
+    "MergeDialog": [b"B", b"m"],
     "AuditScreen": [b"V"],
     "ReasonDialog": [b"V", b"a"],
     "GatewayDialog": [b"A"],
@@ -88,6 +90,8 @@ def busy(world, ann, tmp_path):
     preferences_file().write_text('[keys]\nlist.filter = "f5"\nview.quit = "f4"\n')
     remove_agent(ann.bus, "data_analyst")
     add_agents(ann)
+    (code := Project(world.root / "code", ann)).add_agent(script="echo 1 > x", check="true")
+    code.run("Write x")
     (tmp_path / "orders.csv").write_text("city,amount\n東京,60\n")
     task_id = ann.send("# Привет 🚀", attachments=[tmp_path / "orders.csv"])
     ann.drain()
