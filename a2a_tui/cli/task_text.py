@@ -11,7 +11,8 @@ from typing import Any
 from a2a_tui.cli.output import as_json, as_table
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import Task
-from a2a_tui.protocol.usage import without_usage
+from a2a_tui.protocol.usage import Usage, without_usage
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.queries.task_detail import Artifact, Detail
 from a2a_tui.queries.wait import Followed
 from a2a_tui.text import listed, one_line, short_id, size_in_words
@@ -24,8 +25,13 @@ _ROW_KEYS = (
 )
 
 
-def task_json(task: Task) -> dict[str, Any]:
-    return {key: getattr(task, key) for key in _ROW_KEYS}
+def task_json(task: Task, with_steps: Usage | None) -> dict[str, Any]:
+    usage = {"usage": usage_json(task.usage), "total_usage": usage_json(with_steps)}
+    return {key: getattr(task, key) for key in _ROW_KEYS} | usage
+
+
+def usage_json(usage: Usage | None) -> dict[str, Any] | None:
+    return usage.as_json() if usage else None
 
 
 def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
@@ -43,7 +49,11 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
             for decision, signer in signatures.decisions
         ],
     }
-    return task_json(detail.task) | whole | {"last_id": followed.last_id, "signatures": signed}
+    return (
+        task_json(detail.task, followed.usage)
+        | whole
+        | {"last_id": followed.last_id, "signatures": signed}
+    )
 
 
 def remark(task: Task) -> str:
@@ -51,7 +61,9 @@ def remark(task: Task) -> str:
     return "".join(f" [{note}]" for note in notes if note)
 
 
-def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
+def detail_text(
+    followed: Followed, signatures: Signatures, root: Path, progress: Progress | None = None
+) -> str:
     detail, task = followed.detail, followed.detail.task
     facts = {
         "id": task.id,
@@ -65,6 +77,8 @@ def detail_text(followed: Followed, signatures: Signatures, root: Path) -> str:
         "last step": followed.last_id != task.id and followed.last_id,
         "held by": task.holder,
         "answered by": task.processed_by,
+        "usage": followed.usage and followed.usage.words,
+        **(progress.in_full if progress else {}),
         "attached": ", ".join(file.name for file in detail.attachments),
         "request": signatures.request and str(signatures.request),
         "answer": signatures.response and str(signatures.response),

@@ -63,6 +63,6 @@ def read_report(run_directory: Path) -> Report | None:
     action, session = note.get("action"), None
     match note.get("session"):
         case {"id": str(id), "usage": given, "resumed": bool(is_resumed)}:
-            session = SessionUsage(id, usage, is_resumed) if (usage := Usage.read(given)) else None
+            session = SessionUsage(id, Usage.read(given) or Usage(), is_resumed)
     action = one_line(action) if isinstance(action, str) else ""
     return Report(action, Usage.read(note.get("usage")), session)

@@ -45,7 +45,7 @@ class Spending:
     def of_run(self, report: Report) -> Usage | None:
         """Return a run's own figures: those of a resumed session, less what it had before."""
         own, session = report.usage or Usage(), report.session
-        if session is None:
+        if session is None or not session.usage:
             return report.usage
         earlier = self._path("session", session.id)
         before = read_state_as(earlier, Usage) if session.is_resumed else Usage()
@@ -69,8 +69,9 @@ class Spending:
             write_state(self._path("agent", agent), asdict(day), durable=not is_unpriced)
             on_task = usage if before is None else before + usage
             write_state(self._path("task", task_id), asdict(on_task))
-            if report and report.session:
-                write_state(self._path("session", report.session.id), asdict(report.session.usage))
+            # A new session that has reported nothing yet is noted too, as starting from zero.
+            if (session := report and report.session) and (session.usage or not session.is_resumed):
+                write_state(self._path("session", session.id), asdict(session.usage))
         return day
 
     def forget_task(self, task_id: str) -> None:

@@ -66,7 +66,9 @@ class Response(Model):
     def usage(self) -> Usage | None:
         """What the work cost, by the `usage` in the result or in the error's `data`."""
         holder = getattr(self.error, "data", None) if self.error else self.result
-        return Usage.read(holder.get("usage")) if isinstance(holder, dict) else None
+        given = holder.get("usage") if isinstance(holder, dict) else None
+        # An assistant that was stopped before it reported anything makes any sum partial.
+        return Usage(partial=True) if given == {"partial": True} else Usage.read(given)
 
 
 class ListedFile(Model):

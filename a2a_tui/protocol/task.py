@@ -32,6 +32,10 @@ class State(StrEnum):
         return self in (State.FAILED, State.CANCELED, State.REJECTED, State.INVALID)
 
 
+HAS_RUN = (State.WORKING, State.COMPLETED, State.FAILED, State.INPUT_REQUIRED, State.DELEGATED)
+"""The states in which an agent is known to have worked on a task."""
+
+
 class Queue(StrEnum):
     INBOX = "inbox"
     PROCESSING = "processing"
@@ -101,5 +105,4 @@ class Task:
 
 def usage_of(steps: Iterable[Task]) -> Usage | None:
     """Return what these steps cost together. It is partial if one runs, or did not say."""
-    has_run = (State.WORKING, State.COMPLETED, State.FAILED, State.INPUT_REQUIRED, State.DELEGATED)
-    return total(step.usage for step in steps if step.usage or step.state in has_run)
+    return total(step.usage for step in steps if step.usage is not None or step.state in HAS_RUN)

@@ -99,7 +99,7 @@ def with_usage(result: dict[str, Any], usage: Usage | None) -> dict[str, Any]:
 def without_usage(result: dict[Any, Any]) -> dict[Any, Any]:
     """Return the result less its `usage`, if that holds figures and nothing else."""
     usage = Usage.read(given := result.get("usage"))
-    is_only_figures = usage and usage.as_json() == given
+    is_only_figures = given == (usage.as_json() if usage else {"partial": True})
     return {k: v for k, v in result.items() if k != "usage"} if is_only_figures else result
 
 

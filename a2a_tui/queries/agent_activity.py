@@ -11,12 +11,36 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import open_records
+from a2a_tui.local.spending import Day
 from a2a_tui.protocol.manifest import takes
-from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.task import Queue, State, Task, usage_of
+from a2a_tui.protocol.usage import Usage, dollars
 from a2a_tui.queries.task_timeline import timeline
+from a2a_tui.text import counted
 
 HOURS = 12
 _RECENT = 20
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What an agent has cost."""
+
+    in_all: Usage | None
+    """By its answers on the bus."""
+    today: Day
+    """By this machine's own record."""
+    budget: float | None
+
+    @property
+    def today_in_words(self) -> str:
+        """Such as "$1.20 of $5.00". Empty if nothing is known and there is no budget."""
+        day = self.today
+        if self.budget is None:
+            return day.usage.brief if day.usage else ""
+        unpriced = f"; {counted(day.runs_without_cost, 'run')} reported no cost"
+        spent = f"{dollars(day.cost_usd)} of {dollars(self.budget)}"
+        return spent + unpriced * bool(day.runs_without_cost)
 
 
 @dataclass(frozen=True)
@@ -32,6 +56,7 @@ class Activity:
     last_active: float
     hourly: Sequence[int]
     """Answered tasks by the hour in which they were sent, ending with the last 60 minutes."""
+    spend: Spend
 
 
 def agent_activity(bus: Bus) -> list[Activity]:
@@ -52,6 +77,13 @@ def agent_activity(bus: Bus) -> list[Activity]:
         _activity(bus, agent, working.get(name, []), waiting.get(name, 0), answered[name])
         for name, agent in sorted(agents.items(), key=lambda item: (not item[1].local, item[0]))
     ]
+
+
+def spend_of(bus: Bus, agent: AgentInfo, in_all: Usage | None) -> Spend:
+    settings = bus.config().agents.get(agent.id) if agent.local and not bus.as_of else None
+    if settings is None:
+        return Spend(in_all, Day(""), None)
+    return Spend(in_all, bus.spending.today(agent.id), settings.daily_budget)
 
 
 def _open_work(
@@ -88,6 +120,7 @@ def _activity(
         recent=recent,
         last_active=max(moments, default=0.0),
         hourly=_hourly(task.sent_at for task in answered),
+        spend=spend_of(bus, agent, usage_of(answered)),
     )
 
 

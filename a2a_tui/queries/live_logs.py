@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.local.run_journal import Run
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.text import inert
 
@@ -18,9 +19,13 @@ def log_path(bus: Bus, task_id: str) -> Path:
 
 
 def running_here(bus: Bus) -> set[str]:
+    return {run.task_id for run in runs_here(bus)}
+
+
+def runs_here(bus: Bus) -> list[Run]:
     runs = bus.runs.all()
     alive = set(filter(bus.runs.is_alive, {run.worker for run in runs}))
-    return {run.task_id for run in runs if run.worker in alive and run.pid}
+    return [run for run in runs if run.worker in alive and run.pid]
 
 
 def last_lines(path: Path, count: int) -> list[str]:

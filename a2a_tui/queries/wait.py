@@ -21,8 +21,10 @@ from a2a_tui.errors import BusError
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State, Task
+from a2a_tui.protocol.usage import Usage
 from a2a_tui.queries.batches import Batch, Member, Status
 from a2a_tui.queries.task_detail import Detail, detail_of, task_detail
+from a2a_tui.queries.usage_sums import usage_with_steps
 from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.dependencies import outcome_of
 from a2a_tui.tasks.readiness import DependencyFailed, Inbox, WaitsForTasks
@@ -50,6 +52,8 @@ class Followed:
     last_id: str
     questions: tuple[Question, ...] = ()
     """Those that wait for a reply, its subtasks' too."""
+    usage: Usage | None = None
+    """What all its steps cost."""
     is_blocked: bool = False
     """Whether `wait` gave up because a task that it comes after has failed."""
 
@@ -61,11 +65,11 @@ class Followed:
 def follow(bus: Bus, prefix: str) -> Followed:
     first = task_detail(bus, prefix)
     if first.task.state not in NEXT_RELATION and not first.task.steered_to:
-        return Followed(first, first.task.id)
+        return Followed(first, first.task.id, usage=first.task.usage)
     draft = bus.pending().draft
     record = find(bus, draft, first.task.id)
     last = task_detail(bus, last_step(bus, draft, record).id)
-    return _joined(first, last, _questions(bus, draft, record))
+    return _joined(bus, first, last, _questions(bus, draft, record))
 
 
 def follow_members(bus: Bus, members: Iterable[Member]) -> Iterator[Followed]:
@@ -77,7 +81,12 @@ def follow_members(bus: Bus, members: Iterable[Member]) -> Iterator[Followed]:
             yield follow(bus, member.current.id)
             continue
         questions = _questions(bus, draft, last) if member.status is Status.ASKING else ()
-        yield _joined(detail_of(first, first.summary()), detail_of(last, member.current), questions)
+        yield _joined(
+            bus,
+            detail_of(first, replace(first.summary(), steered_to=member.task.steered_to)),
+            detail_of(last, member.current),
+            questions,
+        )
 
 
 def _questions(bus: Bus, draft: Draft, record: Record) -> tuple[Question, ...]:
@@ -88,10 +97,12 @@ def _questions(bus: Bus, draft: Draft, record: Record) -> tuple[Question, ...]:
     )
 
 
-def _joined(first: Detail, last: Detail, questions: tuple[Question, ...]) -> Followed:
+def _joined(bus: Bus, first: Detail, last: Detail, questions: tuple[Question, ...]) -> Followed:
     task = replace(last.task, **{name: getattr(first.task, name) for name in _OF_THE_REQUEST})
     detail = replace(first, task=task, response=last.response, artifacts=last.artifacts)
-    return Followed(detail, last.task.id, questions)
+    # Of a task that was retried, the last step is in another conversation.
+    usage = usage_with_steps(bus, last.task if last.task.retry_of else first.task)
+    return Followed(detail, last.task.id, questions, usage)
 
 
 def wait(

@@ -95,7 +95,7 @@ def failure(
     """Return an error response, with the message cut to fit."""
     message, data = (
         message[: limits.MESSAGE_BYTES // 8],
-        {"usage": usage.as_json()} if usage else None,
+        None if usage is None else {"usage": usage.as_json()},
     )
     return response.failure(record.call_id, agent, code, message, data), {}
 

@@ -129,7 +129,13 @@ class Execution:
         except Exception as error:  # A fault of ours must not make one task run for ever.
             code, message = ErrorCode.HANDLER_FAILED, f"the worker failed: {error!r}"
         usage = self._bus.spending.on_task(self.run.task_id)
+        if not (usage or (usage is not None and usage.partial and self._is_assistant)):
+            usage = None
         return failure(self._record, self.agent_name, code, message, usage)
+
+    @property
+    def _is_assistant(self) -> bool:
+        return isinstance(self.agent.kind, AcpKind | PresetKind)
 
     def _rest(self, later: RetryLater) -> None:
         name, task_id, why = self.agent_name, self.run.task_id, str(later)
@@ -166,7 +172,7 @@ class Execution:
         with log_file.open("ab", buffering=0) as log:
             if self.agent.repo:
                 result, patches = self._code(command, log, [record, *context.ancestors])
-            elif isinstance(self.agent.kind, AcpKind | PresetKind):
+            elif self._is_assistant:
                 result, patches = self._assist(command, log, workspace.root / "output"), {}
             else:
                 result, patches = self._run(command, log), {}

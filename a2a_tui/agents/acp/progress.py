@@ -21,6 +21,9 @@ class SessionProgress:
             self._write(replace(self._report, action=as_action(self._job, words)))
 
     def read_update(self, session_id: str, update: object) -> None:
+        if self._report.session is None:
+            session = SessionUsage(session_id, Usage(), self.is_resumed)
+            self._write(replace(self._report, session=session))
         match update:
             case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency=currency)):
                 # Its `used` is the size of the context, and not what was spent.

@@ -26,6 +26,7 @@ from a2a_tui.agents.usage_limits import usage_limit
 from a2a_tui.local.config import AgentConfig, own_settings
 from a2a_tui.local.progress_file import Report, Reporter, SessionUsage
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.usage import Usage
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import kill_with_children
 
@@ -101,9 +102,10 @@ def _run(
 
 
 def _report(seen: Transcript, job: Job, command_line: str) -> Report:
-    session, id = None, seen.session_id or ""
-    if seen.session_usage:
-        session = SessionUsage(id, seen.session_usage, is_resumed=bool(id) and id in command_line)
+    id = seen.session_id
+    session = SessionUsage(id, seen.session_usage or Usage(), id in command_line) if id else None
+    if session is None and seen.session_usage:
+        session = SessionUsage("", seen.session_usage, is_resumed=False)
     return Report(coding_assistant.as_action(job, seen.action), seen.usage, session)
 
 

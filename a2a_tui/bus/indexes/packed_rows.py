@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import astuple, fields
 from typing import Any
 
-from a2a_tui.protocol.task import CHECK_FAILED, Queue, State, Task
-from a2a_tui.protocol.usage import Usage
+from a2a_tui.protocol.task import CHECK_FAILED, HAS_RUN, Queue, State, Task
+from a2a_tui.protocol.usage import Usage, total
 
 Line = bytes
 _STAMP = 8
@@ -123,6 +123,16 @@ def usage_in(line: Line) -> Usage | None:
     if not line.endswith(b"]]", 0, -2):
         return None
     return Usage(*json.loads(line[line.rindex(b"[", 0, -2) : -3]))
+
+
+def usage_of_lines(lines: Sequence[Line]) -> Usage | None:
+    """Return what `usage_of` would for these tasks, without unpacking them."""
+    if not any(found := [usage_in(line) for line in lines]):
+        return None
+    pairs = zip(found, lines, strict=True)
+    return total(
+        usage for usage, line in pairs if usage is not None or text_of(line, "state") in HAS_RUN
+    )
 
 
 def may_come_after(line: Line) -> bool:

@@ -1,6 +1,7 @@
 """`agent`: add, list, remove, pause, resume, trust and share agents."""
 
 from argparse import ArgumentParser, Namespace
+from collections import defaultdict
 from typing import Any
 
 from a2a_tui.admin.agents import (
@@ -22,6 +23,7 @@ from a2a_tui.agents.manifests import (
 from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.agents.rest_notices import resting_until, timestamp
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.task_record import Record
 from a2a_tui.cli.arguments import (
     add_action,
     add_actions,
@@ -36,9 +38,14 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
+from a2a_tui.cli.task_text import usage_json
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import settings_of_all_kinds
 from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
+from a2a_tui.queries.agent_activity import Spend, spend_of
+from a2a_tui.queries.live_progress import Progress, progress_here
+from a2a_tui.queries.usage_sums import usage_by_agent
+from a2a_tui.text import one_line, short_id
 
 _KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
 
@@ -183,11 +190,26 @@ def list_(arguments: Namespace) -> int:
     agents = list_agents(bus := open_chosen_bus(arguments))
     for problem in ignored_files(bus.pending().draft):
         say(problem)
+    in_all = usage_by_agent(bus)
+    spends = {agent.id: spend_of(bus, agent, in_all.get(agent.id)) for agent in agents}
+    running = _running_by_agent(bus)
     if arguments.json:
-        show_json([_as_json(agent) for agent in agents])
-    else:
-        rows = ((agent.id, _where(agent), ", ".join(agent.capabilities)) for agent in agents)
-        show_table(("AGENT", "RUNS", "CAPABILITIES"), rows)
+        show_json([_as_json(agent, spends[agent.id], running[agent.id]) for agent in agents])
+        return 0
+    columns = {
+        "AGENT": [agent.id for agent in agents],
+        "RUNS": [_where(agent) for agent in agents],
+        "TODAY": [spend.today_in_words for spend in spends.values()],
+        "IN ALL": [spend.in_all.brief if spend.in_all else "" for spend in spends.values()],
+        "CAPABILITIES": [", ".join(agent.capabilities) for agent in agents],
+    }
+    columns = {
+        k: cells for k, cells in columns.items() if any(cells) or k not in ("TODAY", "IN ALL")
+    }
+    show_table(list(columns), zip(*columns.values(), strict=True))
+    if rows := [_running_row(name, each) for name in sorted(running) for each in running[name]]:
+        show("")
+        show_table(("RUNNING", "AGENT", "SILENT", "FILES", "SO FAR", "ACTION"), rows)
     return 0
 
 
@@ -244,9 +266,34 @@ def _tell_of_trusted_keys(bus: Bus, agent: AgentConfig) -> None:
             )
 
 
-def _as_json(agent: AgentInfo) -> dict[str, object]:
+def _running_by_agent(bus: Bus) -> dict[str, list[Progress]]:
+    tip, found = bus.tip(), defaultdict(list)
+    for task_id, progress in sorted(progress_here(bus).items()):
+        if claim := Record(tip, task_id).claim:
+            found[claim.agent].append(progress)
+    return found
+
+
+def _running_row(agent: str, progress: Progress) -> tuple[str, ...]:
+    return (
+        short_id(progress.task_id),
+        agent,
+        progress.silence.removeprefix("silent "),
+        "" if progress.files is None else f"{len(progress.files):,}",
+        progress.usage.brief if progress.usage else "",
+        one_line(progress.action, 100),
+    )
+
+
+def _as_json(agent: AgentInfo, spend: Spend, running: list[Progress]) -> dict[str, object]:
     fields = {"agent_id": agent.id} | {key: getattr(agent, key) for key in _KEYS}
-    return fields | {"resting_until": agent.rests_until and timestamp(agent.rests_until)}
+    return fields | {
+        "resting_until": agent.rests_until and timestamp(agent.rests_until),
+        "usage": usage_json(spend.in_all),
+        "usage_today": usage_json(spend.today.usage),
+        "daily_budget": spend.budget,
+        "running": [progress.as_json() for progress in running],
+    }
 
 
 def _where(agent: AgentInfo) -> str:

@@ -10,10 +10,11 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.open_bus import open_bus_as_of
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.task_text import remark, task_json
-from a2a_tui.protocol.task import State, Task
+from a2a_tui.protocol.task import State, Task, usage_of
 from a2a_tui.protocol.task_tree import tree_rows
 from a2a_tui.queries.batches import batch_tasks
 from a2a_tui.queries.task_list import all_tasks, open_tasks
+from a2a_tui.queries.usage_sums import usage_by_task
 from a2a_tui.text import one_line, short_id
 
 
@@ -39,9 +40,12 @@ def list_(arguments: Namespace) -> int:
         read = open_tasks if arguments.state in (State.SUBMITTED, State.WORKING) else all_tasks
         tasks = read(bus)
     else:
-        tasks = [
-            task for task in batch_tasks(bus, arguments.batch) if task.batch == arguments.batch
-        ]
+        tasks = batch_tasks(bus, arguments.batch)
+    with_steps = usage_by_task(tasks) if arguments.json else {}
+    if arguments.batch is not None:
+        if usage := usage_of(tasks):
+            say(f"The batch has used {usage.words}.")
+        tasks = [task for task in tasks if task.batch == arguments.batch]
     tasks = [task for task in tasks if arguments.state in (None, task.state)]
     if arguments.search and arguments.search.strip():
         from a2a_tui.queries.task_list import search
@@ -49,7 +53,7 @@ def list_(arguments: Namespace) -> int:
         found = search(bus, arguments.search)
         tasks = [task for task in tasks if task.id in found]
     if arguments.json:
-        show_json([task_json(task) for task in tasks])
+        show_json([task_json(task, with_steps.get(task.id)) for task in tasks])
     elif tasks:
         rows = (
             (
@@ -57,7 +61,9 @@ def list_(arguments: Namespace) -> int:
                 task.shown_state,
                 one_line(task.sender_id or "", 20),
                 one_line(task.processed_by or task.holder or task.recipient_id or "", 24),
-                _about(task, with_batch=arguments.batch is None) + remark(task),
+                _about(task, with_batch=arguments.batch is None)
+                + remark(task)
+                + (f" [{task.usage.brief}]" if task.usage else ""),
             )
             for task in tasks
         )
@@ -79,7 +85,8 @@ def _about(task: Task, *, with_batch: bool) -> str:
 def tree(arguments: Namespace) -> int:
     rows = tree_rows(all_tasks(open_bus_as_of(arguments)))
     if arguments.json:
-        show_json([task_json(row.task) | {"depth": row.depth} for row in rows])
+        with_steps = usage_by_task([row.task for row in rows])
+        show_json([task_json(r.task, with_steps.get(r.task.id)) | {"depth": r.depth} for r in rows])
         return 0
     for row in rows:
         task, title = row.task, one_line(row.task.title, 60)

@@ -9,6 +9,8 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.open_bus import open_bus_as_of
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.cli.task_text import detail_json, detail_text, inputs_text
+from a2a_tui.protocol.task import State
+from a2a_tui.queries.live_progress import progress_here
 from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.queries.task_inputs import task_inputs
 from a2a_tui.queries.wait import Followed, follow
@@ -25,14 +27,17 @@ def show_task(arguments: Namespace) -> int:
     bus = open_bus_as_of(arguments)
     if arguments.step:
         detail = task_detail(bus, arguments.id)
-        followed = Followed(detail, detail.task.id)
+        followed = Followed(detail, detail.task.id, usage=detail.task.usage)
     else:
         followed = follow(bus, arguments.id)
     signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
+    is_running = followed.detail.task.state is State.WORKING
+    progress = progress_here(bus, followed.last_id).get(followed.last_id) if is_running else None
     if arguments.json:
-        show_json(detail_json(followed, signatures))
+        running = {"progress": progress.as_json()} if progress else {}
+        show_json(detail_json(followed, signatures) | running)
     else:
-        parts = [detail_text(followed, signatures, bus.root)]
+        parts = [detail_text(followed, signatures, bus.root, progress)]
         if not followed.detail.task.state.is_final:  # Whoever answers it needs them.
             parts += inputs_text(*task_inputs(bus, followed.last_id), bus.root)
         show("\n\n".join(parts))

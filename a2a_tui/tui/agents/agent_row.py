@@ -2,19 +2,44 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from rich.text import Text
 
 from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.agent_activity import HOURS, Activity
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.text import one_line
+from a2a_tui.tui.progress_feed import facts_of
 from a2a_tui.tui.state_labels import age, sign_of
 
 _BARS = "·▁▂▃▄▅▆▇█"
 _ROOM_FOR_CAPABILITIES = 110
+_SHORTEST_TITLE = 16
 Cell = str | Text
+
+
+class AgentRow(NamedTuple):
+    """An agent's own row, or one beneath it for a task that it runs on this machine."""
+
+    activity: Activity
+    task: Task | None = None
+    progress: Progress | None = None
+
+    @property
+    def key(self) -> str:
+        return self.activity.agent.id + (f"\0{self.task.id}" if self.task else "")
+
+
+def agent_rows(activities: Sequence[Activity], progress: Mapping[str, Progress]) -> list[AgentRow]:
+    rows = []
+    for activity in activities:
+        rows.append(AgentRow(activity))
+        here = (task for task in running(activity) if task.id in progress)
+        rows += [AgentRow(activity, task, progress[task.id]) for task in here]
+    return rows
 
 
 def sparkline(counts: Sequence[int]) -> str:
@@ -28,11 +53,21 @@ def running(activity: Activity) -> list[Task]:
 
 
 def header(width: int) -> Text:
-    names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK")
+    names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK", "USED")
     return _columns((*names, f"  past {HOURS} h"), width)
 
 
-def draw_agent(activity: Activity, width: int) -> Text:
+def draw_row(row: AgentRow, width: int) -> Text:
+    if not (row.task and row.progress):
+        return _draw_agent(row.activity, width)
+    title, facts = Text(row.task.title), facts_of(row.progress)
+    title.truncate(max(_SHORTEST_TITLE, width // 4), overflow="ellipsis", pad=True)
+    left = Text.assemble(("  └ ", "dim"), title, "  ", (row.progress.action, "cyan"))
+    left.truncate(max(1, width - facts.cell_len - 1), overflow="ellipsis", pad=True)
+    return Text.assemble(left, " ", facts)
+
+
+def _draw_agent(activity: Activity, width: int) -> Text:
     agent, now = activity.agent, time.time()
     first = next(iter(running(activity) or activity.working), None)
     cells = (
@@ -44,13 +79,14 @@ def draw_agent(activity: Activity, width: int) -> Text:
         str(activity.waiting or ""),
         Text(age(activity.last_active, now), "dim"),
         _success(activity),
+        activity.spend.in_all.brief if activity.spend.in_all else "",
         Text(sparkline(activity.hourly), "cyan" if any(activity.hourly) else "dim"),
     )
     return _columns(cells, width)
 
 
 def describe(activity: Activity) -> Text:
-    agent, now = activity.agent, time.time()
+    agent, spend, now = activity.agent, activity.spend, time.time()
     where = f"here ({agent.kind}), {agent.jobs or 1} at a time" if agent.local else "elsewhere"
     if agent.kind == "person":
         where = "here (person): you answer its tasks"
@@ -63,6 +99,8 @@ def describe(activity: Activity) -> Text:
         *([_fact("Now", _rest(activity) + _cause_of_rest(activity))] if agent.rests_until else []),
         _fact("Serves", one_line(", ".join(agent.capabilities[:50]), 300) or "tasks sent to it"),
         _fact("Tasks", record),
+        *([_fact("Used", spend.in_all.words)] if spend.in_all else []),
+        *([_fact("Today", spend.today_in_words)] if spend.today_in_words else []),
         *(task_line(task, now) for task in (*activity.working[:20], *activity.recent)),
     ]
     return Text("\n").join(lines)
@@ -73,6 +111,7 @@ def task_line(task: Task, now: float) -> Text:
     holder = f"  {task.holder}" if task.holder else ""
     if task.is_quarantined:
         holder += ", result held"
+    holder += f"  {task.usage.brief}" if task.usage else ""
     return Text.assemble(sign_of(task), " ", (since, "dim"), task.title, (holder, "dim"))
 
 
@@ -120,8 +159,19 @@ def _columns(cells: Sequence[Cell], width: int) -> Text:
     A negative width aligns to the right, and 0 leaves the column out.
     """
     is_wide = width >= _ROOM_FOR_CAPABILITIES
-    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (15, 0, -4)
-    widths = [name, 11, capabilities, 0, -3, min(numbers, -5), numbers, numbers, HOURS]
+    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (13, 0, -4)
+    widths = [
+        name,
+        11,
+        capabilities,
+        0,
+        -3,
+        min(numbers, -5),
+        numbers * is_wide,
+        numbers,
+        -9,
+        HOURS,
+    ]
     widths[3] = max(1, width - sum(abs(each) + 1 for each in widths if each))
     shown = []
     for cell, room in zip(cells, widths, strict=True):

@@ -1,7 +1,8 @@
 """Every agent of the bus, and the controls of those that run here."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from operator import attrgetter
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -13,13 +14,15 @@ from a2a_tui.admin.agents import change_jobs, end_rest, remove_agent, set_paused
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.queries.agent_activity import Activity, agent_activity
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.agent_row import describe, draw_agent, header, running
+from a2a_tui.tui.agents.agent_row import AgentRow, agent_rows, describe, draw_row, header, running
 from a2a_tui.tui.agents.logs_screen import LogsScreen
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.progress_feed import ProgressFeed
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _NO_AGENT = "No agent is on this bus yet. Press n to add one."
@@ -43,11 +46,13 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
     def __init__(self, bus: Bus, read_only: bool = False) -> None:
         super().__init__()
         self._bus, self._read_only = bus, read_only
-        self._list: RowList[Activity] = RowList(draw_agent, id="agents").add_class("-current")
+        self._list: RowList[AgentRow] = RowList(draw_row, id="agents").add_class("-current")
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list, id="table")
         self._detail = Static("Reading the bus…", id="agent")
         self._reading = BackgroundJob(self, self._read)
+        self._activities: list[Activity] = []
+        self._progress = ProgressFeed(self, bus, self._is_any_running, self._show_rows)
 
     def compose(self) -> ComposeResult:
         self._table.border_title = "Agents"
@@ -58,6 +63,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.reload()
         self.set_interval(_AGES_SECONDS, self._show_ages)
+        self._progress.start()
 
     def on_screen_resume(self) -> None:
         if self._list.rows.items:
@@ -112,7 +118,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self.app.push_screen(LogsScreen(self._bus))
 
     def _local_name(self) -> str | None:
-        selected = self._list.selected
+        selected = self._selected()
         if selected and not selected.agent.local:
             self.notify(f"{one_line(selected.agent.id, 60)} runs elsewhere, and is set there.")
         return selected.agent.id if selected and selected.agent.local else None
@@ -132,7 +138,9 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         except FAILURES as failure:
             self._detail.update(Text(one_line(str(failure), 600), "red"))
             return
-        self._list.show(Rows(found, lambda activity: activity.agent.id))
+        self._activities = found
+        self._show_rows(self._progress.latest)
+        self._progress.refresh()
         here, busy = sum(a.agent.local for a in found), sum(bool(running(a)) for a in found)
         self._table.border_title = (
             f"Agents · {here} here · {len(found) - here} remote · {busy} busy"
@@ -143,6 +151,21 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
             self._detail.update(Text(_NO_AGENT))
         self._show_selected()
 
+    def _selected(self) -> Activity | None:
+        return row.activity if (row := self._list.selected) else None
+
+    def _is_any_running(self) -> bool:
+        return any(activity.working for activity in self._activities)
+
+    def _show_rows(self, progress: Mapping[str, Progress]) -> None:
+        rows, selected = (
+            Rows(agent_rows(self._activities, progress), attrgetter("key")),
+            self._list.selected,
+        )
+        self._list.show(rows)
+        if selected and rows.position(selected.key) is None:  # Its task has ended.
+            self._list.select(selected.activity.agent.id)
+
     def _show_columns(self) -> None:
         self._columns.update(header(self._list.scrollable_content_region.width - 2))
 
@@ -151,7 +174,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self._show_selected()
 
     def _show_selected(self) -> None:
-        if (selected := self._list.selected) and (text := describe(selected)):
+        if (selected := self._selected()) and (text := describe(selected)):
             title = Content(one_line(selected.agent.id, 60))
             if self._detail.border_title != title.markup:
                 self._detail.border_title = title

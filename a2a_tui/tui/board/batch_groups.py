@@ -18,9 +18,11 @@ from a2a_tui.bus.indexes.packed_rows import (
     spliced,
     text_of,
     unpack,
+    usage_of_lines,
 )
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.usage import Usage
 from a2a_tui.queries.batches import Batch, Member, Status, summarize
 from a2a_tui.tasks.readiness import WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for
@@ -51,6 +53,8 @@ class BatchGroup:
     escalated: Set[str]
     """The ids of its tasks that need a person."""
     is_finished: bool
+    usage: Usage | None
+    """Of all its tasks, with their steps, retries and iterations."""
 
     @property
     def key(self) -> str:
@@ -173,6 +177,7 @@ def _by_sender(
             urgent=set(urgent),
             escalated=in_need,
             is_finished=Batch(name, own).is_finished,
+            usage=usage_of_lines(history),
         )
         groups.append(group)
     return groups

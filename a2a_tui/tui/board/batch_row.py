@@ -13,6 +13,7 @@ from a2a_tui.tui.board.row_order import HISTORY
 from a2a_tui.tui.state_labels import SIGNS
 
 _BAR, _NAME, _SHORTEST_NAME = 10, 26, 12
+_ROOM_FOR_USAGE = 36
 _IN_PANE: dict[str, str] = {Queue.INBOX: "waiting", Queue.OUTBOX: "finished"}
 _COUNTED: dict[str, tuple[str, str]] = {
     NEEDS_YOU: ("!", "bold yellow"),
@@ -42,6 +43,15 @@ class BatchRow(NamedTuple):
 
 def draw_batch(row: BatchRow, width: int) -> Text:
     """Return the row with as much as fits: words give way to signs, and then the bar goes."""
+    group = row.group
+    is_whole = row.pane == HISTORY and row.is_whole
+    if not (group.usage and is_whole and width >= _ROOM_FOR_USAGE):
+        return _draw_progress(row, width)
+    usage = f" {group.usage.brief}"
+    return Text.assemble(_draw_progress(row, width - len(usage)), (usage, "dim"))
+
+
+def _draw_progress(row: BatchRow, width: int) -> Text:
     group = row.group
     name = Text.assemble("▾ " if row.is_open else "▸ ", (batch_title(group), "bold"))
     if row.pane != HISTORY or not row.is_whole:

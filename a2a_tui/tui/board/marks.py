@@ -1,9 +1,10 @@
 """Marked tasks, and the list whose keys mark them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from rich.text import Text
 
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.tui import keys
 from a2a_tui.tui.board.batch_row import BatchRow, draw_batch
 from a2a_tui.tui.board.filter_and_fold import PaneRows, Row, ids_under
@@ -37,6 +38,7 @@ class TaskList(RowList[Row]):
     def __init__(self, name: str, marks: Marks) -> None:
         super().__init__(self._draw_row, id=name)
         self._marks = marks
+        self.progress: Mapping[str, Progress] = {}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "clear_marks" or bool(self._marks.ids)
@@ -58,7 +60,11 @@ class TaskList(RowList[Row]):
         is_marked = bool(marked) and all(id in marked for id in ids_under(row))
         sign = Text.assemble((f"{MARK} " if is_marked else "", "bold blue"))
         width -= sign.cell_len
-        line = draw_batch(row, width) if isinstance(row, BatchRow) else draw_task(row, width)
+        line = (
+            draw_batch(row, width)
+            if isinstance(row, BatchRow)
+            else draw_task(row, width, self.progress.get(row.task.id))
+        )
         if is_marked:
             line.stylize_before("blue")
         return Text.assemble(sign, line)

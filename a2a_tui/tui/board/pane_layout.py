@@ -1,6 +1,6 @@
 """The four panes and the detail view: their layout, and which task is selected."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,8 @@ from textual.app import ComposeResult
 from a2a_tui.admin.code_project import CodeProject
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.task import Queue
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.text import one_line
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.board.row_order import HISTORY, PANES
@@ -112,6 +114,12 @@ class Board(TaskLists):
     def repaint_ages(self) -> None:
         for pane in self.panes.values():
             pane.repaint_changes()
+
+    def show_progress(self, progress: Mapping[str, Progress]) -> None:
+        for name in (Queue.PROCESSING, HISTORY):
+            self.panes[name].progress = progress
+            self.panes[name].repaint_changes()
+        self.detail.show_progress(progress)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         name = event.widget.id

@@ -14,6 +14,7 @@ from a2a_tui.admin.code_project import installed_assistants
 from a2a_tui.admin.gateway_processes import find_gateways
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.remote_status import Link
+from a2a_tui.protocol.task import Queue
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import newly_pinned
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
@@ -26,6 +27,7 @@ from a2a_tui.tui.code.conflict_watch import ConflictWatch
 from a2a_tui.tui.escalations.approvals import entry_id
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.key_remapping import key_for
+from a2a_tui.tui.progress_feed import ProgressFeed
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _TICK_SECONDS = 5
@@ -74,6 +76,7 @@ class BoardScreen(BoardKeys):
         self._header, self._offer = Header(), Static(id="offer")
         self._footer, self._for_marks = Footer(show_command_palette=False), Static(id="for-marks")
         self._conflicts = ConflictWatch(self, bus, self.show_status)
+        self._progress = ProgressFeed(self, bus, self._is_any_running, self.board.show_progress)
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -84,6 +87,7 @@ class BoardScreen(BoardKeys):
     def on_mount(self) -> None:
         self.reload()
         self.set_interval(_TICK_SECONDS, self._tick)
+        self._progress.start()
 
     def on_resize(self) -> None:
         self.show_status()
@@ -146,6 +150,9 @@ class BoardScreen(BoardKeys):
         self._header.show(
             status_line(status, self.size.width - 2), causes + self._conflicts.warnings
         )
+
+    def _is_any_running(self) -> bool:
+        return bool((overview := self.board.overview) and overview.index.panes[Queue.PROCESSING])
 
     async def _tick(self) -> None:
         self.board.repaint_ages()

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rich.text import Text
 
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.task import State, Task
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line
+from a2a_tui.tui.progress_feed import facts_of
 from a2a_tui.tui.state_labels import age, short_title, sign_of
 
 RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
@@ -18,7 +21,7 @@ RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»",
 
 URGENT = "\0\0\0"
 _OTHER_RELATION = "·"
-_ROOM_FOR_AGENT = 46
+_ROOM_FOR_AGENT, _ROOM_FOR_TITLE, _ROOM_FOR_ACTION = 46, 20, 20
 _SAID_BY_THE_TASK = (Kind.NO_AGENT, Kind.MISSING_CONTEXT)
 _REASONS = {
     Kind.CONFLICT_EXISTS: "conflict",
@@ -62,16 +65,44 @@ class TaskRow(NamedTuple):
         return URGENT + self.task.id if self.is_urgent else self.task.id
 
 
-def draw_task(row: TaskRow, width: int) -> Text:
+def draw_task(row: TaskRow, width: int, progress: Progress | None = None) -> Text:
     task = row.task
+    progress = progress if task.state is State.WORKING else None
     since = task.claimed_at if task.state is State.WORKING and task.claimed_at else task.sent_at
-    right = Text.assemble(" ", _remark(row, width), (f" {age(since, time.time()):>3}", "dim"))
+    remark = _remark(row, width, is_here=bool(progress and (progress.action or progress.facts)))
+    figures = _figures(task, progress, width - remark.cell_len - _ROOM_FOR_TITLE)
+    right = Text.assemble(
+        " ",
+        figures,
+        " " if figures and remark else "",
+        remark,
+        (f" {age(since, time.time()):>3}", "dim"),
+    )
     fold = (f"▸{row.folded} " if row.folded else "", "bold")
     indent, (sign, colour) = "  " * row.is_in_batch, sign_of(task)
     sign_and_colour = (sign, "dim" if row.retry else colour)
     left = Text.assemble(indent, _lineage(row, width), sign_and_colour, " ", fold, _title(row))
+    if progress and progress.action and (room := width - right.cell_len) >= _ROOM_FOR_ACTION:
+        left.truncate(max(room // 2, room - len(progress.action) - 2), overflow="ellipsis")
+        left.append(f"  {progress.action}", "cyan")
     left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return left + right
+
+
+def _figures(task: Task, progress: Progress | None, room: int) -> Text:
+    """Return the task's usage, and more of a running one. What does not fit is left out."""
+    if progress:
+        forms = [
+            facts_of(p)
+            for p in (
+                progress,
+                replace(progress, files=None),
+                replace(progress, files=None, usage=None),
+            )
+        ]
+    else:
+        forms = [Text.assemble((task.usage.brief, "dim"))] if task.usage else []
+    return next((form for form in forms if form.cell_len <= room), Text())
 
 
 def _title(row: TaskRow) -> Text:
@@ -88,7 +119,7 @@ def _lineage(row: TaskRow, width: int) -> Text:
     return Text.assemble((guide.removesuffix(" "), "dim"), (sign, "bold cyan"), " ")
 
 
-def _remark(row: TaskRow, width: int) -> Text:
+def _remark(row: TaskRow, width: int, *, is_here: bool) -> Text:
     task = row.task
     if reason := _why_stuck(row):
         return Text.assemble((reason, "bold yellow" if row.escalation else "yellow"))
@@ -103,7 +134,7 @@ def _remark(row: TaskRow, width: int) -> Text:
     if task.state is State.WORKING and task.holder:
         room = max(8, width // 2 - 2)
         agent = Text(one_line(task.holder))
-        if agent.cell_len > room:
+        if is_here or agent.cell_len > room:
             agent = Text(agent.plain.partition("@")[0])
     elif width >= _ROOM_FOR_AGENT or task.state is State.WORKING:
         room, agent = 14, Text(one_line(task.processed_by or task.recipient_id or ""))

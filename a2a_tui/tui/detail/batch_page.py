@@ -32,6 +32,8 @@ def batch_page(bus: Bus, group: BatchGroup) -> Document:
             progress_bar(group, 20), " ", fraction(group), " completed  ", remarks(group)
         ),
     ]
+    if group.usage:
+        blocks.append(note(f"It has used {group.usage.words}."))
     if not bus.as_of:
         blocks.append(note(_next_steps(group, members)))
     if failures := [member for member in members if member.status is Status.FAILED]:

@@ -1,7 +1,7 @@
 """The pages of a task. Each reads the bus, so each is called off the UI thread."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.console import RenderableType
@@ -14,10 +14,12 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.conversation import CONTINUATION, NEXT_RELATION
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.usage import without_usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import Excerpt, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.queries.task_timeline import timeline
+from a2a_tui.queries.usage_sums import usage_with_steps
 from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
 from a2a_tui.tasks.dependencies import outcome_of
 from a2a_tui.tasks.readiness import NeedsApproval, WaitsForTasks
@@ -42,11 +44,15 @@ _COMPARED = {
 }
 
 
-def result_page(bus: Bus, task: Task, retry: Task | None = None) -> Document:
+def result_page(
+    bus: Bus, task: Task, retry: Task | None = None, running: Mapping[str, str] | None = None
+) -> Document:
+    """Return the page. `running` is the labelled progress of a task that runs here."""
     detail = glance(bus, task)
     signed = signature_lines(signatures_of(bus, task.id))
     blocks: list[RenderableType] = [
         *_standing(detail.task),
+        *_usage(bus, detail.task, running or {}),
         *_dependencies(bus, task),
         *signed,
         _BLANK,
@@ -79,7 +85,8 @@ def result_page(bus: Bus, task: Task, retry: Task | None = None) -> Document:
         return [*blocks, *_error(error), *again]
     blocks += iteration(detail.response.get("iteration"))
     opening = len(blocks)
-    words, rest = split_result(detail.response.get("result"))
+    result = detail.response.get("result")
+    words, rest = split_result(without_usage(result) if isinstance(result, dict) else result)
     files = [file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT]
     reports = [file for file in files if file.name.lower().endswith(render.MARKDOWN_SUFFIXES)]
     del reports[MAX_PREVIEWS:]
@@ -179,6 +186,13 @@ def _standing(task: Task) -> list[Text]:
     return lines
 
 
+def _usage(bus: Bus, task: Task, running: Mapping[str, str]) -> list[Text]:
+    facts = {"used": task.usage.words} if task.usage else {}
+    if (whole := usage_with_steps(bus, task)) and whole != task.usage:
+        facts["in all"] = f"{whole.words}, with its later steps"
+    return [Text.assemble((f"{k:<8}", "dim"), v) for k, v in {**facts, **running}.items()]
+
+
 def _dependencies(bus: Bus, task: Task) -> list[Text]:
     """Return a line that names the tasks which this one comes after, each with its state's sign."""
     if not task.after:
@@ -198,6 +212,8 @@ def _error(error: Any) -> Document:
     if not isinstance(error, dict):
         return render.as_json(error)
     rest = {key: value for key, value in error.items() if key != "message" and value is not None}
+    if isinstance(data := rest.get("data"), dict) and data and not without_usage(data):
+        del rest["data"]  # It is shown above.
     blocks = [*render.verbatim(str(error.get("message", ""))), _BLANK]
     if list(rest) == ["code"]:
         return [*blocks, note(one_line(f"Error code {rest['code']}"))]

@@ -1,6 +1,6 @@
 """The selected task, a page at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from textual.content import Content
@@ -9,6 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.live_progress import Progress
 from a2a_tui.queries.task_files import Part, files_of
 from a2a_tui.text import short_id
 from a2a_tui.tui.board.batch_groups import BatchGroup
@@ -39,6 +40,7 @@ class DetailView(DocumentView):
         self.shown_task: Task | None = None
         self._retry: Task | None = None
         self.page = "Result"
+        self._progress: Mapping[str, Progress] = {}
 
     def on_mount(self) -> None:
         self.set_interval(_LOG_INTERVAL, self._follow_log)
@@ -52,9 +54,20 @@ class DetailView(DocumentView):
         self.border_subtitle = Content(short_id(task.id))
         page = partial(diff_page, turn=self._turn) if self.page == "Diff" else PAGES[self.page]
         if self.page == "Result":
-            page = partial(pages.result_page, retry=retry)
+            page = partial(pages.result_page, retry=retry, running=self._running_facts(task))
         subject, source = (task.id, self.page, self._turn), partial(page, self._bus, task)
         self.show(subject, source, follow=self.page == "Log", stamp=self._stamp_of(task))
+
+    def show_progress(self, progress: Mapping[str, Progress]) -> None:
+        task = self.shown_task if self.page == "Result" else None
+        before = task and self._running_facts(task)
+        self._progress = progress
+        if task and self._running_facts(task) != before:
+            self.show_task(task, self._retry)
+
+    def _running_facts(self, task: Task) -> dict[str, str]:
+        progress = self._progress.get(task.id) if task.state is State.WORKING else None
+        return progress.in_full if progress else {}
 
     def show_batch(self, group: BatchGroup) -> None:
         self.shown_task = self.border_subtitle = None
@@ -85,12 +98,12 @@ class DetailView(DocumentView):
 
         A busy bus asks for the page often, and it is drawn again only if it may differ.
         """
-        bus, retry = self._bus, self._retry
+        bus, retry, running = self._bus, self._retry, self._running_facts(task)
         if self.page == "Log":
             return partial(_log_stamp, bus, task)
         if self.page in ("Diff", "Timeline") or task.state in NEXT_RELATION or task.after:
-            return lambda: (bus, task, retry, bus.branch.tip())
-        return lambda: (_files_stamp(bus, task), retry)
+            return lambda: (bus, task, retry, running, bus.branch.tip())
+        return lambda: (_files_stamp(bus, task), retry, running)
 
     def _follow_log(self) -> None:
         task = self.shown_task

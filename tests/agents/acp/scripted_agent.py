@@ -36,20 +36,26 @@ class Agent:
         entry = schema.PlanEntry(content="do the steps", priority="high", status="pending")
         await self.tell(schema.AgentPlanUpdate(session_update="plan", entries=[entry]))
         await self.say("agent_message_chunk", "starting")
+        usage = None
         for number, (kind, target) in enumerate(json.loads(prompt[0].text.splitlines()[-1])):
             if kind == "crash":
                 print(target, file=sys.stderr, flush=True)
                 os._exit(3)
             if kind == "error":
                 raise acp.RequestError(-32603, target)
-            if kind == "unasked":
+            if kind == "cost":
+                cost = schema.Cost(amount=target, currency="USD")
+                await self.tell(schema.UsageUpdate(used=9, size=99, cost=cost))
+                tokens = {"input_tokens": 4, "cached_read_tokens": 6, "output_tokens": 5}
+                usage = schema.Usage(total_tokens=15, **tokens)
+            elif kind == "unasked":
                 Path(target).parent.mkdir(exist_ok=True)
                 Path(target).write_text("its own")
             elif await self.may(str(number), kind, target) and kind == "edit":
                 Path(target).write_text("new\n")
         for chunk in ("all ", "done"):
             await self.say("agent_message_chunk", chunk)
-        return schema.PromptResponse(stop_reason="end_turn")
+        return schema.PromptResponse(stop_reason="end_turn", usage=usage)
 
     async def may(self, call_id, kind, target):
         diff = schema.FileEditToolCallContent(

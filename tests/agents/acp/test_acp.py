@@ -133,3 +133,10 @@ def test_a_usage_limit_gives_the_task_back(ann):
     task = give(ann, ("error", "Internal error: You've hit your limit · resets in 3 hours"))
     assert ann.drain()
     assert "coder is resting until" in ann.show(task).task.problem
+
+
+def test_the_result_has_the_agents_last_cost_and_its_tokens(ann):
+    task = give(ann, ("cost", 0.1), ("cost", 0.25))
+    ann.drain()
+    usage = {"input_tokens": 10, "output_tokens": 5, "cost_usd": 0.25}
+    assert outcome(ann, task)["result"]["usage"] == usage

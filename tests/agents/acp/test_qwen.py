@@ -30,6 +30,7 @@ def test_it_writes_a_file_only_with_permission(ann, tmp_path, monkeypatch, actio
         assert "+hello bus" in request.sides[0].text
         ann.resolve("PERMISSION", action)
         assert worker.wait(120) == 0
+    assert outcome(ann, task)["result"]["usage"] == {"input_tokens": 2000, "output_tokens": 100}
     is_allowed = action == "allow-once"
     assert envelope(ann) == ({"hello.txt": "hello bus"} if is_allowed else {})
     assert ("refused_permissions" in outcome(ann, task)["result"]) != is_allowed

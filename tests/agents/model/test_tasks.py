@@ -19,6 +19,7 @@ def test_a_task_and_its_iteration(world, ann, server, answered, tmp_path):
     response = answered("plan it", [notes, logo], **settings)
     unread = "Not shown to the model, which reads only UTF-8 text: attachment logo.png."
     assert response["result"]["text"] == f"Here.\n\n{unread}"
+    assert response["result"]["usage"] == {"input_tokens": 1000, "output_tokens": 50}
     assert envelope(world, ann, response["id"])["docs/plan.md"] == "# Plan A"
     assert "# Plan A" in log_path(ann.bus, response["id"]).read_text()
     assert server.requests[0]["temperature"] == 0.5

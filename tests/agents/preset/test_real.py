@@ -2,13 +2,17 @@
 
 import json
 import time
+from contextlib import suppress
 
 import pytest
 
+from a2a_tui.protocol.usage import Usage
 from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.live_progress import progress_here
 from tests.agents.preset.dialects import Dialects
 from tests.support.assistants import envelope, outcome, real_assistant
 from tests.support.model_server import ModelServer, Reply
+from tests.support.world import eventually
 
 WRITING = {
     "claude": lambda path: ("Write", {"file_path": path, "content": "hello bus"}),
@@ -16,6 +20,7 @@ WRITING = {
     "gemini": lambda path: ("write_file", {"file_path": path, "content": "hello bus"}),
     "opencode": lambda path: ("write", {"filePath": path, "content": "hello bus"}),
 }
+PRICES = {"input": 10, "output": 100, "cache_read": 1}
 AIDER_EDIT = "That is all.\n\nhello.txt\n```\nhello bus\n```\n"
 
 
@@ -31,7 +36,11 @@ def pointed_at(url, preset, home):
         write(".codex/config.toml", f'model_provider = "own"\n{provider}')
         return {"model": "m"}
     if preset == "opencode":
-        own = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"m": {}}}
+        own = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": url},
+            "models": {"m": {"cost": PRICES}},
+        }
         write(".config/opencode/opencode.json", json.dumps({"provider": {"own": own}}))
         return {"model": "own/m"}
     if preset == "gemini":
@@ -73,6 +82,60 @@ def test_it_writes_a_file_only_if_it_may(ann, tmp_path, monkeypatch, preset, may
     assert "--version is no flag here" in json.dumps(server.requests)
     assert "That is all." in log
     assert envelope(ann) == ({"hello.txt": "hello bus"} if may_write else {})
+
+
+SPENT = {
+    "claude": ("Write: hello.txt", 0.00441),
+    "codex": ("run: echo hello bus > hello.txt", None),
+    "gemini": ("write_file: hello.txt", None),
+    "opencode": ("write: hello.txt", 0.0192),
+}
+"""Its words for the one call, and its price for two requests."""
+
+
+@pytest.mark.parametrize("preset", [*WRITING, "aider"])
+def test_it_reports_its_action_and_what_each_step_spent(ann, tmp_path, monkeypatch, preset):
+    real_assistant(preset, home := tmp_path / "user", monkeypatch)
+    monkeypatch.setenv("SCRIPTED_KEY", "none")
+    calls, actions = [], []
+
+    def model(body):
+        if preset == "aider" or not body.get("tools"):
+            return "That is all."
+        (run,) = ann.bus.runs.all()
+        if not calls:
+            path = ann.bus.runs.scratch(run.nonce).resolve() / "output/hello.txt"
+            calls.append(WRITING[preset](str(path)))
+            return Reply(tools=calls)
+        if not actions:
+            with suppress(AssertionError):
+                eventually(lambda: progress_here(ann.bus)[task].action.startswith("after"), 10)
+            actions.append(progress_here(ann.bus)[task].action)
+        return "That is all."
+
+    with ModelServer(model) as server:
+        server._server.RequestHandlerClass = Dialects
+        settings = pointed_at(server.url, preset, home) | {
+            "key_env": "SCRIPTED_KEY",
+            "timeout": 180,
+        }
+        priced = {"claude": "claude-sonnet-4-5", "aider": "openai/gpt-4o"}
+        settings["model"] = priced.get(preset, settings["model"])
+        granted = "allow" if preset in ("aider", "codex") else "edits"
+        ann.add_agent("coder", None, preset=preset, permissions=granted, **settings)
+        task = ann.send("Write hello.txt", to="coder")
+        ann.drain()
+        usage = ann.show(task).task.usage
+        if preset == "aider":  # While it streams, it counts the tokens itself.
+            assert usage.input_tokens > usage.output_tokens > 0 and usage.cost_usd > 0
+            return
+        action, cost = SPENT[preset]
+        assert (actions, usage) == ([f"after {action}"], Usage(2000, 100, cost))
+        ann.cli("iterate", task, "Once more")
+        ann.drain()
+    (iteration,) = ann.states().keys() - {task}
+    print(log_path(ann.bus, iteration).read_text())
+    assert ann.show(iteration).task.usage == Usage(1000, 50, cost and cost / 2)
 
 
 READING = {
