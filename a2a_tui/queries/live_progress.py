@@ -54,10 +54,10 @@ class Progress:
     @property
     def in_full(self) -> dict[str, str]:
         """The same under labels, with its action and the names of its files."""
-        files = self.files and f"{counted(len(self.files), 'file')}: {listed(self.files, 8)}"
+        files = self.files or ()
         told = {
             "now": " ".join(filter(None, (self.action, self.silence and f"({self.silence})"))),
-            "changed": files or "",
+            "changed": f"{counted(len(files), 'file')}: {listed(files, 8)}" if files else "",
             "so far": self.usage.words if self.usage else "",
         }
         return {label: words for label, words in told.items() if words}
