@@ -233,6 +233,7 @@ def _checkout_of(bus: Bus, repository: GitCheckout, entry: Entry) -> GitCheckout
 
 
 def entry_of(bus: Bus, record: Record) -> tuple[GitCheckout, Entry] | None:
+    """Return the repository here in which a task ran, and what it did there."""
     request = record.request_file.blob.id if record.request_file else None
     for repository, ledger in _repositories(bus):
         ledger.refuse_if_damaged(record.id)

@@ -64,17 +64,32 @@ def commit_as_user(
 def push_branch(repository: GitCheckout, entry: Entry, remote: str) -> Iterator[str]:
     """Push the task's commit with its LFS objects, and yield a warning if that fails."""
     assert entry.commit
-    # Hooks are skipped: in the user's checkout, pre-push would judge their unfinished work.
-    options = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-    steps = [["push", *options, "--", remote, f"{entry.commit}:{entry.branch_ref}"]]
-    store = repository.ask("config", "lfs.storage") or "lfs"
-    if any((repository.common_dir / store / "objects").glob("*")):
-        steps.insert(0, ["lfs", "push", remote, entry.branch_ref])
     try:
-        for step in steps:
-            repository.run(*step, env=NO_PROMPTS, timeout=_PUSH_SECONDS)
+        push_commit(repository, remote, entry.branch_ref, entry.commit, entry.branch_ref)
     except GitFailed as refusal:
         yield f"The branch was not pushed, and stays on the agent's machine: {refusal}"
+
+
+def push_commit(
+    repository: GitCheckout,
+    remote: str,
+    source: str,
+    commit: str,
+    ref: str,
+    replacing: str | None = None,
+) -> str:
+    """Push a commit of the local ref `source` to `ref`, and return what the remote said.
+
+    It is forced only over the commit `replacing`.
+    """
+    store = repository.ask("config", "lfs.storage") or "lfs"
+    if any((repository.common_dir / store / "objects").glob("*")):
+        repository.run("lfs", "push", remote, source, env=NO_PROMPTS, timeout=_PUSH_SECONDS)
+    # Hooks are skipped: in the user's checkout, pre-push would judge their unfinished work.
+    options = ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+    options += [f"--force-with-lease={ref}:{replacing}"] if replacing else []
+    pushing = ("push", *options, "--", remote, f"{commit}:{ref}")
+    return words_of(repository.run(*pushing, env=NO_PROMPTS, timeout=_PUSH_SECONDS))
 
 
 def _refuse_open_conflicts(place: Place, work: Work) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,15 @@ def subject(request: Request) -> str:
     """Return the subject of a task's commit: the first line of what was asked."""
     first_line = request_title(request.params).strip().partition("\n")[0]
     return one_line(first_line.strip() or request.title, 72)
+
+
+def latest_check(results: Iterable[object]) -> tuple[bool, str] | None:
+    """Return the verdict and the output of the first check in these results, newest first."""
+    for result in results:
+        match result:
+            case {"check": {"passed": bool(passed), "output": str(output)}}:
+                return passed, output
+    return None
 
 
 def patches(

@@ -41,6 +41,8 @@ TASKS = (
     key("task.reject", "X", "reject", "Reject a waiting task"),
     key("task.assign", "T", "assign", "Assign a waiting task to an agent"),
     key("task.fix", "F", "fix", "Send back comments, a failed check or a conflict"),
+    key("task.pull-request", "P", "pull_request", "Push a task's branch, and open a pull request"),
+    key("task.attempts", "equals_sign", "attempts", "Compare the attempts at a task's prompt"),
     key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
     key("task.mend", "m", "mend", "Merge a coding task, or mend an invalid request"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
@@ -172,6 +174,7 @@ BRANCHES = (
     key("code.focus", "tab", "app.focus_next", "Between the list and the branch"),
     key("code.shell", "t", "shell", "Open a shell in the worktree", "Shell"),
     key("code.merge", "m", "merge", "Merge the marked branches, or this one", "Merge"),
+    key("code.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("code.discard", "x", "discard", "Remove the branch and its worktree", "Discard"),
     key("code.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Fix"),
     key("code.clean", "C", "clean", "Clear away what is merged or pushed", "Clean"),
@@ -211,6 +214,15 @@ COMMENT = (
     key("comment.newline", "ctrl+j", "newline", "New line in the text", "New line"),
     key("comment.editor", "ctrl+o", "edit", "Write the text in $VISUAL or $EDITOR", "Editor"),
     key("comment.close", "escape,ctrl+c", "close", "Close", "Close"),
+)
+ATTEMPTS = (
+    key("attempts.read", "enter", "read", "Read the selected attempt", "Read"),
+    key("attempts.focus", "tab", "app.focus_next", "From the table to each attempt in turn"),
+    key("attempts.answers", "a", "answers", "Show the answers and checks, or the diffs", "Answers"),
+    key("attempts.pick", "p", "pick", "Keep this attempt; cancel and discard the others", "Pick"),
+    key("attempts.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
+    key("attempts.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
+    key("attempts.close", "escape,q,ctrl+c", "back", "Back to the table, or to the board", "Back"),
 )
 DIFF = (
     key("diff.next-file", "right_square_bracket", "file(1)", "Next file", "File"),
@@ -314,6 +326,7 @@ SECTIONS = {
     "Worker": WORKER,
     "Branches": BRANCHES,
     "Review": REVIEW,
+    "Attempts": ATTEMPTS,
     "A diff": DIFF,
     "Commenting": COMMENT,
     "Merging": MERGE_QUEUE,

@@ -105,3 +105,11 @@ class Project(Plain):
         refs = self.git("for-each-ref", "--format=%(refname)").split()
         search = ("log", "-m", "--format=%H", "-S", text)
         return [ref for ref in refs if self.git(*search, ref)]
+
+    def add_remote(self, url, name="origin"):
+        """Returns the folder that git is told to use in place of this address."""
+        folder = self.root.parent / f"{name}-of-{self.root.name}.git"
+        git(self.root.parent, "init", "--quiet", "--bare", "--initial-branch=main", folder.name)
+        self.git("remote", "add", name, url)
+        self.git("config", f"url.{folder}.insteadOf", url)
+        return folder

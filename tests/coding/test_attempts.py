@@ -5,9 +5,13 @@ import json
 import pytest
 
 from a2a_tui.admin import code_review
+from a2a_tui.admin.compare_attempts import plan_pick
+from a2a_tui.errors import StateChanged
 from a2a_tui.protocol.attempt import compete
+from a2a_tui.queries.batches import read_batch
 from a2a_tui.tasks import submit
 from tests.coding.project import Project
+from tests.support.world import eventually
 
 
 def test_attempts_go_in_one_push_and_only_they_may_overlap(world, ann, bob):
@@ -76,3 +80,33 @@ def test_a_sender_cannot_pass_off_different_tasks_as_attempts(project, dev, worl
 def test_senseless_attempts_are_refused(dev, flags, words):
     assert words in dev.cli("send", "hello", *flags, status=2).stderr
     assert dev.states() == {}
+
+
+def test_picking_ends_the_others_and_loses_nothing(project, dev, world):
+    project.add_agent("good", "echo good >> a.txt", check="true")
+    project.add_agent("bad", "echo bad > b.txt; echo bad > new", check="false")
+    project.add_agent("slow", f"echo unfinished > a.txt; touch {world.root}/began; sleep 600")
+    agents = ["good", "bad", "slow", "absent"]
+    batch = submit.send_attempts(dev.bus, agents, "Do it", task_id="t")[0].batch
+    dev.start("work", "--jobs", "3")
+    eventually(lambda: (world.root / "began").exists())
+    eventually(lambda: dev.state("t") == dev.state("t-2") == "completed")
+    rows = dev.json("code", "compare", "t-3")
+    assert [(r["agent"], r["state"], r["check"], r["added"], r["removed"]) for r in rows] == [
+        ("good", "completed", "passed", 1, 0),
+        ("bad", "completed", "failed", 2, 20),
+        ("slow", "working", None, 1, 20),
+        ("absent", "submitted", None, None, None),
+    ]
+    assert [row["seconds"] is None for row in rows] == [False, False, False, True]
+
+    assert "good's attempt is picked" in dev.cli("code", "pick", "t").stderr
+    assert [branch.task_id for branch in code_review.branches(dev.bus)] == ["t"]
+    assert project.refs_holding("unfinished") and project.refs_holding("bad")
+    assert dev.state("t-3") == dev.state("t-4") == "canceled" and dev.escalations() == []
+    assert "2 dropped" in dev.cli("wait", "--batch", batch).stderr
+    assert read_batch(dev.bus, batch).failed_ids() == []
+    with pytest.raises(StateChanged, match="bad's attempt was discarded"):
+        plan_pick(dev.bus, "t-2")
+    again = plan_pick(dev.bus, "t")
+    assert not (again.to_cancel or again.to_discard)

@@ -14,6 +14,7 @@ from a2a_tui.cli.arguments import (
     add_bus,
     add_examples,
 )
+from a2a_tui.cli.commands.code_attempts import compare, pick
 from a2a_tui.cli.commands.send import report
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
@@ -38,6 +39,9 @@ def declare_code(verb: ArgumentParser) -> None:
     action.add_argument("--wait", action="store_true", help="wait for the answer")
     about = "merge into the branch that is checked out"
     _declare_merge(add_action(actions, "merge", merge, about, json=True))
+    add_action(actions, "pr", pull_request, "push its branch, and open a pull request", id=True)
+    add_action(actions, "compare", compare, "the attempts at its prompt", id=True, json=True)
+    add_action(actions, "pick", pick, "keep this attempt, and end the others", id=True)
     add_action(actions, "discard", discard, "remove its branch and worktree", id=True)
     action = add_action(actions, "clean", clean, "remove what is merged, pushed or empty")
     action.add_argument("--dry-run", action="store_true", help="only say what would go")
@@ -114,6 +118,18 @@ def merge(arguments: Namespace) -> int:
     for caution in cautions:
         say(f"warning: {caution}")
     return 0
+
+
+def pull_request(arguments: Namespace) -> int:
+    from a2a_tui.admin.pull_requests import propose
+
+    proposal = propose(open_chosen_bus(arguments), arguments.id)
+    for caution in proposal.cautions:
+        say(f"warning: {caution}")
+    say((opened := proposal.open()).words)
+    if opened.address:
+        show(opened.address)
+    return int(opened.has_failed)
 
 
 def discard(arguments: Namespace) -> int:

@@ -21,6 +21,7 @@ from a2a_tui.bus.indexes.packed_rows import (
     usage_of_lines,
 )
 from a2a_tui.bus.indexes.sqlite_cache import giving_way
+from a2a_tui.protocol import limits
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.protocol.usage import Usage
 from a2a_tui.queries.batches import Batch, Member, Status, summarize
@@ -59,6 +60,15 @@ class BatchGroup:
     @property
     def key(self) -> str:
         return f"\0{self.sender}\0{self.name}"
+
+    @cached_property
+    def compared_id(self) -> str | None:
+        """One of its tasks, if all of them are attempts at one prompt."""
+        lines = self.attempts
+        if not (1 < len(lines) <= limits.ATTEMPTS and all(map(is_attempt, lines))):
+            return None
+        is_one_prompt = len({unpack(line).attempt_group for line in lines}) == 1
+        return id_of(lines[0]) if is_one_prompt else None
 
     def head(self, pane: str) -> Line:
         """Return a line for the batch's own row, which sorts beside its oldest or newest task."""

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
-_OF_THE_PRESENT = {"audit", "logs", "branches", "gateways"}
+_WRITING |= {"pull_request"}
+_OF_THE_PRESENT = {"attempts", "audit", "logs", "branches", "gateways"}
 
 
 class BoardKeys(BaseScreen[None], inherit_bindings=False):
@@ -162,6 +163,25 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
             BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix)
         )
 
+    def action_pull_request(self) -> None:
+        from a2a_tui.tui.code.branch_actions import BranchActions
+
+        if task := self.board.selected:
+            BranchActions(self, self._bus, self.reload).pull_request(task.id)
+        else:
+            self.app.notify("No task is selected.", severity="warning")
+
+    def action_attempts(self) -> None:
+        from a2a_tui.tui.code.attempts_screen import AttemptsScreen
+
+        task, group = self.board.selected, self.board.selected_batch
+        is_candidate = task and (task.attempt_group or task.parent_id)
+        if task_id := task.id if task and is_candidate else group and group.compared_id:
+            self.app.push_screen(AttemptsScreen(self._bus, task_id, self._read_only))
+        else:
+            advice = "To compare agents, name more of them under “Also to” as you send."
+            self.app.notify(f"This is not one of several attempts. {advice}", severity="warning")
+
     def action_audit(self) -> None:
         from a2a_tui.tui.audit_screen import AuditScreen
 
@@ -215,7 +235,9 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         self.board.step_focus(step)
 
     def action_open(self) -> None:
-        if not self.board.toggle_batch():
+        if (group := self.board.selected_batch) and group.compared_id and not self._bus.as_of:
+            self.action_attempts()
+        elif not self.board.toggle_batch():
             self.board.open_detail(zoomed=self.size.width < NARROW_BELOW)
         else:
             self.board.open_pane(self.board.current)

@@ -10,6 +10,7 @@ from textual.dom import DOMNode
 
 from a2a_tui.admin import code_review
 from a2a_tui.admin.plan_merges import queue_of, queue_of_all
+from a2a_tui.admin.pull_requests import propose
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.merge_queue import MergeQueue
 from a2a_tui.errors import InputError
@@ -51,6 +52,10 @@ class BranchActions:
         """Ask, and discard the branch. `then` is called if it is gone."""
         self.start(partial(self._discard, task_id, then))
 
+    def pull_request(self, task_id: str) -> None:
+        """Ask, push the branch, and open its pull request or update that."""
+        self.start(partial(self._pull_request, task_id))
+
     def shell(self, task_id: str) -> None:
         self.start(partial(self._shell, task_id))
 
@@ -78,6 +83,22 @@ class BranchActions:
         else:
             self._is_busy = True
             self._owner.run_worker(carry_out())
+
+    async def _pull_request(self, task_id: str) -> None:
+        app = self._owner.app
+        app.notify("Asking the remote…", timeout=2)
+        proposal = await asyncio.to_thread(propose, self._bus, task_id)
+        push = proposal.push
+        lines = [proposal.title, "", f"{push.head} goes to {push.where}, for {push.base}."]
+        lines += ["The description quotes the task, the answer, and a check that failed."]
+        lines += ["", *proposal.cautions] if proposal.cautions else []
+        if await app.push_screen_wait(Confirm("Open or update its pull request?", lines)):
+            app.notify("Pushing…", timeout=2)
+            opened = await asyncio.to_thread(proposal.open)
+            if opened.address:
+                app.copy_to_clipboard(opened.address)
+            said = "\n".join(filter(None, (opened.words, opened.address)))
+            app.notify(said, severity="error" if opened.has_failed else "information", timeout=30)
 
     async def _shell(self, task_id: str) -> None:
         branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)

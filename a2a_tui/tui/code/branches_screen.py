@@ -114,7 +114,10 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
     action_reload = reload
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("merge", "discard", "fix", "clean", "shell"))
+        return not (
+            self._read_only
+            and action in ("merge", "pull_request", "discard", "fix", "clean", "shell")
+        )
 
     def action_fix(self) -> None:
         if branch := self._list.selected:
@@ -138,6 +141,10 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
         chosen = self._list.marked or list(filter(None, [self._list.selected]))
         if chosen:
             self._actions.merge([b.task_id for b in chosen], partial(marks.remove, marks.ids))
+
+    def action_pull_request(self) -> None:
+        if branch := self._list.selected:
+            self._actions.pull_request(branch.task_id)
 
     def action_discard(self) -> None:
         if branch := self._list.selected:

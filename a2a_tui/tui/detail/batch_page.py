@@ -51,7 +51,8 @@ def batch_page(bus: Bus, group: BatchGroup) -> Document:
 
 def _next_steps(group: BatchGroup, members: Sequence[Member]) -> str:
     steps = {
-        "Enter lists its tasks": True,
+        "Enter compares the attempts · z lists them": group.compared_id,
+        "Enter lists its tasks": not group.compared_id,
         "c shows what needs you": group.counts[NEEDS_YOU],
         "Y approves": any(waits_for(member.current, NeedsApproval) for member in members),
         "r retries the failures": any(member.status is Status.FAILED for member in members),
@@ -75,6 +76,8 @@ def _step(member: Member, by_id: Mapping[str, Member], group: BatchGroup) -> Tex
     ]
     if task.id in group.escalated and not task.state.is_final:
         facts.append(task.wait_label if waits_for(task, NeedsApproval) else NEEDS_YOU)
+    elif member.status is Status.DROPPED:
+        facts.append("dropped for another attempt")
     elif member.status is Status.BLOCKED:
         facts.append("blocked")
     elif not waits_for(task, WaitsForTasks):

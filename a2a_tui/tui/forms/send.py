@@ -28,7 +28,7 @@ from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks.plan import send_plan
-from a2a_tui.tasks.submit import Sent, iterate, new_batch_name, send, send_each
+from a2a_tui.tasks.submit import Sent, iterate, new_batch_name, send, send_attempts, send_each
 from a2a_tui.text import counted, one_line, short_id
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.forms.attachment_sources import remember_sources
@@ -49,7 +49,7 @@ EACH, TOGETHER, PLAN = "each", "together", "plan"
 """The ways in which files are sent."""
 _PLAN_TABLE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*\[\[[ \t]*task[ \t]*\]\]", re.MULTILINE)
 _NO_BATCH = "Optional: a name under which tasks are listed together"
-_TASK_FIELDS = "#to, #capability, #scope, #priority, #after"
+_TASK_FIELDS = "#to, #capability, #scope, #priority, #after, #also"
 """What a plan says for itself."""
 
 
@@ -66,6 +66,7 @@ class Draft:
     batch: str = ""
     priority: str = "normal"
     after: str = ""
+    also: str = ""
 
 
 def load_draft(bus: Bus, parent_id: str | None) -> Draft | None:
@@ -140,7 +141,12 @@ def send_draft(bus: Bus, draft: Draft, batch_ending: str) -> list[Sent]:
             "priority": draft.priority,
             "batch": batch or None,
         }
-        if way == EACH:
+        if others := _words(draft.also, "Also to"):
+            if way == EACH or not draft.recipient:
+                raise InputError("“Also to” needs one task, and an agent under “To”.")
+            agents = [request.pop("to"), *others]
+            sent = send_attempts(bus, agents, text, attachments=files.paths, **request)
+        elif way == EACH:
             sent = send_each(bus, files.paths, text, **request)
         else:
             sent = [send(bus, text, attachments=files.paths, **request)]
@@ -160,7 +166,7 @@ class SendForm(Form):
     DEFAULT_CSS = """
     SendForm {
         & > .frame { padding: 1 2 0 2; }
-        #files-row, #way-row, #scope-row, #priority-row, #after-row { margin-bottom: 0; }
+        #files-row, #way-row, #scope-row, #priority-row, #after-row, #also-row { margin-bottom: 0; }
         #batch-row { margin: 1 0 0 0; }
         .field > TextArea { height: 18vh; min-height: 4; max-height: 5; }
         #way-row { display: none; }
@@ -249,6 +255,11 @@ class SendForm(Form):
             )
             after.placeholder = f"Optional: ids, or → to wait for {which}"
         yield labelled("After", after)
+        names = [agent.id for agent in self._agents.values() if agent.kind != "person"]
+        if names[1:] or self._draft.also:
+            hint = "Optional: more agents to attempt it, for you to pick one"
+            suggester = SuggestFromList(sorted(map(shlex.quote, names)))
+            yield labelled("Also to", Field(self._draft.also, hint, id="also", suggester=suggester))
 
     def on_mount(self) -> None:
         self._counting.request()
@@ -327,6 +338,7 @@ class SendForm(Form):
             priority=choices.get("priority", self._draft.priority),
             batch=fields.get("batch", ""),
             after=fields.get("after", ""),
+            also=fields.get("also", ""),
             capability=fields.get("capability", ""),
             files=self.query_one("#files", Input).value,
             scope=fields.get("scope", ""),

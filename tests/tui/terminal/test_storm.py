@@ -20,6 +20,7 @@ from a2a_tui.admin.detached_worker import stop_detached
 from a2a_tui.admin.gateway_processes import find_gateways, stop_gateway
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.preferences import preferences_file
+from a2a_tui.tasks.submit import send_attempts
 from tests.coding.project import Project
 from tests.support.world import eventually, shell
 from tests.tui.terminal.pty_console import BLOCK_THE_LOOP, ESCAPE, Stalled, processes_of
@@ -49,6 +50,7 @@ ROUTES = {
     "WorkerDialog": [b"w"],
     "BranchesScreen": [b"B"],
     "MergeDialog": [b"B", b"m"],
+    "AttemptsScreen": [b"1G="],
     "AuditScreen": [b"V"],
     "ReasonDialog": [b"V", b"a"],
     "GatewayDialog": [b"A"],
@@ -100,6 +102,7 @@ def busy(world, ann, tmp_path):
     answer.write_text(answer.read_text() + "\n")
     plain.push()
     ann.sync()
+    send_attempts(ann.bus, ["nobody", "no one"], "Who will?")
     return ann
 
 

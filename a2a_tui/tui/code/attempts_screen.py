@@ -1,0 +1,212 @@
+"""Several agents' attempts at one prompt: a table of them, over their diffs or their answers."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Footer, Static
+
+from a2a_tui.admin import compare_attempts
+from a2a_tui.admin.compare_attempts import Compared, Pick
+from a2a_tui.bus.bus import Bus
+from a2a_tui.protocol.task import State
+from a2a_tui.text import listed, one_line
+from a2a_tui.tui import keys
+from a2a_tui.tui.background_jobs import FAILURES
+from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.code.branch_actions import BranchActions
+from a2a_tui.tui.code.conflict_watch import RepeatingJob
+from a2a_tui.tui.code.diff_view import DiffView
+from a2a_tui.tui.code.result_summary import line_counts
+from a2a_tui.tui.detail.pages import result_page
+from a2a_tui.tui.dialogs.base import Confirm
+from a2a_tui.tui.state_labels import SIGNS, sign_of
+from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.row_list import RowList, Rows
+
+_MOST_PANES, _NARROWEST_PANE = 4, 52
+_COLUMNS = {"State": 16, "Check": 8, "Files": 5, "Lines": 13, "Time": 6, "Cost": 9}
+_CHECKS = {"passed": ("✓ passed", "green"), "failed": ("✗ failed", "bold red")}
+
+
+class AttemptPane(Vertical):
+    """One attempt's diff, or else its answer."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._diff, self._answer = DiffView(), DocumentView()
+        super().__init__(self._diff, self._answer)
+        self._bus, self.display = bus, False
+        self.attempt: Compared | None = None
+
+    @property
+    def view(self) -> DiffView | DocumentView:
+        return self._diff if self._diff.display else self._answer
+
+    def show(self, attempt: Compared, *, wants_answer: bool) -> None:
+        before, self.attempt, had_focus = self.attempt, attempt, self.view.has_focus
+        has_diff = bool(attempt.files) and not wants_answer
+        self._diff.display, self._answer.display = has_diff, not has_diff
+        self.border_title = Content(attempt.label)
+        if not before or (before.first.id, before.patch) != (attempt.first.id, attempt.patch):
+            self._diff.show(attempt.files)
+        if not has_diff:
+            task = attempt.latest
+            self._answer.show(task.id, partial(result_page, self._bus, task), stamp=lambda: task)
+        if had_focus:
+            self.view.focus()
+
+
+class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
+    BINDINGS = keys.bindings(keys.ATTEMPTS)
+    AUTO_FOCUS = "#attempts"
+    DEFAULT_CSS = """
+    AttemptsScreen {
+        #table, AttemptPane {
+            border: round $foreground 25%; border-title-color: $text; border-title-style: bold;
+        }
+        #table:focus-within, AttemptPane.-selected { border: round $primary; }
+        #table { height: 4; max-height: 40%; }
+        #columns { height: 1; padding-left: 1; color: $text-muted; text-wrap: nowrap; }
+        #attempts { height: 1fr; scrollbar-gutter: stable; }
+        #panes, DiffView, DocumentView { height: 1fr; }
+        AttemptPane { width: 1fr; }
+    }
+    """
+
+    def __init__(self, bus: Bus, task_id: str, read_only: bool) -> None:
+        super().__init__()
+        self._bus, self._task_id, self._read_only = bus, task_id, read_only
+        self._list: RowList[Compared] = RowList(draw_attempt, id="attempts", empty="Looking…")
+        self._columns = Static(id="columns")
+        self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
+        self._panes = [AttemptPane(bus) for _ in range(_MOST_PANES)]
+        self._leftmost, self._wants_answers = 0, False
+        self._looking = RepeatingJob(self, self._look)
+        self._actions = BranchActions(self, bus, self._looking.request)
+
+    def compose(self) -> ComposeResult:
+        self._table.border_title = "Attempts"
+        yield self._table
+        yield Horizontal(*self._panes, id="panes")
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._looking.request()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_panes)
+
+    def on_row_list_moved(self) -> None:
+        self._show_panes()
+
+    def on_descendant_focus(self) -> None:
+        """The keys act on the attempt that is being read."""
+        for pane in self._panes:
+            if pane.attempt and pane.view.has_focus:
+                self._list.select(pane.attempt.first.id)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (self._read_only and action in ("pick", "merge", "pull_request"))
+
+    def action_read(self) -> None:
+        self.set_focus(next((p.view for p in self._panes if p.has_class("-selected")), self._list))
+
+    def action_back(self) -> None:
+        if self._list.has_focus:
+            self.dismiss()
+        else:
+            self.set_focus(self._list)
+
+    def action_answers(self) -> None:
+        self._wants_answers = not self._wants_answers
+        self._show_panes()
+
+    def action_pick(self) -> None:
+        self._with_selected(lambda id: self._actions.start(partial(self._pick, id)))
+
+    def action_merge(self) -> None:
+        self._with_selected(lambda id: self._actions.merge([id]))
+
+    def action_pull_request(self) -> None:
+        self._with_selected(self._actions.pull_request)
+
+    def _with_selected(self, act: Callable[[str], None]) -> None:
+        if attempt := self._list.selected:
+            act(attempt.latest.id)
+
+    async def _pick(self, task_id: str) -> None:
+        app, bus = self.app, self._bus
+        pick = await asyncio.to_thread(compare_attempts.plan_pick, bus, task_id)
+        if not (pick.to_cancel or pick.to_discard):
+            app.notify(" ".join(["No other attempt runs, or has a branch here.", *pick.notes]))
+        elif await app.push_screen_wait(Confirm("Pick this attempt?", _effects(pick))):
+            app.notify("Ending the other attempts…", timeout=2)
+            steps = await asyncio.to_thread(lambda: list(compare_attempts.carry_out(bus, pick)))
+            if problems := [words for is_done, words in steps if not is_done]:
+                app.notify("\n".join(problems), severity="error")
+            else:
+                app.notify(f"{pick.label}'s attempt is picked.")
+
+    async def _look(self) -> bool:
+        try:
+            found = await asyncio.to_thread(compare_attempts.compare, self._bus, self._task_id)
+        except FAILURES as error:
+            self._list.empty = one_line(str(error))
+            self._list.show(Rows((), str))
+            self._show_panes()
+            return True
+        is_opening = not self._list.rows.items
+        self._list.show(Rows(found, lambda attempt: attempt.first.id))
+        for attempt in found if is_opening else ():
+            if self._task_id in (attempt.first.id, attempt.latest.id):
+                self._list.select(attempt.first.id)
+        self._table.styles.height = len(found) + 3
+        self._table.border_title = Content(f"{len(found)} attempts · {found[0].first.title}")
+        self._show_panes()
+        return not all(attempt.latest.state.is_final for attempt in found)
+
+    def _show_panes(self) -> None:
+        """Show as many as there is room for, the selected one among them."""
+        width = self._list.scrollable_content_region.width - 2
+        self._columns.update(_row(width, *map(Text, ("Agent", *_COLUMNS))))
+        attempts, at = self._list.rows.items, self._list.cursor
+        count = min(len(attempts), _MOST_PANES, max(1, self.size.width // _NARROWEST_PANE))
+        self._leftmost = max(at - count + 1, min(self._leftmost, at, len(attempts) - count), 0)
+        for place, pane in enumerate(self._panes, self._leftmost):
+            pane.display = place < self._leftmost + count
+            pane.set_class(pane.display and place == at, "-selected")
+            if pane.display:
+                pane.show(attempts[place], wants_answer=self._wants_answers)
+
+
+def draw_attempt(attempt: Compared, width: int) -> Text:
+    sign, colour = SIGNS[State.CANCELED] if attempt.is_discarded else sign_of(attempt.latest)
+    return _row(
+        width,
+        Text(attempt.label, "dim" if attempt.is_discarded else "bold"),
+        Text.assemble((sign, colour), " ", attempt.latest.wait_label or attempt.state),
+        Text(*_CHECKS.get(attempt.check or "", ("", ""))),
+        Text("" if attempt.patch is None else f"{len(attempt.files):,}"),
+        line_counts(attempt.files),
+        Text(attempt.duration),
+        Text(attempt.usage.brief if attempt.usage else ""),
+    )
+
+
+def _row(width: int, *cells: Text) -> Text:
+    name = min(24, max(1, width - sum(_COLUMNS.values()) - len(_COLUMNS)))
+    for cell, room in zip(cells, (name, *_COLUMNS.values()), strict=True):
+        cell.truncate(room, overflow="ellipsis", pad=True)
+    return Text(" ").join(cells)
+
+
+def _effects(pick: Pick) -> Sequence[str]:
+    lines = [pick.kept.title, "", f"Kept:       {pick.label}"]
+    for what, steps in (("Canceled:   ", pick.to_cancel), ("Discarded:  ", pick.to_discard)):
+        lines += [what + listed(list(dict.fromkeys(steps.values())))] if steps else []
+    kept = ["Their branches and worktrees go. Their work stays under refs/a2a/."]
+    return [*lines, "", *(kept if pick.to_discard else []), *pick.notes]
