@@ -32,7 +32,9 @@ def build(scratch, files, lines):
         (code / f"shop/part_{number:04}.py").write_text("".join(body))
     git(code, "init", "--initial-branch=main")
     git(code, "add", "--all")
-    git(code, "-c", "user.name=dev", "-c", "user.email=dev@example.invalid", "commit", "-m", "Begin")
+    git(
+        code, "-c", "user.name=dev", "-c", "user.email=dev@example.invalid", "commit", "-m", "Begin"
+    )
     bus = init_bus(scratch / "bus", name="dev")
     tool = [sys.executable, "-m", "a2a_tui", "--bus", str(bus.root)]
     adding = ["agent", "add", "coder", "--command", AGENT, "--repo", str(code)]

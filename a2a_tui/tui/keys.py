@@ -196,6 +196,7 @@ REVIEW = (
     key("review.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Send back"),
     key("review.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
     key("review.shell", "t", "shell", "Open a shell in the worktree"),
+    key("review.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("review.whole", "w", "whole", "The whole line of iterations, or this step alone"),
     key(
         "review.focus",

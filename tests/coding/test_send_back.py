@@ -76,7 +76,9 @@ def test_comments_go_back_once_with_their_lines_and_the_failed_check(project):
 def test_comments_stay_until_they_are_safely_sent(world, ann):
     dev, kept = ann, ReviewComments(ann.bus.clone.state)
     Coder(Project(world.root / "code", ann)).first("echo new >> a.txt")
-    add_comment(dev.bus, "t", "a.txt:21", "Sign with -----BEGIN RSA " + "PRIVATE KEY-----")
+    add_comment(
+        dev.bus, "t", "a.txt:21", "Sign in with ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zC3"
+    )
     [path] = (dev.bus.clone.state / "comments").iterdir()
     whole = path.read_bytes()
     path.write_bytes(whole[:-9])

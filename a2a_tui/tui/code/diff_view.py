@@ -7,10 +7,9 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 from typing import ClassVar, NamedTuple
 
-from rich.cells import chop_cells
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -389,9 +388,8 @@ class DiffView(LineView):
         return self._wrapped(gutter, text, width, style)
 
     def _wrapped(self, gutter: Text, text: Text, width: int, style: Style) -> list[Strip]:
-        pieces = chop_cells(text.plain, max(2, width - gutter.cell_len))
-        parts = text.divide(accumulate(map(len, pieces[:-1]))) if pieces[1:] else [text]
-        strips = []
+        room, strips = max(2, width - gutter.cell_len), []
+        parts = text.wrap(self.app.console, room) if text.cell_len > room else [text]
         for number, part in enumerate(parts):
             line = Text.assemble(" " * gutter.cell_len if number else gutter, part)
             strip = Strip(line.render(self.app.console)).apply_style(style)

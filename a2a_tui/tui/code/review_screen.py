@@ -177,6 +177,9 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
     def action_shell(self) -> None:
         self._actions.shell(self._branch_id)
 
+    def action_pull_request(self) -> None:
+        self._actions.pull_request(self._branch_id)
+
     def action_page(self) -> None:
         if review := self._review:
             self._actions.page_patch(review.patch)

@@ -51,6 +51,8 @@ ROUTES = {
     "BranchesScreen": [b"B"],
     "MergeDialog": [b"B", b"m"],
     "AttemptsScreen": [b"1G="],
+    "ReviewScreen": [b"B", b"d"],
+    "CommentForm": [b"B", b"d", b"nc"],
     "AuditScreen": [b"V"],
     "ReasonDialog": [b"V", b"a"],
     "GatewayDialog": [b"A"],
