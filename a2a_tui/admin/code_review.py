@@ -22,6 +22,7 @@ from a2a_tui.coding.branch_summary import (
     parents_of,
     progress,
 )
+from a2a_tui.coding.edits_by_hand import UNCHECKED
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.merge_check import clear_leftovers_if_idle
 from a2a_tui.coding.open_branches import unmerged_files
@@ -81,6 +82,13 @@ def branch(bus: Bus, task_id: str) -> Branch:
     )
 
 
+def was_changed_by_hand(bus: Bus, task_id: str) -> bool:
+    """Whether a task's branch on this machine is no longer what its answer describes."""
+    with suppress(InputError):
+        return bool(_find(bus, task_id)[1].earlier_commits)
+    return False
+
+
 def running_conflicts(bus: Bus) -> list[Collision]:
     """Return the collisions between tasks that are both still running."""
     found: list[Collision] = []
@@ -100,6 +108,11 @@ def steps_with_branches(bus: Bus, prefix: str) -> list[str]:
     draft = bus.pending().draft
     steps = successive_steps(bus, draft, find(bus, draft, prefix))
     return [step.id for step in steps if entry_of(bus, step)] or [steps[0].id]
+
+
+def find_branch(bus: Bus, prefix: str, *, latest: bool) -> tuple[GitCheckout, Entry]:
+    """Return a task's repository and entry, or with `latest` those of its last step with one."""
+    return _find(bus, steps_with_branches(bus, prefix)[-1] if latest else prefix)
 
 
 def diff(bus: Bus, *task_ids: str) -> bytes:
@@ -165,6 +178,8 @@ def _described(
     entry, record = task.entry, locate(bus, draft, task.entry.task_id)
     result = record.body.response.result if record and record.body.response else None
     check, failure = check_in(result), entry.merge_failure if state == "open" else None
+    is_stale = bool(check and check.get("passed") and entry.commit and _has_moved(task))
+    check = None if is_stale else check
     return Branch(
         task_id=entry.task_id,
         agent=entry.agent,
@@ -184,7 +199,7 @@ def _described(
         collisions=(),
         base_branch=entry.base_branch,
         base_conflicts=base_conflicts(repository, task) if state == "open" else (),
-        warnings=tuple(entry.warnings),
+        warnings=(*entry.warnings, *([UNCHECKED] if is_stale else [])),
         attempt=attempt_of(bus, draft, record),
         merge_failure=failure if failure and failure.commit == task.content else None,
     )
@@ -198,13 +213,17 @@ def _collisions(
     return list(collisions(repository, tasks, attempts))
 
 
+def _has_moved(task: Progress) -> bool:
+    return bool(task.entry.earlier_commits) or task.content != task.entry.commit
+
+
 def check_in(result: object) -> dict[str, Any] | None:
     check = result.get("check") if isinstance(result, dict) else None
     return check if isinstance(check, dict) else None
 
 
 def _state(repository: GitCheckout, entry: Entry, is_live: bool) -> str:
-    if is_live or entry.state == "running":
+    if entry.state == "running" or (is_live and not entry.commit):
         return "running" if is_live else "interrupted"
     if not entry.commit:
         return "stopped"

@@ -171,6 +171,8 @@ def _compared(bus: Bus, draft: Draft, steps: Sequence[Task]) -> Compared:
     latest = [step for step in steps if step.id not in subtasks][-1]
     line = [record := find(bus, draft, latest.id), *ancestors(bus, draft, record)]
     patch, verdict = _patch(bus, line), latest_check(step.body.result for step in line)
+    if verdict and verdict[0] and code_review.was_changed_by_hand(bus, latest.id):
+        verdict = None
     times = [seconds for step in steps if (seconds := _seconds(bus, step)) is not None]
     return Compared(
         first=steps[0],

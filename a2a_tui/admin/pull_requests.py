@@ -53,7 +53,8 @@ def propose(bus: Bus, prefix: str) -> Proposal:
     check = latest_check(step.body.result for step in reversed(line))
     title = subject(request) if (request := line[0].body.request) else entry.title
     bus.secret_check.check(title, "the pull request's title")
-    is_edited = repository.commit_of(entry.branch_ref) not in (None, entry.commit)
+    is_moved = repository.commit_of(entry.branch_ref) not in (None, entry.commit)
+    is_edited = is_moved or bool(entry.earlier_commits)
     body = "\n\n".join(_paragraphs(bus, line, check, is_edited))
     agent = bus.config().agents.get(entry.agent)
     push = plan_push(repository, entry, head, agent.coding.push if agent else None, ours)

@@ -82,6 +82,8 @@ def read_review(bus: Bus, task_id: str, *, whole: bool = True) -> Review:
             f"{task.id} has no branch on this machine and no patch: it is {task.state}"
         )
     check = code_review.check_in(steps[-1].body.result)
+    if check and check.get("passed") and local and local[1].earlier_commits:
+        check = None  # It was changed by hand since.
     return Review(
         task=task,
         step_ids=[step.id for step in steps],

@@ -28,16 +28,24 @@ _RESUMED = (
 )
 
 
-def guarded_prompt(agent: AgentConfig, job: Job) -> str:
+def guarded_prompt(agent: AgentConfig, job: Job, told_of: str | None = None) -> str:
     """Return the prompt with each @ that starts a word escaped.
 
     Claude Code reads any file that a prompt names as @path, whatever its permissions.
     """
-    prompt, count = _MENTION.subn(r"\\@", assistant_prompt(agent, job))
+    prompt, count = _MENTION.subn(r"\\@", assistant_prompt(agent, job, told_of))
     prompt += f"\n\n{_RESUMED}" if "A2A_RESUMED" in os.environ else ""
     if job.in_repository and "A2A_PORT" in os.environ:
         prompt += f"\n\n{_OWN_PORT.format(os.environ['A2A_PORT'])}"
     return f"{_ESCAPED}\n\n{prompt}" if count else prompt
+
+
+def about_new_directory(job: Job) -> str:
+    """Return the words for a resumed assistant, which remembers the paths of an earlier step."""
+    return (
+        f"Your working directory is now {working_directory(job)}. Use no path in an earlier one, "
+        "and read a file again before you change it."
+    )
 
 
 def working_directory(job: Job) -> Path:

@@ -13,7 +13,8 @@ from a2a_tui.local.agent_kinds import (
     PromptedKind,
 )
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.protocol.conversation import CONTINUATION, ITERATION, MERGE_BASE
+from a2a_tui.protocol.conversation import CONTINUATION, ITERATION, MERGE_BASE, is_steer
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.usage import without_usage
@@ -21,6 +22,10 @@ from a2a_tui.system.files import regular_files
 from a2a_tui.text import counted, listed, one_line
 
 _REVISING = "This revises your earlier answer. Say what you kept of it and what you replaced."
+_STEERED = (
+    "The sender interrupted your work on the earlier request, to redirect it. Whatever files you "
+    "had changed are kept. Finish that request, as the new message changes it."
+)
 _EARLIER_CHARACTERS = 20_000
 _QUOTED_TASKS, _QUOTED_CHARACTERS = 50, 30_000
 """Of the tasks that it waited for. An assistant opens the rest itself."""
@@ -64,6 +69,8 @@ def standing_instructions(agent: AgentConfig, job: Job) -> str:
     if agent.role == "product_manager":
         role += f"\n{guidance(job.request.get('method'))}"
     revising = _REVISING if job.relation == ITERATION else ""
+    if revising and is_steer(str(job.request.get("id")), job.request.get("parent_id")):
+        revising = _STEERED
     parts = (role, PromptedKind.of(agent).instructions, revising, how_to_converse(job.agents))
     return "\n\n".join(filter(None, parts))
 
@@ -87,6 +94,8 @@ def response_in_words(response: Mapping[str, Any] | None) -> str:
     match response:
         case {"result": {"text": str(text), **rest}} if not without_usage(rest):
             return text
+        case {"error": {"code": ErrorCode.CANCELED, "message": str(message)}}:
+            return f"The task was stopped before its end: {message}"
         case {"error": {"message": str(message)}}:
             return f"The task failed: {message}"
     return _json((response or {}).get("result"))
@@ -107,12 +116,24 @@ def earlier_task_in_words(task: EarlierTask) -> str:
     return f"Asked: {asked}\nResult: {answer}" if asked else f"Result: {answer}"
 
 
-def assistant_prompt(agent: AgentConfig, job: Job) -> str:
-    """Return the whole task as one text, for an assistant that opens files itself."""
-    return "\n\n".join(_assistant_parts(agent, job))
+def assistant_prompt(agent: AgentConfig, job: Job, told_of: str | None = None) -> str:
+    """Return the whole task as one text, for an assistant that opens files itself.
+
+    `told_of` is the last step that its resumed conversation holds. Those up to it are left out.
+    """
+    return "\n\n".join(_assistant_parts(agent, job, told_of))
 
 
-def _assistant_parts(agent: AgentConfig, job: Job) -> Iterator[str]:
+def _unheard_steps(job: Job, told_of: str | None) -> list[dict[str, Any]]:
+    steps = job.history
+    for number, step in enumerate(steps):
+        if (step["request"] or {}).get("id") == told_of is not None:
+            # One that was stopped may not have got as far as saving its prompt.
+            return steps[number + bool((step["response"] or {}).get("result")) :]
+    return steps
+
+
+def _assistant_parts(agent: AgentConfig, job: Job, told_of: str | None) -> Iterator[str]:
     yield standing_instructions(agent, job)
     if job.in_repository:
         yield "This is a git repository. Edit its files. Do not commit, stash or switch branches."
@@ -123,7 +144,7 @@ def _assistant_parts(agent: AgentConfig, job: Job) -> Iterator[str]:
     if job.context_dir:
         yield f"The files of earlier steps and of subtasks are under {job.context_dir}"
     yield from _results_waited_for(job)
-    for step in job.history:
+    for step in _unheard_steps(job, told_of):
         yield f"Earlier request:\n{request_in_words(step['request'])[:_EARLIER_CHARACTERS]}"
         yield f"Earlier answer:\n{response_in_words(step['response'])[:_EARLIER_CHARACTERS]}"
     yield f"The task:\n{request_in_words(job.request)}"

@@ -48,6 +48,9 @@ def choose_base(
             case {"commit": str(commit), "changed_files": list()}:
                 _continue_from(repository, ledger, agent, parent.id, commit, entry)
                 return []
+            case {"changed_files": list()} if by_hand := _commit_by_hand(ledger, parent):
+                _continue_from(repository, ledger, agent, parent.id, by_hand, entry)
+                return []
             case {"changed_files": list()}:
                 may_resume = False  # It had the edits of any failed step, and undid them.
             case None if may_resume and _resume(repository, ledger, parent, entry):
@@ -119,10 +122,11 @@ def _resume(repository: GitCheckout, ledger: Ledger, parent: Record, entry: Entr
     request = parent.request_file.blob.id if parent.request_file else None
     ledger.refuse_if_damaged(parent.id)
     runs = [run for run in ledger.of_task(parent.id) if run.request == request]
-    if not runs or ledger.is_live(run := max(runs, key=lambda run: run.started)):
+    if not runs:
         return False
+    run = max(runs, key=lambda run: run.started)
     with ledger.changing():
-        if inventory := take_inventory(repository, run):
+        if not ledger.is_live(run) and (inventory := take_inventory(repository, run)):
             tree = inventory.tree
             if under_way(tree) == "rebase" or not tree.reaches(inventory.head, run.base):
                 # Half a rebase lacks some of its commits. Its branch has them all.
@@ -139,6 +143,13 @@ def _resume(repository: GitCheckout, ledger: Ledger, parent: Record, entry: Entr
     return False
 
 
+def _commit_by_hand(ledger: Ledger, parent: Record) -> str | None:
+    """Return the commit that a person made for a parent whose agent had changed nothing."""
+    request = parent.request_file.blob.id if parent.request_file else None
+    runs = (run for run in ledger.of_task(parent.id) if run.request == request)
+    return next((run.commit for run in runs if run.earlier_commits), None)
+
+
 def _continue_from(
     repository: GitCheckout,
     ledger: Ledger,
@@ -148,7 +159,8 @@ def _continue_from(
     entry: Entry,
 ) -> None:
     """Start from a parent's commit. Anyone can write a response, so the repository must agree."""
-    if parent := next((e for e in ledger.of_task(parent_id) if e.commit == commit), None):
+    if parent := next((e for e in ledger.of_task(parent_id) if e.has_made(commit)), None):
+        commit = parent.commit or commit
         entry.first_base, entry.failed_check = parent.first_base, parent.failed_check
     elif commit == _pushed_commit(repository, agent, parent_id):
         entry.first_base = repository.ask("merge-base", entry.base, commit) or commit
@@ -177,9 +189,10 @@ def _start_after(
     merged: list[str] = []
     absent: list[str] = []
     unchecked: list[str] = []
-    for step, commit in earlier:
+    for step, named in earlier:
         ledger.refuse_if_damaged(step.id)
-        run = next((e for e in ledger.of_task(step.id) if e.commit == commit), None)
+        run = next((e for e in ledger.of_task(step.id) if e.has_made(named)), None)
+        commit = (run and run.commit) or named
         is_ours = run is not None or commit == _pushed_commit(repository, agent, step.id)
         if not (is_ours and repository.ask("merge-base", trunk, commit)):
             if _COMMIT_ID.fullmatch(commit) and repository.reaches(trunk, commit):

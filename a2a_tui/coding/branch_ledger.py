@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import count
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from a2a_tui.coding.git_checkout import Change, GitCheckout
+from a2a_tui.errors import StateChanged
 from a2a_tui.local.irreplaceable_files import Damage, Damaged, RecordKind, damage_met_by
 from a2a_tui.local.json_state import parse_state, write_state
 from a2a_tui.protocol.safe_names import digest
@@ -28,6 +29,7 @@ _DETAILS = (
     "carried_over",
     "merged_in",
     "warnings",
+    "earlier_commits",
     "merge_failure",
 )
 """Stored in a file of their own, as release 0.1.0 cannot read an entry with more keys."""
@@ -86,6 +88,8 @@ class Entry:
     """A newer commit of the base branch that was merged into it, if that lacks `base`."""
     warnings: list[str] = field(default_factory=list)
     """Those of its result that still matter when it is merged."""
+    earlier_commits: list[str] = field(default_factory=list)
+    """What its branch was at before each time that a person changed it by hand."""
     merge_failure: MergeFailure | None = None
     """The merge queue's last verdict, unless that let it in."""
 
@@ -106,6 +110,10 @@ class Entry:
     def keep_ref(self) -> str:
         """Holds its commits, whatever becomes of its branch."""
         return f"refs/a2a/tasks/{self.name}"
+
+    def has_made(self, commit: str) -> bool:
+        """Whether this is its commit, or was before a person added to it."""
+        return commit == self.commit or (commit != self.base and commit in self.earlier_commits)
 
     def add_by_products(self, changes: Iterable[Change]) -> None:
         self.by_product_ids |= {change.path: change.id for change in changes}
@@ -198,6 +206,18 @@ class Ledger:
             life.__exit__(None, None, None)
             for ending in ("lock", "turnstile"):
                 (self.directory / f"{entry.name}.{ending}").unlink(missing_ok=True)
+
+    @contextmanager
+    def holding(self, entry: Entry) -> Iterator[None]:
+        """Make a task that has ended count as live, while a person works in its worktree."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.directory / f"{entry.name}.lock", 1))
+            except TimeoutError:
+                raise StateChanged(f"{entry.branch} is open in another terminal") from None
+            for ending in ("lock", "turnstile"):
+                stack.callback((self.directory / f"{entry.name}.{ending}").unlink, missing_ok=True)
+            yield
 
     def _free_name(self, task_id: str) -> str:
         stem = _stem(task_id)

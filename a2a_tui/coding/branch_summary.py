@@ -171,6 +171,11 @@ def by_lineage(found: Sequence[Branch]) -> list[Branch]:
 
 def parents_of(tasks: Sequence[Progress]) -> dict[str, str]:
     entries = [task.entry for task in tasks]
-    makers = {entry.commit: entry.task_id for entry in entries}
+    makers = {
+        commit: entry.task_id
+        for entry in entries
+        for commit in (entry.commit, *entry.earlier_commits)
+        if commit != entry.base
+    }
     iterations = (entry for entry in entries if entry.first_base != entry.base)
     return {entry.task_id: makers[entry.base] for entry in iterations if entry.base in makers}

@@ -27,16 +27,24 @@ CheckMessage = Callable[[str], str | None]
 _SIGN_SECONDS, _PUSH_SECONDS = 60, 300
 
 
-def commit_work(place: Place, work: Work, check_message: CheckMessage) -> str:
-    """Put the work on the task's branch, and return its commit. Fails if conflicts are open."""
+def commit_work(
+    place: Place, work: Work, check_message: CheckMessage, *, by_hand: bool = False
+) -> str:
+    """Put the work on the task's branch, and return its commit. Fails if conflicts are open.
+
+    Work that was done `by_hand` has the user for its author, and not the agent.
+    """
     tree = place.tree
     _refuse_open_conflicts(place, work)
     commit, *merged = _independent(tree, list(work.parents))
     if commit != work.parents[0] and merge_heads(tree):  # A merge has both, as git would give it.
         commit, merged = work.parents[0], [commit, *merged]
     if merged or tree.changed(commit, work.tree):
-        message = _message(place, check_message, is_merge=bool(merged))
-        commit = _write_commit(place, work.tree, [commit, *merged], message)
+        title = (
+            one_line(f"Amend by hand: {place.entry.title}", 72) if by_hand else place.entry.title
+        )
+        message = _message(place, title, check_message, is_merge=bool(merged))
+        commit = _write_commit(place, work.tree, [commit, *merged], message, by_hand)
     place.accept(commit)
     forget_under_way(tree)
     return commit
@@ -53,7 +61,7 @@ def commit_as_user(
     """Write a commit in the user's name, by their commit-msg hook and signing. It moves no ref."""
     is_merge = len(parents) > 1
     wordings = _wordings(title, task_id, is_merge=is_merge)
-    message = _hook_accepted(checkout, wordings[1:] if is_merge else wordings)
+    message = hook_accepted(checkout, wordings[1:] if is_merge else wordings)
     options = [word for parent in parents for word in ("-p", parent)]
     if checkout.ask("config", "--type=bool", "commit.gpgSign") == "true":
         options.append("-S")
@@ -118,9 +126,9 @@ def _independent(tree: GitCheckout, parents: list[str]) -> list[str]:
     return [parent for parent in dict.fromkeys(parents) if parent in needed]
 
 
-def _message(place: Place, check: CheckMessage, *, is_merge: bool) -> str:
+def _message(place: Place, title: str, check: CheckMessage, *, is_merge: bool) -> str:
     """Return the first wording that the commit-msg hook takes, else the plain one."""
-    messages = _wordings(place.entry.title, place.entry.task_id, is_merge=is_merge)
+    messages = _wordings(title, place.entry.task_id, is_merge=is_merge)
     for message in messages:
         if accepted := check(message):
             return accepted
@@ -137,7 +145,7 @@ def _wordings(title: str, task_id: str, *, is_merge: bool) -> list[str]:
     return [f"{subject}\n\nA2A-Task: {task_id}\n" for subject in subjects]
 
 
-def _hook_accepted(checkout: GitCheckout, messages: list[str]) -> bytes:
+def hook_accepted(checkout: GitCheckout, messages: list[str]) -> bytes:
     """Return the first message that the user's commit-msg hook takes, as the hook leaves it."""
     if not os.access(hook := checkout.hooks_dir / "commit-msg", os.X_OK):
         return os.fsencode(messages[0])
@@ -153,14 +161,15 @@ def _hook_accepted(checkout: GitCheckout, messages: list[str]) -> bytes:
     raise GitFailed(f"the commit-msg hook refuses the message. {words_of(done)}".strip())
 
 
-def _write_commit(place: Place, files: str, parents: list[str], message: str) -> str:
+def _write_commit(place: Place, files: str, parents: list[str], message: str, by_hand: bool) -> str:
     tree, agent = place.tree, place.entry.agent
+    options = [word for parent in parents for word in ("-p", parent)]
+    is_users = by_hand and tree.ask("var", "GIT_AUTHOR_IDENT") is not None
     if tree.ask("config", "--type=bool", "commit.gpgSign") == "true":
         # The user is its committer, since the key and a forge's check of it go by that name.
-        options = [word for parent in parents for word in ("-p", parent)]
         try:
             signing = ("commit-tree", "-S", *options, files)
-            env, text = identity(agent, "AUTHOR"), os.fsencode(message)
+            env, text = {} if is_users else identity(agent, "AUTHOR"), os.fsencode(message)
             return (
                 tree.run(*signing, stdin=text, env=env, timeout=_SIGN_SECONDS)
                 .stdout.decode()
@@ -169,4 +178,6 @@ def _write_commit(place: Place, files: str, parents: list[str], message: str) ->
         except GitFailed as error:
             unsigned = "Your git settings ask for signed commits, but this one could not be signed"
             place.warnings.append(f"{unsigned}: {one_line(str(error), 400)}")
+    if is_users:
+        return tree.git("commit-tree", *options, files, stdin=os.fsencode(message))
     return tree.commit(files, parents, message, agent)

@@ -24,6 +24,8 @@ class SessionUsage:
     id: str
     usage: Usage
     is_resumed: bool
+    forked_from: str = ""
+    """The session whose figures it began with, if that has another id."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Reporter:
         if session:
             usage = session.usage.as_json()
             note["session"] = {"id": session.id, "usage": usage, "resumed": session.is_resumed}
+            note["forked_from"] = session.forked_from
         with suppress(OSError):
             write_state(Path(path), note)
 
@@ -63,6 +66,7 @@ def read_report(run_directory: Path) -> Report | None:
     action, session = note.get("action"), None
     match note.get("session"):
         case {"id": str(id), "usage": given, "resumed": bool(is_resumed)}:
-            session = SessionUsage(id, Usage.read(given) or Usage(), is_resumed)
+            forked_from = str(note.get("forked_from") or "")
+            session = SessionUsage(id, Usage.read(given) or Usage(), is_resumed, forked_from)
     action = one_line(action) if isinstance(action, str) else ""
     return Report(action, Usage.read(note.get("usage")), session)

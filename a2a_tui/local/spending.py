@@ -47,7 +47,7 @@ class Spending:
         own, session = report.usage or Usage(), report.session
         if session is None or not session.usage:
             return report.usage
-        earlier = self._path("session", session.id)
+        earlier = self._path("session", session.forked_from or session.id)
         before = read_state_as(earlier, Usage) if session.is_resumed else Usage()
         if before is None:  # There is no telling this run's share.
             return replace(own, partial=True)

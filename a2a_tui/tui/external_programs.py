@@ -4,9 +4,10 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from a2a_tui.coding.ports import worktree_port
 from a2a_tui.errors import BusError
 from a2a_tui.protocol import jsonfile
 from a2a_tui.system.signals import leaving_interrupts_to_children
+from a2a_tui.text import inert
 
 _HANG_UP_SECONDS = 1
 _borrowers: set[int] = set()
@@ -30,11 +32,13 @@ def pager() -> list[str]:
     return _chosen("PAGER") or ["less"]
 
 
-def shell() -> list[str]:
-    return [os.environ.get("SHELL") or "sh"]
-
-
-def run_in_terminal(app: App[object], command: Sequence[str], worktree: Path | None = None) -> int:
+def run_in_terminal(
+    app: App[object],
+    command: Sequence[str],
+    worktree: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+    greeting: str = "",
+) -> int:
     """Run a program in the console's terminal, and return its exit status.
 
     Blocks the UI thread until the program ends. The worker carries on meanwhile.
@@ -42,9 +46,11 @@ def run_in_terminal(app: App[object], command: Sequence[str], worktree: Path | N
     """
     try:
         if app.is_headless:
-            return _run(command, worktree)
+            return _run(command, worktree, variables or {})
         with app.suspend():
-            return _run(command, worktree)
+            if greeting:
+                print(inert(greeting), file=sys.__stdout__, flush=True)
+            return _run(command, worktree, variables or {})
     except SuspendNotSupported:
         raise BusError("this terminal cannot be lent to another program") from None
 
@@ -83,7 +89,7 @@ def end_running_program() -> None:
                 process.kill()
 
 
-def _run(command: Sequence[str], worktree: Path | None) -> int:
+def _run(command: Sequence[str], worktree: Path | None, variables: Mapping[str, str]) -> int:
     reserved: AbstractContextManager[dict[str, str]] = nullcontext({})
     if worktree:
         reserved = worktree_port(worktree, may_be_in_use=True)
@@ -91,7 +97,9 @@ def _run(command: Sequence[str], worktree: Path | None) -> int:
         with (
             reserved as port,
             leaving_interrupts_to_children(),
-            subprocess.Popen(command, cwd=worktree, env={**os.environ, **port}) as process,
+            subprocess.Popen(
+                command, cwd=worktree, env={**os.environ, **variables, **port}
+            ) as process,
         ):
             _borrowers.add(process.pid)
             try:

@@ -33,6 +33,8 @@ TASKS = (
     key(
         "task.iterate", "i", "iterate", "Ask for a revision of the answer", "Iterate", at_once=True
     ),
+    key("task.steer", "I", "steer", "Redirect a running task, keeping its edits", at_once=True),
+    key("task.take-over", "O", "take_over", "Take over the assistant's conversation"),
     key("task.answer", "e", "answer", "Answer a task or a question that is for you", at_once=True),
     key("task.follow", "f", "follow", "Go to a task's latest step, or to its retry"),
     key("task.cancel", "x", "cancel", "Cancel a waiting or running task"),
@@ -173,6 +175,8 @@ BRANCHES = (
     key("code.review", "enter,d", "review", "Review its changes", "Review"),
     key("code.focus", "tab", "app.focus_next", "Between the list and the branch"),
     key("code.shell", "t", "shell", "Open a shell in the worktree", "Shell"),
+    key("code.take-over", "T", "take_over", "Take over the assistant's conversation"),
+    key("code.steer", "S", "steer", "Redirect the running task, keeping its edits"),
     key("code.merge", "m", "merge", "Merge the marked branches, or this one", "Merge"),
     key("code.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("code.discard", "x", "discard", "Remove the branch and its worktree", "Discard"),
@@ -196,6 +200,7 @@ REVIEW = (
     key("review.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Send back"),
     key("review.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
     key("review.shell", "t", "shell", "Open a shell in the worktree"),
+    key("review.take-over", "T", "take_over", "Take over the assistant's conversation"),
     key("review.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("review.whole", "w", "whole", "The whole line of iterations, or this step alone"),
     key(

@@ -84,6 +84,8 @@ def sign_of(task: Task) -> tuple[str, str]:
     """Return a task's sign and colour. A question that is closed no longer has a question mark."""
     if task.check_failed:
         return SIGNS[State.FAILED]
+    if task.was_steered:
+        return "↷", "dim"
     if task.question_outcome is None:
         return SIGNS[task.state]
     return SIGNS[State.CANCELED if task.question_outcome == State.CANCELED else State.COMPLETED]

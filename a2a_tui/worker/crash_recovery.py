@@ -15,6 +15,7 @@ from a2a_tui.escalations.decide import rule
 from a2a_tui.escalations.kinds.stale_claim import REQUEUE, stale_claim
 from a2a_tui.git.command import git_output
 from a2a_tui.git.repository import GitError
+from a2a_tui.local.conversations import clear_old_conversations
 from a2a_tui.local.lease_clock import unchanged_for
 from a2a_tui.local.progress_file import read_report
 from a2a_tui.local.run_journal import Run
@@ -101,6 +102,7 @@ def clear_leftovers(bus: Bus) -> None:
     state = bus.clone.state
     with suppress(BusError, GitError, OSError):
         bus.runs.clear_leftovers()
+        clear_old_conversations(state)
         bus.spending.clear_leftovers()
         for directory in (bus.clone.private, state, *state.iterdir()):
             remove_abandoned_writes(directory, empty_for=ABANDONED_SECONDS)

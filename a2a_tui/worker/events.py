@@ -30,6 +30,7 @@ class TaskFinished:
     agent: str
     state: State
     check_failed: bool = False
+    was_steered: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +26,20 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
+from a2a_tui.local import conversations
 from a2a_tui.local.branch_changes import BranchChange, record_branch_change
 from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE
 from a2a_tui.local.spool import is_quarantined
 from a2a_tui.protocol import response
+from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.limits import REST_ROUNDS
+from a2a_tui.protocol.task import State
 from a2a_tui.protocol.usage import Usage, with_usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import start_time
+from a2a_tui.tasks.conversation_folder import conversation_of
 from a2a_tui.tasks.dependencies import commits_before
 from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
 from a2a_tui.text import one_line
@@ -156,12 +162,13 @@ class Execution:
         bus, tip, record, run = self._bus, self._tip, self._record, self.run
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
         workspace.prepare(record, context := context_of(bus, tip, record, self.agent_name))
+        lineage = [record, *context.ancestors]
         command = Command(
             arguments=self.agent.kind.handler_command(),
             directory=workspace.work,
             environment=workspace.environment(run.task_id, self.agent.env)
             | self.agent.kind.handler_variables(self.agent)
-            | self._directories(),
+            | self._directories(lineage),
             stdin=workspace.request,
             timeout=self.agent.timeout,
             mark=run.nonce,
@@ -171,24 +178,27 @@ class Execution:
         log_file.parent.mkdir(exist_ok=True)
         with log_file.open("ab", buffering=0) as log:
             if self.agent.repo:
-                result, patches = self._code(command, log, [record, *context.ancestors])
-            elif self._is_assistant:
-                result, patches = self._assist(command, log, workspace.root / "output"), {}
+                result, patches = self._code(command, log, lineage)
             else:
-                result, patches = self._run(command, log), {}
+                result, patches = (
+                    self._in_folder(command, log, workspace.root / "output", lineage),
+                    {},
+                )
         result = with_usage(result, bus.spending.on_task(run.task_id))
         return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
 
-    def _directories(self) -> dict[str, str]:
+    def _directories(self, lineage: list[Record]) -> dict[str, str]:
         """Return the variables that say where a kind keeps what must outlast its process."""
         if isinstance(self.agent.kind, ForwarderKind):
             own = journal.Journal.of(self._bus.clone.state, self.agent_name, self.agent.kind.a2a)
             return {journal.DIRECTORY_VARIABLE: str(own.directory)}
-        return (
-            {DIRECTORY_VARIABLE: str(self._bus.permissions.directory)}
-            if isinstance(self.agent.kind, AcpKind)
-            else {}
-        )
+        if not self._is_assistant:
+            return {}
+        conversation = conversation_of(self._bus, self._tip, lineage, self.agent_name)
+        found = {conversations.DIRECTORY_VARIABLE: str(conversation.directory)}
+        if isinstance(self.agent.kind, AcpKind):
+            found[DIRECTORY_VARIABLE] = str(self._bus.permissions.directory)
+        return found
 
     def _run(self, command: Command, log: Log) -> dict[str, Any]:
         if command.arguments != self.agent.kind.handler_command():  # A set-up or a check.
@@ -212,22 +222,42 @@ class Execution:
         if news:
             self._emit(Notice(news))
 
-    def _assist(self, command: Command, log: Log, output: Path) -> dict[str, Any]:
-        """Run an assistant that works in its output folder, and keep that folder across rests."""
-        kept = self._bus.rests.kept_files(self.agent_name, self.run.task_id)
-        if kept.is_dir() and any(regular_files(kept)):
+    def _in_folder(
+        self, command: Command, log: Log, output: Path, lineage: list[Record]
+    ) -> dict[str, Any]:
+        """Run a handler whose work is its output folder.
+
+        That folder is kept across a steer, and an assistant's across a rest too.
+        """
+        name, task_id = self.agent_name, self.run.task_id
+        steered = partial(conversations.steered_files, self._bus.clone.state, name)
+        steers = takewhile(lambda pair: is_steer(pair[0].id, pair[1].id), pairwise(lineage))
+        earlier = [steered(parent.id) for _, parent in steers]
+        rested = self._bus.rests.kept_files(name, task_id)
+        if kept := next(
+            (f for f in (rested, *earlier) if f.is_dir() and any(regular_files(f))), None
+        ):
             settings = shutil.ignore_patterns(*OWN_FILES)
             with suppress(shutil.Error):  # All that can be copied has been.
                 shutil.copytree(kept, output, symlinks=True, ignore=settings, dirs_exist_ok=True)
+        if kept == rested:
             command = replace(command, environment={**command.environment, "A2A_RESUMED": "1"})
         try:
-            return self._run(command, log)
+            result = self._run(command, log)
         except RetryLater:
-            remove_tree(kept)
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            if output.is_dir() and not output.is_symlink():
-                output.rename(kept)
+            if self._is_assistant:
+                _move_folder(output, rested)
+                remove_tree(steered(task_id))  # The task may be steered while it rests.
+                with suppress(OSError):
+                    shutil.copytree(rested, steered(task_id), symlinks=True)
             raise
+        except Interrupted:
+            if self._is_steered:
+                _move_folder(output, steered(task_id))
+            raise
+        for folder in (*earlier, steered(task_id)):
+            remove_tree(folder)
+        return result
 
     def _code(
         self, command: Command, log: Log, lineage: list[Record]
@@ -272,4 +302,12 @@ class Execution:
             failures.clear(PREPARING)
         saved = response.parse_response(task_id, "response.json", answer[0])
         if not is_quarantined(name):
-            self._emit(TaskFinished(task_id, agent, saved.state, saved.check_failed))
+            was_steered = self._is_steered and saved.state is State.CANCELED
+            self._emit(TaskFinished(task_id, agent, saved.state, saved.check_failed, was_steered))
+
+
+def _move_folder(folder: Path, target: Path) -> None:
+    remove_tree(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if folder.is_dir() and not folder.is_symlink():
+        folder.rename(target)

@@ -63,7 +63,7 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
     task = ann.send(to="product_manager")
     shown = ann.json("show", task)
     row = ROW | {"title", "recipient_id", "relation", "problem", "question_outcome"}
-    row |= {"check_failed", "usage", "total_usage"}
+    row |= {"check_failed", "steered_to", "usage", "total_usage"}
     row |= {"batch", "after", "priority"}
     agent = "agent_id role capabilities description local kind paused resting_until"
     agent += " usage usage_today daily_budget running"

@@ -110,7 +110,7 @@ def _lines(call: schema.ToolCallUpdate, here: str) -> Iterator[str]:
     for part in call.content or ():
         match part:
             case schema.FileEditToolCallContent(path=path, old_text=old, new_text=new):
-                has_diff, name = True, path.removeprefix(here)
+                has_diff, name = True, _from(here, path)
                 yield f"{'new file' if old is None else 'change'} {name}"
                 before, after = (old or "").splitlines(), new.splitlines()
                 yield from list(difflib.unified_diff(before, after, lineterm=""))[2:]
@@ -118,8 +118,13 @@ def _lines(call: schema.ToolCallUpdate, here: str) -> Iterator[str]:
                 yield text
     if has_diff and call.kind == "edit":
         return
-    yield from (f"path: {place.path.removeprefix(here)}" for place in call.locations or ())
+    yield from (f"path: {_from(here, place.path)}" for place in call.locations or ())
     arguments = call.raw_input if isinstance(call.raw_input, dict) else {"input": call.raw_input}
     for name, value in arguments.items():
         if value is not None:
             yield f"{name}: {value if isinstance(value, str) else json.dumps(value)}"
+
+
+def _from(here: str, path: str) -> str:
+    """Return where a path really leads. The agent may know its directory by a link."""
+    return os.path.realpath(os.path.join(here, path)).removeprefix(here)

@@ -1,4 +1,4 @@
-"""Run one task as one prompt in a new ACP session, and answer the agent's requests."""
+"""Run one task as one prompt in an ACP session, new or loaded, and answer the agent's requests."""
 
 import asyncio
 import os
@@ -23,8 +23,10 @@ from a2a_tui.agents.coding_assistant import (
     working_directory,
 )
 from a2a_tui.agents.handler import Job, TaskFailed
+from a2a_tui.agents.resume import Resumer
 from a2a_tui.agents.usage_limits import usage_limit
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.conversations import Session
 from a2a_tui.system.signals import exit_as_terminated, on_terminate
 from a2a_tui.text import one_line
 
@@ -46,6 +48,8 @@ class Listener:
         self.gate = Gate(agent, job, self._log)
         self.progress = SessionProgress(job)
         self.refused: list[str] = []
+        self.replayed: int | None = None
+        """While a session is being loaded: how many of its old messages have come."""
         self._may_allow_for_good = AcpKind.of(agent).permissions == "allow"
         self._messages = [""]
         self._calls: dict[str, dict[str, Any]] = {}
@@ -57,6 +61,9 @@ class Listener:
         return next((text for text in reversed(self._messages) if text.strip()), "")
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
+        if self.replayed is not None:
+            self.replayed += isinstance(update, schema.UserMessageChunk | schema.AgentMessageChunk)
+            return
         self.progress.read_update(session_id, update)
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
@@ -147,8 +154,8 @@ async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
     )
     async with spawned as (connection, process):
         try:
-            session = await _open_session(connection, name, job)
-            stop = await _prompt(connection, session, guarded_prompt(agent, job), listener)
+            session, told_of = await _open_session(connection, name, job, listener)
+            stop = await _prompt(connection, session, guarded_prompt(agent, job, told_of), listener)
         except acp.RequestError as error:
             later = usage_limit(f"{error} {error.data or ''}", error.code)
             raise later or TaskFailed(_explained(name, error)) from None
@@ -166,7 +173,11 @@ async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
     raise TaskFailed(f"{name} {_STOPS[stop]}{last_words}")
 
 
-async def _open_session(connection: acp.Agent, name: str, job: Job) -> str:
+async def _open_session(
+    connection: acp.Agent, name: str, job: Job, listener: Listener
+) -> tuple[str, str | None]:
+    """Return the session's id and, if it was resumed, the last step that it knows of."""
+    resumer = Resumer(job, name)
     us = schema.Implementation(name="a2a-tui", version=__version__)
     try:
         async with asyncio.timeout(_HANDSHAKE_SECONDS):
@@ -174,11 +185,56 @@ async def _open_session(connection: acp.Agent, name: str, job: Job) -> str:
             if hello.protocol_version != acp.PROTOCOL_VERSION:
                 versions = f"{hello.protocol_version}, and a2a-tui {acp.PROTOCOL_VERSION}"
                 raise TaskFailed(f"{name} speaks ACP version {versions}")
-            session = await connection.new_session(str(working_directory(job)), mcp_servers=[])
+            can_load = bool(hello.agent_capabilities and hello.agent_capabilities.load_session)
+            if not can_load and job.context_dir:
+                resumer.say_anew("it does not offer session/load")
+            earlier = resumer.earlier(can_fork=False) if can_load else None
+            if earlier and await _load(connection, job, listener, resumer, earlier):
+                return earlier.id, earlier.task_id
+            link = resumer.conversation.file(resumer.task_id, "cwd").name if can_load else ""
+            session = await connection.new_session(_directory(job, resumer, link), mcp_servers=[])
     except TimeoutError:
         silence = f"{name} opened no session in {_HANDSHAKE_SECONDS} s"
         raise TaskFailed(f"{silence}. Does its command lack a flag such as --acp?") from None
-    return session.session_id
+    if can_load:
+        resumer.record(session.session_id, link)
+    return session.session_id, None
+
+
+async def _load(
+    connection: acp.Agent, job: Job, listener: Listener, resumer: Resumer, earlier: Session
+) -> bool:
+    """Load a session, and return whether the agent still had it."""
+    listener.replayed = 0
+    try:
+        await connection.load_session(_directory(job, resumer, earlier.link), earlier.id, [])
+        await asyncio.sleep(0)  # The updates that came before its answer are handled as tasks.
+        # An agent must replay the conversation. Qwen Code opens an empty one if it finds none.
+        problem = None if listener.replayed else "it no longer has that session"
+    except acp.RequestError as error:
+        problem = f"session/load failed: {error}"
+    finally:
+        listener.replayed = None
+    if problem:
+        resumer.say_anew(problem)
+        return False
+    listener.progress.is_resumed = True
+    resumer.record(earlier.id, earlier.link)
+    resumer.say_resumed(earlier)
+    return True
+
+
+def _directory(job: Job, resumer: Resumer, link_name: str) -> str:
+    """Return the session's working directory: by a link, if it may be loaded again.
+
+    Agents file a session under that path, which must stay as each step gets a new worktree.
+    """
+    if not link_name:
+        return str(working_directory(job))
+    link = resumer.conversation.directory / os.path.basename(link_name)
+    link.unlink(missing_ok=True)
+    link.symlink_to(working_directory(job))
+    return str(link)
 
 
 async def _prompt(connection: acp.Agent, session: str, text: str, listener: Listener) -> str:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from a2a_tui.agents import coding_assistant
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
-from a2a_tui.agents.preset.catalog import Preset, opencode_rules
+from a2a_tui.agents.preset.catalog import PRESETS, Preset, opencode_rules
 from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.preset.output_parsers import (
     Transcript,
@@ -22,8 +22,12 @@ from a2a_tui.agents.preset.output_parsers import (
     cursor_error,
     opencode_error,
 )
+from a2a_tui.agents.preset.resume import resume_arguments
+from a2a_tui.agents.resume import Resumer
 from a2a_tui.agents.usage_limits import usage_limit
+from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig, own_settings
+from a2a_tui.local.conversations import Session
 from a2a_tui.local.progress_file import Report, Reporter, SessionUsage
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.usage import Usage
@@ -39,20 +43,11 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     kind = PresetKind.of(agent)
     preset = kind.checked_preset(agent)
     job.log(f"{kind.preset} runs with permissions '{kind.policy}', and cannot ask for more")
-    # Among the run's own directories, which the worker clears even after a kill.
-    scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))
-    (scratch / "prompt.md").write_bytes(
-        coding_assistant.guarded_prompt(agent, job).encode(errors="replace")
+    resumer = Resumer(job, kind.preset)
+    earlier = resumer.earlier(can_fork=preset.can_fork)
+    seen, status = (earlier and _resumed(agent, job, resumer, earlier)) or _turn(
+        agent, job, resumer
     )
-    seen, status, log = _run(agent, preset, job, scratch)
-    error = seen.error or (cursor_error(log) if status else "")
-    if kind.preset == "aider":
-        seen.reply = aider_reply(_text(scratch / "llm.txt"))
-        error = "" if seen.reply.strip() else aider_error(_text(scratch / "chat.md"))
-        for cache in coding_assistant.working_directory(job).glob(".aider.tags.cache.*"):
-            remove_tree(cache)
-    if error and (later := usage_limit(error, seen.status, seen.headers, seen.resets_at)):
-        raise later
     if seen.error:
         raise TaskFailed(f"{kind.preset} failed: {seen.error[:2000]}")
     has_work = any(regular_files(job.output_dir)) or (job.in_repository and preset.read_event)
@@ -62,16 +57,71 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     return coding_assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": kind.policy}
 
 
+def _resumed(
+    agent: AgentConfig, job: Job, resumer: Resumer, earlier: Session
+) -> tuple[Transcript, int] | None:
+    """Go on with a session. None if that failed before the model had done anything."""
+    try:
+        seen, status = _turn(agent, job, resumer, earlier)
+    except InputError as lost:
+        resumer.say_anew(str(lost))
+        return None
+    has_worked = (seen.usage and seen.usage.output_tokens) or seen.action.startswith("after ")
+    if has_worked or (seen.reply.strip() and not (status or seen.error)):
+        return seen, status
+    resumer.say_anew(f"the resume failed: {seen.error or f'no answer, status {status}'}")
+    return None
+
+
+def _turn(
+    agent: AgentConfig, job: Job, resumer: Resumer, earlier: Session | None = None
+) -> tuple[Transcript, int]:
+    """Run the assistant once. Return what it said and its exit status, or raise RetryLater."""
+    kind = PresetKind.of(agent)
+    preset, chat = kind.checked_preset(agent), resumer.conversation.file(resumer.task_id, "md")
+    # Among the run's own directories, which the worker clears even after a kill.
+    scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))
+    words = _command_line(agent, preset, job, scratch, chat)
+    if earlier:
+        words += resume_arguments(agent, earlier, chat, scratch, _environment(agent, preset, job))
+        resumer.say_resumed(earlier)
+        # Cursor does not say whether it found the session, so it is told the history as well.
+        told_of = earlier.task_id if preset.can_fork else None
+        prompt = coding_assistant.guarded_prompt(agent, job, told_of)
+        prompt = f"{coding_assistant.about_new_directory(job)}\n\n{prompt}"
+    else:
+        chat.unlink(missing_ok=True)
+        prompt = coding_assistant.guarded_prompt(agent, job)
+    (scratch / "prompt.md").write_bytes(prompt.encode(errors="replace"))
+    if kind.preset == "aider":
+        resumer.record(chat.name)
+    seen, status, log = _run(agent, job, scratch, words, resumer, earlier)
+    error = seen.error or (cursor_error(log) if status else "")
+    if kind.preset == "aider":
+        seen.reply = aider_reply(_text(scratch / "llm.txt"))
+        error = "" if seen.reply.strip() else aider_error(_text(chat))
+        for cache in coding_assistant.working_directory(job).glob(".aider.tags.cache.*"):
+            remove_tree(cache)
+    if error and (later := usage_limit(error, seen.status, seen.headers, seen.resets_at)):
+        raise later
+    return seen, status
+
+
 def _run(
-    agent: AgentConfig, preset: Preset, job: Job, scratch: Path
+    agent: AgentConfig,
+    job: Job,
+    scratch: Path,
+    words: list[str],
+    resumer: Resumer,
+    earlier: Session | None,
 ) -> tuple[Transcript, int, str]:
     """Return what the assistant said, its exit status and the end of its stderr, if read."""
     seen, log, name = Transcript(), bytearray(), PresetKind.of(agent).preset
-    reporter = Reporter()
+    preset, reporter, recorded = PRESETS[name], Reporter(), None
     with (
         (scratch / "prompt.md").open("rb") as prompt,
         subprocess.Popen(
-            _command_line(agent, preset, job, scratch),
+            words,
             cwd=coding_assistant.working_directory(job),
             env=_environment(agent, preset, job),
             # aider would take the task's lines as answers to its own questions.
@@ -93,7 +143,9 @@ def _run(
                 preset.read_event(seen, jsonfile.load_object(line))
             except jsonfile.Invalid:
                 job.log(line.decode(errors="replace").rstrip())
-            reporter.write(_report(seen, job, str(process.args)))
+            if seen.session_id and seen.session_id != recorded:  # At once, as it may be steered.
+                resumer.record(recorded := seen.session_id)
+            reporter.write(_report(seen, job, earlier))
         if name == "aider":
             _follow_aider(process, scratch / "events.jsonl", reporter)
         process.wait()
@@ -101,11 +153,11 @@ def _run(
     return seen, process.returncode, log.decode(errors="replace")
 
 
-def _report(seen: Transcript, job: Job, command_line: str) -> Report:
-    id = seen.session_id
-    session = SessionUsage(id, seen.session_usage or Usage(), id in command_line) if id else None
-    if session is None and seen.session_usage:
-        session = SessionUsage("", seen.session_usage, is_resumed=False)
+def _report(seen: Transcript, job: Job, earlier: Session | None) -> Report:
+    session, id = None, seen.session_id or ""
+    if id or seen.session_usage:
+        usage = seen.session_usage or Usage()
+        session = SessionUsage(id, usage, earlier is not None, earlier.id if earlier else "")
     return Report(coding_assistant.as_action(job, seen.action), seen.usage, session)
 
 
@@ -144,9 +196,11 @@ def _relay(stream: IO[bytes] | None, end: bytearray) -> None:
             end[:] = (end + chunk)[-_KEPT_LOG_BYTES:]
 
 
-def _command_line(agent: AgentConfig, preset: Preset, job: Job, scratch: Path) -> list[str]:
+def _command_line(
+    agent: AgentConfig, preset: Preset, job: Job, scratch: Path, chat: Path
+) -> list[str]:
     kind = PresetKind.of(agent)
-    places = {"prompt": scratch / "prompt.md", "scratch": scratch}
+    places = {"prompt": scratch / "prompt.md", "scratch": scratch, "chat": chat}
     words = [preset.program, *(word.format(**places) for word in preset.arguments)]
     words += preset.permissions[kind.policy]
     if kind.model:

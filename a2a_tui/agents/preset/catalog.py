@@ -15,12 +15,18 @@ class Preset:
     how_to_get: str
     arguments: Sequence[str]
     """{prompt} stands for the file that holds the prompt, which is also its stdin.
-    {scratch} is a directory that is thrown away."""
+    {scratch} is a directory that is thrown away, and {chat} a file that is kept."""
     permissions: Mapping[str, Sequence[str]]
     """Flags by policy. A policy that it cannot keep to is absent."""
     read_event: Callable[[output_parsers.Transcript, dict[str, Any]], None] | None
     variables: Sequence[str]
     """Passed on from the worker. The first is the one that --key-env fills."""
+    resume: Sequence[str]
+    """The last arguments of a run that goes on with {session}, in another directory."""
+    interactive: Sequence[str]
+    """The arguments with which a person goes on with {session}, in its own directory."""
+    can_fork: bool = True
+    """Whether a resume leaves the earlier session as it was."""
     url_variable: str | None = None
     directory_flag: str | None = None
     """Lets it read the attachments."""
@@ -50,7 +56,7 @@ PRESETS = {
     "claude": Preset(
         "claude",
         "npm install -g @anthropic-ai/claude-code",
-        ["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"],
+        ["--print", "--output-format=stream-json", "--verbose"],
         {
             "deny": ["--permission-mode=dontAsk"],
             "edits": ["--permission-mode=acceptEdits"],
@@ -63,6 +69,8 @@ PRESETS = {
             "CLAUDE_CODE_OAUTH_TOKEN",
             "CLAUDE_CONFIG_DIR",
         ],
+        resume=["--resume={session}", "--fork-session"],
+        interactive=["--resume={session}"],
         url_variable="ANTHROPIC_BASE_URL",
         directory_flag="--add-dir",
         reports_cost=True,
@@ -74,7 +82,6 @@ PRESETS = {
             "exec",
             "--json",
             "--skip-git-repo-check",
-            "--ephemeral",
             "--config=approval_policy=never",
         ],
         {
@@ -88,6 +95,8 @@ PRESETS = {
         },
         output_parsers.codex,
         ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_HOME"],
+        resume=["fork", "{session}", "-"],
+        interactive=["resume", "{session}"],
     ),
     "gemini": Preset(
         "gemini",
@@ -100,6 +109,8 @@ PRESETS = {
         },
         output_parsers.gemini,
         ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+        resume=["--session-file={file}"],
+        interactive=["--resume={session}"],
         url_variable="GOOGLE_GEMINI_BASE_URL",
         directory_flag="--include-directories",
     ),
@@ -110,6 +121,9 @@ PRESETS = {
         {"deny": ["--mode=ask"], "allow": ["--force"]},
         output_parsers.cursor,
         ["CURSOR_API_KEY"],
+        resume=["--resume={session}"],
+        interactive=["--resume={session}"],
+        can_fork=False,
     ),
     "opencode": Preset(
         "opencode",
@@ -118,6 +132,8 @@ PRESETS = {
         {"deny": [], "edits": [], "allow": []},
         output_parsers.opencode,
         [*_PROVIDER_KEYS, "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
+        resume=["--session={session}"],
+        interactive=["--session={session}"],
         reports_cost=True,
     ),
     "aider": Preset(
@@ -125,7 +141,7 @@ PRESETS = {
         "uv tool install --python 3.12 aider-chat",
         [
             "--message-file={prompt}",
-            "--chat-history-file={scratch}/chat.md",
+            "--chat-history-file={chat}",
             "--input-history-file={scratch}/input",
             "--llm-history-file={scratch}/llm.txt",
             "--analytics-log={scratch}/events.jsonl",  # It has the figures, and is sent nowhere.
@@ -138,6 +154,11 @@ PRESETS = {
         {"deny": ["--chat-mode=ask", "--dry-run"], "allow": []},
         None,
         _PROVIDER_KEYS,
+        resume=["--restore-chat-history"],
+        interactive=[
+            *("--chat-history-file={chat}", "--restore-chat-history", "--no-gitignore"),
+            *("--input-history-file={chat}.input", "--no-auto-commits", "--no-dirty-commits"),
+        ],
         url_variable="OPENAI_API_BASE",
         reports_cost=True,
     ),

@@ -1,5 +1,7 @@
 """`code`: list, diff, fix, merge, discard and clean the branches of coding tasks."""
 
+import os
+import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -20,6 +22,7 @@ from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.coding.branch_summary import Branch, by_lineage
 from a2a_tui.errors import InputError
+from a2a_tui.system.signals import leaving_interrupts_to_children
 from a2a_tui.text import counted, one_line, short_id
 
 
@@ -42,6 +45,9 @@ def declare_code(verb: ArgumentParser) -> None:
     add_action(actions, "pr", pull_request, "push its branch, and open a pull request", id=True)
     add_action(actions, "compare", compare, "the attempts at its prompt", id=True, json=True)
     add_action(actions, "pick", pick, "keep this attempt, and end the others", id=True)
+    about = "go on with its assistant in its worktree; your work joins the branch"
+    action = add_action(actions, "open", open_, about, id=True)
+    action.add_argument("--shell", action="store_true", help="a shell, and not the assistant")
     add_action(actions, "discard", discard, "remove its branch and worktree", id=True)
     action = add_action(actions, "clean", clean, "remove what is merged, pushed or empty")
     action.add_argument("--dry-run", action="store_true", help="only say what would go")
@@ -130,6 +136,24 @@ def pull_request(arguments: Namespace) -> int:
     if opened.address:
         show(opened.address)
     return int(opened.has_failed)
+
+
+def open_(arguments: Namespace) -> int:
+    from a2a_tui.admin.take_over import visit
+    from a2a_tui.coding.ports import worktree_port
+
+    last = code_review.steps_with_branches(bus := open_chosen_bus(arguments), arguments.id)[-1]
+    with (
+        visit(bus, last, with_assistant=not arguments.shell) as opened,
+        worktree_port(opened.worktree, may_be_in_use=True) as port,
+        leaving_interrupts_to_children(),
+    ):
+        say(opened.greeting)
+        env = {**os.environ, **opened.variables, **port}
+        subprocess.run(opened.command, cwd=opened.worktree, env=env, check=False)
+    for line in opened.outcome.news:
+        say(line)
+    return int(opened.outcome.is_refused)
 
 
 def discard(arguments: Namespace) -> int:

@@ -176,6 +176,8 @@ def _print(event: Event) -> None:
         case TaskFinished(task_id, agent, check_failed=True):
             mend = f"`a2a-tui code fix {shlex.quote(task_id)}` sends it back"
             say(f"{agent} finished {task_id}: {CHECK_FAILED}; {mend}")
+        case TaskFinished(task_id, agent, was_steered=True):
+            say(f"{agent} stopped {task_id}: it was steered")
         case TaskFinished(task_id, agent, state):
             say(f"{agent} finished {task_id}: {state}")
         case Notice(text):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
-_WRITING |= {"pull_request"}
+_WRITING |= {"pull_request", "steer", "take_over"}
 _OF_THE_PRESENT = {"attempts", "audit", "logs", "branches", "gateways"}
 
 
@@ -61,6 +61,17 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
 
     async def action_iterate(self) -> None:
         await self._tasks.iterate()
+
+    async def action_steer(self) -> None:
+        await self._tasks.steer()
+
+    def action_take_over(self) -> None:
+        from a2a_tui.tui.code.branch_actions import BranchActions
+
+        if task := self.board.selected:
+            BranchActions(self, self._bus, self.reload).take_over(task.id)
+        else:
+            self.app.notify("No task is selected.", severity="warning")
 
     async def action_answer(self) -> None:
         await self._tasks.answer()

@@ -16,7 +16,7 @@ from a2a_tui.escalations import resolve
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
-from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.submit import Sent
@@ -28,6 +28,7 @@ from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.escalations.quick_actions import REQUEUE_REASON, RequestEditor, requeue_action
 
 Outcome = TypeVar("Outcome")
+_NO_ANSWER = "There is no answer to iterate on yet. Press I to steer it."
 
 
 class TaskActions:
@@ -71,8 +72,17 @@ class TaskActions:
         await self._app.push_screen(form)
 
     async def iterate(self) -> None:
-        if task := self._selected(finished=True, otherwise="There is no answer to iterate on yet."):
+        if task := self._selected(finished=True, otherwise=_NO_ANSWER):
             await self.send(task)
+
+    async def steer(self) -> None:
+        from a2a_tui.tui.forms.send import SendForm
+
+        task = self._board.selected
+        if not (task and (task.state is State.DELEGATED or task.was_steered)):
+            task = self._selected(finished=False, otherwise="It has ended. Press i to iterate.")
+        if task:
+            await self._app.push_screen(SendForm(self._bus, (), task, self._sent, steers=True))
 
     async def answer(self) -> None:
         """Open the answer form for the selected task, or else the first that awaits an answer."""
@@ -108,11 +118,12 @@ class TaskActions:
         task, overview = self._board.selected, self._board.overview
         if task and overview and (retry := overview.retry_of(task)):
             self._board.reveal(retry.id)
-        elif task and task.state in NEXT_RELATION:
+        elif task and (task.state in NEXT_RELATION or task.steered_to):
             self._start(f"follow {task.id}", partial(follow, self._bus, task.id), reveal)
         else:
             self._app.notify(
-                "Only a task that asked, delegated or was retried goes on.", severity="warning"
+                "Only a task that asked, delegated or was steered or retried goes on.",
+                severity="warning",
             )
 
     async def retry(self) -> None:

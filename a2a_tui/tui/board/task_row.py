@@ -127,8 +127,10 @@ def _remark(row: TaskRow, width: int, *, is_here: bool) -> Text:
         return Text.assemble(
             ("mended" if row.retry.shown_state == State.COMPLETED else "retried", "dim")
         )
-    if task.question_outcome:
-        return Text.assemble((task.question_outcome, "dim"))
+    if task.question_outcome or task.was_steered:
+        return Text.assemble((task.shown_state, "dim"))
+    if task.steered_to and task.state is State.WORKING:
+        return Text.assemble(("stopping to steer", "dim"))
     if task.check_failed:
         return Text.assemble(("check failed", "bold red"))
     if task.state is State.WORKING and task.holder:

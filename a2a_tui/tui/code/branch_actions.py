@@ -3,22 +3,26 @@
 import asyncio
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from textual.dom import DOMNode
 
-from a2a_tui.admin import code_review
+from a2a_tui.admin import code_review, take_over
 from a2a_tui.admin.plan_merges import queue_of, queue_of_all
 from a2a_tui.admin.pull_requests import propose
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.merge_queue import MergeQueue
 from a2a_tui.errors import InputError
-from a2a_tui.text import inert
+from a2a_tui.queries.wait import follow
+from a2a_tui.tasks.submit import Sent
+from a2a_tui.text import inert, short_id
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.code.merge_dialog import MergeDialog, QueueRun, unseen_runs
 from a2a_tui.tui.dialogs.base import Confirm
-from a2a_tui.tui.external_programs import pager, run_in_terminal, shell
+from a2a_tui.tui.external_programs import pager, run_in_terminal
+from a2a_tui.tui.forms.send import SendForm
 
 Then = Callable[[], object] | None
 
@@ -57,7 +61,15 @@ class BranchActions:
         self.start(partial(self._pull_request, task_id))
 
     def shell(self, task_id: str) -> None:
-        self.start(partial(self._shell, task_id))
+        """Open a shell in the worktree. What the person leaves there is committed."""
+        self.start(partial(self._visit, task_id, with_assistant=False))
+
+    def take_over(self, task_id: str) -> None:
+        """Like `shell`, in the assistant's own conversation."""
+        self.start(partial(self._visit, task_id, with_assistant=True))
+
+    def steer(self, task_id: str) -> None:
+        self.start(partial(self._steer, task_id))
 
     def page(self, task_id: str) -> None:
         self.start(partial(self._page, task_id))
@@ -100,11 +112,27 @@ class BranchActions:
             said = "\n".join(filter(None, (opened.words, opened.address)))
             app.notify(said, severity="error" if opened.has_failed else "information", timeout=30)
 
-    async def _shell(self, task_id: str) -> None:
-        branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)
-        if not (branch.worktree and branch.worktree.is_dir()):
-            raise InputError(f"{branch.name} has no worktree.")
-        run_in_terminal(self._owner.app, shell(), branch.worktree)
+    async def _visit(self, task_id: str, *, with_assistant: bool) -> None:
+        app, stack = self._owner.app, ExitStack()
+        visit = await asyncio.to_thread(
+            stack.enter_context, take_over.visit(self._bus, task_id, with_assistant=with_assistant)
+        )
+        try:
+            run_in_terminal(app, visit.command, visit.worktree, visit.variables, visit.greeting)
+        finally:
+            await asyncio.to_thread(stack.close)
+        app.notify("\n".join(visit.outcome.news) or visit.greeting)
+
+    async def _steer(self, task_id: str) -> None:
+        def sent(steer: Sent) -> None:
+            app.notify(steer.notice or f"It goes on as {short_id(steer.id)}.")
+            self._changed()
+
+        app = self._owner.app
+        task = (await asyncio.to_thread(follow, self._bus, task_id)).detail.task
+        if task.state.is_final:
+            raise InputError("It has ended, so there is nothing to steer. Iterate on it instead.")
+        await app.push_screen(SendForm(self._bus, (), task, sent, steers=True))
 
     async def _page(self, task_id: str) -> None:
         await self._page_patch(await asyncio.to_thread(code_review.diff, self._bus, task_id))

@@ -116,7 +116,8 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not (
             self._read_only
-            and action in ("merge", "pull_request", "discard", "fix", "clean", "shell")
+            and action
+            in ("merge", "pull_request", "discard", "fix", "clean", "shell", "take_over", "steer")
         )
 
     def action_fix(self) -> None:
@@ -131,6 +132,14 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
     def action_shell(self) -> None:
         if branch := self._list.selected:
             self._actions.shell(branch.task_id)
+
+    def action_take_over(self) -> None:
+        if branch := self._list.selected:
+            self._actions.take_over(branch.task_id)
+
+    def action_steer(self) -> None:
+        if branch := self._list.selected:
+            self._actions.steer(branch.task_id)
 
     def action_page(self) -> None:
         if branch := self._list.selected:

@@ -1,6 +1,6 @@
 """A coding task's answer. It needs only the bus, so a partner with no code reads the same."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rich.console import RenderableType
@@ -14,9 +14,12 @@ from a2a_tui.tui.documents.render import Document, note, plain, rule
 
 _SHOWN: tuple[str, ...] = ("branch", "commit", "base", "changed_files", "check", "warnings")
 _COUNTED_BYTES, _LISTED_FILES = 2**22, 40
+_OUTDATED = "Its branch was changed by hand since this answer, and that has not been checked."
 
 
-def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any]:
+def coding_result(
+    result: Any, files: Sequence[TaskFile], is_outdated: Callable[[], bool] = lambda: False
+) -> tuple[Document, Any]:
     """Return a result's coding facts as a document, and the rest of the result."""
     match result:
         case {
@@ -37,7 +40,9 @@ def coding_result(result: Any, files: Sequence[TaskFile]) -> tuple[Document, Any
         start = f"{commit[:8]} from {str(result.get('base'))[:8]}"
         blocks += [_fact("Branch", branch), _fact("Commit", start)]
         blocks += [_fact("Files", file_names(changed)), note("B shows this machine's branches.")]
-    if check:
+    if was_changed := is_outdated():
+        blocks.append(plain(_OUTDATED, "yellow"))
+    if check and not (was_changed and check["passed"]):
         blocks += check_output(check["passed"], check["output"])
     for file in files:
         if file.name == "changes.patch":

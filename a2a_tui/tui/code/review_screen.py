@@ -177,6 +177,9 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
     def action_shell(self) -> None:
         self._actions.shell(self._branch_id)
 
+    def action_take_over(self) -> None:
+        self._actions.take_over(self._branch_id)
+
     def action_pull_request(self) -> None:
         self._actions.pull_request(self._branch_id)
 

@@ -73,6 +73,9 @@ def result_page(
         return blocks if asked == task.title else [*blocks, *render.verbatim(asked)]
     if detail.task.state in NEXT_RELATION:
         return [*blocks, *conversation(bus, detail.task)]
+    if detail.task.was_steered:
+        way = f"It was steered, and goes on as {short_id(str(detail.task.steered_to))}."
+        return [*blocks, note(f"{way} Press f to go there.")]
     if (error := detail.response.get("error")) is not None:
         again = [] if bus.as_of or retry else [_BLANK, note("Press r to send it again.")]
         if retry:
@@ -83,6 +86,12 @@ def result_page(
             )
             blocks.insert(-1, note(f"{news}. Press f to go there."))
         return [*blocks, *_error(error), *again]
+
+    def is_changed_by_hand() -> bool:
+        from a2a_tui.admin.code_review import was_changed_by_hand
+
+        return not bus.as_of and was_changed_by_hand(bus, task.id)
+
     blocks += iteration(detail.response.get("iteration"))
     opening = len(blocks)
     result = detail.response.get("result")
@@ -95,7 +104,7 @@ def result_page(
     for report in reports:
         is_alone = len(reports) == 1
         blocks += [*([] if is_alone else [rule(report.name)]), *_preview(report), _BLANK]
-    code, rest = coding_result(rest, files)
+    code, rest = coding_result(rest, files, is_changed_by_hand)
     blocks += code
     if files:
         names = one_line(", ".join(file.name for file in files), 300)

@@ -28,6 +28,7 @@ from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks.plan import send_plan
+from a2a_tui.tasks.steer import steer
 from a2a_tui.tasks.submit import Sent, iterate, new_batch_name, send, send_attempts, send_each
 from a2a_tui.text import counted, one_line, short_id
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
@@ -121,7 +122,7 @@ def _suggested_batch(draft: Draft, files: NamedFiles, way: str, ending: str) -> 
     return f"{new_batch_name(about).rpartition('-')[0]}-{ending}"
 
 
-def send_draft(bus: Bus, draft: Draft, batch_ending: str) -> list[Sent]:
+def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) -> list[Sent]:
     files, text = named_files(draft.files), draft.text.strip()
     if not text and not files.paths:
         raise InputError("Write what you want done, or name a file.")
@@ -130,7 +131,7 @@ def send_draft(bus: Bus, draft: Draft, batch_ending: str) -> list[Sent]:
     if way == PLAN:
         return send_plan(bus, files.paths[0], batch)
     if draft.parent_id is not None:
-        sent = [iterate(bus, draft.parent_id, text, attachments=files.paths)]
+        sent = [(steer if steers else iterate)(bus, draft.parent_id, text, attachments=files.paths)]
     else:
         scope = _words(draft.scope.replace("\\", "/"), "the scope")
         request: dict[str, Any] = {
@@ -181,6 +182,8 @@ class SendForm(Form):
         parent: Task | None,
         on_sent: Callable[[Sent], None],
         selected: Sequence[Task] = (),
+        *,
+        steers: bool = False,
         usual: str = "",
     ) -> None:
         """`on_sent` is told of one task, also of a batch. `selected` is offered to come after.
@@ -193,7 +196,7 @@ class SendForm(Form):
         self._counting = BackgroundJob(self, self._count_files)
         self._bus = bus
         self._agents = {agent.id: agent for agent in agents}
-        self._parent_task = parent
+        self._parent_task, self._steers = parent, steers
         self._on_sent = on_sent
         parent_id = parent.id if parent else None
         kept = load_draft(bus, parent_id)
@@ -210,15 +213,16 @@ class SendForm(Form):
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             if self._parent_task:
-                frame.border_title = "Iterate"
+                frame.border_title = "Steer" if self._steers else "Iterate"
                 yield labelled("On", Static(Content(self._parent_task.title)))
-                yield labelled(
-                    "To", Static(Content(one_line(self._parent_task.processed_by or "")))
-                )
+                task = self._parent_task
+                agent = task.holder or task.recipient_id if self._steers else task.processed_by
+                yield labelled("To", Static(Content(one_line(agent or ""))))
             else:
                 frame.border_title = "Send a task"
                 yield from self._address_fields()
             hint = "What should change?" if self._parent_task else "What do you want done?"
+            hint = "It stops, and goes on from its edits with this" if self._steers else hint
             yield labelled(
                 "Text", Message(self._draft.text, placeholder=hint, compact=True, id="text")
             )
@@ -318,7 +322,9 @@ class SendForm(Form):
     async def _send(self, draft: Draft) -> None:
         self.say(SENDING)
         try:
-            sent = await asyncio.to_thread(send_draft, self._bus, draft, self._batch_ending)
+            sent = await asyncio.to_thread(
+                send_draft, self._bus, draft, self._batch_ending, self._steers
+            )
         except FAILURES:
             save_draft(self._bus, draft)
             raise

@@ -1,0 +1,73 @@
+"""Hand a coding task's worktree, and its assistant's conversation, to the person."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from a2a_tui.admin.code_review import find_branch
+from a2a_tui.agents.preset.kind import PresetKind
+from a2a_tui.agents.preset.resume import interactive_command
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.task_lookup import ancestors, find
+from a2a_tui.coding.branch_ledger import Entry, Ledger
+from a2a_tui.coding.edits_by_hand import Outcome, lent
+from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.tasks.conversation_folder import conversation_of
+from a2a_tui.text import short_id
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What to run in a worktree, with the person's terminal."""
+
+    worktree: Path
+    command: Sequence[str]
+    greeting: str
+    variables: Mapping[str, str] = field(default_factory=dict)
+    outcome: Outcome = field(default_factory=Outcome)
+
+
+@contextmanager
+def visit(bus: Bus, task_id: str, *, with_assistant: bool) -> Iterator[Visit]:
+    """Yield the assistant, resumed, or else a shell. At the end, the person's work is committed."""
+    repository, entry = find_branch(bus, task_id, latest=with_assistant)
+    if not (entry.worktree and Path(entry.worktree).is_dir()):
+        raise InputError(f"{entry.branch} has no worktree")
+    shell = [os.environ.get("SHELL") or "sh"]
+    record = find(bus, bus.pending().draft, entry.task_id)
+    is_live = Ledger(repository).is_live(entry)
+    if entry.state == "running" or not (entry.commit or record.responses):
+        if with_assistant:
+            raise StateChanged(
+                f"{short_id(entry.task_id)} has not ended, so its conversation is its agent's. "
+                "Steer it, or cancel it and then take over; both keep its edits"
+            )
+        fate = (
+            "The agent is still at work here. Your edits go into its commit, or it may undo them."
+            if is_live
+            else "The task will run again in a new worktree, without what you change here."
+        )
+        yield Visit(Path(entry.worktree), shell, fate)
+        return
+    command, variables, note = _assistant(bus, entry) if with_assistant else ([], {}, "")
+    greeting = f"{note}When you leave, what you have changed is committed on {entry.branch}."
+    with lent(repository, entry, outcome := Outcome()) as worktree:
+        yield Visit(worktree, command or shell, greeting, variables, outcome)
+
+
+def _assistant(bus: Bus, entry: Entry) -> tuple[list[str], dict[str, str], str]:
+    """Return the command and variables that resume the conversation, or else why none does."""
+    agent = bus.config().agents.get(entry.agent)
+    if not (agent and isinstance(agent.kind, PresetKind)):
+        return [], {}, f"{entry.agent} has no interactive mode to resume, so this is a shell. "
+    draft = bus.pending().draft
+    record = find(bus, draft, entry.task_id)
+    conversation = conversation_of(
+        bus, draft, [record, *ancestors(bus, draft, record)], entry.agent
+    )
+    try:
+        return *interactive_command(agent, conversation, record.id), ""
+    except InputError as error:
+        return [], {}, f"This is a shell, as {error}. "
