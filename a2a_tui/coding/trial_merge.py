@@ -21,9 +21,15 @@ class Merged:
 
 
 def merge_commits(repository: GitCheckout, ours: str, theirs: str) -> Merged:
-    """Merge two commits that have history in common. Work squashed into ours counts as merged."""
-    if squashed := squashed_work(repository, ours, theirs):
-        ours = repository.commit(f"{ours}^{{tree}}", [ours, *squashed], "Trial merge", "a2a-tui")
+    """Merge two commits with history in common. Work that either has squashed counts as merged."""
+
+    def with_squashed(head: str, other: str) -> str:
+        if not (squashed := squashed_work(repository, head, other)):
+            return head
+        return repository.commit(f"{head}^{{tree}}", [head, *squashed], "Trial merge", "a2a-tui")
+
+    if repository.git("for-each-ref", "--count=1", _SQUASHED):
+        ours, theirs = with_squashed(ours, theirs), with_squashed(theirs, ours)
     return _merge(repository, ours, theirs)
 
 

@@ -1,11 +1,14 @@
 import json
 import signal
+import subprocess
 
 import psutil
 import pytest
 
 from a2a_tui.admin import code_review
 from a2a_tui.admin.plan_merges import queue_of, queue_of_all
+from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.trial_merge import merge_commits
 from a2a_tui.tasks.submit import iterate
 from tests.support.world import eventually, shell
 
@@ -129,12 +132,16 @@ def test_refusals_and_failures_change_nothing(project):
     assert "git has no copy" in queued.reason and project.read("x") == "mine\n"
 
 
-def test_a_squashed_branch_stays_merged_and_its_iterations_still_merge(project):
+def test_a_squashed_branch_stays_merged_and_its_iterations_still_merge(project, tmp_path):
     project.add_agent(check="true")
     project.run("echo one > x")
     second = revise(project, "t", "echo two > x")
     third = revise(project, second, "echo three > x")
     project.hook("commit-msg", 'grep -Eq "^(chore:|Merge) " "$1"')
+    subprocess.run(["ssh-keygen", "-qN", "", "-t", "ed25519", "-f", tmp_path / "key"], check=True)
+    project.git("config", "gpg.format", "ssh")
+    project.git("config", "user.signingKey", str(tmp_path / "key"))
+    project.git("config", "commit.gpgSign", "true")
     project.write("staged", "mine\n")
     project.git("add", "staged")
 
@@ -143,6 +150,9 @@ def test_a_squashed_branch_stays_merged_and_its_iterations_still_merge(project):
     subjects = project.git("log", "--format=%s").splitlines()
     assert subjects == ["chore: echo two > x", "chore: echo one > x", "Begin"]
     assert project.git("status", "--short") == "A  staged"
+    assert "gpgsig" in project.git("cat-file", "commit", "HEAD")
+    sides = project.outcome(third)["commit"], project.git("rev-parse", "HEAD")
+    assert not merge_commits(GitCheckout(project.root), *sides).conflicts  # As `code fix` merges.
     found = code_review.branches(project.dev.bus)
     assert [(b.state, b.base_conflicts) for b in found] == [("merged", ())] * 2 + [("open", ())]
     assert merged(project, "t")[0].state == "already-merged"

@@ -110,7 +110,7 @@ class MergeDialog(Dialog[None]):
     MergeDialog {
         & > .frame { width: 110; height: 36; padding: 0 1; }
         #queue { height: 1fr; }
-        #output { height: 1fr; display: none; }
+        #output { height: 1fr; display: none; border-top: solid $primary; }
     }
     """
 
@@ -188,16 +188,17 @@ class MergeDialog(Dialog[None]):
         self._output.display = bool(run.news) and not run.has_ended
         self._output.show(
             run.news,
-            lambda: [rule(run.news), *_tail(run.output.decode(errors="replace"))],
+            lambda: _tail(run.output.decode(errors="replace")),
             follow=True,
             stamp=lambda: run.output,
         )
         states = [(each.state, each.reason) for each in queue.branches]
-        now = (run.has_begun, run.has_ended, queue.squash, states, dict(run.sent_back))
+        now = (run.has_begun, run.has_ended, run.news, queue.squash, states, dict(run.sent_back))
         if now != self._drawn:
             self._drawn = now
             title, self._frame.border_subtitle = _frame_words(run)
             self._frame.border_title = Content(one_line(title))
+            self._output.border_title = Content(one_line(run.news))
             self._queue.show(run.has_begun, partial(_progress if run.has_begun else _question, run))
             self.refresh_bindings()
 
