@@ -25,6 +25,8 @@ class AgentRow(NamedTuple):
     """An agent's own row, or one beneath it for a task that it runs on this machine."""
 
     activity: Activity
+    with_usage: bool
+    """Whether the table has a column for usage."""
     task: Task | None = None
     progress: Progress | None = None
 
@@ -34,12 +36,16 @@ class AgentRow(NamedTuple):
 
 
 def agent_rows(activities: Sequence[Activity], progress: Mapping[str, Progress]) -> list[AgentRow]:
-    rows = []
+    rows, with_usage = [], has_usage(activities)
     for activity in activities:
-        rows.append(AgentRow(activity))
+        rows.append(AgentRow(activity, with_usage))
         here = (task for task in running(activity) if task.id in progress)
-        rows += [AgentRow(activity, task, progress[task.id]) for task in here]
+        rows += [AgentRow(activity, with_usage, task, progress[task.id]) for task in here]
     return rows
+
+
+def has_usage(activities: Sequence[Activity]) -> bool:
+    return any(activity.spend.in_all for activity in activities)
 
 
 def sparkline(counts: Sequence[int]) -> str:
@@ -52,14 +58,14 @@ def running(activity: Activity) -> list[Task]:
     return [task for task in activity.working if not task.is_quarantined]
 
 
-def header(width: int) -> Text:
+def header(width: int, with_usage: bool) -> Text:
     names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK", "USED")
-    return _columns((*names, f"  past {HOURS} h"), width)
+    return _columns((*names, f"  past {HOURS} h"), width, with_usage)
 
 
 def draw_row(row: AgentRow, width: int) -> Text:
     if not (row.task and row.progress):
-        return _draw_agent(row.activity, width)
+        return _draw_agent(row.activity, width, row.with_usage)
     title, facts = Text(row.task.title), facts_of(row.progress)
     title.truncate(max(_SHORTEST_TITLE, width // 4), overflow="ellipsis", pad=True)
     left = Text.assemble(("  └ ", "dim"), title, "  ", (row.progress.action, "cyan"))
@@ -67,7 +73,7 @@ def draw_row(row: AgentRow, width: int) -> Text:
     return Text.assemble(left, " ", facts)
 
 
-def _draw_agent(activity: Activity, width: int) -> Text:
+def _draw_agent(activity: Activity, width: int, with_usage: bool) -> Text:
     agent, now = activity.agent, time.time()
     first = next(iter(running(activity) or activity.working), None)
     cells = (
@@ -82,7 +88,7 @@ def _draw_agent(activity: Activity, width: int) -> Text:
         activity.spend.in_all.brief if activity.spend.in_all else "",
         Text(sparkline(activity.hourly), "cyan" if any(activity.hourly) else "dim"),
     )
-    return _columns(cells, width)
+    return _columns(cells, width, with_usage)
 
 
 def describe(activity: Activity) -> Text:
@@ -153,25 +159,15 @@ def _success(activity: Activity) -> Text:
     return Text(f"{rate}%", "red" if rate < 80 else "")
 
 
-def _columns(cells: Sequence[Cell], width: int) -> Text:
+def _columns(cells: Sequence[Cell], width: int, with_usage: bool) -> Text:
     """Lay the cells out in columns that fit the width.
 
     A negative width aligns to the right, and 0 leaves the column out.
     """
     is_wide = width >= _ROOM_FOR_CAPABILITIES
-    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (13, 0, -4)
-    widths = [
-        name,
-        11,
-        capabilities,
-        0,
-        -3,
-        min(numbers, -5),
-        numbers * is_wide,
-        numbers,
-        -9,
-        HOURS,
-    ]
+    name, capabilities, numbers = (20, width // 5, -6) if is_wide else (15, 0, -4)
+    widths = [name, 11, capabilities, 0, -3, min(numbers, -5), numbers, numbers]
+    widths += [-9 * with_usage, HOURS if is_wide or not with_usage else 0]
     widths[3] = max(1, width - sum(abs(each) + 1 for each in widths if each))
     shown = []
     for cell, room in zip(cells, widths, strict=True):

@@ -17,7 +17,15 @@ from a2a_tui.queries.agent_activity import Activity, agent_activity
 from a2a_tui.queries.live_progress import Progress
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.agent_row import AgentRow, agent_rows, describe, draw_row, header, running
+from a2a_tui.tui.agents.agent_row import (
+    AgentRow,
+    agent_rows,
+    describe,
+    draw_row,
+    has_usage,
+    header,
+    running,
+)
 from a2a_tui.tui.agents.logs_screen import LogsScreen
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
@@ -167,7 +175,8 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
             self._list.select(selected.activity.agent.id)
 
     def _show_columns(self) -> None:
-        self._columns.update(header(self._list.scrollable_content_region.width - 2))
+        width = self._list.scrollable_content_region.width - 2
+        self._columns.update(header(width, has_usage(self._activities)))
 
     def _show_ages(self) -> None:
         self._list.repaint_changes()

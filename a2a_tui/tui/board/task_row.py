@@ -22,6 +22,7 @@ RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»",
 URGENT = "\0\0\0"
 _OTHER_RELATION = "·"
 _ROOM_FOR_AGENT, _ROOM_FOR_TITLE, _ROOM_FOR_ACTION = 46, 20, 20
+_SHORT_ACTION = 10
 _SAID_BY_THE_TASK = (Kind.NO_AGENT, Kind.MISSING_CONTEXT)
 _REASONS = {
     Kind.CONFLICT_EXISTS: "conflict",
@@ -91,18 +92,13 @@ def draw_task(row: TaskRow, width: int, progress: Progress | None = None) -> Tex
 
 def _figures(task: Task, progress: Progress | None, room: int) -> Text:
     """Return the task's usage, and more of a running one. What does not fit is left out."""
-    if progress:
-        forms = [
-            facts_of(p)
-            for p in (
-                progress,
-                replace(progress, files=None),
-                replace(progress, files=None, usage=None),
-            )
-        ]
-    else:
-        forms = [Text.assemble((task.usage.brief, "dim"))] if task.usage else []
-    return next((form for form in forms if form.cell_len <= room), Text())
+    if progress is None:
+        usage = task.usage.brief if task.usage else ""
+        return Text.assemble((usage if len(usage) <= room else "", "dim"))
+    for shown in (progress, replace(progress, files=None)):
+        if (facts := facts_of(shown)).cell_len <= room - _SHORT_ACTION * bool(progress.action):
+            return facts
+    return facts_of(replace(progress, files=None, usage=None))
 
 
 def _title(row: TaskRow) -> Text:

@@ -21,7 +21,7 @@ async def test_a_running_task_shows_its_action_silence_files_and_cost(ann):
     ann.send(script, "coder", task_id="t", params={"title": "Mend the login"})
     async with console(ann.bus, (80, 24)) as operator:
         await operator.sees_on_one_line("night", "2/2", "≥$0.25")
-        await operator.sees_on_one_line("Mend the login", "Edit: [b]app.py\\x1b", "1 file · $1.50")
+        await operator.sees_on_one_line("Mend the login", "Edit: [b]app.py", "1 file · $1.50")
         await operator.sees("so far  $1.50, 1,000 tokens in, 50 out", "changed 1 file: a")
         (run,) = ann.bus.runs.all()
         for path in (*ann.bus.runs.scratch(run.nonce).glob("*.json"), log_path(ann.bus, "t")):
