@@ -169,7 +169,7 @@ def test_the_stall_detector_notices_a_stall(personal, open_console):
 @pytest.mark.timeout(300 + KEYS)
 def test_a_storm_leaves_no_crash_stall_or_process(busy, open_console, tmp_path):
     storm = Storm(open_console(busy.bus))
-    storm.console.sees("echo")
+    storm.console.sees("2 agents")
     sent = [busy.send("task 0")]
     # First every screen, small and large, while the bus still holds what each one needs.
     for name in ROUTES:
