@@ -37,8 +37,10 @@ def build(scratch, files, lines):
     )
     bus = init_bus(scratch / "bus", name="dev")
     tool = [sys.executable, "-m", "a2a_tui", "--bus", str(bus.root)]
-    adding = ["agent", "add", "coder", "--command", AGENT, "--repo", str(code)]
-    subprocess.run([*tool, *adding], check=True, capture_output=True)
+    for agent in (["coder", "--command", AGENT, "--repo", code], ["other", "--command", "true"]):
+        subprocess.run([*tool, "agent", "add", *agent], check=True, capture_output=True)
+    send(bus, "Be a second row", to="other")
+    subprocess.run([*tool, "work", "--drain"], check=True, capture_output=True)
     send(bus, "Count in cents", to="coder", task_id="large")
     subprocess.run([*tool, "work", "--drain"], check=True, capture_output=True)
     return bus, code
@@ -48,7 +50,7 @@ def one_round(app, code, times):
     began = time.perf_counter()
     git(code, "diff", "main", "a2a/large")
     times["git"].append(time.perf_counter() - began)
-    times["frame"].append(app.press("a", until="Remove"))
+    times["screen"].append(app.press("a", until="Remove"))
     app.drain(0.5)
     app.press("q", until="Outbox")
     app.drain(0.5)
@@ -56,9 +58,10 @@ def one_round(app, code, times):
     app.drain(1)
     times["move"] += [app.press("j", until="›") for _ in range(_KEYS)]
     times["file"] += [app.press("]", until="›") for _ in range(_KEYS)]
+    times["frame"] += [app.press(" ", until=r"(?s)(step_.*?){5}") for _ in range(3)]
     app.press("q", until="Outbox")
     app.drain(0.5)
-    times["board"] += [app.press(key, until="›") for key in "43" * (_KEYS // 2)]
+    times["board"] += [app.press(key, until="›") for key in "jk" * (_KEYS // 2)]
 
 
 def main():
@@ -72,11 +75,13 @@ def main():
         bus, code = build(Path(directory), arguments.files, arguments.lines)
         with console(bus) as app:
             app.wait_for("Count in cents")
+            app.drain(1)
             for _ in range(arguments.rounds):
                 one_round(app, code, times)
     ms = {name: median(seconds) * 1000 for name, seconds in times.items()}
-    detail = "open {open:.0f} ms, frame {frame:.0f} ms, git diff {git:.0f} ms".format(**ms)
-    report("(open - frame) / git diff", (ms["open"] - ms["frame"]) / ms["git"], 3, detail)
+    for less in ("frame", "screen"):
+        detail = f"open {ms['open']:.0f}, {less} {ms[less]:.0f}, git diff {ms['git']:.0f} ms"
+        report(f"(open - {less}) / git diff", (ms["open"] - ms[less]) / ms["git"], 3, detail)
     report("seconds to open it the first time", times["open"][0])
     for name, what in (("move", "a line down"), ("file", "the next file")):
         detail = f"{ms[name]:.1f} ms against {ms['board']:.1f} ms"
