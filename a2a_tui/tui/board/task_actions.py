@@ -56,7 +56,7 @@ class TaskActions:
         if usual and all(agent.id != usual for agent in agents):  # Typed ahead of the first read.
             agents = await asyncio.to_thread(list_agents, self._bus)
         selected = self._board.chosen_tasks(limits.BATCH_TASKS)
-        form = SendForm(self._bus, agents, parent, self._sent, selected, usual)
+        form = SendForm(self._bus, agents, parent, self._sent, selected, usual=usual)
         await self._app.push_screen(form)
 
     async def new_coder(self) -> None:
