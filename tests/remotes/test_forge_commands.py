@@ -122,8 +122,9 @@ def test_it_is_opened_once_and_then_updated(world, pulls, push):
     project = Project(world.root / "code", dev := world.init_local("dev"))
     project.add_remote(f"git@{HOST}:o/r.git")
     project.add_remote(f"https://{HOST}/me/r.git", "fork")
-    # glab wants a remote on its host, and git shows it the others as folders.
-    project.git("remote", "add", "unused", f"https://{HOST}/o/r.git")
+    # glab wants remotes on its host, and git shows it the others as folders.
+    for owner in ("o", "me"):
+        project.git("remote", "add", owner, f"ssh://{HOST}/{owner}/r.git")
     project.git("push", "origin", "main")
     project.add_agent(script="echo 1 >> x", push=push)
     project.run(TITLE)

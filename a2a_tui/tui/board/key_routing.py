@@ -175,10 +175,8 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         )
 
     def action_pull_request(self) -> None:
-        from a2a_tui.tui.code.branch_actions import BranchActions
-
         if task := self.board.selected:
-            BranchActions(self, self._bus, self.reload).pull_request(task.id)
+            self._branches.pull_request(task.id)
         else:
             self.app.notify("No task is selected.", severity="warning")
 

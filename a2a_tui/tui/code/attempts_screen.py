@@ -129,7 +129,7 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
         self._with_selected(lambda id: self._actions.start(partial(self._pick, id)))
 
     def action_merge(self) -> None:
-        self._with_selected(lambda id: self._actions.merge([id]))
+        self._with_selected(self._actions.merge_task)
 
     def action_pull_request(self) -> None:
         self._with_selected(self._actions.pull_request)
