@@ -226,6 +226,7 @@ ATTEMPTS = (
     key("attempts.focus", "tab", "app.focus_next", "From the table to each attempt in turn"),
     key("attempts.answers", "a", "answers", "Show the answers and checks, or the diffs", "Answers"),
     key("attempts.pick", "p", "pick", "Keep this attempt; cancel and discard the others", "Pick"),
+    key("attempts.fix", "F", "fix", "Send back comments, a failed check or a conflict"),
     key("attempts.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
     key("attempts.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("attempts.close", "escape,q,ctrl+c", "back", "Back to the table, or to the board", "Back"),

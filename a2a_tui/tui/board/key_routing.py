@@ -186,7 +186,9 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         task, group = self.board.selected, self.board.selected_batch
         is_candidate = task and (task.attempt_group or task.parent_id)
         if task_id := task.id if task and is_candidate else group and group.compared_id:
-            self.app.push_screen(AttemptsScreen(self._bus, task_id, self._read_only))
+            self.app.push_screen(
+                AttemptsScreen(self._bus, task_id, self._read_only, self._tasks.fix)
+            )
         else:
             advice = "To compare agents, name more of them under “Also to” as you send."
             self.app.notify(f"This is not one of several attempts. {advice}", severity="warning")

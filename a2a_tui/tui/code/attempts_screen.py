@@ -77,8 +77,9 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
     }
     """
 
-    def __init__(self, bus: Bus, task_id: str, read_only: bool) -> None:
+    def __init__(self, bus: Bus, task_id: str, read_only: bool, fix: Callable[[str], None]) -> None:
         super().__init__()
+        self._fix = fix
         self._bus, self._task_id, self._read_only = bus, task_id, read_only
         self._list: RowList[Compared] = RowList(draw_attempt, id="attempts", empty="Looking…")
         self._columns = Static(id="columns")
@@ -97,6 +98,9 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._looking.request()
 
+    def reload(self) -> None:
+        self._looking.request()
+
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_panes)
 
@@ -110,7 +114,7 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
                 self._list.select(pane.attempt.first.id)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("pick", "merge", "pull_request"))
+        return not (self._read_only and action in ("pick", "fix", "merge", "pull_request"))
 
     def action_read(self) -> None:
         self.set_focus(next((p.view for p in self._panes if p.has_class("-selected")), self._list))
@@ -127,6 +131,9 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
 
     def action_pick(self) -> None:
         self._with_selected(lambda id: self._actions.start(partial(self._pick, id)))
+
+    def action_fix(self) -> None:
+        self._with_selected(self._fix)
 
     def action_merge(self) -> None:
         self._with_selected(self._actions.merge_task)
