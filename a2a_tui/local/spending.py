@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from a2a_tui.local.json_state import read_state_as, write_state
-from a2a_tui.local.progress_file import Report
+from a2a_tui.local.progress_file import Report, SessionUsage
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.usage import Usage
 from a2a_tui.system.locks import locked
@@ -47,9 +47,7 @@ class Spending:
         own, session = report.usage or Usage(), report.session
         if session is None or not session.usage:
             return report.usage
-        earlier = self._path("session", session.forked_from or session.id)
-        before = read_state_as(earlier, Usage) if session.is_resumed else Usage()
-        if before is None:  # There is no telling this run's share.
+        if (before := self._at_start(session)) is None:  # There is no telling this run's share.
             return replace(own, partial=True)
         shares = {
             name: now - then if now >= (then := getattr(before, name) or 0) else now
@@ -69,10 +67,19 @@ class Spending:
             write_state(self._path("agent", agent), asdict(day), durable=not is_unpriced)
             on_task = usage if before is None else before + usage
             write_state(self._path("task", task_id), asdict(on_task))
-            # A new session that has reported nothing yet is noted too, as starting from zero.
-            if (session := report and report.session) and (session.usage or not session.is_resumed):
-                write_state(self._path("session", session.id), asdict(session.usage))
+            if report and report.session:
+                self._note_session(report.session)
         return day
+
+    def _note_session(self, session: SessionUsage) -> None:
+        """Keep what a session has come to. One that reported nothing stands where it began."""
+        whole = session.usage or self._at_start(session)
+        if whole is not None:
+            write_state(self._path("session", session.id), asdict(whole))
+
+    def _at_start(self, session: SessionUsage) -> Usage | None:
+        earlier = self._path("session", session.forked_from or session.id)
+        return read_state_as(earlier, Usage) if session.is_resumed else Usage()
 
     def forget_task(self, task_id: str) -> None:
         with suppress(OSError):

@@ -13,7 +13,7 @@ from a2a_tui.protocol.usage import Usage, total
 from a2a_tui.queries.live_progress import progress_here
 from a2a_tui.tasks.cancel import cancel
 from tests.coding.project import GIT, OBEYS, Project
-from tests.support.world import eventually
+from tests.support.world import eventually, shell
 
 FIGURES = {"input_tokens": 1000, "output_tokens": 50, "cost_usd": 0.25}
 
@@ -102,6 +102,19 @@ def test_a_run_counts_however_it_ends(ann):
     assert (task.state, task.usage) == ("canceled", Usage(3000, 150, 0.75, partial=True))
     assert ann.bus.spending.today("coder").cost_usd == 0.75
     assert ann.bus.spending.on_task("t") is None
+
+
+def test_a_steered_task_counts_both_its_runs(ann):
+    ann.add_agent("coder", shell(f"{reports(usage=FIGURES)}; [ $A2A_TASK_ID != t ] || sleep 600"))
+    ann.send("first", "coder", task_id="t")
+    worker = ann.start("work", "--drain")
+    eventually(lambda: getattr(progress_here(ann.bus).get("t"), "usage", None))
+    ann.cli("steer", "t", "instead")
+    assert worker.wait(60) == 0
+    row = next(row for row in ann.json("list") if row["id"] == "t")
+    assert (
+        ann.json("show", "t")["total_usage"] == row["total_usage"] == times(2) | {"partial": True}
+    )
 
 
 def test_an_agent_rests_at_its_daily_budget(ann):

@@ -106,3 +106,7 @@ def test_a_resumed_conversation_counts_only_what_is_new(tmp_path):
     assert run(Usage(60, 20, 0.4), is_resumed=False) == Usage(60, 20, 0.4)
     assert not run(Usage(900, 90), is_resumed=True, session="forgotten")
     assert spending.on_task("t") == Usage(110, 35, 0.7, partial=True)
+
+    stopped = Report(session=SessionUsage("fork", Usage(), True, "s"))
+    spending.add("coder", "t", Usage(partial=True), stopped)
+    assert run(Usage(70, 25, 0.5), is_resumed=True, session="fork") == Usage(10, 5, 0.1)
