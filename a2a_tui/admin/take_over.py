@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from a2a_tui.bus.task_lookup import ancestors, find
 from a2a_tui.coding.branch_ledger import Entry, Ledger
 from a2a_tui.coding.edits_by_hand import Outcome, lent
 from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.queries.live_logs import log_path
 from a2a_tui.tasks.conversation_folder import conversation_of
 from a2a_tui.text import short_id
 
@@ -55,6 +56,8 @@ def visit(bus: Bus, task_id: str, *, with_assistant: bool) -> Iterator[Visit]:
     greeting = f"{note}When you leave, what you have changed is committed on {entry.branch}."
     with lent(repository, entry, outcome := Outcome()) as worktree:
         yield Visit(worktree, command or shell, greeting, variables, outcome)
+    with suppress(OSError), log_path(bus, entry.task_id).open("ab") as log:
+        log.write(os.fsencode("".join(f"a2a-tui: by hand: {line}\n" for line in outcome.news)))
 
 
 def _assistant(bus: Bus, entry: Entry) -> tuple[list[str], dict[str, str], str]:

@@ -103,6 +103,8 @@ class DetailView(DocumentView):
             return partial(_log_stamp, bus, task)
         if self.page in ("Diff", "Timeline") or task.state in NEXT_RELATION or task.after:
             return lambda: (bus, task, retry, running, bus.branch.tip())
+        if task.state is State.COMPLETED:  # Its log grows when its branch is changed by hand.
+            return lambda: (_files_stamp(bus, task), retry, _log_stamp(bus, task))
         return lambda: (_files_stamp(bus, task), retry, running)
 
     def _follow_log(self) -> None:

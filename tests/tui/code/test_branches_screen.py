@@ -1,6 +1,5 @@
 import pytest
 
-from a2a_tui.admin import code_review
 from a2a_tui.coding.branch_ledger import Ledger
 from a2a_tui.coding.git_checkout import GitCheckout
 from tests.coding.project import Project
@@ -58,18 +57,35 @@ async def test_a_shell_a_merge_a_clean_up_and_a_discard(project, tmp_path, monke
         await me.sees("a2a/one is merged into main")
         assert (project.root / "x").read_text() == "one\n"
         await me.press("j", "t")
-        worktree = code_review.branches(project.dev.bus)[1].worktree
-        await me.until((worktree / "by-hand").exists)
+        await me.sees("Your work is on a2a/two")
         await me.press("C")
-        await me.sees("Goes (1)", "Spared, as its worktree has uncommitted changes")
+        await me.sees("Goes (1)", "Spared, as its commits are neither")
         await me.press("enter")
         await me.sees("1 here")
         await me.press("x")
         await me.sees("Discard this branch?")
         await me.press("enter")
         await me.sees("No branches here")
-    kept = project.git("for-each-ref", "--format=%(refname)", "refs/a2a/kept")
-    assert project.git("show", f"{kept}:by-hand") == "mine"
+    assert project.git("show", "refs/a2a/tasks/two:by-hand") == "mine"
+
+
+async def test_a_task_is_steered_and_then_taken_over_from_the_board(project, tmp_path, monkeypatch):
+    (shell := tmp_path / "shell").write_text("#!/bin/sh\necho mine > by-hand\n")
+    shell.chmod(0o700)
+    monkeypatch.setenv("SHELL", str(shell))
+    project.add_agent(check="true")
+    project.send(f"echo 1 > x; touch {tmp_path}/started; sleep 600", "t")
+    async with console(project.dev.bus) as me:
+        await me.until((tmp_path / "started").exists)
+        await me.sees("● echo 1")
+        await me.press("2", "I")
+        await me.sees("Steer", "goes on from its edits")
+        await me.paste("touch y")
+        await me.press("enter")
+        await me.sees("Changed 2 files", "steered")
+        await me.press("O")
+        await me.sees("Your work is on", "changed by hand since")
+        assert "✓ passed" not in me.screen()
 
 
 async def test_running_tasks_that_would_conflict_are_shown_live(project, tmp_path):
