@@ -98,9 +98,6 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._looking.request()
 
-    def reload(self) -> None:
-        self._looking.request()
-
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_panes)
 
@@ -174,7 +171,7 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
         self._table.styles.height = len(found) + 3
         self._table.border_title = Content(f"{len(found)} attempts · {found[0].first.title}")
         self._show_panes()
-        return not all(attempt.latest.state.is_final for attempt in found)
+        return True  # One that has finished may still be sent back.
 
     def _show_panes(self) -> None:
         """Show as many as there is room for, the selected one among them."""
