@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 from textual.widgets import Footer, Static
 
 from a2a_tui.admin.agents import change_jobs, end_rest, remove_agent, set_paused
@@ -37,6 +38,22 @@ _NO_AGENT = "No agent is on this bus yet. Press n to add one."
 _AGES_SECONDS = 30
 
 
+class AgentList(RowList[AgentRow]):
+    """Its cursor passes over the rows of running tasks, as every key acts on an agent."""
+
+    def action_step(self, lines: int) -> None:
+        rows, wanted = self.rows.items, self.cursor + lines
+        agents = [at for at, row in enumerate(rows) if row.task is None]
+        above = max((at for at in agents if at <= wanted), default=0)
+        if lines > 0 and above <= self.cursor:
+            above = next((at for at in agents if at > self.cursor), above)
+        super().action_step(above - self.cursor)
+        # Its tasks come into view with it.
+        below = next((at for at in agents if at > above), len(rows))
+        height = max(1, min(below - above, self.size.height))
+        self.scroll_to_region(Region(0, above, 1, height), animate=False, immediate=True)
+
+
 class AgentsScreen(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(keys.AGENTS)
     AUTO_FOCUS = "#agents"
@@ -54,7 +71,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
     def __init__(self, bus: Bus, read_only: bool = False) -> None:
         super().__init__()
         self._bus, self._read_only = bus, read_only
-        self._list: RowList[AgentRow] = RowList(draw_row, id="agents").add_class("-current")
+        self._list: AgentList = AgentList(draw_row, id="agents").add_class("-current")
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list, id="table")
         self._detail = Static("Reading the bus…", id="agent")
@@ -166,13 +183,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         return any(activity.working for activity in self._activities)
 
     def _show_rows(self, progress: Mapping[str, Progress]) -> None:
-        rows, selected = (
-            Rows(agent_rows(self._activities, progress), attrgetter("key")),
-            self._list.selected,
-        )
-        self._list.show(rows)
-        if selected and rows.position(selected.key) is None:  # Its task has ended.
-            self._list.select(selected.activity.agent.id)
+        self._list.show(Rows(agent_rows(self._activities, progress), attrgetter("key")))
 
     def _show_columns(self) -> None:
         width = self._list.scrollable_content_region.width - 2

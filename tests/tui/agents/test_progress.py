@@ -28,7 +28,6 @@ async def test_a_running_task_shows_its_action_silence_files_and_cost(ann):
             os.utime(path, (time.time() - 7300,) * 2)
         await operator.press("a")
         await operator.sees_on_one_line("└ Mend the login", "Edit: ", "silent 2h · 1 file · $1.50")
-        await operator.press("j")
         gate.touch()
         await operator.sees("Today   $1.75 of $5.00", "Used    at least $1.75, 2,000 tokens in")
         await operator.no_longer_sees("└ Mend")
