@@ -157,9 +157,10 @@ class TaskActions:
             if iteration:
                 self._sent(replace(iteration, notice=None))
 
-        task = self._board.selected
+        if not (task := self._board.selected):
+            return False
         with suppress(*FAILURES):
-            if task and await asyncio.to_thread(is_reviewable, self._bus, task.id):
+            if await asyncio.to_thread(is_reviewable, self._bus, task.id):
                 await self._app.push_screen(ReviewScreen(self._bus, task.id, read_only), closed)
                 return True
         return False

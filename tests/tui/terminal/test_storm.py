@@ -205,7 +205,8 @@ def test_a_storm_leaves_no_crash_stall_or_process(busy, open_console, tmp_path):
             report.unlink()
         assert b"Traceback" not in console.output, console.output[-6000:].decode(errors="replace")
         # It is 1 if the console was still working through the keys when its time ran out.
-        assert crashes or status in (0, 1)
+        # One that had quit may meet the signal in Python's last moments, when no handler is left.
+        assert crashes or status in (0, 1, -signal.SIGHUP, -signal.SIGTERM)
         stop_detached(busy.bus)  # These two are meant to outlive the console.
         for gateway in find_gateways(busy.bus):
             stop_gateway(busy.bus, gateway)
