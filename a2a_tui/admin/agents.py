@@ -32,14 +32,23 @@ from a2a_tui.protocol.safe_names import checked_id
 def agent_from(given: Mapping[str, Any]) -> AgentConfig:
     """Return the agent that a command line or a form describes, skipping what is no setting."""
     names = CommonSettings.model_fields | CodingSettings.model_fields | settings_of_all_kinds()
+    settings = {name: given.get(name) for name in names}
+    for name in ("allow_read", "allow_write"):
+        settings[name] = [_existing(name, path) for path in settings[name] or ()]
     try:
-        agent = AgentConfig.model_validate({name: given.get(name) for name in names})
+        agent = AgentConfig.model_validate(settings)
     except ValidationError as error:
         raise InputError(explain(error)) from None
     if line := agent.kind.user_command:
         refuse_shell_syntax("command", line)
         return agent.with_kind_settings(**{agent.kind.name: anchored(line, agent.repo)})
     return agent
+
+
+def _existing(setting: str, path: str) -> str:
+    if not os.path.exists(full := os.path.expanduser(path)):
+        raise InputError(f"--{setting.replace('_', '-')}: there is no file or folder '{path}'")
+    return os.path.abspath(full)
 
 
 def complete(name: str, agent: AgentConfig) -> AgentConfig:

@@ -15,8 +15,11 @@ from a2a_tui.agents.handler import RETRY_LATER, RetryLater, TaskFailed
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.usage import Usage
+from a2a_tui.sandbox.choose import choose, confined
+from a2a_tui.sandbox.mechanism import Launch, Unenforceable
+from a2a_tui.sandbox.policy import Policy
 from a2a_tui.system.keeper_pool import spawn_kept
-from a2a_tui.system.processes import Process, end_group, end_marked, pump
+from a2a_tui.system.processes import Process, ask_to_end, end_group, end_marked, pump
 from a2a_tui.system.signals import TERMINATED
 from a2a_tui.text import one_line, size_in_words
 
@@ -43,6 +46,8 @@ class Command:
     mark: str
     winds_down: bool = False
     """Whether it is told to stop before its children are, so that it can tell them itself."""
+    policy: Policy | None = None
+    """What it is confined to, if its agent has a sandbox."""
 
     def run(
         self,
@@ -52,22 +57,40 @@ class Command:
         on_usage: Callable[[Usage], None] = lambda usage: None,
     ) -> dict[str, Any]:
         """Return the handler's result. However it ends, its descendants are ended first."""
+        launch, output = Launch(self.arguments, self.environment, self.directory), _Output(log)
+        if self.policy is None:
+            return output.result(self._run(launch, output, stop, on_start), on_usage)
+        try:
+            mechanism = choose(self.policy)
+            with confined(launch, self.policy, mechanism) as inside:
+                status = self._run(inside, output, stop, on_start, mechanism.main_process)
+        except Unenforceable as problem:
+            raise TaskFailed(f"the handler was not run, for lack of a sandbox: {problem}") from None
+        return output.result(status, on_usage)
+
+    def _run(
+        self,
+        launch: Launch,
+        output: "_Output",
+        stop: threading.Event,
+        on_start: Callable[[int], None],
+        main_process: Callable[[int], int | None] = lambda pid: pid,
+    ) -> int:
         with self.stdin.open("rb") as stdin:
             try:
                 process = spawn_kept(
-                    self.arguments, self.directory, self.environment, stdin, self.mark
+                    launch.arguments, launch.directory, launch.environment, stdin, self.mark
                 )
             except OSError as error:
                 program = os.path.basename(self.arguments[0])
                 raise TaskFailed(f"cannot start {program}: {error.strerror}") from None
-        output = _Output(log)
         with process:
             try:
                 on_start(process.pid)
                 status = self._pump(process, output, stop)
             except BaseException:
-                if self.winds_down:
-                    process.terminate()
+                if self.winds_down and process.poll() is None:
+                    ask_to_end(main_process(process.pid) or process.pid)
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(_GRACE_SECONDS)
                 end_marked(self.mark, _GRACE_SECONDS, leader=process.pid)
@@ -76,7 +99,7 @@ class Command:
         # A shutdown signals every process, in any order. That is no failure of the task.
         if status and stop.wait(_SHUTDOWN_SECONDS * (status in TERMINATED)):
             raise Interrupted
-        return output.result(status, on_usage)
+        return status
 
     def _pump(self, process: Process, output: "_Output", stop: threading.Event) -> int:
         deadline = time.monotonic() + self.timeout

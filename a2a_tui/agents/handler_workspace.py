@@ -138,7 +138,7 @@ class Workspace:
         return self.root / "work"
 
     def prepare(self, record: Record, context: Context) -> None:
-        for name in ("work", "input", "output"):
+        for name in ("work", "input", "output", os.path.dirname(progress_file.NAME)):
             (self.root / name).mkdir(parents=True)
         write_request(self.request, record)
         for step in own_steps(record, context.ancestors):

@@ -13,6 +13,7 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_process import Command, Log
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.sandbox_checkout import with_checkout
 from a2a_tui.text import listed
 
 Run = Callable[[Command, Log], dict[str, Any]]
@@ -29,7 +30,8 @@ def in_checkout(
     environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
     environment |= {**command.environment, **variables}
     environment |= {"A2A_BRANCH": entry.branch, "PWD": str(tree.root)}
-    return replace(command, directory=tree.root, environment=environment)
+    command = replace(command, directory=tree.root, environment=environment)
+    return with_checkout(command, tree)
 
 
 def set_up(line: str, like: Command, run: Run, log: Log) -> None:

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
+from a2a_tui.sandbox.policy import Needs
+
 if TYPE_CHECKING:
     from a2a_tui.local.config import AgentConfig
 
@@ -97,6 +99,13 @@ class Kind(Settings):
     def handler_variables(self, agent: "AgentConfig") -> dict[str, str]:
         """Return the variables that tell the handler its settings."""
         return agent.as_variable()
+
+    def sandbox_needs(self, agent: "AgentConfig") -> Needs:
+        """Return what it needs in a sandbox, besides its handler and its `user_command`.
+
+        This is asked at every look at the queue, so it must be quick, and must not raise.
+        """
+        return Needs()
 
     def prepare(self, agent: "AgentConfig") -> "AgentConfig":
         """Return the agent with this kind's defaults. Raise InputError if it cannot work here."""

@@ -3,9 +3,10 @@
 import getpass
 import os
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -17,6 +18,7 @@ from pydantic import (
 from a2a_tui.local.agent_kinds import CommandLine, Kind, Settings, parse_kind
 from a2a_tui.local.irreplaceable_files import GuardedFile
 from a2a_tui.local.tomlfile import parse_toml, read_toml
+from a2a_tui.sandbox.policy import parse_host, parse_size
 
 ANYONE = "anyone"
 CALLERS = ("gateway", "mcp")
@@ -24,6 +26,23 @@ CALLERS = ("gateway", "mcp")
 _SETTINGS_VARIABLE = "A2A_TUI_AGENT"
 _FIRST_LINE = b"# The settings of one clone of an a2a-tui bus. You may edit them.\n"
 _LAST_LINE = b"# Keep this line last. It shows that the file is whole.\n"
+_SANDBOX_DETAILS = ("allow_read", "allow_write", "allow_host", "memory")
+
+
+def _full_path(path: str) -> str:
+    if not os.path.isabs(full := os.path.expanduser(path)) or "\0" in path:
+        raise ValueError(f"needs a full path, and not '{path}'")
+    return full
+
+
+def _host(text: str) -> str:
+    parse_host(text)
+    return text.strip().lower()
+
+
+def _size(text: str) -> str:
+    parse_size(text)
+    return text.strip()
 
 
 class CodingSettings(Settings):
@@ -63,6 +82,12 @@ class CommonSettings(Settings):
     jobs: int | None = Field(default=None, ge=1)
     """The most tasks that it runs at once in this clone. None leaves that to the worker."""
     paused: bool = False
+    sandbox: bool = False
+    """Its processes are confined. Each of the four settings below implies this."""
+    allow_read: list[Annotated[str, AfterValidator(_full_path)]] = Field(default_factory=list)
+    allow_write: list[Annotated[str, AfterValidator(_full_path)]] = Field(default_factory=list)
+    allow_host: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
+    memory: Annotated[str, AfterValidator(_size)] | None = None
 
 
 class AgentConfig(CommonSettings):
@@ -88,6 +113,8 @@ class AgentConfig(CommonSettings):
             {name: rest.pop(name) for name in part.model_fields if name in rest}
             for part in (CommonSettings, CodingSettings)
         )
+        if any(common.get(name) for name in _SANDBOX_DETAILS):
+            common["sandbox"] = True
         kind, others = parse_kind(rest)
         return common | {"kind": kind, "coding": CodingSettings(**coding), "of_other_kinds": others}
 
@@ -104,6 +131,8 @@ class AgentConfig(CommonSettings):
             raise ValueError(f"{given[0].replace('_', '-')} needs a repo")
         if coding.repo and not self.kind.takes_repo:
             raise ValueError(f"{self.kind.an_agent} does not edit files here, so it takes no repo")
+        if self.sandbox and self.kind.is_person:
+            raise ValueError("a person starts no process, so there is nothing to sandbox")
         if self.review and coding.push:
             raise ValueError("push would publish the code before its review; choose one of them")
         return self

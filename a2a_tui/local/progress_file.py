@@ -12,8 +12,8 @@ from a2a_tui.protocol.usage import Usage
 from a2a_tui.text import one_line
 
 VARIABLE = "A2A_PROGRESS_FILE"
-NAME = "progress.json"
-"""In the run's own directory."""
+NAME = "progress/progress.json"
+"""In the run's own directory. It has a folder to itself, which a sandbox leaves writable."""
 _LARGEST = 2**16
 
 

@@ -146,6 +146,14 @@ def start_time(pid: int) -> float | None:
         return None
 
 
+def oldest_child(pid: int) -> int | None:
+    import psutil
+
+    with suppress(psutil.Error, ValueError):
+        return min((each.create_time(), each.pid) for each in psutil.Process(pid).children())[1]
+    return None
+
+
 def _processes_of(mark: str, leader: int | None) -> set["psutil.Process"]:
     import psutil
 

@@ -21,6 +21,7 @@ from a2a_tui.agents.handler_process import Command, Interrupted, Log
 from a2a_tui.agents.handler_workspace import Workspace
 from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.rest_notices import resting_until
+from a2a_tui.agents.sandbox_policy import sandboxed
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
@@ -174,6 +175,7 @@ class Execution:
             mark=run.nonce,
             winds_down=self.agent.kind.winds_down,
         )
+        command = sandboxed(command, bus, self.agent, workspace.root)
         log_file = log_path(self._bus, run.task_id)
         log_file.parent.mkdir(exist_ok=True)
         with log_file.open("ab", buffering=0) as log:

@@ -100,6 +100,7 @@ def _declare_add(actions: Any) -> None:
     action.add_argument("--lease", metavar="S", type=seconds, help="of a claim (default 300)")
     action.add_argument("--jobs", metavar="N", type=positive, help="its most tasks at a time")
     _declare_remaining_settings(action)
+    _declare_sandbox(action.add_argument_group("to confine it (each implies --sandbox)"))
     _declare_coding(action.add_argument_group("to make it a coding agent"))
     add_examples(
         action,
@@ -135,6 +136,15 @@ def _declare_remaining_settings(action: ArgumentParser) -> None:
         if name not in declared:
             how = "store_true" if field.annotation is bool else "store"
             action.add_argument(f"--{name.replace('_', '-')}", action=how, help=field.description)
+
+
+def _declare_sandbox(group: Any) -> None:
+    about = "keep it, its set-up and its checks to the task's files"
+    group.add_argument("--sandbox", action="store_true", help=about)
+    add_many(group, "--allow-read", "PATH", "one more file or folder that it may read")
+    add_many(group, "--allow-write", "PATH", "one more that it may change")
+    add_many(group, "--allow-host", "HOST[:PORT]", "one more host that it may reach")
+    group.add_argument("--memory", metavar="SIZE", help="its most memory, such as 2G")
 
 
 def _declare_coding(group: Any) -> None:

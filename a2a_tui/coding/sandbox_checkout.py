@@ -1,0 +1,100 @@
+"""Let a sandbox write a task's checkout, and let its git read, but not write, the repository."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from a2a_tui.agents.handler_process import Command
+from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.sandbox.policy import Policy
+
+_TO_READ = (
+    *("HEAD", "index", "sharedindex.*", "*_HEAD", "MERGE_MSG", "commondir", "gitdir", "shallow"),
+    *("objects", "refs", "packed-refs", "reftable", "info", "hooks", "lfs/objects"),
+)
+"""Of a git directory. The rest holds other worktrees' state, our ledger and git-crypt's keys."""
+_SECRET = re.compile(
+    rb"(?i)://[^/\s]*@|://\S*\?|extraheader|cookie|passw|pass\s*=|token|secret|\[\s*credential"
+    rb"|\[\s*include"  # What it names is outside, and git stops at a file that it may not read.
+)
+_HARMLESS = (
+    r"^(core\.(repositoryformatversion|bare|worktree|filemode|symlinks|ignorecase|autocrlf|eol"
+    r"|precomposeunicode|sparsecheckout.*|quotepath|whitespace)|extensions\..*|index\.sparse"
+    r"|user\.(name|email)|init\.defaultbranch|remote\..*\.promisor|submodule\..*\.active)$"
+)
+
+
+def with_checkout(command: Command, tree: GitCheckout) -> Command:
+    """Return the command with the checkout in its policy, if it has one."""
+    if (policy := command.policy) is None:
+        return command
+    assert policy.private
+    policy = policy.allowing(write=[tree.root])
+    if (link := tree.root / ".git").is_file():
+        policy = policy.allowing(read=[link])
+    directories = [tree.common_dir, tree.git_dir, *_of_submodules(tree)]
+    for directory in dict.fromkeys(directories):
+        policy = _with_git_directory(policy, tree, directory)
+    assert policy.private
+    settings = policy.private / "user.gitconfig"
+    _write_settings(settings, _harmless_settings(tree, "--system", "--global"))
+    environment = {
+        name: value for name, value in command.environment.items() if name != "GNUPGHOME"
+    }
+    environment |= {"GIT_CONFIG_GLOBAL": str(settings), "GIT_CONFIG_NOSYSTEM": "1"}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0"}
+    return replace(command, environment=environment, policy=policy)
+
+
+def _with_git_directory(policy: Policy, tree: GitCheckout, directory: Path) -> Policy:
+    """Allow its parts one by one: a mask over a file is gone once git has replaced that file."""
+    assert policy.private
+    readable = [path for pattern in _TO_READ for path in directory.glob(pattern)]
+    readable += _alternates(directory / "objects")
+    stand_ins = dict(policy.stand_ins)
+    for settings in filter(Path.is_file, (directory / "config", directory / "config.worktree")):
+        if _SECRET.search(settings.read_bytes()):
+            stand_ins[settings] = copy = policy.private / f"{len(stand_ins)}.gitconfig"
+            _write_settings(copy, _harmless_settings(tree, f"--file={settings}"))
+        else:
+            readable.append(settings)
+    return replace(policy.allowing(readable).hiding([directory]), stand_ins=stand_ins)
+
+
+def _of_submodules(tree: GitCheckout) -> Iterator[Path]:
+    """Yield the git directories of its submodules, which lie within its own."""
+    for folder, folders, files in os.walk(tree.git_dir / "modules"):
+        if "HEAD" in files and "objects" in folders:
+            yield Path(folder)
+            folders[:] = {"modules"} & set(folders)
+
+
+def _alternates(objects: Path, depth: int = 5) -> Iterator[Path]:
+    with suppress(OSError):
+        for line in os.fsdecode((objects / "info/alternates").read_bytes()).splitlines():
+            if line and not line.startswith("#") and depth:
+                yield (other := objects / line)
+                yield from _alternates(other, depth - 1)
+
+
+def _harmless_settings(tree: GitCheckout, *sources: str) -> Iterator[tuple[str, str]]:
+    for source in sources:
+        listing = ("config", source, "--includes", "-z", "--get-regexp", _HARMLESS)
+        for row in filter(None, (tree.ask(*listing) or "").split("\0")):
+            name, has_value, value = row.partition("\n")
+            yield name, value if has_value else "true"
+
+
+def _write_settings(file: Path, settings: Iterable[tuple[str, str]]) -> None:
+    def quoted(text: str) -> str:
+        return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n"))
+
+    lines = []
+    for name, value in settings:
+        section, *middle, key = name.split(".")
+        within = f" {quoted('.'.join(middle))}" if middle else ""
+        lines.append(f"[{section}{within}]\n{key} = {quoted(value)}\n")
+    file.write_bytes(os.fsencode("".join(lines)))

@@ -1,0 +1,117 @@
+"""Confine a process with bubblewrap: its own files, processes and network, in namespaces."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from a2a_tui.sandbox.mechanism import Access, Launch, Mechanism, Unenforceable, access_to, rules_of
+from a2a_tui.sandbox.policy import Policy
+from a2a_tui.sandbox.programs import links_on_the_way, system_paths
+from a2a_tui.system.processes import oldest_child, run_apart
+from a2a_tui.text import one_line
+
+# No --die-with-parent: it would turn the TERM of a cancel into a KILL, and the keeper ends all
+# that is left. No --new-session: the process has a session of its own, with no terminal.
+_APART = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL")
+_TMP = Path("/tmp")
+_RETRY_SECONDS = 30
+
+
+class Bubblewrap(Mechanism):
+    name = "bubblewrap"
+
+    def __init__(self) -> None:
+        self._trials: dict[str, tuple[float, str | None]] = {}
+
+    def why_not(self, policy: Policy) -> str | None:
+        if (program := shutil.which("bwrap")) is None:
+            return "bubblewrap is not installed; install it, as with `apt install bubblewrap`"
+        at, problem = self._trials.get(program, (None, None))
+        if at is None or (problem and time.monotonic() > at + _RETRY_SECONDS):
+            self._trials[program] = time.monotonic(), (problem := _trial(program))
+        return problem
+
+    @contextmanager
+    def confine(self, launch: Launch, policy: Policy, temporary: Path) -> Iterator[Launch]:
+        if (program := shutil.which("bwrap")) is None:
+            raise Unenforceable("bubblewrap is no longer installed")
+        options = [*_APART, *_mounts(policy, temporary), "--chdir", str(launch.directory)]
+        yield replace(
+            launch,
+            arguments=[program, *options, "--", *launch.arguments],
+            environment={**launch.environment, "TMPDIR": str(_TMP)},
+        )
+
+    def main_process(self, pid: int) -> int | None:
+        init = oldest_child(pid)
+        return init and oldest_child(init)
+
+
+def _trial(program: str) -> str | None:
+    """Start an empty sandbox, and return what is wrong if that fails."""
+    options = [*_APART, *_mounts(Policy(read=system_paths()), None)]
+    try:
+        done = run_apart([program, *options, "/bin/sh", "-c", ":"], Path("/"), {}, b"", 20)
+    except OSError as error:
+        return f"bubblewrap does not start ({error}); install it again"
+    if done.returncode == 0:
+        return None
+    said = one_line(done.stderr.decode(errors="replace"), 200)
+    mend = "allow user namespaces, in the container's settings or with sysctl"
+    with suppress(OSError):
+        if Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").read_text()[:1] == "1":
+            mend = f"give {program} an AppArmor profile that allows `userns`"
+    return f"bubblewrap cannot make a sandbox here ({said}); {mend}"
+
+
+def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
+    """Yield the options that build the file system, from an empty root."""
+    rules = rules_of(policy)
+    own = ["--proc", "/proc", "--dev", "/dev"]
+    if temporary and access_to(_TMP, rules) is not Access.WRITE:
+        own += [] if _TMP in rules else ["--bind", str(temporary), str(_TMP)]
+    sealed = [] if (root := Path("/")) in rules else [root]
+    if root not in rules:
+        yield from own
+    for path, access in _with_folders_on_the_way(rules).items():
+        if access is not Access.HIDDEN:
+            yield from ("--bind" if access is Access.WRITE else "--ro-bind", str(path), str(path))
+        elif path.is_dir():
+            yield from ("--tmpfs", str(path))
+            sealed.append(path)
+        else:
+            yield from ("--ro-bind", os.devnull, str(path))
+        if path == root:
+            yield from own
+    for link, target in _links((*policy.read, *policy.write, *policy.listed), rules).items():
+        yield from ("--symlink", target, str(link))
+    for path, stand_in in policy.stand_ins.items():
+        yield from ("--ro-bind", str(stand_in), os.path.realpath(path))
+    for path in sealed:
+        yield from ("--remount-ro", str(path))
+
+
+def _with_folders_on_the_way(rules: Mapping[Path, Access]) -> dict[Path, Access]:
+    """Add the mounts that keep the way to each rule's path from being changed."""
+    added = {}
+    for path in rules:
+        for folder in path.parents:
+            if (access := access_to(folder, rules)) is Access.WRITE:
+                added[folder] = access  # A mount point cannot be renamed, and then replaced.
+            elif access is Access.HIDDEN and folder.parent == _TMP:
+                added[folder] = access  # Or it would be a writable folder of the private /tmp.
+    return dict(sorted({**added, **rules}.items()))
+
+
+def _links(paths: Iterable[Path], rules: Mapping[Path, Access]) -> dict[Path, str]:
+    """Return the links that lead to these paths, and that no mount brings along."""
+    return {
+        link: os.readlink(link)
+        for path in dict.fromkeys(paths)
+        for link in links_on_the_way(path)
+        if access_to(link, rules) is Access.HIDDEN and not link.is_relative_to("/proc")
+    }

@@ -1,0 +1,75 @@
+"""The interface of a way to confine a process, and the rules of a policy as each applies them."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import ClassVar
+
+from a2a_tui.sandbox.policy import Policy
+
+
+class Unenforceable(Exception):
+    """The policy cannot be enforced on this machine. The message says how to mend that."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a process."""
+
+    arguments: Sequence[str]
+    environment: Mapping[str, str]
+    directory: Path
+
+
+class Mechanism(ABC):
+    name: ClassVar[str]
+
+    @abstractmethod
+    def why_not(self, policy: Policy) -> str | None:
+        """Return why it cannot enforce the policy here, and how to mend that. None if it can.
+
+        This is asked often, so what is slow to find out must be remembered.
+        """
+
+    @abstractmethod
+    def confine(
+        self, launch: Launch, policy: Policy, temporary: Path
+    ) -> AbstractContextManager[Launch]:
+        """Yield the confined launch. The context lasts until all its processes have ended.
+
+        `temporary` is new and empty. It and the home are in `policy.write` and the environment.
+        """
+
+    def main_process(self, pid: int) -> int | None:
+        """Return the process that runs the command itself, given the one that was started."""
+        return pid
+
+
+class Access(Enum):
+    READ = "read"
+    WRITE = "write"
+    HIDDEN = "hidden"
+
+
+def rules_of(policy: Policy) -> dict[Path, Access]:
+    """Return the rules that change something, by real path, each folder before what it holds."""
+    given = {
+        Path(os.path.realpath(path)): access
+        for access, paths in zip(Access, (policy.read, policy.write, policy.hidden), strict=True)
+        for path in dict.fromkeys(paths)
+        if os.path.exists(path)
+    }
+    rules: dict[Path, Access] = {}
+    for path in sorted(given, key=str):
+        if given[path] is not access_to(path, rules):
+            rules[path] = given[path]
+    return rules
+
+
+def access_to(real_path: Path, rules: Mapping[Path, Access]) -> Access:
+    covering = (rules[path] for path in (real_path, *real_path.parents) if path in rules)
+    return next(covering, Access.HIDDEN)

@@ -1,0 +1,218 @@
+"""Find the files that programs need in order to run: the system's, and each installation's.
+
+Only the user's settings may be looked up here. A link or a #! line that an agent wrote would
+let in whatever it names.
+"""
+
+import glob
+import os
+import re
+import shlex
+import shutil
+import site
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_SYSTEM = """
+    /usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /sys/devices/system/cpu
+    /etc/alternatives /etc/ld.so.cache /etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts
+    /etc/localtime /etc/timezone /etc/os-release /etc/services /etc/protocols /etc/mime.types
+    /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
+    /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf /etc/pki/ca-trust
+    /etc/fonts /etc/java* /etc/python3* /etc/perl /etc/R /etc/php
+"""
+"""Of /etc, only what is known to hold no secret: root stays the owner of its files inside."""
+_OF_A_PREFIX = ("bin", "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg")
+_OF_A_VERSION_MANAGER = (
+    *("shims", "bin", "lib", "libexec", "plugins", "versions", "version", "installs"),
+    *("pyenv.d", "rbenv.d", "nodenv.d"),
+)
+_MODULES = {".py": (".py",), ".sh": (".sh",), ".rb": (".rb",), ".pl": (".pm",)}
+_MODULES |= dict.fromkeys((".js", ".mjs", ".cjs", ".ts"), (".js", ".mjs", ".cjs", ".ts"))
+_MOST_MODULES = 200
+_HEAD_BYTES = 4096
+_LINK_DEPTH = 40
+
+
+@cache
+def system_paths() -> tuple[Path, ...]:
+    return tuple(Path(path) for pattern in _SYSTEM.split() for path in sorted(glob.glob(pattern)))
+
+
+def system_secrets() -> Iterator[Path]:
+    """Yield the settings among the system's paths that not every user may read."""
+    for folder, folders, files in os.walk("/usr/local/etc"):
+        for path in (Path(folder, name) for name in (*folders, *files)):
+            with suppress(OSError):
+                if not path.lstat().st_mode & stat.S_IROTH:
+                    yield path
+
+
+def links_on_the_way(path: Path, depth: int = 0) -> Iterator[Path]:
+    """Yield each link that is followed to reach a path, by the real path of its folder."""
+    here = "/"
+    for part in path.parts[1:]:
+        here = os.path.normpath(os.path.join(here, part))
+        if os.path.islink(here) and depth < _LINK_DEPTH:
+            yield Path(here)
+            yield from links_on_the_way(Path(here).parent / os.readlink(here), depth + 1)
+            here = os.path.realpath(here)
+
+
+def is_shared_folder(folder: Path) -> bool:
+    """Return whether it is the home, /tmp or the like, where a program lies among other things."""
+    home = Path(os.path.realpath(Path.home()))
+    shared = (home / ".local", "/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp")
+    real = Path(os.path.realpath(folder))
+    return home.is_relative_to(real) or str(real) in map(os.path.realpath, shared)
+
+
+class Programs:
+    """Collects what is to be readable, and listable, so that some command lines can run."""
+
+    def __init__(self, untrusted: Sequence[Path] = ()) -> None:
+        """Nothing is followed through the `untrusted` folders, where an agent can write."""
+        self.read: dict[Path, None] = {}
+        self.listed: dict[Path, None] = {}
+        self._untrusted = [Path(os.path.realpath(path)) for path in untrusted]
+        self._seen: set[Path] = set()
+
+    def add_line(self, line: str) -> None:
+        with suppress(ValueError):  # The text after -c need not be a shell's.
+            words = shlex.shlex(line, posix=True, punctuation_chars=True)
+            words.whitespace_split, words.commenters = True, ""
+            self.add_command(list(words))
+
+    def add_command(self, words: Sequence[str]) -> None:
+        for before, word in zip(["", *words], words, strict=False):
+            if re.fullmatch(r"-[a-z]*c", before) and re.search(r"\s", word):
+                self.add_line(word)
+            elif word.startswith("/"):
+                is_program = os.access(word, os.X_OK) or Path(word).suffix in _MODULES
+                if is_program or word in words[:2]:
+                    self._add_program(Path(word))
+            elif re.fullmatch(r"\w[\w.+-]*", word) and (found := shutil.which(word)):
+                self._add_program(Path(found).absolute())
+
+    def _add_program(self, path: Path) -> None:
+        if not (os.path.isfile(path) and self._is_new(path)):
+            return
+        self._allow([path])
+        real = Path(os.path.realpath(path))
+        for each in dict.fromkeys([*filter(os.path.isfile, links_on_the_way(path)), real]):
+            self._add_installation(each)
+        if not _is_of_the_system(real):
+            self._add_modules_beside(real)
+            self._add_interpreter(real)
+
+    def _add_installation(self, program: Path) -> None:
+        folder, prefix = program.parent, program.parent.parent
+        if _is_of_the_system(program):
+            return
+        if packages := [each for each in program.parents if each.name == "node_modules"]:
+            self._allow(packages[-1:])
+        elif is_shared_folder(prefix):
+            if prefix.name == ".local":
+                self._allow(prefix.glob("lib/python3*"))
+        elif folder.name == "shims":
+            self._allow(prefix / name for name in _OF_A_VERSION_MANAGER)
+        elif folder.name == "bin" and self._is_new(prefix):
+            self._allow(prefix / name for name in _OF_A_PREFIX)
+            if (prefix / "pyvenv.cfg").is_file():
+                self._add_program(folder / "python")
+                self._add_base_python(prefix / "pyvenv.cfg")
+            for packages_folder in prefix.glob("lib/python3*/site-packages"):
+                self._add_editable_installs(packages_folder)
+
+    def _add_base_python(self, settings: Path) -> None:
+        for home in re.findall(r"(?m)^home\s*=\s*(/.*?)\s*$", _head(settings)):
+            self._add_program(Path(home, "python3"))
+
+    def _add_editable_installs(self, packages: Path) -> None:
+        for file in packages.glob("*.pth"):
+            for line in _head(file).splitlines():
+                if line.strip() and not line.startswith(("#", "import ", "import\t")):
+                    self.add_import_folder(packages / line.rstrip())
+        for finder in packages.glob("__editable__*finder.py"):
+            for mapping in re.findall(r"(?m)^MAPPING\b.*", _head(finder)):
+                for path in re.findall(r"'(/[^']+)'", mapping):
+                    self._allow([Path(path), Path(f"{path}.py")])
+
+    def add_import_folder(self, folder: Path) -> None:
+        """Let in what Python imports from a folder. That may be a checkout, with much else."""
+        if folder.name in ("site-packages", "dist-packages", "src"):
+            self._allow([folder])
+        elif folder.is_dir() and not is_shared_folder(folder) and self._is_new(folder):
+            self.listed[folder] = None
+            self._allow(_modules_in(folder, (".py", ".dist-info", ".egg-info")))
+
+    def add_own_python(self) -> None:
+        """Let in this Python and this package, wherever they were found."""
+        self._add_program(Path(sys.executable))
+        package = Path(__file__).parent.parent
+        self._allow([package])
+        self.listed[package.parent] = None
+        if site.ENABLE_USER_SITE and (own := Path(site.getusersitepackages())).is_dir():
+            self._allow([own])
+            self._add_editable_installs(own)
+
+    def _add_modules_beside(self, script: Path) -> None:
+        folder, suffixes = script.parent, _MODULES.get(script.suffix)
+        if suffixes and not is_shared_folder(folder):
+            self.listed[folder] = None
+            self._allow(_modules_in(folder, suffixes))
+            if ".js" in suffixes:
+                self._allow([folder / "package.json", folder / "node_modules"])
+
+    def _add_interpreter(self, script: Path) -> None:
+        """Let in the program of a #! line, and the one to which a wrapper hands over."""
+        if (text := _head(script)).startswith("#!"):
+            self.add_command(text[2:].partition("\n")[0].split())
+            for wrapped in re.findall(r"(?m)^\s*exec\s+(.*)", text):
+                self.add_line(wrapped)
+
+    def _is_new(self, path: Path) -> bool:
+        is_new = path not in self._seen and self._is_trusted(path)
+        self._seen.add(path)
+        return is_new
+
+    def _is_trusted(self, path: Path) -> bool:
+        if not self._untrusted:
+            return True
+        steps = (*links_on_the_way(path), Path(os.path.realpath(path)))
+        return not any(step.is_relative_to(each) for step in steps for each in self._untrusted)
+
+    def _allow(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            is_too_wide = os.path.isdir(path) and is_shared_folder(path)
+            if os.path.exists(path) and not is_too_wide and self._is_trusted(path):
+                self.read[path] = None
+
+
+def _is_of_the_system(path: Path) -> bool:
+    return path.parts[1] in ("usr", "bin", "sbin", "etc")
+
+
+def _modules_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError:
+        return []
+    has_packages = ".py" in suffixes
+    return [
+        path
+        for path in paths
+        if path.suffix in suffixes or (has_packages and os.path.isfile(path / "__init__.py"))
+    ][:_MOST_MODULES]
+
+
+def _head(file: Path) -> str:
+    try:
+        with file.open("rb") as opened:
+            return os.fsdecode(opened.read(_HEAD_BYTES)).partition("\0")[0]
+    except OSError:
+        return ""
