@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -62,7 +62,7 @@ class Command:
             return output.result(self._run(launch, output, stop, on_start), on_usage)
         try:
             mechanism = choose(self.policy)
-            with confined(launch, self.policy, mechanism) as inside:
+            with confined(replace(launch, log=output.note), self.policy, mechanism) as inside:
                 status = self._run(inside, output, stop, on_start, mechanism.main_process)
         except Unenforceable as problem:
             raise TaskFailed(f"the handler was not run, for lack of a sandbox: {problem}") from None
@@ -131,6 +131,11 @@ class _Output:
         _check_flood("stderr", self._logged, limits.LOG_BYTES)
         with suppress(OSError):  # A full disk costs the log, not the task.
             self._log.write(chunk)
+
+    def note(self, line: str) -> None:
+        """Add a line of our own to the log."""
+        with suppress(OSError):
+            self._log.write(f"a2a-tui: {line}\n".encode(errors="replace"))
 
     def quoting_log(self, message: str) -> str:
         end = self._log_end.decode(errors="replace").strip()

@@ -1,7 +1,6 @@
 """Work out what an agent's sandbox holds, from its settings and from nothing on the bus."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -52,10 +51,6 @@ def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> 
     writable = [scratch / "work", scratch / "output", (scratch / progress_file.NAME).parent]
     policy = policy.allowing([*system_paths(), *programs.read, scratch], writable)
     policy = replace(policy.hiding(system_secrets()), listed=(*programs.listed,), private=scratch)
-    for name, source in needs.sign_in.items():
-        if source.is_file():
-            (policy.home / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, policy.home / name)
     return replace(command, environment={**command.environment, **needs.variables}, policy=policy)
 
 

@@ -18,7 +18,8 @@ from pydantic import (
 from a2a_tui.local.agent_kinds import CommandLine, Kind, Settings, parse_kind
 from a2a_tui.local.irreplaceable_files import GuardedFile
 from a2a_tui.local.tomlfile import parse_toml, read_toml
-from a2a_tui.sandbox.policy import parse_host, parse_size
+from a2a_tui.sandbox.hosts import Host
+from a2a_tui.sandbox.policy import parse_size
 
 ANYONE = "anyone"
 CALLERS = ("gateway", "mcp")
@@ -36,8 +37,7 @@ def _full_path(path: str) -> str:
 
 
 def _host(text: str) -> str:
-    parse_host(text)
-    return text.strip().lower()
+    return str(Host.parse(text))
 
 
 def _size(text: str) -> str:

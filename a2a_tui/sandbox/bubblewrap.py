@@ -37,14 +37,18 @@ class Bubblewrap(Mechanism):
 
     @contextmanager
     def confine(self, launch: Launch, policy: Policy, temporary: Path) -> Iterator[Launch]:
+        from a2a_tui.sandbox.network import in_own_namespace  # It loads asyncio.
+
         if (program := shutil.which("bwrap")) is None:
             raise Unenforceable("bubblewrap is no longer installed")
-        options = [*_APART, *_mounts(policy, temporary), "--chdir", str(launch.directory)]
-        yield replace(
-            launch,
-            arguments=[program, *options, "--", *launch.arguments],
-            environment={**launch.environment, "TMPDIR": str(_TMP)},
-        )
+        with in_own_namespace(policy.hosts, launch.log, temporary) as network:
+            mounts = _mounts(policy.allowing(network.read), temporary)
+            options = [*_APART, *mounts, "--chdir", str(launch.directory)]
+            yield replace(
+                launch,
+                arguments=[program, *options, "--", *network.launcher, *launch.arguments],
+                environment={**launch.environment, **network.variables, "TMPDIR": str(_TMP)},
+            )
 
     def main_process(self, pid: int) -> int | None:
         init = oldest_child(pid)

@@ -43,6 +43,8 @@ def confined(launch: Launch, policy: Policy, mechanism: Mechanism) -> Iterator[L
     policy.home.mkdir(parents=True, exist_ok=True)
     temporary = Path(tempfile.mkdtemp(prefix="tmp", dir=policy.private))
     own = {"HOME": str(policy.home), "TMPDIR": str(temporary), INSIDE_VARIABLE: mechanism.name}
+    if Path(launch.environment.get("HOME", "/")).is_relative_to(policy.home.parent):
+        del own["HOME"]  # It was given a private one already.
     launch = replace(launch, environment={**launch.environment, **own})
     policy = policy.allowing(write=[policy.home, temporary])
     try:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from a2a_tui.errors import InputError
 from a2a_tui.text import one_line
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
@@ -29,7 +28,7 @@ class Host:
 
     @classmethod
     def parse(cls, text: str) -> "Host":
-        """Read HOST[:PORT], or a URL with no path. Raise InputError for anything else."""
+        """Read HOST[:PORT], or a URL with no path. Raise ValueError for anything else."""
         given = text.strip()
         scheme, has_scheme, rest = given.lower().partition("://")
         if has_scheme and scheme in WEB_PORTS:
@@ -38,16 +37,16 @@ class Host:
         name, port = parts.groups() if parts else (given, None)
         name = _spelled(name)
         if name is None or (port and not 0 < int(port) < 65536):
-            raise InputError(
-                f"'{one_line(text, 80)}' is no host. Give a name or an address, with no path, as "
-                "in pypi.org, '*.example.com', localhost:11434 or '[::1]:8080'"
+            raise ValueError(
+                "takes HOST or HOST:PORT, such as pypi.org, '*.example.com' or localhost:11434, "
+                f"and not '{one_line(text, 80)}'"
             )
         return cls(name, int(port) if port else WEB_PORTS.get(scheme) if has_scheme else None)
 
     @classmethod
     def of_url(cls, url: str) -> "Host | None":
         """Return the host and port that a URL leads to, or None if it is no web address."""
-        with suppress(ValueError, InputError):
+        with suppress(ValueError):
             parts = urlsplit(url.strip())
             if parts.scheme in WEB_PORTS and "*" not in parts.netloc:
                 return cls.parse(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}")

@@ -1,9 +1,9 @@
 """The first program in a sandbox that has a network of its own: it opens the ways out.
 
-    python -I -S listen_inside.py SOCKET ADDRESS:PORT,... COMMAND...
+    python -I -S listen_inside.py FOLDER ADDRESS:PORT,... COMMAND...
 
-It listens at each address, hands those sockets to the proxy through SOCKET, and becomes the
-command. The proxy accepts on them from outside, so nothing stays behind to copy bytes.
+It listens at each address, hands those sockets to the proxy through FOLDER/proxy, and becomes
+the command. The proxy accepts on them from outside, so nothing stays behind to copy bytes.
 It imports only built-in modules, since every task waits for it.
 """
 
@@ -13,9 +13,11 @@ import posix
 import sys
 
 
-def _hand_over(path: str, places: list[str]) -> None:
+def _hand_over(folder: str, places: list[str]) -> None:
     line = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
-    line.connect(path)
+    held = posix.open(folder, posix.O_PATH)
+    line.connect(f"/proc/self/fd/{held}/proxy")
+    posix.unlink("proxy", dir_fd=held)
     for place in places:
         address, _, port = place.rpartition(":")
         try:

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum
@@ -23,6 +23,8 @@ class Launch:
     arguments: Sequence[str]
     environment: Mapping[str, str]
     directory: Path
+    log: Callable[[str], object] = lambda line: None
+    """Takes a line about what was refused, from any thread."""
 
 
 class Mechanism(ABC):

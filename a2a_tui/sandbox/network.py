@@ -5,7 +5,6 @@ import os
 import secrets
 import socket
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from pathlib import Path
 
 from a2a_tui.sandbox.hosts import Host
 from a2a_tui.sandbox.proxy import USER, Proxy
-from a2a_tui.system.files import private_directory
 
 _LAUNCHER = Path(__file__).with_name("listen_inside.py")
 _PORT_INSIDE = 61080
@@ -31,15 +29,18 @@ class Network:
     """The words to put before the command, inside the sandbox."""
     read: Sequence[Path] = ()
     """What the launcher must see."""
-    ports: Sequence[int] = ()
-    """The TCP ports that the command must be let connect to."""
+    reachable: Sequence[Host] = ()
+    """The ports of this machine that the command must be let connect to."""
 
 
 @contextmanager
-def in_own_namespace(hosts: Iterable[str], log: Callable[[str], object]) -> Iterator[Network]:
+def in_own_namespace(
+    hosts: Iterable[str], log: Callable[[str], object], folder: Path
+) -> Iterator[Network]:
     """Serve a command that has nothing but a loopback of its own, as under bubblewrap.
 
     The proxy, and each allowed port of this machine, then listens there and nowhere else.
+    `folder` is one that only this user can enter, and that the command can write to.
     """
     allowed = [Host.parse(host) for host in hosts]
     direct = _direct(allowed)
@@ -49,18 +50,21 @@ def in_own_namespace(hosts: Iterable[str], log: Callable[[str], object]) -> Iter
         for address in [host.name] if host.address else ["127.0.0.1", "::1"]:
             places[f"{address}:{host.port}"] = host
     with (
-        tempfile.TemporaryDirectory(dir=private_directory()) as folder,
         socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as door,
         Proxy(allowed, log) as proxy,
     ):
-        door.bind(path := f"{folder}/proxy")
+        held = os.open(folder, os.O_PATH)
+        try:
+            door.bind(f"/proc/self/fd/{held}/proxy")  # A socket's own path must be short.
+        finally:
+            os.close(held)
         door.listen(1)
         proxy.start(_take_listeners(proxy, door, places))
         python = os.path.realpath(sys.executable)
         yield Network(
             _variables(f"http://127.0.0.1:{port}", allowed),
-            launcher=[python, "-I", "-S", str(_LAUNCHER), path, ",".join(places)],
-            read=[Path(folder), _LAUNCHER, Path(python), Path(sys.base_prefix)],
+            launcher=[python, "-I", "-S", str(_LAUNCHER), str(folder), ",".join(places)],
+            read=[_LAUNCHER, Path(python), Path(sys.base_prefix, sys.platlibdir)],
         )
 
 
@@ -77,14 +81,14 @@ def on_shared_loopback(hosts: Iterable[str], log: Callable[[str], object]) -> It
         proxy.start(proxy.serve(listener))
         yield Network(
             _variables(f"http://{USER}:{password}@127.0.0.1:{port}", allowed),
-            ports=[port, *(host.port for host in _direct(allowed) if host.port)],
+            reachable=[Host("127.0.0.1", port), *_direct(allowed)],
         )
 
 
 def _direct(allowed: Sequence[Host]) -> list[Host]:
     """Return the allowed ports of this machine that are reached without the proxy.
 
-    A low one cannot be listened on in a namespace, and Landlock would open it on every host.
+    A low one is not among them, as nothing in a sandbox may listen on it.
     """
     return [h for h in allowed if h.is_loopback and (h.port or 0) >= _FIRST_UNPRIVILEGED_PORT]
 

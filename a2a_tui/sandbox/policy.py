@@ -8,7 +8,6 @@ from typing import Self
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
 _LEAST_MEMORY = 16 * 2**20
-_HOST = re.compile(r"((?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[0-9a-f:.]+\])\.?(?::([0-9]{1,5}))?")
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,6 @@ class Needs:
     read: Sequence[Path] = ()
     write: Sequence[Path] = ()
     hosts: Sequence[str] = ()
-    sign_in: Mapping[str, Path] = field(default_factory=dict)
-    """Files of the user's to copy into the private home, by their path there."""
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -70,11 +67,3 @@ def parse_size(text: str) -> int:
     if not _LEAST_MEMORY <= size < 2**60:
         raise ValueError("must be 16M or more, with its unit, such as 512M or 2G")
     return size
-
-
-def parse_host(text: str) -> tuple[str, int | None]:
-    """Return the name and the port of HOST[:PORT]. Raise ValueError if it is something else."""
-    found = _HOST.fullmatch(text.strip().lower())
-    if not found or (found[2] and not 0 < int(found[2]) < 2**16):
-        raise ValueError(f"takes HOST or HOST:PORT, such as pypi.org, and not '{text}'")
-    return found[1].strip("[]"), int(found[2]) if found[2] else None

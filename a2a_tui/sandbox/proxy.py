@@ -20,7 +20,6 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
 
-from a2a_tui.errors import InputError
 from a2a_tui.sandbox.hosts import WEB_PORTS, Host, may_lead_to
 from a2a_tui.text import one_line
 
@@ -164,7 +163,7 @@ class Proxy:
             raise _Refusal(407, "this proxy serves one task, which has its password in HTTP_PROXY")
         target, host = request.target.decode(errors="replace"), None
         if request.method == b"CONNECT":
-            with suppress(InputError):
+            with suppress(ValueError):
                 host = Host.parse(target)
         elif target.lower().startswith("http://"):
             host = Host.of_url(target)

@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from a2a_tui.errors import InputError
 from a2a_tui.sandbox.hosts import Host, may_lead_to
 from a2a_tui.sandbox.network import on_shared_loopback
 from a2a_tui.sandbox.proxy import Proxy
@@ -99,7 +98,7 @@ def test_what_a_host_stands_for(given, admitted, refused):
     "given", ["", "*", "a.*.b", "*.0.1", "a:0", "a:70000", "a:b", "a b", "https://a/v1", "u@a"]
 )
 def test_what_is_no_host(given):
-    with pytest.raises(InputError, match="is no host"):
+    with pytest.raises(ValueError, match="takes HOST or HOST:PORT"):
         Host.parse(given)
 
 
@@ -194,7 +193,7 @@ def test_on_a_shared_loopback_it_serves_only_who_has_its_password(server):
     own = f"127.0.0.1:{server.server_port}"
     with on_shared_loopback([own, "localhost"], print) as network:
         url = network.variables["HTTPS_PROXY"]
-        assert network.ports == [urlsplit(url).port, server.server_port]
+        assert [host.port for host in network.reachable] == [urlsplit(url).port, server.server_port]
         assert network.variables["no_proxy"] == "127.0.0.1,::1"
         assert connect(urlsplit(url).port, own).startswith("HTTP/1.1 407")
         assert httpx.post(f"http://{own}", content="hi", proxy=url).text == "hiend"
