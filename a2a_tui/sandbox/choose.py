@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from a2a_tui.sandbox.bubblewrap import Bubblewrap
+from a2a_tui.sandbox.landlock import Landlock
 from a2a_tui.sandbox.mechanism import Launch, Mechanism, Unenforceable
 from a2a_tui.sandbox.memory import capped
 from a2a_tui.sandbox.policy import Policy
@@ -17,7 +18,7 @@ from a2a_tui.system.files import remove_tree
 CHOICE_VARIABLE = "A2A_TUI_SANDBOX"
 INSIDE_VARIABLE = "A2A_SANDBOX"
 """Tells a confined process the name of its mechanism."""
-MECHANISMS: tuple[Mechanism, ...] = (Bubblewrap(),)
+MECHANISMS: tuple[Mechanism, ...] = (Bubblewrap(), Landlock())
 """The best first."""
 
 

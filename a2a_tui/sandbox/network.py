@@ -30,7 +30,7 @@ class Network:
     read: Sequence[Path] = ()
     """What the launcher must see."""
     reachable: Sequence[Host] = ()
-    """The ports of this machine that the command must be let connect to."""
+    """The addresses of this machine, with their ports, that the command must be let connect to."""
 
 
 @contextmanager
@@ -81,7 +81,11 @@ def on_shared_loopback(hosts: Iterable[str], log: Callable[[str], object]) -> It
         proxy.start(proxy.serve(listener))
         yield Network(
             _variables(f"http://{USER}:{password}@127.0.0.1:{port}", allowed),
-            reachable=[Host("127.0.0.1", port), *_direct(allowed)],
+            reachable=[
+                Host(address, host.port)
+                for host in (Host("127.0.0.1", port), *_direct(allowed))
+                for address in ([host.name] if host.address else ["127.0.0.1", "::1"])
+            ],
         )
 
 
