@@ -25,6 +25,7 @@ from a2a_tui.coding.branch_summary import (
 from a2a_tui.coding.edits_by_hand import UNCHECKED
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.merge_check import clear_leftovers_if_idle
+from a2a_tui.coding.merge_hooks import hook_cautions
 from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.task_result import PATCH
 from a2a_tui.errors import InputError
@@ -132,7 +133,7 @@ def merge(bus: Bus, task_id: str) -> str:
 def merge_cautions(bus: Bus, task_id: str) -> list[str]:
     """Return what to know before merging it into the branch that is checked out."""
     repository, entry = _find(bus, task_id)
-    found = branch(bus, task_id).cautions
+    found = [*branch(bus, task_id).cautions, *hook_cautions(repository, entry, ())]
     foreign = foreign_commits(repository, entry, "HEAD", repository.branch() or "HEAD")
     return [*found, foreign] if foreign else found
 

@@ -12,6 +12,7 @@ from a2a_tui.coding.branch_ledger import BRANCHES, Ledger
 from a2a_tui.coding.branch_summary import Branch
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.merge_check import check_of
+from a2a_tui.coding.merge_hooks import hook_cautions, obeyed_changes
 from a2a_tui.coding.merge_queue import MergeQueue, QueuedBranch
 from a2a_tui.coding.shared_checkout import uses_git_crypt
 from a2a_tui.errors import InputError, StateChanged
@@ -105,5 +106,8 @@ def _queued(bus: Bus, branches: Sequence[Branch], checked: bool | None) -> list[
             check = None
         warnings += filter(None, [foreign_commits(repository, entry, "HEAD", target)])
         check = None if checked is False else check
-        found.append(QueuedBranch(branch, repository, entry, target, agent, check, warnings))
+        warnings += hook_cautions(repository, entry, obeyed := obeyed_changes(repository, entry))
+        found.append(
+            QueuedBranch(branch, repository, entry, target, agent, check, warnings, obeyed)
+        )
     return found

@@ -18,6 +18,11 @@ from a2a_tui.queries.live_logs import log_path
 from a2a_tui.tasks.conversation_folder import conversation_of
 from a2a_tui.text import short_id
 
+_UNCONFINED = (
+    "This is outside the sandbox: the scripts, hooks and assistant's settings that the agent wrote "
+    "here run as you. "
+)
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -37,6 +42,7 @@ def visit(bus: Bus, task_id: str, *, with_assistant: bool) -> Iterator[Visit]:
     if not (entry.worktree and Path(entry.worktree).is_dir()):
         raise InputError(f"{entry.branch} has no worktree")
     shell = [os.environ.get("SHELL") or "sh"]
+    caution = _UNCONFINED if entry.sandboxed else ""
     record = find(bus, bus.pending().draft, entry.task_id)
     is_live = Ledger(repository).is_live(entry)
     if entry.state == "running" or not (entry.commit or record.responses):
@@ -50,12 +56,12 @@ def visit(bus: Bus, task_id: str, *, with_assistant: bool) -> Iterator[Visit]:
             if is_live
             else "The task will run again in a new worktree, without what you change here."
         )
-        yield Visit(Path(entry.worktree), shell, fate)
+        yield Visit(Path(entry.worktree), shell, caution + fate)
         return
     command, variables, note = _assistant(bus, entry) if with_assistant else ([], {}, "")
     greeting = f"{note}When you leave, what you have changed is committed on {entry.branch}."
     with lent(repository, entry, outcome := Outcome()) as worktree:
-        yield Visit(worktree, command or shell, greeting, variables, outcome)
+        yield Visit(worktree, command or shell, caution + greeting, variables, outcome)
     with suppress(OSError), log_path(bus, entry.task_id).open("ab") as log:
         log.write(os.fsencode("".join(f"a2a-tui: by hand: {line}\n" for line in outcome.news)))
 

@@ -17,7 +17,8 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.safe_names import is_safe_path, path_key
 from a2a_tui.system.files import regular_files
-from a2a_tui.text import size_in_words
+from a2a_tui.system.untrusted_files import linked_from_outside, read_inside
+from a2a_tui.text import listed, size_in_words
 
 _HISTORY_STEPS = 30
 _SAFE_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "TMPDIR")
@@ -158,17 +159,23 @@ class Workspace:
                 env[f"A2A_{name.upper()}_DIR"] = str(self.root / name)
         return env
 
-    def artifacts(self, ours: Mapping[str, Blob]) -> dict[str, Blob]:
+    def artifacts(self, ours: Mapping[str, Blob], *, is_sandboxed: bool = False) -> dict[str, Blob]:
         """Return what the handler left for the envelope, beside our own files.
 
         Links are left out.
         """
         output = self.root / "output"
         sizes = {name: status.st_size for name, status in regular_files(output)}
-        if problem := files_problem(sizes):
+        problem = files_problem(sizes)
+        if is_sandboxed and (linked := sorted(sizes.keys() & linked_from_outside(output))):
+            problem = f"{listed(linked)} is a hard link to a file outside it; copy that instead"
+        if problem:
             raise TaskFailed(f"the output was refused: {problem}", ErrorCode.OUTPUT_REFUSED)
         try:
-            blobs = {name: Blob.of((output / name).read_bytes()) for name in sizes}
+            blobs = {
+                name: Blob.of(read_inside(self.root, f"output/{name}", may_be_linked=True))
+                for name in sizes
+            }
         except OSError as error:
             raise TaskFailed(f"the output cannot be read: {error.strerror}") from None
         for name in [name for name in blobs if name.split("/")[0].lower() in (METADATA, *ours)]:

@@ -31,6 +31,7 @@ _DETAILS = (
     "warnings",
     "earlier_commits",
     "merge_failure",
+    "sandboxed",
 )
 """Stored in a file of their own, as release 0.1.0 cannot read an entry with more keys."""
 
@@ -92,6 +93,8 @@ class Entry:
     """What its branch was at before each time that a person changed it by hand."""
     merge_failure: MergeFailure | None = None
     """The merge queue's last verdict, unless that let it in."""
+    sandboxed: bool = False
+    """Whether a sandboxed agent wrote any of it, so that our git must run none of it."""
 
     @property
     def start(self) -> str:
@@ -119,8 +122,11 @@ class Entry:
         self.by_product_ids |= {change.path: change.id for change in changes}
         self.by_products = list(self.by_product_ids)
 
+    def is_set_up(self, path: str) -> bool:
+        return path.startswith(tuple(self.set_up_folders))
+
     def is_by_product(self, change: Change) -> bool:
-        if change.path.startswith(tuple(self.set_up_folders)):
+        if self.is_set_up(change.path):
             return True
         if self.by_product_ids:
             return self.by_product_ids.get(change.path) == change.id

@@ -14,6 +14,7 @@ from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.repair_worktree_link import attached_worktree
 from a2a_tui.coding.snapshot import own_work, take_snapshot
 from a2a_tui.coding.trial_merge import merge_commits, merge_trees
+from a2a_tui.coding.untrusted_checkout import untrusted_worktree
 from a2a_tui.protocol.attempt import Attempt, compete
 from a2a_tui.text import short_id
 
@@ -51,11 +52,11 @@ def work_so_far(repository: GitCheckout, entry: Entry, is_live: bool) -> str:
     content = repository.commit_of(entry.branch_ref) or entry.commit or entry.base
     if entry.worktree and not entry.commit:
         with suppress(GitFailed, OSError):  # It is being made or removed just now.
-            tree = (
-                GitCheckout(Path(entry.worktree))
-                if is_live
-                else attached_worktree(repository, entry)
-            )
+            tree: GitCheckout | None = GitCheckout(root := Path(entry.worktree))
+            if entry.sandboxed:
+                tree = untrusted_worktree(repository, root, is_live=True)
+            elif not is_live:
+                tree = attached_worktree(repository, entry)
             if (
                 tree
                 and tree.common_dir == repository.common_dir

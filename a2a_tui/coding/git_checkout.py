@@ -17,6 +17,7 @@ from typing import NamedTuple
 from a2a_tui.errors import BusError
 from a2a_tui.git.command import user_environment, without_credentials
 from a2a_tui.system.processes import run_apart
+from a2a_tui.system.untrusted_files import read_inside
 from a2a_tui.text import inert
 
 ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"
@@ -101,6 +102,17 @@ class GitCheckout:
         """Return the files that lock these refs. A reftable has none for a single ref."""
         return [] if self.uses_reftable else [self.common_dir / f"{ref}.lock" for ref in refs]
 
+    def check_out(self, commit: str) -> None:
+        """Fill a new worktree with a commit's files."""
+        self.git("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+
+    def take_back(self) -> None:
+        """Make its files safe for git again, now that no command of an agent runs there."""
+
+    def inner(self, path: str) -> "GitCheckout | None":
+        """Return the submodule or other repository in one of its folders."""
+        return GitCheckout(self.root / path) if (self.root / path / ".git").exists() else None
+
     def branch(self) -> str | None:
         ref = self.ask("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
@@ -170,8 +182,9 @@ class GitCheckout:
 
 def linked_directory(root: Path) -> Path | None:
     """Return the git directory that the file .git names."""
-    with suppress(OSError):
-        start, _, path = os.fsdecode((root / ".git").read_bytes()).partition(": ")
+    with suppress(OSError, ValueError, RuntimeError):  # The last is for a loop of links.
+        link = read_inside(root, ".git", 2**16, may_be_linked=True)
+        start, _, path = os.fsdecode(link).partition(": ")
         return (root / path.rstrip("\n")).resolve() if start == "gitdir" else None
     return None
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.snapshot import Snapshot, take_snapshot
+from a2a_tui.coding.untrusted_checkout import UntrustedCheckout
+from a2a_tui.system.untrusted_files import linked_from_outside
 
 _CACHE_FOLDERS = frozenset(
     {"node_modules", "__pycache__", ".gradle", ".next", ".nuxt", ".parcel-cache", ".turbo"}
@@ -32,6 +34,9 @@ def find_ignored(tree: GitCheckout, snapshot: Snapshot) -> Ignored:
     """Return all that the snapshot lacks, whatever the reason, in submodules too."""
     found = Ignored()
     _search(tree, snapshot, "", found)
+    if isinstance(tree, UntrustedCheckout) and any(s.st_nlink > 1 for s in found.files.values()):
+        for path in linked_from_outside(tree.root):
+            found.files.pop(path, None)
     return found
 
 
@@ -43,7 +48,8 @@ def unlock_files(root: Path, since: float = 0) -> None:
                 continue
             with suppress(OSError):  # Another owner's file stays as it is.
                 status, needed = item.stat(), stat.S_IRWXU if item.is_dir() else stat.S_IRUSR
-                if needed & ~status.st_mode and status.st_ctime >= since:
+                is_shared = status.st_nlink > 1 and not item.is_dir()
+                if needed & ~status.st_mode and status.st_ctime >= since and not is_shared:
                     os.chmod(item, status.st_mode | needed)
             if item.is_dir() and not is_cache(item.path):
                 unlock_files(Path(item.path), since)
@@ -94,8 +100,7 @@ def _search(tree: GitCheckout, snapshot: Snapshot, prefix: str, found: Ignored) 
             if item.name == ".git":
                 found.repositories += [prefix + folder[:-1]] if folder else []
             elif item.is_dir(follow_symlinks=False):
-                if path in submodules and os.path.exists(f"{item.path}/.git"):
-                    inner = GitCheckout(Path(item.path))
+                if path in submodules and (inner := tree.inner(path)):
                     _search(inner, take_snapshot(inner, "HEAD"), f"{prefix}{path}/", found)
                 elif path not in tracked_folders and is_cache(item.path):
                     found.caches.append(f"{prefix}{path}/")

@@ -1,12 +1,15 @@
 """What a person does with a finished branch: merge it, discard it, or clear it away."""
 
+import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from a2a_tui.coding.branch_ledger import BRANCHES, Entry, Ledger, MergeFailure
-from a2a_tui.coding.committing import commit_as_user, merge_subject
+from a2a_tui.coding.committing import commit_as_user, hook_accepted, merge_subject
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
+from a2a_tui.coding.merge_hooks import refuse_untold
 from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.prevent_data_loss import (
     Inventory,
@@ -19,6 +22,7 @@ from a2a_tui.coding.prevent_data_loss import (
 from a2a_tui.coding.shared_checkout import checkout_lock
 from a2a_tui.coding.trial_merge import merge_commits, note_squash, squashed_work
 from a2a_tui.coding.unfinished_merges import under_way
+from a2a_tui.coding.untrusted_checkout import as_variables, settings_of, without_hooks
 from a2a_tui.errors import StateChanged
 from a2a_tui.system.locks import is_locked
 from a2a_tui.text import listed, short_id
@@ -62,8 +66,13 @@ class TargetMoved(StateChanged):
         super().__init__(f"{planned.target} has just moved, so nothing was merged. Try again")
 
 
-def plan_merge(repository: GitCheckout, entry: Entry, *, squash: bool = False) -> PlannedMerge:
-    """Return the merge into the branch that is checked out, if that would go cleanly."""
+def plan_merge(
+    repository: GitCheckout, entry: Entry, *, squash: bool = False, told: Collection[str] = ()
+) -> PlannedMerge:
+    """Return the merge into the branch that is checked out, if that would go cleanly.
+
+    `told` are the files that git obeys, of whose change by a sandboxed agent the person knows.
+    """
     if Ledger(repository).is_live(entry) or is_locked(checkout_lock(repository)):
         raise StateChanged(
             f"a task is still at work in {repository.root}; wait for it, or cancel it"
@@ -89,6 +98,8 @@ def plan_merge(repository: GitCheckout, entry: Entry, *, squash: bool = False) -
         raise Conflicting(entry.branch, MergeFailure(tip, target, head, merged.conflicts))
     if squash and not repository.changed(head, merged.tree):
         raise AlreadyMerged(f"{target} already has all the changes of {entry.branch}")
+    if entry.sandboxed:
+        refuse_untold(repository, entry, merged.tree, told)
     is_fast_forward = fork == head or squash or bool(squashed)
     try:
         refuse_to_overwrite(repository, head, merged.tree, needs_clean_index=not is_fast_forward)
@@ -113,17 +124,23 @@ def carry_out_merge(
         what = ["--ff-only", _merge_commit(repository, entry, planned, title)]
         exactly = True
     else:
-        what = ["-m", f"{merge_subject(title)}\n\nA2A-Task: {entry.task_id}", planned.tip]
+        what = ["-m", _merge_message(repository, entry, planned, title), planned.tip]
+    # Once the files are in, any hook could run them.
+    env = as_variables(without_hooks(dict(settings_of(repository)))) if entry.sandboxed else {}
     options = ("--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-overwrite-ignore")
     with undoing_gits_reset(repository):
         now = repository.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
         if exactly and now != [planned.head, f"refs/heads/{planned.target}"]:
             raise TargetMoved(planned)
         try:
-            repository.git("merge", *options, *what)
+            repository.git("merge", *options, *what, env=env)
         except GitFailed as error:
-            is_undone = not under_way(repository) or repository.ask("merge", "--abort") is not None
-            left = "" if is_undone else f". Finish or abort the merge in {repository.root}"
+            if under_way(repository):
+                with suppress(GitFailed):
+                    repository.git("merge", "--abort", env=env)
+            left = (
+                f". Finish or abort the merge in {repository.root}" if under_way(repository) else ""
+            )
             raise GitFailed(f"{entry.branch} is not merged{left}. Git said: {error}") from None
     if exactly:
         _undo_if_other_tree(repository, planned)
@@ -135,6 +152,20 @@ def is_merged(repository: GitCheckout, entry: Entry) -> bool:
     if not (tip and head and entry.commit):
         return False
     return repository.reaches(head, tip) or tip in squashed_work(repository, head, tip)
+
+
+def _merge_message(repository: GitCheckout, entry: Entry, planned: PlannedMerge, title: str) -> str:
+    """Return the message. For sandboxed work, commit-msg is asked now, before the files change."""
+    message = f"{merge_subject(title)}\n\nA2A-Task: {entry.task_id}"
+    if not entry.sandboxed or (
+        repository.reaches(planned.tip, planned.head)
+        and repository.ask("config", "merge.ff") != "false"
+    ):
+        return message
+    try:
+        return os.fsdecode(hook_accepted(repository, [f"{message}\n"]))
+    except GitFailed as error:
+        raise GitFailed(f"{entry.branch} is not merged. Git said: {error}") from None
 
 
 def _merge_commit(repository: GitCheckout, entry: Entry, planned: PlannedMerge, title: str) -> str:

@@ -18,9 +18,9 @@ from a2a_tui.coding.branch_protection import Guard, protected_branches, repoint_
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.merge_and_clean import PlannedMerge
 from a2a_tui.coding.ports import worktree_port
-from a2a_tui.coding.repair_worktree_link import registration
 from a2a_tui.coding.snapshot import take_snapshot
 from a2a_tui.coding.submodules import fill_submodules
+from a2a_tui.coding.untrusted_checkout import record_of, untrusted_worktree
 from a2a_tui.coding.worktree import copy_untracked, worktrees_folder
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.json_state import read_state, write_state
@@ -67,7 +67,8 @@ def check_as_merged(
         return command.run(to, stop, lambda _: None)
 
     commit = repository.commit(planned.tree, [planned.head, planned.tip], "Trial merge", "a2a-tui")
-    with _worktree(repository, commit) as tree, worktree_port(tree.root) as port:
+    is_sandboxed = entry.sandboxed or bool(agent.sandbox)
+    with _worktree(repository, commit, is_sandboxed) as tree, worktree_port(tree.root) as port:
         scratch = tree.root.parent / "scratch"
         warnings = list(fill_submodules(tree, repository))
         copy_untracked(repository, tree)
@@ -82,7 +83,7 @@ def check_as_merged(
                 setup_and_check.set_up(setup, plain, run, log)
         except TaskFailed as failure:
             return Verdict(setup, str(failure))
-        guard, hooks = Guard(tree, entry), GitCheckout(tree.root).hooks_dir
+        guard, hooks = Guard(tree, entry), replace(tree).hooks_dir
         protected = sorted({*protected_branches(agent, entry), planned.target, entry.branch})
         like = replace(
             plain, environment=guard.install(scratch, hooks, protected, plain.environment)
@@ -120,7 +121,7 @@ def _command(agent: AgentConfig, entry: Entry, scratch: Path) -> Command:
 
 
 @contextmanager
-def _worktree(repository: GitCheckout, commit: str) -> Iterator[GitCheckout]:
+def _worktree(repository: GitCheckout, commit: str, is_sandboxed: bool) -> Iterator[GitCheckout]:
     folder = worktrees_folder(repository) / f"merging-{os.urandom(8).hex()}"
     # Noted first, so that the next run finds it whenever this one is killed.
     write_state(_note(repository), {"folder": str(folder)})
@@ -129,8 +130,8 @@ def _worktree(repository: GitCheckout, commit: str) -> Iterator[GitCheckout]:
         with Ledger(repository).changing():
             adding = ("worktree", "add", "--quiet", "--no-checkout", "--detach")
             repository.git(*adding, "--", str(root), commit)
-        tree = GitCheckout(root)
-        tree.git("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+        tree = untrusted_worktree(repository, root) if is_sandboxed else GitCheckout(root)
+        tree.check_out(commit)
         yield tree
     finally:
         _remove(repository, folder)
@@ -139,7 +140,7 @@ def _worktree(repository: GitCheckout, commit: str) -> Iterator[GitCheckout]:
 def _remove(repository: GitCheckout, folder: Path) -> None:
     repoint_hooks(repository, folder / "merged")
     with Ledger(repository).changing():
-        if record := registration(repository, folder / "merged"):
+        if record := record_of(repository, folder / "merged"):
             remove_tree(record)
     remove_tree(folder)
     _note(repository).unlink(missing_ok=True)

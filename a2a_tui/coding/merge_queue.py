@@ -44,6 +44,8 @@ class QueuedBranch:
     check: str | None
     """The command that it must pass as merged."""
     warnings: list[str] = field(default_factory=list)
+    obeyed: Sequence[str] = ()
+    """The files that git obeys and a sandboxed agent changed. The warnings name them."""
     state: State = "waiting"
     reason: str = ""
     has_passed: bool = False
@@ -82,6 +84,8 @@ class MergeQueue:
     left_out: Sequence[tuple[Branch, str]] = ()
     """The open branches that were not chosen for it, each with the reason."""
     squash: bool = False
+    is_confirmed: bool = False
+    """Whether a person saw the branches' warnings, and then began it."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Ends a check at once. A merge that git has begun is finished first."""
 
@@ -172,7 +176,8 @@ class MergeQueue:
         entry = Ledger(repository).of_branch(queued.entry.branch) or queued.entry
         if entry.discarded and not queued.entry.discarded:
             raise StateChanged("it was discarded meanwhile")
-        return plan_merge(repository, entry, squash=self.squash)
+        told = queued.obeyed if self.is_confirmed else ()
+        return plan_merge(repository, entry, squash=self.squash, told=told)
 
     def _check(
         self, queued: QueuedBranch, planned: PlannedMerge, listener: Listener

@@ -127,7 +127,7 @@ def reclaimed_worktree(repository: GitCheckout, entry: Entry) -> GitCheckout | N
     """Return the task's worktree. A repository that a tool made in its .git is set aside."""
     tree = attached_worktree(repository, entry)
     if tree and (tree.root / ".git").is_dir():
-        keep_history(repository, tree.root, entry.name)
+        keep_history(repository, tree, "", entry.name)
         remove_tree(tree.root / ".git")
         return attached_worktree(repository, entry)
     return tree
@@ -149,7 +149,7 @@ def remove_worktree(repository: GitCheckout, entry: Entry, inventory: Inventory 
         return removal
     root = Path(entry.worktree)
     inner = [root / path for path in inventory.repositories] if inventory else []
-    records = [registration(repository, folder) for folder in (root, *inner)]
+    records = [registration(repository, entry, folder) for folder in (root, *inner)]
     # Renamed first, so that a removal which stops half-way is not taken for deleted files.
     trash = root.with_name(f".{root.name}.removing")
     if root.is_symlink():
@@ -164,10 +164,10 @@ def remove_worktree(repository: GitCheckout, entry: Entry, inventory: Inventory 
     return removal
 
 
-def keep_history(repository: GitCheckout, folder: Path, label: str) -> str | None:
-    """Fetch the unpushed commits of the repository in `folder`, and return where they are."""
-    inner = GitCheckout(folder)
-    if not repository.ask("rev-parse", "--resolve-git-dir", str(folder / ".git")):
+def keep_history(repository: GitCheckout, tree: GitCheckout, path: str, label: str) -> str | None:
+    """Fetch the unpushed commits of a repository within `tree`, and return where they are."""
+    inner, folder = tree.inner(path), tree.root / path
+    if not (inner and repository.ask("rev-parse", "--resolve-git-dir", str(folder / ".git"))):
         return None
     if (linked := linked_directory(folder)) and linked.is_relative_to(repository.common_dir):
         head = inner.commit_of("HEAD")
@@ -262,7 +262,7 @@ def _keep_all(repository: GitCheckout, entry: Entry, inventory: Inventory) -> Re
     tree, kept = inventory.tree, inventory.head
     removal = Removal(files=[*inventory.edits, *inventory.ignored], dropped=inventory.dropped)
     for path in inventory.repositories:
-        if refs := keep_history(repository, tree.root / path, entry.name):
+        if refs := keep_history(repository, tree, path, entry.name):
             removal.histories[path] = refs
     if inventory.edits or kept not in (entry.base, entry.commit):
         kept = keep_edits(repository, entry, inventory)
@@ -298,6 +298,8 @@ def _is_copy(repository: GitCheckout, tree: GitCheckout, entry: Entry, path: str
     with suppress(OSError):
         if path in entry.included and original.exists() and entry.was_set_up(copy.lstat()):
             return True
+        if entry.sandboxed and copy.resolve() != tree.root.resolve() / path:
+            return False
         is_itself = original.resolve().is_relative_to(tree.root.resolve())
         return not is_itself and filecmp.cmp(original, copy, shallow=False)
     return False

@@ -2,23 +2,19 @@
 
 import os
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout, linked_directory
+from a2a_tui.coding.untrusted_checkout import names, record_of, untrusted_worktree
 
 
-def registration(repository: GitCheckout, root: Path) -> Path | None:
-    """Return the folder in which the repository records the worktree at `root`."""
-    home, link = repository.common_dir / "worktrees", root.resolve() / ".git"
-    if (linked := linked_directory(root)) and linked.parent == home and linked.is_dir():
+def registration(repository: GitCheckout, entry: Entry, root: Path) -> Path | None:
+    """Return the folder in which the repository records a task's worktree, or one within that."""
+    linked = None if entry.sandboxed else linked_directory(root)
+    if linked and linked.parent == repository.common_dir / "worktrees" and linked.is_dir():
         return linked
-    for note in home.glob("*/gitdir"):
-        with suppress(OSError):
-            if (note.parent / os.fsdecode(note.read_bytes()).rstrip("\n")).resolve() == link:
-                return note.parent
-    return None
+    return record_of(repository, root)
 
 
 def attached_worktree(repository: GitCheckout, entry: Entry) -> GitCheckout | None:
@@ -30,16 +26,32 @@ def attached_worktree(repository: GitCheckout, entry: Entry) -> GitCheckout | No
     root = Path(entry.worktree or "")
     if not entry.worktree or root.is_symlink() or not root.is_dir():
         return None
+    if entry.sandboxed:
+        return _attached_sandboxed(repository, entry, root)
     if (linked := linked_directory(root)) and linked.is_dir():
         return GitCheckout(root) if linked.parent == repository.common_dir / "worktrees" else None
     if not (root / ".git").is_dir():
-        known = registration(repository, root)
+        known = registration(repository, entry, root)
         directory = known or _register_anew(repository, entry)
         (directory / "gitdir").write_bytes(os.fsencode(f"{root.resolve()}/.git\n"))
         (root / ".git").write_bytes(os.fsencode(f"gitdir: {directory}\n"))
         if not known:
             GitCheckout(root).git("reset", "--quiet")
     return GitCheckout(root)
+
+
+def _attached_sandboxed(repository: GitCheckout, entry: Entry, root: Path) -> GitCheckout | None:
+    linked = linked_directory(root)
+    is_elsewhere = linked and linked.parent != repository.common_dir / "worktrees"
+    if linked and is_elsewhere and not linked.is_relative_to(root) and names(linked, root):
+        return None
+    if not (known := record_of(repository, root)):
+        directory = _register_anew(repository, entry)
+        (directory / "gitdir").write_bytes(os.fsencode(f"{root.resolve()}/.git\n"))
+    (tree := untrusted_worktree(repository, root)).take_back()
+    if not known:
+        tree.git("read-tree", "HEAD")
+    return tree
 
 
 def _register_anew(repository: GitCheckout, entry: Entry) -> Path:

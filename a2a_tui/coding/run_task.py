@@ -40,6 +40,7 @@ from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.request import Request
 from a2a_tui.system.locks import try_lock
+from a2a_tui.system.untrusted_files import entries_below
 from a2a_tui.text import listed
 
 
@@ -95,6 +96,7 @@ class CodingJob:
             notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
             _go_on_from(max(runs, key=lambda run: run.started, default=None), repository, entry)
             begin_merge(repository, entry, self.lineage, self.agent.coding.base)
+            entry.sandboxed = bool(self.agent.sandbox) or _builds_on_sandboxed(repository, entry)
             kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
             place: Place = kind(repository, ledger, entry)
             place.warnings += notes
@@ -155,7 +157,7 @@ class CodingJob:
         if agent.coding.setup:  # Unguarded, since it may install hooks.
             setup_and_check.set_up(agent.coding.setup, plain, self.run, self.log)
             place.note_set_up()
-        hooks = (GitCheckout(tree.root) if agent.coding.setup else tree).hooks_dir
+        hooks = (replace(tree) if agent.coding.setup else tree).hooks_dir
         hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
         protected = sorted(protected_branches(agent, entry))
         environment = guard.install(self.scratch, hooks, protected, plain.environment)
@@ -200,7 +202,7 @@ class CodingJob:
 
     def _linked_output(self) -> Iterator[str]:
         output = self.scratch / "output"
-        if links := [path.relative_to(output) for path in output.rglob("*") if path.is_symlink()]:
+        if links := [os.path.relpath(e, output) for e in entries_below(output) if e.is_symlink()]:
             yield f"Links in the output folder are not published: {listed(sorted(links))}."
 
     def _say(self, line: str) -> None:
@@ -235,6 +237,16 @@ def _go_on_from(earlier: Entry | None, repository: GitCheckout, entry: Entry) ->
         entry.resumed = entry.carried_over = earlier.carried_over
         entry.base, entry.first_base = earlier.base, earlier.first_base
         entry.base_branch = earlier.base_branch
+
+
+def _builds_on_sandboxed(repository: GitCheckout, entry: Entry) -> bool:
+    """Return whether it starts from a sandboxed agent's work that the user has not merged."""
+    if entry.start == entry.first_base:
+        return False
+    if not (sandboxed := [other for other in Ledger(repository).entries() if other.sandboxed]):
+        return False
+    new = set(repository.git("rev-list", entry.start, "--not", entry.first_base).split())
+    return any(new & {other.commit, other.unfinished} for other in sandboxed)
 
 
 def _settle(ledger: Ledger, entry: Entry) -> None:

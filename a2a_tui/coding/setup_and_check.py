@@ -14,11 +14,13 @@ from a2a_tui.agents.handler_process import Command, Log
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.sandbox_checkout import with_checkout
+from a2a_tui.system.files import write_whole
+from a2a_tui.system.untrusted_files import read_inside
 from a2a_tui.text import listed
 
 Run = Callable[[Command, Log], dict[str, Any]]
 _FILES = "{files}"
-_KEPT_BYTES = 20_000
+_KEPT_BYTES, _MESSAGE_BYTES = 20_000, 2**20
 _GIT_SETTINGS = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GNUPGHOME")
 """Passed on, so that the agent's git has the settings that ours has."""
 
@@ -70,7 +72,7 @@ def message_hook(
     """Return the message as a commit-msg hook leaves it, or None if the hook refuses it."""
     if not os.access(hook, os.X_OK):
         return message
-    file.write_bytes(os.fsencode(message))
+    write_whole(file, os.fsencode(message))
     subject = message.partition("\n")[0]
     with suppress(OSError):
         log.write(os.fsencode(f"a2a-tui: asking the commit-msg hook about “{subject}”\n"))
@@ -78,7 +80,9 @@ def message_hook(
         run(_logging([str(hook), str(file)], like), log)
     except TaskFailed:
         return None
-    return os.fsdecode(file.read_bytes())
+    with suppress(OSError):  # The hook has put something else in its place.
+        return os.fsdecode(read_inside(file.parent, file.name, _MESSAGE_BYTES))
+    return None
 
 
 def _with_files(words: list[str], files: Sequence[str]) -> list[str]:

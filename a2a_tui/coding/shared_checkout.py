@@ -200,7 +200,7 @@ class SharedCheckout(Place):
         snapshot = take_snapshot(tree, entry.base)
         for path in set(snapshot.nested) - set(self._ignored.repositories):
             with suppress(WouldLose):  # Then it stays.
-                keep_history(tree, tree.root / path, entry.name)
+                keep_history(tree, tree, path, entry.name)
                 remove_tree(tree.root / path / ".git")
         files = self._files(snapshot)
         # Ignored files that the agent left in the place of the user's, or that it came to ignore.

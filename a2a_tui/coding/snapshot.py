@@ -9,6 +9,7 @@ from pathlib import Path
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import LINK, SUBMODULE, Change, GitCheckout, joined, words_of
 from a2a_tui.coding.submodules import declared_submodules
+from a2a_tui.coding.untrusted_checkout import UntrustedCheckout
 
 _PLACEHOLDER = ".a2a-tui-placeholder"
 
@@ -24,6 +25,8 @@ class Snapshot:
     unmerged: set[str] = field(default_factory=set)
     unreadable: str = ""
     """Git's words, if there were files that it could not add."""
+    hard_links: list[str] = field(default_factory=list)
+    """Files that were not read, as they also lie outside a sandboxed agent's worktree."""
     is_all_staged: bool = False
     """Whether the index is known to hold just what is on the disk."""
 
@@ -37,6 +40,7 @@ def take_snapshot(
 ) -> Snapshot:
     """Record all files that are not ignored. The submodules of the commit `base` stay such."""
     snapshot = Snapshot(is_all_staged=is_likely_clean)
+    tree.take_back()
     with tree.private_index() as env:
         while nested := _list_files(tree, base, snapshot, env):
             snapshot.is_all_staged = False
@@ -44,7 +48,13 @@ def take_snapshot(
             empty = tree.git("hash-object", "--stdin")
             tree.set_entries((("100644", empty, f"{path}/{_PLACEHOLDER}") for path in nested), env)
             snapshot.nested += nested
-        if not snapshot.is_all_staged:
+        if not snapshot.is_all_staged and isinstance(tree, UntrustedCheckout):
+            _add_as_data(tree, snapshot, env)
+            if save_index_as:  # It has the times of the copies.
+                tree.run(
+                    "update-index", "-q", "--ignore-submodules", "--refresh", env=env, accept=(0, 1)
+                )
+        elif not snapshot.is_all_staged:
             done = tree.run("add", "--all", "--sparse", "--ignore-errors", env=env, accept=(0, 1))
             snapshot.unreadable = words_of(done) if done.returncode else ""
         snapshot.tree = tree.write_tree(env)
@@ -83,6 +93,18 @@ def own_work(
 def within(folders: Iterable[str], paths: Iterable[str]) -> list[str]:
     prefixes = tuple(f"{folder.rstrip('/')}/" for folder in folders)
     return [path for path in paths if path.startswith(prefixes)] if prefixes else []
+
+
+def _add_as_data(tree: UntrustedCheckout, snapshot: Snapshot, env: Mapping[str, str]) -> None:
+    """Do as `git add --all` does, which would run git in each submodule, by that one's settings."""
+    listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    changed = {path.rstrip("/") for path in tree.paths(*listing, env=env)}
+    for path in changed.intersection(snapshot.submodules):
+        if os.path.isdir(tree.root / path) and not os.path.islink(tree.root / path):
+            changed.remove(path)
+            if (inner := tree.inner(path)) and (commit := inner.commit_of("HEAD")):
+                tree.set_entries([(SUBMODULE, commit, path)], env)
+    snapshot.hard_links, snapshot.unreadable = tree.stage_copies(sorted(changed), env)
 
 
 def _leads_away(root: Path, checkout: Path, change: Change) -> bool:

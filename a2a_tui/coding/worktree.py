@@ -15,6 +15,7 @@ from a2a_tui.coding.snapshot import own_work, take_snapshot, within
 from a2a_tui.coding.submodules import fill_submodules, submodules_with_work
 from a2a_tui.coding.task_result import left_out_warnings
 from a2a_tui.coding.unfinished_merges import merge_heads
+from a2a_tui.coding.untrusted_checkout import untrusted_worktree
 from a2a_tui.coding.workplace import Place, Work
 from a2a_tui.local.directories import worktrees_home
 from a2a_tui.protocol.safe_names import digest
@@ -37,7 +38,9 @@ class Worktree(Place):
             self.ledger.save(entry)
             adding = ("worktree", "add", "--quiet", "--no-checkout", "--no-track", "-B")
             repository.git(*adding, entry.branch, "--", entry.worktree, tip)
-        self.tree.git("read-tree", "--reset", "-u", "--no-recurse-submodules", entry.start)
+        if entry.sandboxed:
+            self.tree = untrusted_worktree(repository, root)
+        self.tree.check_out(entry.start)
         self.resume_merge(merging)
         self.warnings += fill_submodules(self.tree, repository)
         entry.included += copy_untracked(repository, self.tree)
@@ -48,7 +51,7 @@ class Worktree(Place):
         tree, entry = self.tree, self.entry
         files = take_snapshot(tree, entry.base).tree
         for path in tree.changed(entry.start, files, "-t", "--diff-filter=A"):
-            is_new = not path.startswith(tuple(entry.set_up_folders))
+            is_new = not entry.is_set_up(path)
             if is_new and is_cache(f"{tree.root}/{path}") and not (tree.root / path).is_symlink():
                 entry.set_up_folders.append(f"{path}/")
         made = [c for c in tree.changes(entry.start, files) if not entry.is_by_product(c)]
@@ -56,6 +59,7 @@ class Worktree(Place):
         self._note_time()
 
     def recover(self) -> None:
+        self.tree.take_back()
         if not (self.tree.root / ".git").is_file() and not reclaimed_worktree(
             self.repository, self.entry
         ):
@@ -72,7 +76,7 @@ class Worktree(Place):
         entry.add_by_products(
             c for c in tree.changes(entry.start, snapshot.tree) if c.path in links
         )
-        if copies := [path for path in snapshot.nested if registration(tree, tree.root / path)]:
+        if copies := [p for p in snapshot.nested if registration(tree, entry, tree.root / p)]:
             made = tree.grafted(made, entry.start, within(copies, snapshot.files))
             self.warnings.append(f"The agent's own worktree {listed(copies)} is not in the commit.")
         if tip != entry.base and entry.included and self._has_included_files(tip):
@@ -81,7 +85,7 @@ class Worktree(Place):
         self.warnings += left_out_warnings(
             tree.root,
             ignored=sorted(only_here(repository, tree, entry, found)),
-            links=links,
+            links=[*links, *(p for p in snapshot.hard_links if not entry.is_set_up(p))],
             submodules=list(submodules_with_work(tree, repository, snapshot.submodules)),
             unreadable=snapshot.unreadable or listed(found.unreadable),
         )

@@ -10,9 +10,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from a2a_tui.local.json_state import read_state_as, write_state
+from a2a_tui.local.json_state import parse_state, write_state
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import remove_tree
+from a2a_tui.system.untrusted_files import read_inside
 
 DIRECTORY_VARIABLE = "A2A_TUI_CONVERSATION_DIR"
 _FOLDER = "conversations"
@@ -36,7 +37,10 @@ class Conversation:
     directory: Path
 
     def session_of(self, task_id: str) -> Session | None:
-        return read_state_as(self.file(task_id, "json"), Session)
+        with suppress(OSError, ValueError):
+            name = self.file(task_id, "json").name
+            return parse_state(read_inside(self.directory, name, 2**16), Session)
+        return None
 
     def save(self, task_id: str, session: Session) -> None:
         with suppress(OSError):  # That costs a later resume, and not this task.

@@ -1,7 +1,6 @@
 """The file in which a running handler says what it is doing, and what it has spent so far."""
 
 import os
-import stat
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from a2a_tui.local.json_state import write_state
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.usage import Usage
+from a2a_tui.system.untrusted_files import read_inside
 from a2a_tui.text import one_line
 
 VARIABLE = "A2A_PROGRESS_FILE"
@@ -57,10 +57,9 @@ class Reporter:
 def read_report(run_directory: Path) -> Report | None:
     """Return what the handler last said, or None if it has said nothing that can be read."""
     try:
-        status = (path := run_directory / NAME).stat()
-        if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST:
+        if len(data := read_inside(run_directory, NAME, _LARGEST + 1)) > _LARGEST:
             return None
-        note = jsonfile.load_object(path.read_bytes())
+        note = jsonfile.load_object(data)
     except (OSError, jsonfile.Invalid):
         return None
     action, session = note.get("action"), None

@@ -40,6 +40,7 @@ from a2a_tui.protocol.usage import Usage, with_usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import start_time
+from a2a_tui.system.untrusted_files import linked_from_outside
 from a2a_tui.tasks.conversation_folder import conversation_of
 from a2a_tui.tasks.dependencies import commits_before
 from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
@@ -187,7 +188,8 @@ class Execution:
                     {},
                 )
         result = with_usage(result, bus.spending.on_task(run.task_id))
-        return success(bus, tip, record, self.agent_name, result, workspace.artifacts(patches))
+        files = workspace.artifacts(patches, is_sandboxed=bool(self.agent.sandbox))
+        return success(bus, tip, record, self.agent_name, result, files)
 
     def _directories(self, lineage: list[Record]) -> dict[str, str]:
         """Return the variables that say where a kind keeps what must outlast its process."""
@@ -248,18 +250,27 @@ class Execution:
             result = self._run(command, log)
         except RetryLater:
             if self._is_assistant:
-                _move_folder(output, rested)
+                self._put_by(output, rested)
                 remove_tree(steered(task_id))  # The task may be steered while it rests.
                 with suppress(OSError):
                     shutil.copytree(rested, steered(task_id), symlinks=True)
             raise
         except Interrupted:
             if self._is_steered:
-                _move_folder(output, steered(task_id))
+                self._put_by(output, steered(task_id))
             raise
         for folder in (*earlier, steered(task_id)):
             remove_tree(folder)
         return result
+
+    def _put_by(self, output: Path, target: Path) -> None:
+        remove_tree(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # The next run gets a copy, in which a hard link would be a file like any other.
+        for name in linked_from_outside(output) if self.agent.sandbox else ():
+            (output / name).unlink()
+        if output.is_dir() and not output.is_symlink():
+            output.rename(target)
 
     def _code(
         self, command: Command, log: Log, lineage: list[Record]
@@ -306,10 +317,3 @@ class Execution:
         if not is_quarantined(name):
             was_steered = self._is_steered and saved.state is State.CANCELED
             self._emit(TaskFinished(task_id, agent, saved.state, saved.check_failed, was_steered))
-
-
-def _move_folder(folder: Path, target: Path) -> None:
-    remove_tree(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if folder.is_dir() and not folder.is_symlink():
-        folder.rename(target)

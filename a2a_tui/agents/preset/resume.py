@@ -14,6 +14,7 @@ from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.conversations import Conversation, Session
+from a2a_tui.system.untrusted_files import open_inside
 
 _SESSION_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,199}", re.ASCII)
 """An id comes from the assistant's output, and must not pass for a flag or a path."""
@@ -52,7 +53,12 @@ def interactive_command(
     preset, session = kind.checked_preset(agent), conversation.session_of(task_id)
     if session is None or session.program != kind.preset:
         raise InputError(f"this machine has no conversation of {kind.preset} for that task")
-    places = {"session": _checked_id(session), "chat": conversation.file(task_id, "md")}
+    if os.path.lexists(chat := conversation.file(task_id, "md")):
+        try:  # The assistant would read it and add to it, as the person.
+            open_inside(chat.parent, chat.name).close()
+        except OSError:
+            raise InputError("its chat history is not a plain file") from None
+    places = {"session": _checked_id(session), "chat": chat}
     words = [preset.program, *(word.format(**places) for word in preset.interactive)]
     variables = (
         {preset.url_variable: kind.base_url} if preset.url_variable and kind.base_url else {}

@@ -69,6 +69,7 @@ class QueueRun:
 
     def begin(self, app: App[object]) -> None:
         self.has_begun, unseen_runs[app] = True, self
+        self.queue.is_confirmed = True
         app.run_worker(self._run(app))
 
     async def _run(self, app: App[object]) -> None:
