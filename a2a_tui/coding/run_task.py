@@ -167,11 +167,11 @@ class CodingJob:
         work = place.collect(place.verified_tip())
         conclude_merge(place, work)
         newer = newer_base(tree, entry, work.parents)
-        hook, file = hooks / "commit-msg", self.scratch / "COMMIT_EDITMSG"
+        hook, folder = hooks / "commit-msg", self.scratch / "message"
         commit = commit_work(
             place,
             work,
-            partial(setup_and_check.message_hook, hook, file, plain, self.run, self.log),
+            partial(setup_and_check.message_hook, tree, hook, folder, plain, self.run, self.log),
         )
         if newer and newer != entry.merged_in:
             place.warnings.append(move_base(tree, entry, newer))

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from a2a_tui.agents.handler_process import Command
 from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.untrusted_checkout import settings_file
 from a2a_tui.sandbox.policy import Policy
 
 _TO_READ = (
@@ -40,7 +41,7 @@ def with_checkout(command: Command, tree: GitCheckout) -> Command:
         policy = _with_git_directory(policy, tree, directory)
     assert policy.private
     settings = policy.private / "user.gitconfig"
-    _write_settings(settings, _harmless_settings(tree, "--system", "--global"))
+    settings.write_bytes(settings_file(_harmless_settings(tree, "--system", "--global")))
     environment = {
         name: value for name, value in command.environment.items() if name != "GNUPGHOME"
     }
@@ -58,7 +59,7 @@ def _with_git_directory(policy: Policy, tree: GitCheckout, directory: Path) -> P
     for settings in filter(Path.is_file, (directory / "config", directory / "config.worktree")):
         if _SECRET.search(settings.read_bytes()):
             stand_ins[settings] = copy = policy.private / f"{len(stand_ins)}.gitconfig"
-            _write_settings(copy, _harmless_settings(tree, f"--file={settings}"))
+            copy.write_bytes(settings_file(_harmless_settings(tree, f"--file={settings}")))
         else:
             readable.append(settings)
     return replace(policy.allowing(readable).hiding([directory]), stand_ins=stand_ins)
@@ -86,15 +87,3 @@ def _harmless_settings(tree: GitCheckout, *sources: str) -> Iterator[tuple[str, 
         for row in filter(None, (tree.ask(*listing) or "").split("\0")):
             name, has_value, value = row.partition("\n")
             yield name, value if has_value else "true"
-
-
-def _write_settings(file: Path, settings: Iterable[tuple[str, str]]) -> None:
-    def quoted(text: str) -> str:
-        return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n"))
-
-    lines = []
-    for name, value in settings:
-        section, *middle, key = name.split(".")
-        within = f" {quoted('.'.join(middle))}" if middle else ""
-        lines.append(f"[{section}{within}]\n{key} = {quoted(value)}\n")
-    file.write_bytes(os.fsencode("".join(lines)))

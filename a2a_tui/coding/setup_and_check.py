@@ -14,7 +14,7 @@ from a2a_tui.agents.handler_process import Command, Log
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.sandbox_checkout import with_checkout
-from a2a_tui.system.files import write_whole
+from a2a_tui.system.files import remove_tree, write_whole
 from a2a_tui.system.untrusted_files import read_inside
 from a2a_tui.text import listed
 
@@ -67,12 +67,14 @@ def failed_if_rewritten(checked: dict[str, Any], changed: Iterable[str]) -> dict
 
 
 def message_hook(
-    hook: Path, file: Path, like: Command, run: Run, log: Log, message: str
+    tree: GitCheckout, hook: Path, folder: Path, like: Command, run: Run, log: Log, message: str
 ) -> str | None:
     """Return the message as a commit-msg hook leaves it, or None if the hook refuses it."""
     if not os.access(hook, os.X_OK):
         return message
-    write_whole(file, os.fsencode(message))
+    remove_tree(folder)
+    write_whole(file := folder / "COMMIT_EDITMSG", os.fsencode(message))
+    like = replace(like, policy=like.policy and like.policy.allowing(write=[folder]))
     subject = message.partition("\n")[0]
     with suppress(OSError):
         log.write(os.fsencode(f"a2a-tui: asking the commit-msg hook about “{subject}”\n"))
@@ -80,8 +82,10 @@ def message_hook(
         run(_logging([str(hook), str(file)], like), log)
     except TaskFailed:
         return None
+    finally:
+        tree.take_back()
     with suppress(OSError):  # The hook has put something else in its place.
-        return os.fsdecode(read_inside(file.parent, file.name, _MESSAGE_BYTES))
+        return os.fsdecode(read_inside(folder, file.name, _MESSAGE_BYTES))
     return None
 
 

@@ -7,6 +7,7 @@ told where that directory is, runs no hook, and starts the user's programs in th
 import os
 import re
 import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -96,8 +97,8 @@ class UntrustedCheckout(GitCheckout):
         link = self.root / ".git"
         is_repository = link.is_dir() and not link.is_symlink()
         if not is_repository and linked_directory(self.root) != self.directory:
-            with suppress(PermissionError):  # Our own git does not need it.
-                write_whole(link, os.fsencode(f"gitdir: {self.directory}\n"))
+            self.root.chmod(self.root.stat().st_mode | stat.S_IRWXU)
+            write_whole(link, os.fsencode(f"gitdir: {self.directory}\n"))
 
     def inner(self, path: str) -> "UntrustedCheckout | None":
         """Return the repository in a folder, made harmless. None if a link leads to it."""
@@ -183,7 +184,7 @@ class UntrustedCheckout(GitCheckout):
             kept = [(key, value) for key, value in settings if _HARMLESS.fullmatch(key)]
             if kept != settings:
                 write_whole(directory / "config.from-sandbox", before)
-                write_whole(config, os.fsencode("".join(_as_text(*each) for each in kept)))
+                write_whole(config, settings_file(kept))
         except OSError as error:
             raise GitFailed(f"{directory} cannot be made safe to read: {error}") from None
 
@@ -252,10 +253,13 @@ def as_variables(settings: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
-def _as_text(key: str, value: str) -> str:
+def settings_file(settings: Iterable[tuple[str, str]]) -> bytes:
     def quoted(text: str) -> str:
         return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n"))
 
-    section, *middle, name = key.split(".")
-    heading = f"{section} {quoted('.'.join(middle))}" if middle else section
-    return f"[{heading}]\n\t{name} = {quoted(value)}\n"
+    lines = []
+    for key, value in settings:
+        section, *middle, name = key.split(".")
+        within = f" {quoted('.'.join(middle))}" if middle else ""
+        lines.append(f"[{section}{within}]\n{name} = {quoted(value)}\n")
+    return os.fsencode("".join(lines))

@@ -133,6 +133,11 @@ class AgentConfig(CommonSettings):
             raise ValueError(f"{self.kind.an_agent} does not edit files here, so it takes no repo")
         if self.sandbox and self.kind.is_person:
             raise ValueError("a person starts no process, so there is nothing to sandbox")
+        if self.sandbox and coding.shared_checkout:
+            raise ValueError(
+                "a sandbox needs a worktree: in your own checkout, your git would run what the "
+                "agent wrote. Leave out sandbox or shared-checkout"
+            )
         if self.review and coding.push:
             raise ValueError("push would publish the code before its review; choose one of them")
         return self

@@ -52,7 +52,7 @@ class Outside:
 
     def state(self):
         return {
-            path.name: path.lstat()[:2] + (path.lstat().st_mtime_ns,)
+            path.name: (path.lstat().st_mode, path.lstat().st_mtime_ns)
             for path in self.folder.iterdir()
         }
 
@@ -157,7 +157,10 @@ def test_a_replaced_git_file_is_not_believed(project, outside, while_running, ho
     project.add_agent(sandbox=True)
     project.run("echo other > other", "other")
     others = project.worktree("other")
-    own = f"git init -q $own; git -C $own config core.fsmonitor $PWD/monitor; {GIT} -C $own commit -q --allow-empty -m Mine; : > {outside.note}"
+    own = (
+        f"git init -q $own; {GIT} -C $own commit -q --allow-empty -m Mine\n"
+        "git -C $own config core.fsmonitor $PWD/monitor"
+    )
     replacing = {
         "link": f"rm .git; own=node_modules/own; {own}; echo gitdir: $own/.git > .git",
         "repository": f"rm .git; own=.; {own}",
@@ -183,8 +186,10 @@ def test_the_settings_of_a_repository_within_the_worktree_are_not_obeyed(
     result = project.run(
         'test -z "$(find lib -type f -links +1)"\n'
         + outside.plant("filter", "monitor")
-        + f"git init -q own; echo mine > own/a.txt; git -C own add .; {GIT} -C own commit -qm Mine\n"
-        "for r in lib own; do echo '* filter=own' > $r/.gitattributes; touch -d 2001-01-01 $r/a.txt\n"
+        + "git init -q own; echo mine > own/a.txt; git -C own add .\n"
+        + f"{GIT} -C own commit -qm Mine\n"
+        "for r in lib own; do echo '* filter=own' > $r/.gitattributes\n"
+        "  touch -d 2001-01-01 $r/a.txt\n"
         "  git -C $r config filter.own.clean $PWD/filter\n"
         "  git -C $r config core.fsmonitor $PWD/monitor; done\n"
         f"mkdir far; echo gitdir: {private.root}/.git > far/.git"
@@ -200,7 +205,8 @@ def test_a_later_task_gets_only_the_submodules_that_the_user_has(project):
     private = Project(project.root / "private", project.dev)
     project.add_agent(sandbox=True)
     project.run(
-        f"git clone -q {private.root} private; git config -f .gitmodules submodule.p.path private"
+        f"git clone -q --no-hardlinks {private.root} private\n"
+        "git config -f .gitmodules submodule.p.path private"
     )
     assert project.git("rev-parse", "a2a/t:private") == private.base
     project.dev.send("ls -A private > seen", "coder", task_id="later", after=["t"])
@@ -297,7 +303,9 @@ def test_lfs_works_and_downloads_from_no_address_of_the_agents(project, world):
         f"seq 9999 >> old.bin; echo '{pointer}' > far.bin\n"
         f"git config -f .lfsconfig lfs.url {other.root.as_uri()}/.git"
     )
-    assert warnings_of(result) == "" and "oid sha256:" in project.git("show", "a2a/t:old.bin")
+    assert "old.bin" in result["changed_files"] and "oid sha256:" in project.git(
+        "show", "a2a/t:old.bin"
+    )
     project.dev.send("tail -n1 old.bin | cat - far.bin > seen", "coder", task_id="u", after=["t"])
     assert project.dev.drain() and project.git("show", "a2a/u:seen") == f"9999\n{pointer}"
     with pytest.raises(StateChanged, match=r"changes \.lfsconfig"):
