@@ -1,14 +1,17 @@
 """Hand a coding task's worktree, and its assistant's conversation, to the person."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from a2a_tui.admin.code_review import find_branch
+from a2a_tui.agents.coding_assistant import OWN_FILES
 from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.preset.resume import interactive_command
+from a2a_tui.agents.sign_in.private_home import keep_only_data, private_home
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import ancestors, find
 from a2a_tui.coding.branch_ledger import Entry, Ledger
@@ -16,7 +19,10 @@ from a2a_tui.coding.edits_by_hand import Outcome, lent
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.tasks.conversation_folder import conversation_of
-from a2a_tui.text import short_id
+from a2a_tui.text import listed, one_line, short_id
+
+_SETTINGS = (*(name for name in OWN_FILES if name != ".git"), ".mcp.json", ".env", "opencode.json*")
+"""What an assistant reads in its working directory as it starts, and may run programs from."""
 
 _UNCONFINED = (
     "This is outside the sandbox: the scripts, hooks and assistant's settings that the agent wrote "
@@ -58,15 +64,16 @@ def visit(bus: Bus, task_id: str, *, with_assistant: bool) -> Iterator[Visit]:
         )
         yield Visit(Path(entry.worktree), shell, caution + fate)
         return
-    command, variables, note = _assistant(bus, entry) if with_assistant else ([], {}, "")
-    greeting = f"{note}When you leave, what you have changed is committed on {entry.branch}."
-    with lent(repository, entry, outcome := Outcome()) as worktree:
+    with ExitStack() as stack:
+        command, variables, note = _assistant(bus, entry, stack) if with_assistant else ([], {}, "")
+        greeting = f"{note}When you leave, what you have changed is committed on {entry.branch}."
+        worktree = stack.enter_context(lent(repository, entry, outcome := Outcome()))
         yield Visit(worktree, command or shell, caution + greeting, variables, outcome)
     with suppress(OSError), log_path(bus, entry.task_id).open("ab") as log:
         log.write(os.fsencode("".join(f"a2a-tui: by hand: {line}\n" for line in outcome.news)))
 
 
-def _assistant(bus: Bus, entry: Entry) -> tuple[list[str], dict[str, str], str]:
+def _assistant(bus: Bus, entry: Entry, stack: ExitStack) -> tuple[list[str], dict[str, str], str]:
     """Return the command and variables that resume the conversation, or else why none does."""
     agent = bus.config().agents.get(entry.agent)
     if not (agent and isinstance(agent.kind, PresetKind)):
@@ -77,6 +84,20 @@ def _assistant(bus: Bus, entry: Entry) -> tuple[list[str], dict[str, str], str]:
         bus, draft, [record, *ancestors(bus, draft, record)], entry.agent
     )
     try:
-        return *interactive_command(agent, conversation, record.id), ""
+        if not entry.sandboxed:
+            return *interactive_command(agent, conversation, record.id), ""
+        keep_only_data(conversation.directory)
+        command, variables = interactive_command(agent, conversation, record.id)
+        making = private_home(agent.kind.assistant_run(agent), conversation.directory)
+        variables |= stack.enter_context(making).variables
     except InputError as error:
         return [], {}, f"This is a shell, as {error}. "
+    variables.pop("HOME", None)
+    worktree = Path(entry.worktree or "")
+    if not (found := sorted(one_line(p.name) for name in _SETTINGS for p in worktree.glob(name))):
+        return command, variables, ""
+    note = (
+        f"This is a shell, as {command[0]} could run programs named in {listed(found)} when it "
+        f"starts. Check those, and then go on with `{shlex.join(command)}`. "
+    )
+    return [], variables, note

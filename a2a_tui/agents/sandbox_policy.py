@@ -14,6 +14,11 @@ from a2a_tui.sandbox.mechanism import Unenforceable
 from a2a_tui.sandbox.policy import Policy, parse_size
 from a2a_tui.sandbox.programs import Programs, system_paths, system_secrets
 
+_CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"),
+)
+
 
 def mechanism_of(bus: Bus, agent: AgentConfig) -> str | None:
     """Return the name of what confines an agent here, or None if it has no sandbox.
@@ -49,9 +54,17 @@ def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> 
             if os.path.isabs(folder):
                 programs.add_import_folder(Path(folder))
     writable = [scratch / "work", scratch / "output", (scratch / progress_file.NAME).parent]
-    policy = policy.allowing([*system_paths(), *programs.read, scratch], writable)
+    policy = policy.allowing(
+        [*system_paths(), *programs.read, *_certificates(command), scratch], writable
+    )
     policy = replace(policy.hiding(system_secrets()), listed=(*programs.listed,), private=scratch)
     return replace(command, environment={**command.environment, **needs.variables}, policy=policy)
+
+
+def _certificates(command: Command) -> list[Path]:
+    """Return the certificate authorities that the command's variables name."""
+    paths = (Path(command.environment.get(name, "")) for name in _CERTIFICATE_VARIABLES)
+    return [path for path in paths if path.is_absolute()]
 
 
 def _as_set(bus: Bus, agent: AgentConfig) -> Policy:

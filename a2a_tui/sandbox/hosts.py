@@ -75,6 +75,12 @@ class Host:
         return self.name == asked.name
 
 
+def is_host(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(Host.parse(text))
+    return False
+
+
 def hosts_of_urls(urls: Iterable[str]) -> tuple[str, ...]:
     """Return HOST:PORT for each of these that is a web address."""
     return tuple(str(host) for url in urls if (host := Host.of_url(url)))

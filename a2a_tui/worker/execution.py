@@ -45,6 +45,7 @@ from a2a_tui.tasks.conversation_folder import conversation_of
 from a2a_tui.tasks.dependencies import commits_before
 from a2a_tui.tasks.publish import Answer, context_of, failure, save_answer, success
 from a2a_tui.text import one_line
+from a2a_tui.worker.assistant_home import with_assistant_home
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 
@@ -210,7 +211,8 @@ class Execution:
         stated: list[Usage] = []
         is_cut_short = False
         try:
-            return command.run(log, self._stop, self._note_process, stated.append)
+            with with_assistant_home(command, self.agent, log) as at_home:
+                return at_home.run(log, self._stop, self._note_process, stated.append)
         except (Interrupted, TaskFailed) as ending:
             is_cut_short = isinstance(ending, Interrupted) or ending.code == ErrorCode.TIMED_OUT
             raise

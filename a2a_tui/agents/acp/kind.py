@@ -1,24 +1,29 @@
 """The settings and checks of an agent that speaks the Agent Client Protocol."""
 
 import math
+import shlex
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from a2a_tui import extras
+from a2a_tui.agents.assistant_kind import AssistantKind
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     CommandLine,
     Options,
     Permissions,
-    PromptedKind,
 )
 from a2a_tui.local.config import AgentConfig
+
+if TYPE_CHECKING:
+    from a2a_tui.agents.sign_in.assistants import Run
 
 _WAIT = "permission_wait"
 _DEFAULT_WAIT_SECONDS = 600
 
 
-class AcpKind(PromptedKind):
+class AcpKind(AssistantKind):
     name = "acp"
     about = "An ACP agent"
     winds_down = True
@@ -41,6 +46,11 @@ class AcpKind(PromptedKind):
             )
         self.permission_wait()
         return agent
+
+    def assistant_run(self, agent: AgentConfig) -> "Run":
+        from a2a_tui.agents.sign_in.assistants import Run
+
+        return Run(shlex.split(self.acp), self.passed_variables(agent))
 
     def missing_permissions(self) -> str | None:
         return "edits" if self.permissions == "deny" else None

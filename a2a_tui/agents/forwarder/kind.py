@@ -14,6 +14,8 @@ from a2a_tui.local.agent_kinds import (
 )
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.request import DEFAULT_METHOD
+from a2a_tui.sandbox.hosts import hosts_of_urls
+from a2a_tui.sandbox.policy import Needs
 from a2a_tui.text import one_line
 
 _RETRY = "retry_seconds"
@@ -43,6 +45,9 @@ class ForwarderKind(Kind):
             )
         self.retry_seconds()
         return _described_by_its_card(agent)
+
+    def sandbox_needs(self, agent: AgentConfig) -> Needs:
+        return Needs(hosts=hosts_of_urls([self.a2a]))
 
     def retry_seconds(self) -> float:
         """Return how long the remote may be out of reach before a task fails."""

@@ -15,6 +15,8 @@ from a2a_tui.local.agent_kinds import (
     PromptedKind,
 )
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.sandbox.hosts import hosts_of_urls
+from a2a_tui.sandbox.policy import Needs
 
 _PROVIDERS = {
     "ollama": ("http://localhost:11434/v1", None),
@@ -46,6 +48,10 @@ class ModelKind(PromptedKind):
         if agent.role == "data_analyst":
             raise InputError("a model alone cannot query tables: add --builtin data_analyst")
         return self.with_endpoint(agent)
+
+    def sandbox_needs(self, agent: AgentConfig) -> Needs:
+        usual, _ = _PROVIDERS.get(self.model.partition("/")[0].lower(), ("", None))
+        return Needs(hosts=hosts_of_urls([self.base_url or usual] if self.model else []))
 
     def with_endpoint(self, agent: AgentConfig) -> AgentConfig:
         """Return the agent with its provider's address and key. Raise InputError for bad ones."""

@@ -31,6 +31,7 @@ from a2a_tui.local.conversations import Session
 from a2a_tui.local.progress_file import Report, Reporter, SessionUsage
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.usage import Usage
+from a2a_tui.sandbox.choose import INSIDE_VARIABLE
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import kill_with_children
 
@@ -80,7 +81,10 @@ def _turn(
     kind = PresetKind.of(agent)
     preset, chat = kind.checked_preset(agent), resumer.conversation.file(resumer.task_id, "md")
     # Among the run's own directories, which the worker clears even after a kill.
-    scratch = Path(tempfile.mkdtemp(dir=job.input_dir.parent))
+    # In a sandbox, only the temporary one among them can be written.
+    scratch = Path(
+        tempfile.mkdtemp(dir=None if INSIDE_VARIABLE in os.environ else job.input_dir.parent)
+    )
     words = _command_line(agent, preset, job, scratch, chat)
     if earlier:
         words += resume_arguments(agent, earlier, chat, scratch, _environment(agent, preset, job))

@@ -1,21 +1,25 @@
 """The settings and checks of a coding assistant that is run through its own command line."""
 
 import shutil
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from a2a_tui.agents.assistant_kind import AssistantKind
 from a2a_tui.agents.preset.catalog import PRESETS, Preset
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     BaseUrl,
     ModelName,
     Permissions,
-    PromptedKind,
 )
 from a2a_tui.local.config import AgentConfig
 
+if TYPE_CHECKING:
+    from a2a_tui.agents.sign_in.assistants import Run
 
-class PresetKind(PromptedKind):
+
+class PresetKind(AssistantKind):
     name = "preset"
     about = "A coding assistant"
 
@@ -37,6 +41,18 @@ class PresetKind(PromptedKind):
         needed = [name for name in self.checked_preset(agent).variables if name not in agent.env]
         agent = agent.with_kind_settings(permissions=self.policy)
         return agent.model_copy(update={"env": [*agent.env, *needed]})
+
+    def assistant_run(self, agent: AgentConfig) -> "Run":
+        from a2a_tui.agents.sign_in.assistants import Run
+
+        if (preset := PRESETS.get(self.preset)) is None:
+            return Run([], {})
+        env = self.passed_variables(agent)
+        if agent.key_env:
+            env[preset.variables[0]] = env.get(agent.key_env, "")
+        if self.base_url and preset.url_variable:
+            env[preset.url_variable] = self.base_url
+        return Run([preset.program], env, self.model, self.base_url, bool(agent.key_env))
 
     def missing_permissions(self) -> str | None:
         preset = PRESETS.get(self.preset)

@@ -3,13 +3,17 @@
 import json
 import time
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import pytest
 
 from a2a_tui.protocol.usage import Usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.live_progress import progress_here
+from a2a_tui.sandbox.choose import CHOICE_VARIABLE, MECHANISMS
+from a2a_tui.tasks.submit import iterate
 from tests.agents.preset.dialects import Dialects
+from tests.coding.project import Project
 from tests.support.assistants import envelope, outcome, real_assistant
 from tests.support.model_server import ModelServer, Reply
 from tests.support.world import eventually
@@ -222,3 +226,51 @@ def test_its_usage_limit_rests_the_agent(ann, tmp_path, monkeypatch, preset):
     assert rest.until - rest.since == (
         pytest.approx(7200, abs=180) if is_stated else pytest.approx(60)
     )
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS, ids=lambda mechanism: mechanism.name)
+@pytest.mark.parametrize("name", [*WRITING, "aider", "qwen"])
+def test_it_codes_and_resumes_in_the_sandbox(world, tmp_path, monkeypatch, name, mechanism):
+    real_assistant(name, home := tmp_path / "user", monkeypatch)
+    monkeypatch.setenv("SCRIPTED_KEY", "none")
+    monkeypatch.setenv(CHOICE_VARIABLE, mechanism.name)
+    project = Project(world.root / "code", dev := world.init_local("dev"))
+    heard = {}
+
+    def model(body):
+        text = json.dumps(body)
+        if not (body.get("tools") or name == "aider"):
+            return "A title"
+        file = "second.txt" if "second-wish" in text else "first.txt"
+        is_new = heard.setdefault(file, text) is text
+        if name == "aider":
+            return AIDER_EDIT.replace("hello.txt", file)
+        if name == "qwen":
+            file = str(next(dev.bus.clone.state.glob("conversations/*/*.cwd")) / file)
+        return Reply(tools=[WRITING.get(name, WRITING["gemini"])(file)]) if is_new else "Done."
+
+    with ModelServer(model) as server:
+        server._server.RequestHandlerClass = Dialects
+        settings = {"permissions": "allow" if name == "aider" else "edits", "timeout": 120}
+        if name == "qwen":
+            given = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"}
+            for variable, value in given.items():
+                monkeypatch.setenv(variable, value)
+            settings |= {"acp": "qwen --acp --auth-type openai", "env": list(given)}
+        else:
+            settings |= pointed_at(server.url, name, home)
+            settings |= {"preset": name, "key_env": "SCRIPTED_KEY"}
+        dev.add_agent("coder", None, repo=str(project.root), sandbox=True, **settings)
+        agent, at_home = dev.bus.config().agents["coder"], sorted(home.rglob("*"))
+        assert list(agent.kind.sandbox_needs(agent).hosts) == [urlsplit(server.url).netloc]
+        first = dev.send("first-wish", to="coder")
+        dev.drain()
+        print(log_path(dev.bus, first).read_text())
+        assert project.outcome(first).get("changed_files") == ["first.txt"], project.outcome(first)
+        second = iterate(dev.bus, first, "second-wish").id
+        dev.drain()
+    print(log := log_path(dev.bus, second).read_text())
+    assert project.outcome(second).get("changed_files") == ["second.txt"]
+    assert f"{name} resumes the conversation" in log and "a new conversation" not in log
+    assert "first-wish" in heard["second.txt"]
+    assert sorted(home.rglob("*")) == at_home

@@ -1,0 +1,1 @@
+"""What an assistant needs in the sandbox: its hosts, and a private home with its sign-in."""
