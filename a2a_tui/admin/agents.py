@@ -34,7 +34,7 @@ def agent_from(given: Mapping[str, Any]) -> AgentConfig:
     names = CommonSettings.model_fields | CodingSettings.model_fields | settings_of_all_kinds()
     settings = {name: given.get(name) for name in names}
     for name in ("allow_read", "allow_write"):
-        settings[name] = [_existing(name, path) for path in settings[name] or ()]
+        settings[name] = [existing_path(name, path) for path in settings[name] or ()]
     try:
         agent = AgentConfig.model_validate(settings)
     except ValidationError as error:
@@ -45,7 +45,7 @@ def agent_from(given: Mapping[str, Any]) -> AgentConfig:
     return agent
 
 
-def _existing(setting: str, path: str) -> str:
+def existing_path(setting: str, path: str) -> str:
     if not os.path.exists(full := os.path.expanduser(path)):
         raise InputError(f"--{setting.replace('_', '-')}: there is no file or folder '{path}'")
     return os.path.abspath(full)
@@ -129,7 +129,7 @@ def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
 def remove_agent(bus: Bus, name: str, *, keep_manifest: bool = False) -> None:
     # The configuration goes first, or a running worker would publish the manifest again.
     with editing_config(bus.clone) as config:
-        _local(config, name)
+        local_agent(config, name)
         del config.agents[name]
     bus.rests.forget(name)
 
@@ -146,12 +146,12 @@ def remove_agent(bus: Bus, name: str, *, keep_manifest: bool = False) -> None:
 def set_paused(bus: Bus, name: str, paused: bool) -> None:
     """Pause or resume an agent. A paused agent finishes what it holds, and claims nothing."""
     with editing_config(bus.clone) as config:
-        config.agents[name] = _local(config, name).model_copy(update={"paused": paused})
+        config.agents[name] = local_agent(config, name).model_copy(update={"paused": paused})
 
 
 def end_rest(bus: Bus, name: str) -> bool:
     """Let an agent try again now, and return whether it was resting."""
-    _local(bus.config(), name)
+    local_agent(bus.config(), name)
     if not bus.rests.of(name).is_on:
         return False
     bus.rests.wake(name)
@@ -163,17 +163,17 @@ def end_rest(bus: Bus, name: str) -> bool:
 def set_trust(bus: Bus, name: str, changes: Mapping[str, object]) -> AgentConfig:
     """Change `trust` or `daily_cap`, which the manifest does not show."""
     with editing_config(bus.clone) as config:
-        config.agents[name] = _local(config, name).model_copy(update=changes)
+        config.agents[name] = local_agent(config, name).model_copy(update=changes)
     return config.agents[name]
 
 
 def change_jobs(bus: Bus, name: str, by: int) -> None:
     with editing_config(bus.clone) as config:
-        agent = _local(config, name)
+        agent = local_agent(config, name)
         config.agents[name] = agent.model_copy(update={"jobs": max(1, (agent.jobs or 1) + by)})
 
 
-def _local(config: Config, name: str) -> AgentConfig:
+def local_agent(config: Config, name: str) -> AgentConfig:
     if name not in config.agents:
         raise InputError(f"no agent named {name} is configured here")
     return config.agents[name]

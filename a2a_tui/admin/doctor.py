@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from a2a_tui.admin.agent_sandbox import unconfined_warning
 from a2a_tui.admin.agents import ignored_settings_warning, missing_program
 from a2a_tui.agents.manifests import ignored_files, other_servers
+from a2a_tui.agents.sandbox_policy import mechanism_of, why_unenforceable
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, RemoteUnreachable
@@ -19,11 +21,15 @@ from a2a_tui.git.command import OLDEST_GIT, git_version, is_new_enough, run_git,
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.irreplaceable_files import Damage, Damaged
 from a2a_tui.local.preferences import read_preferences
+from a2a_tui.sandbox.choose import choose
+from a2a_tui.sandbox.mechanism import Unenforceable
+from a2a_tui.sandbox.policy import Policy
 from a2a_tui.text import one_line
 from a2a_tui.trust.key_rotation import check_signs
 from a2a_tui.trust.keys import link_line
 
 _SKEW_SECONDS, _RECENT_COMMITS = 120, 50
+_HELP = "docs/sandbox.md has the steps for Ubuntu 24.04 and for containers."
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Check:
     ok: bool
     detail: str
     mend: str | None = None
+    warning: str | None = None
+    """A risk that fails nothing."""
 
 
 def examine(bus: Bus) -> list[Check]:
@@ -44,6 +52,7 @@ def examine(bus: Bus) -> list[Check]:
         "key": _key,
         "pins": _pins,
         "clock": _clock,
+        "sandbox": _sandbox,
         "agents": _agents,
     }
     for name, step in steps.items():
@@ -173,16 +182,28 @@ def _clock(bus: Bus) -> Iterator[Check]:
     yield Check("clock", False, detail, "Turn on network time (NTP) here and on their machine.")
 
 
+def _sandbox(bus: Bus) -> Iterator[Check]:
+    """Say which mechanism works. That none does fails only the agents that ask for one."""
+    try:
+        yield Check("sandbox", True, f"{choose(Policy()).name} works here")
+    except Unenforceable as problem:
+        yield Check("sandbox", True, "no mechanism works here", f"{problem}. {_HELP}")
+
+
 def _agents(bus: Bus) -> Iterator[Check]:
     for ignored in ignored_files(bus.tip()):
         yield Check("files", False, ignored, "Mend the file, commit it and push.")
     for name, agent in bus.config().agents.items():
+        risk = unconfined_warning(bus, name, agent)
         if problem := _problem(bus, name, agent):
-            yield Check(f"agent {name}", False, *problem)
-        elif warning := ignored_settings_warning(agent):
-            yield Check(f"agent {name}", True, f"{agent.kind.name}; warning: {warning}")
-        else:
-            yield Check(f"agent {name}", True, agent.kind.name)
+            yield Check(f"agent {name}", False, *problem, warning=risk)
+            continue
+        detail = agent.kind.name
+        if mechanism := mechanism_of(bus, agent):
+            detail += f", confined by {mechanism}"
+        if warning := ignored_settings_warning(agent):
+            detail += f"; warning: {warning}"
+        yield Check(f"agent {name}", True, detail, warning=risk)
 
 
 def _problem(bus: Bus, name: str, agent: AgentConfig) -> tuple[str, str] | None:
@@ -195,6 +216,9 @@ def _problem(bus: Bus, name: str, agent: AgentConfig) -> tuple[str, str] | None:
         agent.kind.prepare(agent)
     except BusError as error:
         return str(error), f"Supply that, or change the agent with {again}."
+    if why := why_unenforceable(bus, agent):
+        mend = f"{_HELP} `a2a-tui agent sandbox {name} --off` runs it unconfined."
+        return f"it cannot be confined, so it runs no task: {why}", mend
     if owners := ", ".join(other_servers(bus, bus.tip(), name)):
         return f"it belongs to {owners}", f"Ask them to run `a2a-tui agent share {name} {bus.me}`."
     return None

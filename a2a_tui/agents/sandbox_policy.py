@@ -13,6 +13,7 @@ from a2a_tui.sandbox.choose import choose
 from a2a_tui.sandbox.mechanism import Unenforceable
 from a2a_tui.sandbox.policy import Policy, parse_size
 from a2a_tui.sandbox.programs import Programs, system_paths, system_secrets
+from a2a_tui.sandbox.tool_access import toolchain_variables
 
 _CERTIFICATE_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"),
@@ -58,7 +59,8 @@ def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> 
         [*system_paths(), *programs.read, *_certificates(command), scratch], writable
     )
     policy = replace(policy.hiding(system_secrets()), listed=(*programs.listed,), private=scratch)
-    return replace(command, environment={**command.environment, **needs.variables}, policy=policy)
+    environment = {**toolchain_variables(agent.allow_read), **command.environment}
+    return replace(command, environment={**environment, **needs.variables}, policy=policy)
 
 
 def _certificates(command: Command) -> list[Path]:

@@ -70,6 +70,8 @@ class AwaitedApproval:
     """The same for requests that differ only in their files."""
     in_advance: bool = False
     """Whether the task still waits for others."""
+    reach: str = ""
+    """What the agent can reach on this machine, as a sentence."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 
+from a2a_tui.agents.describe_reach import describe_reach, sandbox_name
 from a2a_tui.agents.manifests import AgentInfo, agents_in
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
@@ -57,6 +58,10 @@ class Activity:
     hourly: Sequence[int]
     """Answered tasks by the hour in which they were sent, ending with the last 60 minutes."""
     spend: Spend
+    sandbox: str | None = None
+    """The name of its mechanism."""
+    reach: str = ""
+    """In words, for an agent that starts processes here."""
 
 
 def agent_activity(bus: Bus) -> list[Activity]:
@@ -109,6 +114,7 @@ def _activity(
     recent = nlargest(_RECENT, answered, key=lambda task: task.sent_at)
     moments = [task.claimed_at for task in working]
     moments += [step.time for task in recent[:3] for step in timeline(bus, task.id)[-1:]]
+    settings = bus.config().agents.get(agent.id) if agent.runs_here else None
     return Activity(
         agent=agent,
         working=sorted(working, key=lambda task: (task.claimed_at, task.id)),
@@ -121,6 +127,8 @@ def _activity(
         last_active=max(moments, default=0.0),
         hourly=_hourly(task.sent_at for task in answered),
         spend=spend_of(bus, agent, usage_of(answered)),
+        sandbox=sandbox_name(bus, settings),
+        reach=describe_reach(settings) if settings else "",
     )
 
 

@@ -142,6 +142,7 @@ AGENTS = (
     key("agents.remove", "x", "remove", "Stop running an agent here", "Remove"),
     key("agents.pause", "p", "pause", "Pause or resume an agent that runs here", "Pause"),
     key("agents.wake", "r", "wake", "End the rest of an agent at a usage limit", "Wake"),
+    key("agents.sandbox", "s", "sandbox", "Turn an agent's sandbox on or off", "Sandbox"),
     key("agents.more", "plus,equals_sign", "jobs(1)", "One more task at a time", "More"),
     key("agents.fewer", "minus", "jobs(-1)", "One fewer task at a time", "Fewer"),
     key("agents.logs", "L", "logs", "Live logs", "Logs"),

@@ -66,7 +66,7 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
     row |= {"check_failed", "steered_to", "usage", "total_usage"}
     row |= {"batch", "after", "priority"}
     agent = "agent_id role capabilities description local kind paused resting_until"
-    agent += " usage usage_today daily_budget running"
+    agent += " usage usage_today daily_budget running sandbox"
     for found, keys in (
         (ann.json("list")[0].keys() ^ row, ""),
         (ann.json("tree")[0].keys() - row, "depth"),

@@ -7,6 +7,7 @@ import time
 
 from textual import events
 
+from a2a_tui.agents.describe_reach import why_no_sandbox
 from a2a_tui.tui.app import ConsoleApp
 from tests.support.world import Plain, request
 
@@ -39,6 +40,12 @@ class Operator:
         await self.until(
             lambda: any(all(text in line for text in texts) for line in self.screen().splitlines())
         )
+
+    def do_without_a_missing_sandbox(self):
+        """Turn it off in the open form, on a machine that cannot confine."""
+        if why_no_sandbox():
+            choice = self.app.screen.query_one("#sandbox")
+            choice.offer(choice.options, "off")
 
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.screen())

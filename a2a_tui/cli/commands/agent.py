@@ -1,9 +1,16 @@
-"""`agent`: add, list, remove, pause, resume, trust and share agents."""
+"""`agent`: add, list, remove, pause, resume, trust, confine and share agents."""
 
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from typing import Any
 
+from a2a_tui.admin.agent_sandbox import (
+    command_to_confine,
+    confine,
+    needs_of_commands,
+    unconfine,
+    unconfined_warning,
+)
 from a2a_tui.admin.agents import (
     add_agent,
     agent_from,
@@ -13,6 +20,7 @@ from a2a_tui.admin.agents import (
     set_paused,
     set_trust,
 )
+from a2a_tui.agents.describe_reach import describe_reach, sandbox_name
 from a2a_tui.agents.manifests import (
     AgentInfo,
     ignored_files,
@@ -22,6 +30,7 @@ from a2a_tui.agents.manifests import (
 )
 from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.agents.rest_notices import resting_until, timestamp
+from a2a_tui.agents.sandbox_policy import why_unenforceable
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_record import Record
 from a2a_tui.cli.arguments import (
@@ -48,6 +57,7 @@ from a2a_tui.queries.usage_sums import usage_by_agent
 from a2a_tui.text import one_line, short_id
 
 _KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
+_IF_ANY = ("SANDBOX", "TODAY", "IN ALL")
 
 
 def declare_agent(verb: ArgumentParser) -> None:
@@ -56,6 +66,7 @@ def declare_agent(verb: ArgumentParser) -> None:
     _declare_add(actions)
     _declare_pausing(actions)
     _declare_trust(actions)
+    _declare_sandbox_verb(actions)
     add_action(actions, "list", list_, "list the agents of the bus", json=True)
     action = add_action(actions, "remove", remove, "stop running an agent here")
     action.add_argument("name", metavar="NAME")
@@ -129,6 +140,16 @@ def _declare_trust(actions: Any) -> None:
     action.add_argument("participant", metavar="NAME")
 
 
+def _declare_sandbox_verb(actions: Any) -> None:
+    action = add_action(actions, "sandbox", sandbox, "confine an agent, or let it reach more")
+    action.add_argument("name", metavar="AGENT")
+    _declare_allowances(action)
+    about = "first forget the paths, hosts and memory that it was given"
+    action.add_argument("--reset", action="store_true", help=about)
+    action.add_argument("--off", action="store_true", help="let it reach everything that you can")
+    add_examples(action, "agent sandbox coder", "agent sandbox coder --allow-host pypi.org")
+
+
 def _declare_remaining_settings(action: ArgumentParser) -> None:
     """Add a plain flag for each setting of a kind that has no flag of its own above."""
     declared = {flag.dest for flag in action._actions} | {"options"}
@@ -141,6 +162,10 @@ def _declare_remaining_settings(action: ArgumentParser) -> None:
 def _declare_sandbox(group: Any) -> None:
     about = "keep it, its set-up and its checks to the task's files"
     group.add_argument("--sandbox", action="store_true", help=about)
+    _declare_allowances(group)
+
+
+def _declare_allowances(group: Any) -> None:
     add_many(group, "--allow-read", "PATH", "one more file or folder that it may read")
     add_many(group, "--allow-write", "PATH", "one more that it may change")
     add_many(group, "--allow-host", "HOST[:PORT]", "one more host that it may reach")
@@ -182,6 +207,9 @@ def add(arguments: Namespace) -> int:
         say(f"It is {resting_until(rest.until)}: {rest.why}.")
     elif agent.daily_budget and agent.kind.may_report_cost:
         say("At its daily budget it rests until midnight. Tasks that run then go on to their end.")
+    if agent.sandbox:
+        say(f"It can reach {describe_reach(agent)}.")
+    _warn_about_sandbox(bus, arguments.name, agent)
     _tell_of_trusted_keys(bus, agent)
     if servers := other_servers(bus, bus.tip(), arguments.name):
         say(
@@ -203,19 +231,19 @@ def list_(arguments: Namespace) -> int:
     in_all = usage_by_agent(bus)
     spends = {agent.id: spend_of(bus, agent, in_all.get(agent.id)) for agent in agents}
     running = _running_by_agent(bus)
+    sandboxes = {name: sandbox_name(bus, agent) for name, agent in bus.config().agents.items()}
     if arguments.json:
-        show_json([_as_json(agent, spends[agent.id], running[agent.id]) for agent in agents])
+        show_json([_as_json(a, spends[a.id], running[a.id], sandboxes.get(a.id)) for a in agents])
         return 0
     columns = {
         "AGENT": [agent.id for agent in agents],
         "RUNS": [_where(agent) for agent in agents],
+        "SANDBOX": [sandboxes.get(agent.id) or "" for agent in agents],
         "TODAY": [spend.today_in_words for spend in spends.values()],
         "IN ALL": [spend.in_all.brief if spend.in_all else "" for spend in spends.values()],
         "CAPABILITIES": [", ".join(agent.capabilities) for agent in agents],
     }
-    columns = {
-        k: cells for k, cells in columns.items() if any(cells) or k not in ("TODAY", "IN ALL")
-    }
+    columns = {k: cells for k, cells in columns.items() if any(cells) or k not in _IF_ANY}
     show_table(list(columns), zip(*columns.values(), strict=True))
     if rows := [_running_row(name, each) for name in sorted(running) for each in running[name]]:
         show("")
@@ -255,7 +283,20 @@ def trust(arguments: Namespace) -> int:
     whose = ANYONE if agent.trusts_anyone else ", ".join(["you", *others])
     cap = f", up to {agent.daily_cap} a day for each sender" if agent.daily_cap else ""
     show(f"{arguments.name} runs tasks unasked from {whose}{cap}")
+    _warn_about_sandbox(bus, arguments.name, agent)
     _tell_of_trusted_keys(bus, agent)
+    return 0
+
+
+def sandbox(arguments: Namespace) -> int:
+    name, memory, reset = arguments.name, arguments.memory, arguments.reset
+    more = {key: getattr(arguments, key) for key in ("allow_read", "allow_write", "allow_host")}
+    if arguments.off and (memory or any(more.values())):
+        raise InputError("--off lifts every limit, so give nothing to allow with it")
+    bus = open_chosen_bus(arguments)
+    agent = unconfine(bus, name) if arguments.off else confine(bus, name, more, memory, reset=reset)
+    show(f"From its next task on, {name} can reach {describe_reach(agent)}.")
+    _warn_about_sandbox(bus, name, agent)
     return 0
 
 
@@ -263,6 +304,16 @@ def share(arguments: Namespace) -> int:
     share_agent(open_chosen_bus(arguments), arguments.name, arguments.participant)
     say(f"{arguments.participant} may now serve {arguments.name} too.")
     return 0
+
+
+def _warn_about_sandbox(bus: Bus, name: str, agent: AgentConfig) -> None:
+    if warning := unconfined_warning(bus, name, agent):
+        say(f"warning: {warning}")
+    elif why := why_unenforceable(bus, agent):
+        say(f"warning: {name} cannot be confined here, so it runs no task: {why}")
+    elif agent.sandbox and any((lacking := needs_of_commands(agent)).values()):
+        command = command_to_confine(bus, name, lacking)
+        say(f"Its set-up or checks may need more than its sandbox allows. To allow it: {command}")
 
 
 def _tell_of_trusted_keys(bus: Bus, agent: AgentConfig) -> None:
@@ -295,7 +346,9 @@ def _running_row(agent: str, progress: Progress) -> tuple[str, ...]:
     )
 
 
-def _as_json(agent: AgentInfo, spend: Spend, running: list[Progress]) -> dict[str, object]:
+def _as_json(
+    agent: AgentInfo, spend: Spend, running: list[Progress], mechanism: str | None
+) -> dict[str, object]:
     fields = {"agent_id": agent.id} | {key: getattr(agent, key) for key in _KEYS}
     return fields | {
         "resting_until": agent.rests_until and timestamp(agent.rests_until),
@@ -303,6 +356,7 @@ def _as_json(agent: AgentInfo, spend: Spend, running: list[Progress]) -> dict[st
         "usage_today": usage_json(spend.today.usage),
         "daily_budget": spend.budget,
         "running": [progress.as_json() for progress in running],
+        "sandbox": mechanism,
     }
 
 

@@ -1,17 +1,19 @@
 """`doctor`: check the set-up, and say how to mend it."""
 
+import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 
 from a2a_tui.admin.doctor import Check, check_of, examine
 from a2a_tui.cli.arguments import (
     bind,
 )
 from a2a_tui.cli.open_bus import open_chosen_bus
-from a2a_tui.cli.output import show, show_json
+from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.git.damaged_objects import Unrepaired
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.text import one_line
+
+_KEYS = ("name", "ok", "detail", "mend")
 
 
 def declare_doctor(verb: ArgumentParser) -> None:
@@ -27,10 +29,14 @@ def doctor(arguments: Namespace) -> int:
         checks = [Check("clone", False, str(error))]
     is_well = all(check.ok for check in checks)
     if arguments.json:
-        show_json({"ok": is_well, "checks": [asdict(check) for check in checks]})
+        rows = [{key: getattr(check, key) for key in _KEYS} for check in checks]
+        show_json({"ok": is_well, "checks": rows})
     else:
         for check in checks:
             show(f"{'ok' if check.ok else 'FAIL':6}{check.name}: {one_line(check.detail, 2000)}")
             if check.mend:
                 show(f"{'':6}{check.mend}")
+    sys.stdout.flush()
+    for warning in filter(None, (check.warning for check in checks)):
+        say(f"warning: {warning}")
     return int(not is_well)

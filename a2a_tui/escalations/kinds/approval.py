@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from a2a_tui.agents.describe_reach import describe_reach
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.reader import BusReader
@@ -41,15 +42,16 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
         field = "approves_in_advance" if in_advance else "approves"
         ruling.fields.update({"agent": name, field: approval_digest(bus, draft, record)})
 
+    reach = f"{name} can reach {describe_reach(agent)}."
     options = [
         rejection(record),
-        Option(APPROVE, f"Let {name} run exactly this request", approve),
+        Option(APPROVE, f"Let {name} run exactly this request", approve, local_effect=reach),
     ]
     kind = agent.kind
     runs = one_line(kind.user_command or f"{kind.name} {getattr(kind, kind.name)}", 120)
     where = f" in {agent.repo}" if agent.repo else ""
     grounds = f"{why} It would go to {name} ({runs}){where}."
-    detail = f"“{request.title}” awaits approval. {grounds}"
+    detail = f"“{request.title}” awaits approval. {grounds} {reach}"
     given = [each for each in inputs_of(bus, draft, record) if each.attempt and each.last]
     if given:
         titles = [called(each.attempt) for each in given[:3] if each.attempt]
@@ -69,7 +71,14 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
     words = {key: value for key, value in request.params.items() if key != "attachments"}
     wording = digest(json.dumps([request.method, words], sort_keys=True))
     listing = AwaitedApproval(
-        request.sender_id, name, grounds, request.title, listed(inputs, 5), wording, in_advance
+        request.sender_id,
+        name,
+        grounds,
+        request.title,
+        listed(inputs, 5),
+        wording,
+        in_advance,
+        reach,
     )
     sides = partial(_preview, bus, draft, record, given)
     return Case(Kind.APPROVAL, record.id, about, detail, options, sides, approval=listing)

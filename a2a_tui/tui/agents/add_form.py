@@ -14,11 +14,15 @@ from textual.widget import Widget
 from textual.widgets import Footer, Input, Select, Static
 
 from a2a_tui.admin.agents import add_agent, agent_from, cautions
+from a2a_tui.agents.describe_reach import why_no_sandbox
 from a2a_tui.agents.preset.catalog import PRESETS
+from a2a_tui.agents.sandbox_policy import why_unenforceable
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import KINDS, kind_named, settings_of_all_kinds
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.tui import keys
+from a2a_tui.tui.agents.sandbox_fields import SandboxFields, sandbox_settings
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.forms.base import Choice, Field, Form, labelled
 
@@ -36,6 +40,7 @@ class AgentForm(Form, inherit_bindings=False):
         if not name:
             raise InputError("Give the agent a name.")
         agent = agent_from(_settings(typed))
+        await self._refuse_if_unenforceable(agent)
         if name in self._bus.config().agents and not may_replace:
             lines = [f"{name} already runs here. Its settings will be replaced by these."]
             if not await app.push_screen_wait(Confirm("Replace it?", lines)):
@@ -49,6 +54,23 @@ class AgentForm(Form, inherit_bindings=False):
         self._on_added()
         return True
 
+    async def _refuse_if_unenforceable(self, agent: AgentConfig) -> None:
+        """Refuse an agent that could run no task. Only the person may turn its sandbox off."""
+        if not (why := await asyncio.to_thread(why_unenforceable, self._bus, agent)):
+            return
+        if await asyncio.to_thread(why_no_sandbox):  # Then the rows themselves say why.
+            for choice in self.query("#sandbox"):
+                choice.focus()
+            raise InputError("Mend that first, or press ← to turn the sandbox off.")
+        raise InputError(f"It cannot be confined: {why}.")
+
+    @on(Input.Changed, "#repo, #setup, #check, #merge_check")
+    def suggest_access(self) -> None:
+        """Fill in what the set-up and the checks need in the sandbox."""
+        typed = self._typed()
+        names = ("setup", "check", "merge_check") if typed["repo"] else ()
+        self.query_one(SandboxFields).suggest_for(typed[name] for name in names)
+
     def _typed(self) -> dict[str, str]:
         fields = {field.id or "": field.value.strip() for field in self.query(Input)}
         fields |= {choice.id or "": choice.value for choice in self.query(Choice)}
@@ -60,10 +82,11 @@ class AddAgentForm(AgentForm, inherit_bindings=False):
     AUTO_FOCUS = "#name"
     DEFAULT_CSS = """
     AddAgentForm {
+        & > .frame { padding: 0 2; }
         .field { margin-bottom: 0; }
         .field > Label { width: 14; }
         #kind-row { margin-bottom: 1; }
-        #capabilities-row, #status { margin-top: 1; }
+        #name-row, #capabilities-row, #status { margin-top: 1; }
     }
     """
 
@@ -83,6 +106,8 @@ class AddAgentForm(AgentForm, inherit_bindings=False):
                 if setting.choices:
                     choices = [(choice, choice) for choice in setting.choices]
                     field = Select(choices, allow_blank=False, compact=True, id=name)
+                if name == "repo":
+                    yield SandboxFields()
                 yield labelled(setting.label, field)
             yield Static(id="status")
         yield Footer(show_command_palette=False)
@@ -97,6 +122,7 @@ class AddAgentForm(AgentForm, inherit_bindings=False):
         shown = fields_of(typed["kind"], typed["repo"])
         for name in SETTINGS:
             self.query_one(f"#{name}-row").display = name in shown
+        self.query_one(SandboxFields).display = not kind_named(typed["kind"]).is_person
         self.query_one("#trust", Input).placeholder = trust_hint(typed["kind"], typed["model"])
         self.say("")
         if typed["permissions"] != self._usual_permissions:
@@ -108,6 +134,7 @@ class AddAgentForm(AgentForm, inherit_bindings=False):
             self.query_one("#permissions", Select).value = self._usual_permissions
 
     def action_submit(self) -> None:
+        self.suggest_access()  # Enter may have overtaken the message.
         self.submit(partial(self._add, self._typed()), "The agent was not added")
 
     async def _add(self, typed: Mapping[str, str]) -> None:
@@ -137,7 +164,7 @@ def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
         )
     except ValueError:
         raise InputError("Write each option as NAME=VALUE, quoted as in a shell.") from None
-    return given
+    return given if kind_named(kind).is_person else given | sandbox_settings(typed)
 
 
 class Setting(NamedTuple):

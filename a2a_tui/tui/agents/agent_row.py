@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from a2a_tui.agents.describe_reach import UNAVAILABLE
 from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.agent_activity import HOURS, Activity
@@ -96,12 +97,17 @@ def describe(activity: Activity) -> Text:
     where = f"here ({agent.kind}), {agent.jobs or 1} at a time" if agent.local else "elsewhere"
     if agent.kind == "person":
         where = "here (person): you answer its tasks"
+    elif activity.sandbox == UNAVAILABLE:
+        where = f"no task, as it cannot be confined here; see `a2a-tui doctor` ({agent.kind})"
+    elif agent.local:
+        where += f", confined by {activity.sandbox}" if activity.sandbox else ", with no sandbox"
     if agent.paused:
         where += "; paused, so it claims nothing new"
     record = f"{activity.completed} completed, {activity.failed} failed, {activity.waiting} waiting"
     lines = [
         _fact("About", one_line(agent.description or agent.role, 300)),
         _fact("Runs", where),
+        *([_fact("Reaches", activity.reach)] if activity.reach else []),
         *([_fact("Now", _rest(activity) + _cause_of_rest(activity))] if agent.rests_until else []),
         _fact("Serves", one_line(", ".join(agent.capabilities[:50]), 300) or "tasks sent to it"),
         _fact("Tasks", record),
@@ -140,6 +146,8 @@ def _state(activity: Activity) -> Text:
     agent, busy = activity.agent, len(running(activity))
     if agent.paused:
         return Text("‖ paused", "bold magenta")
+    if activity.sandbox == UNAVAILABLE and not busy:
+        return Text("✗ sandbox", "bold red")
     if agent.rests_until and not busy:
         return Text("‖ resting", "yellow")
     if activity.working and not busy:

@@ -17,15 +17,17 @@ from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.suggest_commands import Suggestion, suggest_commands
 from a2a_tui.errors import InputError
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.tasks.submit import Sent, send
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.add_form import AgentForm
+from a2a_tui.tui.agents.sandbox_fields import OFF, SandboxFields
 from a2a_tui.tui.forms.base import Choice, Field, Message, labelled
 from a2a_tui.tui.key_remapping import key_for
 
 _JOBS = "4"
-_PERMISSIONS = {"edits": "edit files", "allow": "do anything, as you"}
+_PERMISSIONS = {"edits": "edit files", "allow": "do anything"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Proposal:
     merge_check: str = ""
     is_first: bool = False
     """Whether the repository has no agent yet."""
+    like: AgentConfig | None = None
+    """The agent whose commands these are. What its sandbox allows is offered too."""
 
 
 def propose(bus: Bus, project: CodeProject | None) -> Proposal:
@@ -52,7 +56,8 @@ def propose(bus: Bus, project: CodeProject | None) -> Proposal:
     if not present:
         return Proposal(names, suggest_commands(project.root), is_first=True)
     like = present[0].coding
-    return Proposal(names, Suggestion(like.setup or "", like.check or ""), like.merge_check or "")
+    commands = Suggestion(like.setup or "", like.check or "")
+    return Proposal(names, commands, like.merge_check or "", like=present[0])
 
 
 class NewCoderForm(AgentForm, inherit_bindings=False):
@@ -60,11 +65,13 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
 
     BINDINGS = keys.bindings(keys.FORM)
     AUTO_FOCUS = "#text"
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
     DEFAULT_CSS = """
     NewCoderForm {
-        & > .frame { padding: 1 2 0 2; }
+        & > .frame { padding: 0 2; }
+        &.-tall > .frame { padding: 1 2; }
         .field { margin-bottom: 0; }
-        .field > TextArea { height: 4; }
+        .field > TextArea { height: 3; }
         #repo { width: 1fr; }
         #preset { height: auto; }
         #text-row { margin-bottom: 1; }
@@ -108,6 +115,7 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         yield labelled("Check", Field(check, "Optional: judges each task's work", id="check"))
         yield labelled("At once", Field(_JOBS, "How many tasks it runs at a time", id="jobs"))
         yield labelled("Name", Field(names[self._assistant], "How you address it", id="name"))
+        yield SandboxFields()
         yield Static(id="effect")
 
     def _why_not(self) -> str:
@@ -121,15 +129,20 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         is_barred = not self._assistant and action in ("submit", "edit", "newline")
         return not is_barred and super().check_action(action, parameters)
 
-    @on(Input.Changed, "#setup, #check")
     def on_mount(self) -> None:
+        if self._assistant:
+            self.query_one(SandboxFields).fill(self._proposal.like)
+            self.suggest_access()
+            self._say_effect()
+
+    @on(Input.Changed, "#setup, #check")
+    def _say_effect(self) -> None:
         """Say what will run, in full, since a field shows only as much as fits."""
-        if not self._assistant:
-            return
         typed = self._typed()
-        lines = ["Each task gets a worktree and a branch; your checkout stays as it is."]
+        lines = ["Each task gets a worktree and a branch; your checkout is untouched."]
         if commands := [typed[name] for name in ("setup", "check") if typed[name]]:
-            lines.append(f"These will run there, as you: {' · '.join(commands)}")
+            how = "as you" if typed["sandbox"] == OFF else "in the sandbox"
+            lines.append(f"These will run there, {how}: {' · '.join(commands)}")
         if self._bus.remote_url:
             lines.append(f"Everyone on the bus {self._bus.title} can read its tasks and patches.")
         self.query_one("#effect", Static).update(Content("\n".join(lines)))
@@ -141,6 +154,12 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
             self.query_one("#permissions", Choice).offer(*self._permissions())
             if (name := self.query_one("#name", Input)).value == names[before]:
                 name.value = names[self._assistant]
+        self._say_effect()
+
+    def _typed(self) -> dict[str, str]:
+        assert self._project
+        given = {"repo": str(self._project.root), "merge_check": self._proposal.merge_check}
+        return super()._typed() | given | {"kind": "preset"}
 
     def _permissions(self) -> tuple[dict[str, str], str]:
         preset = PRESETS[self._assistant]
@@ -161,10 +180,9 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         self.dismiss()
 
     def action_submit(self) -> None:
-        assert self._project
-        self.on_choice_changed()  # Enter may have overtaken the message.
-        typed = self._typed() | {"kind": "preset", "repo": str(self._project.root)}
-        typed["merge_check"] = self._proposal.merge_check
+        self.on_choice_changed()  # Enter may have overtaken the messages.
+        self.suggest_access()
+        typed = self._typed()
         text = self.query_one(TextArea).text.strip()
         self.submit(partial(self._begin, typed, text), "The task was not started")
 

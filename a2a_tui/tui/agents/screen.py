@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from functools import partial
 from operator import attrgetter
 
 from rich.text import Text
@@ -11,7 +12,9 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.widgets import Footer, Static
 
-from a2a_tui.admin.agents import change_jobs, end_rest, remove_agent, set_paused
+from a2a_tui.admin.agent_sandbox import confine, confined, needs_of_commands, unconfine
+from a2a_tui.admin.agents import change_jobs, end_rest, local_agent, remove_agent, set_paused
+from a2a_tui.agents.describe_reach import EVERYTHING, describe_reach
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.queries.agent_activity import Activity, agent_activity
@@ -104,7 +107,8 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self._reading.request()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("pause", "wake", "jobs", "add", "remove"))
+        changes = ("pause", "wake", "jobs", "add", "remove", "sandbox")
+        return not (self._read_only and action in changes)
 
     async def action_add(self) -> None:
         from a2a_tui.tui.agents.add_form import AddAgentForm
@@ -121,6 +125,31 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
 
         lines = [f"{name} no longer runs here: its settings are deleted, its manifest withdrawn."]
         self.app.push_screen(Confirm("Remove this agent?", lines), go_ahead)
+
+    def action_sandbox(self) -> None:
+        if name := self._local_name():
+            self.run_worker(self._toggle_sandbox(name))
+
+    async def _toggle_sandbox(self, name: str) -> None:
+        try:
+            question, reach, change = await asyncio.to_thread(self._sandbox_change, name)
+            lines = [f"From its next task on, {name} can reach {reach}."]
+            if self.app.screen is self and await self.app.push_screen_wait(
+                Confirm(question, lines)
+            ):
+                await asyncio.to_thread(change)
+        except FAILURES as failure:
+            self.notify(str(failure), severity="error")
+        self.reload()
+
+    def _sandbox_change(self, name: str) -> tuple[str, str, Callable[[], object]]:
+        """Return what to ask, what the agent could then reach, and the change itself."""
+        agent = local_agent(self._bus.config(), name)
+        if agent.sandbox:
+            return "Turn its sandbox off?", EVERYTHING, partial(unconfine, self._bus, name)
+        more = needs_of_commands(agent)
+        change = partial(confine, self._bus, name, more)
+        return "Put it in the sandbox?", describe_reach(confined(agent, more)), change
 
     async def action_pause(self) -> None:
         def toggle(name: str) -> None:

@@ -237,6 +237,7 @@ def _approval_terms(awaited: Sequence[AwaitedApproval]) -> list[str]:
     lines += [one_line(f"{counted(n, 'task')}: {why}", 400) for why, n in grounds.most_common(3)]
     if others := len(awaited) - sum(n for _, n in grounds.most_common(3)):
         lines.append(f"And {others:,} from other senders or for other agents.")
+    lines += dict.fromkeys(each.reach for each in awaited)
     lines += [IN_ADVANCE] * any(each.in_advance for each in awaited)
     return [*lines, "", "To read the requests and their files first, go back and press c."]
 

@@ -117,10 +117,10 @@ class ApprovalsView(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.tasks = ApprovalList().add_class("-current")
-        self._summary = Static()
+        self._summary, self._reach = Static(), Static()
 
     def compose(self) -> ComposeResult:
-        yield from (self._summary, self.tasks)
+        yield from (self._summary, self._reach, self.tasks)
 
     @property
     def chosen(self) -> Approvals | None:
@@ -141,6 +141,7 @@ class ApprovalsView(Vertical):
                 inert(f"\nTrue of each task: {_about(shown).grounds}"),
             )
         )
+        self._reach.update(Content(inert(_about(present or shown).reach)))
         ids = present.member_ids if isinstance(present, Approvals) else ()
         later = len(set(ids) - set(shown.member_ids))
         self.border_subtitle = f"{later:,} more came meanwhile, to be decided next" if later else ""
@@ -150,5 +151,6 @@ class ApprovalsView(Vertical):
         out = sum(member.task_id in self.tasks.left_out for member in self.tasks.rows.items)
         lines = ["It covers the tasks as they were listed, and none that came or changed since."]
         chosen = self.chosen.members if self.chosen else ()
+        lines += [_about(member).reach for member in chosen[:1]]
         lines += [IN_ADVANCE] * any(_about(member).in_advance for member in chosen)
         return lines + [f"Left out, and still waiting: {counted(out, 'task')}."] * bool(out)

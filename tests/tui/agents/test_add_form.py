@@ -28,6 +28,7 @@ async def test_an_error_keeps_the_form_and_removing_asks_first(personal):
         await me.sees("No tasks")
         await me.press("a", "n", *"a/b", "enter")
         await me.sees("Fill in Command")
+        me.do_without_a_missing_sandbox()
         await me.press("tab", "tab", *"cat", "tab", "tab", *"x,y", "tab", *"Bo B,cy", "enter")
         await me.sees("agent name", "Bo B,cy")
         await me.press(*["shift+tab"] * 5, "backspace", "backspace", "enter")

@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import venv
 
 import pytest
 
 from a2a_tui.admin.code_project import project_around
+from a2a_tui.agents.describe_reach import why_no_sandbox
 from a2a_tui.coding.suggest_commands import suggest_commands
 from a2a_tui.queries.task_list import all_tasks
 from tests.coding.project import Project
@@ -20,7 +22,7 @@ RESULT = json.dumps({"type": "result", "subtype": "success", "is_error": False, 
 def shop(world, tmp_path, monkeypatch):
     """A repository, on a machine whose PATH has only git, a shell's tools and these stand-ins."""
     (programs := tmp_path / "bin").mkdir()
-    for name in ("git", "sh", "cat", "ssh-keygen"):
+    for name in ("git", "sh", "cat", "ssh-keygen", "bwrap"):
         if found := shutil.which(name):
             os.symlink(found, programs / name)
     scripts = {"claude": f"cat > made; echo '{RESULT}'", "make": "test -s made"}
@@ -37,7 +39,8 @@ async def test_two_keys_and_a_prompt_start_a_task_and_later_sends_go_to_that_age
     async with console(bus, (80, 24), opened_in=shop.root / "src") as me:
         await me.sees(OFFER, "No tasks")
         await me.press("n")
-        await me.sees("● claude", "● edit files", "as you: make test")
+        await me.sees("● claude", "● edit files", "in the sandbox: make test")
+        me.do_without_a_missing_sandbox()
         await me.press("shift+tab", "right")
         await me.sees("● aider", "● do anything")
         await me.press("left", "tab", *"Go", "enter")
@@ -56,6 +59,34 @@ async def test_two_keys_and_a_prompt_start_a_task_and_later_sends_go_to_that_age
         await me.sees("● aider", "make test")
     assert project_around(shop.worktree(task.id), bus).root == shop.root
     assert project_around(bus.root / "inbox", bus) is None
+
+
+@pytest.mark.skipif(bool(why_no_sandbox()), reason="this machine cannot confine")
+async def test_a_suggested_check_gets_what_it_needs_and_passes_in_the_sandbox(shop, tmp_path):
+    shop.commit_file("pytest.ini", "")
+    venv.create(own := shop.root / ".venv", symlinks=True)
+    (own / "data").write_text("of the tool")
+    (secret := tmp_path / "secret").write_text("")
+    script = (
+        f"open({str(own / 'data')!r})\ntry: open({str(secret)!r})\nexcept OSError: exit()\nexit(1)"
+    )
+    (own / "bin/pytest").write_text(f"#!{own}/bin/python\n{script}\n")
+    (own / "bin/pytest").chmod(0o755)
+    async with console(bus := shop.dev.bus, (80, 24), opened_in=shop.root) as me:
+        await me.sees(OFFER)
+        await me.press("n")
+        await me.sees("● on ", "Reads", "in the sandbox: env")
+        field = me.app.screen.query_one
+        field("#setup").value = "npm ci"
+        await me.sees_on_one_line("Hosts", "registry.npmjs.org")
+        field("#allow_host").value += " example.com"
+        field("#setup").value = ""
+        await me.no_longer_sees("registry.npmjs.org")
+        await me.press(*"Go", "enter")
+        await me.sees("completed")
+    agent, (task,) = bus.config().agents["claude"], all_tasks(bus)
+    assert (agent.allow_read, agent.allow_host) == ([str(own)], ["example.com"])
+    assert shop.outcome(task.id)["check"]["passed"]
 
 
 async def test_declining_is_remembered(shop):

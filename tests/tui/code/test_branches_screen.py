@@ -131,6 +131,7 @@ async def test_the_forms_take_a_repository_and_a_scope(project):
         await me.pilot.pause()
         await me.paste(str(project.root))
         await me.sees("Set-up")
+        me.do_without_a_missing_sandbox()
         await me.press("tab", "tab", "tab", *"ls", "enter")
         await me.sees("dev is added")
         agent = bus.config().agents["dev"]

@@ -62,6 +62,7 @@ async def test_the_form_adds_a_standard_agent(bus):
             await me.sees("No tasks")
             await me.press("N", *"loud", "tab", "down", "end", "enter")
             await me.sees("Where its Agent Card is served")
+            me.do_without_a_missing_sandbox()
             await me.press("tab")
             await me.paste(remote.url)
             await me.press("enter")
