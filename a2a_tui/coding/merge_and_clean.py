@@ -143,7 +143,7 @@ def carry_out_merge(
             )
             raise GitFailed(f"{entry.branch} is not merged{left}. Git said: {error}") from None
     if exactly:
-        _undo_if_other_tree(repository, planned)
+        _undo_if_other_tree(repository, planned, env)
 
 
 def is_merged(repository: GitCheckout, entry: Entry) -> bool:
@@ -179,14 +179,16 @@ def _merge_commit(repository: GitCheckout, entry: Entry, planned: PlannedMerge, 
     return commit
 
 
-def _undo_if_other_tree(repository: GitCheckout, planned: PlannedMerge) -> None:
+def _undo_if_other_tree(
+    repository: GitCheckout, planned: PlannedMerge, env: dict[str, str]
+) -> None:
     """Take back a merge that a commit in its last instant, or a merge option, made another."""
     # Not HEAD's tree alone, since a post-merge hook may have committed on top.
     made = ("log", "--no-show-signature", "--first-parent", "--format=%T", f"{planned.head}..HEAD")
     if planned.tree in repository.git(*made, "--").split():
         return
     before = repository.git("rev-parse", "ORIG_HEAD")
-    repository.git("reset", "--quiet", "--keep", before)
+    repository.git("reset", "--quiet", "--keep", before, env=env)
     if before != planned.head:
         raise TargetMoved(planned)
     raise StateChanged(

@@ -16,7 +16,7 @@ _NAMES_A_PROGRAM = re.compile(
     r"(filter|diff|merge|gpg|hook|credential|include|includeif)\..+"
     r"|core\.(fsmonitor|hookspath|sshcommand|askpass)|lfs\.(extension|customtransfer)\..+"
 )
-_NAMES_A_HOST = (".lfsconfig", ".gitmodules")
+_ALWAYS_OBEYED = (".lfsconfig", ".gitmodules", ".worktreeinclude")
 _OF_HOOK_MANAGERS = re.compile(
     r"\.pre-commit-config\.ya?ml|prek\.toml|(\.config/)?\.?lefthook[./-].*|\.overcommit\.yml"
     r"|\.git-hooks/.*|\.huskyrc.*|\.?lint-?staged.*|\.?commitlint.*"
@@ -38,7 +38,7 @@ def files_that_git_obeys(repository: GitCheckout, changed: Sequence[str]) -> lis
 
     def is_obeyed(path: str) -> bool:
         return bool(
-            path in _NAMES_A_HOST
+            path in _ALWAYS_OBEYED
             or f"{root}/{path}/".casefold().startswith(f"{folder}/".casefold())
             or (scripts and _OF_HOOK_MANAGERS.fullmatch(path))
             or path.partition("/")[0].removesuffix(".py") in modules

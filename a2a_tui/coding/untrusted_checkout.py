@@ -39,7 +39,7 @@ _HARMLESS = re.compile(
     r"|lfs\.(repositoryformatversion|.+\.access)"
 )
 """The settings that a repository within the worktree may keep."""
-_LIVE_SECONDS = 20
+_LIVE_SECONDS, _LONGEST_SECONDS = 20, 1800
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class UntrustedCheckout(GitCheckout):
             *arguments,
             stdin=stdin,
             env=self._environment | dict(env or {}),
-            timeout=timeout or (_LIVE_SECONDS if self.is_live else None),
+            timeout=timeout or (_LIVE_SECONDS if self.is_live else _LONGEST_SECONDS),
             accept=accept,
         )
 

@@ -76,10 +76,10 @@ def linked_from_outside(root: Path) -> set[str]:
 
 
 def remove_pipes(root: Path) -> None:
-    """Remove the pipes and sockets below `root`, which hold nothing once their users are gone."""
+    """Remove the pipes below `root`, and links to pipes. Without their users they hold nothing."""
     for entry in entries_below(root):
-        if not (entry.is_symlink() or entry.is_file()):
-            with suppress(OSError):
+        with suppress(OSError):
+            if not entry.is_file() and stat.S_ISFIFO(entry.stat().st_mode):
                 folder = os.path.dirname(entry.path)
                 os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
                 os.unlink(entry.path)

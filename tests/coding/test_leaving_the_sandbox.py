@@ -16,15 +16,19 @@ import pytest
 from a2a_tui.admin import code_review
 from a2a_tui.admin.plan_merges import queue_of
 from a2a_tui.admin.take_over import visit
-from a2a_tui.agents.handler_process import Command
+from a2a_tui.agents.handler_process import Command, Interrupted
+from a2a_tui.agents.sandbox_policy import why_unenforceable
 from a2a_tui.coding import untrusted_checkout
 from a2a_tui.coding.files_so_far import files_so_far
 from a2a_tui.errors import StateChanged
 from a2a_tui.local import progress_file
-from a2a_tui.local.conversations import Conversation, Session
-from tests.coding.project import GIT, OBEYS, Project, warnings_of
+from a2a_tui.local.conversations import Conversation, Session, steered_files
+from a2a_tui.worker.execution import Execution
+from tests.coding.project import GIT, LINES, OBEYS, Project, warnings_of
+from tests.coding.test_hooks import install_husky
 from tests.support.world import Plain
 
+CONFINED_RUN = Command.run
 SECRET = "the combination of the safe"
 HOOKS = "reference-transaction post-index-change post-checkout post-merge pre-merge-commit pre-push"
 
@@ -71,10 +75,10 @@ def outside(world):
 @pytest.fixture(autouse=True)
 def while_running(monkeypatch):
     """Take away the walls. What is put in the list is called as each command ends."""
-    run, watchers = Command.run, []
+    watchers = []
 
     def unconfined(command, *arguments):
-        result = run(replace(command, policy=None), *arguments)
+        result = CONFINED_RUN(replace(command, policy=None), *arguments)
         for watch in watchers:
             watch(command)
         return result
@@ -225,7 +229,8 @@ def test_links_and_pipes_in_the_worktree_lead_nowhere(project, outside, while_ru
         f"ln {outside.file} hard; ln {outside.file} hard.log; ln -f {outside.file} a.txt\n"
         f"ln {locked} locked; ln -s {outside.file} soft; rm -r src; ln -s {outside.folder} src\n"
         "echo x > one; chmod +x one; ln one two; rm b.txt; touch shut.log; chmod 0 shut.log\n"
-        "mkdir deep; mkfifo deep/.gitignore .gitattributes\n"
+        "mkdir deep; mkfifo deep/.gitignore .gitattributes $A2A_INPUT_DIR/pipe\n"
+        "ln -s $A2A_INPUT_DIR/pipe .lfsconfig\n"
         f"rmdir $A2A_OUTPUT_DIR; ln -s {outside.folder} $A2A_OUTPUT_DIR"
     )
     assert seen and result["changed_files"] == ["b.txt", "one", "soft", "two"]
@@ -246,6 +251,21 @@ def test_a_hard_link_in_the_output_is_refused_only_from_a_sandbox(dev, outside):
     assert "hard is a hard link" in dev.show("confined").response["error"]["message"]
     assert dev.show("free").response["error"] is None
     assert dev.show("within").response["error"] is None
+
+
+def test_a_hard_link_is_not_passed_on_to_the_step_after_a_steer(dev, outside, monkeypatch):
+    def steered(execution, command, log):
+        output = Path(command.environment["A2A_OUTPUT_DIR"])
+        (output / "own").touch()
+        os.link(outside.file, output / "hard")
+        execution.cancel("dev", for_steer=True)
+        raise Interrupted
+
+    monkeypatch.setattr(Execution, "_run", steered)
+    dev.add_agent(sandbox=True)
+    dev.send(task_id="t")
+    dev.drain()
+    assert os.listdir(steered_files(dev.bus.clone.state, "echo", "t")) == ["own"]
 
 
 def test_an_agents_notes_are_read_only_from_plain_files(tmp_path):
@@ -287,6 +307,29 @@ def test_a_merge_runs_no_hook_on_the_agents_files_and_tells_of_changed_ones(proj
     assert unasked.branches[0].state == "skipped"
     assert named in merge_as_the_console_does(project, "hooks")
     assert outside.ran == [] and project.is_clean
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_behind_real_walls_a_hook_manager_lfs_and_a_submodule_still_work(project, monkeypatch):
+    monkeypatch.setattr(Command, "run", CONFINED_RUN)
+    project.add_submodule()
+    project.git("lfs", "install", "--local")
+    project.git("lfs", "track", "*.bin")
+    project.write("old.bin", "weights\n")
+    project.commit()
+    install_husky(project, "commit-msg", 'echo "Seen-by: hook" >> "$1"')
+    project.add_agent(sandbox=True, check="git diff-index --quiet HEAD -- {files}")
+    if problem := why_unenforceable(project.dev.bus, project.dev.bus.config().agents["coder"]):
+        pytest.skip(problem)
+    result = project.run("cat old.bin lib/a.txt > new.bin; echo x >> a.txt")
+    assert result["changed_files"] == ["a.txt", "new.bin"] and result["check"]["passed"], result
+    assert "Seen-by: hook" in project.git("log", "-1", "--format=%B", "a2a/t")
+    project.commit_file("moved", "on\n")
+    merge_as_the_console_does(project, "t")
+    assert code_review.clean_up(project.dev.bus)["a2a/t"].spared is None
+    assert project.read("new.bin") == f"weights\n{LINES}" and project.is_clean
+    with pytest.raises(ValueError, match="a sandbox needs a worktree"):
+        project.add_agent("sharing", sandbox=True, shared_checkout=True)
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
