@@ -26,7 +26,7 @@ from a2a_tui.text import short_id
 def queue_of(bus: Bus, task_ids: Sequence[str], *, checked: bool | None) -> MergeQueue:
     """Return a queue of these steps' branches. With `checked` None, those that can be are."""
     found = {(b.repository, b.name): b for b in (code_review.branch(bus, id) for id in task_ids)}
-    return MergeQueue(_queued(bus, list(found.values()), checked))
+    return MergeQueue(bus, _queued(bus, list(found.values()), checked))
 
 
 def queue_of_all(
@@ -58,7 +58,7 @@ def queue_of_all(
             left_out.append((end, reason))
         else:
             chosen.append(end)
-    return MergeQueue(_queued(bus, chosen, checked), left_out)
+    return MergeQueue(bus, _queued(bus, chosen, checked), left_out)
 
 
 def _objections(

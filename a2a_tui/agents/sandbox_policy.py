@@ -1,7 +1,7 @@
 """Work out what an agent's sandbox holds, from its settings and from nothing on the bus."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +36,11 @@ def why_unenforceable(bus: Bus, agent: AgentConfig) -> str | None:
     except Unenforceable as problem:
         return str(problem)
     return None
+
+
+def unenforceable(bus: Bus, agents: Mapping[str, AgentConfig]) -> dict[str, str]:
+    """Return the problem of each agent whose sandbox cannot be enforced here."""
+    return {name: why for name, agent in agents.items() if (why := why_unenforceable(bus, agent))}
 
 
 def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> Command:

@@ -12,6 +12,8 @@ from typing import Any
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_process import Command, Log
 from a2a_tui.agents.handler_workspace import Workspace
+from a2a_tui.agents.sandbox_policy import sandboxed, why_unenforceable
+from a2a_tui.bus.bus import Bus
 from a2a_tui.coding import setup_and_check
 from a2a_tui.coding.branch_ledger import Entry, Ledger
 from a2a_tui.coding.branch_protection import Guard, protected_branches, repoint_hooks
@@ -22,6 +24,7 @@ from a2a_tui.coding.snapshot import take_snapshot
 from a2a_tui.coding.submodules import fill_submodules
 from a2a_tui.coding.untrusted_checkout import record_of, untrusted_worktree
 from a2a_tui.coding.worktree import copy_untracked, worktrees_folder
+from a2a_tui.errors import BusError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.json_state import read_state, write_state
 from a2a_tui.system.files import remove_tree
@@ -52,6 +55,7 @@ def queue_lock(repository: GitCheckout) -> Path:
 
 
 def check_as_merged(
+    bus: Bus,
     repository: GitCheckout,
     entry: Entry,
     agent: AgentConfig,
@@ -62,6 +66,8 @@ def check_as_merged(
     """Run the agent's set-up and check on the merged tree. Raises Interrupted if told to stop."""
     line, setup = check_of(agent), agent.coding.setup
     assert line
+    if problem := why_unenforceable(bus, agent):
+        raise BusError(f"its check needs the sandbox of {entry.agent}: {problem}")
 
     def run(command: Command, to: Log) -> dict[str, Any]:
         return command.run(to, stop, lambda _: None)
@@ -77,7 +83,8 @@ def check_as_merged(
         if not files and setup_and_check.takes_files(line):
             unchecked = "It was not checked: the check takes {files}, and the merge leaves none."
             return Verdict(None, has_run=False, warnings=[unchecked])
-        plain = setup_and_check.in_checkout(_command(agent, entry, scratch), tree, entry, port)
+        command = sandboxed(_command(agent, entry, scratch), bus, agent, scratch)
+        plain = setup_and_check.in_checkout(command, tree, entry, port)
         try:
             if setup:
                 setup_and_check.set_up(setup, plain, run, log)

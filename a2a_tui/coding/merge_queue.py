@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from a2a_tui.agents.handler_process import Interrupted
+from a2a_tui.bus.bus import Bus
 from a2a_tui.coding import merge_check
 from a2a_tui.coding.branch_ledger import Entry, Ledger, MergeFailure
 from a2a_tui.coding.branch_summary import Branch
@@ -80,6 +81,7 @@ class Listener(Protocol):
 
 @dataclass
 class MergeQueue:
+    bus: Bus
     branches: Sequence[QueuedBranch]
     left_out: Sequence[tuple[Branch, str]] = ()
     """The open branches that were not chosen for it, each with the reason."""
@@ -185,7 +187,7 @@ class MergeQueue:
         assert queued.agent and queued.check
         listener.tell(f"checking {queued.entry.branch} as merged into {planned.target}")
         return merge_check.check_as_merged(
-            queued.repository, queued.entry, queued.agent, planned, listener, self.stop
+            self.bus, queued.repository, queued.entry, queued.agent, planned, listener, self.stop
         )
 
 

@@ -11,6 +11,7 @@ from a2a_tui.agents.handler_process import Command
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.untrusted_checkout import settings_file
 from a2a_tui.sandbox.policy import Policy
+from a2a_tui.sandbox.programs import Programs
 
 _TO_READ = (
     *("HEAD", "index", "sharedindex.*", "*_HEAD", "MERGE_MSG", "commondir", "gitdir", "shallow"),
@@ -48,6 +49,16 @@ def with_checkout(command: Command, tree: GitCheckout) -> Command:
     environment |= {"GIT_CONFIG_GLOBAL": str(settings), "GIT_CONFIG_NOSYSTEM": "1"}
     environment |= {"GIT_OPTIONAL_LOCKS": "0"}
     return replace(command, environment=environment, policy=policy)
+
+
+def for_hook(command: Command, hook: Path, message: Path) -> Command:
+    """Return the command with what a commit-msg hook needs in its policy, if it has one."""
+    if (policy := command.policy) is None:
+        return command
+    programs = Programs(untrusted=policy.write)
+    programs.add_command([str(hook)])
+    policy = policy.allowing(programs.read, [message.parent])
+    return replace(command, policy=replace(policy, listed=(*policy.listed, *programs.listed)))
 
 
 def _with_git_directory(policy: Policy, tree: GitCheckout, directory: Path) -> Policy:

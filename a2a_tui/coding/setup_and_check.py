@@ -13,7 +13,7 @@ from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_process import Command, Log
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
-from a2a_tui.coding.sandbox_checkout import with_checkout
+from a2a_tui.coding.sandbox_checkout import for_hook, with_checkout
 from a2a_tui.system.files import remove_tree, write_whole
 from a2a_tui.system.untrusted_files import read_inside
 from a2a_tui.text import listed
@@ -74,12 +74,11 @@ def message_hook(
         return message
     remove_tree(folder)
     write_whole(file := folder / "COMMIT_EDITMSG", os.fsencode(message))
-    like = replace(like, policy=like.policy and like.policy.allowing(write=[folder]))
     subject = message.partition("\n")[0]
     with suppress(OSError):
         log.write(os.fsencode(f"a2a-tui: asking the commit-msg hook about “{subject}”\n"))
     try:
-        run(_logging([str(hook), str(file)], like), log)
+        run(_logging([str(hook), str(file)], for_hook(like, hook, file)), log)
     except TaskFailed:
         return None
     finally:

@@ -15,6 +15,7 @@ from a2a_tui import __version__
 from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.agents.manifests import manifests
 from a2a_tui.agents.rest_notices import Resting, resting_agents
+from a2a_tui.agents.sandbox_policy import unenforceable
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
@@ -152,6 +153,14 @@ class AgentResting(Blocked):
 class GivenBackTooOften(Blocked):
     agent: str
     where: str | None
+
+
+@dataclass(frozen=True)
+class NoSandbox(Blocked):
+    """Its agent is to run in a sandbox, and this machine cannot enforce that."""
+
+    agent: str
+    problem: str
 
 
 Readiness = Ready | Blocked
@@ -371,6 +380,8 @@ class Inbox:
         others = self.in_the_way_of(task_id) if isinstance(found, (Ready, AgentPaused)) else ()
         if others:
             return Overlaps(others)
+        if isinstance(found, Ready):
+            found = _unless_unconfined(found, self._unenforceable)
         return _unless_resting(task_id, found, self._resting) if isinstance(found, Ready) else found
 
     def blocked(self) -> Iterator[tuple[str, Blocked]]:
@@ -436,6 +447,10 @@ class Inbox:
         ]
 
     @cached_property
+    def _unenforceable(self) -> dict[str, str]:
+        return unenforceable(self._bus, self._agents)
+
+    @cached_property
     def _resting(self) -> dict[str, Resting]:
         return resting_agents(self._bus, self._draft)
 
@@ -473,9 +488,19 @@ def assess(bus: Bus, draft: Draft, record: Record, agent: str | None = None) -> 
     may_overlap = is_scoped and isinstance(found, (Ready, AgentPaused))
     if may_overlap and (others := Inbox(bus, draft).in_the_way_of(record.id)):
         return Overlaps(others)
+    if isinstance(found, Ready):
+        found = _unless_unconfined(found, unenforceable(bus, {n: agents[n] for n in found.agents}))
     if isinstance(found, Ready) and agent is None:
         return _unless_resting(record.id, found, resting_agents(bus, draft))
     return found
+
+
+def _unless_unconfined(ready: Ready, problems: Mapping[str, str]) -> Readiness:
+    """Leave out the agents that lack their sandbox. That can be mended, so it is never cached."""
+    able = [name for name in ready.agents if name not in problems]
+    if able or ready.elsewhere or not ready.agents:
+        return Ready(able, ready.elsewhere)
+    return NoSandbox(ready.agents[0], problems[ready.agents[0]])
 
 
 def _unless_resting(task_id: str, ready: Ready, resting: Mapping[str, Resting]) -> Readiness:

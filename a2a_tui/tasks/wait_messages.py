@@ -57,6 +57,8 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("overlap", one_line(f"Its scope overlaps {'; '.join(others)}.", 900))
         case why.AgentPaused():
             return Words("agent paused", "The agent that would take it is paused.")
+        case why.NoSandbox(agent, problem):
+            return Words("no sandbox", f"{without_sandbox(agent, problem)}.")
         case why.AgentResting(agent, until, where):
             label, place = resting_until(until), f" on {where}'s machine" if where else ""
             return Words(label, f"{one_line(agent, 60)} is {label}{place}. The task stays queued.")
@@ -65,6 +67,10 @@ def words_for(reason: why.Blocked) -> Words:
             who = f"{where} is asked what to do." if where else "See `a2a-tui escalations`."
             return Words("usage limit", f"{often} {who}")
     raise NotImplementedError(f"no words for {reason!r}")
+
+
+def without_sandbox(agent: str, problem: str) -> str:
+    return f"{agent} takes no task until it can have its sandbox: {problem}"
 
 
 def with_readiness(task: Task, found: why.Readiness | None) -> Task:

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from a2a_tui.agents.forwarder.journal import DIRECTORY_VARIABLE, Journal
 from a2a_tui.agents.forwarder.kind import ForwarderKind
+from a2a_tui.agents.forwarder.lent_journal import loans, take_back
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import locate
+from a2a_tui.bus.task_record import Record
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.task import State
 from a2a_tui.system.processes import run_apart
@@ -41,6 +43,9 @@ class Abandoned:
             if not isinstance(agent.kind, ForwarderKind):
                 continue
             journal = Journal.of(self._bus.clone.state, name, agent.kind.a2a)
+            for loan in loans(journal):
+                if not Record(draft.tip, loan.task_id).processing:  # Its worker was killed.
+                    take_back(journal, loan)
             for entry in journal.open_entries():
                 record = locate(self._bus, draft, entry.task_id)
                 steps = successive_steps(self._bus, draft, record) if record else []

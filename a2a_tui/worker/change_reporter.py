@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from a2a_tui.agents.rest_notices import resting_agents
+from a2a_tui.agents.sandbox_policy import unenforceable
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError
 from a2a_tui.tasks.readiness import Inbox
+from a2a_tui.tasks.wait_messages import without_sandbox
 from a2a_tui.worker.events import BusChanged, Event, LinkChanged, Notice
 
 
@@ -39,6 +41,8 @@ class Reporter:
         notices |= {str(text) for text in (failure, link.checkout_note) if text}
         state: object = None
         with suppress(BusError, OSError):
+            problems = unenforceable(bus, bus.config().agents)
+            notices |= {without_sandbox(*each) for each in problems.items()}
             pending = bus.pending()
             notices |= {f"not sent: {drop.problem}" for drop in pending.invalid}
             notices |= {item.notice for item in pending.draft.quarantined}

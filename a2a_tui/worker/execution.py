@@ -38,6 +38,7 @@ from a2a_tui.protocol.limits import REST_ROUNDS
 from a2a_tui.protocol.task import State
 from a2a_tui.protocol.usage import Usage, with_usage
 from a2a_tui.queries.live_logs import log_path
+from a2a_tui.sandbox.mechanism import Unenforceable
 from a2a_tui.system.files import regular_files, remove_tree
 from a2a_tui.system.processes import start_time
 from a2a_tui.system.untrusted_files import linked_from_outside
@@ -48,6 +49,7 @@ from a2a_tui.text import one_line
 from a2a_tui.worker.assistant_home import with_assistant_home
 from a2a_tui.worker.claiming import Claimed
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
+from a2a_tui.worker.sandbox_channels import with_channels
 
 PREPARING = "preparing"
 """The subject of a trouble that comes after a claim, so a claim does not show it mended."""
@@ -126,6 +128,9 @@ class Execution:
             return self._work()
         except TaskFailed as failed:
             code, message = failed.code, str(failed)
+        except Unenforceable as problem:  # Since the claim. Readiness now keeps the task queued.
+            self._emit(Notice(f"{self.run.task_id} goes back to the queue: {problem}"))
+            raise Interrupted from None
         except RetryLater as later:
             self._rest(later)
             raise Interrupted from None
@@ -211,7 +216,10 @@ class Execution:
         stated: list[Usage] = []
         is_cut_short = False
         try:
-            with with_assistant_home(command, self.agent, log) as at_home:
+            with (
+                with_channels(command, self._bus, self.agent.kind, self.run.task_id) as heard,
+                with_assistant_home(heard, self.agent, log) as at_home,
+            ):
                 return at_home.run(log, self._stop, self._note_process, stated.append)
         except (Interrupted, TaskFailed) as ending:
             is_cut_short = isinstance(ending, Interrupted) or ending.code == ErrorCode.TIMED_OUT

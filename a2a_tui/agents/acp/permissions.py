@@ -14,6 +14,7 @@ from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.coding_assistant import OWN_FILES, readable_directories, working_directory
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.permission_relay import ANSWERS_VARIABLE, RelayedPermissions
 from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE, Asking, Permissions, Verdict
 from a2a_tui.text import one_line
 
@@ -71,6 +72,8 @@ class Gate:
         asking = Asking(task_id, title_of(call), scope, shown, time.time() + wait)
         self._log(f"[waiting] {asking.title}: answer in the console or `a2a-tui escalations`")
         permissions = Permissions(Path(os.environ[DIRECTORY_VARIABLE]))
+        if answers := os.environ.get(ANSWERS_VARIABLE):
+            permissions = RelayedPermissions(permissions.directory, Path(answers))
         with permissions.asked(asking) as ticket:
             while (verdict := permissions.verdict(ticket)) is None:
                 is_late = self.is_closed or time.time() >= asking.expires

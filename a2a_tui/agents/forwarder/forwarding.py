@@ -26,7 +26,7 @@ class Forwarding:
         self._id = str(job.request["id"])
         follows = job.relation in (ITERATION, REPLY)
         self._parent = journal.find(str(job.request["parent_id"])) if follows else None
-        self._conversation = messages.conversation_of(job)
+        self._conversation = messages.conversation_of(job.request)
         context_id = journal.context_of(self._conversation) if self._conversation else ""
         self._message = messages.message_for(job, self._parent, context_id)
         known = journal.find(self._id)

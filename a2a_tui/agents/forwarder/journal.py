@@ -23,12 +23,12 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class _Context:
+class Context:
     context_id: str
 
 
 _WORDS = "a forwarded task cannot be followed up", "See at the remote agent what became of it."
-_ENTRIES, _CONTEXTS = RecordKind(Entry, *_WORDS), RecordKind(_Context, *_WORDS)
+_ENTRIES, _CONTEXTS = RecordKind(Entry, *_WORDS), RecordKind(Context, *_WORDS)
 
 
 def damaged_journals(state: Path) -> list[Damage]:
@@ -54,7 +54,7 @@ class Journal:
 
         Raise Damaged rather than have the task forwarded a second time.
         """
-        open_, ended = (self._path(part, task_id) for part in ("open", "ended"))
+        open_, ended = (self.path(part, task_id) for part in ("open", "ended"))
         return _ENTRIES.read(open_) or _ENTRIES.read(ended)
 
     def open_entries(self) -> list[Entry]:
@@ -66,11 +66,11 @@ class Journal:
 
     def close(self, entry: Entry) -> None:
         self._write("ended", entry.task_id, vars(entry))
-        self._path("open", entry.task_id).unlink(missing_ok=True)
+        self.path("open", entry.task_id).unlink(missing_ok=True)
 
     def context_of(self, conversation: str) -> str:
         """Return the remote's context for an A2A client's conversation, or nothing."""
-        context = _CONTEXTS.read(self._path("contexts", conversation))
+        context = _CONTEXTS.read(self.path("contexts", conversation))
         return context.context_id if context else ""
 
     def record_context(self, conversation: str, context_id: str) -> None:
@@ -78,7 +78,7 @@ class Journal:
 
     def _write(self, part: str, key: str, note: dict[str, str]) -> None:
         (self.directory / part).mkdir(parents=True, exist_ok=True)
-        write_state(self._path(part, key), note, durable=True)
+        write_state(self.path(part, key), note, durable=True)
 
-    def _path(self, part: str, key: str) -> Path:
+    def path(self, part: str, key: str) -> Path:
         return self.directory / part / f"{path_key(key)}.json"

@@ -35,13 +35,13 @@ def text_of(message: Json) -> str:
     return "\n".join(part["text"] for part in message.get("parts", []) if "text" in part)
 
 
-def conversation_of(job: Job) -> str:
+def conversation_of(request: Json) -> str:
     """Return the id of the task's conversation, which is empty unless an A2A client sent it.
 
     Two senders never share one.
     """
-    context_id = _clients_field(job, "contextId")
-    return digest(json.dumps([job.request["sender_id"], context_id])) if context_id else ""
+    context_id = _clients_field(request, "contextId")
+    return digest(json.dumps([request["sender_id"], context_id])) if context_id else ""
 
 
 def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
@@ -62,7 +62,7 @@ def message_for(job: Job, parent: Entry | None, context_id: str) -> Json:
     }
     if parent is None:  # Otherwise the remote has had them.
         message["parts"] += _parts_waited_for(job)
-    given = _clients_field(job, "metadata")
+    given = _clients_field(job.request, "metadata")
     metadata = dict(given) if isinstance(given, dict) else {}
     metadata.pop(a2a_parts.EXTENSION, None)
     if request.method != DEFAULT_METHOD:
@@ -140,8 +140,8 @@ def _parts_waited_for(job: Job) -> list[Json]:
     return [a2a_parts.data_part({"after": results}), *attached]
 
 
-def _clients_field(job: Job, name: str) -> object:
-    kept = job.request.get("a2a")
+def _clients_field(request: Json, name: str) -> object:
+    kept = request.get("a2a")
     return kept.get(name) if isinstance(kept, dict) else None
 
 

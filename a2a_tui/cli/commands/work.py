@@ -28,7 +28,7 @@ from a2a_tui.protocol.task import CHECK_FAILED
 from a2a_tui.queries.live_logs import running_here
 from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
-from a2a_tui.tasks.readiness import AgentResting, NeedsApproval
+from a2a_tui.tasks.readiness import AgentResting, NeedsApproval, NoSandbox
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import counted, short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
@@ -164,6 +164,8 @@ def _tell_of_tasks_left(bus: Bus) -> None:
     left = open_tasks(bus)
     if count := sum(waits_for(task, AgentResting) for task in left):
         say(f"{counted(count, 'task')} left queued for an agent that rests")
+    if count := sum(waits_for(task, NoSandbox) for task in left):
+        say(f"{counted(count, 'task')} left queued for an agent that lacks its sandbox")
     if count := sum(waits_for(task, NeedsApproval) for task in left):
         tasks = "1 task awaits" if count == 1 else f"{count:,} tasks await"
         say(f"{tasks} approval; see `a2a-tui escalations`")
