@@ -16,6 +16,7 @@ from a2a_tui.agents.manifests import (
     stage_manifest,
 )
 from a2a_tui.agents.rest_notices import stage_rest_notice
+from a2a_tui.agents.sandbox_policy import refuse_contradictions
 from a2a_tui.agents.settings_checks import anchored, refuse_shell_syntax
 from a2a_tui.agents.standard_roles import ROLES, shipped_manifest
 from a2a_tui.bus.bus import Bus
@@ -108,6 +109,7 @@ def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:
     """
     checked_id(name, "agent name")
     agent = complete(name, agent)
+    refuse_contradictions(bus, agent)
     with editing_config(bus.clone) as config:
         was_paused = name in config.agents and config.agents[name].paused
         config.agents[name] = agent.model_copy(update={"paused": agent.paused or was_paused})

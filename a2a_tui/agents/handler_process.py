@@ -18,6 +18,7 @@ from a2a_tui.protocol.usage import Usage
 from a2a_tui.sandbox.choose import choose, confined
 from a2a_tui.sandbox.mechanism import Launch, Unenforceable
 from a2a_tui.sandbox.policy import Policy
+from a2a_tui.sandbox.refusals import Refusals
 from a2a_tui.system.keeper_pool import spawn_kept
 from a2a_tui.system.processes import Process, ask_to_end, end_group, end_marked, pump
 from a2a_tui.system.signals import TERMINATED
@@ -30,6 +31,10 @@ _SHUTDOWN_SECONDS = 2
 
 class Log(Protocol):
     def write(self, chunk: bytes, /) -> object: ...
+
+
+class LocalNote(bytes):
+    """A line for the log alone. It tells of this machine's files, so no result may quote it."""
 
 
 class Interrupted(Exception):
@@ -57,16 +62,27 @@ class Command:
         on_usage: Callable[[Usage], None] = lambda usage: None,
     ) -> dict[str, Any]:
         """Return the handler's result. However it ends, its descendants are ended first."""
-        launch, output = Launch(self.arguments, self.environment, self.directory), _Output(log)
+        launch = Launch(self.arguments, self.environment, self.directory)
         if self.policy is None:
+            output = _Output(log)
             return output.result(self._run(launch, output, stop, on_start), on_usage)
+        output = _Output(log, refusals := Refusals(self.policy))
         try:
             mechanism = choose(self.policy)
             with confined(replace(launch, log=output.note), self.policy, mechanism) as inside:
                 status = self._run(inside, output, stop, on_start, mechanism.main_process)
         except Unenforceable as problem:
             raise TaskFailed(f"the handler was not run, for lack of a sandbox: {problem}") from None
-        return output.result(status, on_usage)
+        finally:
+            for note in refusals.notes():
+                with suppress(OSError):
+                    log.write(LocalNote(os.fsencode(f"a2a-tui: {note}\n")))
+        try:
+            return output.result(status, on_usage)
+        except TaskFailed as failure:
+            if lack := refusals.lack_of_memory(status, str(failure)):
+                raise TaskFailed(output.quoting_log(f"the handler {lack}"), failure.code) from None
+            raise
 
     def _run(
         self,
@@ -115,8 +131,8 @@ class Command:
 
 
 class _Output:
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, log: Log, refusals: Refusals | None = None) -> None:
+        self._log, self._refusals = log, refusals
         self._out = bytearray()
         self._logged = 0
         self._log_end = b""
@@ -129,6 +145,8 @@ class _Output:
         self._logged += len(chunk)
         self._log_end = (self._log_end + chunk)[-_QUOTED_BYTES:]
         _check_flood("stderr", self._logged, limits.LOG_BYTES)
+        if self._refusals:
+            self._refusals.take(chunk)
         with suppress(OSError):  # A full disk costs the log, not the task.
             self._log.write(chunk)
 

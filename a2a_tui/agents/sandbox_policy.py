@@ -7,6 +7,7 @@ from pathlib import Path
 
 from a2a_tui.agents.handler_process import Command
 from a2a_tui.bus.bus import Bus
+from a2a_tui.errors import InputError
 from a2a_tui.local import directories, progress_file
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.sandbox.choose import choose
@@ -38,16 +39,29 @@ def why_unenforceable(bus: Bus, agent: AgentConfig) -> str | None:
     return None
 
 
+def refuse_contradictions(bus: Bus, agent: AgentConfig) -> None:
+    """Raise InputError for a sandbox that no machine could enforce."""
+    try:
+        if agent.sandbox:
+            _as_set(bus, agent)
+    except Unenforceable as problem:
+        raise InputError(f"it cannot have a sandbox: {problem}") from None
+
+
 def unenforceable(bus: Bus, agents: Mapping[str, AgentConfig]) -> dict[str, str]:
     """Return the problem of each agent whose sandbox cannot be enforced here."""
     return {name: why for name, agent in agents.items() if (why := why_unenforceable(bus, agent))}
 
 
 def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> Command:
-    """Return the command with the agent's policy, if it has one, for the task in `scratch`."""
+    """Return the command with the agent's policy, if it has one, for the task in `scratch`.
+
+    Raise Unenforceable if that cannot be enforced here.
+    """
     if not agent.sandbox:
         return command
     needs, policy = agent.kind.sandbox_needs(agent), _as_set(bus, agent)
+    choose(policy)
     programs = Programs(untrusted=[*policy.write, directories.worktrees_home()])
     programs.add_own_python()
     programs.add_command(agent.kind.handler_command())

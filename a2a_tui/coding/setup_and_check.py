@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.handler_process import Command, Log
+from a2a_tui.agents.handler_process import Command, LocalNote, Log
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.sandbox_checkout import for_hook, with_checkout
@@ -117,7 +117,8 @@ class _Tail:
         self._log, self._end = log, b""
 
     def write(self, chunk: bytes, /) -> object:
-        self._end = (self._end + chunk)[-_KEPT_BYTES:]
+        if not isinstance(chunk, LocalNote):
+            self._end = (self._end + chunk)[-_KEPT_BYTES:]
         return self._log.write(chunk)
 
     @property

@@ -103,4 +103,6 @@ class Refusals:
             return f"{what}, which no flag allows"
         if real.is_dir() and is_shared_folder(real):
             return f"{what}; allow a folder of its own with --allow-read or --allow-write"
-        return f"{what}; --allow-{'write' if is_write else 'read'} {shlex.quote(str(path))} allows it"
+        return (
+            f"{what}; --allow-{'write' if is_write else 'read'} {shlex.quote(str(path))} allows it"
+        )
