@@ -75,8 +75,7 @@ class Command:
             raise TaskFailed(f"the handler was not run, for lack of a sandbox: {problem}") from None
         finally:
             for note in refusals.notes():
-                with suppress(OSError):
-                    log.write(LocalNote(os.fsencode(f"a2a-tui: {note}\n")))
+                output.note(note)
         try:
             return output.result(status, on_usage)
         except TaskFailed as failure:
@@ -153,7 +152,7 @@ class _Output:
     def note(self, line: str) -> None:
         """Add a line of our own to the log."""
         with suppress(OSError):
-            self._log.write(f"a2a-tui: {line}\n".encode(errors="replace"))
+            self._log.write(LocalNote(f"a2a-tui: {line}\n".encode(errors="replace")))
 
     def quoting_log(self, message: str) -> str:
         end = self._log_end.decode(errors="replace").strip()

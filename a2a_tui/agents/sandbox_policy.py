@@ -1,6 +1,7 @@
 """Work out what an agent's sandbox holds, from its settings and from nothing on the bus."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.local import directories, progress_file
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.sandbox.choose import choose
-from a2a_tui.sandbox.mechanism import Unenforceable
+from a2a_tui.sandbox.mechanism import Mechanism, Unenforceable
 from a2a_tui.sandbox.policy import Policy, parse_size
 from a2a_tui.sandbox.programs import Programs, system_paths, system_secrets
 from a2a_tui.sandbox.tool_access import toolchain_variables
@@ -20,6 +21,11 @@ _CERTIFICATE_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"),
     *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"),
 )
+_SECRET_SETTING = re.compile(
+    rb"(?i)https?://[^/\s]*@|://[^/\s]*:[^/\s]*@|://\S*\?|\[\s*credential"
+    rb"|(extraheader|cookie|pass|token|secret|apikey)[\w-]*\s*="
+    rb"|\[\s*include"  # What it names is outside, and git stops at a file that it may not read.
+)
 
 
 def mechanism_of(bus: Bus, agent: AgentConfig) -> str | None:
@@ -27,7 +33,7 @@ def mechanism_of(bus: Bus, agent: AgentConfig) -> str | None:
 
     Raise Unenforceable if it has one that cannot be enforced.
     """
-    return choose(_as_set(bus, agent)).name if agent.sandbox else None
+    return _choose(_as_set(bus, agent), agent).name if agent.sandbox else None
 
 
 def why_unenforceable(bus: Bus, agent: AgentConfig) -> str | None:
@@ -61,7 +67,7 @@ def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> 
     if not agent.sandbox:
         return command
     needs, policy = agent.kind.sandbox_needs(agent), _as_set(bus, agent)
-    choose(policy)
+    _choose(policy, agent)
     programs = Programs(untrusted=[*policy.write, directories.worktrees_home()])
     programs.add_own_python()
     programs.add_command(agent.kind.handler_command())
@@ -80,6 +86,23 @@ def sandboxed(command: Command, bus: Bus, agent: AgentConfig, scratch: Path) -> 
     policy = replace(policy.hiding(system_secrets()), listed=(*programs.listed,), private=scratch)
     environment = {**toolchain_variables(agent.allow_read), **command.environment}
     return replace(command, environment={**environment, **needs.variables}, policy=policy)
+
+
+def may_hold_secret(git_settings: Path) -> bool:
+    try:
+        return bool(_SECRET_SETTING.search(git_settings.read_bytes()))
+    except OSError:
+        return False
+
+
+def _choose(policy: Policy, agent: AgentConfig) -> Mechanism:
+    """Choose for the policy as it will be once a task's worktree is added."""
+    if agent.repo:
+        directory = _git_directory(Path(agent.repo))
+        secret = filter(may_hold_secret, [directory / "config"])
+        stand_ins = dict.fromkeys(secret, Path(os.devnull))
+        policy = replace(policy.hiding([directory]), stand_ins=stand_ins)
+    return choose(policy)
 
 
 def _certificates(command: Command) -> list[Path]:

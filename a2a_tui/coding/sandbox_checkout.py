@@ -1,13 +1,13 @@
 """Let a sandbox write a task's checkout, and let its git read, but not write, the repository."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from a2a_tui.agents.handler_process import Command
+from a2a_tui.agents.sandbox_policy import may_hold_secret
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.untrusted_checkout import settings_file
 from a2a_tui.sandbox.policy import Policy
@@ -18,10 +18,6 @@ _TO_READ = (
     *("objects", "refs", "packed-refs", "reftable", "info", "hooks", "lfs/objects"),
 )
 """Of a git directory. The rest holds other worktrees' state, our ledger and git-crypt's keys."""
-_SECRET = re.compile(
-    rb"(?i)://[^/\s]*@|://\S*\?|extraheader|cookie|passw|pass\s*=|token|secret|\[\s*credential"
-    rb"|\[\s*include"  # What it names is outside, and git stops at a file that it may not read.
-)
 _HARMLESS = (
     r"^(core\.(repositoryformatversion|bare|worktree|filemode|symlinks|ignorecase|autocrlf|eol"
     r"|precomposeunicode|sparsecheckout.*|quotepath|whitespace)|extensions\..*|index\.sparse"
@@ -68,7 +64,7 @@ def _with_git_directory(policy: Policy, tree: GitCheckout, directory: Path) -> P
     readable += _alternates(directory / "objects")
     stand_ins = dict(policy.stand_ins)
     for settings in filter(Path.is_file, (directory / "config", directory / "config.worktree")):
-        if _SECRET.search(settings.read_bytes()):
+        if may_hold_secret(settings):
             stand_ins[settings] = copy = policy.private / f"{len(stand_ins)}.gitconfig"
             copy.write_bytes(settings_file(_harmless_settings(tree, f"--file={settings}")))
         else:

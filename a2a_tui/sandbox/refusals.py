@@ -25,7 +25,7 @@ _WRITING = re.compile(
 )
 _NETWORK_ERROR = (
     "network is unreachable|name resolution|could not resolve|name or service not known"
-    "|connection refused|failed to connect|enetunreach|eai_again|enotfound|econnrefused"
+    r"|connection refused|failed to connect|enetunreach|eai_again|\benotfound|econnrefused"
 )
 _MEMORY_ERROR = (
     "memoryerror|out of memory|cannot allocate|failed to allocate|allocation fail|bad_alloc"
@@ -103,6 +103,5 @@ class Refusals:
             return f"{what}, which no flag allows"
         if real.is_dir() and is_shared_folder(real):
             return f"{what}; allow a folder of its own with --allow-read or --allow-write"
-        return (
-            f"{what}; --allow-{'write' if is_write else 'read'} {shlex.quote(str(path))} allows it"
-        )
+        flag = "--allow-write" if is_write else "--allow-read"
+        return f"{what}; {flag} {shlex.quote(str(path))} allows it"

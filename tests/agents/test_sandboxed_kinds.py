@@ -133,7 +133,7 @@ def test_the_analyst_and_a_plugin(dev, mechanism, tmp_path, monkeypatch):
     dev.add_agent("data_analyst", None, builtin="data_analyst", memory="1G")
     (table := tmp_path / "sales.csv").write_text("amount\n20\n22\n")
     query = ("--param", "sql=select sum(amount) as total from sales", "--attach", table)
-    asked = dev.cli("send", "--method", "sql_analysis", *query, "sum").stdout.strip()
+    asked = dev.cli("send", "--to", "data_analyst", *query, "sum").stdout.strip()
     shouted = dev.send("hi", "crier")
     dev.drain()
     assert answer(dev, shouted) == {"text": "HI"}

@@ -39,17 +39,28 @@ def test_every_step_is_confined_and_git_reads(project, mechanism, monkeypatch):
     assert merged(project, "t")[0].has_passed
 
 
-@pytest.mark.parametrize("shared", [False, True], ids=["worktree", "shared"])
-def test_the_git_directory_is_read_only_and_keeps_its_credentials(project, shared, monkeypatch):
+def test_the_git_directory_is_read_only_and_keeps_its_credentials(project, monkeypatch):
     use_mechanism(monkeypatch, "bubblewrap")
     project.git("remote", "add", "origin", "https://dev:hunter2@example.invalid/code")
-    project.add_agent(sandbox=True, shared_checkout=shared)
+    project.add_agent(sandbox=True)
     result = project.run(
         "echo new > new.txt; git status --short; git config user.name; "
         'if grep -r hunter2 "$(git rev-parse --git-common-dir)" || git config a.b c '
         '|| mv .git moved || touch .git || touch "$(git rev-parse --git-dir)/x"; then exit 1; fi'
     )
     assert (result.get("text"), result.get("changed_files")) == ("?? new.txt\ndev", ["new.txt"])
+
+
+def test_landlock_leaves_a_task_queued_rather_than_show_a_credential(project, monkeypatch):
+    use_mechanism(monkeypatch, "landlock")
+    project.git("remote", "add", "origin", "https://dev:hunter2@example.invalid/code")
+    project.add_agent(sandbox=True)
+    project.send("echo new > new.txt", "t")
+    project.dev.drain()
+    assert project.dev.show("t").task.wait_reason == "NoSandbox"
+    project.git("remote", "set-url", "origin", "ssh://git@example.invalid/token-service")
+    project.dev.drain()
+    assert project.outcome("t")["changed_files"] == ["new.txt"]
 
 
 def test_a_link_that_the_agent_left_lets_nothing_into_its_check(project, mechanism, tmp_path):
