@@ -18,6 +18,7 @@ from a2a_tui.text import one_line
 # that is left. No --new-session: the process has a session of its own, with no terminal.
 _APART = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL")
 _TMP = Path("/tmp")
+_NOBODY = "65534"
 _RETRY_SECONDS = 30
 
 
@@ -44,6 +45,8 @@ class Bubblewrap(Mechanism):
         with in_own_namespace(policy.hosts, launch.log, temporary) as network:
             mounts = _mounts(policy.allowing(network.read), temporary)
             options = [*_APART, *mounts, "--chdir", str(launch.directory)]
+            if policy.nests and os.getuid() == 0:  # Only with a capability can root be mapped anew.
+                options += ["--uid", _NOBODY, "--gid", _NOBODY]
             yield replace(
                 launch,
                 arguments=[program, *options, "--", *network.launcher, *launch.arguments],

@@ -31,6 +31,8 @@ class Policy:
     """Folders that must be listable, as those on Python's import path, but not readable."""
     stand_ins: Mapping[Path, Path] = field(default_factory=dict)
     """For a file that holds a secret, the copy without it that is to be read in its place."""
+    nests: bool = False
+    """Whether it makes sandboxes of its own, for which it must not be root inside."""
     private: Path | None = None
     """A folder of the task's, in which its home and its temporary folders are made."""
 

@@ -33,8 +33,9 @@ def with_assistant_home(command: Command, agent: AgentConfig, log: Log) -> Itera
         except InputError as error:
             note(str(error))  # It names a path of the user's, which is not for the sender.
             raise TaskFailed("the assistant's own settings cannot be read; see the log") from None
+        policy = command.policy.allowing(write=[home.directory, Path(conversation)])
         yield replace(
             command,
             environment={**command.environment, **home.variables},
-            policy=command.policy.allowing(write=[home.directory, Path(conversation)]),
+            policy=replace(policy, nests=run.assistant.nests),
         )

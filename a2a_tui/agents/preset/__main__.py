@@ -44,6 +44,8 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     kind = PresetKind.of(agent)
     preset = kind.checked_preset(agent)
     job.log(f"{kind.preset} runs with permissions '{kind.policy}', and cannot ask for more")
+    if kind.preset == "codex" and kind.policy != "allow" and INSIDE_VARIABLE in os.environ:
+        _check_that_codex_nests(kind.policy)
     resumer = Resumer(job, kind.preset)
     earlier = resumer.earlier(can_fork=preset.can_fork)
     seen, status = (earlier and _resumed(agent, job, resumer, earlier)) or _turn(
@@ -56,6 +58,22 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
         # With no result, the worker quotes the end of the log, where the assistant says why.
         sys.exit(f"\n{kind.preset} ended without an answer (status {status})")
     return coding_assistant.hand_back(job, seen.reply, seen.refused) | {"permissions": kind.policy}
+
+
+def _check_that_codex_nests(policy: str) -> None:
+    """Fail if Codex's own sandbox, which is all that holds it to a policy, cannot start in ours.
+
+    Each of its commands would fail, and it would still end well.
+    """
+    trial = subprocess.run(
+        ["codex", "sandbox", "--", "true"], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if trial.returncode and (b"bwrap" in trial.stderr or b"bubblewrap" in trial.stderr):
+        os.write(2, trial.stderr)
+        raise TaskFailed(
+            f"codex cannot be held to '{policy}' here, as its own sandbox does not start inside "
+            "this one. With --permissions allow it runs under this sandbox alone"
+        )
 
 
 def _resumed(

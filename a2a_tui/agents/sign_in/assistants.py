@@ -76,6 +76,8 @@ class Assistant:
     """The variables that lead it to its files, each with a path in the private home."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """These turn off what cannot work in the sandbox."""
+    nests: bool = False
+    """Whether it runs each command in a sandbox of its own."""
 
 
 def _folder(variable: str, usual: str) -> Path:
@@ -119,7 +121,8 @@ def _codex(run: Run) -> Access:
     provider = value_at(whole, "model_provider") or "openai"
     kept = ["model", "model_provider", "model_reasoning_*", "model_verbosity", "*_base_url"]
     kept += ["model_context_window", "forced_*", f"model_providers/{provider}"]
-    access = _copied(SettingsFile(source, ".codex/config.toml", kept))
+    quiet = {"analytics": {"enabled": False}, "features": {"plugins": False, "apps": False}}
+    access = _copied(SettingsFile(source, ".codex/config.toml", kept, added=quiet))
     urls = [value_at(whole, "model_providers", provider, "base_url")]
     own: Any = whole.get("model_providers", {}).get(provider, {})
     if provider != "openai" and not own.get("requires_openai_auth"):
@@ -234,7 +237,7 @@ _ASSISTANTS = {
         {"CLAUDE_CONFIG_DIR": ".claude"},
         {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
     ),
-    "codex": Assistant(_codex, ".codex/sessions", {"CODEX_HOME": ".codex"}),
+    "codex": Assistant(_codex, ".codex/sessions", {"CODEX_HOME": ".codex"}, nests=True),
     "gemini": Assistant(
         _gemini, ".gemini/tmp", {"GEMINI_CLI_HOME": ""}, {"GEMINI_SANDBOX": "false"}
     ),

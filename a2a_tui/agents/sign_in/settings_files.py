@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
@@ -33,6 +33,8 @@ class SettingsFile:
     keys: Sequence[str] = ("*",)
     """Patterns for the keys that are copied, with / between levels."""
     is_sign_in: bool = False
+    added: Mapping[str, Any] = field(default_factory=dict)
+    """Settings of ours for the copy."""
 
     def whole(self) -> dict[str, Any]:
         """Return all of the user's file, or nothing if they have none. Raises InputError.
@@ -59,7 +61,7 @@ class SettingsFile:
         return self.part_of(self.whole())
 
     def part_of(self, whole: Mapping[str, Any]) -> dict[str, Any]:
-        return _picked(whole, [key.split("/") for key in self.keys])
+        return _picked(whole, [key.split("/") for key in self.keys]) | dict(self.added)
 
     def dump(self, content: Mapping[str, Any]) -> bytes:
         match self._format:

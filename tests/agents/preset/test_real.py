@@ -260,6 +260,12 @@ def test_it_codes_and_resumes_in_the_sandbox(world, tmp_path, monkeypatch, name,
         else:
             settings |= pointed_at(server.url, name, home)
             settings |= {"preset": name, "key_env": "SCRIPTED_KEY"}
+        if (name, mechanism.name) == ("codex", "landlock"):
+            dev.add_agent("held", None, sandbox=True, **settings)
+            held = dev.send(to="held")
+            dev.drain()
+            assert "--permissions allow" in project.outcome(held)["message"]
+            settings["permissions"] = "allow"
         dev.add_agent("coder", None, repo=str(project.root), sandbox=True, **settings)
         agent, at_home = dev.bus.config().agents["coder"], sorted(home.rglob("*"))
         assert list(agent.kind.sandbox_needs(agent).hosts) == [urlsplit(server.url).netloc]
