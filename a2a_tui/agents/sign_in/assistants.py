@@ -137,8 +137,9 @@ def _codex(run: Run) -> Access:
 
 def _gemini(run: Run) -> Access:
     folder = _folder("GEMINI_CLI_HOME", "") / ".gemini"
-    kept = ["security/auth", "model", "tools/core", "tools/exclude", "privacy"]
-    settings = SettingsFile(folder / "settings.json", ".gemini/settings.json", kept)
+    kept = ["security/auth", "model", "tools/core", "tools/exclude"]
+    quiet = {"privacy": {"usageStatisticsEnabled": False}}
+    settings = SettingsFile(folder / "settings.json", ".gemini/settings.json", kept, added=quiet)
     dotenv = SettingsFile(folder / ".env", ".gemini/.env", ["GEMINI_API_KEY", "GOOGLE_*"])
     env = {**{name: value_at(dotenv.part(), name) for name in dotenv.part()}, **run.env}
     access = _copied(settings, dotenv)
