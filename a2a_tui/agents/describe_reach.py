@@ -14,6 +14,7 @@ from a2a_tui.text import listed
 
 EVERYTHING = "everything that you can: your files, keys and network"
 UNAVAILABLE = "unavailable"
+_HARMLESS = "the task's files: it runs no program of the sender's choosing"
 _MOST_NAMED = 10
 
 
@@ -22,7 +23,7 @@ def describe_reach(agent: AgentConfig) -> str:
     if agent.kind.is_person:
         return "nothing: you answer its tasks yourself"
     if not agent.sandbox:
-        return EVERYTHING
+        return _HARMLESS if agent.kind.is_harmless else EVERYTHING
     needs = agent.kind.sandbox_needs(agent)
     parts = ["the task's files" + ", its worktree and the code's history" * bool(agent.repo)]
     if hosts := list(dict.fromkeys([*needs.hosts, *agent.allow_host])):

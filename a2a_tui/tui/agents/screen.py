@@ -14,7 +14,7 @@ from textual.widgets import Footer, Static
 
 from a2a_tui.admin.agent_sandbox import confine, confined, needs_of_commands, unconfine
 from a2a_tui.admin.agents import change_jobs, end_rest, local_agent, remove_agent, set_paused
-from a2a_tui.agents.describe_reach import EVERYTHING, describe_reach
+from a2a_tui.agents.describe_reach import describe_reach
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
 from a2a_tui.queries.agent_activity import Activity, agent_activity
@@ -146,7 +146,8 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         """Return what to ask, what the agent could then reach, and the change itself."""
         agent = local_agent(self._bus.config(), name)
         if agent.sandbox:
-            return "Turn its sandbox off?", EVERYTHING, partial(unconfine, self._bus, name)
+            reach = describe_reach(agent.model_copy(update={"sandbox": False}))
+            return "Turn its sandbox off?", reach, partial(unconfine, self._bus, name)
         more = needs_of_commands(agent)
         change = partial(confine, self._bus, name, more)
         return "Put it in the sandbox?", describe_reach(confined(agent, more)), change
