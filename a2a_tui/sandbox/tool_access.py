@@ -13,7 +13,8 @@ from a2a_tui.sandbox.programs import is_shared_folder, system_paths
 
 _NPM = ("registry.npmjs.org",)
 _PYPI = ("pypi.org", "files.pythonhosted.org")
-_MAVEN = ("repo.maven.apache.org",)
+MAVEN_CENTRAL = "repo.maven.apache.org"
+_MAVEN = (MAVEN_CENTRAL,)
 _GRADLE = (*_MAVEN, "*.gradle.org", "github.com", "release-assets.githubusercontent.com")
 _REGISTRIES = {
     **dict.fromkeys(("npm", "npx", "pnpm", "bun"), _NPM),

@@ -13,7 +13,7 @@ from textual.widgets import Input, Static
 from a2a_tui.agents.describe_reach import EVERYTHING, why_no_sandbox
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.sandbox.tool_access import access_for
+from a2a_tui.sandbox.tool_access import MAVEN_CENTRAL, access_for
 from a2a_tui.text import inert
 from a2a_tui.tui.forms.base import Choice, Field, labelled
 
@@ -98,6 +98,8 @@ class SandboxFields(Vertical):
             if field.parent:
                 field.parent.display = chosen == _MORE or (chosen == _ON and bool(field.value))
         note = f"It can reach {EVERYTHING}." if chosen == OFF else self._trouble
+        if not note and MAVEN_CENTRAL in self._suggested["allow_host"]:
+            note = "Maven and Gradle do not use the sandbox's proxy, so their downloads may fail."
         self._note.update(Content(inert(note)))
         self._note.display = bool(note)
 

@@ -22,7 +22,7 @@ RESULT = json.dumps({"type": "result", "subtype": "success", "is_error": False, 
 def shop(world, tmp_path, monkeypatch):
     """A repository, on a machine whose PATH has only git, a shell's tools and these stand-ins."""
     (programs := tmp_path / "bin").mkdir()
-    for name in ("git", "sh", "cat", "ssh-keygen", "bwrap"):
+    for name in ("git", "sh", "cat", "env", "ssh-keygen", "bwrap"):
         if found := shutil.which(name):
             os.symlink(found, programs / name)
     scripts = {"claude": f"cat > made; echo '{RESULT}'", "make": "test -s made"}
