@@ -91,10 +91,10 @@ def _why_not_expressible(policy: Policy) -> str | None:
     for path in rules:
         if access_to(path.parent, rules) is Access.WRITE and not _is_git_link(path):
             folder = next(each for each in path.parents if each in rules)
-            mend = "allow only the folders in it that the agent must write"
-            if path == folder / ".git":
-                mend = "let the agent work in a worktree, and not in a shared checkout"
-            return f"Landlock cannot protect {path} while {folder} is writable; {mend}"
+            return (
+                f"Landlock cannot protect {path} while {folder} is writable; "
+                "allow only the folders in it that the agent must write"
+            )
     return None
 
 

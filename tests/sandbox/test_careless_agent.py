@@ -204,20 +204,20 @@ def test_what_is_ours_stays_outside_beneath_an_allowed_folder(world, mechanism, 
     assert Path(project.worktree(), ".git").read_text().startswith(f"gitdir: {project.root}")
 
 
-@pytest.mark.parametrize("case", ["shared checkout", "our state", "secret in git's settings"])
-def test_landlock_refuses_what_it_cannot_take_away(world, case, monkeypatch):
+def test_landlock_refuses_what_it_cannot_take_away(world, monkeypatch):
     use("landlock", monkeypatch)
     project = Project(world.root / "code", world.init_local("dev"))
-    settings, mend = {
-        "shared checkout": ({"shared_checkout": True}, "work in a worktree"),
-        "our state": ({"allow_write": [str(world.root)]}, "allow only the folders"),
-    }.get(case, ({}, "global git configuration"))
-    if not settings:
-        project.git("remote", "add", "origin", "https://me:word@example.invalid/code.git")
-    project.add_agent(script="echo > ran.txt", sandbox=True, **settings)
+    project.add_agent("wide", "echo > ran.txt", sandbox=True, allow_write=[str(world.root)])
+    project.add_agent(script="echo > ran.txt", sandbox=True)
 
-    assert mend in project.run("Work")["message"]
+    project.send("Work", "wide", to="wide")
+    project.git("remote", "add", "origin", "https://me:word@example.invalid/code.git")
+    assert "global git configuration" in project.run("Work")["message"]
     assert not list(world.root.rglob("ran.txt"))
+    assert "allow only the folders" in project.dev.cli("doctor", status=1).stdout
+
+    project.git("remote", "set-url", "origin", "ssh://git@example.invalid/code.git")
+    assert project.run("Work", "plain")["changed_files"] == ["ran.txt"]
 
 
 def test_landlock_steps_in_where_bubblewrap_is_forbidden(world, monkeypatch):
