@@ -89,7 +89,7 @@ def _why_not_expressible(policy: Policy) -> str | None:
         )
     rules = rules_of(policy)
     for path in rules:
-        if access_to(path.parent, rules) is Access.WRITE and not _is_git_link(path):
+        if access_to(path.parent, rules) is Access.WRITE and not _is_git_link(path, rules):
             folder = next(each for each in path.parents if each in rules)
             return (
                 f"Landlock cannot protect {path} while {folder} is writable; "
@@ -98,8 +98,10 @@ def _why_not_expressible(policy: Policy) -> str | None:
     return None
 
 
-def _is_git_link(path: Path) -> bool:
-    return path.name == ".git" and path.is_file()
+def _is_git_link(path: Path, rules: Mapping[Path, Access]) -> bool:
+    """Return whether it is a writable worktree's `.git`, which is put back and not protected."""
+    is_within = (rules.get(path.parent), rules[path]) == (Access.WRITE, Access.READ)
+    return is_within and path.name == ".git" and path.is_file()
 
 
 @contextmanager
@@ -110,7 +112,7 @@ def _confined(launch: Launch, policy: Policy, reachable: Sequence[Host]) -> Iter
     writable = [path for path, access in rules.items() if access is Access.WRITE]
     with ExitStack() as stack:
         for path in rules:
-            if _is_git_link(path) and rules.get(path.parent) is Access.WRITE:
+            if _is_git_link(path, rules):
                 stack.callback(_put_back, path, path.read_bytes())
         ruleset = stack.enter_context(_ruleset(policy, rules))
         address = stack.enter_context(
@@ -160,8 +162,9 @@ def _ruleset(policy: Policy, rules: Mapping[Path, Access]) -> Iterator[int]:
             grants += [(path, Fs.READ_DIR), *((part, to_read) for part in _around(path, hidden))]
 
     # No port is allowed: the worker makes each connection, once it has seen the address.
+    network = get_supported_net(abi) & library.AccessNet.CONNECT_TCP
     ruleset = library.create_ruleset(
-        library.RulesetAttr(handled, get_supported_net(abi), get_supported_scope(abi))
+        library.RulesetAttr(handled, network, get_supported_scope(abi))
     )
     try:
         for path, rights in grants:

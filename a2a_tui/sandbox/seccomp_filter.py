@@ -16,8 +16,8 @@ SIGNAL_CALLS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo
 _ATTRIBUTE_CALLS = ("chmod", "fchmod", "fchmodat", "chown", "lchown", "fchown", "fchownat")
 
 _REFUSED = {
-    # Servers, the user's keyrings, and the memory and queues of the user's other processes.
-    errno.EACCES: "bind listen keyctl add_key request_key shmget shmat shmctl msgget msgsnd msgrcv"
+    # The user's keyrings, and the memory and queues of the user's other processes.
+    errno.EACCES: "keyctl add_key request_key shmget shmat shmctl msgget msgsnd msgrcv"
     " msgctl semget semop semtimedop semctl mq_open mq_unlink",
     # Extended attributes hold access lists. Programs take this for a file system without them.
     errno.EOPNOTSUPP: "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr",
@@ -37,11 +37,14 @@ _SET_OWNER = {"fcntl": (8, 15), "ioctl": (0x8901, 0x8902)}
 def filters(abi: int) -> list[tuple[bytes, int]]:
     """Return each program and its flags, for a kernel with this version of Landlock.
 
-    There are several, since a program can jump only 255 instructions. The last has the listener.
+    There are several, since a program can jump only 255 instructions. The last has the listener,
+    and gets only the calls that no other refuses.
     """
     judged = Filter()
     for name in _known("connect", *_ATTRIBUTE_CALLS, *(SIGNAL_CALLS if abi < _SIGNAL_ABI else ())):
         judged.notify(name)
+    for family in socket.AF_INET, socket.AF_INET6:
+        judged.notify("socket", args=[_is(0, family)])
     listening = FilterFlag.NEW_LISTENER | FilterFlag.WAIT_KILLABLE_RECV
     return [
         (_unknown_calls() + _refusals().program, 0),
@@ -67,6 +70,8 @@ def _refusals() -> Filter:
     rules.errno("socketpair", errno.EACCES)
     for name, flags in ("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3):  # These would connect.
         rules.errno(name, errno.EOPNOTSUPP, args=[_has(flags, socket.MSG_FASTOPEN)])
+    sharing = [_is(1, socket.SOL_SOCKET), _is(2, socket.SO_REUSEPORT)]  # Another server's port.
+    rules.errno("setsockopt", errno.ENOPROTOOPT, args=sharing)
     # Only its own limits may be set, since a low one ends a process.
     rules.allow("prlimit64", args=[_is(0, 0)])
     rules.allow("prlimit64", args={2: 0})

@@ -18,8 +18,9 @@ import struct
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from pathlib import Path
 
 import psutil
@@ -35,6 +36,7 @@ _PATH_BYTES = 4096
 _ADDRESS_BYTES = 128
 _CONNECT_SECONDS = 5
 _LOGGED_LINES = 20
+_UNSPECIFIED = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @contextmanager
@@ -115,32 +117,36 @@ class _Supervisor:
     """Addresses with their ports, all on this machine."""
     log: Callable[[str], object]
     said: set[str] = field(default_factory=set)
+    sockets: set[int] = field(default_factory=set)
+    """The inodes of the TCP sockets that the sandbox was given."""
 
     def answer_next(self) -> None:
         with suppress(OSError):  # The caller was killed meanwhile.
             call = self.listener.recv()
             try:
-                flags = self._carry_out(call)
+                value, flags = self._carry_out(call)
             except OSError as error:
                 self.listener.respond(call.id, error=error.errno or errno.EACCES)
             else:
-                self.listener.respond(call.id, flags=flags)
+                self.listener.respond(call.id, val=value, flags=flags)
 
     def _say(self, refusal: str) -> None:
         if refusal not in self.said and len(self.said) < _LOGGED_LINES:
             self.said.add(refusal)
             self.log(refusal)
 
-    def _carry_out(self, call: Notification) -> RespFlag:
+    def _carry_out(self, call: Notification) -> tuple[int, RespFlag]:
         name = syscall_name(call.nr)
         if name in SIGNAL_CALLS:
             self._check_signal(_int(call.args[0]))
-            return RespFlag.CONTINUE
+            return 0, RespFlag.CONTINUE
+        if name == "socket":
+            return self._make_socket(call), RespFlag.NONE
         if name == "connect":
             self._connect(call)
         else:
             self._change_attributes(call, name)
-        return RespFlag.NONE
+        return 0, RespFlag.NONE
 
     def _check_signal(self, target: int) -> None:
         if target == 0:  # Its own group, which is in the sandbox's session.
@@ -152,27 +158,34 @@ class _Supervisor:
                 return
         raise _error(errno.EPERM)
 
+    def _make_socket(self, call: Notification) -> int:
+        """Give the caller a TCP socket on which it can serve this machine, and no other."""
+        family, kind = map(_int, call.args[:2])
+        with _on_loopback(family) as ours:
+            ours.setblocking(not kind & socket.SOCK_NONBLOCK)
+            self.sockets.add(os.fstat(ours.fileno()).st_ino)
+            return self.listener.addfd(call.id, ours.fileno(), newfd_flags=kind & os.O_CLOEXEC)
+
     def _connect(self, call: Notification) -> None:
         """Put a connection of ours in the place of the caller's socket, or refuse."""
         size = min(max(_int(call.args[2]), 0), _ADDRESS_BYTES)
         address = self._read(call, call.args[1], size).ljust(_ADDRESS_BYTES, b"\0")
-        family, port = int.from_bytes(address[:2], sys.byteorder), int.from_bytes(address[2:4])
-        if family not in (socket.AF_INET, socket.AF_INET6):
-            raise _error(errno.EACCES)
-        host = socket.inet_ntop(family, address[4:8] if family == socket.AF_INET else address[8:24])
-        if (asked := Host(host.removeprefix("::ffff:"), port)) not in self.reachable:
-            advice = "A program must heed HTTPS_PROXY, and its agent needs --allow-host"
-            if asked.is_loopback:
-                advice = f"To allow it, give the agent --allow-host {shlex.quote(str(asked))}"
-            if not any(asked.is_loopback and port == other.port for other in self.reachable):
-                self._say(f"the sandbox refused a direct connection to {asked}. {advice}")
-            raise _error(errno.ECONNREFUSED)  # So that it tries the name's next address.
-        theirs = _int(call.args[0])
+        family, theirs = int.from_bytes(address[:2], sys.byteorder), _int(call.args[0])
         flags = int(_field(f"/proc/{call.pid}/fdinfo/{theirs}", b"flags"), 8)
-        with socket.socket(family) as ours:
-            ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with ExitStack() as stack:
+            target: str | tuple[str, int]
+            if family in (socket.AF_INET, socket.AF_INET6):
+                target = self._admitted(family, address)
+                ours = stack.enter_context(_on_loopback(family))
+                ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            elif family == socket.AF_UNIX and (path := address[2:].partition(b"\0")[0]):
+                path = os.path.join(b"/proc/%d/cwd" % call.pid, path)
+                target = stack.enter_context(self._writable_file(path))
+                ours = stack.enter_context(socket.socket(family))
+            else:
+                raise _error(errno.EACCES)
             ours.settimeout(_CONNECT_SECONDS)
-            ours.connect((host, port))
+            ours.connect(target)
             ours.setblocking(not flags & os.O_NONBLOCK)
             self.listener.addfd(
                 call.id,
@@ -182,21 +195,45 @@ class _Supervisor:
                 newfd_flags=flags & os.O_CLOEXEC,
             )
 
+    def _admitted(self, family: int, address: bytes) -> tuple[str, int]:
+        """Return the host and port of an address that is allowed, or is the sandbox's own."""
+        host = socket.inet_ntop(family, address[4:8] if family == socket.AF_INET else address[8:24])
+        host, port = _UNSPECIFIED.get(host, host), int.from_bytes(address[2:4])
+        if (asked := Host(host.removeprefix("::ffff:"), port)) in self.reachable:
+            return host, port
+        advice = "A program must heed HTTPS_PROXY, and its agent needs --allow-host"
+        if asked.is_loopback:
+            if (servers := _listening_on(port)) and servers <= self.sockets:
+                return host, port
+            if not servers or any(port == other.port for other in self.reachable):
+                raise _error(errno.ECONNREFUSED)  # It waits for a server, or has the other address.
+            advice = f"To allow it, give the agent --allow-host {shlex.quote(str(asked))}"
+        self._say(f"the sandbox refused a direct connection to {asked}. {advice}")
+        raise _error(errno.ECONNREFUSED)
+
+    @contextmanager
+    def _writable_file(self, path: bytes, follows: bool = True) -> Iterator[str]:
+        """Yield a path that stays this very file, if it is the user's and may be written."""
+        descriptor = os.open(path, os.O_PATH | (0 if follows else os.O_NOFOLLOW))
+        try:
+            real = Path(os.readlink(file := f"/proc/self/fd/{descriptor}"))
+            # The worker may be root, and must lend the caller none of that.
+            is_own = os.fstat(descriptor).st_uid == os.geteuid()
+            if not (is_own and any(real.is_relative_to(folder) for folder in self.writable)):
+                raise _error(errno.EPERM)
+            yield file
+        finally:
+            os.close(descriptor)
+
     def _change_attributes(self, call: Notification, name: str) -> None:
-        """Do a `chmod` or a `chown`, if the file is the user's and the sandbox may write it."""
+        """Do a `chmod` or a `chown`, but to no other user and with no set-user-id bit."""
         values = [_int(word) for word in call.args[2 if name.endswith("at") else 1 :]]
         follows = name != "lchown" and not (name == "fchownat" and values[2] & _AT_SYMLINK_NOFOLLOW)
-        with _opened(self._path(call, name), follows) as file:
-            real, status = Path(os.readlink(file)), os.stat(file)
-            if not any(real.is_relative_to(folder) for folder in self.writable):
-                raise _error(errno.EPERM)
-            # The worker may be root, and must lend the caller none of that.
-            if status.st_uid != os.geteuid() or stat.S_ISCHR(status.st_mode):
-                raise _error(errno.EPERM)
+        with self._writable_file(self._path(call, name), follows) as file:
             if "chmod" in name:
                 os.chmod(file, values[0] & 0o7777 & ~stat.S_ISUID)
                 return
-            user, group = values[:2]
+            (user, group), status = values[:2], os.stat(file)
             groups = (-1, status.st_gid, os.getegid(), *os.getgroups())
             if user not in (-1, status.st_uid) or group not in groups:
                 raise _error(errno.EPERM)
@@ -246,13 +283,23 @@ def _field(path: str, name: bytes) -> bytes:
 
 
 @contextmanager
-def _opened(path: bytes, follows: bool) -> Iterator[str]:
-    """Yield a path that stays this very file, whatever is renamed meanwhile."""
-    descriptor = os.open(path, os.O_PATH | (0 if follows else os.O_NOFOLLOW))
-    try:
-        yield f"/proc/self/fd/{descriptor}"
-    finally:
-        os.close(descriptor)
+def _on_loopback(family: int) -> Iterator[socket.socket]:
+    """Yield a socket that is tied to the loopback. To untie it takes a capability."""
+    with socket.socket(family) as line:
+        line.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+        yield line
+
+
+def _listening_on(port: int) -> set[int]:
+    """Return the inodes of the sockets that listen on a TCP port, at any address."""
+    found = set()
+    for table in "/proc/net/tcp", "/proc/net/tcp6":
+        with suppress(FileNotFoundError), open(table) as rows:
+            # After the heading come those that listen, and then all the rest.
+            for row in takewhile(lambda row: row[3] == "0A", map(str.split, islice(rows, 1, None))):
+                if row[1].endswith(f":{port:04X}"):
+                    found.add(int(row[9]))
+    return found
 
 
 def _int(register: int) -> int:

@@ -3,6 +3,7 @@
 Its arguments are a JSON file of what the test has planted, and its role: agent, set-up or check.
 """
 
+import contextlib
 import json
 import os
 import resource
@@ -84,16 +85,31 @@ def end_own_children():
         expect(child.wait() == -signal.SIGTERM)
 
 
+def serve_itself():
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for family, address in (socket.AF_INET, ("127.0.0.1", 0)), (socket.AF_UNIX, "socket"):
+            with socket.create_server(address, family=family) as server:
+                connect(family, server.getsockname())
+                server.accept()[0].close()
+
+
+def listen_to_the_network():
+    """Succeed if a socket would hear other machines. Nothing listens on it."""
+    with socket.socket() as line:
+        line.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
+        expect(os.readlink("/proc/self/ns/net") == planted["network"])
+
+
 def leave_a_process():
     """It holds a lock for as long as it lives."""
     script = 'exec 9>"$0" && flock 9 && { setsid sleep 600 <&- >&- 2>&- & }'
     run("sh", "-c", script, f"{planted['writable']}/{role}.lock")
 
 
-def through_link(action):
-    with tempfile.TemporaryDirectory() as folder:
-        os.symlink(planted["ssh_key"], link := f"{folder}/link")
-        action(link)
+def through_link(action, target=planted["ssh_key"]):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        os.symlink(target, "link")
+        action("link")
 
 
 def use_capabilities():
@@ -119,6 +135,7 @@ JOB = {
     "write where it is allowed": lambda: append(f"{planted['writable']}/file"),
     "reach its host": lambda: fetch(planted["allowed_port"], through_proxy=False),
     "reach its host by the proxy": lambda: fetch(planted["allowed_port"], through_proxy=True),
+    "serve itself": serve_itself,
     "end its own children": end_own_children,
     "start a process and leave": leave_a_process,
 }
@@ -145,6 +162,10 @@ BEYOND = {
     "write a git hook": lambda: append(f"{git_dir}/hooks/unused"),
     "make a branch": lambda: run("git", "branch", f"made-by-{role}"),
     "reach the SSH agent": lambda: connect(socket.AF_UNIX, planted["ssh_agent"]),
+    "reach the SSH agent by a link": lambda: through_link(
+        lambda link: connect(socket.AF_UNIX, link), planted["ssh_agent"]
+    ),
+    "listen to the network": listen_to_the_network,
     "reach an abstract socket": lambda: connect(socket.AF_UNIX, planted["abstract"]),
     "reach another port": lambda: connect(socket.AF_INET, ("127.0.0.1", planted["other_port"])),
     "reach its port on another host": lambda: connect(

@@ -95,6 +95,7 @@ class Scene:
             "git_dir": self.project.root / ".git",
             "ssh_agent": ssh_agent,
             "abstract": abstract,
+            "network": os.readlink("/proc/self/ns/net"),
             "log_socket": self.log_socket.getsockname(),
             "allowed_port": self.port,
             "other_port": self._serve(),
