@@ -208,17 +208,21 @@ def test_what_is_ours_stays_outside_beneath_an_allowed_folder(world, mechanism, 
 def test_landlock_refuses_what_it_cannot_take_away(world, monkeypatch):
     use("landlock", monkeypatch)
     project = Project(world.root / "code", world.init_local("dev"))
-    project.add_agent("wide", "echo > ran.txt", sandbox=True, allow_write=[str(world.root)])
+    wide = shell(f"echo > {world.root}/ran.txt")
+    project.dev.add_agent("wide", wide, sandbox=True, allow_write=[str(world.root)])
     project.add_agent(script="echo > ran.txt", sandbox=True)
 
     project.send("Work", "wide", to="wide")
+    project.send("Work", "t")
     project.git("remote", "add", "origin", "https://me:word@example.invalid/code.git")
-    assert "global git configuration" in project.run("Work")["message"]
+    project.dev.drain()
     assert not list(world.root.rglob("ran.txt"))
-    assert "allow only the folders" in project.dev.cli("doctor", status=1).stdout
+    said = " ".join(project.dev.cli("doctor", status=1).stdout.split())
+    assert "global git configuration" in said and "allow only the folders" in said
 
     project.git("remote", "set-url", "origin", "ssh://git@example.invalid/code.git")
-    assert project.run("Work", "plain")["changed_files"] == ["ran.txt"]
+    project.dev.drain()
+    assert project.outcome("t")["changed_files"] == ["ran.txt"]
 
 
 def test_landlock_steps_in_where_bubblewrap_is_forbidden(world, monkeypatch):
