@@ -1,5 +1,8 @@
 """Find the tables that a task is about, and load them."""
 
+import os
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +21,7 @@ from a2a_tui.agents.analyst.task_history import AskSender, steps_of
 from a2a_tui.agents.earlier_tasks import earlier_tasks
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.sandbox.choose import INSIDE_VARIABLE
 from a2a_tui.text import one_line
 
 Loader = Callable[[Database, Path, str, Conventions | None], Table]
@@ -65,10 +69,13 @@ def _made_earlier(job: Job, taken: set[str]) -> list[Path]:
     for number, (task_id, name, path) in enumerate(made):
         if uses[path.name] > 1:
             unique = f"{task_id}-{name}".replace("/", "-").encode()[-200:].decode(errors="ignore")
-            link = job.input_dir.parent / "renamed" / str(number) / unique
+            # A sandbox's inputs are read-only, and no hard link may lead out of them.
+            is_confined = INSIDE_VARIABLE in os.environ
+            root = Path(tempfile.gettempdir()) if is_confined else job.input_dir.parent
+            link = root / "renamed" / str(number) / unique
             if not link.exists():
                 link.parent.mkdir(parents=True)
-                link.hardlink_to(path)
+                (shutil.copyfile if is_confined else os.link)(path, link)
             path = link
         found.append(path)
     return found

@@ -1,6 +1,7 @@
 """The preset kind's handler: run a coding assistant on one task."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -117,6 +118,8 @@ def _turn(
     (scratch / "prompt.md").write_bytes(prompt.encode(errors="replace"))
     if kind.preset == "aider":
         resumer.record(chat.name)
+        if job.in_repository and INSIDE_VARIABLE in os.environ:
+            _stage_elsewhere(scratch)
     seen, status, log = _run(agent, job, scratch, words, resumer, earlier)
     error = seen.error or (cursor_error(log) if status else "")
     if kind.preset == "aider":
@@ -173,6 +176,16 @@ def _run(
         process.wait()
         relay.join(5)  # A process that it left behind may hold the pipe open.
     return seen, process.returncode, log.decode(errors="replace")
+
+
+def _stage_elsewhere(scratch: Path) -> None:
+    """Give git an index and objects that can be written, since aider adds each file it makes."""
+    asking = ["git", "rev-parse", "--git-path", "index", "--git-path", "objects"]
+    index, objects = os.fsdecode(subprocess.check_output(asking)).splitlines()
+    (scratch / "objects/info").mkdir(parents=True)
+    (scratch / "objects/info/alternates").write_bytes(os.fsencode(os.path.abspath(objects)))
+    os.environ["GIT_INDEX_FILE"] = str(shutil.copyfile(index, scratch / "index"))
+    os.environ["GIT_OBJECT_DIRECTORY"] = str(scratch / "objects")
 
 
 def _report(seen: Transcript, job: Job, earlier: Session | None) -> Report:

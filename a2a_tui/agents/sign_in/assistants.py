@@ -172,7 +172,8 @@ def _cursor(run: Run) -> Access:
     usual = config if os.environ.get("XDG_CONFIG_HOME") else Path.home() / ".cursor"
     kept = ["version", "editor", "permissions", "model", "network", "authInfo"]
     source = _folder("CURSOR_CONFIG_DIR", str(usual)) / name
-    access = Access(("*.cursor.sh",), (SettingsFile(source, f".cursor/{name}", kept),))
+    access = at([run.env.get("CURSOR_API_ENDPOINT", "")], "*.cursor.sh")
+    access += _copied(SettingsFile(source, f".cursor/{name}", kept))
     return access + run.signed_in(config / "auth.json", ".config/cursor/auth.json", ["*"])
 
 

@@ -278,5 +278,6 @@ def test_it_codes_and_resumes_in_the_sandbox(world, tmp_path, monkeypatch, name,
     print(log := log_path(dev.bus, second).read_text())
     assert project.outcome(second).get("changed_files") == ["second.txt"]
     assert f"{name} resumes the conversation" in log and "a new conversation" not in log
+    assert "index.lock" not in log
     assert "first-wish" in heard["second.txt"]
     assert sorted(home.rglob("*")) == at_home
