@@ -24,6 +24,9 @@ from a2a_tui.agents.sign_in.settings_files import SettingsFile, value_at
 from a2a_tui.errors import InputError
 from a2a_tui.sandbox.hosts import is_host
 
+_QUIET = {"privacy": {"usageStatisticsEnabled": False}}
+"""For Gemini CLI and Qwen Code, whose statistics would be logged as a refused host."""
+
 
 @dataclass(frozen=True)
 class Run:
@@ -138,8 +141,7 @@ def _codex(run: Run) -> Access:
 def _gemini(run: Run) -> Access:
     folder = _folder("GEMINI_CLI_HOME", "") / ".gemini"
     kept = ["security/auth", "model", "tools/core", "tools/exclude"]
-    quiet = {"privacy": {"usageStatisticsEnabled": False}}
-    settings = SettingsFile(folder / "settings.json", ".gemini/settings.json", kept, added=quiet)
+    settings = SettingsFile(folder / "settings.json", ".gemini/settings.json", kept, added=_QUIET)
     dotenv = SettingsFile(folder / ".env", ".gemini/.env", ["GEMINI_API_KEY", "GOOGLE_*"])
     env = {**{name: value_at(dotenv.part(), name) for name in dotenv.part()}, **run.env}
     access = _copied(settings, dotenv)
@@ -158,7 +160,7 @@ def _gemini(run: Run) -> Access:
 def _qwen(run: Run) -> Access:
     folder = _folder("QWEN_HOME", ".qwen")
     kept = ["security/auth", "model", "modelProviders", "env/*_API_KEY", "$version"]
-    settings = SettingsFile(folder / "settings.json", ".qwen/settings.json", kept)
+    settings = SettingsFile(folder / "settings.json", ".qwen/settings.json", kept, added=_QUIET)
     access = _copied(settings) + access_by_variables(run.env)
     for url in re.findall(r'"baseUrl": "([^"]*)"', settings.dump(settings.part()).decode()):
         access += at([url])
