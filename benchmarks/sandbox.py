@@ -11,7 +11,9 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
+
+import psutil
 
 from a2a_tui.admin.init_and_join import init_bus
 from a2a_tui.agents.handler_process import Command
@@ -30,10 +32,17 @@ CASES = {
 }
 
 
+def clocks():
+    """Return the time, and the processor time of this process, its keepers and all they ran."""
+    own = psutil.Process()
+    used = sum(sum(each.cpu_times()[:4]) for each in (own, *own.children()))
+    return time.perf_counter(), used
+
+
 def milliseconds(bus, agent, tree):
     scratch = Path(tempfile.mkdtemp(dir=bus.clone.state))
     (work := scratch / "work").mkdir()
-    began = time.perf_counter()
+    began = clocks()
     for _ in ("the look at the inbox", "the check before the claim"):
         assert why_unenforceable(bus, agent) is None
     environment = {"PATH": os.environ["PATH"]}
@@ -41,7 +50,7 @@ def milliseconds(bus, agent, tree):
     command = sandboxed(command, bus, agent, scratch)
     command = with_checkout(command, tree) if tree else command
     assert command.run(io.BytesIO(), threading.Event(), lambda _: None) == {"text": "done"}
-    return (time.perf_counter() - began) * 1000
+    return [(after - before) * 1000 for after, before in zip(clocks(), began, strict=True)]
 
 
 def report(bus, label, settings, tree, rounds):
@@ -51,10 +60,10 @@ def report(bus, label, settings, tree, rounds):
         print(f"{label:40} not measured: {problem}")
         return
     pairs = [[milliseconds(bus, a, tree) for a in (plain, confined)] for _ in range(rounds + 1)][1:]
-    added = median(inside - outside for outside, inside in pairs)
-    least = min(inside for _, inside in pairs) - min(outside for outside, _ in pairs)
+    added = median(inside[0] - outside[0] for outside, inside in pairs)
+    used = mean(inside[1] - outside[1] for outside, inside in pairs)  # It is counted in ticks.
     verdict = "meets" if added <= TARGET_MS else "MISSES"
-    print(f"{label:40} adds {added:3.0f} ms (at best {least:3.0f}): {verdict} {TARGET_MS} ms")
+    print(f"{label:40} adds {added:3.0f} ms ({used:3.0f} of CPU): {verdict} {TARGET_MS} ms")
 
 
 def main():

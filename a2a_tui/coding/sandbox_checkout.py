@@ -38,7 +38,7 @@ def with_checkout(command: Command, tree: GitCheckout) -> Command:
         policy = _with_git_directory(policy, tree, directory)
     assert policy.private
     settings = policy.private / "user.gitconfig"
-    settings.write_bytes(settings_file(_harmless_settings(tree, "--system", "--global")))
+    settings.write_bytes(settings_file(_harmless_settings(tree)))
     environment = {
         name: value for name, value in command.environment.items() if name != "GNUPGHOME"
     }
@@ -88,9 +88,11 @@ def _alternates(objects: Path, depth: int = 5) -> Iterator[Path]:
                 yield from _alternates(other, depth - 1)
 
 
-def _harmless_settings(tree: GitCheckout, *sources: str) -> Iterator[tuple[str, str]]:
-    for source in sources:
-        listing = ("config", source, "--includes", "-z", "--get-regexp", _HARMLESS)
-        for row in filter(None, (tree.ask(*listing) or "").split("\0")):
+def _harmless_settings(tree: GitCheckout, *source: str) -> Iterator[tuple[str, str]]:
+    """Yield those of one source, or else those of the system and the user."""
+    listing = ("config", *source, "--includes", "--show-scope", "-z", "--get-regexp", _HARMLESS)
+    fields = iter((tree.ask(*listing) or "").split("\0"))
+    for scope, row in zip(fields, fields, strict=False):
+        if source or scope in ("system", "global"):
             name, has_value, value = row.partition("\n")
             yield name, value if has_value else "true"

@@ -104,14 +104,15 @@ def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
 
 def _with_folders_on_the_way(rules: Mapping[Path, Access]) -> dict[Path, Access]:
     """Add the mounts that keep the way to each rule's path from being changed."""
-    added = {}
-    for path in rules:
-        for folder in path.parents:
+    folders, added = set[str](), {}
+    for folder in map(str, rules):
+        while (folder := os.path.dirname(folder)) not in folders:
+            folders.add(folder)
             if (access := access_to(folder, rules)) is Access.WRITE:
-                added[folder] = access  # A mount point cannot be renamed, and then replaced.
-            elif access is Access.HIDDEN and folder.parent == _TMP:
-                added[folder] = access  # Or it would be a writable folder of the private /tmp.
-    return dict(sorted({**added, **rules}.items()))
+                added[Path(folder)] = access  # A mount point cannot be renamed, and then replaced.
+            elif access is Access.HIDDEN and os.path.dirname(folder) == str(_TMP):
+                added[Path(folder)] = access  # Or it would be writable, in the private /tmp.
+    return dict(sorted({**added, **rules}.items(), key=lambda rule: str(rule[0])))
 
 
 def _links(paths: Iterable[Path], rules: Mapping[Path, Access]) -> dict[Path, str]:

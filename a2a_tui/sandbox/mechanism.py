@@ -60,18 +60,23 @@ class Access(Enum):
 def rules_of(policy: Policy) -> dict[Path, Access]:
     """Return the rules that change something, by real path, each folder before what it holds."""
     given = {
-        Path(os.path.realpath(path)): access
+        os.path.realpath(path): access
         for access, paths in zip(Access, (policy.read, policy.write, policy.hidden), strict=True)
         for path in dict.fromkeys(paths)
         if os.path.exists(path)
     }
     rules: dict[Path, Access] = {}
-    for path in sorted(given, key=str):
+    for path in sorted(given):
         if given[path] is not access_to(path, rules):
-            rules[path] = given[path]
+            rules[Path(path)] = given[path]
     return rules
 
 
-def access_to(real_path: Path, rules: Mapping[Path, Access]) -> Access:
-    covering = (rules[path] for path in (real_path, *real_path.parents) if path in rules)
-    return next(covering, Access.HIDDEN)
+def access_to(real_path: Path | str, rules: Mapping[Path, Access]) -> Access:
+    # By text, since every task waits for this, and pathlib takes ten times as long.
+    inside, longest, found = f"{real_path}/", -1, Access.HIDDEN
+    for path, access in rules.items():
+        if inside.startswith(text := str(path)) and len(text) > longest:
+            is_whole_name = text == "/" or inside[len(text)] == "/"
+            longest, found = (len(text), access) if is_whole_name else (longest, found)
+    return found

@@ -14,7 +14,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 _SYSTEM = """
@@ -56,7 +56,7 @@ def links_on_the_way(path: Path, depth: int = 0) -> Iterator[Path]:
     """Yield each link that is followed to reach a path, by the real path of its folder."""
     here = "/"
     for part in path.parts[1:]:
-        here = os.path.normpath(os.path.join(here, part))
+        here = os.path.dirname(here) if part == ".." else f"{here.rstrip('/')}/{part}"
         if os.path.islink(here) and depth < _LINK_DEPTH:
             yield Path(here)
             yield from links_on_the_way(Path(here).parent / os.readlink(here), depth + 1)
@@ -65,10 +65,29 @@ def links_on_the_way(path: Path, depth: int = 0) -> Iterator[Path]:
 
 def is_shared_folder(folder: Path) -> bool:
     """Return whether it is the home, /tmp or the like, where a program lies among other things."""
-    home = Path(os.path.realpath(Path.home()))
-    shared = (home / ".local", "/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp")
-    real = Path(os.path.realpath(folder))
-    return home.is_relative_to(real) or str(real) in map(os.path.realpath, shared)
+    shared = _shared_folders(os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp")
+    return os.path.realpath(folder) in shared
+
+
+@cache
+def _shared_folders(home: str, temporary: str) -> set[str]:
+    above = Path(os.path.realpath(home)).parents
+    return set(
+        map(os.path.realpath, (home, *above, f"{home}/.local", "/tmp", "/var/tmp", temporary))
+    )
+
+
+@lru_cache(maxsize=1)
+def _own_python(*_: object) -> "Programs":
+    """Find this Python and this package. The arguments say when to look again."""
+    found, package = Programs(), Path(__file__).parent.parent
+    found._add_program(Path(sys.executable))
+    found._allow([package])
+    found.listed[package.parent] = None
+    if site.ENABLE_USER_SITE and (own := Path(site.getusersitepackages())).is_dir():
+        found._allow([own])
+        found._add_editable_installs(own)
+    return found
 
 
 class Programs:
@@ -78,7 +97,7 @@ class Programs:
         """Nothing is followed through the `untrusted` folders, where an agent can write."""
         self.read: dict[Path, None] = {}
         self.listed: dict[Path, None] = {}
-        self._untrusted = [Path(os.path.realpath(path)) for path in untrusted]
+        self._untrusted = tuple(os.path.join(os.path.realpath(path), "") for path in untrusted)
         self._seen: set[Path] = set()
 
     def add_line(self, line: str) -> None:
@@ -152,13 +171,11 @@ class Programs:
 
     def add_own_python(self) -> None:
         """Let in this Python and this package, wherever they were found."""
-        self._add_program(Path(sys.executable))
-        package = Path(__file__).parent.parent
-        self._allow([package])
-        self.listed[package.parent] = None
-        if site.ENABLE_USER_SITE and (own := Path(site.getusersitepackages())).is_dir():
-            self._allow([own])
-            self._add_editable_installs(own)
+        folders = filter(os.path.isdir, (*site.getsitepackages(), site.getusersitepackages()))
+        own = _own_python(*map(os.path.getmtime, folders))
+        self.read |= own.read
+        self.listed |= own.listed
+        self._seen |= own._seen
 
     def _add_modules_beside(self, script: Path) -> None:
         folder, suffixes = script.parent, _MODULES.get(script.suffix)
@@ -183,8 +200,8 @@ class Programs:
     def _is_trusted(self, path: Path) -> bool:
         if not self._untrusted:
             return True
-        steps = (*links_on_the_way(path), Path(os.path.realpath(path)))
-        return not any(step.is_relative_to(each) for step in steps for each in self._untrusted)
+        steps = (*links_on_the_way(path), os.path.realpath(path))
+        return not any(f"{step}/".startswith(self._untrusted) for step in steps)
 
     def _allow(self, paths: Iterable[Path]) -> None:
         for path in paths:

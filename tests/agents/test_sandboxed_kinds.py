@@ -102,13 +102,13 @@ def test_a_program_comes_with_its_installation_and_nothing_else(
 def test_our_own_files_stay_out_of_an_allowed_folder(dev, mechanism, tmp_path):
     (tmp_path / "data.txt").write_text("data\n")
     ours = [dev.bus.clone.config_file, dev.root / ".git/HEAD"]
-    script = f"cat {tmp_path}/data.txt {shlex.join(map(str, ours))}; touch {tmp_path}/data.txt; :"
+    script = f"cat {tmp_path}/data.txt {shlex.join(map(str, ours))}; mkdir {tmp_path}/new; :"
     dev.add_agent(command=shell(script), allow_read=[str(tmp_path)])
     task = dev.send()
     dev.drain()
     assert answer(dev, task) == {"text": "data"}
     log = log_path(dev.bus, task).read_text()
-    assert f"{ours[1]}, which no flag allows" in log and f"--allow-write {tmp_path}/data.txt" in log
+    assert f"{ours[1]}, which no flag allows" in log and f"--allow-write {tmp_path} " in log
 
 
 def test_the_memory_cap_stops_the_greedy_and_spares_the_rest(dev, mechanism):

@@ -41,14 +41,19 @@ def test_every_step_is_confined_and_git_reads(project, mechanism, monkeypatch):
 
 def test_the_git_directory_is_read_only_and_keeps_its_credentials(project, monkeypatch):
     use_mechanism(monkeypatch, "bubblewrap")
+    project.git("config", "--global", "init.defaultBranch", "trunk")
     project.git("remote", "add", "origin", "https://dev:hunter2@example.invalid/code")
     project.add_agent(sandbox=True)
     result = project.run(
         "echo new > new.txt; git status --short; git config user.name; "
+        "git config init.defaultBranch; "
         'if grep -r hunter2 "$(git rev-parse --git-common-dir)" || git config a.b c '
         '|| mv .git moved || touch .git || touch "$(git rev-parse --git-dir)/x"; then exit 1; fi'
     )
-    assert (result.get("text"), result.get("changed_files")) == ("?? new.txt\ndev", ["new.txt"])
+    assert (result.get("text"), result.get("changed_files")) == (
+        "?? new.txt\ndev\ntrunk",
+        ["new.txt"],
+    )
 
 
 def test_landlock_leaves_a_task_queued_rather_than_show_a_credential(project, monkeypatch):
