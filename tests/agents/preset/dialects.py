@@ -38,6 +38,8 @@ def _anthropic(reply):
         block = {"type": "tool_use", "id": f"call_{uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     stop = {"stop_reason": "tool_use" if reply.tools else "end_turn"}
+    if reply.finish == "length":
+        stop = {"stop_reason": "max_tokens"}
     yield {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
@@ -56,7 +58,10 @@ def _responses(reply):
     usage = {"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050}
     usage["input_tokens_details"] = {"cached_tokens": 600}
     usage["output_tokens_details"] = {"reasoning_tokens": 20}
-    yield {"type": "response.completed", "response": {"id": "r", "usage": usage}}
+    ending, response = "completed", {"id": "r", "usage": usage}
+    if reply.finish == "length":
+        ending, response["incomplete_details"] = "incomplete", {"reason": "max_output_tokens"}
+    yield {"type": f"response.{ending}", "response": response}
 
 
 def _gemini(reply):
@@ -64,7 +69,8 @@ def _gemini(reply):
     content = {"role": "model", "parts": calls or [{"text": reply.text}]}
     usage = {"promptTokenCount": 1000, "cachedContentTokenCount": 600, "totalTokenCount": 1050}
     usage |= {"candidatesTokenCount": 30, "thoughtsTokenCount": 20}
-    yield {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+    reason = "MAX_TOKENS" if reply.finish == "length" else "STOP"
+    yield {"candidates": [{"content": content, "finishReason": reason}], "usageMetadata": usage}
 
 
 _BY_PATH = {"/messages": _anthropic, "/responses": _responses, ":streamGenerate": _gemini}
