@@ -8,9 +8,11 @@ from typing import Any
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.task_files import attachments_of, files_problem, write_all
+from a2a_tui.agents.variables import passed_variables
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
 from a2a_tui.local import progress_file
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import CONTINUATION, REPLY, is_steer
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -149,9 +151,9 @@ class Workspace:
         write_after(self.root / "after", context.after)
         (self.root / "agents.json").write_bytes(jsonfile.dump({"agents": context.agents}))
 
-    def environment(self, task_id: str, passed: Sequence[str]) -> dict[str, str]:
-        names = {*_SAFE_VARIABLES, *passed}
-        env = {k: v for k, v in os.environ.items() if k in names or k.startswith("LC_")}
+    def environment(self, task_id: str, agent: AgentConfig) -> dict[str, str]:
+        env = {k: v for k, v in os.environ.items() if k in _SAFE_VARIABLES or k.startswith("LC_")}
+        env |= passed_variables(agent)
         env |= {"A2A_TASK_ID": task_id, "A2A_AGENTS_FILE": str(self.root / "agents.json")}
         env[progress_file.VARIABLE] = str(self.root / progress_file.NAME)
         for name in ("input", "output", "context", "after"):

@@ -90,7 +90,9 @@ class SecretCheck:
         names: set[str] = set()
         with suppress(InputError):  # A mistyped configuration must not cost a result.
             for agent in self._clone.config.read().agents.values():
-                names |= {name for name in agent.env if re.search(_SECRET_NAME, name)}
+                for name in (*agent.env, *agent.kind.needed_variables(agent)):
+                    has_password = name.lower().endswith("_proxy") and "@" in os.getenv(name, "")
+                    names |= {name} if has_password or re.search(_SECRET_NAME, name) else set()
                 names |= {agent.key_env} if agent.key_env else set()
         values = {name: os.environ.get(name, "").strip() for name in sorted(names)}
         return {

@@ -122,7 +122,7 @@ def _command(agent: AgentConfig, entry: Entry, scratch: Path) -> Command:
     """Return what the set-up and the check are run like. Its mark is its folder's name."""
     for name in ("input", "output"):
         (scratch / name).mkdir(parents=True)
-    environment = Workspace(scratch).environment(entry.task_id, agent.env)
+    environment = Workspace(scratch).environment(entry.task_id, agent)
     environment |= agent.kind.handler_variables(agent)
     return Command((), scratch, environment, Path(os.devnull), agent.timeout, scratch.parent.name)
 

@@ -1,5 +1,6 @@
 """Run one task in the code repository: branch, agent, commit, gate."""
 
+import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,8 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from a2a_tui.agents.acp.kind import AcpKind
+from a2a_tui.agents.assistant_settings import CHANGED_VARIABLE, SETTINGS, is_among
 from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.handler_process import Command, Interrupted, Log
+from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.bus.task_record import Record
 from a2a_tui.coding import setup_and_check
 from a2a_tui.coding.base_commit import (
@@ -161,7 +165,7 @@ class CodingJob:
         hooks = hooks if hooks.is_dir() else place.repository.hooks_dir
         protected = sorted(protected_branches(agent, entry))
         environment = guard.install(self.scratch, hooks, protected, plain.environment)
-        command = replace(plain, environment=environment)
+        command = replace(plain, environment={**environment, **self._changed_settings(place)})
         note_workplace(self.scratch, tree, entry)
         answer = self.run(command, self.log)
         work = place.collect(place.verified_tip())
@@ -179,6 +183,23 @@ class CodingJob:
         entry.commit = commit if changed or entry.merged_in else None
         checked = self._check(place, changed, command)
         return answer, changed, checked
+
+    def _changed_settings(self, place: Place) -> dict[str, str]:
+        """Return the variable that tells an assistant which of its settings are tasks' work."""
+        if not isinstance(self.agent.kind, AcpKind | PresetKind):
+            return {}
+        tree, entry = place.tree, place.entry
+        trunk = place.repository.commit_of(self.agent.coding.base or entry.base_branch or "HEAD")
+        changed: set[str] = set()
+        for start in {entry.base, entry.resumed or entry.base} - {trunk}:
+            fork = (trunk and tree.ask("merge-base", trunk, start)) or entry.first_base
+            found = {path for path in tree.changed(fork, start) if is_among(path, SETTINGS)}
+            # After a squash merge, the base branch has the same file by another commit.
+            changed |= found & set(tree.changed(trunk, start)) if found and trunk else found
+        shortest = sorted(changed, key=lambda path: (len(path), path))
+        # One of each name is enough to act on, and a variable's size is limited.
+        named = (next((p for p in shortest if is_among(p, [name])), None) for name in SETTINGS)
+        return {CHANGED_VARIABLE: json.dumps(sorted(set(filter(None, named))))}
 
     def _check(self, place: Place, changed: list[str], like: Command) -> dict[str, Any] | None:
         tree, entry = place.tree, place.entry

@@ -100,6 +100,10 @@ class Kind(Settings):
         """Return the variables that tell the handler its settings."""
         return agent.as_variable()
 
+    def needed_variables(self, agent: "AgentConfig") -> tuple[str, ...]:
+        """Return the worker's variables that it gets unasked."""
+        return ()
+
     def sandbox_needs(self, agent: "AgentConfig") -> Needs:
         """Return what it needs in a sandbox, besides its handler and its `user_command`.
 

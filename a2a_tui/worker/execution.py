@@ -4,7 +4,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise, takewhile
@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.acp.kind import AcpKind
+from a2a_tui.agents.assistant_settings import OWN_FILES, rename_inputs, renamed_meanwhile
 from a2a_tui.agents.budget import count_run
-from a2a_tui.agents.coding_assistant import OWN_FILES
 from a2a_tui.agents.forwarder import journal
 from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import RetryLater, TaskFailed
@@ -170,11 +170,13 @@ class Execution:
         bus, tip, record, run = self._bus, self._tip, self._record, self.run
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
         workspace.prepare(record, context := context_of(bus, tip, record, self.agent_name))
+        if self._is_assistant:
+            rename_inputs(workspace.root / name for name in ("input", "context", "after"))
         lineage = [record, *context.ancestors]
         command = Command(
             arguments=self.agent.kind.handler_command(),
             directory=workspace.work,
-            environment=workspace.environment(run.task_id, self.agent.env)
+            environment=workspace.environment(run.task_id, self.agent)
             | self.agent.kind.handler_variables(self.agent)
             | self._directories(lineage),
             stdin=workspace.request,
@@ -257,7 +259,8 @@ class Execution:
         if kept == rested:
             command = replace(command, environment={**command.environment, "A2A_RESUMED": "1"})
         try:
-            result = self._run(command, log)
+            with renamed_meanwhile(output) if self._is_assistant else nullcontext():
+                result = self._run(command, log)
         except RetryLater:
             if self._is_assistant:
                 self._put_by(output, rested)

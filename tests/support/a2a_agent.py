@@ -29,6 +29,7 @@ class StockAgent(AgentExecutor):
         self.release = threading.Event()
         self.admits = lambda request: True
         self.retry_after = None
+        self.refusal = ""
         self.is_down = self.breaks_streams = False
 
     async def execute(self, context, event_queue):
@@ -96,7 +97,7 @@ def stock_agent(binding="JSONRPC", version="1.0", streaming=True, port=0, **card
         status = 503 if agent.is_down else None if is_admitted else 401
         if agent.retry_after and "well-known" not in request.url.path:
             headers = {"Retry-After": agent.retry_after}
-            await Response(status_code=429, headers=headers)(scope, receive, send)
+            await Response(agent.refusal, 429, headers)(scope, receive, send)
             return
 
         async def sending(message):

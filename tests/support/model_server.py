@@ -21,6 +21,8 @@ class Reply:
     """The name and arguments of each call."""
     finish: str | None = "stop"
     """None ends the stream with no reason, as a dying server does."""
+    contents: Sequence[object] = ()
+    """What to stream as each delta's content, instead of the text."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         respond = self._stream if body.get("stream") else self._send_whole
         head = {"id": f"chat-{number}", "created": 0, "model": body.get("model")}
-        return respond(head, step.text, calls, "tool_calls" if calls else step.finish)
+        return respond(
+            head, step.contents or step.text, calls, "tool_calls" if calls else step.finish
+        )
 
     def _send_whole(self, head, text, calls, finish):
         message = {"role": "assistant", "content": text} | ({"tool_calls": calls} if calls else {})
@@ -99,7 +103,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, head, text, calls, finish):
         deltas = [{"role": "assistant", "content": ""}]
-        deltas += [{"content": text[at : at + 7]} for at in range(0, len(text), 7)]
+        if isinstance(text, str):
+            text = [text[at : at + 7] for at in range(0, len(text), 7)]
+        deltas += [{"content": content} for content in text]
         deltas += [{"tool_calls": [call]} for call in calls]
         chunks = [{"choices": [{"index": 0, "delta": d, "finish_reason": None}]} for d in deltas]
         if finish:

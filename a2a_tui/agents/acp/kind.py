@@ -8,6 +8,7 @@ from pydantic import Field
 
 from a2a_tui import extras
 from a2a_tui.agents.assistant_kind import AssistantKind
+from a2a_tui.agents.variables import NETWORK
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     CommandLine,
@@ -35,6 +36,9 @@ class AcpKind(AssistantKind):
     @property
     def user_command(self) -> str:
         return self.acp
+
+    def needed_variables(self, agent: AgentConfig) -> tuple[str, ...]:
+        return NETWORK
 
     def prepare(self, agent: AgentConfig) -> AgentConfig:
         extras.require("acp", "acp")

@@ -11,7 +11,8 @@ from pathlib import Path
 from acp import schema
 
 from a2a_tui.agents.acp.kind import AcpKind
-from a2a_tui.agents.coding_assistant import OWN_FILES, readable_directories, working_directory
+from a2a_tui.agents.assistant_settings import SETTINGS, is_among
+from a2a_tui.agents.coding_assistant import readable_directories, working_directory
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.permission_relay import ANSWERS_VARIABLE, RelayedPermissions
@@ -59,8 +60,7 @@ class Gate:
     def _is_editable(self, path: Path) -> bool:
         if not path.is_relative_to(self._directory):
             return False
-        parts = (Path(part.lower()) for part in path.relative_to(self._directory).parts)
-        return not any(part.match(own) for part in parts for own in OWN_FILES)
+        return not is_among(path.relative_to(self._directory).as_posix(), SETTINGS)
 
     async def _operators_refusal(self, call: schema.ToolCallUpdate) -> str | None:
         where = "on the task's files" if self._stays_inside(call) else "anywhere"

@@ -16,10 +16,12 @@ from a2a_tui import __version__
 from a2a_tui.agents.acp.kind import AcpKind
 from a2a_tui.agents.acp.permissions import Gate, title_of
 from a2a_tui.agents.acp.progress import SessionProgress
+from a2a_tui.agents.assistant_settings import SETTINGS
 from a2a_tui.agents.coding_assistant import (
     assistant_environment,
     guarded_prompt,
     hand_back,
+    refuse_changed_settings,
     working_directory,
 )
 from a2a_tui.agents.handler import Job, TaskFailed
@@ -144,6 +146,8 @@ async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
     name, listener = os.path.basename(program), Listener(agent, job)
     if shutil.which(program) is None:
         raise TaskFailed(f"cannot start {name}: there is no such program on the worker's PATH")
+    if AcpKind.of(agent).permissions != "allow":
+        refuse_changed_settings(name, SETTINGS)
     spawned = acp.spawn_agent_process(
         cast(acp.Client, listener),
         program,
@@ -167,8 +171,11 @@ async def converse(agent: AgentConfig, job: Job) -> dict[str, Any]:
                 await asyncio.wait_for(process.wait(), 2)
             # With no result, the worker quotes the end of the log, where the agent says why.
             sys.exit(f"\n{name} ended before it answered (status {process.returncode})")
-    if stop == "end_turn" or (stop == "cancelled" and listener.refused):
+    if stop == "end_turn":
         return hand_back(job, listener.reply, listener.refused)
+    if stop == "cancelled" and listener.refused:
+        cut = f"{name} stopped when a permission was refused, so its work may be unfinished."
+        return hand_back(job, f"{cut}\n\n{listener.reply}", listener.refused)
     last_words = f". It last said:\n{listener.reply[-2000:]}" if listener.reply else ""
     raise TaskFailed(f"{name} {_STOPS[stop]}{last_words}")
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from a2a_tui import extras
 from a2a_tui.agents.settings_checks import check_endpoint
+from a2a_tui.agents.variables import NETWORK
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     Kind,
@@ -33,6 +34,9 @@ class ForwarderKind(Kind):
 
     a2a: str = Field(title="URL", description="Where its Agent Card is served")
     options: Options = Field(default_factory=dict)
+
+    def needed_variables(self, agent: AgentConfig) -> tuple[str, ...]:
+        return NETWORK
 
     def prepare(self, agent: AgentConfig) -> AgentConfig:
         extras.require("a2a", "a2a")

@@ -23,7 +23,7 @@ from a2a_tui.agents.forwarder.card import (
 )
 from a2a_tui.agents.forwarder.kind import ForwarderKind
 from a2a_tui.agents.handler import TaskFailed
-from a2a_tui.agents.usage_limits import retry_after
+from a2a_tui.agents.usage_limits import is_permanent, retry_after
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.text import one_line
@@ -36,6 +36,12 @@ _BAD_INPUT = (errors.InvalidParamsError, errors.ContentTypeNotSupportedError)
 
 class Unconfirmed(OutOfReach):
     """The call may or may not have arrived."""
+
+
+async def _read_if_limited(response: httpx.Response) -> None:
+    """Read why a call got a 429, which the SDK leaves unread if it asked for a stream."""
+    if response.status_code == 429:
+        await asyncio.wait_for(response.aread(), _CALL_SECONDS)
 
 
 class Remote:
@@ -51,7 +57,8 @@ class Remote:
         card = await self.patiently(lambda: read_card(self.address))
         # A send may be silent for as long as its task takes.
         timeout = httpx.Timeout(30, read=None)
-        async with httpx.AsyncClient(auth=Key(self.address, card), timeout=timeout) as http:
+        auth, hooks = Key(self.address, card), {"response": [_read_if_limited]}
+        async with httpx.AsyncClient(auth=auth, timeout=timeout, event_hooks=hooks) as http:
             config = ClientConfig(
                 polling=not card.capabilities.streaming,
                 httpx_client=http,
@@ -112,6 +119,10 @@ class Remote:
         cause = error.__cause__ or error
         if isinstance(cause, httpx.HTTPStatusError) and "Client" in type(error).__name__:
             status = cause.response.status_code
+            if status == 429 and is_permanent(said := cause.response.text):
+                said = one_line(self.address.hide(said), 600)
+                message = f"{self.address.refusal(status)}, and waiting would not help: {said}"
+                return TaskFailed(message, ErrorCode.LIMIT_REACHED)
             if status == 429:
                 return RateLimited(
                     self.address.refusal(status), retry_after(cause.response.headers)

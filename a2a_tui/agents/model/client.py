@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
+from a2a_tui.agents.finish_reasons import ending_of, why_unfinished
 from a2a_tui.agents.handler import RetryLater, TaskFailed
 from a2a_tui.agents.model.kind import ModelKind
 from a2a_tui.agents.usage_limits import TOO_LARGE, is_permanent, usage_limit
@@ -54,7 +55,8 @@ def ask(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> Reply:
     def hidden(text: str) -> str:
         return text.replace(key, "[key]") if len(key) >= _SHORTEST_SECRET else text
 
-    lines, line, size, finish = [], "", 0, None
+    finish: object = None
+    lines, line, size = [], "", 0
     try:
         for text, reason in _pieces(agent, key, messages, log):
             # By whole lines, so that a key split between two pieces is still found.
@@ -62,14 +64,16 @@ def ask(agent: AgentConfig, messages: list[dict[str, str]], log: Log) -> Reply:
             for whole in map(hidden, ended):
                 lines.append(whole)
                 log(whole)
-            finish, size = reason or finish, size + len(text)
+            if ending_of(reason) and not why_unfinished(finish):  # A later "stop" mends no cut.
+                finish = reason
+            size += len(text)
             if size > limits.MESSAGE_BYTES // 8:
                 finish = "length"
                 break
     except Exception as error:  # A traceback would reach the bus, with whatever the server said.
         raise _failure(agent, error, hidden(str(error))) from None
     log(line := hidden(line))
-    return _finished("\n".join([*lines, line]), finish)
+    return _finished("\n".join([*lines, line]), finish and hidden(str(finish)))
 
 
 def _key(agent: AgentConfig) -> str:
@@ -85,7 +89,7 @@ def _key(agent: AgentConfig) -> str:
 
 def _pieces(
     agent: AgentConfig, key: str, messages: list[dict[str, str]], log: Log
-) -> Iterator[tuple[str, str | None]]:
+) -> Iterator[tuple[str, object]]:
     """Yield each piece of the reply's text, and with the last one why it ended."""
     import openai
 
@@ -99,7 +103,7 @@ def _pieces(
 
     # The library retries rate limits and outages, and waits as long as Retry-After says.
     with openai.OpenAI(
-        base_url=kind.base_url,
+        base_url=kind.endpoint(agent),
         api_key=key or "none",
         max_retries=_RETRIES,
         timeout=openai.Timeout(agent.timeout, connect=10),
@@ -125,7 +129,19 @@ def _pieces(
             _report("replying")
             for choice in chunk.choices or ():
                 delta = choice.delta
-                yield (delta and (delta.content or delta.refusal)) or "", choice.finish_reason
+                yield _text(delta and (delta.content or delta.refusal)), choice.finish_reason
+
+
+def _text(content: object) -> str:
+    """Return the text of a delta. Mistral and others send a list of parts, thoughts among them."""
+    match content:
+        case str(text) | {"type": "text" | "output_text", "text": str(text)}:
+            return text
+        case {"text": str(text), **rest} if not rest:
+            return text
+        case list(parts):
+            return "".join(map(_text, parts))
+    return ""
 
 
 def _usage(given: object) -> Usage | None:
@@ -164,13 +180,16 @@ def _failure(agent: AgentConfig, error: Exception, said: str) -> TaskFailed | Re
     return TaskFailed(f"the model {kind.model} failed: {said}{advice}")
 
 
-def _finished(text: str, finish: str | None) -> Reply:
-    if finish is None:
+def _finished(text: str, finish: object) -> Reply:
+    if (ending := ending_of(finish)) is None:
         raise TaskFailed("the model's server stopped before the reply was complete")
-    if finish == "content_filter":
+    if ending == "filter":
         raise TaskFailed("the model's content filter withheld the reply")
     text = _THINKING.sub("", text)
+    if ending == "other":
+        said = f". It last said:\n{text[-2000:]}" if text.strip() else ""
+        raise TaskFailed(f"the reply is unfinished: {why_unfinished(finish)}{said}")
     if not text.strip():
-        cause = "reached its length limit before it wrote" if finish == "length" else "wrote no"
+        cause = "reached its length limit before it wrote" if ending == "length" else "wrote no"
         raise TaskFailed(f"the model {cause} text")
-    return Reply(text, is_cut_off=finish == "length")
+    return Reply(text, is_cut_off=ending == "length")

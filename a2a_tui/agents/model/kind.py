@@ -1,12 +1,14 @@
 """The settings and checks of an agent that is a language model."""
 
 import json
+import os
 from typing import Any
 
 from pydantic import Field
 
 from a2a_tui import extras
 from a2a_tui.agents.settings_checks import check_endpoint
+from a2a_tui.agents.variables import NETWORK, provider_of
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     BaseUrl,
@@ -44,6 +46,9 @@ class ModelKind(PromptedKind):
         """Some routers state a cost. The providers themselves state only tokens."""
         return self.base_url not in (url for url, _ in _PROVIDERS.values())
 
+    def needed_variables(self, agent: AgentConfig) -> tuple[str, ...]:
+        return NETWORK if self.model else ()
+
     def prepare(self, agent: AgentConfig) -> AgentConfig:
         if agent.role == "data_analyst":
             raise InputError("a model alone cannot query tables: add --builtin data_analyst")
@@ -51,7 +56,7 @@ class ModelKind(PromptedKind):
 
     def sandbox_needs(self, agent: AgentConfig) -> Needs:
         usual, _ = _PROVIDERS.get(self.model.partition("/")[0].lower(), ("", None))
-        return Needs(hosts=hosts_of_urls([self.base_url or usual] if self.model else []))
+        return Needs(hosts=hosts_of_urls([self.endpoint(agent) or usual] if self.model else []))
 
     def with_endpoint(self, agent: AgentConfig) -> AgentConfig:
         """Return the agent with its provider's address and key. Raise InputError for bad ones."""
@@ -66,6 +71,19 @@ class ModelKind(PromptedKind):
             raise InputError(f"{min(taken)} cannot be set with --option")
         self.context_characters()
         return agent
+
+    def endpoint(self, agent: AgentConfig) -> str:
+        """Return where its requests go.
+
+        A provider's usual key goes where that provider's own library would send it.
+        """
+        provider = provider_of(agent.key_env)
+        variable = provider and provider.url_variable()
+        if not variable or (self.base_url, agent.key_env) not in _PROVIDERS.values():
+            return self.base_url
+        url = os.environ[variable].strip().rstrip("/")
+        # Anthropic's variable is by custom without the version.
+        return f"{url.removesuffix('/v1')}/v1" if variable.startswith("ANTHROPIC") else url
 
     def context_characters(self) -> int:
         """Return the most that the model is shown at once."""

@@ -1,5 +1,6 @@
 """The preset kind's handler: run a coding assistant on one task."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,25 +8,29 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from a2a_tui.agents import coding_assistant
 from a2a_tui.agents.handler import Job, TaskFailed, run_handler
-from a2a_tui.agents.preset.catalog import PRESETS, Preset, opencode_rules
+from a2a_tui.agents.preset.catalog import PRESETS, Preset
+from a2a_tui.agents.preset.environment import GEMINI_EVENTS, environment
 from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.preset.output_parsers import (
     Transcript,
+    aider_cut_off,
     aider_error,
     aider_reply,
     aider_usage,
     cursor_error,
+    gemini_cut_off,
     opencode_error,
 )
 from a2a_tui.agents.preset.resume import resume_arguments
 from a2a_tui.agents.resume import Resumer
-from a2a_tui.agents.usage_limits import usage_limit
+from a2a_tui.agents.usage_limits import is_permanent, usage_limit
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig, own_settings
 from a2a_tui.local.conversations import Session
@@ -38,7 +43,13 @@ from a2a_tui.system.processes import kill_with_children
 
 _KEPT_LOG_BYTES = 8000
 _SILENT_SECONDS = 120
-_ERRORS_ON_STDERR = ("cursor", "opencode")
+_ERRORS_ON_STDERR = ("claude", "cursor", "opencode")
+_CAN_IGNORE = ("claude", "opencode")
+"""Those that can be told to ignore the settings in their working directory."""
+_NOT_AS_ROOT = (
+    "it refuses --permissions allow to root. Add the agent with --sandbox or with --permissions "
+    "edits, or run the worker as another user"
+)
 
 
 def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
@@ -47,6 +58,11 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     job.log(f"{kind.preset} runs with permissions '{kind.policy}', and cannot ask for more")
     if kind.preset == "codex" and kind.policy != "allow" and INSIDE_VARIABLE in os.environ:
         _check_that_codex_nests(kind.policy)
+    # With "allow" the others may run any command as it is.
+    if kind.preset == "aider" or (kind.policy != "allow" and kind.preset not in _CAN_IGNORE):
+        coding_assistant.refuse_changed_settings(kind.preset, preset.settings)
+    elif kind.policy != "allow" and (changed := coding_assistant.changed_settings(preset.settings)):
+        job.log(f"the repository's settings are off, as an earlier task changed {changed[0]}")
     resumer = Resumer(job, kind.preset)
     earlier = resumer.earlier(can_fork=preset.can_fork)
     seen, status = (earlier and _resumed(agent, job, resumer, earlier)) or _turn(
@@ -54,6 +70,9 @@ def answer(agent: AgentConfig, job: Job) -> dict[str, Any]:
     )
     if seen.error:
         raise TaskFailed(f"{kind.preset} failed: {seen.error[:2000]}")
+    if seen.cut_off:
+        said = f". It last said:\n{seen.reply[-2000:]}" if seen.reply.strip() else ""
+        raise TaskFailed(f"the answer of {kind.preset} is unfinished: {seen.cut_off}{said}")
     has_work = any(regular_files(job.output_dir)) or (job.in_repository and preset.read_event)
     if status or not (seen.reply.strip() or has_work):
         # With no result, the worker quotes the end of the log, where the assistant says why.
@@ -104,9 +123,12 @@ def _turn(
     scratch = Path(
         tempfile.mkdtemp(dir=None if INSIDE_VARIABLE in os.environ else job.input_dir.parent)
     )
-    words = _command_line(agent, preset, job, scratch, chat)
+    if kind.preset == "aider" and job.in_repository and INSIDE_VARIABLE in os.environ:
+        _stage_elsewhere(scratch)
+    env = environment(agent, job, scratch)
+    words = _command_line(agent, preset, job, scratch, chat, env)
     if earlier:
-        words += resume_arguments(agent, earlier, chat, scratch, _environment(agent, preset, job))
+        words += resume_arguments(agent, earlier, chat, scratch, env)
         resumer.say_resumed(earlier)
         # Cursor does not say whether it found the session, so it is told the history as well.
         told_of = earlier.task_id if preset.can_fork else None
@@ -118,13 +140,20 @@ def _turn(
     (scratch / "prompt.md").write_bytes(prompt.encode(errors="replace"))
     if kind.preset == "aider":
         resumer.record(chat.name)
-        if job.in_repository and INSIDE_VARIABLE in os.environ:
-            _stage_elsewhere(scratch)
-    seen, status, log = _run(agent, job, scratch, words, resumer, earlier)
-    error = seen.error or (cursor_error(log) if status else "")
+    known = len(_text(chat))  # Of earlier steps.
+    seen, status, log = _run(
+        agent, job, scratch, words, env, resumer, earlier, lambda: _text(chat)[known:]
+    )
+    error = seen.error or (cursor_error(log) if status and kind.preset != "claude" else "")
+    if status and "cannot be used with root" in log:
+        seen.error = _NOT_AS_ROOT
+    if (telemetry := scratch / GEMINI_EVENTS).is_file():
+        with telemetry.open(encoding="utf-8", errors="replace") as lines:
+            seen.cut_off = seen.cut_off or gemini_cut_off(lines)
     if kind.preset == "aider":
         seen.reply = aider_reply(_text(scratch / "llm.txt"))
-        error = "" if seen.reply.strip() else aider_error(_text(chat))
+        error = seen.error = aider_error(said := _text(chat)[known:])
+        seen.cut_off = aider_cut_off(said)
         for cache in coding_assistant.working_directory(job).glob(".aider.tags.cache.*"):
             remove_tree(cache)
     if error and (later := usage_limit(error, seen.status, seen.headers, seen.resets_at)):
@@ -137,8 +166,10 @@ def _run(
     job: Job,
     scratch: Path,
     words: list[str],
+    env: dict[str, str],
     resumer: Resumer,
     earlier: Session | None,
+    read_chat: Callable[[], str],
 ) -> tuple[Transcript, int, str]:
     """Return what the assistant said, its exit status and the end of its stderr, if read."""
     seen, log, name = Transcript(), bytearray(), PresetKind.of(agent).preset
@@ -148,7 +179,7 @@ def _run(
         subprocess.Popen(
             words,
             cwd=coding_assistant.working_directory(job),
-            env=_environment(agent, preset, job),
+            env=env,
             # aider would take the task's lines as answers to its own questions.
             stdin=prompt if "{prompt}" not in "".join(preset.arguments) else subprocess.DEVNULL,
             stdout=subprocess.PIPE if preset.read_event else sys.stderr,
@@ -172,7 +203,7 @@ def _run(
                 resumer.record(recorded := seen.session_id)
             reporter.write(_report(seen, job, earlier))
         if name == "aider":
-            _follow_aider(process, scratch / "events.jsonl", reporter)
+            _follow_aider(process, scratch / "events.jsonl", reporter, read_chat)
         process.wait()
         relay.join(5)  # A process that it left behind may hold the pipe open.
     return seen, process.returncode, log.decode(errors="replace")
@@ -196,24 +227,29 @@ def _report(seen: Transcript, job: Job, earlier: Session | None) -> Report:
     return Report(coding_assistant.as_action(job, seen.action), seen.usage, session)
 
 
-def _follow_aider(process: subprocess.Popen[bytes], events: Path, reporter: Reporter) -> None:
+def _follow_aider(
+    process: subprocess.Popen[bytes], events: Path, reporter: Reporter, read_chat: Callable[[], str]
+) -> None:
     """Report aider's figures until it ends. It writes them to a file, and prints no events."""
     while process.returncode is None:
         with suppress(subprocess.TimeoutExpired):
             process.wait(1)
         reporter.write(Report(usage=aider_usage(_text(events))))
+        if process.returncode is None and is_permanent(aider_error(read_chat())):
+            kill_with_children(process.pid)  # It would send the same request again and again.
 
 
 def _end_long_wait(
     process: subprocess.Popen[bytes], seen: Transcript, log: bytearray, patience: float
 ) -> None:
-    """End OpenCode if it stays silent after a usage limit, which it would sleep through."""
+    """End OpenCode if it stays silent after a limit, which it would sleep through or retry."""
     waited = 0
     while process.returncode is None:
         time.sleep(1)
         error = opencode_error(log.decode(errors="replace"))
-        waited = waited + 1 if usage_limit(error) else 0
-        if waited > patience:
+        waited = waited + 1 if usage_limit(error) or is_permanent(error) else 0
+        # Other requests that are too large, it shortens by itself.
+        if waited > patience or (is_permanent(error) and "per min" in error):
             seen.error = error
             kill_with_children(process.pid)
             return
@@ -232,7 +268,7 @@ def _relay(stream: IO[bytes] | None, end: bytearray) -> None:
 
 
 def _command_line(
-    agent: AgentConfig, preset: Preset, job: Job, scratch: Path, chat: Path
+    agent: AgentConfig, preset: Preset, job: Job, scratch: Path, chat: Path, env: dict[str, str]
 ) -> list[str]:
     kind = PresetKind.of(agent)
     places = {"prompt": scratch / "prompt.md", "scratch": scratch, "chat": chat}
@@ -240,6 +276,11 @@ def _command_line(
     words += preset.permissions[kind.policy]
     if kind.model:
         words.append(f"--model={kind.model}")
+    if kind.preset == "codex" and env.get("CODEX_API_KEY") and env.get("OPENAI_BASE_URL"):
+        words.append(f"--config=openai_base_url={json.dumps(env['OPENAI_BASE_URL'])}")
+    is_held = kind.preset == "claude" and kind.policy != "allow"
+    if is_held and coding_assistant.changed_settings(preset.settings):
+        words += ["--setting-sources=user", "--strict-mcp-config"]
     readable = coding_assistant.readable_directories(job)
     if preset.directory_flag:
         words += [f"{preset.directory_flag}={path}" for path in readable]
@@ -248,23 +289,6 @@ def _command_line(
         words += [f"--read={path}" for path in readable if any(regular_files(path))]
         words += [] if job.in_repository else ["--no-git"]
     return words
-
-
-def _environment(agent: AgentConfig, preset: Preset, job: Job) -> dict[str, str]:
-    kind = PresetKind.of(agent)
-    env = coding_assistant.assistant_environment() | {
-        "PWD": str(coding_assistant.working_directory(job))
-    }
-    if agent.key_env:
-        if agent.key_env not in os.environ:
-            raise TaskFailed(f"{agent.key_env} is not set where the worker runs")
-        env[preset.variables[0]] = os.environ[agent.key_env]
-    if kind.base_url and preset.url_variable:
-        env[preset.url_variable] = kind.base_url
-    if kind.preset == "opencode":
-        readable = coding_assistant.readable_directories(job)
-        env["OPENCODE_PERMISSION"] = opencode_rules(kind.policy, readable)
-    return env
 
 
 if __name__ == "__main__":

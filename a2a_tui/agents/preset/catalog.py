@@ -31,6 +31,10 @@ class Preset:
     directory_flag: str | None = None
     """Lets it read the attachments."""
     reports_cost: bool = False
+    reads_urls: Sequence[str] = ()
+    """The variables from which it learns where a key is to go."""
+    settings: Sequence[str] = ()
+    """The names in its working directory that it takes for its settings."""
 
     @property
     def least_to_edit(self) -> str:
@@ -72,6 +76,8 @@ PRESETS = {
         resume=["--resume={session}", "--fork-session"],
         interactive=["--resume={session}"],
         url_variable="ANTHROPIC_BASE_URL",
+        reads_urls=["ANTHROPIC_BASE_URL"],
+        settings=[".claude*", ".mcp.json"],
         directory_flag="--add-dir",
         reports_cost=True,
     ),
@@ -97,6 +103,8 @@ PRESETS = {
         ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_HOME"],
         resume=["fork", "{session}", "-"],
         interactive=["resume", "{session}"],
+        reads_urls=["OPENAI_BASE_URL"],  # By way of a flag.
+        settings=[".codex", ".agents"],
     ),
     "gemini": Preset(
         "gemini",
@@ -112,6 +120,8 @@ PRESETS = {
         resume=["--session-file={file}"],
         interactive=["--resume={session}"],
         url_variable="GOOGLE_GEMINI_BASE_URL",
+        reads_urls=["GOOGLE_GEMINI_BASE_URL"],
+        settings=[".gemini", ".agents", ".env"],
         directory_flag="--include-directories",
     ),
     "cursor": Preset(
@@ -124,6 +134,8 @@ PRESETS = {
         resume=["--resume={session}"],
         interactive=["--resume={session}"],
         can_fork=False,
+        reads_urls=["CURSOR_API_ENDPOINT"],
+        settings=[".cursor", ".claude*"],
     ),
     "opencode": Preset(
         "opencode",
@@ -134,6 +146,8 @@ PRESETS = {
         [*_PROVIDER_KEYS, "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
         resume=["--session={session}"],
         interactive=["--session={session}"],
+        reads_urls=["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"],
+        settings=[".opencode", "opencode.json", "opencode.jsonc"],
         reports_cost=True,
     ),
     "aider": Preset(
@@ -160,6 +174,11 @@ PRESETS = {
             *("--input-history-file={chat}.input", "--no-auto-commits", "--no-dirty-commits"),
         ],
         url_variable="OPENAI_API_BASE",
+        reads_urls=[
+            *("OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"),
+            *("GEMINI_API_BASE", "OPENROUTER_API_BASE"),
+        ],
+        settings=[".aider*", ".env"],
         reports_cost=True,
     ),
 }

@@ -1,12 +1,15 @@
 """The settings and checks of a coding assistant that is run through its own command line."""
 
+import os
 import shutil
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from a2a_tui.agents.assistant_kind import AssistantKind
 from a2a_tui.agents.preset.catalog import PRESETS, Preset
+from a2a_tui.agents.variables import NETWORK
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     BaseUrl,
@@ -17,6 +20,21 @@ from a2a_tui.local.config import AgentConfig
 
 if TYPE_CHECKING:
     from a2a_tui.agents.sign_in.assistants import Run
+_AWS = ("AWS_*", "ANTHROPIC_BEDROCK_*")
+_GOOGLE = (
+    *("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "GOOGLE_VERTEX_*", "GCLOUD_PROJECT"),
+    *("CLOUDSDK_CONFIG", "CLOUD_ML_REGION", "VERTEX*", "ANTHROPIC_VERTEX_*"),
+)
+_CLOUDS = {
+    "claude": {
+        "CLAUDE_CODE_USE_BEDROCK": _AWS,
+        "CLAUDE_CODE_USE_VERTEX": _GOOGLE,
+        "CLAUDE_CODE_USE_FOUNDRY": ("ANTHROPIC_FOUNDRY_*", "AZURE_*"),
+    },
+    "gemini": {"GOOGLE_GENAI_USE_VERTEXAI": _GOOGLE},
+}
+"""For each variable that switches an assistant to a cloud, the variables that it then reads."""
+_CLAUDE_IN_A_CLOUD = ("CLAUDE_CODE_SKIP_*_AUTH", "ANTHROPIC_*MODEL", "ANTHROPIC_*MODEL_AWS_REGION")
 
 
 class PresetKind(AssistantKind):
@@ -36,6 +54,18 @@ class PresetKind(AssistantKind):
     @property
     def may_report_cost(self) -> bool:
         return self.preset in PRESETS and PRESETS[self.preset].reports_cost
+
+    def needed_variables(self, agent: AgentConfig) -> tuple[str, ...]:
+        """A cloud's credentials open more than a model, so it gets them only if it uses that."""
+        server = self.model.partition("/")[0] if "/" in self.model else ""
+        patterns = [*_AWS * ("bedrock" in server), *_GOOGLE * ("vertex" in server)]
+        has_own_key = agent.key_env and agent.key_env != "GOOGLE_API_KEY"
+        for switch, read in _CLOUDS.get(self.preset, {}).items():
+            is_on = os.environ.get(switch, "").strip().lower() in ("1", "true", "yes", "on")
+            if is_on and (switch in agent.env or not (has_own_key or self.base_url)):
+                patterns += [switch, *read, *_CLAUDE_IN_A_CLOUD * (self.preset == "claude")]
+        found = (name for name in os.environ if any(fnmatchcase(name, p) for p in patterns))
+        return (*NETWORK, *found)
 
     def prepare(self, agent: AgentConfig) -> AgentConfig:
         needed = [name for name in self.checked_preset(agent).variables if name not in agent.env]

@@ -3,12 +3,22 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
+from a2a_tui.agents.finish_reasons import why_unfinished
 from a2a_tui.protocol.usage import Usage, token_count, total
 from a2a_tui.text import one_line
+
+_GEMINI_STOPS = ("Loop detected", "Maximum session turns")
+_AIDER_STOPS = {
+    r"Model .* has hit a token limit!": "it reached the model's length limit",
+    r"Only \d+ reflections allowed": "it gave up after its limit of tries",
+    r"Traceback \(most recent call last\)": "it failed while it read the reply",
+}
 
 
 @dataclass
@@ -16,6 +26,10 @@ class Transcript:
     reply: str = ""
     """The last thing said. What came before a tool call was only commentary."""
     error: str | None = None
+    cut_off: str | None = None
+    """Why its answer is unfinished, though it reports no error."""
+    reply_so_far: str = ""
+    """The start of a reply that was cut off, and that the model was asked to go on with."""
     status: object = None
     """The HTTP status behind the error, if the assistant names it."""
     headers: dict[str, str] = field(default_factory=dict)
@@ -42,7 +56,7 @@ class Transcript:
             self.message_usage.clear()
 
     def begin_call(self, call: str) -> None:
-        self.action = call
+        self.action, self.reply_so_far = call, ""
         self.note("tool", call)
 
     def end_call(self) -> None:
@@ -57,7 +71,7 @@ class Transcript:
             self.session_id = session_id
 
     def say(self, text: str) -> None:
-        self.reply, self.action = text, f"says: {one_line(text)}"
+        self.reply, self.action = self.reply_so_far + text, f"says: {one_line(text)}"
         _log(text)
 
     def note(self, label: str, text: object) -> None:
@@ -67,6 +81,14 @@ class Transcript:
 def claude(seen: Transcript, event: dict[str, Any]) -> None:
     seen.note_session(event.get("session_id"))
     _claude_usage(seen, event)
+    match event:
+        case {"type": "result", "subtype": str(kind)} if kind.startswith("error"):
+            seen.cut_off = f"it ended with {kind}"
+        case {"type": "result"}:
+            seen.cut_off = why_unfinished(event.get("stop_reason"))
+        case {"type": "user", "isSynthetic": True, "message": {"content": [{"text": str(text)}]}}:
+            if text.startswith("Output token limit hit"):
+                seen.reply_so_far = seen.reply if seen.action.startswith("says") else ""
     match event:
         case {"type": "user", "message": {"content": [{"type": "tool_result"}, *_]}}:
             seen.end_call()
@@ -203,12 +225,19 @@ def gemini(seen: Transcript, event: dict[str, Any]) -> None:
             "message": message,
         }:
             seen.note("error", message)
+            if event["type"] == "error" and str(message).startswith(_GEMINI_STOPS):
+                seen.cut_off = str(message)
         case {"type": "result", "status": "error"}:
             seen.error = str((event.get("error") or {}).get("message") or "it gave no reason")
 
 
 def opencode(seen: Transcript, event: dict[str, Any]) -> None:
     seen.note_session(event.get("sessionID"))
+    match event:
+        case {"type": "step_start"}:
+            seen.cut_off = None
+        case {"type": "step_finish", "part": {"reason": reason}}:
+            seen.cut_off = why_unfinished(reason)
     match event:
         case {"type": "text", "part": {"text": str(text)}}:
             seen.say(text)
@@ -229,6 +258,32 @@ def opencode(seen: Transcript, event: dict[str, Any]) -> None:
                 case {"data": {"statusCode": status, **data}}:
                     headers = data.get("responseHeaders")
                     seen.status, seen.headers = status, headers if isinstance(headers, dict) else {}
+
+
+def gemini_cut_off(telemetry: Iterable[str]) -> str | None:
+    """Return why Gemini's last reply is unfinished, from the lines of its telemetry file.
+
+    That holds indented JSON objects, one after the other.
+    """
+    lines: list[str] = []
+    last: list[object] = []
+    for line in telemetry:
+        lines.append(line)
+        if line.rstrip() == "}":
+            with suppress(ValueError):
+                match json.loads("".join(lines)):
+                    case {"attributes": {"role": "main", "finish_reasons": list(reasons)}}:
+                        last = reasons
+            lines.clear()
+    return next(filter(None, map(why_unfinished, last)), None)
+
+
+def aider_cut_off(chat: str) -> str | None:
+    """Return why aider stopped, from the remarks that end its --chat-history-file."""
+    lines = filter(str.strip, reversed(chat.split("\n")))
+    remarks = "\n".join(takewhile(lambda line: line.startswith(">"), lines))
+    stops = _AIDER_STOPS.items()
+    return next((why for said, why in stops if re.search(f"(?m)^> {said}", remarks)), None)
 
 
 def aider_usage(events: str) -> Usage | None:
@@ -271,9 +326,14 @@ def aider_reply(history: str) -> str:
 
     Its stdout mixes in much else.
     """
-    _, found, last = history.rpartition("\nLLM RESPONSE ")
-    lines = last.split("\n")[1:] if found else []
-    said = (line for line in lines if line.startswith("ASSISTANT"))
+    asked, found, last = history.rpartition("\nLLM RESPONSE ")
+    # Where the model can, aider has it go on with a reply that was cut off, which it sends along.
+    begun = asked.rpartition("\n-------\n")[2]
+    return _aider_lines(begun) + _aider_lines(last) if found else ""
+
+
+def _aider_lines(message: str) -> str:
+    said = (line for line in message.split("\n") if line.startswith("ASSISTANT"))
     return "\n".join(line.removeprefix("ASSISTANT").removeprefix(" ") for line in said)
 
 

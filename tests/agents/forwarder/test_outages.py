@@ -83,3 +83,10 @@ def test_a_long_rate_limit_rests_the_agent(ann, bob, remote):
     assert bob.drain() and bob.state(task) == "submitted"
     rest = bob.bus.rests.of("echo")
     assert rest.until - rest.since == pytest.approx(900)
+
+
+def test_a_429_for_a_request_too_large_fails_at_once(ann, bob, remote):
+    remote.retry_after, remote.refusal = "900", "Request too large: limit 30, requested 45"
+    task = ann.send()
+    bob.drain()
+    assert "would not help: Request too large" in bob.show(task).response["error"]["message"]

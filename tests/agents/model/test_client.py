@@ -51,6 +51,16 @@ def test_a_429_that_waiting_cannot_mend_is_not_resent(completed, refusal, cause)
         completed(refusal, "it was sent again")
 
 
+def test_other_servers_spellings_and_lists_of_parts_are_understood(completed):
+    for finish in ("eos", "eos_token", "end_turn", "STOP", "stop_sequence", "COMPLETE"):
+        assert completed(Reply("whole", finish=finish)) == "whole"
+    for finish in ("model_length", "MAX_TOKENS"):
+        assert completed(Reply("half", finish=finish)) == f"half\n\n{CUT_OFF}"
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}
+    contents = [[thought], [thought, {"type": "text", "text": "one "}], [], None, "two"]
+    assert completed(Reply(contents=contents)) == "one two"
+
+
 def test_thoughts_are_dropped_and_a_cut_is_reported(completed):
     assert completed(Reply("<think>hm\nhm</think>half", finish="length")) == f"half\n\n{CUT_OFF}"
 
@@ -66,6 +76,11 @@ def test_thoughts_are_dropped_and_a_cut_is_reported(completed):
         (Reply("half", finish=None), "stopped before"),
         (Reply("half", finish="content_filter"), "content filter"),
         (Reply("<think>hm", finish="length"), "length limit"),
+        (Reply("half", finish="abort"), "unfinished: .* 'abort'. It last said:\nhalf"),
+        (Reply("half", finish="insufficient_system_resource"), "unfinished"),
+        (Reply("I will look", tools=[("search", {})]), "unfinished: .* 'tool_calls'"),
+        (Reply("half", finish="null"), "stopped before"),
+        (Reply("half", finish="SAFETY"), "content filter"),
         (Reply(" "), "wrote no text"),
     ],
 )

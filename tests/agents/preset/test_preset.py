@@ -1,7 +1,6 @@
 """What is ours in a preset. A shell script stands where the assistant's program would."""
 
 import json
-import os
 
 import pytest
 
@@ -11,19 +10,6 @@ from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.queries.live_logs import log_path
 from tests.support.assistants import envelope, outcome
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
-
-    def install(program, script, *events):
-        (path := tmp_path / "bin" / program).parent.mkdir(exist_ok=True)
-        lines = "\n".join(map(json.dumps, events))
-        path.write_text(f"#!/bin/sh\n{script}\ncat <<'END'\n{lines}\nEND\n")
-        path.chmod(0o755)
-
-    return install
 
 
 def run(ann, preset, text="hello", **settings):

@@ -47,9 +47,6 @@ def pointed_at(url, preset, home):
         }
         write(".config/opencode/opencode.json", json.dumps({"provider": {"own": own}}))
         return {"model": "own/m"}
-    if preset == "gemini":
-        signed_in = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
-        write(".gemini/settings.json", json.dumps(signed_in))
     if preset == "aider":
         return {"model": "openai/m", "base_url": url}
     return {"model": "m", "base_url": url.removesuffix("/v1")}
