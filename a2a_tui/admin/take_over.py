@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from a2a_tui.admin.code_review import find_branch
-from a2a_tui.agents.coding_assistant import OWN_FILES
+from a2a_tui.agents.assistant_settings import SETTINGS
 from a2a_tui.agents.preset.kind import PresetKind
 from a2a_tui.agents.preset.resume import interactive_command
 from a2a_tui.agents.sign_in.private_home import keep_only_data, private_home
@@ -21,7 +21,7 @@ from a2a_tui.queries.live_logs import log_path
 from a2a_tui.tasks.conversation_folder import conversation_of
 from a2a_tui.text import listed, one_line, short_id
 
-_SETTINGS = (*(name for name in OWN_FILES if name != ".git"), ".mcp.json", ".env", "opencode.json*")
+_SETTINGS = tuple(name for name in SETTINGS if name != ".git")
 """What an assistant reads in its working directory as it starts, and may run programs from."""
 
 _UNCONFINED = (

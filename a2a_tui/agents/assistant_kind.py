@@ -1,6 +1,5 @@
 """The base of the kinds that start a coding assistant, which signs in to a model by itself."""
 
-import os
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
@@ -17,9 +16,6 @@ class AssistantKind(PromptedKind):
     @abstractmethod
     def assistant_run(self, agent: AgentConfig) -> "Run":
         """Return what decides which hosts and sign-in its assistant needs."""
-
-    def passed_variables(self, agent: AgentConfig) -> dict[str, str]:
-        return {name: os.environ[name] for name in agent.env if name in os.environ}
 
     def sandbox_needs(self, agent: AgentConfig) -> Needs:
         run = self.assistant_run(agent)

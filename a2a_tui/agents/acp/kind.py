@@ -8,7 +8,7 @@ from pydantic import Field
 
 from a2a_tui import extras
 from a2a_tui.agents.assistant_kind import AssistantKind
-from a2a_tui.agents.variables import NETWORK
+from a2a_tui.agents.variables import NETWORK, passed_variables
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     CommandLine,
@@ -54,7 +54,7 @@ class AcpKind(AssistantKind):
     def assistant_run(self, agent: AgentConfig) -> "Run":
         from a2a_tui.agents.sign_in.assistants import Run
 
-        return Run(shlex.split(self.acp), self.passed_variables(agent))
+        return Run(shlex.split(self.acp), passed_variables(agent))
 
     def missing_permissions(self) -> str | None:
         return "edits" if self.permissions == "deny" else None

@@ -12,10 +12,6 @@ from a2a_tui.agents.variables import PROVIDERS
 from a2a_tui.local.config import AgentConfig
 
 GEMINI_EVENTS = "telemetry.json"
-_GEMINI_DEFAULTS = (
-    "/etc/gemini-cli/system-defaults.json",
-    "/Library/Application Support/GeminiCli/system-defaults.json",
-)
 
 
 def environment(agent: AgentConfig, job: Job, scratch: Path) -> dict[str, str]:
@@ -31,7 +27,7 @@ def environment(agent: AgentConfig, job: Job, scratch: Path) -> dict[str, str]:
         if kind.policy != "allow" and coding_assistant.changed_settings(preset.settings):
             env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
     elif kind.preset == "gemini":
-        env = _for_gemini(env, scratch) | env
+        env = _for_gemini(env, scratch)
     elif kind.preset == "claude" and agent.sandbox and kind.policy == "allow":
         env["IS_SANDBOX"] = "1"  # Without it, it refuses that mode to root.
     elif kind.preset == "aider":
@@ -86,9 +82,29 @@ def _for_gemini(env: dict[str, str], scratch: Path) -> dict[str, str]:
     }
     has_other_way = "true" in map(env.get, ("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"))
     has_key_and_url = env.get("GEMINI_API_KEY") and env.get("GOOGLE_GEMINI_BASE_URL")
-    if has_key_and_url and not (has_other_way or any(map(os.path.exists, _GEMINI_DEFAULTS))):
-        # From the URL it infers a way to sign in that it then refuses.
-        defaults = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
-        (file := scratch / "defaults.json").write_text(json.dumps(defaults))
-        found["GEMINI_CLI_SYSTEM_DEFAULTS_PATH"] = str(file)
-    return found
+    if has_key_and_url and not has_other_way and _make_gemini_home(env, scratch / "home"):
+        env["GEMINI_CLI_HOME"] = str(scratch / "home")
+    return found | env
+
+
+def _make_gemini_home(env: dict[str, str], home: Path) -> bool:
+    """Link the user's Gemini folder, with settings that sign in by key. False if theirs must do.
+
+    From a base URL it infers a way to sign in that it then refuses. Only settings override that.
+    """
+    theirs = Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+    try:
+        file = theirs / "settings.json"
+        settings = json.loads(file.read_bytes()) if file.exists() else {}
+        auth = settings.setdefault("security", {}).setdefault("auth", {})
+        if auth.get("selectedType"):
+            return False
+    except (ValueError, AttributeError):
+        return False
+    auth["selectedType"] = "gemini-api-key"
+    (theirs / "tmp").mkdir(parents=True, exist_ok=True)  # Its conversations.
+    (ours := home / ".gemini").mkdir(parents=True)
+    (ours / file.name).write_text(json.dumps(settings))
+    for path in set(theirs.iterdir()) - {file}:
+        (ours / path.name).symlink_to(path)
+    return True

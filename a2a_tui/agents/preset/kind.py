@@ -9,7 +9,7 @@ from pydantic import Field
 
 from a2a_tui.agents.assistant_kind import AssistantKind
 from a2a_tui.agents.preset.catalog import PRESETS, Preset
-from a2a_tui.agents.variables import NETWORK
+from a2a_tui.agents.variables import NETWORK, passed_variables, provider_of
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import (
     BaseUrl,
@@ -77,7 +77,10 @@ class PresetKind(AssistantKind):
 
         if (preset := PRESETS.get(self.preset)) is None:
             return Run([], {})
-        env = self.passed_variables(agent)
+        env = passed_variables(agent)
+        provider = provider_of(preset.variables[0])
+        if provider and agent.key_env and agent.key_env not in provider.keys:
+            env = {n: v for n, v in env.items() if n not in provider.urls or n in agent.env}
         if agent.key_env:
             env[preset.variables[0]] = env.get(agent.key_env, "")
         if self.base_url and preset.url_variable:
