@@ -153,6 +153,8 @@ def _ruleset(policy: Policy, rules: Mapping[Path, Access]) -> Iterator[int]:
 
     # Landlock itself keeps the environment, memory and files of other processes out of /proc.
     grants = [(Path("/proc"), to_read), *((Path(name), of_a_file) for name in _DEVICES)]
+    # DuckDB sizes itself by these limits, and stops if it can see them but not read them.
+    grants.append((Path("/sys/fs/cgroup"), to_read))
     grants += [(Path(os.path.realpath(folder)), Fs.READ_DIR) for folder in policy.listed]
     for path, access in rules.items():
         if access is Access.WRITE:
