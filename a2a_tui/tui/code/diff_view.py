@@ -243,7 +243,8 @@ class DiffView(LineView):
         self._repaint()
 
     def _files_towards(self, step: int) -> range:
-        return range(self._cursor.file, len(self.files) if step > 0 else -1, step)
+        end = len(self.files) if step > 0 else -1
+        return range(self._cursor.file, end, step) if self.files else range(0)
 
     def _lies_towards(self, step: int, file: int, row: int) -> bool:
         return (file, row) > self._cursor[:2] if step > 0 else (file, row) < self._cursor[:2]

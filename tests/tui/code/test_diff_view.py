@@ -115,6 +115,7 @@ async def test_odd_lines_show_rightly_and_the_cursor_keeps_its_line(tmp_path):
     files = parse_patch(patch_by_git(tmp_path))
     async with TwoViews().run_test(size=(240, 150)) as pilot:
         me, view = Operator(pilot), pilot.app.query_one("#one")
+        await me.press(*"nNjkgGvs", "s")  # Typed before there is anything to show.
         view.show(files)
         await me.sees_on_one_line("2 -     return sum(items)", "2 +     return round(sum(items))")
         await me.sees_on_one_line("1 - unix ", "1 + unix␍")

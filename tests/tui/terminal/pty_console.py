@@ -67,7 +67,7 @@ def processes_of(root):
 class PtyConsole:
     def __init__(self, root, bus, *, gets_sighup=True, size=(100, 30), **variables):
         """Only a controlling terminal sends SIGHUP when it hangs up."""
-        self._root, self.output, self._probes = root, b"", 0
+        self._root, self.output, self._probes, self._waited = root, b"", 0, 0
         self.master, slave = os.openpty()
         self._answers, pipe = os.pipe()
         os.set_blocking(self.master, False)
@@ -111,12 +111,18 @@ class PtyConsole:
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self.process.send_signal(signal.SIGWINCH)
 
+    def clock(self):
+        """Seconds, less those in which the console was ready to run and had to wait for a core."""
+        with suppress(OSError):
+            self._waited = int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[1])
+        return time.monotonic() - self._waited / 1e9
+
     def screens(self, patience=PATIENCE):
         """The open screens, once every key typed so far is dealt with. None if it has ended."""
         self._probes += 1
-        probe, deadline = 0x4E00 + self._probes % 10_000, time.monotonic() + patience
+        probe, deadline = 0x4E00 + self._probes % 10_000, self.clock() + patience
         while self.process.poll() is None:
-            if time.monotonic() > deadline:
+            if self.clock() > deadline:
                 raise Stalled(f"No key was taken for {patience} s.\n{self.stacks()}")
             # Again and again, as a screen that closes drops the keys it holds.
             self.type(b"\x1b[%d;5u" % probe)

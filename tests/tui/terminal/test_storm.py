@@ -9,7 +9,6 @@ import pkgutil
 import random
 import signal
 import string
-import time
 
 import pytest
 from textual.screen import Screen
@@ -114,9 +113,9 @@ class Storm:
         self.keys, self.resizes, self.slowest, self.reached = 0, 0, 0.0, set()
 
     def settle(self):
-        start = time.monotonic()
+        start = self.console.clock()
         stack = self.console.screens(STALL_SECONDS)
-        self.slowest = max(self.slowest, time.monotonic() - start)
+        self.slowest = max(self.slowest, self.console.clock() - start)
         self.reached.update(stack or ())
         return stack
 
