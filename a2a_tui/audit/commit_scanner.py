@@ -25,7 +25,7 @@ from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import File, Snapshot, message_bytes
 from a2a_tui.bus.task_record import read_request, read_response
-from a2a_tui.bus.trust.keyring import seal_of
+from a2a_tui.bus.trust.keyring import signing_of
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import InputError
 from a2a_tui.git.trees import Change
@@ -114,7 +114,7 @@ class Scanner:
     def scan(self, commit_id: str) -> None:
         """Record what one commit did. Its parents must have been scanned."""
         self._commit = commit = self._repository.commit(commit_id)
-        self._seal = seal_of(self._repository, commit_id)
+        self._signing = signing_of(self._repository, commit_id)
         self._after = after = self.snapshot(commit_id)
         parents = [self.snapshot(parent) for parent in commit.parents] or [self.snapshot(None)]
         changes = [list(after.trees.compare(parent.tree, after.tree)) for parent in parents]
@@ -128,7 +128,7 @@ class Scanner:
             self._scan_task(before, now, is_compacted)
         if is_compaction:
             self._check_compaction(parents[0], changes[0], removed)
-        if self._seal.key or self._seal.is_broken:
+        if self._signing.key or self._signing.is_broken:
             paths = [change.path for change in changes[0]]
             path = next(filter(after.layout.locate, paths), paths[0] if paths else "")
             self._enter("", Act("", path, None))
@@ -187,13 +187,13 @@ class Scanner:
         self._commit_index.add(Suspicion(self._commit.id, "", "", slot, kind, path, detail))
 
     def _enter(self, task_id: str, act: Act) -> None:
-        commit, seal, who, hand = self._commit, self._seal, act.who or "", ""
-        if seal.key or seal.is_broken:
+        commit, signing, who, hand = self._commit, self._signing, act.who or "", ""
+        if signing.key or signing.is_broken:
             path = self._after.layout.manifest(who)
             manifest = self._after.blob(path) if is_safe_id(who) else None
             agent = (path, manifest.id) if manifest else None
-            key = seal.key.fingerprint if seal.key else None
-            hand = ascii((bool(act.action), seal.committer, key, seal.vouches, who, agent))
+            key = signing.key.fingerprint if signing.key else None
+            hand = ascii((bool(act.action), signing.committer, key, signing.vouches, who, agent))
         detail, time = one_line(act.detail, 2000), min(max(commit.time, 0), 2**34)
         self._commit_index.add(
             Entry(commit.id, hand, task_id, act.action, who, act.path, detail, time, commit.author)

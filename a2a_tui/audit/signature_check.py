@@ -7,7 +7,7 @@ from a2a_tui.audit.commit_index import CommitIndex, Entry
 from a2a_tui.audit.commit_scanner import readable_snapshot
 from a2a_tui.audit.findings import Finding, Kind
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.trust.keyring import Signer, seal_of
+from a2a_tui.bus.trust.keyring import Signer, signing_of
 from a2a_tui.trust.provenance import Provenance
 
 
@@ -55,7 +55,7 @@ class Signatures:
 
     def _end(self, entry: Entry) -> str | None:
         if entry.hand not in self._ends:
-            key = seal_of(self._bus.repository, entry.revision).key
+            key = signing_of(self._bus.repository, entry.revision).key
             pin = self.keyring.pins.keys.get(key.fingerprint) if key else None
             self._ends[entry.hand] = pin.ended_in if pin else None
         return self._ends[entry.hand]

@@ -81,7 +81,7 @@ def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
     own = ["--proc", "/proc", "--dev", "/dev"]
     if temporary and access_to(_TMP, rules) is not Access.WRITE:
         own += [] if _TMP in rules else ["--bind", str(temporary), str(_TMP)]
-    sealed = [] if (root := Path("/")) in rules else [root]
+    read_only = [] if (root := Path("/")) in rules else [root]
     if root not in rules:
         yield from own
     for path, access in _with_folders_on_the_way(rules).items():
@@ -89,7 +89,7 @@ def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
             yield from ("--bind" if access is Access.WRITE else "--ro-bind", str(path), str(path))
         elif path.is_dir():
             yield from ("--tmpfs", str(path))
-            sealed.append(path)
+            read_only.append(path)
         else:
             yield from ("--ro-bind", os.devnull, str(path))
         if path == root:
@@ -98,7 +98,7 @@ def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
         yield from ("--symlink", target, str(link))
     for path, stand_in in policy.stand_ins.items():
         yield from ("--ro-bind", str(stand_in), os.path.realpath(path))
-    for path in sealed:
+    for path in read_only:
         yield from ("--remount-ro", str(path))
 
 

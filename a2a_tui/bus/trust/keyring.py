@@ -16,7 +16,7 @@ from a2a_tui.text import one_line
 
 
 @dataclass(frozen=True)
-class Seal:
+class Signing:
     """What a commit's signature shows by itself."""
 
     committer: str
@@ -58,26 +58,26 @@ class Keyring:
 
     def signer(self, commit: str) -> Signer:
         """Whether or not it vouches for its content."""
-        seal = seal_of(self.repository, commit)
-        if seal.is_broken:
+        signing = signing_of(self.repository, commit)
+        if signing.is_broken:
             return Signer("mismatched", why="its signature does not match its content")
-        if seal.key is None:
+        if signing.key is None:
             return Signer("unsigned")
-        fingerprint = seal.key.fingerprint
+        fingerprint = signing.key.fingerprint
         if pin := self.pins.keys.get(fingerprint):
             if self._counts(pin, commit):
                 return Signer("verified", pin.name, fingerprint)
             why = f"it is signed with a key of {pin.name} that was no longer trusted"
             return Signer("mismatched", None, fingerprint, why)
-        if self.has(seal.committer):
-            why = f"it is signed as {seal.committer}, with a key that is not theirs"
+        if self.has(signing.committer):
+            why = f"it is signed as {signing.committer}, with a key that is not theirs"
             return Signer("mismatched", None, fingerprint, why)
         return Signer("unsigned", None, fingerprint, "it is signed with a key that is not pinned")
 
     def voucher(self, commit: str) -> Signer:
         """Return who stands behind the commit's content."""
         signer = self.signer(commit)
-        if signer.name and not seal_of(self.repository, commit).vouches:
+        if signer.name and not signing_of(self.repository, commit).vouches:
             return Signer("unsigned", why=f"{signer.name} only carried it")
         return signer
 
@@ -122,14 +122,16 @@ def editing_pins(clone: Clone) -> Iterator[Pins]:
 
 
 @lru_cache(maxsize=4096)
-def seal_of(repository: Repository, commit_id: str) -> Seal:
+def signing_of(repository: Repository, commit_id: str) -> Signing:
     commit, raw = repository.commit(commit_id), repository.read(commit_id)
     signature = signature_in(raw)
     is_valid = signature.is_valid() if signature else None
     if not (signature and is_valid):
-        return Seal(commit.committer, is_broken=is_valid is False)
+        return Signing(commit.committer, is_broken=is_valid is False)
     is_whole = raw.partition(b"\nauthor ")[0].count(b"\nparent ") == len(commit.parents) <= 1
-    return Seal(commit.committer, signature.key, vouches=is_whole and CARRIED not in commit.message)
+    return Signing(
+        commit.committer, signature.key, vouches=is_whole and CARRIED not in commit.message
+    )
 
 
 @lru_cache(maxsize=32)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.history import SIGNER, Registration
-from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins, seal_of
+from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins, signing_of
 from a2a_tui.bus.trust.own_key import (
     ANNOUNCED,
     LINKED,
@@ -53,10 +53,10 @@ class _Reader:
         self._signed_as: dict[str, str] = {}
 
     def meet(self, commit: str) -> None:
-        seal = seal_of(self._keyring.repository, commit)
-        if (key := seal.key) is None:
+        signing = signing_of(self._keyring.repository, commit)
+        if (key := signing.key) is None:
             return
-        name = seal.committer
+        name = signing.committer
         self._signed_as.setdefault(key.fingerprint, name)
         if key.fingerprint in self._pins.keys:
             return
