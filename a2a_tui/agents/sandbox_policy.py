@@ -137,13 +137,13 @@ def _as_set(bus: Bus, agent: AgentConfig) -> Policy:
 def _own_paths(bus: Bus) -> Iterator[tuple[Path, str]]:
     """Yield what no setting lets into a sandbox, each with the words for it."""
     remote = bus.clone.remote
-    named = {
+    named: dict[str, list[Path | str | None]] = {
         "a2a-tui's settings and keys": [directories.config_home(), bus.config().key],
         "a2a-tui's state": [directories.state_home()],
         "other tasks' worktrees": [directories.worktrees_home()],
         "the bus": [
             *(bus.root, _git_directory(bus.root), directories.personal_bus()),
-            remote and remote.directory,
+            remote.directory if remote else None,
         ],
         "the SSH agent": [os.environ.get("SSH_AUTH_SOCK")],
     }

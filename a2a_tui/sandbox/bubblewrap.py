@@ -104,7 +104,7 @@ def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
 
 def _with_folders_on_the_way(rules: Mapping[Path, Access]) -> dict[Path, Access]:
     """Add the mounts that keep the way to each rule's path from being changed."""
-    folders, added = set[str](), {}
+    folders, added = set[str](), dict[Path, Access]()
     for folder in map(str, rules):
         while (folder := os.path.dirname(folder)) not in folders:
             folders.add(folder)

@@ -31,8 +31,9 @@ _OF_A_VERSION_MANAGER = (
     *("shims", "bin", "lib", "libexec", "plugins", "versions", "version", "installs"),
     *("pyenv.d", "rbenv.d", "nodenv.d"),
 )
-_MODULES = {".py": (".py",), ".sh": (".sh",), ".rb": (".rb",), ".pl": (".pm",)}
-_MODULES |= dict.fromkeys((".js", ".mjs", ".cjs", ".ts"), (".js", ".mjs", ".cjs", ".ts"))
+_JAVASCRIPT = [".js", ".mjs", ".cjs", ".ts"]
+_MODULES = {".py": [".py"], ".sh": [".sh"], ".rb": [".rb"], ".pl": [".pm"]}
+_MODULES |= dict.fromkeys(_JAVASCRIPT, _JAVASCRIPT)
 _MOST_MODULES = 200
 _HEAD_BYTES = 4096
 _LINK_DEPTH = 40
@@ -71,10 +72,9 @@ def is_shared_folder(folder: Path) -> bool:
 
 @cache
 def _shared_folders(home: str, temporary: str) -> set[str]:
-    above = Path(os.path.realpath(home)).parents
-    return set(
-        map(os.path.realpath, (home, *above, f"{home}/.local", "/tmp", "/var/tmp", temporary))
-    )
+    above = map(str, Path(os.path.realpath(home)).parents)
+    folders = (home, *above, f"{home}/.local", "/tmp", "/var/tmp", temporary)
+    return {os.path.realpath(folder) for folder in folders}
 
 
 @lru_cache(maxsize=1)
@@ -167,7 +167,7 @@ class Programs:
             self._allow([folder])
         elif folder.is_dir() and not is_shared_folder(folder) and self._is_new(folder):
             self.listed[folder] = None
-            self._allow(_modules_in(folder, (".py", ".dist-info", ".egg-info")))
+            self._allow(_modules_in(folder, [".py", ".dist-info", ".egg-info"]))
 
     def add_own_python(self) -> None:
         """Let in this Python and this package, wherever they were found."""
@@ -214,7 +214,7 @@ def _is_of_the_system(path: Path) -> bool:
     return path.parts[1] in ("usr", "bin", "sbin", "etc")
 
 
-def _modules_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+def _modules_in(folder: Path, suffixes: list[str]) -> list[Path]:
     try:
         paths = sorted(folder.iterdir())
     except OSError:

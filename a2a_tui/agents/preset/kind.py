@@ -25,7 +25,7 @@ _GOOGLE = (
     *("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "GOOGLE_VERTEX_*", "GCLOUD_PROJECT"),
     *("CLOUDSDK_CONFIG", "CLOUD_ML_REGION", "VERTEX*", "ANTHROPIC_VERTEX_*"),
 )
-_CLOUDS = {
+_CLOUDS: dict[str, dict[str, tuple[str, ...]]] = {
     "claude": {
         "CLAUDE_CODE_USE_BEDROCK": _AWS,
         "CLAUDE_CODE_USE_VERTEX": _GOOGLE,
