@@ -118,8 +118,8 @@ def carry_out_merge(
     repository: GitCheckout, entry: Entry, planned: PlannedMerge, *, exactly: bool = False
 ) -> None:
     """Move the target. With `exactly`, it ends on the planned tree or stays where it was."""
-    title = _first_title(repository, entry, planned)
-    if planned.squash or planned.squashed:
+    title = first_title(repository, entry, [planned.head, *planned.squashed])
+    if planned.squash or planned.squashed or _must_not_fast_forward(repository, planned, exactly):
         # Made apart and then fast-forwarded, so that a kill leaves no half-made squash staged.
         what = ["--ff-only", _merge_commit(repository, entry, planned, title)]
         exactly = True
@@ -166,6 +166,19 @@ def _merge_message(repository: GitCheckout, entry: Entry, planned: PlannedMerge,
         return os.fsdecode(hook_accepted(repository, [f"{message}\n"]))
     except GitFailed as error:
         raise GitFailed(f"{entry.branch} is not merged. Git said: {error}") from None
+
+
+def _must_not_fast_forward(repository: GitCheckout, planned: PlannedMerge, checked: bool) -> bool:
+    """Whether a fast-forward would spoil the target's first-parent history.
+
+    A branch that took the target in would push the target's own commits off that line. A checked
+    one of several commits would put some there that no check has passed.
+    """
+    head, tip = planned.head, planned.tip
+    if not repository.reaches(tip, head) or repository.ask("config", "merge.ff") == "only":
+        return False
+    line = repository.git("rev-list", "--first-parent", "--parents", f"{head}..{tip}").splitlines()
+    return line[-1].split()[1:2] != [head] or (checked and len(line) > 1)
 
 
 def _merge_commit(repository: GitCheckout, entry: Entry, planned: PlannedMerge, title: str) -> str:
@@ -296,11 +309,11 @@ def _is_elsewhere(repository: GitCheckout, entry: Entry, tip: str) -> bool:
     return bool(trunk and is_related and not unmerged_files(repository, trunk, tip))
 
 
-def _first_title(repository: GitCheckout, entry: Entry, planned: PlannedMerge) -> str:
+def first_title(repository: GitCheckout, entry: Entry, heads: Sequence[str]) -> str:
     """Return the title of the first unmerged task in its line, which says what the line is for."""
     makers = {other.commit: other for other in Ledger(repository).entries()}
     while parent := makers.pop(entry.base, None):
-        if any(repository.reaches(head, entry.base) for head in (planned.head, *planned.squashed)):
+        if any(repository.reaches(head, entry.base) for head in heads):
             break
         entry = parent
     return entry.title or entry.branch

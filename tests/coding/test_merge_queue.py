@@ -206,3 +206,21 @@ def test_a_second_queue_waits_and_an_ended_one_leaves_nothing(project, tmp_path,
     assert first.poll() is not None and queue.branches[0].has_passed
     eventually(lambda: not check.is_running())
     assert worktrees(project) == 2 and not (tmp_path / folder).parent.exists()
+
+
+def test_every_commit_of_the_first_parent_history_has_passed(project):
+    project.add_agent(script="rm -f BAD; echo $A2A_TASK_ID > x", check="test ! -e BAD")
+    project.add_agent("obeys", check="test ! -e BAD")
+    project.send("touch BAD", "bad", to="obeys")
+    project.run("Write x", "late")
+    dev, history = project.dev, [project.base]
+
+    def goes_in(task_id, *flags):
+        assert dev.drain()
+        dev.cli("code", "merge", task_id, *flags)
+        history.insert(0, project.git("rev-parse", "main"))
+        assert project.git("rev-list", "--first-parent", "main").split() == history
+
+    goes_in(dev.cli("iterate", "bad", "rm BAD; echo other > x").stdout.strip(), "--checked")
+    goes_in(dev.cli("code", "fix", "late").stdout.strip())
+    assert project.git("log", "-1", "--format=%s") == "Merge branch 'Write x'"
