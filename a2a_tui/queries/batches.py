@@ -164,7 +164,7 @@ def summarize(
     """
     family = _Family(tasks, me, trusted_retries)
     first = [task for task in tasks if task.batch == name and not family.follows_another(task)]
-    return Batch(name, family.members(sorted(first, key=_age)))
+    return Batch(name, family.members(sorted(first, key=_age), with_mends=True))
 
 
 def members_of(ids: Sequence[str], tasks: Sequence[Task], me: str) -> list[Member]:
@@ -194,7 +194,7 @@ def read_batch(bus: Bus, name: str, sender: str | None = None, caller: str | Non
     family = _Family(tasks, bus.me, trusted_retries)
     own = [member.task for member in everyones if member.task.sender_id == sender]
     others = [member.task for member in everyones if member.task.sender_id != sender]
-    return Batch(name, family.members(own), others)
+    return Batch(name, family.members(own, with_mends=True), others)
 
 
 def read_as_batch(bus: Bus, prefixes: Sequence[str]) -> Batch:
@@ -228,9 +228,14 @@ class _Family:
         retried = self.tasks[task.retry_of or ""] if task.id in self._counted else None
         return is_step or bool(retried and (retried.batch == task.batch or retried.parent_id))
 
-    def members(self, first: Sequence[Task]) -> list[Member]:
-        """Return the members that begin with these tasks, each behind those it comes after."""
-        found = {member.id: member for member in _with_dropped(list(map(self._member, first)))}
+    def members(self, first: Sequence[Task], *, with_mends: bool = False) -> list[Member]:
+        """Return the members that begin with these tasks, each behind those it comes after.
+
+        With `with_mends`, an iteration stands for a task whose failed check it has mended.
+        """
+        members = [self._member(task) for task in first]
+        members = list(map(self._mended, members)) if with_mends else members
+        found = {member.id: member for member in _with_dropped(members)}
         # A plan's task may come after a retry, which is the same member.
         owner = {member.attempt.id: id for id, member in found.items()} | {id: id for id in found}
         placed: dict[str, Member] = {}
@@ -272,6 +277,21 @@ class _Family:
                 attempts += new
         assert best
         return best
+
+    def _mended(self, member: Member) -> Member:
+        """Go on to the newest iteration that the same agent completed, if that passed."""
+        if not (failed := member.current).check_failed:
+            return member
+        line, seen, newest = [failed], {failed.id}, failed
+        for step in line:
+            for child in self._children.get((step.id, ITERATION), ()):
+                last = self._steps(child)[-1]
+                if child.sender_id in (member.task.sender_id, self._me) and last.id not in seen:
+                    seen.add(last.id)
+                    line.append(last)
+                    if last.state is State.COMPLETED and last.processed_by == failed.processed_by:
+                        newest = last
+        return member if newest.check_failed else replace(member, current=newest)
 
     def _steps(self, task: Task) -> list[Task]:
         steps = {task.id: task}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -10,16 +11,18 @@ from a2a_tui.bus.indexes.packed_rows import Line, Listing, has_parent, pack, que
 from a2a_tui.bus.indexes.text_search import tasks_saying
 from a2a_tui.bus.pending import Pending
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id, is_steer
 from a2a_tui.protocol.task import REQUEST_QUARANTINED, Queue, State, Task
-from a2a_tui.tasks.conversation import with_reply
+from a2a_tui.tasks.conversation import steer_of, with_reply
 from a2a_tui.tasks.readiness import Inbox
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line
 
 _REPLY, _ITERATION = f'"{REPLY}"'.encode(), f'"{ITERATION}"'.encode()
+_entitled: set[tuple[Path, str, str | None]] = set()
 
 
 def open_tasks(bus: Bus) -> list[Task]:
@@ -59,7 +62,7 @@ def listing(bus: Bus) -> Listing:
     for task_id, task in _only_here(pending).items():
         if not (known := tasks.line(task_id)) or queue_of(known) is not Queue.OUTBOX:
             changes[task_id] = pack(task)
-    return _with_next_steps(tasks.changed(changes))
+    return _with_next_steps(bus, draft, tasks.changed(changes))
 
 
 def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> list[Task]:
@@ -72,7 +75,8 @@ def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> 
         inbox = Inbox(bus, draft)
         tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in tasks]
     if any(task.relation in (REPLY, ITERATION) for task in tasks):
-        tasks = list(_with_next_steps(Listing().changed({t.id: pack(t) for t in tasks})).values())
+        rows = Listing().changed({task.id: pack(task) for task in tasks})
+        tasks = list(_with_next_steps(bus, draft, rows).values())
     return sorted(tasks, key=_age)
 
 
@@ -81,12 +85,12 @@ def _unsent(draft: Draft) -> dict[str, Line | None]:
     return {r.id: pack(r.summary(delivered=False)) if r.exists else None for r in records}
 
 
-def _with_next_steps(tasks: Listing) -> Listing:
+def _with_next_steps(bus: Bus, draft: Draft, tasks: Listing) -> Listing:
     """Mark the questions that have a reply, and the tasks that were steered."""
     marked: dict[str, Line | None] = {}
     for line in filter(has_parent, tasks.lines):
         if _ITERATION in line and (steer := _as_steer(line)):
-            if stopped := tasks.get(steer.parent_id or ""):
+            if (stopped := tasks.get(steer.parent_id or "")) and _is_entitled(bus, draft, steer):
                 marked[stopped.id] = pack(replace(stopped, steered_to=steer.id))
         elif _REPLY in line and (reply := unpack(line)).relation == REPLY:
             asked = tasks.get(reply.parent_id or "")
@@ -96,6 +100,15 @@ def _with_next_steps(tasks: Listing) -> Listing:
             if asked.id not in marked or reply.id == derived_id(asked.id, REPLY):
                 marked[asked.id] = pack(with_reply(asked, reply))
     return tasks.changed(marked)
+
+
+def _is_entitled(bus: Bus, draft: Draft, steer: Task) -> bool:
+    """Whether a steer carries its task on, by its signature. Only a refusal is judged again."""
+    if (key := (bus.clone.state, steer.id, steer.sender_id)) not in _entitled:
+        stopped = locate(bus, draft, steer.parent_id or "")
+        if stopped and (found := steer_of(bus, draft, stopped)) and found.id == steer.id:
+            _entitled.add(key)
+    return key in _entitled
 
 
 @lru_cache(maxsize=2**14)

@@ -1,6 +1,7 @@
 """A failed check is never shown as a success."""
 
 from a2a_tui.mcp.tool_output import task_view
+from a2a_tui.queries.batches import read_batch
 from a2a_tui.queries.wait import follow
 from tests.tui.driving import console
 
@@ -38,3 +39,11 @@ async def test_every_view_says_so_and_what_comes_after_is_checked_on_those_files
 
     dev.send("echo good > x", "coder", task_id="mend", after=["next"])
     assert dev.drain() and project.outcome("mend")["check"]["passed"]
+
+    in_vain = dev.cli("iterate", "lone", "true").stdout.strip()
+    assert dev.drain() and read_batch(dev.bus, "flat").progress == "0/1 completed · 1 check failed"
+    dev.cli("iterate", in_vain, "echo good > z")
+    assert dev.drain() and read_batch(dev.bus, "flat").progress == "1/1 completed"
+    assert "check failed" in dev.cli("wait", "lone").stdout
+    async with console(dev.bus, (160, 45)) as me:
+        await me.sees_on_one_line("flat", "1/1")

@@ -117,6 +117,7 @@ def test_a_strangers_steer_stands_for_nothing(ann, bob, command, trust):
     assert follow(ann.bus, task).last_id == task
     assert ann.show(later).task.wait_label == "blocked"
     assert read_batch(ann.bus, "b").failed == 1
+    assert [t.shown_state for t in all_tasks(ann.bus) if t.id == task] == ["canceled"]
 
 
 def test_a_steer_with_a_secret_is_held_and_stops_nothing(ann, command):
