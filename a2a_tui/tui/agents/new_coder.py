@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from textual import on
@@ -24,6 +24,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.agents.add_form import AgentForm
 from a2a_tui.tui.agents.sandbox_fields import OFF, SandboxFields
 from a2a_tui.tui.forms.base import Choice, Field, Message, labelled
+from a2a_tui.tui.forms.send import Draft, delete_draft, load_draft, save_draft
 from a2a_tui.tui.key_remapping import key_for
 
 _JOBS = "4"
@@ -91,13 +92,17 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         self._project, self._proposal, self._on_sent = project, proposal, on_sent
         self._assistant = next(iter(proposal.names), "")
         self._added = ""
+        key = f"a new coder in {project.root}" if project else "a new coder"
+        self._draft = load_draft(bus, key) or Draft(key)
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             frame.border_title = "Put an assistant to work here"
             if self._project and self._assistant:
                 back = key_for(self.app, "form.previous")
-                frame.border_subtitle = Content(f"{back}, then ← →: another assistant")
+                if (count := len(self._proposal.names)) > 1:
+                    other = f"{back}, then ← → or 1-{count}: another assistant"
+                    frame.border_subtitle = Content(other)
                 yield from self._fields(self._project)
             else:
                 yield Static(Content(self._why_not()))
@@ -109,7 +114,7 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
         yield labelled("Repository", Static(Content(one_line(str(project.root), 300)), id="repo"))
         yield labelled("Assistant", Choice({n: n for n in names}, self._assistant, id="preset"))
         hint = "What do you want done? Left empty, this only adds the agent"
-        yield labelled("Task", Message(placeholder=hint, compact=True, id="text"))
+        yield labelled("Task", Message(self._draft.text, placeholder=hint, compact=True, id="text"))
         yield labelled("It may", Choice(*self._permissions(), id="permissions"))
         yield labelled("Set-up", Field(setup, "Optional: runs in each new worktree", id="setup"))
         yield labelled("Check", Field(check, "Optional: judges each task's work", id="check"))
@@ -147,6 +152,14 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
             lines.append(f"Everyone on the bus {self._bus.title} can read its tasks and patches.")
         self.query_one("#effect", Static).update(Content("\n".join(lines)))
 
+    def on_text_area_changed(self) -> None:
+        if not self.is_submitted:
+            self._keep_text()
+
+    def _keep_text(self) -> None:
+        for area in self.query(TextArea):
+            save_draft(self._bus, replace(self._draft, text=area.text))
+
     def on_choice_changed(self) -> None:
         before, names = self._assistant, self._proposal.names
         self._assistant = self.query_one("#preset", Choice).value
@@ -159,6 +172,7 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
     def _typed(self) -> dict[str, str]:
         assert self._project
         given = {"repo": str(self._project.root), "merge_check": self._proposal.merge_check}
+        given["description"] = one_line(f"Works on the code of {self._project.root.name}.")
         return super()._typed() | given | {"kind": "preset"}
 
     def _permissions(self) -> tuple[dict[str, str], str]:
@@ -177,6 +191,8 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
             again = key_for(self.app, "view.new-coder")
             self.app.notify(f"This is not offered here again. {again} still opens it.")
             self._on_added()
+        if not self.is_submitted:
+            self._keep_text()
         self.dismiss()
 
     def action_submit(self) -> None:
@@ -198,6 +214,7 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
             return
         self._added = name
         sent = await asyncio.to_thread(send, self._bus, text, to=name) if text else None
+        delete_draft(self._bus, self._draft)
         await self.close_if_in_front()
         if sent:
             self._on_sent(sent)

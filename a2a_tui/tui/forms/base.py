@@ -142,7 +142,7 @@ class Field(Input):
 
 
 class Choice(Widget, can_focus=True):
-    """A few options on one line. Unlike a list, it leaves Enter to the form."""
+    """A few options on one line, chosen by arrows or by number. It leaves Enter to the form."""
 
     DEFAULT_CSS = "Choice { width: 1fr; height: 1; &:focus { background: $boost; } }"
     _STEPS: ClassVar = {"right": 1, "space": 1, "left": -1}
@@ -172,15 +172,21 @@ class Choice(Widget, can_focus=True):
         if step := self._STEPS.get(event.key):
             event.stop()
             self._turn(step)
+        elif value := {str(n): value for n, value in enumerate(self.options, 1)}.get(event.key):
+            event.stop()
+            self._choose(value)
 
     def on_click(self) -> None:
         self._turn(1)
 
     def _turn(self, step: int) -> None:
         if values := list(self.options):
-            self.chosen = values[(values.index(self.value) + step) % len(values)]
-            self.offer(self.options, self.chosen)
-            self.post_message(self.Changed())
+            self._choose(values[(values.index(self.value) + step) % len(values)])
+
+    def _choose(self, value: str) -> None:
+        self.chosen = value
+        self.offer(self.options, value)
+        self.post_message(self.Changed())
 
 
 class Recipients(Select[str]):

@@ -57,6 +57,7 @@ _TASK_FIELDS = "#to, #capability, #scope, #priority, #after, #also"
 @dataclass(frozen=True)
 class Draft:
     parent_id: str | None = None
+    """Or the name under which another form keeps its text."""
     recipient: str = ""
     capability: str = ""
     text: str = ""

@@ -43,7 +43,11 @@ async def test_two_keys_and_a_prompt_start_a_task_and_later_sends_go_to_that_age
         me.do_without_a_missing_sandbox()
         await me.press("shift+tab", "right")
         await me.sees("● aider", "● do anything")
-        await me.press("left", "tab", *"Go", "enter")
+        await me.press("tab", *"Go", "escape", "n")
+        await me.sees_on_one_line("Task", "Go")
+        await me.press("shift+tab", "2")
+        await me.sees("● aider")
+        await me.press("1", "enter")
         await me.sees("✓ completed")
         assert OFFER not in me.screen()
     agent, (task,) = bus.config().agents["claude"], all_tasks(bus)
@@ -54,9 +58,9 @@ async def test_two_keys_and_a_prompt_start_a_task_and_later_sends_go_to_that_age
     shop.git("worktree", "add", str(linked := tmp_path / "linked"))
     async with console(bus, opened_in=linked) as me:
         await me.press("s")
-        await me.sees_on_one_line("To", "claude")
+        await me.sees_on_one_line("To", "claude", "the code of shop")
         await me.press("escape", "n")
-        await me.sees("● aider", "make test")
+        await me.sees("● aider", "make test", "What do you want done?")
     assert project_around(shop.worktree(task.id), bus).root == shop.root
     assert project_around(bus.root / "inbox", bus) is None
 
