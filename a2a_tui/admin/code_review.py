@@ -177,7 +177,8 @@ def _described(
 ) -> Branch:
     """Return a branch as if there were no other."""
     entry, record = task.entry, locate(bus, draft, task.entry.task_id)
-    result = record.body.response.result if record and record.body.response else None
+    response = record.body.response if record else None
+    result = response.result if response else None
     check, failure = check_in(result), entry.merge_failure if state == "open" else None
     is_stale = bool(check and check.get("passed") and entry.commit and _has_moved(task))
     check = None if is_stale else check
@@ -202,6 +203,7 @@ def _described(
         base_conflicts=base_conflicts(repository, task) if state == "open" else (),
         warnings=(*entry.warnings, *([UNCHECKED] if is_stale else [])),
         attempt=attempt_of(bus, draft, record),
+        error=response.error.message if response and response.error else "",
         merge_failure=failure if failure and failure.commit == task.content else None,
     )
 

@@ -12,6 +12,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import ancestors, find, locate
 from a2a_tui.bus.task_record import Record
+from a2a_tui.coding.merge_and_clean import is_merged
 from a2a_tui.coding.patch_parser import FileDiff, parse_patch
 from a2a_tui.coding.task_result import PATCH, WHOLE_PATCH, latest_check
 from a2a_tui.errors import BusError, InputError, StateChanged
@@ -37,6 +38,7 @@ class Compared:
     first: Task
     latest: Task
     is_discarded: bool
+    is_merged: bool
     check: str | None
     """passed or failed."""
     patch: bytes | None
@@ -178,6 +180,7 @@ def _compared(bus: Bus, draft: Draft, steps: Sequence[Task]) -> Compared:
         first=steps[0],
         latest=latest,
         is_discarded=_is_discarded(bus, draft, latest),
+        is_merged=_is_merged(bus, record),
         check=verdict and ("passed" if verdict[0] else "failed"),
         patch=patch,
         files=parse_patch(patch) if patch else (),
@@ -213,6 +216,11 @@ def _seconds(bus: Bus, step: Task) -> float | None:
 def _is_discarded(bus: Bus, draft: Draft, step: Task) -> bool:
     found = code_review.entry_of(bus, find(bus, draft, step.id))
     return bool(found and found[1].discarded)
+
+
+def _is_merged(bus: Bus, step: Record) -> bool:
+    found = code_review.entry_of(bus, step)
+    return bool(found and is_merged(*found))
 
 
 def _label(first: Task) -> str:

@@ -11,6 +11,7 @@ from a2a_tui.coding.base_commit import foreign_commits
 from a2a_tui.coding.branch_ledger import BRANCHES, Ledger
 from a2a_tui.coding.branch_summary import Branch
 from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.coding.merge_and_clean import first_title
 from a2a_tui.coding.merge_check import check_of
 from a2a_tui.coding.merge_hooks import hook_cautions, obeyed_changes
 from a2a_tui.coding.merge_queue import MergeQueue, QueuedBranch
@@ -107,7 +108,10 @@ def _queued(bus: Bus, branches: Sequence[Branch], checked: bool | None) -> list[
         warnings += filter(None, [foreign_commits(repository, entry, "HEAD", target)])
         check = None if checked is False else check
         warnings += hook_cautions(repository, entry, obeyed := obeyed_changes(repository, entry))
+        rivals = (short_id(b.task_id) for b in branches if compete(branch.attempt, b.attempt))
+        warnings += (f"{id} is another attempt at the same prompt." for id in rivals)
+        line = first_title(repository, entry, ["HEAD"]) if branch.is_iteration else ""
         found.append(
-            QueuedBranch(branch, repository, entry, target, agent, check, warnings, obeyed)
+            QueuedBranch(branch, repository, entry, target, agent, check, warnings, obeyed, line)
         )
     return found

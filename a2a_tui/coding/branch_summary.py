@@ -144,10 +144,14 @@ class Branch:
     """Why the merge queue skipped it, for as long as it is open and has no newer commit."""
     attempt: Attempt | None = None
     """Set if other agents got the same prompt. Of branches that `compete`, only one is merged."""
+    error: str = ""
+    """Why its task failed or was ended."""
 
     @property
     def listed_title(self) -> str:
-        return f"└ {self.title}" if self.continues else self.title
+        if self.continues:
+            return f"└ {self.title}"
+        return f"{self.agent}: {self.title}" if self.attempt else self.title
 
     @property
     def cautions(self) -> list[str]:

@@ -12,6 +12,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.coding import merge_check
 from a2a_tui.coding.branch_ledger import Entry, Ledger, MergeFailure
 from a2a_tui.coding.branch_summary import Branch
+from a2a_tui.coding.edits_by_hand import UNCHECKED
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.merge_and_clean import (
     AlreadyMerged,
@@ -47,6 +48,8 @@ class QueuedBranch:
     warnings: list[str] = field(default_factory=list)
     obeyed: Sequence[str] = ()
     """The files that git obeys and a sandboxed agent changed. The warnings name them."""
+    line_title: str = ""
+    """For an iteration, the title of the first unmerged task that goes in with it."""
     state: State = "waiting"
     reason: str = ""
     has_passed: bool = False
@@ -167,6 +170,8 @@ class MergeQueue:
                 planned = self._plan(queued)
                 continue
             queued.has_passed = bool(verdict and verdict.has_run)
+            if queued.has_passed and UNCHECKED in queued.warnings:
+                queued.warnings.remove(UNCHECKED)
             queued.warnings += verdict.warnings if verdict else []
             return
         raise StateChanged(f"it or {queued.target} moved during each of {_CHECKS} tries")

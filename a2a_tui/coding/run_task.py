@@ -45,7 +45,7 @@ from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.request import Request
 from a2a_tui.system.locks import try_lock
 from a2a_tui.system.untrusted_files import entries_below
-from a2a_tui.text import listed
+from a2a_tui.text import counted, listed
 
 
 @dataclass(frozen=True)
@@ -208,7 +208,7 @@ class CodingJob:
         files = [name for name in wanted if (tree.root / name).is_file()]
         if not (self.agent.coding.check and files):
             return None
-        self._say(f"checking {len(files)} file(s)")
+        self._say(f"running the check, for {counted(len(files), 'file')}")
         before = take_snapshot(tree, entry.base).tree
         checked = setup_and_check.check(self.agent.coding.check, files, like, self.run, self.log)
         place.verified_tip()

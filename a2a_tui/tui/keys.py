@@ -176,8 +176,8 @@ BRANCHES = (
     key("code.review", "enter,d", "review", "Review its changes", "Review"),
     key("code.focus", "tab", "app.focus_next", "Between the list and the branch"),
     key("code.shell", "t", "shell", "Open a shell in the worktree", "Shell"),
-    key("code.take-over", "T", "take_over", "Take over the assistant's conversation"),
-    key("code.steer", "S", "steer", "Redirect the running task, keeping its edits"),
+    key("code.take-over", "O", "take_over", "Take over the assistant's conversation"),
+    key("code.steer", "I", "steer", "Redirect the running task, keeping its edits"),
     key("code.merge", "m", "merge", "Merge the marked branches, or this one", "Merge"),
     key("code.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("code.discard", "x", "discard", "Remove the branch and its worktree", "Discard"),
@@ -201,7 +201,8 @@ REVIEW = (
     key("review.fix", "F", "fix", "Send back comments, a failed check or a conflict", "Send back"),
     key("review.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
     key("review.shell", "t", "shell", "Open a shell in the worktree"),
-    key("review.take-over", "T", "take_over", "Take over the assistant's conversation"),
+    key("review.take-over", "O", "take_over", "Take over the assistant's conversation"),
+    key("review.steer", "I", "steer", "Redirect the running task, keeping its edits"),
     key("review.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
     key("review.whole", "w", "whole", "The whole line of iterations, or this step alone"),
     key(
@@ -230,6 +231,9 @@ ATTEMPTS = (
     key("attempts.fix", "F", "fix", "Send back comments, a failed check or a conflict"),
     key("attempts.merge", "m", "merge", "Merge into the branch that is checked out", "Merge"),
     key("attempts.pull-request", "P", "pull_request", "Push it, and open a pull request", "PR"),
+    key("attempts.shell", "t", "shell", "Open a shell in the worktree"),
+    key("attempts.take-over", "O", "take_over", "Take over the assistant's conversation"),
+    key("attempts.steer", "I", "steer", "Redirect the running task, keeping its edits"),
     key("attempts.close", "escape,q,ctrl+c", "back", "Back to the table, or to the board", "Back"),
 )
 DIFF = (

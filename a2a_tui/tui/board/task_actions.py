@@ -26,6 +26,7 @@ from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.escalations.quick_actions import REQUEUE_REASON, RequestEditor, requeue_action
+from a2a_tui.tui.key_remapping import key_for
 
 Outcome = TypeVar("Outcome")
 _NO_ANSWER = "There is no answer to iterate on yet. Press I to steer it."
@@ -211,7 +212,7 @@ class TaskActions:
         if task and (task.queue is Queue.OUTBOX) == finished:
             return task
         if not task:
-            in_batch = "This is a batch. Press Enter to list its tasks."
+            in_batch = f"This is a batch. Press {key_for(self._app, 'list.fold')} for its tasks."
             otherwise = in_batch if self._board.selected_batch else "No task is selected."
         self._app.notify(otherwise, severity="warning")
         return None

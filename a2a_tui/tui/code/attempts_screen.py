@@ -18,7 +18,7 @@ from a2a_tui.text import listed, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.code.branch_actions import BranchActions
+from a2a_tui.tui.code.branch_actions import WRITING, BranchActions
 from a2a_tui.tui.code.conflict_watch import RepeatingJob
 from a2a_tui.tui.code.diff_view import DiffView
 from a2a_tui.tui.code.result_summary import line_counts
@@ -101,6 +101,8 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_panes)
 
+    on_screen_resume = on_resize  # Its size may have changed under a dialog.
+
     def on_row_list_moved(self) -> None:
         self._show_panes()
 
@@ -111,7 +113,7 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
                 self._list.select(pane.attempt.first.id)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("pick", "fix", "merge", "pull_request"))
+        return not (self._read_only and action in ("pick", *WRITING))
 
     def action_read(self) -> None:
         self.set_focus(next((p.view for p in self._panes if p.has_class("-selected")), self._list))
@@ -137,6 +139,15 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
 
     def action_pull_request(self) -> None:
         self._with_selected(self._actions.pull_request)
+
+    def action_shell(self) -> None:
+        self._with_selected(self._actions.shell)
+
+    def action_take_over(self) -> None:
+        self._with_selected(self._actions.take_over)
+
+    def action_steer(self) -> None:
+        self._with_selected(self._actions.steer)
 
     def _with_selected(self, act: Callable[[str], None]) -> None:
         if attempt := self._list.selected:
@@ -189,10 +200,11 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
 
 def draw_attempt(attempt: Compared, width: int) -> Text:
     sign, colour = SIGNS[State.CANCELED] if attempt.is_discarded else sign_of(attempt.latest)
+    state = "merged" if attempt.is_merged else attempt.latest.wait_label or attempt.state
     return _row(
         width,
         Text(attempt.label, "dim" if attempt.is_discarded else "bold"),
-        Text.assemble((sign, colour), " ", attempt.latest.wait_label or attempt.state),
+        Text.assemble((sign, colour), " ", state),
         Text(*_CHECKS.get(attempt.check or "", ("", ""))),
         Text("" if attempt.patch is None else f"{len(attempt.files):,}"),
         line_counts(attempt.files),

@@ -25,6 +25,8 @@ from a2a_tui.tui.external_programs import pager, run_in_terminal
 from a2a_tui.tui.forms.send import SendForm
 
 Then = Callable[[], object] | None
+WRITING = ("fix", "merge", "pull_request", "shell", "take_over", "steer")
+"""The actions that every screen of branches has, and a read-only console lacks."""
 
 
 class BranchActions:
@@ -102,7 +104,7 @@ class BranchActions:
         proposal = await asyncio.to_thread(propose, self._bus, task_id)
         push = proposal.push
         lines = [proposal.title, "", f"{push.head} goes to {push.where}, for {push.base}."]
-        lines += ["The description quotes the task, the answer, and a check that failed."]
+        lines += ["The description quotes the task and the answer, and the check if it failed."]
         lines += ["", *proposal.cautions] if proposal.cautions else []
         if await app.push_screen_wait(Confirm("Open or update its pull request?", lines)):
             app.notify("Pushing…", timeout=2)
@@ -152,6 +154,9 @@ class BranchActions:
             if not queue.branches:
                 reasons = [f"{branch.name} is left out: {why}." for branch, why in queue.left_out]
                 raise InputError("\n".join(["There is no open branch to merge.", *reasons[:3]]))
+            if all(each.branch.state == "merged" for each in queue.branches):
+                which = "They are" if queue.branches[1:] else "It is"
+                raise InputError(f"{which} already merged into {queue.branches[0].target}.")
             run = QueueRun(self._bus, queue, self._tell_owner)
         await app.push_screen_wait(MergeDialog(run))
         if then and run.are_all_in:

@@ -19,7 +19,7 @@ from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.marks import MARK, Marks
 from a2a_tui.tui.board.pane_layout import Board
-from a2a_tui.tui.code.branch_actions import BranchActions
+from a2a_tui.tui.code.branch_actions import WRITING, BranchActions
 from a2a_tui.tui.code.conflict_watch import RepeatingJob, claimed_coding_tasks
 from a2a_tui.tui.code.result_summary import changed_files, check_output, file_names
 from a2a_tui.tui.code.review_screen import ReviewScreen
@@ -44,6 +44,14 @@ class BranchList(RowList[Branch]):
     @property
     def marked(self) -> list[Branch]:
         return [branch for branch in self.rows.items if branch.name in self.marks.ids]
+
+    def show_branches(self, found: list[Branch]) -> None:
+        """Take the mark off each that has been merged or sent back meanwhile."""
+        ends = {branch.name for branch in self.marked if not branch.continued_by}
+        self.show(Rows(by_lineage(found), lambda branch: branch.name))
+        self.marks.remove(
+            [b.name for b in found if b.state == "merged" or (b.continued_by and b.name in ends)]
+        )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "clear_marks" or bool(self.marked)
@@ -114,11 +122,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
     action_reload = reload
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (
-            self._read_only
-            and action
-            in ("merge", "pull_request", "discard", "fix", "clean", "shell", "take_over", "steer")
-        )
+        return not (self._read_only and action in ("discard", "clean", *WRITING))
 
     def action_fix(self) -> None:
         if branch := self._list.selected:
@@ -186,7 +190,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
             self._detail.show(None, lambda: failure)
             return True
         self._list.empty = _NONE
-        self._list.show(Rows(by_lineage(found), lambda branch: branch.name))
+        self._list.show_branches(found)
         self._table.styles.height = max(1, len(found)) + 3
         if wanted := [branch for branch in found if branch.task_id == self._opening_on]:
             self._list.select(wanted[-1].name)
@@ -233,6 +237,8 @@ def describe(bus: Bus, branch: Branch) -> Document:
     """Return a branch in full. It runs git, so call it off the UI thread."""
     blocks: list[RenderableType] = [heading(branch.title)]
     blocks.append(note(one_line(f"{branch.name} · {branch.agent} · {branch.repository.name}")))
+    if branch.error:
+        blocks.append(plain(one_line(f"It stopped: {branch.error}", 1000), "yellow"))
     if branch.continues:
         blocks.append(note(f"It continues {short_id(branch.continues)}."))
     for later in branch.continued_by:

@@ -123,6 +123,18 @@ class DiffView(LineView):
         if 0 <= index < len(self.files):
             self._go(_Spot(index), top=_Spot(index))
 
+    def go_to_code(self) -> None:
+        """From a heading or a gap, move to the file's next changed line, or else to its last."""
+        if not self.files or self.selected_lines or self.selected_comment:
+            return
+        file, layout = self._cursor.file, self._layout(self._cursor.file)
+        at = self._cursor.row
+        for number in (*range(at, len(layout.rows)), *range(at, 0, -1)):
+            if any(line.sign in _PARTS for line in layout.lines_of(layout.rows[number])):
+                self._range_start = None
+                self._go(_Spot(file, number))
+                return
+
     def action_step(self, lines: int) -> None:
         if self.files:
             self._go(self._walk(self._cursor, lines))

@@ -269,7 +269,8 @@ def _progress(run: QueueRun) -> Document:
 def _title(queued: QueuedBranch) -> Text:
     sign, style = _SIGNS[queued.state]
     name = (f"  {short_id(queued.branch.task_id)}", "dim")
-    return Text.assemble((f"{sign} ", style), one_line(queued.branch.title), name)
+    titles = dict.fromkeys(filter(None, (queued.line_title, queued.branch.title)))
+    return Text.assemble((f"{sign} ", style), " → ".join(map(one_line, titles)), name)
 
 
 def _tail(output: str) -> Document:

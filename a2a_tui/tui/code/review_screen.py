@@ -28,7 +28,7 @@ from a2a_tui.text import counted, listed, one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import BaseScreen
-from a2a_tui.tui.code.branch_actions import BranchActions
+from a2a_tui.tui.code.branch_actions import WRITING, BranchActions
 from a2a_tui.tui.code.comment_form import CommentForm
 from a2a_tui.tui.code.conflict_watch import RepeatingJob
 from a2a_tui.tui.code.diff_view import DiffView
@@ -39,7 +39,7 @@ from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _CHECKS = {"passed": ("✓ check passed", "green"), "failed": ("✗ check failed", "bold red")}
 _STATUSES = {"A": "green", "D": "red", "M": "yellow", "R": "cyan", "C": "cyan"}
-_WRITING = ("comment", "delete_comment", "fix", "merge", "shell", "pull_request", "take_over")
+_WRITING = ("comment", "delete_comment", *WRITING)
 _AROUND_A_NAME = 20
 _FILES_FROM = 60
 """A narrower terminal has only the diff."""
@@ -140,7 +140,8 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
             await self.action_comment()
 
     async def action_comment(self) -> None:
-        comment, diff = self._diff.selected_comment, self._diff
+        (diff := self._diff).go_to_code()
+        comment = diff.selected_comment
         if self._review and (lines := diff.selected_lines):
             comment = comment_on(self._review.task.id, diff.files[diff.file_index].path, lines)
         if comment and comment.path:
@@ -148,7 +149,7 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
             form = CommentForm(self._kept, comment, self._drafts, self.action_reload)
             await self.app.push_screen(form)
         else:
-            self._warn("Move to a line of code, or to a comment, first.")
+            self._warn("There is no line here to comment on.")
 
     def action_delete_comment(self) -> None:
         async def delete(comment: Comment) -> None:
@@ -179,6 +180,9 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
 
     def action_take_over(self) -> None:
         self._actions.take_over(self._branch_id)
+
+    def action_steer(self) -> None:
+        self._actions.steer(self._task_id)
 
     def action_pull_request(self) -> None:
         self._actions.pull_request(self._branch_id)

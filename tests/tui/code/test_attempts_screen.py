@@ -1,4 +1,5 @@
 from a2a_tui.admin import code_review
+from a2a_tui.admin.plan_merges import queue_of
 from a2a_tui.tasks.submit import send_attempts
 from tests.coding.project import Project
 from tests.support.world import git, shell
@@ -31,6 +32,12 @@ async def test_from_the_form_to_a_pick_and_a_pull_request(world):
         await me.no_longer_sees("by the second")
         await me.press("j")
         await me.sees("by the second")
+        await me.press("I")
+        await me.sees("nothing to steer")
+        both = code_review.branches(dev.bus)
+        assert {b.listed_title for b in both} == {"one: Add a line", "two: Add a line"}
+        for queued in queue_of(dev.bus, [b.task_id for b in both], checked=None).branches:
+            assert "is another attempt at the same prompt" in queued.warnings[-1]
         await me.press("k", "p")
         await me.sees("Kept:       one", "Discarded:  two")
         await me.press("enter")
@@ -41,6 +48,8 @@ async def test_from_the_form_to_a_pick_and_a_pull_request(world):
         await me.press("enter")
         await me.until(lambda: "/pull-requests/new" in me.app.clipboard)
         assert git(remote, "show", f"{kept.name}:a.txt").endswith("by the first")
+        code_review.merge(dev.bus, kept.task_id)
+        await me.sees_on_one_line("one", "merged")
 
 
 async def test_agents_that_do_not_code_are_compared_by_their_answers(world):

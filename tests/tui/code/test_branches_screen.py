@@ -86,6 +86,10 @@ async def test_a_task_is_steered_and_then_taken_over_from_the_board(project, tmp
         await me.press("O")
         await me.sees("Your work is on", "changed by hand since")
         assert "✓ passed" not in me.screen()
+        await me.press("B")
+        await me.sees("2 here")
+        await me.press("g")
+        await me.sees("It stopped: ")
 
 
 async def test_running_tasks_that_would_conflict_are_shown_live(project, tmp_path):

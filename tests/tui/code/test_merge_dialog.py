@@ -40,6 +40,9 @@ async def test_marked_branches_are_checked_out_of_sight_and_the_skipped_sent_bac
         await me.press("F")
         await me.sees("Sent back, with")
         await me.until(lambda: code_review.branch(project.dev.bus, "two").continued_by)
+        await me.press("escape")
+        await me.sees("3 here")
+        await me.no_longer_sees("■")
 
 
 async def test_the_board_merges_a_task_and_marked_ones_but_not_competing_attempts(project):

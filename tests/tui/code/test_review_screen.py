@@ -19,7 +19,11 @@ async def test_comments_outlive_the_console_go_back_and_the_line_is_merged(world
         await me.sees("Press d to review")
         await me.press("d")
         await me.sees("Name the lines · coder", "✓ check passed · merges cleanly · 2 files +2 −1")
-        await me.press("n", "v", "j", "c", *"Why", "enter")
+        await me.press("c")
+        await me.sees("a.txt, removed line 2")
+        await me.press("escape", "I")
+        await me.sees("nothing to steer")
+        await me.press("g", "n", "v", "j", "c", *"Why", "enter")
         await me.sees("▌ line 2: Why")
         await me.press("k", "c", *"Gone", "escape", "c", "enter")
         await me.sees("▌ removed line 2: Gone", "2 comments")
@@ -44,10 +48,13 @@ async def test_comments_outlive_the_console_go_back_and_the_line_is_merged(world
         await me.press("w")
         await me.sees("this step alone", "1 file +1", "21 + revised")
         await me.press("m")
-        await me.sees("goes into main")
+        await me.sees("goes into main", "Name the lines → Address 1 review comment")
         await me.press("enter")
         await me.sees("Branches · ")
         await me.until((project.root / "z.txt").exists)
+        await me.sees_on_one_line("Address 1", "merged")
+        await me.press("m")
+        await me.sees("It is already merged into main.")
 
 
 async def test_a_partner_reviews_and_comments_from_the_patch_alone(world, ann, bob):
