@@ -117,9 +117,12 @@ def _with_folders_on_the_way(rules: Mapping[Path, Access]) -> dict[Path, Access]
 
 def _links(paths: Iterable[Path], rules: Mapping[Path, Access]) -> dict[Path, str]:
     """Return the links that lead to these paths, and that no mount brings along."""
+    paths = set(paths)
+    # What lies in one folder shares the way there, so that is followed only once.
+    ways = {path.parent for path in paths} | set(filter(os.path.islink, paths))
     return {
         link: os.readlink(link)
-        for path in dict.fromkeys(paths)
+        for path in sorted(ways)
         for link in links_on_the_way(path)
         if access_to(link, rules) is Access.HIDDEN and not link.is_relative_to("/proc")
     }

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -59,10 +60,18 @@ class Access(Enum):
 
 def rules_of(policy: Policy) -> dict[Path, Access]:
     """Return the rules that change something, by real path, each folder before what it holds."""
+    real_folder = cache(os.path.realpath)  # Most paths share their folder with others.
+
+    def real(path: str) -> str:
+        folder, name = os.path.split(path)
+        if name in ("", "..") or os.path.islink(path):
+            return os.path.realpath(path)
+        return os.path.join(real_folder(folder), name)
+
     given = {
-        os.path.realpath(path): access
+        real(path): access
         for access, paths in zip(Access, (policy.read, policy.write, policy.hidden), strict=True)
-        for path in dict.fromkeys(paths)
+        for path in dict.fromkeys(map(str, paths))
         if os.path.exists(path)
     }
     rules: dict[Path, Access] = {}
