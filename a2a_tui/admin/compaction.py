@@ -82,6 +82,6 @@ def _still_needed(bus: Bus, draft: Draft) -> set[str]:
             needed |= {relative.id, *(child.id for child in subtasks(bus, draft, relative))}
             for outcome in dependencies_of(bus, draft, relative):
                 needed.update(outcome.read)
-            listed = relative.body.request.attachments if relative.body.request else ()
+            listed = relative.stored_request.attachments if relative.stored_request else ()
             needed |= {found[1] for file in listed if (found := draft.layout.locate(file.path))}
     return needed

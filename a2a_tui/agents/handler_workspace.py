@@ -73,7 +73,8 @@ def write_after(directory: Path, after: Mapping[str, tuple[Record, Record]]) -> 
     """Write a folder for each task that was waited for. Past the limits, write none."""
     size = count = 0
     for asked, answered in after.values():
-        messages = [file.blob for file in (asked.request_file, answered.response_file) if file]
+        files = asked.body.request_file, answered.body.response_file
+        messages = [file.blob for file in files if file]
         blobs = [blob for blob in (*messages, *answered.body.artifacts.values()) if blob.is_regular]
         size, count = size + sum(blob.size() for blob in blobs), count + len(blobs)
         if size > limits.AFTER_BYTES or count > limits.AFTER_FILES:
@@ -90,8 +91,8 @@ def write_after(directory: Path, after: Mapping[str, tuple[Record, Record]]) -> 
 def write_request(path: Path, record: Record) -> None:
     if translation := record.body.translation:
         path.write_bytes(jsonfile.dump(translation))
-    elif record.request_file and record.request_file.blob.is_regular:
-        path.write_bytes(as_utf_8(record.request_file.blob))
+    elif (file := record.body.request_file) and file.blob.is_regular:
+        path.write_bytes(as_utf_8(file.blob))
 
 
 def as_utf_8(message: Blob) -> bytes:
@@ -112,7 +113,7 @@ def as_utf_8(message: Blob) -> bytes:
 def _write_exchange(directory: Path, asked: Record, answered: Record) -> None:
     (directory / "files").mkdir(parents=True)
     write_request(directory / "request.json", asked)
-    if (file := answered.response_file) and file.blob.is_regular:
+    if (file := answered.body.response_file) and file.blob.is_regular:
         (directory / "response.json").write_bytes(as_utf_8(file.blob))
     files = {n: b for n, b in answered.body.artifacts.items() if b.is_regular and is_safe_path(n)}
     problem = files_problem({name: b.size() for name, b in files.items() if name != METADATA})

@@ -11,6 +11,7 @@ from a2a_tui.bus.snapshot import Files, layout_of, message_bytes
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import ANNOUNCED, statement
+from a2a_tui.bus.trust.reader_keys import missing_announcement
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
@@ -58,6 +59,12 @@ def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentCo
         if not draft.blob(draft.layout.manifest(name)):
             stage_manifest(bus, draft, name, agent)
             draft.commit(f"Register {name}")
+    if agents and bus.config().key and not draft.commits:
+        # Or nothing could be sealed to an idle agent that release 0.1.0 registered.
+        missing = missing_announcement(bus.clone, draft, bus.me, bus.key().public)
+        if missing and any(bus.me in bus.trust()[1].of(draft.layout.manifest(n)) for n in agents):
+            draft.put(*missing.popitem())
+            draft.commit("Announce a key for sealed tasks")
 
 
 def share_agent(bus: Bus, agent: str, name: str) -> None:

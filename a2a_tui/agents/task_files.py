@@ -12,6 +12,7 @@ from a2a_tui.protocol import limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import ATTACHMENTS
 from a2a_tui.protocol.safe_names import is_safe_path
+from a2a_tui.system.files import replacing
 from a2a_tui.text import one_line, size_in_words
 
 _DEEPEST = MAX_DEPTH - 2
@@ -42,7 +43,7 @@ def attachments_of(record: Record) -> dict[str, Blob]:
     found: dict[str, Blob] = {}
     for attachment in listed:
         is_inside = attachment.path.startswith(f"{ATTACHMENTS}/") and is_safe_path(attachment.path)
-        blob = record.files.blob(attachment.path) if is_inside else None
+        blob = record.body.listed_file(attachment.path) if is_inside else None
         blob = record.body.attachments[attachment.name] if attachment.name in inline else blob
         if blob is None or not blob.is_regular:
             raise _refused(f"{attachment.path} is not a regular file under {ATTACHMENTS}/")
@@ -53,6 +54,8 @@ def attachments_of(record: Record) -> dict[str, Blob]:
     for attachment in listed:
         if any(name.startswith(f"{attachment.name}/") for name in found):
             raise _refused(f"{attachment.name} names both a file and a directory")
+        if found[attachment.name].is_opened:
+            continue  # It is checked as it is decrypted.
         actual = hashlib.sha256(found[attachment.name].read()).hexdigest()
         if attachment.sha256 not in (None, actual):
             raise _refused(f"{attachment.path} does not have the sha256 that the request states")
@@ -68,4 +71,8 @@ def _refused(problem: str) -> TaskFailed:
 def write_all(directory: Path, files: Mapping[str, Blob]) -> None:
     for name, blob in files.items():
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (directory / name).write_bytes(blob.read())
+        if blob.stream:
+            with replacing(directory / name) as file:
+                file.writelines(blob.stream())
+        else:
+            (directory / name).write_bytes(blob.read())

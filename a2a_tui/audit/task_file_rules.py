@@ -205,10 +205,10 @@ def _was_awaited(before: TaskFiles, file: File) -> bool:
 
     A plain sender may commit a file that the request lists a moment after the request.
     """
-    if before.responses or not before.body.request or file.blob.size() > limits.FILE_BYTES:
+    if before.responses or not before.stored_request or file.blob.size() > limits.FILE_BYTES:
         return False
     return any(
         listed.sha256 in (None, hashlib.sha256(file.blob.read()).hexdigest())
-        for listed in before.body.request.attachments
+        for listed in before.stored_request.attachments
         if listed.path == file.path
     )

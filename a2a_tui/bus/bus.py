@@ -1,5 +1,6 @@
 """One open bus: the parts of a clone, wired together."""
 
+import weakref
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from a2a_tui.bus.indexes.history import History
 from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
 from a2a_tui.bus.remote_status import Link, read_link
+from a2a_tui.bus.sealing import CloneSealing
 from a2a_tui.bus.secret_check import SecretCheck
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
@@ -43,6 +45,7 @@ class Bus:
         self.repository = repository
         self.root: Path = repository.root
         self.clone = self._open_clone(branch)
+        self.clone.sealing = self.sealing = self._open_sealing()
         self.branch = Branch(self.clone)
         self.checkout = Checkout(self.clone)
         self.packer = Packer(repository, self.clone.private / "repack.lock")
@@ -61,6 +64,10 @@ class Bus:
 
     def _open_clone(self, branch: str | None) -> Clone:
         return Clone(self.repository, branch)
+
+    def _open_sealing(self) -> CloneSealing:
+        # Caches that end with the bus hold its clone, and must not keep the bus alive through it.
+        return CloneSealing(self.clone, weakref.proxy(self))
 
     def _recover_checkout(self) -> None:
         if self.checkout.was_interrupted:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from a2a_tui.bus.repair_git_files import Repair
-from a2a_tui.bus.snapshot import Snapshot, layout_of
+from a2a_tui.bus.snapshot import Sealing, Snapshot, layout_of
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Remote
@@ -45,6 +45,8 @@ class Clone:
         self.repository = repository
         self.root = repository.root
         self.trees = Trees(repository)
+        self.sealing: Sealing | None = None
+        """Set by the bus, and handed to each snapshot."""
         self._layouts: dict[str, Layout | None] = {}
         self.private = repository.git_dir / "a2a"
         """Locks and intents, which every process on this clone must see, whatever its home."""
@@ -79,11 +81,11 @@ class Clone:
     def snapshot(self, commit: str | None) -> Snapshot:
         tree = self.repository.commit(commit).tree if commit else None
         try:
-            return Snapshot(self.trees, commit, tree)
+            return Snapshot(self.trees, commit, tree, sealing=self.sealing)
         except InputError:
             if not (commit and (layout := self._last_layout(commit))):
                 raise
-            return Snapshot(self.trees, commit, tree, layout)
+            return Snapshot(self.trees, commit, tree, layout, self.sealing)
 
     def _last_layout(self, commit: str) -> Layout | None:
         """Return the last valid layout before a commit.

@@ -1,6 +1,7 @@
 """Decision records: who decided what and why, with whatever lost kept verbatim."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import File, Files
@@ -41,7 +42,7 @@ def record_decision(draft: Draft, decision: Decision, losers: Iterable[File] = (
     for number, file in enumerate(losers, start=1):
         kept_as = f"lost/{number}-{file.name[-100:] if is_safe_path(file.name) else 'file'}"
         # As a plain file, so that a link which lost stays inert.
-        draft.put(f"{folder}/{kept_as}", Blob(file.blob.id, file.blob.read, file.blob.size, FILE))
+        draft.put(f"{folder}/{kept_as}", replace(file.blob, mode=FILE))
         lost.append(Lost(path=encodable(file.path), kept_as=kept_as, blob=file.blob.id))
     complete = decision.model_copy(update={"lost": lost})
     draft.put(f"{folder}/{_RECORD}", jsonfile.dump(complete.model_dump(exclude_none=True)))

@@ -27,6 +27,7 @@ class Draft:
     def __init__(self, tip: Snapshot) -> None:
         self.tip = tip
         self.layout = tip.layout
+        self.sealing = tip.sealing
         self.parent = tip.commit
         self.is_checked_out = False
         """Whether the working tree shows the tip."""

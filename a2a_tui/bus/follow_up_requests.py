@@ -1,23 +1,26 @@
 """The requests that carry a conversation on, each staged on a draft."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.inherit_seal import may_be_given, sealed_as_due
 from a2a_tui.bus.new_request import Outgoing, compose
 from a2a_tui.bus.snapshot import File, Files
 from a2a_tui.bus.task_record import Record, read_request
+from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import (
     CONTINUATION,
     DELEGATION,
     NEXT_RELATION,
-    derived_id,
     is_steer,
+    step_ids,
 )
 from a2a_tui.protocol.error_codes import ErrorCode
-from a2a_tui.protocol.layout import DELEGATED
+from a2a_tui.protocol.layout import DELEGATED, DELEGATED_SEALED, Place
 from a2a_tui.protocol.request import DEFAULT_METHOD, origin
 from a2a_tui.protocol.task import State
 
@@ -27,21 +30,29 @@ _QUOTED_BYTES = 64 * 2**10
 def follow_up(draft: Draft, task_id: str, was_asked_to_stop: bool) -> None:
     """Stage what must go out in the same push as a response that this clone made."""
     record = Record(draft, task_id)
-    response = record.body.response
-    if response is None or response.state not in NEXT_RELATION:
+    header, response = record.response, record.body.response
+    if header is None or header.state not in NEXT_RELATION:
         return
-    agent = response.processed_by or ""
+    agent = header.processed_by or ""
     if was_asked_to_stop:
         end_as_canceled(draft, record, agent, "canceled")
-    elif response.state is State.DELEGATED:
-        for entry in response.result["tasks"]:
-            enqueue(draft, subtask(record, agent, entry))
-        draft.put(f"{DELEGATED}/{task_id}", b"")
+    elif header.state is State.DELEGATED:
+        try:
+            if response is None or record.body.why_closed:
+                raise BusError(record.body.why_closed)
+            wanted = [subtask(record, agent, entry) for entry in response.result["tasks"]]
+            wanted = sealed_as_due(draft, wanted)
+        except BusError as error:  # Keys or agents have changed since the result was checked.
+            end_as_canceled(draft, record, agent, f"its subtasks cannot be sent: {error}")
+            return
+        for outgoing in wanted:
+            enqueue(draft, outgoing)
+        draft.put(f"{DELEGATED_SEALED if record.is_sealed else DELEGATED}/{task_id}", b"")
         draft.commit(f"Delegate from {task_id}")
 
 
 def subtask(parent: Record, agent: str, entry: Mapping[str, Any]) -> Outgoing:
-    found = {name: parent.files.blob(path) for name, path in entry["attach"].items()}
+    found = {name: _passed_file(parent, path) for name, path in entry["attach"].items()}
     fields = {
         "method": entry["method"] or DEFAULT_METHOD,
         "params": ({"raw_prompt": entry["text"]} if entry["text"] else {}) | entry["params"],
@@ -60,7 +71,8 @@ def continuation(parent: Record, agent: str, outcomes: Mapping[str, Record]) -> 
     params.pop("attachments", None)
     params["results"] = [_outcome(task_id, last) for task_id, last in outcomes.items()]
     extra = {"origin": _inherited_origin(parent, agent, CONTINUATION)}
-    return next_request(parent, agent, CONTINUATION, params, {}, extra)
+    quoted = [last.id for last in outcomes.values() if not last.body.why_closed]
+    return replace(next_request(parent, agent, CONTINUATION, params, {}, extra), quoted=quoted)
 
 
 def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> None:
@@ -71,8 +83,14 @@ def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> N
     assert record.response
     relation = NEXT_RELATION[record.response.state]
     step = next_request(record, actor, relation, {"raw_prompt": message}, {}, {})
+    try:
+        (step,) = sealed_as_due(draft, [step])
+    except BusError:  # Anyone may cancel. The step is then clear, and so must say nothing.
+        message = task_moves.bare_message(ErrorCode.CANCELED, actor)
+        bare = {"raw_prompt": message}, {}, {"method": DEFAULT_METHOD}
+        step = next_request(record, actor, relation, *bare)
     stop_awaiting(draft, record.id)
-    if enqueue(draft, step):
+    if _put(draft, step):
         task_moves.finish_unrun(draft, Record(draft, step.id), actor, ErrorCode.CANCELED, message)
     draft.commit(draft.layout.processed_subject(step.id))
 
@@ -94,20 +112,29 @@ def stop_for_steer(draft: Draft, task_id: str, request: Blob) -> None:
 
 def awaited(draft: Draft) -> Sequence[str]:
     """Return the tasks that have delegated and not yet been continued."""
-    return list(draft.files(DELEGATED))
+    return [*draft.files(DELEGATED), *draft.files(DELEGATED_SEALED)]
 
 
 def is_awaited(files: Files, task_id: str) -> bool:
-    return files.blob(f"{DELEGATED}/{task_id}") is not None
+    return bool(_marks(files, task_id))
 
 
 def stop_awaiting(draft: Draft, task_id: str) -> None:
-    if is_awaited(draft, task_id):
-        draft.put(f"{DELEGATED}/{task_id}", None)
+    for path in _marks(draft, task_id):
+        draft.put(path, None)
+
+
+def _marks(files: Files, task_id: str) -> list[str]:
+    paths = f"{DELEGATED}/{task_id}", f"{DELEGATED_SEALED}/{task_id}"
+    return [path for path in paths if files.blob(path)]
 
 
 def enqueue(draft: Draft, outgoing: Outgoing) -> bool:
-    """Stage a request if its id is free, and return whether it was."""
+    """Stage a request, sealed if that is due, if its id is free. Return whether it was."""
+    return _put(draft, *sealed_as_due(draft, [outgoing]))
+
+
+def _put(draft: Draft, outgoing: Outgoing) -> bool:
     if is_free := not Record(draft, outgoing.id).exists:
         task_moves.enqueue(draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
     return is_free
@@ -123,14 +150,32 @@ def next_request(
 ) -> Outgoing:
     """Compose the reply or continuation that follows `parent`, under its derived id."""
     fields = {
-        "method": parent.request.method if parent.request else DEFAULT_METHOD,
+        "method": parent.body.request.method if parent.body.request else DEFAULT_METHOD,
         "params": params,
         "parent_id": parent.id,
         "relation": relation,
         "recipient_id": parent.response.processed_by if parent.response else None,
         "priority": _inherited_priority(parent),
     }
-    return compose(sender, {**fields, **extra}, files, derived_id(parent.id, relation))
+    usual, spare = step_ids(parent.id, relation)
+    is_taken = parent.is_sealed and is_stray_step(parent, Record(parent.files, usual))
+    return compose(sender, {**fields, **extra}, files, spare if is_taken else usual)
+
+
+def is_stray_step(parent: Record, step: Record) -> bool:
+    """Whether a step follows a sealed task without being sealed by a reader, or ending it."""
+    is_foreign = parent.is_sealed and step.exists and not may_be_given(step, parent)
+    return is_foreign and step.state is not State.CANCELED
+
+
+def _passed_file(parent: Record, path: str) -> Blob | None:
+    """Return a file of the task that delegates, or of one of its earlier steps."""
+    place, task_id = parent.layout.locate(path) or (None, "")
+    if not (parent.is_sealed and may_be_given(parent, owner := Record(parent.files, task_id))):
+        return parent.files.blob(path)
+    if place is Place.ENVELOPE:
+        return owner.body.artifacts.get(path.removeprefix(f"{parent.layout.envelope(task_id)}/"))
+    return owner.body.listed_file(path)
 
 
 def _inherited_origin(parent: Record, agent: str, via: str) -> dict[str, str]:
@@ -144,9 +189,9 @@ def _inherited_priority(parent: Record) -> str | None:
 
 
 def _outcome(task_id: str, last: Record) -> dict[str, Any]:
-    task, response, file = last.summary(), last.body.response, last.response_file
+    task, response, file = last.summary(), last.body.response, last.body.response_file
     outcome = {"id": task_id, "state": task.state, "processed_by": task.processed_by}
-    if not (response and file and file.blob.size() <= _QUOTED_BYTES):
+    if last.body.why_closed or not (response and file and file.blob.size() <= _QUOTED_BYTES):
         return outcome
     quoted = response.model_dump(include={"result", "error"})
     return outcome | (quoted if _is_shallow(quoted, 50) else {})

@@ -1,6 +1,6 @@
 """Build a request."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,17 @@ class Outgoing:
     request: bytes
     attachments: Mapping[str, Blob]
     parsed: Request | None = None
+    """In the clear, even if `request` is sealed."""
+    clear: "Outgoing | None" = None
+    """If it is sealed, what it was before."""
+    quoted: Sequence[str] = ()
+    """The tasks whose answers it repeats."""
+
+    @property
+    def readable(self) -> tuple[Blob, Mapping[str, Blob]]:
+        """Its message and its files in the clear, as they are scanned for secrets."""
+        clear = self.clear or self
+        return Blob.of(clear.request), clear.attachments
 
     @property
     def batch(self) -> str | None:

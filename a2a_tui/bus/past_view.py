@@ -15,6 +15,7 @@ from a2a_tui.bus.indexes.history import Event, History
 from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope
 from a2a_tui.bus.remote_status import Link
+from a2a_tui.bus.sealing import CloneSealing
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.keyring import Keyring
@@ -39,6 +40,9 @@ class PastBus(Bus):
 
     def _open_clone(self, branch: str | None) -> Clone:
         return _ScratchClone(self.present.clone)
+
+    def _open_sealing(self) -> CloneSealing:
+        return self.present.sealing
 
     def _recover_checkout(self) -> None:
         """Do nothing, as the checkout belongs to the present."""

@@ -10,12 +10,13 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.quarantined_item import Quarantined
 from a2a_tui.bus.secret_check import SecretCheck
 from a2a_tui.bus.snapshot import File, Snapshot, files_in
-from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.task_record import Record, content_of, read_response
 from a2a_tui.bus.working_tree.dropped_files import Drop
 from a2a_tui.bus.working_tree.unpushed_commits import own_changes
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
+from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.task import State
 
 
@@ -39,7 +40,10 @@ def _quarantined_request(draft: Draft, parcel: Parcel) -> Quarantined:
     task_id = parcel.task_id
     task_moves.enqueue(alone := Draft(draft.tip), task_id, parcel.message, parcel.files)
     files = [File(path, blob) for path, blob in alone.changes.items() if blob]
-    return Quarantined("request", task_id, parcel.findings, files, parcel, Record(alone, task_id))
+    record = Record(alone, task_id)
+    if record.is_sealed and not record.body.why_closed and (file := record.body.request_file):
+        files = [file, *files_in(attachment_directory(task_id), record.body.attachments)]
+    return Quarantined("request", task_id, parcel.findings, files, parcel, record)
 
 
 def _quarantine_result(draft: Draft, parcel: Parcel) -> None:
@@ -51,8 +55,12 @@ def _quarantine_result(draft: Draft, parcel: Parcel) -> None:
         kept = claim.model_copy(update={"lease_seconds": None, "result_held": True})
         draft.put(layout.claim(task_id), kept.dump())
         draft.commit(f"Hold the result of {task_id}")
-    files = [File(layout.response(task_id), parcel.message)]
-    files += files_in(layout.envelope(task_id), parcel.files)
+    file, envelope = File(layout.response(task_id), parcel.message), parcel.files
+    if record.is_sealed:
+        opened = content_of(draft, file, read_response(task_id, file), envelope)
+        if opened.file and opened.files is not None and not opened.failure:
+            file, envelope = opened.file, opened.files
+    files = [file, *files_in(layout.envelope(task_id), envelope)]
     draft.quarantined.append(Quarantined("result", task_id, parcel.findings, files, parcel))
 
 

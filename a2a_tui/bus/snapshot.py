@@ -1,17 +1,20 @@
 """The bus as of one commit."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
+from a2a_tui.bus.sealed_message import Opened, Sealer
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.trees import Trees
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import ENVIRONMENT, Layout
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.response import Response
 
 SHOWN_BYTES = 200_000
 
@@ -30,6 +33,7 @@ class Files(Protocol):
     """A commit, a draft of the next ones, or the working tree."""
 
     layout: Layout
+    sealing: "Sealing | None"
 
     def blob(self, path: str) -> Blob | None: ...
     def files(self, directory: str, prefix: str = "") -> dict[str, Blob]: ...
@@ -39,10 +43,37 @@ class Files(Protocol):
     def has_unread(self, directory: str) -> bool: ...
 
 
+class Sealing(Protocol):
+    """The keys of the clone that a view of the bus belongs to. `bus/sealing.py` provides them."""
+
+    @property
+    def version(self) -> str:
+        """Changes when this clone may have come to open more or less, so that caches start anew."""
+
+    def open(self, blob: Blob, stored: Request | Response) -> Opened:
+        """Return a sealed message in the clear, checked. Raises Locked or BrokenSeal."""
+
+    def readers_for(self, files: Files, agent: str | None, named: Sequence[str]) -> set[str]:
+        """Return who must be able to read a task for this agent. Raises NoKey."""
+
+    def require_keys(self, readers: Collection[str]) -> None:
+        """Raise NoKey unless something can be sealed to each of these."""
+
+    def keys_of(self, readers: Iterable[str]) -> dict[str, list[str]]: ...
+    def sealer(self) -> Sealer: ...
+    def last_seen(self, tip: "Snapshot", task_id: str) -> "Snapshot | None": ...
+
+
 class Snapshot:
     def __init__(
-        self, trees: Trees, commit: str | None, tree: str | None, layout: Layout | None = None
+        self,
+        trees: Trees,
+        commit: str | None,
+        tree: str | None,
+        layout: Layout | None = None,
+        sealing: Sealing | None = None,
     ) -> None:
+        self.sealing = sealing
         self.trees = trees
         self.commit = commit
         self.tree = tree

@@ -6,8 +6,8 @@ from a2a_tui.bus import follow_up_requests, task_moves
 from a2a_tui.bus.conflicting_versions import add_rival
 from a2a_tui.bus.decisions import lost_blobs, record_decision
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import File, Snapshot, files_in
-from a2a_tui.bus.task_record import Record, read_request
+from a2a_tui.bus.snapshot import File, Files, Snapshot, files_in
+from a2a_tui.bus.task_record import Content, Record, content_of, read_request
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.spool import Parcel
 from a2a_tui.protocol import jsonfile
@@ -49,12 +49,19 @@ def deliver(draft: Draft, together: Sequence[Parcel], last_seen: LastSeen) -> No
         draft.commit(f"Send {new[0].task_id}" + f" and {len(new) - 1:,} more" * (len(new) > 1))
 
 
-def is_same_work(record: Record, request: Blob) -> bool:
+def is_same_work(record: Record, request: Blob, files: Mapping[str, Blob]) -> bool:
     """Whether a task asks what `request` does, whoever sent it and whatever its files hold."""
     if (first := record.body.request) is None:
         return False
-    second = read_request(File(f"{record.id}.json", request))
-    return isinstance(second, Request) and _work(first) == _work(second)
+    second = sent_content(record.files, record.id, request, files)
+    asked = None if second.failure else second.message
+    return isinstance(asked, Request) and _work(first) == _work(asked)
+
+
+def sent_content(view: Files, task_id: str, request: Blob, files: Mapping[str, Blob]) -> Content:
+    """Return what a request of ours says, before it is on the bus."""
+    file = File(f"{task_id}.json", request)
+    return content_of(view, file, read_request(file), files)
 
 
 def _work(request: Request) -> object:
@@ -74,7 +81,7 @@ def _has_request(record: Record, parcel: Parcel) -> bool:
     places = record.waiting, record.inbox, record.processing, record.archive
     copies = {file.blob.id for file in places if file}
     return parcel.message.id in copies | lost_blobs(record.files, record.id) or (
-        parcel.once and is_same_work(record, parcel.message)
+        parcel.once and is_same_work(record, parcel.message, parcel.files)
     )
 
 

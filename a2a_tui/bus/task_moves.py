@@ -4,12 +4,15 @@ import socket
 from collections.abc import Mapping
 
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.inherit_seal import sealed_answer
 from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.bus.task_record import Record, load_if_valid, read_request
+from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.protocol import jsonfile, response
 from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import PASSING, WAITING, attachment_directory, cancel_marker
 
 CARRIER = Author("a2a-tui", "a2a-tui@invalid")
@@ -103,8 +106,20 @@ def ask_to_stop(draft: Draft, record: Record, me: str) -> None:
 
 
 def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:
-    """Answer with an error, as a cancel or a rejection does."""
-    finish(draft, record, Blob.of(response.failure(record.call_id, actor, code, message)), {})
+    """Answer with an error, as a cancel or a rejection does.
+
+    Anyone may end a sealed task. If they cannot seal the message, it only says who did.
+    """
+    error = response.failure(record.call_id, actor, code, message)
+    try:
+        error = sealed_answer(record, error, {})[0]
+    except BusError:
+        error = response.failure(record.call_id, actor, code, bare_message(code, actor))
+    finish(draft, record, Blob.of(error), {})
+
+
+def bare_message(code: int, actor: str) -> str:
+    return f"{'canceled' if code == ErrorCode.CANCELED else 'rejected'} by {actor}"
 
 
 def end_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:

@@ -1,23 +1,38 @@
 """Everything that the bus has about one task."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from a2a_tui.bus.snapshot import File, Files, files_in, message_bytes
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol import jsonfile, sealed
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.jsonfile import Invalid, M
 from a2a_tui.protocol.layout import WAITING, Layout, Place, attachment_directory, cancel_marker
 from a2a_tui.protocol.request import NativeRequest, Request, RequestHeader, parse_request
 from a2a_tui.protocol.response import Response, ResponseHeader, parse_response
 from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.protocol.sealed import BrokenSeal, Locked, Seal, seal_on
 from a2a_tui.protocol.task import RESULT_QUARANTINED, Queue, State, Task
 from a2a_tui.text import one_line
 
 _locate = lru_cache(maxsize=4096)(Layout.locate)
 """Each turn of a worker reads the whole queue."""
 _CACHED_BYTES = 16_384
+
+
+@dataclass(frozen=True)
+class Content:
+    """A request or a response with its files, as far as this clone can read them."""
+
+    file: File | None
+    """If it is sealed: its clear text, or what is visible of it if that is locked."""
+    message: Request | Response | None
+    files: dict[str, Blob] | None = None
+    """None if it is not sealed, and the files are as the bus has them."""
+    failure: Locked | BrokenSeal | None = None
 
 
 class Record:
@@ -115,6 +130,24 @@ class Record:
         return self._response if isinstance(self._response, Response) else None
 
     @property
+    def stored_request(self) -> Request | None:
+        """Its request as the bus has it, which for a sealed one lists only ciphertext."""
+        return self._request if isinstance(self._request, Request) else None
+
+    @cached_property
+    def seal(self) -> Seal | None:
+        """Who sealed it and for whom, as anyone can see. `body` says if it opens here."""
+        return seal_on(self._request) or seal_on(self._response)
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.seal is not None
+
+    @property
+    def readers(self) -> tuple[str, ...]:
+        return self.seal.readers if self.seal else ()
+
+    @property
     def call_id(self) -> object:
         """The id as the request spells it, for JSON-RPC wants a number answered as a number."""
         if self.id.isdigit() and self.request and self.request_file and not self.body.translation:
@@ -129,12 +162,16 @@ class Record:
         ):
             if file and isinstance(parsed, str):
                 return one_line(f"{file.path}: {parsed}", 600)
+        if broken := self._broken_seal:
+            return broken
         if self.archive and not self.responses:
             return one_line(f"{self.archive.path}: the request is archived but has no response")
         return None
 
     @property
     def state(self) -> State:
+        if self._broken_seal and not (self.response and self.response.state.is_failure):
+            return State.INVALID
         if self.responses or self.archive:
             return self.response.state if self.response else State.INVALID
         if not self.request:
@@ -146,11 +183,14 @@ class Record:
         queue = Queue.PROCESSING if self.processing else Queue.INBOX
         queue = Queue.OUTBOX if self.responses or self.archive else queue
         claim = self.claim if queue is Queue.PROCESSING else None
+        title = request.title if request else one_line(self.id)
+        if self.is_sealed and self._asked.failure:
+            request, title = self.stored_request, sealed.TITLE
         return Task(
             id=self.id,
             state=self.state,
             queue=queue,
-            title=request.title if request else one_line(self.id),
+            title=title,
             method=request.method if request else None,
             sender_id=request.sender_id if request else None,
             timestamp=request.stated_time if request else None,
@@ -172,7 +212,34 @@ class Record:
             is_quarantined=bool(claim and claim.result_held and not self.problem),
             check_failed=response is not None and response.check_failed,
             usage=response.usage if response else None,
+            sealed=self.is_sealed,
+            locked=self.body.locked,
         )
+
+    @cached_property
+    def _asked(self) -> Content:
+        if not self.is_sealed:
+            return Content(self.request_file, self.stored_request)
+        return content_of(self.files, self.request_file, self._request, self.attachments)
+
+    @cached_property
+    def _answered(self) -> Content:
+        file, response = self.response_file, self._response
+        if not (self.is_sealed and isinstance(response, Response)):
+            return Content(file, response if isinstance(response, Response) else None)
+        asked, own = seal_on(self._request), seal_on(response)
+        if own is None and response.error is None:
+            return Content(file, None, {}, BrokenSeal("the task is sealed, but this answer is not"))
+        if own and self.request_file and not (asked and asked.readers == own.readers):
+            return Content(file, None, {}, BrokenSeal("it is not sealed to its request's readers"))
+        return content_of(self.files, file, response, self.envelope)
+
+    @cached_property
+    def _broken_seal(self) -> str | None:
+        for content in (self._asked, self._answered) if self.is_sealed else ():
+            if content.file and isinstance(content.failure, BrokenSeal):
+                return one_line(f"{content.file.path}: {content.failure}", 600)
+        return None
 
     @cached_property
     def _request(self) -> Request | str | None:
@@ -198,6 +265,7 @@ class Body:
     """The one door to what a task says: its parameters, its answer and the files of both.
 
     Rules that only route, move or compare a task use its `Record`, and never open this.
+    Of a sealed task it gives a reader the clear text, and others only what is visible.
     """
 
     def __init__(self, record: Record) -> None:
@@ -205,11 +273,41 @@ class Body:
 
     @property
     def request(self) -> Request | None:
-        return found if isinstance(found := self._record.request, Request) else None
+        return found if isinstance(found := self._record._asked.message, Request) else None
 
     @property
     def response(self) -> Response | None:
-        return found if isinstance(found := self._record.response, Response) else None
+        return found if isinstance(found := self._record._answered.message, Response) else None
+
+    @property
+    def request_file(self) -> File | None:
+        return self._record._asked.file
+
+    @property
+    def response_file(self) -> File | None:
+        return self._record._answered.file
+
+    @property
+    def locked(self) -> str | None:
+        """Why this clone cannot open it, if nothing is known to be wrong with it."""
+        record = self._record
+        parts = (record._asked, record._answered) if record.is_sealed else ()
+        return next((str(p.failure) for p in parts if isinstance(p.failure, Locked)), None)
+
+    @property
+    def why_closed(self) -> str | None:
+        """Why some of it is hidden here: it is locked, or its seal is broken."""
+        return self._record._broken_seal or self.locked
+
+    def proven_readers(self) -> tuple[str, ...]:
+        """Return the readers named inside its sealed request. Raises Locked or BrokenSeal."""
+        record = self._record
+        failure = record._asked.failure
+        if failure is None and not seal_on(record._request):
+            failure = BrokenSeal("its answer is sealed, but its request is not")
+        if failure:
+            raise type(failure)(f"{one_line(record.id)} cannot be opened here: {failure}")
+        return record.readers
 
     @property
     def result(self) -> Any:
@@ -225,12 +323,48 @@ class Body:
     def attachments(self) -> dict[str, Blob]:
         """The files under attachments/, and those that lie in the request itself."""
         inline = self.request.inline_files if self.request else {}
-        return self._record.attachments | {name: Blob.of(data) for name, data in inline.items()}
+        opened = self._record._asked.files
+        stored = self._record.attachments if opened is None else opened
+        return stored | {name: Blob.of(data) for name, data in inline.items()}
 
     @property
     def artifacts(self) -> dict[str, Blob]:
         """The files of the answer, with their list."""
-        return self._record.envelope
+        opened = self._record._answered.files
+        return self._record.envelope if opened is None else opened
+
+    def listed_file(self, path: str) -> Blob | None:
+        """Return the file that its request lists under this path. A sealed one has only its own."""
+        record = self._record
+        if not record.is_sealed:
+            return record.files.blob(path)
+        own = f"{attachment_directory(record.id)}/"
+        return (record._asked.files or {}).get(path[len(own) :]) if path.startswith(own) else None
+
+
+def content_of(
+    view: Files, file: File | None, message: object, files: Mapping[str, Blob]
+) -> Content:
+    """Return one version of a request or a response, parsed as `message`, opened if it is sealed.
+
+    `files` are its attachments or its envelope, as the bus has them.
+    """
+    if not (file and isinstance(message, Request | Response)):
+        return Content(file, None)
+    if not seal_on(message):
+        return Content(file, message)
+    try:
+        if view.sealing is None:
+            raise Locked("this view of the bus has no keys")
+        opened = view.sealing.open(file.blob, message)
+        return Content(File(file.path, opened.message), opened.parsed, opened.files(files))
+    except BrokenSeal as broken:
+        return Content(file, None, {}, broken.with_traceback(None))
+    except Locked as locked:
+        shown = sealed.without_content(message)
+        stand_in = File(file.path, Blob.of(jsonfile.dump(shown)))
+        parsed = type(message).model_validate(shown)
+        return Content(stand_in, parsed, {}, locked.with_traceback(None))
 
 
 def queued(files: Files, directory: str, prefix: str = "") -> dict[str, File]:

@@ -12,6 +12,7 @@ from a2a_tui.bus.compactions import stage_lost_context
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Pending, Scope
 from a2a_tui.bus.trust.own_key import with_announcement
+from a2a_tui.bus.trust.reader_keys import missing_announcement, with_files
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
@@ -65,7 +66,8 @@ def write_draft(bus: Bus, draft: Draft) -> str | None:
         return draft.parent
     head, me, key = draft.parent, bus.author, bus.key()
     tree = bus.repository.commit(head).tree if head else None
-    for planned in with_announcement(draft, me.name, key.public):
+    reader_key = missing_announcement(bus.clone, draft, me.name, key.public)
+    for planned in with_files(with_announcement(draft, me.name, key.public), reader_key):
         tree = bus.clone.trees.rewrite(tree, planned.changes)
         message = f"{planned.message.rstrip()}\n\n{CARRIED}" if planned.author else planned.message
         author = planned.author or me

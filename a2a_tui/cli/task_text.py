@@ -10,7 +10,7 @@ from typing import Any
 
 from a2a_tui.cli.output import as_json, as_table
 from a2a_tui.protocol.message_text import request_text, result_text
-from a2a_tui.protocol.task import Task
+from a2a_tui.protocol.task import State, Task
 from a2a_tui.protocol.usage import Usage, without_usage
 from a2a_tui.queries.live_progress import Progress
 from a2a_tui.queries.task_detail import Artifact, Detail
@@ -21,7 +21,7 @@ from a2a_tui.trust.signature_status import Signatures
 _ROW_KEYS = (
     *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),
     *("title", "recipient_id", "relation", "problem", "question_outcome", "steered_to"),
-    *("batch", "after", "priority", "check_failed"),
+    *("batch", "after", "priority", "check_failed", "sealed"),
 )
 
 
@@ -53,6 +53,7 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
         task_json(detail.task, followed.usage)
         | whole
         | {"last_id": followed.last_id, "signatures": signed}
+        | ({"readers": detail.readers, "locked": detail.task.locked} if detail.readers else {})
     )
 
 
@@ -72,6 +73,8 @@ def detail_text(
         "method": task.method,
         "from": ", ".join(filter(None, (task.sender_id, task.timestamp))),
         "to": task.recipient_id,
+        "sealed to": listed(detail.readers, 50),
+        "locked": task.locked,
         "parent": task.parent_id and f"{task.parent_id} ({task.relation})",
         "after": listed(task.after, 8),
         "last step": followed.last_id != task.id and followed.last_id,
@@ -110,6 +113,8 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
     task, named = detail.task, shlex.quote(short_id(detail.task.id))
     last = []
     match detail.response:
+        case _ if task.sealed and task.state is State.INVALID:
+            body = f"{task.state}: {task.problem}"
         case {"error": {"code": code, "message": message}}:
             body = f"{task.state} ({code}): {message}"
         case {"result": {"status": "input-required"} as result}:
@@ -150,6 +155,8 @@ def _cells(row: list[Any]) -> list[str]:
 def _file(root: Path, file: Artifact) -> str:
     """Return a file's line: its path, or how to get it if it is only in the history."""
     size = size_in_words(file.size)
+    if file.is_sealed:
+        return f"file: {one_line(file.name, 1000)} ({size}; sealed, so `a2a-tui collect` saves it)"
     if os.path.exists(root / file.path):
         return f"file: {one_line(str(root / file.path), 1000)} ({size})"
     where = "not in the working tree; `o` in the console saves it"

@@ -11,16 +11,19 @@ from a2a_tui.bus import task_moves
 from a2a_tui.bus.compactions import as_compacted, finished_files
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.inherit_seal import Source, sealed_as_due
 from a2a_tui.bus.new_request import again
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import File, files_in, shown_text
-from a2a_tui.bus.task_record import Record, read_request
+from a2a_tui.bus.task_record import Record, content_of, read_request
+from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Action, AwaitedApproval, Escalation, Kind, Side
 from a2a_tui.protocol.layout import DECISIONS, attachment_directory
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.safe_names import digest, is_safe_path
+from a2a_tui.protocol.sealed import seal_on
 from a2a_tui.text import inert, one_line
 
 
@@ -146,6 +149,13 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob], **more: str
     """Stage a request again under a new id, with `more` keys."""
     request = read_request(file)
     assert isinstance(request, Request)
+    source = None
+    if seal := seal_on(request):
+        opened = content_of(ruling.draft, file, request, attachments)
+        if not isinstance(opened.message, Request) or opened.failure:
+            raise InputError(f"{request.id} cannot be sent again from here: {opened.failure}")
+        request, attachments = opened.message, opened.files or {}
+        source = Source(request.id, request.recipient_id, seal.readers)
     own = f"{attachment_directory(request.id)}/"
     attachments = {**attachments, **{n: Blob.of(data) for n, data in request.inline_files.items()}}
     listed = {a.name: attachments.get(a.path.removeprefix(own)) for a in request.attachments}
@@ -154,6 +164,7 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob], **more: str
     seed = f"{file.blob.id}:{len(decisions_on(ruling.draft, request.id))}"
     new_id = uuid.UUID(bytes=hashlib.sha256(seed.encode()).digest()[:16], version=4)
     outgoing = again(ruling.actor, request, file.blob, files, "resend", more, str(new_id))
+    (outgoing,) = sealed_as_due(ruling.draft, [outgoing], source=source)
     task_moves.enqueue(ruling.draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
 
 

@@ -1,7 +1,7 @@
 """The content of one file, read only when someone needs the bytes."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE, DIRECTORY = 0o100644, 0o100755, 0o120000, 0o160000, 0o40000
@@ -13,6 +13,8 @@ class Blob:
     read: Callable[[], bytes] = field(compare=False, repr=False)
     size: Callable[[], int] = field(compare=False, repr=False)
     mode: int = field(default=FILE, compare=False)
+    stream: Callable[[], Iterator[bytes]] | None = field(default=None, compare=False, repr=False)
+    """Set for the clear text of something sealed, which must never become a git object."""
 
     @classmethod
     def of(cls, data: bytes, mode: int = FILE) -> "Blob":
@@ -21,6 +23,15 @@ class Blob:
     @property
     def is_regular(self) -> bool:
         return self.mode & 0o170000 == 0o100000
+
+    @property
+    def is_opened(self) -> bool:
+        return self.stream is not None
+
+    def pieces(self, most: int) -> Iterator[bytes]:
+        """Yield the content in pieces of at most this size. Only an opened one is read so."""
+        for data in self.stream() if self.stream else [self.read()]:
+            yield from (data[at : at + most] for at in range(0, len(data), most))
 
 
 def blob_id(data: bytes) -> str:

@@ -12,9 +12,8 @@ _SMALL_BYTES = 2**20
 
 
 def pieces(repository: Repository, blob: Blob) -> Generator[bytes, None, None]:
-    if blob.size() <= _SMALL_BYTES or not repository.has(blob.id):
-        data = blob.read()
-        yield from (data[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES))
+    if blob.is_opened or blob.size() <= _SMALL_BYTES or not repository.has(blob.id):
+        yield from blob.pieces(PIECE_BYTES)
         return
     git = ["git", "--no-replace-objects", f"--git-dir={repository.git_dir}"]
     with subprocess.Popen(

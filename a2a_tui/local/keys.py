@@ -107,14 +107,14 @@ def _load(path: Path) -> "Ed25519PrivateKey | None":
 
 
 def keys_named(name: str) -> list[Key]:
-    files = _directory(name).glob("*")
+    files = key_directory(name).glob("*")
     paths = {p.with_suffix("") for p in files if p.suffix == ".pub" or _OUR_NAME.fullmatch(p.name)}
     return [Key(path) for path in sorted(paths)]
 
 
 def make_key(name: str) -> Key:
     public, private = new_pair()
-    return write_key(_directory(name) / public.id, public, private)
+    return write_key(key_directory(name) / public.id, public, private)
 
 
 def new_pair() -> tuple[PublicKey, bytes]:
@@ -135,5 +135,5 @@ def write_key(path: Path, public: PublicKey, private: bytes) -> Key:
     return Key(path)
 
 
-def _directory(name: str) -> Path:
+def key_directory(name: str) -> Path:
     return config_home() / "keys" / path_key(name)

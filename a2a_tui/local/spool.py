@@ -46,6 +46,8 @@ _UNREADABLE = (
     OSError,
 )
 ParcelKind = Literal["request", "result"]
+Readable = tuple[Blob, Mapping[str, Blob]]
+"""A message and its files in the clear."""
 Scan = Callable[[Blob, Mapping[str, Blob]], list[Finding]]
 
 
@@ -103,22 +105,35 @@ class Spool:
         files: Mapping[str, Blob],
         nonce: str | None = None,
         review: bool = False,
+        clear: Readable | None = None,
     ) -> str:
         """Store a request or result.
 
         It is quarantined if it is for `review`, or if the scan finds a secret in it.
+        Of one that is sealed, `clear` is scanned and not stored.
         """
-        label, members = self._labelled(kind, task_id, author, Blob.of(message), files, ())
+        blob = Blob.of(message)
+        findings = self._scan(*(clear or (blob, files)))
+        label, members = _labelled(kind, task_id, author, blob, files, (), findings)
         ending = _HELD * bool(review or label.findings) + _ONE
         return self._write(kind, task_id, ending, members, replace(label, nonce=nonce))
 
     def put_together(
-        self, author: str, requests: Mapping[str, tuple[bytes, Mapping[str, Blob]]], once: bool
+        self,
+        author: str,
+        requests: Mapping[str, tuple[bytes, Mapping[str, Blob]]],
+        once: bool,
+        clear: Mapping[str, Readable] | None = None,
     ) -> str:
         """Store requests, each with its files, by id. A secret in one quarantines them all."""
         labels, members, stored = [], dict[str, Blob](), dict[str, Blob]()
+        scanned: set[str] = set()
         for task_id, (message, files) in requests.items():
-            label, own = self._labelled("request", task_id, author, Blob.of(message), files, stored)
+            blob = Blob.of(message)
+            words, read = (clear or {}).get(task_id) or (blob, files)
+            findings = self._scan(words, {n: b for n, b in read.items() if b.id not in scanned})
+            scanned.update(each.id for each in read.values())
+            label, own = _labelled("request", task_id, author, blob, files, stored, findings)
             labels.append(replace(label, once=once))
             members |= {f"{task_id}/{member}": blob for member, blob in own.items()}
             stored |= {blob.id: blob for blob in own.values()}
@@ -129,22 +144,6 @@ class Spool:
                 parcels = [_parcel(name, label, stored) for label in labels]
                 self._opened = self._opened | {self._key(name): parcels}
         return name
-
-    def _labelled(
-        self,
-        kind: ParcelKind,
-        task_id: str,
-        author: str,
-        message: Blob,
-        files: Mapping[str, Blob],
-        stored: Container[str],
-    ) -> tuple[_Label, dict[str, Blob]]:
-        """Return a task's label, and its members less the blobs that are already `stored`."""
-        members = {_MESSAGE: message} | {_FILES + name: blob for name, blob in files.items()}
-        findings = self._scan(message, {n: b for n, b in files.items() if b.id not in stored})
-        blobs = {member: blob.id for member, blob in members.items()}
-        label = _Label(kind, task_id, author, None, blobs, tuple(findings))
-        return label, {member: blob for member, blob in members.items() if blob.id not in stored}
 
     def _write(
         self,
@@ -262,6 +261,22 @@ class Spool:
         except _UNREADABLE:
             self._opened = {}  # The next look leaves it out.
             raise Damaged(self._damage(name)) from None
+
+
+def _labelled(
+    kind: ParcelKind,
+    task_id: str,
+    author: str,
+    message: Blob,
+    files: Mapping[str, Blob],
+    stored: Container[str],
+    findings: Sequence[Finding],
+) -> tuple[_Label, dict[str, Blob]]:
+    """Return a task's label, and its members less the blobs that are already `stored`."""
+    members = {_MESSAGE: message} | {_FILES + name: blob for name, blob in files.items()}
+    blobs = {member: blob.id for member, blob in members.items()}
+    label = _Label(kind, task_id, author, None, blobs, tuple(findings))
+    return label, {member: blob for member, blob in members.items() if blob.id not in stored}
 
 
 def _parcel(name: str, label: _Label, blobs: Mapping[str, Blob]) -> Parcel:

@@ -41,6 +41,14 @@ def derived_id(parent_id: str, label: str) -> str:
     return str(uuid.UUID(bytes=seed[:16], version=4))
 
 
+def step_ids(parent_id: str, relation: str) -> tuple[str, str]:
+    """Return the id of a reply or a continuation, and the one for a sealed step if that is taken.
+
+    Someone who cannot open a task can still follow it with a clear step, which does not count.
+    """
+    return derived_id(parent_id, relation), derived_id(parent_id, f"sealed {relation}")
+
+
 def steer_ids(parent_id: str) -> list[str]:
     """Return the ids that mark an iteration as a steer, in the order in which they are used.
 

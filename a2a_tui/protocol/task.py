@@ -86,6 +86,9 @@ class Task:
     """For a step that asked a question which is no longer open: answered or canceled."""
     steered_to: str | None = None
     """The task that was sent to redirect it."""
+    sealed: bool = False
+    locked: str | None = None
+    """Why this clone cannot open it, if it is sealed and nothing is known to be wrong with it."""
 
     @property
     def was_steered(self) -> bool:

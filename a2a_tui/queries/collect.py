@@ -54,6 +54,9 @@ def collect_batch(bus: Bus, directory: Path, batch: Batch) -> list[Collected]:
         if member.status is not Status.COMPLETED or last is None:
             results.append(replace(result, problem=_why_unsaved(member, last)))
             continue
+        if why := last.body.why_closed:
+            results.append(replace(result, problem=f"it cannot be opened here: {why}"))
+            continue
         name = _folder_name(member, locate(bus, draft, member.id))
         try:
             folder, is_new = _save_answer(directory, name, member.id, _contents(bus, last))

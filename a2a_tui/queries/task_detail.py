@@ -37,6 +37,8 @@ class Artifact:
     """Relative to the bus."""
     size: int
     read: Callable[[], bytes]
+    is_sealed: bool = False
+    """If so, no file lies at `path`, and only `read` gives its content."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Detail:
     response: dict[str, Any] | None
     artifacts: tuple[Artifact, ...]
     attachments: tuple[Artifact, ...]
+    readers: tuple[str, ...] = ()
+    """Empty unless it is sealed."""
 
 
 def task_detail(bus: Bus, prefix: str) -> Detail:
@@ -55,18 +59,19 @@ def task_detail(bus: Bus, prefix: str) -> Detail:
 
 
 def detail_of(record: Record, task: Task) -> Detail:
-    response = _object(record.response_file)
+    response = _object(record.body.response_file)
     if response is None and record.body.response:
         response = record.body.response.model_dump()
     return Detail(
         task=task,
-        request=record.body.translation or _object(record.request_file),
-        request_text=shown_text(record.request_file.blob) if record.request_file else "",
+        request=record.body.translation or _object(record.body.request_file),
+        request_text=shown_text(record.body.request_file.blob) if record.body.request_file else "",
         response=response,
         artifacts=artifacts_of(record),
         attachments=_described(
             attachment_directory(record.id), record.body.attachments, Metadata()
         ),
+        readers=record.readers,
     )
 
 
@@ -132,6 +137,7 @@ def _described(directory: str, files: dict[str, Blob], metadata: Metadata) -> tu
             path=f"{directory}/{name}",
             size=blob.size(),
             read=partial(_within_limit, name, blob),
+            is_sealed=blob.is_opened,
         )
         for name, blob in files.items()
         if blob.is_regular
@@ -144,11 +150,11 @@ class Excerpt(Detail):
 
 def glance(bus: Bus, task: Task) -> Detail:
     record = locate(bus, bus.pending().draft, task.id)
-    files = filter(None, (record.request_file, record.response_file) if record else ())
+    files = filter(None, (record.body.request_file, record.body.response_file) if record else ())
     if not (record and any(_PARSED_BYTES < f.blob.size() <= limits.MESSAGE_BYTES for f in files)):
         return task_detail(bus, task.id)
-    request, response = _start(record.request_file), _start(record.response_file)
-    return Excerpt(task, request, "", response, artifacts_of(record), ())
+    request, response = _start(record.body.request_file), _start(record.body.response_file)
+    return Excerpt(task, request, "", response, artifacts_of(record), (), record.readers)
 
 
 def _start(file: File | None) -> dict[str, Any] | None:

@@ -120,7 +120,8 @@ def files_on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
     ):
         names = (name for name in blobs if (part, name) != (Part.ARTIFACT, METADATA))
         found += [(part, name, f"{directory}/{name}", blobs[name]) for name in names]
-    for part, file in ((Part.RESPONSE, record.response_file), (Part.REQUEST, record.request_file)):
+    body = record.body
+    for part, file in ((Part.RESPONSE, body.response_file), (Part.REQUEST, body.request_file)):
         if file:
             found.append((part, file.name, file.path, file.blob))
     return [

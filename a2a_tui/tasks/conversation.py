@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.draft import Draft, View, tip_of, unsent_tasks
+from a2a_tui.bus.follow_up_requests import is_stray_step
 from a2a_tui.bus.indexes.packed_rows import has_parent, unpack
+from a2a_tui.bus.inherit_seal import may_be_given
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
@@ -17,10 +19,10 @@ from a2a_tui.protocol.conversation import (
     ITERATION,
     NEXT_RELATION,
     REPLY,
-    derived_id,
     is_steer,
     listed_ids,
     steer_ids,
+    step_ids,
 )
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.task import State, Task
@@ -34,12 +36,15 @@ def next_step(bus: BusReader, view: View, record: Record) -> Record | None:
     relation = NEXT_RELATION.get(record.response.state) if record.response else None
     if relation is None:
         return None
-    own = locate(bus, view, derived_id(record.id, relation))
-    if own and _follows(own, record.id, relation):
-        return own
+    usual, spare = step_ids(record.id, relation)
+    for step_id in (spare, usual) if record.is_sealed else (usual,):
+        own = locate(bus, view, step_id)
+        if own and _follows(own, record.id, relation) and not is_stray_step(record, own):
+            return own
     if relation == CONTINUATION and follow_up_requests.is_awaited(view, record.id):
         return None
-    return next(_children_by_plain_git(bus, view, record.id, relation), None)
+    children = _children_by_plain_git(bus, view, record.id, relation)
+    return next((child for child in children if may_be_given(child, record)), None)
 
 
 def steer_of(bus: BusReader, view: View, record: Record) -> Record | None:
@@ -134,9 +139,10 @@ def lead_up(bus: BusReader, view: View, record: Record) -> list[Record]:
 def stage_continuations(bus: BusReader, draft: Draft, agents: Container[str]) -> None:
     """Bring finished subtasks back to those of our agents that delegated them."""
     for task_id in follow_up_requests.awaited(draft):
-        record = Record(draft, task_id)
+        # Release 0.1.0 does not know that a sealed task waits, and may have compacted it.
+        record = locate(bus, draft, task_id) or Record(draft, task_id)
         agent = record.response.processed_by if record.response else None
-        if not agent or agent not in agents:
+        if not agent or agent not in agents or record.body.why_closed:
             continue
         outcomes = {c.id: last_step(bus, draft, c) for c in subtasks(bus, draft, record)}
         is_ready = all(last.summary().state.is_final for last in outcomes.values())

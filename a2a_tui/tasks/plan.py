@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import date, time
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,11 +18,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.packed_rows import matcher, unpack
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_lookup import locate
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.tomlfile import parse_toml
 from a2a_tui.protocol import limits
-from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.protocol.safe_names import checked_id, digest
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.submit import AttachmentReader, Caller, Sent
 from a2a_tui.text import counted, one_line, size_in_words
@@ -61,12 +63,20 @@ class _Document(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-def send_plan(bus: Bus, path: Path, batch: str | None = None) -> list[Sent]:
+def send_plan(
+    bus: Bus,
+    path: Path,
+    batch: str | None = None,
+    *,
+    seal: bool = False,
+    readers: Sequence[str] = (),
+) -> list[Sent]:
     """Send the plan in a TOML file. Attachments are found from the file's folder."""
     path, batch = Path(os.path.expanduser(path)), submit.checked_batch(batch)
     with _naming(str(path)):
         tasks = checked_tasks(_tables_in(path))
-        return send_tasks(bus, tasks, files_from(path.parent), batch, about=path.stem)
+        read = files_from(path.parent)
+        return send_tasks(bus, tasks, read, batch, about=path.stem, seal=seal, readers=readers)
 
 
 def files_from(folder: Path) -> Callable[[Sequence[str]], dict[str, Blob]]:
@@ -96,15 +106,19 @@ def send_tasks(
     batch: str | None = None,
     caller: Caller | None = None,
     about: str | None = None,
+    *,
+    seal: bool = False,
+    readers: Sequence[str] = (),
 ) -> list[Sent]:
     """Send a plan, and return its tasks in order. Without `batch` it is a new batch each time.
 
     The ids follow from the batch's name and the plan's words, so every clone arrives at the
     same ones. They do not follow from the files' contents, which may differ between machines.
+    Those of a sealed plan follow from none of its words.
     """
     _check_graph(tasks)
     is_named, before = batch is not None, bus.tip()
-    batch = submit.checked_batch(batch) or submit.new_batch_name(about or tasks[0].name)
+    submit.checked_batch(batch)
     parts, words = {}, {}
     for task in tasks:
         with _naming(_called(task.name)):
@@ -114,22 +128,50 @@ def send_tasks(
             fields = submit.request_fields(*given, has_files=bool(files))
         parts[task.name] = fields, files
         words[task.name] = [fields, sorted(files), sorted(set(task.after))]
+    is_sealed = seal or bool(readers) or submit.will_be_sealed(bus, [f for f, _ in parts.values()])
+    batch = submit.batch_name(bus, batch, about or tasks[0].name, (), seal=is_sealed)
     plan = hashlib.sha256(json.dumps([batch, words], sort_keys=True).encode()).digest()
-    ids = {name: _task_id(plan, name) for name in parts}
+    if is_sealed:
+        mark = digest(plan.hex(), *sorted(set(readers)))
+        ids = _sealed_ids(bus, batch, mark, sorted(parts))
+    else:
+        mark, ids = None, {name: _task_id(plan, name) for name in parts}
     caller, outgoing = caller or Caller(bus.me), []
     for task in tasks:
         fields, files = parts[task.name]
         after = [ids[name] for name in dict.fromkeys(task.after)] or None
-        fields |= {"batch": batch, "name": task.name, "after": after}
+        fields |= {"batch": batch, "name": task.name, "after": after, "plan": mark}
         with _naming(_called(task.name)):
             outgoing.append(caller.request(fields, files, ids[task.name]))
-    sent = submit.post_together(bus, outgoing, once=True)
+    # Its mark is a digest of all its words, so if one task is sealed then all are.
+    sent = submit.post_together(bus, outgoing, once=True, seal=is_sealed, readers=readers)
     if is_named and not sent[0].is_repeat and (earlier := _count_in(bus, before, batch)):
         sent[0] = sent[0].told(
             f"warning: batch {batch} already had {counted(earlier, 'task')}, but not this "
             "plan as it now reads, so all of it is added."
         )
     return sent
+
+
+def _sealed_ids(bus: Bus, batch: str, mark: str, names: Sequence[str]) -> dict[str, str]:
+    """Number a sender's sealed plans in a batch, and return the ids that go with this one's number.
+
+    A plan that was sent before is known by its `mark`, which stands inside the ciphertext.
+    """
+    draft = bus.pending().draft
+    held = {item.task_id: item.record for item in draft.quarantined}
+    for number in count():
+        seed = json.dumps(["sealed", bus.me, batch, number]).encode()
+        first = locate(bus, draft, first_id := _task_id(seed, "0")) or held.get(first_id)
+        if first and first.body.locked and first.seal and first.seal.by == bus.me:
+            raise InputError(
+                f"you sent a sealed plan as batch {batch} that cannot be opened here, so this may "
+                "be the same one. To run it anyway, give it another batch name"
+            )
+        request = first.body.request if first else None
+        if first is None or (request and (request.model_extra or {}).get("plan") == mark):
+            break
+    return {name: _task_id(seed, str(place)) for place, name in enumerate(names)}
 
 
 def _count_in(bus: Bus, tip: Snapshot, batch: str) -> int:

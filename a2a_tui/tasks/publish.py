@@ -1,6 +1,7 @@
 """Check what an agent or a person made of a task, and save it as the response to publish."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -12,6 +13,7 @@ from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import View
+from a2a_tui.bus.inherit_seal import may_be_given, readers_due, sealed_answer
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, find, locate
 from a2a_tui.bus.task_record import Record
@@ -22,7 +24,7 @@ from a2a_tui.local.tomlfile import explain
 from a2a_tui.protocol import jsonfile, limits, response
 from a2a_tui.protocol.conversation import DELEGATION, ITERATION, Subtask, derived_id
 from a2a_tui.protocol.error_codes import ErrorCode
-from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.layout import METADATA, Place
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State
 from a2a_tui.protocol.usage import Usage, without_usage
@@ -37,13 +39,16 @@ Answer = tuple[bytes, dict[str, Blob]]
 
 
 def save_answer(
-    bus: Bus, task_id: str, agent: str, nonce: str, answer: Answer, *, review: bool
+    bus: Bus, record: Record, agent: str, nonce: str, answer: Answer, *, review: bool
 ) -> str:
     """Write an answer to the spool, fsynced, and return its parcel's name.
 
     The next transaction publishes it, if the claim still has `nonce` and it is not quarantined.
+    `record` is the task as it was claimed, whose seal the answer gets.
     """
-    return bus.spool.put("result", task_id, agent, *answer, nonce, review)
+    message, files = sealed_answer(record, *answer)
+    clear = Blob.of(answer[0]), answer[1]
+    return bus.spool.put("result", record.id, agent, message, files, nonce, review, clear)
 
 
 def publish(
@@ -76,17 +81,28 @@ def publish_error(
 def _publish_now(bus: Bus, claim: PersonClaim, answer: Answer) -> str | None:
     review = bool((agent := bus.config().agents.get(claim.agent)) and agent.review)
     try:
-        parcel = save_answer(bus, claim.task_id, claim.agent, claim.nonce, answer, review=review)
+        record = _as_claimed(bus, claim)
+        parcel = save_answer(bus, record, claim.agent, claim.nonce, answer, review=review)
     except OSError as error:
         raise BusError(f"the answer could not be saved, and was not sent: {error}") from None
     PersonClaims(bus.clone.state).forget(claim.nonce)
     draft, undelivered = deliver_now(bus, [parcel])
     if stayed := undelivered.get(parcel):
         return stayed.why if stayed.is_quarantined else f"saved, {stayed.why}"
-    published = Record(draft.tip, claim.task_id).response_file
+    published = Record(draft.tip, claim.task_id).body.response_file
     if published is None or published.blob != Blob.of(answer[0]):
         return "the claim had been lost, so the answer awaits a decision: `a2a-tui escalations`"
     return None
+
+
+def _as_claimed(bus: Bus, claim: PersonClaim) -> Record:
+    """Return the task as it was claimed. Someone may since have put a clear one in its place."""
+    for event in bus.history.events(bus.tip(), claim.task_id):
+        if event.place is Place.CLAIM and event.blob:
+            then = Record(bus.snapshot(event.commit), claim.task_id)
+            if then.is_claimed_by(claim.nonce):
+                return then
+    return find(bus, bus.pending().draft, claim.task_id)
 
 
 def failure(
@@ -101,7 +117,12 @@ def failure(
 
 
 def context_of(bus: BusReader, view: View, record: Record, agent: str) -> Context:
-    lineage = ancestors(bus, view, record)
+    """Return what a task's agent is given beside it, less what is sealed from it."""
+
+    def is_given(*others: Record) -> bool:
+        return all(may_be_given(record, each) and not each.body.why_closed for each in others)
+
+    lineage = list(takewhile(is_given, ancestors(bus, view, record)))
     # A question asked after a delegation must not cost the agent its subtasks' files.
     delegations = (subtasks(bus, view, step) for step in reversed(own_steps(record, lineage)[:-1]))
     children: list[Record] = next(filter(None, delegations), [])
@@ -113,7 +134,8 @@ def context_of(bus: BusReader, view: View, record: Record, agent: str) -> Contex
     done = [(child, last_step(bus, view, child)) for child in children]
     inputs = inputs_of(bus, view, record)
     after = {each.id: (each.attempt, each.last) for each in inputs if each.attempt and each.last}
-    return Context(lineage, done, others, after)
+    after = {task_id: pair for task_id, pair in after.items() if is_given(*pair)}
+    return Context(lineage, [pair for pair in done if is_given(*pair)], others, after)
 
 
 def success(
@@ -187,7 +209,7 @@ def checked_result(
     ]
     for entry in entries:
         try:
-            follow_up_requests.subtask(record, "trial", entry)
+            readers_due(tip, [follow_up_requests.subtask(record, "trial", entry)])
         except InputError as error:
             raise _refused(str(error)) from None
     return result | {"tasks": entries}

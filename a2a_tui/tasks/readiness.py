@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from difflib import get_close_matches
 from functools import cache, cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -20,13 +21,14 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.inherit_seal import may_be_given, sealing_of
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.attempt import Attempt
-from a2a_tui.protocol.conversation import is_steer
+from a2a_tui.protocol.conversation import DELEGATION, is_steer
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.manifest import Manifest, takes
@@ -34,6 +36,7 @@ from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.overlap import scope_of
 from a2a_tui.protocol.request import PRIORITIES, RequestHeader
 from a2a_tui.protocol.safe_names import digest
+from a2a_tui.protocol.sealed import NoKey
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.attempts import attempt_of
 from a2a_tui.tasks.dependencies import Outcome, all_before, input_ids, outcome_of
@@ -163,6 +166,21 @@ class NoSandbox(Blocked):
     problem: str
 
 
+@dataclass(frozen=True)
+class CannotOpen(Blocked):
+    """Its agent is served here, but this clone lacks a key to open it or to seal its answer."""
+
+    agent: str
+    why: str
+
+
+@dataclass(frozen=True)
+class NeedsLeave(Blocked):
+    """Its agent would be given sealed tasks, and no reader of those has sealed this one."""
+
+    sealed: Sequence[str]
+
+
 Readiness = Ready | Blocked
 REASONS = {kind.__name__: kind for kind in (*Blocked.__subclasses__(), WaitsUnapproved)}
 _KINDS: dict[str, Callable[..., Readiness]] = {**REASONS, "Ready": Ready}
@@ -270,6 +288,8 @@ class Rules:
         asked = self._asked(takers)
         outcomes = map(self._outcome, input_ids(self._bus, self._draft, record))
         after = {o.id: (o.attempt, o.last) for o in outcomes if o.attempt and o.last}
+        if closed := self._seal_rule(record, request, after, asked):
+            return closed
         doubts = {name: self._trust[name].why_approval_is_needed(record, after) for name in asked}
         if doubts and all(doubts.values()):
             return NeedsApproval(asked[0], doubts[asked[0]] or "")
@@ -277,6 +297,34 @@ class Rules:
             return AgentPaused()
         here = [n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)]
         return Ready(here, [name for name in takers if name not in self._agents])
+
+    def _seal_rule(
+        self,
+        record: Record,
+        request: RequestHeader,
+        after: Mapping[str, tuple[Record, Record]],
+        asked: Sequence[str],
+    ) -> Blocked | None:
+        """Check the task and those that it cannot do without. A subtask needs no parent."""
+        needed = [each for task_id in request.after for each in after.get(task_id, ())]
+        for child, parent in pairwise([record, *ancestors(self._bus, self._draft, record)]):
+            if child.request and child.request.relation == DELEGATION:
+                break
+            if parent.is_sealed:
+                needed.append(parent)
+                break
+        if hidden := [each.id for each in needed if not may_be_given(record, each)]:
+            return NeedsLeave(list(dict.fromkeys(hidden)))
+        if not (asked and record.is_sealed):
+            return None
+        for each in (record, *needed):
+            if why := each.body.why_closed:
+                return CannotOpen(asked[0], why if each is record else f"it needs {each.id}: {why}")
+        try:
+            sealing_of(self._draft).require_keys(record.readers)
+        except NoKey as missing:
+            return CannotOpen(asked[0], f"its answer could not be sealed: {missing}")
+        return None
 
     def work(self, record: Record) -> Work | None:
         """Return what the task would touch. None if it is invalid or answered."""
@@ -569,7 +617,8 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
         believed = bus.trust()[0].pins.model_dump_json(exclude={"unseen", "dismissed"})
     capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
     local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), Work._fields])
-    return digest(__version__, bus.config().model_dump_json(), believed, local)
+    opens = sealing_of(draft).version
+    return digest(__version__, bus.config().model_dump_json(), believed, local, opens)
 
 
 def _dumped(facts: _Facts) -> list[Any]:

@@ -6,6 +6,7 @@ from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.inherit_seal import sealed_as_due
 from a2a_tui.bus.new_request import Outgoing
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
@@ -40,7 +41,7 @@ def steer(
         nonlocal outgoing
         step = last_step(bus, draft, find(bus, draft, task_id))
         outgoing = _composed(bus, draft, step, sender, text, files)
-        if outgoing is None or bus.secret_check.parcel(Blob.of(outgoing.request), files):
+        if outgoing is None or bus.secret_check.parcel(*outgoing.readable):
             return False  # The spool holds a suspected secret for a person.
         if step.state is State.DELEGATED:
             stage_cancel_of_conversation(bus, draft, step, sender.name)
@@ -90,7 +91,7 @@ def _composed(
         "priority": None if request.priority == "normal" else request.priority,
         "after": request.after if step.waiting else None,
     }
-    return sender.request(fields, files, free)
+    return sealed_as_due(draft, [sender.request(fields, files, free)])[0]
 
 
 def _sent_too_late(

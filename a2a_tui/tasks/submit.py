@@ -16,16 +16,17 @@ from a2a_tui.agents.task_files import attachments_of, files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
-from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.draft import Draft, View
+from a2a_tui.bus.inherit_seal import readers_due, sealed_as_due
 from a2a_tui.bus.new_request import Outgoing, again, compose
 from a2a_tui.bus.reader import BusReader
-from a2a_tui.bus.spool_delivery import is_same_work
+from a2a_tui.bus.spool_delivery import is_same_work, sent_content
 from a2a_tui.bus.task_lookup import UnknownTask, find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 from a2a_tui.git.blob import Blob
-from a2a_tui.local.spool import is_quarantined
+from a2a_tui.local.spool import Parcel, is_quarantined
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import REPLY
 from a2a_tui.protocol.layout import attachment_directory
@@ -40,6 +41,7 @@ from a2a_tui.protocol.request import (
     parse_request,
 )
 from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.protocol.sealed import NoKey
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, Rules, parent_unanswered
@@ -105,12 +107,15 @@ def send(
     after: Sequence[str] = (),
     priority: str | None = None,
     batch: str | None = None,
+    seal: bool = False,
+    readers: Sequence[str] = (),
 ) -> Sent:
     fields = request_fields(text, method, to, params, priority, has_files=bool(attachments))
     if task_id is not None:
         _check_unused(bus, bus.pending().draft, checked_id(task_id))
     fields |= {"batch": checked_batch(batch), "after": _full_ids(bus, after)}
-    return _post_one(bus, caller, fields, attachments, task_id)
+    outgoing = (caller or Caller(bus.me)).request(fields, read_attachments(attachments), task_id)
+    return post(bus, [outgoing], seal=seal, readers=readers)[0]
 
 
 def send_each(
@@ -126,6 +131,8 @@ def send_each(
     priority: str | None = None,
     batch: str | None = None,
     caller: Caller | None = None,
+    seal: bool = False,
+    readers: Sequence[str] = (),
 ) -> list[Sent]:
     """Send one task for each of `files`, all or none, as a batch. All get `attachments` too."""
     if not files:
@@ -140,8 +147,9 @@ def send_each(
         paths = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in files))
         own = [reader.read([Path(path)]) for path in paths]
         folder = os.path.basename(os.path.commonpath([os.path.dirname(path) for path in paths]))
-    batch = checked_batch(batch) or new_batch_name(text or folder or method or "files")
-    fields |= {"batch": batch, "after": _full_ids(bus, after)}
+    fields["after"] = _full_ids(bus, after)
+    about = text or folder or method or "files"
+    fields["batch"] = batch_name(bus, batch, about, [fields], seal=seal or bool(readers))
     caller, outgoing = caller or Caller(bus.me), []
     for one in own:
         ((name, blob),) = one.items()
@@ -149,7 +157,7 @@ def send_each(
             raise InputError(f"two attachments are named {name}; rename one")
         reader.count(shared)
         outgoing.append(caller.request(fields | {"name": name}, read_attachments(one | shared)))
-    return post_together(bus, outgoing)
+    return post_together(bus, outgoing, seal=seal, readers=readers)
 
 
 def send_attempts(
@@ -165,6 +173,8 @@ def send_attempts(
     after: Sequence[str] = (),
     priority: str | None = None,
     batch: str | None = None,
+    seal: bool = False,
+    readers: Sequence[str] = (),
 ) -> list[Sent]:
     """Send the same task to each agent, all or none, as a batch. One named twice tries twice.
 
@@ -175,8 +185,9 @@ def send_attempts(
     if len(agents) > limits.ATTEMPTS:
         raise InputError(f"that is {len(agents):,} attempts, and the limit is {limits.ATTEMPTS}")
     fields = request_fields(text, method, None, params, priority, has_files=bool(attachments))
-    batch = checked_batch(batch) or new_batch_name(text or method or "attempts")
-    fields |= {"batch": batch, "after": _full_ids(bus, after), "attempt_group": os.urandom(8).hex()}
+    fields |= {"after": _full_ids(bus, after), "attempt_group": os.urandom(8).hex()}
+    about, tasks = text or method or "attempts", [fields | {"recipient_id": a} for a in agents]
+    fields["batch"] = batch_name(bus, batch, about, tasks, seal=seal or bool(readers))
     caller, reader, outgoing = caller or Caller(bus.me), AttachmentReader(), []
     for place, agent in enumerate(agents, 1):
         own_id = task_id if task_id is None or place == 1 else f"{task_id}-{place}"
@@ -185,7 +196,7 @@ def send_attempts(
         turn = agents[:place].count(agent)
         own = {"recipient_id": agent, "name": agent if turn == 1 else f"{agent} ({turn})"}
         outgoing.append(caller.request(fields | own, reader.read(attachments), own_id))
-    return post_together(bus, outgoing)
+    return post_together(bus, outgoing, seal=seal, readers=readers)
 
 
 def request_fields(
@@ -224,6 +235,23 @@ def checked_batch(name: str | None) -> str | None:
             f"{_LONGEST_BATCH_NAME} characters, with no space at either end and none doubled"
         )
     return name
+
+
+def batch_name(
+    bus: Bus, given: str | None, about: str, tasks: Sequence[Mapping[str, Any]], *, seal: bool
+) -> str:
+    """Return the given name, or a new one. Everyone sees it, so it has no sealed task's words."""
+    if name := checked_batch(given):
+        return name
+    return new_batch_name("sealed" if seal or will_be_sealed(bus, tasks) else about)
+
+
+def will_be_sealed(bus: Bus, tasks: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether any task with these fields is sealed without that being asked for."""
+    routes = {(task.get("recipient_id"), tuple(task.get("after") or ())) for task in tasks}
+    fields = ({"recipient_id": to, "after": list(after)} for to, after in routes)
+    trials = [compose(bus.me, {"method": DEFAULT_METHOD, "params": {}} | f, {}) for f in fields]
+    return bool(readers_due(_view_for(bus, trials), trials))
 
 
 def new_batch_name(about: str) -> str:
@@ -265,7 +293,7 @@ def iterate(
     parent = last_step(bus, draft, find(bus, draft, parent_id))
     if not parent.responses:
         raise InputError(words_for(parent_unanswered(draft, parent.id)).sentence)
-    request, response = parent.request, parent.response
+    request, response = parent.body.request, parent.response
     # A cancel or a rejection is signed by a person, who is not the one to ask again.
     by_agent = response and response.state not in (State.CANCELED, State.REJECTED)
     fields = {
@@ -275,7 +303,7 @@ def iterate(
         "relation": "iteration",
         "recipient_id": response.processed_by if response and by_agent else _recipient(parent),
     }
-    return _post_one(bus, caller, fields, attachments)
+    return post(bus, [(caller or Caller(bus.me)).request(fields, read_attachments(attachments))])[0]
 
 
 def reply(
@@ -316,6 +344,8 @@ def _retry_of(
 ) -> Outgoing:
     if not (record.responses or record.archive):
         raise InputError(f"{record.id} has not finished; cancel it first to start it anew")
+    if record.is_sealed:
+        record.body.proven_readers()
     if not ((request := record.body.request) and (file := record.request_file)):
         raise InputError(f"{record.id} has no valid request to send again")
     try:
@@ -351,40 +381,91 @@ def send_files(bus: Bus, paths: Sequence[Path]) -> list[Sent]:
         if request.id in outgoing:
             raise InputError(f"{path}: another of these files also has the id {request.id}")
         _check_unused(bus, draft, request.id)
-        outgoing[request.id] = Outgoing(request.id, data, attachments_beside(path, request))
+        outgoing[request.id] = Outgoing(
+            request.id, data, attachments_beside(path, request), request
+        )
     return post(bus, list(outgoing.values()))
 
 
-def post(bus: Bus, outgoing: Sequence[Outgoing]) -> list[Sent]:
+def post(
+    bus: Bus, outgoing: Sequence[Outgoing], *, seal: bool = False, readers: Sequence[str] = ()
+) -> list[Sent]:
     """Save the requests one by one, try to deliver them, and return how each one fared."""
+    outgoing = _sealed(bus, outgoing, seal, readers)
     return _delivered(bus, outgoing, [_spool(bus, request) for request in outgoing], once=False)
 
 
-def post_together(bus: Bus, outgoing: Sequence[Outgoing], *, once: bool = False) -> list[Sent]:
+def post_together(
+    bus: Bus,
+    outgoing: Sequence[Outgoing],
+    *,
+    once: bool = False,
+    seal: bool = False,
+    readers: Sequence[str] = (),
+) -> list[Sent]:
     """Like `post`, but all are saved, held and delivered as one.
 
     With `once`, the same work under the same ids, from whomever, stands for these requests.
     """
     if len(outgoing) < 2 and not (once and outgoing):
-        return post(bus, outgoing)
+        return post(bus, outgoing, seal=seal, readers=readers)
+    outgoing = _sealed(bus, outgoing, seal, readers)
     if not once or (parcel := _earlier_parcel(bus, outgoing)) is None:
         requests = {each.id: (each.request, each.attachments) for each in outgoing}
+        clear = {each.id: each.readable for each in outgoing if each.clear}
         with _saving():
-            parcel = bus.spool.put_together(bus.me, requests, once)
+            parcel = bus.spool.put_together(bus.me, requests, once, clear)
     return _delivered(bus, outgoing, [parcel] * len(outgoing), once=once)
+
+
+def _sealed(
+    bus: Bus, outgoing: Sequence[Outgoing], seal: bool, readers: Sequence[str]
+) -> list[Outgoing]:
+    """Seal what is due, before anything is saved. The remote is asked for a key that is missing."""
+
+    def attempt() -> list[Outgoing]:
+        with _saving():
+            return sealed_as_due(_view_for(bus, outgoing), outgoing, seal=seal, readers=readers)
+
+    try:
+        return attempt()
+    except NoKey:
+        with suppress(BusError):
+            transact(bus, carry_only, patience=_PATIENCE_SECONDS)
+        return attempt()
+
+
+def _view_for(bus: Bus, outgoing: Sequence[Outgoing]) -> View:
+    """Return the bus with what waits to go out, or only its tip if they follow from no task."""
+    ids, requests = {each.id for each in outgoing}, (each.parsed for each in outgoing)
+    is_new = all(
+        r and not (r.parent_id or r.retry_of or r.origin_part("source_id")) and ids >= {*r.after}
+        for r in requests
+    )
+    return bus.tip() if is_new else bus.pending().draft
 
 
 def _earlier_parcel(bus: Bus, outgoing: Sequence[Outgoing]) -> str | None:
     """Return the parcel in which this work already waits, "" if the bus has it, or else None."""
-    files = {request.id: request.attachments for request in outgoing}
+    tip, files = bus.tip(), {each.id: (each.clear or each).attachments for each in outgoing}
     spooled = [parcel for parcel in bus.spool.all() if parcel.task_id in files]
+
+    def is_mended(parcel: Parcel) -> bool:
+        opened = sent_content(tip, parcel.task_id, parcel.message, parcel.files).files
+        return (parcel.files if opened is None else opened) != files[parcel.task_id]
+
     # Someone who has taken a secret out of a file must be able to send the plan again.
-    mended = {p.name for p in spooled if is_quarantined(p.name) and p.files != files[p.task_id]}
+    mended = {
+        parcel.name for parcel in spooled if is_quarantined(parcel.name) and is_mended(parcel)
+    }
     if name := next((parcel.name for parcel in spooled if parcel.name not in mended), None):
         return name
-    tip = bus.tip()
-    found = ((locate(bus, tip, each.id), Blob.of(each.request)) for each in outgoing)
-    return "" if all(record and is_same_work(record, ours) for record, ours in found) else None
+    found = ((locate(bus, tip, each.id), each) for each in outgoing)
+    return "" if all(record and _is_repeat(record, ours) for record, ours in found) else None
+
+
+def _is_repeat(record: Record, outgoing: Outgoing) -> bool:
+    return is_same_work(record, *outgoing.readable)
 
 
 def _delivered(
@@ -399,7 +480,7 @@ def _delivered(
         record = Record(draft, request.id)
         record = (locate(bus, draft, request.id) if once and not record.exists else None) or record
         is_another = bool(record.request_file and record.request_file.blob != ours)
-        if is_repeat := is_another and once and is_same_work(record, ours):
+        if is_repeat := is_another and once and _is_repeat(record, request):
             repeats.append((record, request))
         if stayed:
             notice = stayed.why if stayed.is_quarantined else f"queued, {stayed.why}"
@@ -422,8 +503,8 @@ def _words_for_repeat(repeats: Sequence[tuple[Record, Outgoing]]) -> str:
     changed = {
         name
         for record, request in repeats
-        for name, blob in request.attachments.items()
-        if record.attachments.get(name) != blob
+        for name, blob in (request.clear or request).attachments.items()
+        if record.body.attachments.get(name) != blob
     }
     if changed:
         words += f" Your copy differs from what was sent then: {listed(sorted(changed), 5)}."
@@ -440,6 +521,7 @@ def post_once(bus: Bus, build: Callable[[Draft], Outgoing | None]) -> None:
     def decide(draft: Draft) -> None:
         nonlocal composed
         if composed := build(draft):
+            (composed,) = sealed_as_due(draft, [composed])
             follow_up_requests.enqueue(draft, composed)
             draft.commit(f"Send {composed.id}")
 
@@ -447,14 +529,16 @@ def post_once(bus: Bus, build: Callable[[Draft], Outgoing | None]) -> None:
         transact(bus, decide, patience=_PATIENCE_SECONDS)
     except RemoteUnreachable:
         with _spooling:
-            if fresh := build(bus.pending().draft):
+            if fresh := build(draft := bus.pending().draft):
+                (fresh,) = sealed_as_due(draft, [fresh])
                 # If the push did land, the same bytes are not delivered twice.
                 _spool(bus, composed if composed and composed.id == fresh.id else fresh)
 
 
 def _spool(bus: Bus, outgoing: Outgoing) -> str:
     with _saving():
-        return bus.spool.put("request", outgoing.id, bus.me, outgoing.request, outgoing.attachments)
+        message, files, clear = outgoing.request, outgoing.attachments, outgoing.readable
+        return bus.spool.put("request", outgoing.id, bus.me, message, files, clear=clear)
 
 
 @contextmanager
@@ -493,17 +577,6 @@ class _Cautions:
         self._comparisons_left -= 1
         alike = self._inbox().reads_like(record.id) if self._comparisons_left >= 0 else []
         return f"warning: this reads like {'; '.join(map(str, alike))}" if alike else ""
-
-
-def _post_one(
-    bus: Bus,
-    caller: Caller | None,
-    fields: Mapping[str, Any],
-    attachments: Attachments,
-    task_id: str | None = None,
-) -> Sent:
-    caller = caller or Caller(bus.me)
-    return post(bus, [caller.request(fields, read_attachments(attachments), task_id)])[0]
 
 
 def _recipient(record: Record) -> str | None:

@@ -59,6 +59,12 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("agent paused", "The agent that would take it is paused.")
         case why.NoSandbox(agent, problem):
             return Words("no sandbox", f"{without_sandbox(agent, problem)}.")
+        case why.CannotOpen(agent, cause):
+            return Words("cannot open", f"{one_line(agent, 60)} cannot take it here, as {cause}.")
+        case why.NeedsLeave(ids):
+            given = f"Its agent would be given {listed(ids, 8)}, which is sealed"
+            advice = "It does not run; a reader can send it again, and it is then sealed too."
+            return Words("needs leave", f"{given}, but no reader of that sealed this. {advice}")
         case why.AgentResting(agent, until, where):
             label, place = resting_until(until), f" on {where}'s machine" if where else ""
             return Words(label, f"{one_line(agent, 60)} is {label}{place}. The task stays queued.")

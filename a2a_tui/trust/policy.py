@@ -288,7 +288,7 @@ def blob_ids(record: Record) -> list[str]:
 
 
 def _asked(record: Record) -> list[Blob | None]:
-    listed = record.body.request.attachments if record.body.request else []
+    listed = record.stored_request.attachments if record.stored_request else []
     request = record.request_file.blob if record.request_file else None
     return [request, *(record.files.blob(attachment.path) for attachment in listed)]
 

@@ -42,7 +42,7 @@ class Provenance:
         self.keyring, self.servers = bus.trust()
 
     def of_request(self, record: Record) -> Signer:
-        file, request = record.request_file, record.body.request
+        file, request = record.request_file, record.stored_request
         return self.of_words(request, file.blob, record.files) if file and request else _UNSIGNED
 
     def of_words(self, request: Request, blob: Blob, now: Files | None = None) -> Signer:

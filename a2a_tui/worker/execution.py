@@ -34,7 +34,9 @@ from a2a_tui.local.spool import is_quarantined
 from a2a_tui.protocol import response
 from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.error_codes import ErrorCode
+from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.limits import REST_ROUNDS
+from a2a_tui.protocol.sealed import BrokenSeal, Locked
 from a2a_tui.protocol.task import State
 from a2a_tui.protocol.usage import Usage, with_usage
 from a2a_tui.queries.live_logs import log_path
@@ -128,7 +130,9 @@ class Execution:
             return self._work()
         except TaskFailed as failed:
             code, message = failed.code, str(failed)
-        except Unenforceable as problem:  # Since the claim. Readiness now keeps the task queued.
+        except BrokenSeal as broken:
+            code, message = ErrorCode.INVALID_PARAMS, f"a file was refused: {broken}"
+        except (Unenforceable, Locked) as problem:  # Since the claim; it now stays queued.
             self._emit(Notice(f"{self.run.task_id} goes back to the queue: {problem}"))
             raise Interrupted from None
         except RetryLater as later:
@@ -168,6 +172,8 @@ class Execution:
         if self._stop.is_set():
             raise Interrupted
         bus, tip, record, run = self._bus, self._tip, self._record, self.run
+        if why := record.body.why_closed:
+            raise Locked(why)
         workspace = Workspace(self._bus.runs.scratch(run.nonce))
         workspace.prepare(record, context := context_of(bus, tip, record, self.agent_name))
         if self._is_assistant:
@@ -312,8 +318,11 @@ class Execution:
         review = self.agent.review and self._cancellation is None
         while not self.has_result:
             try:
-                name = save_answer(self._bus, task_id, agent, nonce, answer, review=review)
+                name = save_answer(self._bus, self._record, agent, nonce, answer, review=review)
                 self.has_result = True
+            except Invalid as error:  # Sealing makes it longer.
+                refusal = f"the result was refused: {error}"
+                answer = failure(self._record, agent, ErrorCode.OUTPUT_REFUSED, refusal)
             except OSError as error:
                 if is_first_try:
                     self._emit(

@@ -25,6 +25,7 @@ class Disk:
         self._root = root
         self._head = head
         self.layout = head.layout
+        self.sealing = head.sealing
 
     def blob(self, path: str) -> Blob | None:
         return None if crosses_link(self._root, path) else self._blob(path)

@@ -51,6 +51,9 @@ def declare_send(verb: ArgumentParser) -> None:
     verb.add_argument("--each", metavar="FILE", type=Path, nargs="+", action="extend", help=about)
     about = "a TOML file of tasks; under the same --batch it is sent only once"
     verb.add_argument("--plan", metavar="FILE", type=Path, help=about)
+    about = "encrypt it, so that only you and those who serve the agent can read it or its answer"
+    verb.add_argument("--seal", action="store_true", help=about)
+    add_many(verb, "--reader", "NAME", "another participant who can read the sealed task")
     add_wait(verb)
     add_examples(
         verb,
@@ -58,6 +61,7 @@ def declare_send(verb: ArgumentParser) -> None:
         "send 'SELECT * FROM orders' --to data_analyst --attach orders.csv",
         "send 'Fix the retry loop' --to coder --scope src/login.py",
         "send 'Fix the retry loop' --to claude --also codex",
+        "send 'Quote for these' --to vendor --attach prices.csv --seal",
         "send 'Sum it up' --to writer --after 7b1f09aa",
         "send 'Check the totals' --to checker --batch nov --each nov/*.csv",
         "send --plan weekly.toml --batch week-45 --wait --timeout 3600",
@@ -92,13 +96,15 @@ def send(arguments: Namespace) -> int:
     text = _read_text(arguments.text_file) if arguments.text_file else arguments.text
     task = text, arguments.method, arguments.to, _params(arguments), arguments.attach
     placing = {name: getattr(arguments, name) for name in ("after", "priority", "batch")}
+    sealing = {"seal": arguments.seal, "readers": arguments.reader}
+    placing |= sealing
     bus = open_chosen_bus(arguments)
     if arguments.file:
         sent = submit.send_files(bus, arguments.file)
     elif arguments.plan:
         from a2a_tui.tasks.plan import send_plan
 
-        sent = send_plan(bus, arguments.plan, arguments.batch)
+        sent = send_plan(bus, arguments.plan, arguments.batch, **sealing)
     elif arguments.each:
         sent = submit.send_each(bus, arguments.each, *task, **placing)
     elif arguments.also:
@@ -116,7 +122,9 @@ def _check_flags(arguments: Namespace) -> None:
         return any(getattr(arguments, name) for name in names)
 
     check_timeout(arguments)
-    if arguments.file and has(*_COMPOSING, *_NEWER, "batch", "plan"):
+    if arguments.reader and not arguments.seal:
+        raise InputError("--reader names who else can open a sealed task, so it needs --seal")
+    if arguments.file and has(*_COMPOSING, *_NEWER, "batch", "plan", "seal"):
         raise InputError("--file sends requests as they are, so only --wait goes with it")
     if arguments.plan and has(*_COMPOSING, *_NEWER):
         raise InputError("a plan describes its own tasks, so only --batch and --wait go with it")

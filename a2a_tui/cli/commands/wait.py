@@ -55,7 +55,8 @@ def wait_for(arguments: Namespace) -> int:
 def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Followed:
     followed = wait(bus, task_id, timeout, tell=say)
     # Another process of this clone may have brought the answer, and not yet written it out.
-    if not all(os.path.exists(bus.root / file.path) for file in followed.detail.artifacts):
+    paths = (bus.root / file.path for file in followed.detail.artifacts if not file.is_sealed)
+    if not all(map(os.path.exists, paths)):
         with suppress(BusError):
             tidy(bus, settle=0)
     return followed

@@ -1,0 +1,167 @@
+"""The one rule for what gets sealed, and to whom: all that follows from a sealed task is."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+
+from a2a_tui.bus.draft import View, tip_of
+from a2a_tui.bus.new_request import Outgoing
+from a2a_tui.bus.snapshot import File, Files, Sealing
+from a2a_tui.bus.task_record import Record, read_request
+from a2a_tui.errors import InputError
+from a2a_tui.git.blob import Blob
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.response import parse_response
+from a2a_tui.protocol.sealed import NoKey, WouldDisclose, seal_on
+
+
+@dataclass(frozen=True)
+class Source:
+    """A sealed task whose content a new task repeats, or is given."""
+
+    id: str
+    agent: str | None
+    readers: Collection[str]
+
+
+def sealed_as_due(
+    view: View,
+    outgoing: Sequence[Outgoing],
+    *,
+    seal: bool = False,
+    readers: Sequence[str] = (),
+    source: Source | None = None,
+) -> list[Outgoing]:
+    """Return the requests as they may go out. Every new request passes here.
+
+    One is sealed if that is asked for or if it follows from a sealed task. `source` stands for
+    the version that it was copied from. Raises WouldDisclose, NoKey, Locked or BrokenSeal.
+    """
+    if not (due := readers_due(view, outgoing, seal=seal, readers=readers, source=source)):
+        return list(outgoing)
+    sealing = sealing_of(view)
+    sealer, keys_of = sealing.sealer(), cache(sealing.keys_of)
+
+    def sealed(clear: Outgoing) -> Outgoing:
+        request, keys = _parsed(clear), keys_of(due[clear.id])
+        assert request
+        message, files = sealer.seal(request, clear.request, clear.attachments, keys)
+        return replace(clear, request=message, attachments=files, parsed=request, clear=clear)
+
+    return [sealed(each) if each.id in due else each for each in outgoing]
+
+
+def readers_due(
+    view: View,
+    outgoing: Sequence[Outgoing],
+    *,
+    seal: bool = False,
+    readers: Sequence[str] = (),
+    source: Source | None = None,
+) -> dict[str, frozenset[str]]:
+    """Return the readers of each request that has yet to be sealed, by id."""
+    requests = {o.id: (o, r) for o in outgoing if not o.clear and (r := _parsed(o))}
+    earlier = cache(lambda task_id: _nearest_source(view, task_id))
+    needed = cache(lambda agent: sealing_of(view).readers_for(view, agent, readers))
+    require_keys = cache(lambda names: sealing_of(view).require_keys(names))
+    due: dict[str, frozenset[str]] = {}
+    for task_id in _in_order({id: _links(*pair) for id, pair in requests.items()}):
+        each, request = requests[task_id]
+        if seal_on(request):
+            continue  # Ready-made. Whoever opens it checks that it is ours.
+        sources = [source] if source else []
+        for link in _links(each, request):
+            if link in due:
+                other = requests[link][1]
+                sources.append(Source(other.name or link, other.recipient_id, due[link]))
+            elif link not in requests and not (source and link == source.id):
+                sources += filter(None, [earlier(link)])
+        if sources or seal or readers:
+            names = frozenset(needed(request.recipient_id))
+            due[task_id] = _inherited(sources, request, names, readers) if sources else names
+            require_keys(due[task_id])
+        elif any(blob.is_opened for blob in each.attachments.values()):
+            raise InputError("a file of a sealed task cannot go with a task that is not sealed")
+    return due
+
+
+def sealed_answer(
+    record: Record, answer: bytes, files: Mapping[str, Blob]
+) -> tuple[bytes, Mapping[str, Blob]]:
+    """Return an answer as it may go out: sealed to the readers named inside a sealed request."""
+    if not record.is_sealed:
+        return answer, files
+    readers, sealing = record.body.proven_readers(), sealing_of(record.files)
+    parsed = parse_response(record.id, "response.json", answer)
+    return sealing.sealer().seal(parsed, answer, files, sealing.keys_of(readers))
+
+
+def may_be_given(record: Record, other: Record) -> bool:
+    """Whether a task's agent may be given another task's content.
+
+    If that is sealed, a reader of it must have sealed this task, and so chosen who reads on.
+    """
+    return not other.is_sealed or (record.seal is not None and record.seal.by in other.readers)
+
+
+def sealing_of(files: Files) -> Sealing:
+    if files.sealing is None:
+        raise NoKey("this view of the bus has no keys")
+    return files.sealing
+
+
+def task_in(view: View, task_id: str) -> Record:
+    """Return a task, from history if it was compacted."""
+    if (record := Record(view, task_id)).exists or view.sealing is None:
+        return record
+    return Record(view.sealing.last_seen(tip_of(view), task_id) or view, task_id)
+
+
+def _inherited(
+    sources: Sequence[Source], request: Request, needed: frozenset[str], named: Sequence[str]
+) -> frozenset[str]:
+    """Return those who read all the sources. Raises if the request needs anyone else."""
+    allowed = frozenset(sources[0].readers).intersection(*(each.readers for each in sources))
+    # An agent that was shared since goes on with those of its servers who could read before.
+    is_same_agent = all(each.agent == request.recipient_id for each in sources)
+    if others := (set(named) if is_same_agent else needed) - allowed:
+        closed = dict.fromkeys(each.id for each in sources if not others.issubset(each.readers))
+        raise WouldDisclose(list(closed), sorted(others))
+    return allowed
+
+
+def _links(outgoing: Outgoing, request: Request) -> list[str]:
+    named = request.parent_id, request.retry_of, request.origin_part("source_id")
+    return list(dict.fromkeys(filter(None, (*named, *request.after, *outgoing.quoted))))
+
+
+def _in_order(links: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Yield the ids of requests that go together, each after those that it follows from."""
+    graph = {id: [other for other in others if other in links] for id, others in links.items()}
+    try:
+        return iter(list(TopologicalSorter(graph).static_order()))
+    except CycleError:
+        return iter(links)  # None of a circle ever starts.
+
+
+def _nearest_source(view: View, task_id: str) -> Source | None:
+    """Return the task if it is sealed, or else its nearest ancestor that is.
+
+    A step of a sealed conversation is clear if someone who cannot open it has canceled it.
+    """
+    seen: set[str] = set()
+    while task_id and task_id not in seen and len(seen) <= limits.CHAIN_DEPTH:
+        seen.add(task_id)
+        request = (record := task_in(view, task_id)).request
+        if record.is_sealed:
+            agent = request.recipient_id if request else None
+            return Source(task_id, agent, record.body.proven_readers())
+        task_id = (request.parent_id or "") if request else ""
+    return None
+
+
+def _parsed(outgoing: Outgoing) -> Request | None:
+    found = outgoing.parsed or read_request(File(f"{outgoing.id}.json", Blob.of(outgoing.request)))
+    return found if isinstance(found, Request) else None
