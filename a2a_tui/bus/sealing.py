@@ -33,7 +33,7 @@ _CACHED_BYTES, _CACHED_MESSAGES = 16 * 2**20, 1024
 class _Known:
     """What holds for as long as the keys, the pins and the settings stay as they are."""
 
-    grounds: object
+    grounds: list[object]
     me: str
     secrets: list[str]
     version: str
@@ -43,6 +43,8 @@ class _Known:
     signed: set[str] = field(default_factory=set)
     """Those of `opened` whose commit was checked."""
     buses: set[str] = field(default_factory=set)
+    keys: tuple[ReaderKeys, str] | None = None
+    keys_at: str | None = None
 
 
 class CloneSealing:
@@ -52,11 +54,6 @@ class CloneSealing:
         self._clone, self._bus = clone, bus
         self._lock = threading.Lock()
         self._known: _Known | None = None
-        self._keys: tuple[ReaderKeys, str] | None = None
-
-    @property
-    def me(self) -> str:
-        return self._bus.me
 
     @property
     def version(self) -> str:
@@ -84,7 +81,7 @@ class CloneSealing:
 
     def sealer(self) -> Sealer:
         _keep_private(self._clone.state)
-        return Sealer(self._keys_and_bus()[1], self.me, self._clone.state)
+        return Sealer(self._keys_and_bus()[1], self._now().me, self._clone.state)
 
     def open(self, blob: Blob, stored: Request | Response) -> Opened:
         known, seal = self._now(), seal_on(stored)
@@ -135,7 +132,7 @@ class CloneSealing:
             if seal.by != known.me:
                 raise BrokenSeal(f"it says that {by} sealed it, but no commit of theirs has it")
             return False
-        keyring = bus.trust()[0]
+        keyring = self.reader_keys().keyring
         if (signer := keyring.voucher(first.commit)).name == seal.by:
             return True
         if not keyring.has(seal.by) and signer.fingerprint and not signer.name:
@@ -154,17 +151,24 @@ class CloneSealing:
         return bool(is_here and tip.commit and repository.reaches(tip.commit, first))
 
     def _keys_and_bus(self) -> tuple[ReaderKeys, str]:
+        known, tip = self._now(), self._bus.tip()
+        if (found := known.keys) and known.keys_at == tip.commit:
+            return found
         keyring, servers = self._bus.trust()
-        if (found := self._keys) is None or found[0].keyring is not keyring:
-            entries = self._bus.history.registrations(self._bus.tip())
+        if found is None or found[0].keyring is not keyring:
+            entries = self._bus.history.registrations(tip)
             first = next((entry.commit for entry in entries if entry.path != SIGNER), "")
-            self._keys = found = ReaderKeys(keyring, servers, entries), first
+            found = ReaderKeys(keyring, servers, entries), first
+        with self._lock:
+            known.keys, known.keys_at = found, tip.commit
         return found
 
     def _now(self) -> _Known:
-        clone, me = self._clone, self.me
-        grounds = me, [_stamp(path) for path in (clone.pins.path, *age_key_paths(me))]
-        if (known := self._known) is None or known.grounds != grounds:
+        clone, known = self._clone, self._known
+        settings = _stamp(clone.config_file)
+        me = known.me if known and known.grounds[0] == settings else self._bus.me
+        grounds = [settings, *map(_stamp, (clone.pins.path, *age_key_paths(me)))]
+        if known is None or known.grounds != grounds:
             keys, chosen = age_keys_named(me), []
             with suppress(InputError):  # Pins that follow from history change no earlier verdict.
                 pins = clone.pins.read().keys.items()

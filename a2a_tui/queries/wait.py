@@ -35,7 +35,7 @@ from a2a_tui.text import short_id
 T = TypeVar("T")
 _OF_THE_REQUEST = (
     *("id", "title", "method", "sender_id", "timestamp", "sent_at", "parent_id", "relation"),
-    *("recipient_id", "retry_of", "batch", "name", "attempt_group", "after", "priority"),
+    *("recipient_id", "retry_of", "batch", "name", "attempt_group", "after", "priority", "sealed"),
 )
 
 

@@ -8,22 +8,21 @@ import subprocess
 
 import pytest
 
+from a2a_tui.bus.indexes.text_search import tasks_saying
+from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.trust.reader_keys import announcement
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.age_keys import age_key_paths
-from a2a_tui.protocol import limits
-from tests.support.sealing import files_under, leaked, objects_of, on_the_bus
+from a2a_tui.protocol import age, limits
+from a2a_tui.protocol.sealed import NoKey
+from a2a_tui.queries.task_list import all_tasks
+from tests.support.sealing import files_under, leaked, objects_of, on_the_bus, push_signed
 from tests.support.world import shell
 
 QUOTE = shell(
     'cp "$A2A_INPUT_DIR/zebra.csv" "$A2A_OUTPUT_DIR/walrus.csv"; grep -q tangerine && echo marzipan'
 )
-
-
-@pytest.fixture
-def carol(world, bob):
-    """A rival, with an agent of her own."""
-    (carol := world.join("carol")).add_agent("rival")
-    return carol
 
 
 def test_only_its_readers_see_a_sealed_task_and_stock_age_opens_it(world, ann, bob, carol):
@@ -66,13 +65,13 @@ def test_only_its_readers_see_a_sealed_task_and_stock_age_opens_it(world, ann, b
 
     (key,) = age_key_paths("ann")
     assert stat.S_IMODE(key.stat().st_mode) == 0o600
-    age = ["age", "-d", "-i", key]
+    opening = ["age", "-d", "-i", key]
     armored = on_the_bus(world, f"archive/{task}.json")["sealed"]["age"].encode()
-    binding, _, request = subprocess.check_output(age, input=armored).partition(b"\n")
+    binding, _, request = subprocess.check_output(opening, input=armored).partition(b"\n")
     assert json.loads(request) == shown["request"]
     ((part,),) = (file["parts"] for file in json.loads(binding)["files"])
     stored = ann.root / "attachments" / task / part["name"]
-    assert subprocess.check_output([*age, stored]) == prices.read_bytes()
+    assert subprocess.check_output([*opening, stored]) == prices.read_bytes()
 
 
 def test_a_file_at_the_limit_travels_in_parts_that_are_all_under_it(ann, bob, monkeypatch):
@@ -85,3 +84,84 @@ def test_a_file_at_the_limit_travels_in_parts_that_are_all_under_it(ann, bob, mo
     ann.sync()
     assert {file.name: file.read() for file in ann.show(task).artifacts} == files
     assert sorted(os.listdir(ann.root / "attachments" / task)) == list("12345")
+
+
+def test_with_no_key_or_no_owner_nothing_goes_out_and_a_planted_key_is_not_used(
+    world, ann, bob, carol
+):
+    bob.add_agent()
+    push_signed(carol, {".well-known/agents/anyones.json": {"agent_id": "anyones"}})
+    secret, planted = age.new_identity()
+    push_signed(carol, dict([announcement("bob", planted), announcement("dave", planted)]))
+    for options, why in (
+        ({"to": None}, "needs an agent"),
+        ({"to": "nobody"}, "no agent named nobody"),
+        ({"to": "anyones"}, "nobody's signature owns anyones"),
+        ({"readers": ["dave"]}, "no participant named dave"),
+    ):
+        with pytest.raises(NoKey, match=why):
+            ann.send("tangerine", seal=True, **options)
+    with pytest.raises(InputError, match="put the long text into a file"):
+        ann.send("tangerine " * 700_000, seal=True)
+    assert (ann.states(), ann.bus.spool.all()) == ({}, [])
+
+    task = ann.send("tangerine", seal=True, readers=["carol"])
+    with pytest.raises(age.NoMatchingKey):
+        age.decrypt(on_the_bus(world, f"inbox/{task}.json")["sealed"]["age"].encode(), [secret])
+    bob.drain()
+    carol.sync()
+    assert "tangerine" in carol.show(task).response["result"]["text"]
+    with pytest.raises(BusError, match="never written"):
+        push_signed(carol, {"copy": Record(carol.bus.tip(), task).body.response_file.blob})
+
+
+def test_a_worker_without_the_key_waits_and_its_indexes_are_remade_when_it_arrives(world, ann, bob):
+    bob.add_agent("vendor", shell('echo marzipan > "$A2A_OUTPUT_DIR/note"'))
+    task = ann.send("tangerine", to="vendor", seal=True)
+    (key,) = age_key_paths("bob")
+    key.rename(elsewhere := world.root / "key")
+    bob.drain()
+
+    def found(text):
+        return tasks_saying(bob.bus.clone, bob.bus.pending().draft, text)
+
+    (row,) = all_tasks(bob.bus)
+    assert (row.state, row.title, row.wait_reason) == ("submitted", "(sealed)", "CannotOpen")
+    assert "no key on this machine opens it" in row.problem
+    assert found("tangerine") == found("age encrypted") == set()
+
+    elsewhere.replace(key)
+    bob.bus.clone.state.chmod(0o755)
+    assert [row["title"] for row in bob.json("list")] == ["tangerine"]
+    assert stat.S_IMODE(bob.bus.clone.state.stat().st_mode) == 0o700
+    assert [(row.title, row.problem) for row in all_tasks(bob.bus)] == [("tangerine", None)]
+    assert found("tangerine") == {task}
+    bob.drain()
+    assert found("marzipan") == {task}
+
+
+def test_the_scan_and_the_review_see_clear_text_and_an_offline_send_goes_once(world, ann, bob):
+    bob.add_agent("vendor", "echo marzipan", review=True)
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    ann.send(to="vendor", attachments={"zebra.env": Blob.of(token.encode())}, seal=True)
+    (held,) = ann.escalations()
+    assert held.kind == "SECRET" and any("zebra.env" in side.path for side in held.sides)
+    ann.resolve("SECRET", "discard")
+
+    world.go_down()
+    task = ann.send("tangerine", to="vendor", seal=True)
+    assert ann.show(task).task.title == "tangerine"
+    assert leaked(files_under(ann.bus.spool.directory), "tangerine") == []
+    (parcel,) = ann.bus.spool.directory.iterdir()
+    saved = parcel.read_bytes()
+    world.come_up()
+    ann.sync()
+    parcel.write_bytes(saved)  # As if it was killed just after the push.
+    ann.sync()
+    bob.drain()
+    (review,) = bob.escalations()
+    assert review.sides[0].text == "marzipan"
+    bob.resolve("REVIEW", "publish")
+    ann.sync()
+    assert (ann.states(), ann.escalations()) == ({task: "completed"}, [])
+    assert leaked(objects_of(world.remote), "tangerine", "marzipan", token) == []

@@ -16,6 +16,7 @@ class Cache:
     def __init__(self, path: Path, schema: str) -> None:
         self._path = path
         self._schema = schema + "CREATE TABLE IF NOT EXISTS cursor (at TEXT);"
+        self._schema += "CREATE TABLE IF NOT EXISTS opened_with (version TEXT PRIMARY KEY);"
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
 
@@ -66,6 +67,20 @@ def read_cursor(database: sqlite3.Connection) -> str | None:
 def write_cursor(database: sqlite3.Connection, at: str | None) -> None:
     database.execute("DELETE FROM cursor")
     database.execute("INSERT INTO cursor VALUES (?)", (at,))
+
+
+def note_keys(database: sqlite3.Connection, versions: Iterable[str]) -> None:
+    """Record with which keys, by their `Sealing.version`, sealed tasks were read into the cache."""
+    database.executemany("INSERT OR IGNORE INTO opened_with VALUES (?)", zip(versions))
+
+
+def noted_keys(database: sqlite3.Connection) -> set[str]:
+    return {version for (version,) in database.execute("SELECT version FROM opened_with")}
+
+
+def start_anew(database: sqlite3.Connection, table: str) -> None:
+    for name in (table, "opened_with", "cursor"):
+        database.execute(f"DELETE FROM {name}")
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:

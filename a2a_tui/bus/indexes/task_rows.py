@@ -19,7 +19,15 @@ from a2a_tui.bus.indexes.packed_rows import (
     queue_of,
     unpack,
 )
-from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
+from a2a_tui.bus.indexes.sqlite_cache import (
+    Cache,
+    giving_way,
+    note_keys,
+    noted_keys,
+    read_cursor,
+    start_anew,
+    write_cursor,
+)
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.layout import ENVIRONMENT
@@ -47,9 +55,13 @@ class Catalog:
         self._lock = threading.Lock()
         self._commit: str | None = None
         self._listing = Listing()
+        self._opened_with: set[str] = set()
+        """The versions of the keys with which sealed tasks' rows were made. Mostly none, or one."""
 
     def tasks(self, tip: Snapshot) -> Listing:
         with self._lock:
+            if self._are_outdated(self._opened_with):
+                self._commit, self._listing, self._opened_with = None, Listing(), set()
             if self._commit is None:
                 self._cache.use(self._load)
             if self._commit != tip.commit:
@@ -75,8 +87,7 @@ class Catalog:
 
         def read(database: sqlite3.Connection) -> tuple[str | None, Changes, list[Task]]:
             database.execute("BEGIN")
-            stored = read_cursor(database)
-            stored = stored if stored and self._clone.repository.has(stored) else None
+            stored = self._usable_commit(database)
             base, lines = self._changes(stored, tip, partial(_stored_line, database))
             rows = _Rows(database if base else None, {**lines, **unsent})
             return base, lines, rows.families(batch, ids)
@@ -88,10 +99,20 @@ class Catalog:
 
     def _load(self, database: sqlite3.Connection) -> None:
         database.execute("BEGIN")
-        commit = read_cursor(database)
-        if commit and self._clone.repository.has(commit):
+        if commit := self._usable_commit(database):
+            self._opened_with = self._opened_with | noted_keys(database)
             rows = database.execute("SELECT line FROM tasks ORDER BY id")
             self._listing, self._commit = Listing([line for (line,) in rows]), commit
+
+    def _usable_commit(self, database: sqlite3.Connection) -> str | None:
+        commit = read_cursor(database)
+        is_known = commit and self._clone.repository.has(commit)
+        return commit if is_known and not self._are_outdated(noted_keys(database)) else None
+
+    def _are_outdated(self, versions: set[str]) -> bool:
+        """Whether rows were made with other keys than the clone has now."""
+        sealing = self._clone.sealing
+        return bool(versions and sealing and versions != {sealing.version})
 
     def _advance(self, tip: Snapshot) -> None:
         base, lines = self._changes(self._commit, tip, self._listing.line)
@@ -118,6 +139,8 @@ class Catalog:
             elif stretch.end is tip and base and tip.commit:
                 changed |= self._compacted_later(base, tip.commit)
             for record in (Record(stretch.end, id) for id in giving_way(sorted(changed))):
+                if record.is_sealed and tip.sealing:
+                    self._opened_with = self._opened_with | {tip.sealing.version}
                 lines[record.id] = pack(record.summary()) if record.exists else None
         return base, lines
 
@@ -134,17 +157,18 @@ class Catalog:
         lines: Changes,
     ) -> None:
         database.execute("BEGIN IMMEDIATE")
-        repository, stored = self._clone.repository, read_cursor(database)
-        if not commit or (stored and repository.has(stored) and repository.reaches(stored, commit)):
+        repository, stored = self._clone.repository, self._usable_commit(database)
+        if not commit or (stored and repository.reaches(stored, commit)):
             return
         if base is None:
-            database.execute("DELETE FROM tasks")
+            start_anew(database, "tasks")
         elif stored != base:
             return  # Another process stored a version of its own, which is as good.
         gone = ((task_id,) for task_id, line in lines.items() if line is None)
         database.executemany("DELETE FROM tasks WHERE id = ?", gone)
         present = ((id, line, *map(_key, links_of(line))) for id, line in lines.items() if line)
         database.executemany("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", present)
+        note_keys(database, self._opened_with)
         write_cursor(database, commit)
 
 
