@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
-from a2a_tui.bus.draft import View, tip_of
+from a2a_tui.bus.draft import Draft, View, tip_of
 from a2a_tui.bus.new_request import Outgoing
-from a2a_tui.bus.snapshot import File, Files, Sealing
+from a2a_tui.bus.snapshot import File, Files, Sealing, Snapshot
 from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
@@ -112,11 +112,16 @@ def sealing_of(files: Files) -> Sealing:
     return files.sealing
 
 
-def task_in(view: View, task_id: str) -> Record:
-    """Return a task, from history if it was compacted."""
-    if (record := Record(view, task_id)).exists or view.sealing is None:
-        return record
-    return Record(view.sealing.last_seen(tip_of(view), task_id) or view, task_id)
+def sealed_origin(files: Files, request: Request) -> str | None:
+    """Return the id of a sealed task that a request follows from, if there is one."""
+    found = (_nearest_sealed(files, task_id) for task_id in linked_ids(request))
+    return next((record.id for record in found if record), None)
+
+
+def linked_ids(request: Request) -> list[str]:
+    """Return the ids of the tasks whose content a request may repeat, or be given."""
+    named = request.parent_id, request.retry_of, request.origin_part("source_id")
+    return list(filter(None, (*named, *request.after)))
 
 
 def _inherited(
@@ -133,8 +138,7 @@ def _inherited(
 
 
 def _links(outgoing: Outgoing, request: Request) -> list[str]:
-    named = request.parent_id, request.retry_of, request.origin_part("source_id")
-    return list(dict.fromkeys(filter(None, (*named, *request.after, *outgoing.quoted))))
+    return list(dict.fromkeys((*linked_ids(request), *outgoing.quoted)))
 
 
 def _in_order(links: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -147,6 +151,13 @@ def _in_order(links: Mapping[str, Sequence[str]]) -> Iterator[str]:
 
 
 def _nearest_source(view: View, task_id: str) -> Source | None:
+    if (record := _nearest_sealed(view, task_id)) is None:
+        return None
+    agent = record.request.recipient_id if record.request else None
+    return Source(record.id, agent, record.body.proven_readers())
+
+
+def _nearest_sealed(files: Files, task_id: str | None) -> Record | None:
     """Return the task if it is sealed, or else its nearest ancestor that is.
 
     A step of a sealed conversation is clear if someone who cannot open it has canceled it.
@@ -154,11 +165,12 @@ def _nearest_source(view: View, task_id: str) -> Source | None:
     seen: set[str] = set()
     while task_id and task_id not in seen and len(seen) <= limits.CHAIN_DEPTH:
         seen.add(task_id)
-        request = (record := task_in(view, task_id)).request
+        record = Record(files, task_id)
+        if not record.exists and files.sealing and isinstance(files, Draft | Snapshot):
+            record = Record(files.sealing.last_seen(tip_of(files), task_id) or files, task_id)
         if record.is_sealed:
-            agent = request.recipient_id if request else None
-            return Source(task_id, agent, record.body.proven_readers())
-        task_id = (request.parent_id or "") if request else ""
+            return record
+        task_id = record.request.parent_id if record.request else None
     return None
 
 

@@ -136,6 +136,13 @@ def request_side(label: str, file: File, named: str | None = None) -> Side:
     return side
 
 
+def opened_request_side(label: str, record: Record) -> Side:
+    """Return a task's request as this clone can read it. The blob is the one that was signed."""
+    stored, opened = record.request_file, record.body.request_file
+    assert stored and opened
+    return replace(request_side(label, opened), blob=stored.blob.id)
+
+
 def committed_side(bus: BusReader, label: str, file: File, commit_id: str | None) -> Side:
     side = Side(label, file.path, shown_text(file.blob), blob=file.blob.id)
     if commit_id is None:

@@ -116,7 +116,7 @@ class Service:
                 and a2a_fields(reply).get("messageId") == message["messageId"]
             ):
                 said = {k: v for k, v in reply.body.request.params.items() if k != "attachments"}
-                if said == params and reply.attachments == files:
+                if said == params and reply.body.attachments == files:
                     return None
         asking = view.asking
         if not (asking and asking.response):

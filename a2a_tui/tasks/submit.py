@@ -17,7 +17,7 @@ from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft, View
-from a2a_tui.bus.inherit_seal import readers_due, sealed_as_due
+from a2a_tui.bus.inherit_seal import linked_ids, readers_due, sealed_as_due
 from a2a_tui.bus.new_request import Outgoing, again, compose
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.spool_delivery import is_same_work, sent_content
@@ -50,6 +50,7 @@ from a2a_tui.tasks.wait_messages import words_for
 from a2a_tui.text import listed, one_line, size_in_words
 
 _PATIENCE_SECONDS = 30
+_FRESH_KEYS_SECONDS = 60
 _LONGEST_BATCH_NAME = 100
 _COMPARED_TASKS = 20
 """Of one send. Each is compared with all the open work, for a warning only."""
@@ -421,27 +422,30 @@ def post_together(
 def _sealed(
     bus: Bus, outgoing: Sequence[Outgoing], seal: bool, readers: Sequence[str]
 ) -> list[Outgoing]:
-    """Seal what is due, before anything is saved. The remote is asked for a key that is missing."""
+    """Seal what is due, before anything is saved.
 
-    def attempt() -> list[Outgoing]:
-        with _saving():
-            return sealed_as_due(_view_for(bus, outgoing), outgoing, seal=seal, readers=readers)
-
+    The remote is asked first if a key is missing, or may have been revoked since we last heard.
+    """
+    view = _view_for(bus, outgoing)
     try:
-        return attempt()
+        if not readers_due(view, outgoing, seal=seal, readers=readers):
+            return list(outgoing)
+        age = time.time() - bus.link().synced_at if bus.clone.remote else 0
+        is_unsure = age > _FRESH_KEYS_SECONDS
     except NoKey:
+        is_unsure = True
+    if is_unsure:
         with suppress(BusError):
             transact(bus, carry_only, patience=_PATIENCE_SECONDS)
-        return attempt()
+        view = _view_for(bus, outgoing)
+    with _saving():
+        return sealed_as_due(view, outgoing, seal=seal, readers=readers)
 
 
 def _view_for(bus: Bus, outgoing: Sequence[Outgoing]) -> View:
     """Return the bus with what waits to go out, or only its tip if they follow from no task."""
-    ids, requests = {each.id for each in outgoing}, (each.parsed for each in outgoing)
-    is_new = all(
-        r and not (r.parent_id or r.retry_of or r.origin_part("source_id")) and ids >= {*r.after}
-        for r in requests
-    )
+    ids = {each.id for each in outgoing}
+    is_new = all(each.parsed and ids.issuperset(linked_ids(each.parsed)) for each in outgoing)
     return bus.tip() if is_new else bus.pending().draft
 
 

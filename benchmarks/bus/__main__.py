@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.bus import acting, batches, crowd, footprint, latency, throughput, waiting
+from benchmarks.bus import acting, batches, crowd, footprint, latency, sealing, throughput, waiting
 from benchmarks.bus.chart import chart
 
 PARTS = {
@@ -24,6 +24,8 @@ PARTS = {
     "chain": batches.chain,
     "blocked": batches.blocked,
     "long-run": footprint.long_run,
+    "sealed": sealing.sealed,
+    "sealed-file": sealing.sealed_file,
 }
 
 

@@ -104,6 +104,7 @@ def test_nothing_passes_to_someone_who_is_no_reader(world, ann, bob, carol, lead
     forged = {id: request(id, recipient_id="echo", **each).encode() for id, each in links.items()}
     push_signed(carol, {f"inbox/{id}.json": data for id, data in forged.items()})
     ann.sync()
+    assert [each.kind for each in ann.escalations() if each.task_id == task] == ["QUESTION"]
     submit.reply(ann.bus, task, "rival")
     bob.drain()
     ann.sync()

@@ -17,6 +17,7 @@ from a2a_tui.local.age_keys import age_key_paths
 from a2a_tui.protocol import age, limits
 from a2a_tui.protocol.sealed import NoKey
 from a2a_tui.queries.task_list import all_tasks
+from a2a_tui.tasks.submit import send_files
 from tests.support.sealing import files_under, leaked, objects_of, on_the_bus, push_signed
 from tests.support.world import shell
 
@@ -110,7 +111,7 @@ def test_with_no_key_or_no_owner_nothing_goes_out_and_a_planted_key_is_not_used(
         age.decrypt(on_the_bus(world, f"inbox/{task}.json")["sealed"]["age"].encode(), [secret])
     bob.drain()
     carol.sync()
-    assert "tangerine" in carol.show(task).response["result"]["text"]
+    assert "tangerine" in json.dumps(carol.show(task).response)
     with pytest.raises(BusError, match="never written"):
         push_signed(carol, {"copy": Record(carol.bus.tip(), task).body.response_file.blob})
 
@@ -165,3 +166,24 @@ def test_the_scan_and_the_review_see_clear_text_and_an_offline_send_goes_once(wo
     ann.sync()
     assert (ann.states(), ann.escalations()) == ({task: "completed"}, [])
     assert leaked(objects_of(world.remote), "tangerine", "marzipan", token) == []
+
+
+def test_files_saved_by_hand_stay_off_the_bus_and_an_approval_shows_clear_text(world, ann, bob):
+    bob.add_agent(trust=[])
+    task = ann.send("tangerine", attachments={"zebra": Blob.of(b"quince")}, seal=True)
+    bob.sync()
+    (approval,) = bob.escalations()
+    assert "tangerine" in approval.sides[0].text and approval.sides[1].text == "quince"
+    bob.resolve("APPROVAL", "approve")
+    bob.drain()
+    other = ann.send(seal=True)
+    bob.sync()
+
+    bob.answer(other, "marzipan")
+    ann.drop("more", parent_id=task, recipient_id="echo", params={"raw_prompt": "okapi"})
+    assert "the task is sealed" in bob.sync().invalid[0]
+    assert f"follows the sealed task {task}" in ann.sync().invalid[0]
+    (ann.root / "inbox/more.json").rename(file := world.root / "more.json")
+    send_files(ann.bus, [file])
+    assert (ann.state(task), ann.show("more").readers) == ("completed", ("ann", "bob"))
+    assert leaked(objects_of(world.remote), "tangerine", "marzipan", "okapi", "quince") == []

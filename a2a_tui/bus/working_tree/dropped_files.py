@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.inherit_seal import sealed_origin
 from a2a_tui.bus.snapshot import File, Snapshot
 from a2a_tui.bus.task_record import Record, queued, read_request, read_response
 from a2a_tui.bus.working_tree.disk_view import Disk
@@ -14,6 +15,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.layout import METADATA, Place, attachment_directory
 from a2a_tui.protocol.safe_names import digest
+from a2a_tui.protocol.sealed import seal_on
 from a2a_tui.text import one_line, size_in_words
 
 
@@ -75,20 +77,26 @@ def _problem(before: Record, theirs: Record, paths: dict[str, Blob | None]) -> s
         is_request = located is not None and located[0] in (Place.INBOX, Place.PROCESSING)
         was_moved = before.request_file is not None and before.request_file.blob == blob
         if blob and is_request and not was_moved:
-            if problem := _request_problem(File(path, blob), theirs):
+            if problem := _request_problem(File(path, blob), before, theirs):
                 return one_line(f"{path}: {problem}", 600)
         elif blob and located and located[0] is Place.RESPONSE:
             if isinstance(answer := read_response(theirs.id, File(path, blob)), str):
                 return one_line(f"{path}: {answer}", 600)
+            if before.is_sealed and not seal_on(answer):
+                advice = "answer it with `a2a-tui answer`, which seals the answer too"
+                return one_line(f"{path}: the task is sealed, so {advice}", 600)
         elif blob and blob.size() > limits.FILE_BYTES:
             return one_line(f"{path}: a file may be at most {size_in_words(limits.FILE_BYTES)}")
     return None
 
 
-def _request_problem(file: File, theirs: Record) -> str | None:
+def _request_problem(file: File, before: Record, theirs: Record) -> str | None:
     request = read_request(file)
     if isinstance(request, str):
         return request
+    if not seal_on(request) and (source := sealed_origin(before.files, request)):
+        advice = "move it out and send it with `a2a-tui send --file`, which seals it"
+        return f"it follows the sealed task {source}, so {advice}"
     own = f"{attachment_directory(theirs.id)}/"
     for attachment in request.attachments:
         if (

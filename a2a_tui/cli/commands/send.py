@@ -127,7 +127,8 @@ def _check_flags(arguments: Namespace) -> None:
     if arguments.file and has(*_COMPOSING, *_NEWER, "batch", "plan", "seal"):
         raise InputError("--file sends requests as they are, so only --wait goes with it")
     if arguments.plan and has(*_COMPOSING, *_NEWER):
-        raise InputError("a plan describes its own tasks, so only --batch and --wait go with it")
+        fitting = "--batch, --seal, --reader and --wait"
+        raise InputError(f"a plan describes its own tasks, so only {fitting} go with it")
     if arguments.each and arguments.id is not None:
         raise InputError("--each makes a task for each file, so they cannot share an --id")
     if arguments.also and not arguments.to:

@@ -18,8 +18,8 @@ from a2a_tui.escalations.case import (
     Ruling,
     called,
     fingerprint,
+    opened_request_side,
     rejection,
-    request_side,
 )
 from a2a_tui.protocol.escalation import AwaitedApproval, Kind, Side
 from a2a_tui.protocol.safe_names import digest
@@ -59,7 +59,7 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
         detail += f" It will be given the answers and files of {', '.join(titles)}{more}."
     if in_advance:
         detail += f" {IN_ADVANCE}"
-    attached = [draft.blob(attachment.path) for attachment in request.attachments]
+    attached = [record.body.listed_file(attachment.path) for attachment in request.attachments]
     if any(blob and blob.size() > SHOWN_BYTES for blob in (file.blob, *attached)):
         detail += f" Only the first {size_in_words(SHOWN_BYTES)} of a file are shown here."
     about = [name, *fingerprint(file), *(blob.id if blob else "" for blob in attached)]
@@ -104,9 +104,9 @@ def _preview(
     bus: BusReader, draft: Draft, record: Record, given: Sequence[Outcome]
 ) -> Iterator[Side]:
     assert record.body.request and record.request_file
-    yield request_side("the request", record.request_file)
+    yield opened_request_side("the request", record)
     for attachment in record.body.request.attachments[:_SHOWN_ATTACHMENTS]:
-        if blob := draft.blob(attachment.path):
+        if blob := record.body.listed_file(attachment.path):
             text, size = shown_text(blob), size_in_words(blob.size())
             label = f"attached, {size}"
             yield Side(label, attachment.path, "(not text)" if "\0" in text else text)
@@ -129,7 +129,7 @@ def _preview(
 
 def _exchange(label: str, asked: Record, answered: Record) -> Iterator[Side]:
     if asked.request_file:
-        yield request_side(label, asked.request_file)
-    if answer := answered.response_file:
+        yield opened_request_side(label, asked)
+    if (answer := answered.response_file) and (opened := answered.body.response_file):
         files = "".join(f"\nfile {name}" for name in answered.body.artifacts)
-        yield Side("its answer", answer.path, shown_text(answer.blob) + files, blob=answer.blob.id)
+        yield Side("its answer", answer.path, shown_text(opened.blob) + files, blob=answer.blob.id)

@@ -8,7 +8,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.quarantined_item import Quarantined
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_record import Record, read_response
-from a2a_tui.escalations.case import Case, Option, request_side
+from a2a_tui.escalations.case import Case, Option, opened_request_side
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.usage import without_usage
@@ -62,7 +62,7 @@ def _preview(item: Quarantined, record: Record) -> Iterator[Side]:
     if rest := files[_SHOWN_FILES:]:
         yield Side("also held", f"{len(rest)} more files", "\n".join(file.path for file in rest))
     if is_result and record.request_file:
-        yield request_side("the request that it answers", record.request_file)
+        yield opened_request_side("the request that it answers", record)
 
 
 def _text_of(task_id: str, file: File) -> str | None:

@@ -85,7 +85,9 @@ def seemingly_asking(bus: BusReader, draft: Draft) -> Iterator[str]:
     known = bus.catalog.tasks(draft.tip)
     asked = (id_of(line) for line in sorted(line for line in known.lines if _ASKING in line))
     for task_id in dict.fromkeys((*asked, *sorted(draft.touched_tasks()))):
-        if not ((reply := known.get(derived_id(task_id, REPLY))) and reply.relation == REPLY):
+        reply, question = known.get(derived_id(task_id, REPLY)), known.get(task_id)
+        # Anyone can put a reply there, but only a reader's counts for a sealed question.
+        if not (reply and reply.relation == REPLY) or (question and question.sealed):
             yield task_id
 
 
@@ -93,7 +95,7 @@ def questions(bus: BusReader, draft: Draft, me: str) -> Iterator[Case]:
     """Yield a case for each open question in the conversations that `me` began."""
     for task_id in seemingly_asking(bus, draft):
         record = Record(draft, task_id)
-        if record.response and record.response.state is State.INPUT_REQUIRED:
+        if record.state is State.INPUT_REQUIRED:
             first = lead_up(bus, draft, record)[-1]
             is_mine = first.request is not None and first.request.sender_id == me
             if is_mine and next_step(bus, draft, record) is None:
