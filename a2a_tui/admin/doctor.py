@@ -155,6 +155,7 @@ def _key(bus: Bus) -> Iterator[Check]:
 def _pins(bus: Bus) -> Iterator[Check]:
     keyring, servers = bus.trust()
     raised = {*keyring.strangers, *(meddling.id for meddling in servers.meddling.values())}
+    raised |= keyring.new_addresses.keys()
     if count := len(raised - set(keyring.pins.dismissed)):
         detail = f"{count} alarm(s) about a key or a manifest"
         yield Check("pins", False, detail, "Decide them in `a2a-tui escalations`.")

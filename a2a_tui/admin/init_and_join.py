@@ -112,6 +112,7 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
         draft.commit("Set up the task bus")
 
     transact(bus, lay_out)
+    bus.identity()  # Learnt now, before anyone can merge another bus into it.
     if url and branch is None:
         point_remote_at_bus(bus.clone)
     with editing_config(bus.clone) as config:
@@ -138,6 +139,7 @@ def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
             raise InputError(f"{shown} is not a bus: its branch {branch} has no {ENVIRONMENT}")
         bus = Bus(repository, branch)
         transact(bus, lambda draft: None, fetch=False)
+        bus.identity()
     except BusError:
         remove_tree(path)
         if existed:

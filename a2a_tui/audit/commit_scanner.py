@@ -22,10 +22,11 @@ from a2a_tui.audit.task_file_rules import TaskFiles
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.conflicting_versions import rivals_of
+from a2a_tui.bus.indexes.history import History
 from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import File, Snapshot, message_bytes
 from a2a_tui.bus.task_record import read_request, read_response
-from a2a_tui.bus.trust.keyring import signing_of
+from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import InputError
 from a2a_tui.git.trees import Change
@@ -104,9 +105,11 @@ def _text(file: File, key: str) -> str | None:
 
 
 class Scanner:
-    def __init__(self, clone: Clone, commit_index: CommitIndex, layout: Layout) -> None:
+    def __init__(
+        self, clone: Clone, history: History, commit_index: CommitIndex, layout: Layout
+    ) -> None:
         self._clone, self._commit_index, self._layout = clone, commit_index, layout
-        self._repository = clone.repository
+        self._repository, self._history = clone.repository, history
 
     def snapshot(self, commit: str | None) -> Snapshot:
         return readable_snapshot(self._clone, commit, self._layout)
@@ -193,7 +196,10 @@ class Scanner:
             manifest = self._after.blob(path) if is_safe_id(who) else None
             agent = (path, manifest.id) if manifest else None
             key = signing.key.fingerprint if signing.key else None
-            hand = ascii((bool(act.action), signing.committer, key, signing.vouches, who, agent))
+            # Of the commits that are of no bus, those before its founding count.
+            base = self._history.base(commit.id) or (act.action and commit.id)
+            signed = signing.committer, key, signing.vouches, str(signing.signed_for), base
+            hand = ascii((bool(act.action), *signed, who, agent))
         detail, time = one_line(act.detail, 2000), min(max(commit.time, 0), 2**34)
         self._commit_index.add(
             Entry(commit.id, hand, task_id, act.action, who, act.path, detail, time, commit.author)
@@ -225,10 +231,12 @@ def with_commit_index(
     if repository.is_shallow:
         raise InputError("this clone is shallow, and an audit needs the whole history")
 
+    bus.identity()  # It brings the history's index up to date.
+
     def work(database: sqlite3.Connection) -> T:
         database.execute("BEGIN IMMEDIATE")
         tip, commit_index, cursor = bus.tip(), CommitIndex(database), read_cursor(database)
-        scanner, head = Scanner(bus.clone, commit_index, tip.layout), tip.commit
+        scanner, head = Scanner(bus.clone, bus.history, commit_index, tip.layout), tip.commit
         is_valid = head and cursor and repository.has(cursor) and repository.reaches(head, cursor)
         if anew or not is_valid:
             commit_index.clear()
@@ -245,7 +253,7 @@ def with_commit_index(
         finally:
             database.rollback()
 
-    cache = Cache(bus.clone.state / "audit-2.sqlite", SCHEMA)
+    cache = Cache(bus.clone.state / "audit-3.sqlite", SCHEMA)
     try:
         return cache.use(work)
     finally:

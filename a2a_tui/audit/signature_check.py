@@ -7,7 +7,8 @@ from a2a_tui.audit.commit_index import CommitIndex, Entry
 from a2a_tui.audit.commit_scanner import readable_snapshot
 from a2a_tui.audit.findings import Finding, Kind
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.trust.keyring import Signer, signing_of
+from a2a_tui.bus.trust.keyring import Signer
+from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.trust.provenance import Provenance
 
 

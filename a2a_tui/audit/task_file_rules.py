@@ -115,14 +115,14 @@ def of_request(before: TaskFiles, after: TaskFiles) -> Iterator[Breach]:
     sent, now = before.request_file, after.request_file
     if sent is None or not (before.archive or before.request):
         return  # An invalid request may be mended or withdrawn.
-    is_finished = bool(before.archive and before.responses)
+    is_archived = bool(before.archive and before.responses)
     which = "An archived request" if before.archive else "A request that had been sent"
-    if now is None or (is_finished and not after.archive):
+    if now is None or (is_archived and not after.archive):
         detail = MOVED_BACK if now else f"{which} was deleted." if before.archive else QUEUED
         yield Breach(Kind.REQUEST_DELETED, sent.path, "request", detail, sent.blob.id)
         if not before.archive:
             return
-    is_kept = now is not None and (is_same if is_finished else says_the_same)(sent, now)
+    is_kept = now is not None and (is_same if is_archived else says_the_same)(sent, now)
     if now and not is_kept:
         detail = f"{which} was changed."
         yield Breach(Kind.REQUEST_EDITED, now.path, "request", detail, sent.blob.id, now.blob.id)

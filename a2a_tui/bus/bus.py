@@ -7,7 +7,7 @@ from pathlib import Path
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.clone import Clone, CloneBusy
-from a2a_tui.bus.indexes.history import History
+from a2a_tui.bus.indexes.history import History, Registration
 from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
 from a2a_tui.bus.remote_status import Link, read_link
@@ -15,6 +15,7 @@ from a2a_tui.bus.sealing import CloneSealing
 from a2a_tui.bus.secret_check import SecretCheck
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
+from a2a_tui.bus.trust.bus_identity import BusIdentity, identity_file, load_identity
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.pinning import load_keyring
@@ -60,6 +61,7 @@ class Bus:
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
         self._trust: tuple[object, Keyring, Servers] | None = None
+        self._identity: tuple[object, BusIdentity] | None = None
         self._recover_checkout()
 
     def _open_clone(self, branch: str | None) -> Clone:
@@ -109,13 +111,29 @@ class Bus:
         """Return the key that signs our commits."""
         return own_key(self.clone, self.config(), self.tip())
 
+    def identity(self) -> BusIdentity:
+        """Return which bus this is. Its `id` is the same in every clone."""
+        tip = self.tip()
+        return self._identity_at(tip, self.history.registrations(tip))
+
+    def _identity_at(self, tip: Snapshot, entries: list[Registration]) -> BusIdentity:
+        file = identity_file(self.clone)
+        kept = file.exists() and file.read_bytes()
+        grounds = entries, kept or self.branch.confirmed()
+        if (known := self._identity) is None or known[0] != grounds:
+            is_confirmed = tip.commit == self.branch.confirmed()
+            identity = load_identity(self.clone, self.history, tip, is_confirmed=is_confirmed)
+            self._identity = known = grounds, identity
+        return known[1]
+
     def trust(self) -> tuple[Keyring, Servers]:
         """Return whose keys are whose, and who serves which agent. It pins what is new."""
         tip, config = self.tip(), self.config()
         entries, pins = self.history.registrations(tip), self.clone.pins.path
-        grounds = entries, config.name, config.key, pins.exists() and pins.read_bytes()
+        identity = self._identity_at(tip, entries)
+        grounds = identity, entries, config.name, config.key, pins.exists() and pins.read_bytes()
         if (known := self._trust) is None or known[0] != grounds:
-            keyring = load_keyring(self.clone, entries, config)
+            keyring = load_keyring(self.clone, entries, config, identity)
             self._trust = known = grounds, keyring, Servers(keyring, tip.layout, entries)
         return known[1:]
 

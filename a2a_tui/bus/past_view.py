@@ -18,6 +18,7 @@ from a2a_tui.bus.remote_status import Link
 from a2a_tui.bus.sealing import CloneSealing
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
+from a2a_tui.bus.trust.bus_identity import BusIdentity
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import Config, ConfigFile
@@ -49,6 +50,9 @@ class PastBus(Bus):
 
     def config(self) -> Config:
         return self.present.config()
+
+    def identity(self) -> BusIdentity:
+        return self.present.identity()
 
     def trust(self) -> tuple[Keyring, Servers]:
         return self.present.trust()
@@ -116,6 +120,9 @@ class _EarlierHistory(History):
             self._later.update(self._present.repository.commits(head, [self._indexed]))
             self._indexed = head
         return [event for event in events if event.commit not in self._later]
+
+    def base(self, commit: str) -> str:
+        return self._whole.base(commit)
 
     def answered_twice(self, tip: Snapshot) -> list[str]:
         ids = self._whole.answered_twice(self._present.tip())

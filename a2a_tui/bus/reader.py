@@ -6,6 +6,7 @@ from a2a_tui.bus.indexes.history import History
 from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
+from a2a_tui.bus.trust.bus_identity import BusIdentity
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config
@@ -33,6 +34,8 @@ class BusReader(Protocol):
     def catalog(self) -> Catalog: ...
 
     def config(self) -> Config: ...
+
+    def identity(self) -> BusIdentity: ...
 
     def trust(self) -> tuple[Keyring, Servers]: ...
 

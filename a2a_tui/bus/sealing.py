@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.indexes.history import SIGNER
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.sealed_message import Opened, Sealer, open_message
 from a2a_tui.bus.snapshot import Files, Snapshot
+from a2a_tui.bus.trust.bus_identity import identity_file, read_known
 from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.reader_keys import ReaderKeys
 from a2a_tui.errors import BusError, InputError
@@ -144,11 +144,11 @@ class CloneSealing:
         )
 
     def _is_this_bus(self, first: str) -> bool:
-        repository, tip = self._clone.repository, self._bus.tip()
-        if repository.is_shallow or first == self._keys_and_bus()[1]:
+        repository = self._clone.repository
+        if repository.is_shallow or first in self._bus.identity().known.ids:
             return True  # A shallow clone lacks the commit, and has only the signature to go by.
         is_here = len(first) == 40 and repository.resolve(first) == first
-        return bool(is_here and tip.commit and repository.reaches(tip.commit, first))
+        return bool(is_here and self._bus.identity().holds(first))
 
     def _keys_and_bus(self) -> tuple[ReaderKeys, str]:
         known, tip = self._now(), self._bus.tip()
@@ -157,7 +157,8 @@ class CloneSealing:
         keyring, servers = self._bus.trust()
         if found is None or found[0].keyring is not keyring:
             entries = self._bus.history.registrations(tip)
-            first = next((entry.commit for entry in entries if entry.path != SIGNER), "")
+            # A shallow clone lacks the founding commit, so it names a later one.
+            first = keyring.identity.id or tip.commit or ""
             found = ReaderKeys(keyring, servers, entries), first
         with self._lock:
             known.keys, known.keys_at = found, tip.commit
@@ -167,7 +168,10 @@ class CloneSealing:
         clone, known = self._clone, self._known
         settings = _stamp(clone.config_file)
         me = known.me if known and known.grounds[0] == settings else self._bus.me
-        grounds = [settings, *map(_stamp, (clone.pins.path, *age_key_paths(me)))]
+        grounds = [
+            settings,
+            *map(_stamp, (clone.pins.path, identity_file(clone), *age_key_paths(me))),
+        ]
         if known is None or known.grounds != grounds:
             keys, chosen = age_keys_named(me), []
             with suppress(InputError):  # Pins that follow from history change no earlier verdict.
@@ -175,6 +179,7 @@ class CloneSealing:
                 chosen = [
                     f"{f}{p.distrusted}" for f, p in pins if p.how == "by hand" or p.distrusted
                 ]
+            chosen += read_known(clone).addresses[1:]
             facts = me, str(clone.repository.is_shallow), *chosen, *(k.recipient for k in keys)
             self._known = known = _Known(grounds, me, [k.secret for k in keys], digest(*facts))
         return known

@@ -11,6 +11,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.compactions import stage_lost_context
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Pending, Scope
+from a2a_tui.bus.trust.bus_identity import load_identity, remembered_identity
 from a2a_tui.bus.trust.own_key import with_announcement
 from a2a_tui.bus.trust.reader_keys import missing_announcement, with_files
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
@@ -18,7 +19,7 @@ from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.spool import is_parcel
-from a2a_tui.protocol.commit_trailers import CARRIED
+from a2a_tui.protocol.commit_trailers import CARRIED, SignedFor
 
 T = TypeVar("T")
 Decide = Callable[[Draft], T]
@@ -66,15 +67,27 @@ def write_draft(bus: Bus, draft: Draft) -> str | None:
         return draft.parent
     head, me, key = draft.parent, bus.author, bus.key()
     tree = bus.repository.commit(head).tree if head else None
+    signed_for = _signed_for(bus, draft)
     reader_key = missing_announcement(bus.clone, draft, me.name, key.public)
     for planned in with_files(with_announcement(draft, me.name, key.public), reader_key):
         tree = bus.clone.trees.rewrite(tree, planned.changes)
-        message = f"{planned.message.rstrip()}\n\n{CARRIED}" if planned.author else planned.message
+        trailers = f"{CARRIED}\n{signed_for}" if planned.author else signed_for
+        message = f"{planned.message.rstrip()}\n\n{trailers}"
         author = planned.author or me
         head = write_commit(
             bus.repository, tree, [head], message, author=author, committer=me, signer=key.sign
         )
     return head
+
+
+def _signed_for(bus: Bus, draft: Draft) -> SignedFor:
+    if bus.repository.ref(REWRITTEN):  # The history that we recover onto may have a new founding.
+        identity = load_identity(bus.clone, bus.history, draft.tip, is_confirmed=False)
+    elif remembered := remembered_identity(bus.clone):
+        return remembered
+    else:
+        identity = bus.identity()
+    return SignedFor(identity.id, identity.address)
 
 
 class _Transaction:

@@ -614,7 +614,7 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
     """Return a digest of what readiness depends on outside the bus."""
     believed = ""
     if any(agent.daily_cap or not agent.trusts_anyone for agent in agents.values()):
-        believed = bus.trust()[0].pins.model_dump_json(exclude={"unseen", "dismissed"})
+        believed = bus.trust()[0].beliefs
     capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
     local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), Work._fields])
     opens = sealing_of(draft).version

@@ -76,7 +76,8 @@ def link_line(bus: Bus) -> str | None:
 
 def as_a_newcomer(bus: BusReader) -> Keyring:
     """Return the keyring that the bus alone gives, whatever is pinned here."""
-    learn(keyring := Keyring(bus.repository, Pins(), ""), bus.history.registrations(bus.tip()))
+    keyring = Keyring(bus.repository, Pins(), "", bus.identity())
+    learn(keyring, bus.history.registrations(bus.tip()))
     return keyring
 
 

@@ -11,8 +11,11 @@ from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, wri
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.working_tree.unpushed_commits import own_changes
+from a2a_tui.git.repository import Commit
 from a2a_tui.git.signatures import signature_in
-from a2a_tui.protocol.layout import KEYS, Place
+from a2a_tui.protocol.commit_trailers import SignedFor
+from a2a_tui.protocol.escalation import Kind
+from a2a_tui.protocol.layout import ENVIRONMENT, KEYS, Place
 from a2a_tui.text import encodable
 
 _SCHEMA = """
@@ -21,11 +24,18 @@ CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
 CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS unanswered (task TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS registry (path TEXT, blob BLOB, revision BLOB);
-CREATE TABLE IF NOT EXISTS signers (name TEXT, key BLOB, PRIMARY KEY (name, key));
+CREATE TABLE IF NOT EXISTS signers (name, key, place, PRIMARY KEY (name, key, place));
+CREATE TABLE IF NOT EXISTS bases (revision BLOB PRIMARY KEY, base BLOB) WITHOUT ROWID;
 """
-_TABLES = ("events", "answered_twice", "unanswered", "registry", "signers")
+_TABLES = ("events", "answered_twice", "unanswered", "registry", "signers", "bases")
 SIGNER = ""
-"""The path of a registration that is the first valid signature of a name with a key."""
+"""The path of a registration that is the first valid signature of a name with a key, for one
+bus, address and base."""
+FOUNDING = "/founding"
+"""That of a commit which has the environment's file, when none of its ancestors has."""
+RECOVERY = "/recovery"
+"""That of a decision on a force-push."""
+_RECOVERY_SUBJECT = f"Decide {Kind.HISTORY_REWRITTEN} "
 _UNRECORDED = (Place.ENVELOPE, Place.ATTACHMENT)
 
 
@@ -52,7 +62,7 @@ class History:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         extent = "shallow" if clone.repository.is_shallow else "whole"
-        self._cache = Cache(clone.state / f"history-4-{extent}.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / f"history-5-{extent}.sqlite", _SCHEMA)
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Return what happened to a task's files, oldest first."""
@@ -84,6 +94,14 @@ class History:
         """
         rows, _ = self._query(tip, "SELECT path, blob, revision FROM registry ORDER BY rowid")
         return [Registration(path, blob and blob.hex(), at.hex()) for path, blob, at in rows]
+
+    def base(self, commit: str) -> str:
+        """Return an ancestor that descends from the same foundings and recoveries as the commit.
+
+        Most buses have only one base, so ancestry is seldom walked. It is empty if the commit
+        is of no bus, and the commit itself if that has not been read.
+        """
+        return self._cache.use(lambda database: _base(database, commit))
 
     def answers(self, tip: Snapshot, task_id: str) -> dict[str, str]:
         """Return each response that the task ever had: its blob, and a commit that has it."""
@@ -138,7 +156,8 @@ class History:
             cursor = None
         registered = (f"{KEYS}/", f"{tip.layout.manifests}/")
         for commit in repository.commits(head, [cursor]):
-            self._note_signer(database, commit)
+            read = repository.commit(commit)
+            self._note_signer(database, read, self._note_base(database, read))
             for change in giving_way(own_changes(self._clone, commit)):
                 located = tip.layout.locate(change.path)
                 blob = bytes.fromhex(change.new.id) if change.new else None
@@ -151,15 +170,33 @@ class History:
                         database.execute("INSERT OR IGNORE INTO unanswered VALUES (?)", located[1:])
         write_cursor(database, head)
 
-    def _note_signer(self, database: sqlite3.Connection, commit: str) -> None:
-        signature = signature_in(self._clone.repository.read(commit))
+    def _note_base(self, database: sqlite3.Connection, commit: Commit) -> str:
+        bases = {_base(database, parent) for parent in commit.parents} - {""}
+        base = commit.id if len(bases) > 1 else next(iter(bases), "")
+        if not base and self._clone.trees.blob(commit.tree, ENVIRONMENT):
+            _register(database, FOUNDING, None, base := commit.id)
+        elif base and commit.message.startswith(_RECOVERY_SUBJECT):
+            _register(database, RECOVERY, None, base := commit.id)
+        row = bytes.fromhex(commit.id), bytes.fromhex(base)
+        database.execute("INSERT OR REPLACE INTO bases VALUES (?, ?)", row)
+        return base
+
+    def _note_signer(self, database: sqlite3.Connection, commit: Commit, base: str) -> None:
+        signature = signature_in(self._clone.repository.read(commit.id))
         if not (signature and signature.key):
             return
-        signer = self._clone.repository.commit(commit).committer, signature.key.wire
-        is_known = database.execute("SELECT 1 FROM signers WHERE name = ? AND key = ?", signer)
-        if not is_known.fetchone() and signature.is_valid():
-            database.execute("INSERT INTO signers VALUES (?, ?)", signer)
-            _register(database, SIGNER, None, commit)
+        place = f"{base} {SignedFor.in_message(commit.message)}"
+        signer = commit.committer, signature.key.wire, place
+        query = "SELECT 1 FROM signers WHERE name = ? AND key = ? AND place = ?"
+        if not database.execute(query, signer).fetchone() and signature.is_valid():
+            database.execute("INSERT INTO signers VALUES (?, ?, ?)", signer)
+            _register(database, SIGNER, None, commit.id)
+
+
+def _base(database: sqlite3.Connection, commit: str) -> str:
+    query = "SELECT base FROM bases WHERE revision = ?"
+    row = database.execute(query, (bytes.fromhex(commit),)).fetchone()
+    return row[0].hex() if row else commit
 
 
 def _register(database: sqlite3.Connection, path: str, blob: bytes | None, commit: str) -> None:

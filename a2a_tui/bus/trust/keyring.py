@@ -3,27 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Literal
 
 from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.trust.bus_identity import NO_BUS, BusIdentity
+from a2a_tui.bus.trust.signing import ancestors_of, signing_of
 from a2a_tui.git.repository import Repository
-from a2a_tui.git.signatures import PublicKey, signature_in
+from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.pins import Pin, Pins
-from a2a_tui.protocol.commit_trailers import CARRIED
 from a2a_tui.system.locks import locked
 from a2a_tui.text import one_line
-
-
-@dataclass(frozen=True)
-class Signing:
-    """What a commit's signature shows by itself."""
-
-    committer: str
-    key: PublicKey | None = None
-    is_broken: bool = False
-    vouches: bool = False
-    """False for a merge, for work that was only carried, and at the edge of a shallow clone."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +43,7 @@ class Keyring:
     repository: Repository
     pins: Pins
     me: str
+    identity: BusIdentity
     strangers: dict[str, Stranger] = field(default_factory=dict)
 
     def signer(self, commit: str) -> Signer:
@@ -64,7 +54,12 @@ class Keyring:
         if signing.key is None:
             return Signer("unsigned")
         fingerprint = signing.key.fingerprint
+        foreign = self.identity.why_foreign(commit)
+        if foreign == NO_BUS:  # As is any branch of the code that a bus shares its repository with.
+            return Signer("unsigned", None, fingerprint, foreign)
         if pin := self.pins.keys.get(fingerprint):
+            if foreign:
+                return Signer("mismatched", None, fingerprint, foreign)
             if self._counts(pin, commit):
                 return Signer("verified", pin.name, fingerprint)
             why = f"it is signed with a key of {pin.name} that was no longer trusted"
@@ -80,6 +75,21 @@ class Keyring:
         if signer.name and not signing_of(self.repository, commit).vouches:
             return Signer("unsigned", why=f"{signer.name} only carried it")
         return signer
+
+    @property
+    def beliefs(self) -> str:
+        """All that a verdict depends on apart from the history, as a key for caches."""
+        pins = self.pins.model_dump_json(exclude={"unseen", "dismissed"})
+        return f"{pins} {self.identity.known}"
+
+    @property
+    def new_addresses(self) -> dict[str, tuple[Pin, str, str]]:
+        """By alarm: a pinned key, an unknown address that it signed for, and the first commit."""
+        return {
+            f"{fingerprint} {address}": (self.pins.keys[fingerprint], address, commit)
+            for (fingerprint, address), commit in self.identity.new_addresses.items()
+            if fingerprint in self.pins.keys
+        }
 
     def has(self, name: str) -> bool:
         return any(pin.name == name for pin in self.pins.keys.values())
@@ -105,7 +115,7 @@ class Keyring:
         """Whether a key was valid at a commit, by commit order, which nobody can backdate."""
         if pin.distrusted or depth > 100:
             return False
-        if (end := pin.ended_in) and commit not in _ancestors(self.repository, end):
+        if (end := pin.ended_in) and commit not in ancestors_of(self.repository, end):
             return False
         linker = self.pins.keys.get(pin.linked_by or "") if pin.how == "linked" else None
         return not (linker and pin.linked_in) or self._counts(linker, pin.linked_in, depth + 1)
@@ -119,21 +129,3 @@ def editing_pins(clone: Clone) -> Iterator[Pins]:
         yield pins
         if pins != before:
             clone.pins.write(pins)
-
-
-@lru_cache(maxsize=4096)
-def signing_of(repository: Repository, commit_id: str) -> Signing:
-    commit, raw = repository.commit(commit_id), repository.read(commit_id)
-    signature = signature_in(raw)
-    is_valid = signature.is_valid() if signature else None
-    if not (signature and is_valid):
-        return Signing(commit.committer, is_broken=is_valid is False)
-    is_whole = raw.partition(b"\nauthor ")[0].count(b"\nparent ") == len(commit.parents) <= 1
-    return Signing(
-        commit.committer, signature.key, vouches=is_whole and CARRIED not in commit.message
-    )
-
-
-@lru_cache(maxsize=32)
-def _ancestors(repository: Repository, commit: str) -> frozenset[str]:
-    return frozenset(repository.commits(commit) if repository.has(commit) else ())

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.history import SIGNER, Registration
-from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins, signing_of
+from a2a_tui.bus.trust.bus_identity import BusIdentity
+from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins
 from a2a_tui.bus.trust.own_key import (
     ANNOUNCED,
     LINKED,
@@ -15,6 +16,7 @@ from a2a_tui.bus.trust.own_key import (
     link_proof,
     statement,
 )
+from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.git.blob import FILE
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local.config import CALLERS, Config
@@ -26,10 +28,12 @@ from a2a_tui.protocol.safe_names import path_key
 _KEY_BYTES = 8192
 
 
-def load_keyring(clone: Clone, entries: list[Registration], config: Config) -> Keyring:
+def load_keyring(
+    clone: Clone, entries: list[Registration], config: Config, identity: BusIdentity
+) -> Keyring:
     """Return the keyring, and pin whatever is seen for the first time."""
     with editing_pins(clone) as pins:
-        keyring = Keyring(clone.repository, pins, config.name)
+        keyring = Keyring(clone.repository, pins, config.name, identity)
         with suppress(KeyUnusable):  # Reading needs no key, and writing says what is wrong.
             if config.key and (own := key_at(config.key).public).fingerprint not in pins.keys:
                 pins.keys[own.fingerprint] = Pin(name=config.name, key=str(own), how="own")
@@ -54,7 +58,7 @@ class _Reader:
 
     def meet(self, commit: str) -> None:
         signing = signing_of(self._keyring.repository, commit)
-        if (key := signing.key) is None:
+        if (key := signing.key) is None or self._keyring.identity.why_foreign(commit):
             return
         name = signing.committer
         self._signed_as.setdefault(key.fingerprint, name)

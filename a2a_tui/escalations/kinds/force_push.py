@@ -78,6 +78,7 @@ def carry_on_from(bus: Bus, draft: Draft) -> None:
     clone.set_ref(REPLAYED, bus.repository.merge_base(local, old) if local else None)
     bus.branch.accept(head)
     clone.set_ref(REWRITTEN, None)
+    bus.identity()  # It may have changed, and our next commit must name the new one.
     if local and (bus.repository.reaches(old, local)):
         bus.checkout.follow(bus.tip(), Imported(), replayed=True)
 

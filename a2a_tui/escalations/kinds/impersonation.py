@@ -1,4 +1,4 @@
-"""UNANNOUNCED_KEY and MANIFEST_CHANGED: someone may be posing as a participant or an agent."""
+"""UNANNOUNCED_KEY, UNKNOWN_ADDRESS and MANIFEST_CHANGED: someone may be posing as another."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +8,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import File, shown_text
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.agent_owners import Meddling
+from a2a_tui.bus.trust.bus_identity import editing_identity
 from a2a_tui.bus.trust.keyring import Keyring, Stranger, editing_pins
 from a2a_tui.escalations.case import Case, Option, Ruling, committed_side
 from a2a_tui.git.blob import FILE
@@ -25,6 +26,9 @@ def alarms(bus: Bus, draft: Draft) -> Iterator[Case]:
     for fingerprint, stranger in keyring.strangers.items():
         if fingerprint not in keyring.pins.dismissed:
             yield _unannounced_key(bus, keyring, stranger)
+    for alarm, (pin, address, commit) in keyring.new_addresses.items():
+        if alarm not in keyring.pins.dismissed:
+            yield _unknown_address(bus, alarm, one_line(pin.name, 60), address, commit)
     for meddling in servers.meddling.values():
         if meddling.id not in keyring.pins.dismissed:
             yield _changed_manifest(bus, draft, keyring, meddling)
@@ -45,6 +49,25 @@ def _unannounced_key(bus: Bus, keyring: Keyring, stranger: Stranger) -> Case:
         f"{stranger.commit[:8]}: {fingerprint}. What it signs shows as mismatched. {advice}"
     )
     return Case(Kind.UNANNOUNCED_KEY, None, [fingerprint], detail, options)
+
+
+def _unknown_address(bus: Bus, alarm: str, name: str, address: str, commit: str) -> Case:
+    def accept() -> None:
+        with editing_identity(bus.clone) as known:
+            known.addresses.append(address)
+
+    label = f"{name} confirmed that it is this same repository: believe it here"
+    options = [
+        _dismissal(bus, alarm, "It was a copy: go on distrusting it, and raise no more alarm"),
+        Option("accept", label, None, accept, "count what is signed for that address"),
+    ]
+    detail = (
+        f"{name} signed commit {commit[:8]} in a clone whose remote has another address than "
+        f"before. Either {name} now reaches this bus in another way, or someone brought the "
+        "commit here from a fork or a copy. What is signed for that address shows as mismatched. "
+        f"Ask {name} by another channel what `git remote -v` prints there."
+    )
+    return Case(Kind.UNKNOWN_ADDRESS, None, [alarm], detail, options)
 
 
 def _changed_manifest(bus: Bus, draft: Draft, keyring: Keyring, meddling: Meddling) -> Case:

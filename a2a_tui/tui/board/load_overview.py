@@ -84,7 +84,7 @@ def _with_true_retriers(bus: Bus, tasks: Listing) -> Listing:
     """
     if not (lines := list(filter(is_retry, tasks.lines))):
         return tasks
-    pins = bus.trust()[0].pins.model_dump_json()
+    pins = bus.trust()[0].beliefs
     pins_then, known = _checked.get(bus, (pins, {}))
     checked = {line: known[line] for line in lines if line in known} if pins_then == pins else {}
     if new := {line: unpack(line) for line in giving_way(lines) if line not in checked}:
