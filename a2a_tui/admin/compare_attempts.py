@@ -204,7 +204,11 @@ def _seconds(bus: Bus, step: Task) -> float | None:
     """Return the time from a step's last claim to its answer, or until now."""
     if step.state is State.WORKING:
         return max(0, time.time() - step.claimed_at) if step.claimed_at else None
-    commits = {e.place: e.commit for e in bus.history.events(bus.tip(), step.id) if e.blob}
+    commits, answers = {}, set()
+    for event in bus.history.events(bus.tip(), step.id):
+        if event.blob and event.blob not in answers:  # One that is brought back took no longer.
+            commits[event.place] = event.commit
+            answers.update([event.blob] * (event.place is Place.RESPONSE))
     if not (Place.PROCESSING in commits and Place.RESPONSE in commits):
         return None
     began, ended = (

@@ -26,6 +26,18 @@ def other_servers(bus: Bus, files: Files, name: str) -> list[str]:
     return [] if bus.me in servers else sorted(servers)
 
 
+def name_clash_warning(bus: Bus, name: str) -> str | None:
+    """Return what to tell someone who adds an agent under a name that is another's."""
+    if not (owners := ", ".join(other_servers(bus, bus.tip(), name))):
+        return None
+    return (
+        f"{name} belongs to {one_line(owners)}. Yours would take their tasks, and its answers "
+        f"would show as mismatched. If you only chose the same name, run `a2a-tui agent remove "
+        f"{name}` and add yours under another. To serve it together, ask them to run "
+        f"`a2a-tui agent share {name} {bus.me}`"
+    )
+
+
 def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> None:
     """Put the agent's manifest in the draft. Someone else's is left as it is."""
     if other_servers(bus, draft, name):

@@ -10,7 +10,8 @@ CREATE TABLE IF NOT EXISTS suspicions
     (revision, parent, task, slot, kind, path, detail, old, new, excuse, is_compaction, is_open);
 CREATE INDEX IF NOT EXISTS suspicions_by_task ON suspicions (task);
 CREATE INDEX IF NOT EXISTS suspicions_by_excuse ON suspicions (excuse);
-CREATE TABLE IF NOT EXISTS entries (revision, hand, task, action, who, path, detail, time, author);
+CREATE TABLE IF NOT EXISTS entries
+    (revision, hand, task, action, who, path, detail, time, author, blob, repeats, resent_for);
 CREATE INDEX IF NOT EXISTS entries_by_hand ON entries (hand);
 CREATE TABLE IF NOT EXISTS rulings (revision, subject, who, reason);
 CREATE INDEX IF NOT EXISTS rulings_by_subject ON rulings (subject);
@@ -48,6 +49,11 @@ class Entry(NamedTuple):
     detail: str
     time: int
     author: str
+    blob: str = ""
+    """Of a request or an answer."""
+    repeats: str = ""
+    """What `losing` gives for the earlier request or answer whose words this puts in place."""
+    resent_for: str = ""
 
 
 class Ruling(NamedTuple):

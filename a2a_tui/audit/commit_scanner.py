@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from a2a_tui.audit.commit_index import (
@@ -29,15 +29,20 @@ from a2a_tui.bus.task_record import read_request, read_response
 from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import InputError
+from a2a_tui.git.repository import Repository
 from a2a_tui.git.trees import Change
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.commit_trailers import COMPACTED
 from a2a_tui.protocol.layout import KEEP, KEYS, PASSING, Layout
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.text import one_line
+from a2a_tui.trust.resent_requests import original_of, repeats
 
 SENT, CLAIMED, ANSWERED, DECIDED = "sent", "claimed", "answered", "decided"
 ASKED_TO_CANCEL = "asked-to-cancel"
+SET_ASIDE = "set-aside"
+"""No act of its own: it says that a decision displaced a request or an answer."""
+TAKEN, UNPUBLISHED = " (its id was taken)", " (not published)"
 T = TypeVar("T")
 Progress = Callable[[str], None]
 """Called about once a second during long work. If it raises, the work stops."""
@@ -50,16 +55,21 @@ class Act:
     who: str | None
     """By the file's own word."""
     detail: str = ""
+    blob: str = ""
+    repeats: str = ""
+    resent_for: str = ""
 
 
-def acts_on(before: Sequence[TaskFiles], after: TaskFiles, known: Set[str]) -> Iterator[Act]:
+def acts_on(
+    repository: Repository, before: Sequence[TaskFiles], after: TaskFiles, known: Set[str]
+) -> Iterator[Act]:
     """Yield what was done to a task between two commits.
 
     `known` are the blobs that the task has had. Moving one, or bringing it back, is no act.
     """
     for file in {file.blob: file for file in after.copies if file.blob.id not in known}.values():
         is_passing = file.name.endswith(PASSING)
-        yield _sent(file, f"{after.id}.json" if is_passing else file.name)
+        yield _sent(repository, file, f"{after.id}.json" if is_passing else file.name)
     claim = after.claim
     if claim and after.claim_file and not any(then.is_claimed_by(claim.nonce) for then in before):
         yield Act(CLAIMED, after.claim_file.path, claim.agent, claim.machine)
@@ -73,27 +83,48 @@ def acts_on(before: Sequence[TaskFiles], after: TaskFiles, known: Set[str]) -> I
     for rival in rivals_of(after.files, after.id):
         file, name = rival.content, rival.note.path.rpartition("/")[2]
         if file.blob.id not in known and rival.note.kind == "request":
-            yield _sent(file, name, " (its id was taken)")
+            yield _sent(repository, file, name, TAKEN)
         elif file.blob.id not in known and rival.note.kind == "response":
-            yield _answered(after.id, file, name, " (not published)")
+            yield _answered(after.id, file, name, UNPUBLISHED)
     for path, decision in after.decisions.items():
         if after.records[path].blob.id not in known:
             detail = f"{decision.kind} {decision.action}: {decision.reason}".removesuffix(": ")
             yield Act(DECIDED, path, decision.decided_by, detail)
 
 
-def _sent(file: File, name: str, note: str = "") -> Act:
+def moves_of(
+    before: Sequence[TaskFiles], after: TaskFiles, known: Set[str], decided: Sequence[str]
+) -> Iterator[Act]:
+    """Yield what a commit set aside, and each known request or answer that it put in place."""
+    deciders = (after.decisions[path].decided_by for path in decided)
+    by = next((f" by {name}'s decision" for name in deciders), "")
+    standing = {file.blob.id for file in (*after.copies, *after.responses)}
+    for blob in sorted({blob for path in decided for blob in after.kept_by(path)} - standing):
+        yield Act(SET_ASIDE, "", None, f"set aside{by}", repeats=losing(after.id, blob))
+    for action, now, earlier in (
+        (SENT, after.request_file, [then.request_file for then in before]),
+        (ANSWERED, after.response_file, [then.response_file for then in before]),
+    ):
+        if now and now.blob.id in known and all(not f or f.blob != now.blob for f in earlier):
+            words = losing(after.id, now.blob.id)
+            yield Act(action, now.path, None, f"put in place{by}", now.blob.id, words)
+
+
+def _sent(repository: Repository, file: File, name: str, note: str = "") -> Act:
     request = read_request(File(name, file.blob))
     if isinstance(request, str):
-        return Act(SENT, file.path, None, f"invalid{note}")
-    return Act(SENT, file.path, request.sender_id, request.title + note)
+        return Act(SENT, file.path, None, f"invalid{note}", file.blob.id)
+    act = Act(SENT, file.path, request.sender_id, request.title + note, file.blob.id)
+    if (found := original_of(repository, request)) and repeats(request, found[1]):
+        act = replace(act, repeats=losing(found[1].id, found[0].blob.id))
+    return replace(act, resent_for=request.shown_sender) if request.is_resent else act
 
 
 def _answered(task_id: str, file: File, name: str, note: str = "") -> Act:
     response = read_response(task_id, File(name, file.blob))
     if isinstance(response, str):
-        return Act(ANSWERED, file.path, None, f"invalid{note}")
-    return Act(ANSWERED, file.path, response.processed_by, response.state + note)
+        return Act(ANSWERED, file.path, None, f"invalid{note}", file.blob.id)
+    return Act(ANSWERED, file.path, response.processed_by, response.state + note, file.blob.id)
 
 
 def _text(file: File, key: str) -> str | None:
@@ -150,9 +181,11 @@ class Scanner:
         past = self._commit_index.suspicions_on(after.id)
         known = {file.blob.id for then in before for file in then.all_files}
         known |= {suspicion.old for suspicion in past}
-        for act in acts_on(before, after, known):
+        for act in acts_on(self._repository, before, after, known):
             self._enter(after.id, act)
         decided = [path for path in after.decisions if after.records[path].blob.id not in known]
+        for act in moves_of(before, after, known, decided):
+            self._enter(after.id, act, is_signed=False)
         for path in decided:
             self._note_decision(before[0], after, path)
         step = Step(self._repository, self._commit_index, self.snapshot, past, decided, after)
@@ -189,9 +222,9 @@ class Scanner:
     def _suspect(self, kind: Kind, path: str, detail: str, slot: str = "") -> None:
         self._commit_index.add(Suspicion(self._commit.id, "", "", slot, kind, path, detail))
 
-    def _enter(self, task_id: str, act: Act) -> None:
+    def _enter(self, task_id: str, act: Act, *, is_signed: bool = True) -> None:
         commit, signing, who, hand = self._commit, self._signing, act.who or "", ""
-        if signing.key or signing.is_broken:
+        if is_signed and (signing.key or signing.is_broken):
             path = self._after.layout.manifest(who)
             manifest = self._after.blob(path) if is_safe_id(who) else None
             agent = (path, manifest.id) if manifest else None
@@ -201,9 +234,8 @@ class Scanner:
             signed = signing.committer, key, signing.vouches, str(signing.signed_for), base
             hand = ascii((bool(act.action), *signed, who, agent))
         detail, time = one_line(act.detail, 2000), min(max(commit.time, 0), 2**34)
-        self._commit_index.add(
-            Entry(commit.id, hand, task_id, act.action, who, act.path, detail, time, commit.author)
-        )
+        what = commit.id, hand, task_id, act.action, who, act.path, detail, time, commit.author
+        self._commit_index.add(Entry(*what, act.blob, act.repeats, act.resent_for))
 
 
 def readable_snapshot(clone: Clone, commit: str | None, fallback: Layout) -> Snapshot:
@@ -253,7 +285,7 @@ def with_commit_index(
         finally:
             database.rollback()
 
-    cache = Cache(bus.clone.state / "audit-3.sqlite", SCHEMA)
+    cache = Cache(bus.clone.state / "audit-4.sqlite", SCHEMA)
     try:
         return cache.use(work)
     finally:

@@ -29,12 +29,15 @@ class Signatures:
         end = self._end(entry)
         case = entry.hand, end is None or entry.revision in self._before(end)
         if case not in self._verdicts:
-            self._verdicts[case] = self._judge(entry)
-        return self._verdicts[case]
+            self._verdicts[case] = self._judge(entry, "")
+        verdict = self._verdicts[case]
+        # An agent's owner accepts one task's answer, and not all of that hand.
+        is_open = entry.action and verdict.status == "mismatched"
+        return self._judge(entry, entry.task) if is_open else verdict
 
     def findings(self, commit_index: CommitIndex) -> Iterator[Finding]:
         for sample in commit_index.samples():
-            if self.of(sample).status == "mismatched" or self._end(sample):
+            if self._judge(sample, "").status == "mismatched" or self._end(sample):
                 yield from filter(None, map(self._finding, commit_index.entries_by(sample.hand)))
 
     def _finding(self, entry: Entry) -> Finding | None:
@@ -47,12 +50,12 @@ class Signatures:
         key = f" ({signer.fingerprint})" if signer.fingerprint else ""
         return Finding(kind, entry.revision, entry.path, f"{why}{key}.")
 
-    def _judge(self, entry: Entry) -> Signer:
+    def _judge(self, entry: Entry, task_id: str) -> Signer:
         if not entry.action:
             return self.keyring.signer(entry.revision)
         then = readable_snapshot(self._bus.clone, entry.revision, self._tip.layout)
         signer = self.keyring.voucher(entry.revision)
-        return self._provenance.speaking_as(signer, entry.who or None, then)
+        return self._provenance.speaking_as(signer, entry.who or None, then, task_id)
 
     def _end(self, entry: Entry) -> str | None:
         if entry.hand not in self._ends:

@@ -36,21 +36,22 @@ def stage_lost_context(history: History, draft: Draft) -> None:
     seen: set[str] = set()
     for place, task_id in filter(None, placed):
         if place is Place.RIVAL:
-            _brought_back(history, draft, task_id)
+            bring_back(history, draft, task_id)
         elif place in _OPEN:
             record = Record(draft, task_id)
             for other in record.request.after[: limits.BATCH_TASKS] if record.request else ():
-                _brought_back(history, draft, other)
+                bring_back(history, draft, other)
             for _ in range(limits.CHAIN_DEPTH):
                 parent_id = record.request.parent_id if record.request else None
                 if parent_id is None or parent_id in seen:
                     break
                 seen.add(parent_id)
-                record = _brought_back(history, draft, parent_id)
+                record = bring_back(history, draft, parent_id)
     draft.commit("Bring compacted tasks back as context")
 
 
-def _brought_back(history: History, draft: Draft, task_id: str) -> Record:
+def bring_back(history: History, draft: Draft, task_id: str) -> Record:
+    """Put a compacted task back on the draft. Return its record, compacted or not."""
     record = Record(draft, task_id)
     if not record.exists and (past := as_compacted(history, draft, task_id)):
         for path, blob in finished_files(past).items():

@@ -192,7 +192,7 @@ class Record:
             queue=queue,
             title=title,
             method=request.method if request else None,
-            sender_id=request.sender_id if request else None,
+            sender_id=request.shown_sender if request else None,
             timestamp=request.stated_time if request else None,
             sent_at=jsonfile.seconds(request.timestamp) if request else 0.0,
             parent_id=request.parent_id if request else None,

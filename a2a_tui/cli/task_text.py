@@ -43,6 +43,7 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
     whole = {"request": detail.request, "response": detail.response, "artifacts": artifacts}
     signed = {
         "request": signatures.request and asdict(signatures.request),
+        **({"resent": asdict(signatures.resent)} if signatures.resent else {}),
         "response": signatures.response and asdict(signatures.response),
         "decisions": [
             {"action": decision.action, "decided_by": decision.decided_by} | asdict(signer)
@@ -84,6 +85,7 @@ def detail_text(
         **(progress.in_full if progress else {}),
         "attached": ", ".join(file.name for file in detail.attachments),
         "request": signatures.request and str(signatures.request),
+        "resent": signatures.resent and str(signatures.resent),
         "answer": signatures.response and str(signatures.response),
     }
     decided = [("decision", f"{d.action} by {d.decided_by} ({s})") for d, s in signatures.decisions]

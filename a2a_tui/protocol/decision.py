@@ -10,6 +10,8 @@ NO_TASK = "_bus"
 """Stands for the task id in records that concern the bus as a whole."""
 RUN_ANYWAY = "run-anyway"
 """The action that lets a task start despite an overlap, or without its parent's output."""
+ACCEPT_ANSWER = "accept-answer"
+"""The action by which an agent's owner accepts what another participant signed as it."""
 
 
 class Lost(Model):
@@ -36,6 +38,8 @@ class Decision(Model):
     """A digest of the exact request and attachments that `agent` may run."""
     approves_in_advance: str | None = None
     """The same, given while the task waited for others. Release 0.1.0 takes it for no approval."""
+    accepts: list[str] | None = None
+    """The commits whose acts on this task, in the name of `agent`, its owner stands behind."""
     without: str | None = None
     """A task that it came after, and that it may start without."""
     lost: list[Lost] = Field(default_factory=list)

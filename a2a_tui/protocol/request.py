@@ -43,6 +43,10 @@ class RequestHeader(Protocol):
     @property
     def first_sender(self) -> str: ...
     @property
+    def is_resent(self) -> bool: ...
+    @property
+    def shown_sender(self) -> str: ...
+    @property
     def capability(self) -> object: ...
     @property
     def after(self) -> list[str]: ...
@@ -159,6 +163,17 @@ class Request(HandWritten):
     def first_sender(self) -> str:
         """Return whose words these are. Retries, resends and delegations keep that sender."""
         return self.origin_part("sender_id") or self.sender_id
+
+    @property
+    def is_resent(self) -> bool:
+        """Whether a decision only gave it a new id. A retry is its decider's own wish."""
+        is_retry = self.retry_of is not None and self.retry_of == self.origin_part("source_id")
+        return self.origin_part("via") == "resend" and not is_retry
+
+    @property
+    def shown_sender(self) -> str:
+        """Whose task it is. A resent one's `sender_id` must be the decider, who signs it."""
+        return self.first_sender if self.is_resent else self.sender_id
 
     def origin_part(self, key: str) -> str | None:
         origin = (self.model_extra or {}).get("origin")

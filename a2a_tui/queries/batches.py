@@ -371,6 +371,10 @@ def _by_signer(bus: Bus, tasks: Sequence[Task]) -> tuple[list[Task], set[str]]:
         sender = signer = provenance.of_request(record).name if record else bus.me
         if signer and record and record.request and record.request.origin_part("via") in CALLERS:
             sender = _through(record.request.first_sender, signer)
+        elif signer and record and record.request and record.request.is_resent:
+            # Anyone can repeat another's words, so only our own decision adds to their batch.
+            words = provenance.of_resent_words(record).name if signer == bus.me else None
+            sender = words or signer
         rows.append(replace(task, sender_id=sender or f"{task.sender_id} (unverified)"))
         retried = locate(bus, draft, task.retry_of) if signer and task.retry_of else None
         if retried and signer == provenance.of_answer(retried).name:

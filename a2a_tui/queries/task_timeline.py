@@ -27,18 +27,39 @@ class Step:
 
 def timeline(bus: Bus, task_id: str) -> list[Step]:
     steps, provenance = [], Provenance(bus, bus.tip())
-    for commit_id, group in groupby(bus.history.events(bus.tip(), task_id), lambda e: e.commit):
+    history = bus.history.events(bus.tip(), task_id)
+    authors: dict[str, str] = {}
+    answer = next((e.blob for e in reversed(history) if e.blob and e.place is Place.RESPONSE), None)
+    lost = {lost.blob for decision in _decisions(bus, history) for lost in decision.lost} - {answer}
+    for commit_id, group in groupby(history, lambda e: e.commit):
         events = list(group)
         commit = bus.repository.commit(commit_id)
         added = {event.place for event in events if event.blob}
         removed = {event.place for event in events if not event.blob}
-        decisions = _decisions(bus, events)
+        decisions = _decisions(bus, [event for event in events if event.blob not in authors])
         decided = "; ".join(f"decided {d.kind}: {d.action}" for d in decisions)
         what = one_line(decided) or _describe(added, removed)
+        given = (e.blob for e in events if e.blob and e.place is Place.RESPONSE)
+        if (published := next(given, None)) and published in authors:
+            if decided:
+                what += f"; the answer is now {authors[published]}'s"
+            else:
+                what = f"brought back {authors[published]}'s answer"
+        elif published in lost and not decided:
+            what += " (set aside later)"
+        elif not steps and (sender := _resent_for(bus, commit_id, task_id)):
+            what = f"resent {sender}'s request"
+        for event in events:
+            authors.setdefault(event.blob or "", one_line(commit.author, 60))
         reason = one_line("; ".join(d.reason for d in decisions if d.reason), 1000)
         signer, author = _signer(bus, provenance, task_id, events), one_line(commit.author, 60)
         steps.append(Step(commit_id, author, commit.time, what, reason, signer))
     return steps
+
+
+def _resent_for(bus: Bus, commit_id: str, task_id: str) -> str | None:
+    request = Record(bus.clone.snapshot(commit_id), task_id).request
+    return one_line(request.shown_sender, 60) if request and request.is_resent else None
 
 
 def _signer(bus: Bus, provenance: Provenance, task_id: str, events: list[Event]) -> Signer:

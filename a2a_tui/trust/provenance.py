@@ -7,16 +7,18 @@ from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.draft import Draft, View, tip_of
 from a2a_tui.bus.reader import BusReader
-from a2a_tui.bus.snapshot import File, Files
-from a2a_tui.bus.task_record import Record, load_if_valid, read_request
+from a2a_tui.bus.snapshot import File, Files, Snapshot
+from a2a_tui.bus.task_record import Record, content_of, load_if_valid, read_request
 from a2a_tui.bus.trust.keyring import Signer
-from a2a_tui.git.blob import Blob
-from a2a_tui.protocol.decision import Decision
+from a2a_tui.git.blob import FILE, Blob
+from a2a_tui.protocol import limits
+from a2a_tui.protocol.decision import ACCEPT_ANSWER, Decision
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.text import one_line
+from a2a_tui.trust.resent_requests import original_of, repeats
 
 _QUEUES = (Place.WAITING, Place.INBOX, Place.PROCESSING, Place.ARCHIVE)
 _OF_REQUESTS = (*_QUEUES, Place.RIVAL)
@@ -52,7 +54,22 @@ class Provenance:
             return signer
         if now and any(then.blob(a.path) != now.blob(a.path) for a in request.attachments):
             return _mismatched(signer, "an attachment was changed after it was signed")
-        return self.speaking_as(signer, request.sender_id, then)
+        return self.speaking_as(signer, request.sender_id, then, request.id)
+
+    def of_resent_words(self, record: Record) -> Signer:
+        """Return who signed the words of a request that a decision sent again under a new id."""
+        stored, words = record.stored_request, record.body.request
+        for _ in range(limits.CHAIN_DEPTH):
+            if not (stored and words and (found := original_of(self._bus.repository, stored))):
+                break
+            file, stored = found
+            opened = content_of(self._view, file, stored, {})
+            earlier = None if opened.failure else opened.message
+            if not (isinstance(earlier, Request) and repeats(words, earlier)):
+                break
+            if not stored.is_resent:
+                return self.of_words(stored, file.blob)
+        return Signer("unsigned", why="it is not known here to repeat what its sender signed")
 
     def of_answer(self, record: Record) -> Signer:
         file, response = record.response_file, record.response
@@ -63,7 +80,9 @@ class Provenance:
         signed = Record(then, record.id)
         if signed.response_file == file and signed.envelope != record.envelope:
             return _mismatched(signer, "its envelope was changed after it was signed")
-        return self.speaking_as(signer, response.processed_by if response else None, then)
+        return self.speaking_as(
+            signer, response.processed_by if response else None, then, record.id
+        )
 
     def of_decision(self, decision: Decision, blob: Blob, directory: str) -> Signer:
         """Return who signed a decision that lies in `directory`, under the decisions."""
@@ -86,7 +105,8 @@ class Provenance:
         if (response := load_if_valid(Response, blob)) is None:
             return None
         source = self._source(record.id, blob, _OF_ANSWERS)
-        return self.speaking_as(source.signer, response.processed_by, source.files or self._view)
+        then = source.files or self._view
+        return self.speaking_as(source.signer, response.processed_by, then, record.id)
 
     def when_signed(self, record: Record) -> View | None:
         """Return the bus as the request's signer saw it."""
@@ -106,7 +126,7 @@ class Provenance:
         places = (Place.CANCEL,)
         return self._source(path_key(record.id), file.blob, places).signer if file else _UNSIGNED
 
-    def speaking_as(self, signer: Signer, name: str | None, then: Files) -> Signer:
+    def speaking_as(self, signer: Signer, name: str | None, then: View, task_id: str) -> Signer:
         """Return the signer, marked as mismatched if it may not speak as `name`.
 
         Anyone may sign under a name that is nobody's; it then counts as the signer's own.
@@ -116,8 +136,36 @@ class Provenance:
         servers = self._servers_of(name or "", then)
         if signer.name in servers or not (servers or self.keyring.has(name or "")):
             return signer
-        unshared = f", an agent that {', '.join(sorted(servers))} had not shared" if servers else ""
-        return _mismatched(signer, f"{signer.name} signed it as {name}{unshared}")
+        why = f"{signer.name} signed it as {name}"
+        if not servers:
+            return _mismatched(signer, why)
+        if self._serves(signer.name, name or "", then) or self._is_accepted(name, then, task_id):
+            return signer
+        owners = ", ".join(sorted(servers))
+        why += f", an agent that {owners} had not shared. If both only chose one name, {owners}"
+        return _mismatched(signer, f"{why} can run `agent share` or `agent accept`")
+
+    def _serves(self, participant: str, agent: str, then: Files) -> bool:
+        """Whether they served the agent then, or its owners have shared it with them since."""
+        manifest = then.blob(path := then.layout.manifest(agent))
+        is_shared = manifest and self.servers.was_shared_later(path, manifest.id, participant)
+        return bool(is_shared) or participant in self._servers_of(agent, then)
+
+    def _is_accepted(self, agent: str | None, then: View, task_id: str) -> bool:
+        """Whether the agent's owner accepted what the commit of `then` did to the task."""
+        if not (agent and isinstance(then, Snapshot)):
+            return False
+        for event in self._bus.history.events(self._tip, task_id):
+            is_decision = event.place is Place.DECISION
+            blob = self._bus.repository.blob(event.blob, FILE) if event.blob else None
+            found = load_if_valid(Decision, blob) if is_decision else None
+            if not (blob and found and (found.action, found.agent) == (ACCEPT_ANSWER, agent)):
+                continue
+            if then.commit in (found.accepts or ()):
+                decider = self.of_decision(found, blob, task_id).name
+                if decider and self._serves(decider, agent, then):
+                    return True
+        return False
 
     def _servers_of(self, agent: str, then: Files) -> frozenset[str]:
         path = then.layout.manifest(agent)
@@ -168,4 +216,4 @@ def _only_kept(signer: Signer) -> Signer:
 
 
 def _mismatched(signer: Signer, why: str) -> Signer:
-    return Signer("mismatched", None, signer.fingerprint, one_line(why))
+    return Signer("mismatched", None, signer.fingerprint, one_line(why, 280))

@@ -21,6 +21,8 @@ class Signatures:
     request: Signer | None = None
     response: Signer | None = None
     decisions: tuple[tuple[Decision, Signer], ...] = ()
+    resent: Signer | None = None
+    """Of the decision that sent the request again. `request` is then of its first sending."""
 
 
 def signatures_of(
@@ -34,13 +36,16 @@ def signatures_of(
     if (record := locate(bus, draft, task_id)) is None:
         return Signatures()
     provenance, last = Provenance(bus, draft), locate(bus, draft, last_id or task_id)
+    signer = provenance.of_request(record) if record.request_file else None
+    is_resent = record.request is not None and record.request.is_resent
     return Signatures(
-        provenance.of_request(record) if record.request_file else None,
+        provenance.of_resent_words(record) if is_resent and signer and signer.name else signer,
         provenance.of_answer(last) if last and last.response_file else None,
         tuple(
             (decision, provenance.of_decision(decision, blob, path_key(task_id)))
             for decision, blob in recorded_on(record.files, task_id)
         ),
+        signer if is_resent else None,
     )
 
 

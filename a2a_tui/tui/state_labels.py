@@ -58,6 +58,7 @@ def marked(signature: str) -> Text:
 def signature_lines(signatures: Signatures) -> list[Text]:
     signed = [
         ("request", signatures.request),
+        ("resent", signatures.resent),
         *((one_line(decision.action, 20), signer) for decision, signer in signatures.decisions),
         ("answer", signatures.response),
     ]

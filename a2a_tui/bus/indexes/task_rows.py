@@ -51,7 +51,7 @@ class Catalog:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         self._retries: tuple[Listing | None, dict[str | None, list[Line]]] = None, {}
-        self._cache = Cache(clone.state / f"catalog-5-{len(fields(Task))}.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / f"catalog-6-{len(fields(Task))}.sqlite", _SCHEMA)
         self._lock = threading.Lock()
         self._commit: str | None = None
         self._listing = Listing()

@@ -30,9 +30,23 @@ class Servers:
         self._now: dict[str, tuple[frozenset[str], str]] = {}
         self._by_version: dict[tuple[str, str], frozenset[str]] = {}
         self.meddling: dict[str, Meddling] = {}
-        for entry in entries:
+        self._shared_later: dict[tuple[str, str], tuple[dict[str, int], int]] = {}
+        """For each version: when its owners shared the agent with whom, and when it stood."""
+        shared: dict[str, dict[str, int]] = {}
+        for at, entry in enumerate(entries):
             if entry.path.startswith(f"{layout.manifests}/"):
+                before = self.of(entry.path)
                 self._note(entry)
+                if before & (after := self.of(entry.path)):
+                    shared[entry.path].update(dict.fromkeys(after - before, at))
+                else:  # Whoever takes a free name has no say over its earlier answers.
+                    shared[entry.path] = {}
+                self._shared_later[entry.path, entry.blob or ""] = shared[entry.path], at
+
+    def was_shared_later(self, manifest_path: str, version: str, name: str) -> bool:
+        """Whether the owners of this version went on to share the agent with `name`."""
+        shared, at = self._shared_later.get((manifest_path, version), ({}, 0))
+        return shared.get(name, -1) > at
 
     def of(self, manifest_path: str, version: str | None = None) -> frozenset[str]:
         """Return who may serve an agent.

@@ -25,7 +25,7 @@ from a2a_tui.agents.manifests import (
     AgentInfo,
     ignored_files,
     list_agents,
-    other_servers,
+    name_clash_warning,
     share_agent,
 )
 from a2a_tui.agents.preset.catalog import PRESETS
@@ -55,6 +55,7 @@ from a2a_tui.queries.agent_activity import Spend, spend_of
 from a2a_tui.queries.live_progress import Progress, progress_here
 from a2a_tui.queries.usage_sums import usage_by_agent
 from a2a_tui.text import one_line, short_id
+from a2a_tui.trust.accept_answers import accept_answers
 
 _KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
 _IF_ANY = ("SANDBOX", "TODAY", "IN ALL")
@@ -138,6 +139,10 @@ def _declare_trust(actions: Any) -> None:
     action = add_action(actions, "share", share, "let another participant serve it too")
     action.add_argument("name", metavar="AGENT")
     action.add_argument("participant", metavar="NAME")
+    action = add_action(actions, "accept", accept, "stand behind answers that another gave as it")
+    action.add_argument("name", metavar="AGENT")
+    action.add_argument("ids", metavar="ID", nargs="+", help="the tasks that they answered")
+    action.add_argument("--reason", metavar="TEXT", default="", help="kept with the decision")
 
 
 def _declare_sandbox_verb(actions: Any) -> None:
@@ -211,12 +216,8 @@ def add(arguments: Namespace) -> int:
         say(f"It can reach {describe_reach(agent)}.")
     _warn_about_sandbox(bus, arguments.name, agent)
     _tell_of_trusted_keys(bus, agent)
-    if servers := other_servers(bus, bus.tip(), arguments.name):
-        say(
-            f"warning: {arguments.name} belongs to {', '.join(servers)}, so its manifest is "
-            "unchanged, and your answers show as mismatched until they run: "
-            f"a2a-tui agent share {arguments.name} {bus.me}"
-        )
+    if clash := name_clash_warning(bus, arguments.name):
+        say(f"warning: {clash}")
     if agent.paused:
         say(f"It is still paused; `a2a-tui agent resume {arguments.name}` ends that.")
     if not is_published:
@@ -303,6 +304,14 @@ def sandbox(arguments: Namespace) -> int:
 def share(arguments: Namespace) -> int:
     share_agent(open_chosen_bus(arguments), arguments.name, arguments.participant)
     say(f"{arguments.participant} may now serve {arguments.name} too.")
+    say(f"Whatever they signed as {arguments.name} before now counts as well.")
+    return 0
+
+
+def accept(arguments: Namespace) -> int:
+    bus, agent = open_chosen_bus(arguments), arguments.name
+    for task_id, names in accept_answers(bus, agent, arguments.ids, arguments.reason).items():
+        say(f"What {', '.join(names)} signed as {agent} in {task_id} now counts.")
     return 0
 
 

@@ -71,7 +71,7 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
     words = {key: value for key, value in request.params.items() if key != "attachments"}
     wording = digest(json.dumps([request.method, words], sort_keys=True))
     listing = AwaitedApproval(
-        request.sender_id,
+        request.shown_sender,
         name,
         grounds,
         request.title,

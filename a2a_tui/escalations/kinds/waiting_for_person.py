@@ -54,7 +54,7 @@ def for_person(
         return None
 
     options = [rejection(record, label="Decline it", verb="declined")]
-    sender = one_line(request.sender_id, 60)
+    sender = one_line(request.shown_sender, 60)
     if own_claim and record.cancel_file:
         detail = f"A cancel was asked for the task that you hold as {agent}"
         options = [cancellation(record)]
@@ -97,7 +97,7 @@ def questions(bus: BusReader, draft: Draft, me: str) -> Iterator[Case]:
         record = Record(draft, task_id)
         if record.state is State.INPUT_REQUIRED:
             first = lead_up(bus, draft, record)[-1]
-            is_mine = first.request is not None and first.request.sender_id == me
+            is_mine = first.request is not None and first.request.shown_sender == me
             if is_mine and next_step(bus, draft, record) is None:
                 yield _question(record, first)
 
@@ -152,4 +152,4 @@ def _asked(record: Record) -> Iterator[Side]:
         text = (request_text(request.params) or request.method)[:_SHOWN_CHARACTERS]
         text += f"\nAttached: {one_line(names, 600)}" if names else ""
         label = "the reply" if request.relation == REPLY else "the request"
-        yield Side(label, file.path, text, request.sender_id, request.stated_time, file.blob.id)
+        yield Side(label, file.path, text, request.shown_sender, request.stated_time, file.blob.id)

@@ -15,6 +15,7 @@ from textual.widgets import Footer, Input, Select, Static
 
 from a2a_tui.admin.agents import add_agent, agent_from, cautions
 from a2a_tui.agents.describe_reach import why_no_sandbox
+from a2a_tui.agents.manifests import name_clash_warning
 from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.agents.sandbox_policy import why_unenforceable
 from a2a_tui.bus.bus import Bus
@@ -50,6 +51,8 @@ class AgentForm(Form, inherit_bindings=False):
         is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
         for caution in cautions(self._bus.config().agents[name]):
             app.notify(f"{caution}.", severity="warning")
+        if clash := await asyncio.to_thread(name_clash_warning, self._bus, name):
+            app.notify(f"{clash}.", severity="warning", timeout=30, markup=False)
         app.notify(f"{name} is added." + ("" if is_published else " The next sync publishes it."))
         self._on_added()
         return True
