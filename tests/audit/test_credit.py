@@ -7,6 +7,7 @@ from a2a_tui.audit.export import trail
 from a2a_tui.audit.report import audit
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.queries.task_timeline import timeline
+from a2a_tui.tasks.submit import iterate
 from a2a_tui.trust.signature_status import signatures_of
 from tests.audit.checking import signed
 from tests.support.world import request, response
@@ -33,7 +34,7 @@ def test_a_replaced_answer_is_credited_to_the_winner_also_once_brought_back(worl
     cy.resolve("DUPLICATE_RESPONSE", "replace")
     compact(cy.bus, keep=0)
     ann.sync()
-    ann.send(parent_id="t")
+    iterate(ann.bus, "t", "Once more")
     assert rows(ann, "t", "answered") == [
         ("echo", "ann", "completed (set aside by cy's decision)"),
         ("bob", "bob", "completed (not published)"),
