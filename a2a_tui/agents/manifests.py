@@ -1,12 +1,13 @@
 """Write an agent's manifest, with the keys that may serve it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.agents.standard_roles import shipped_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import Files, layout_of, message_bytes
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.transaction import transact
@@ -68,7 +69,7 @@ def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> Non
 
 def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig]) -> None:
     for name, agent in agents.items():
-        if not draft.blob(draft.layout.manifest(name)):
+        if not (draft.blob(draft.layout.manifest(name)) or _is_retired(bus, name)):
             stage_manifest(bus, draft, name, agent)
             draft.commit(f"Register {name}")
     if agents and bus.config().key and not draft.commits:
@@ -77,6 +78,11 @@ def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentCo
         if missing and any(bus.me in bus.trust()[1].of(draft.layout.manifest(n)) for n in agents):
             draft.put(*missing.popitem())
             draft.commit("Announce a key for sealed tasks")
+
+
+def _is_retired(bus: Bus, name: str) -> bool:
+    """Whether a removal of ourselves, which we have not chosen to ignore, retired this agent."""
+    return any(r.partner == bus.me and name in r.agents for r in bus.removals().standing)
 
 
 def share_agent(bus: Bus, agent: str, name: str) -> None:
@@ -92,6 +98,8 @@ def share_agent(bus: Bus, agent: str, name: str) -> None:
             raise InputError(f"no agent named {agent} is on this bus")
         if not servers.of(path):
             raise InputError(f"{agent} lists no keys, so anyone may serve it already")
+        if bus.removals().of(name):
+            raise InputError(f"{name} was removed from the bus; see `a2a-tui partner list`")
         if not keyring.has(name):
             raise InputError(f"no key of {name} is on this bus; their `agent add` publishes one")
         names = {*servers.of(path), name}
@@ -140,12 +148,21 @@ class AgentInfo:
         return self.local and self.kind != "person"
 
 
-def manifests(files: Files) -> dict[str, Manifest]:
-    blobs = files.files(files.layout.manifests).items()
+def manifests(files: Files, counts: Callable[[str], bool] = bool) -> dict[str, Manifest]:
+    """Return the manifests by agent. `counts` is asked about each file's name."""
+    blobs = (item for item in files.files(files.layout.manifests).items() if counts(item[0]))
     found = (
         load_if_valid(Manifest, blob) for name, blob in blobs if name.lower().endswith(".json")
     )
     return {manifest.agent_id: manifest for manifest in found if manifest}
+
+
+def served_manifests(bus: BusReader, files: Files) -> dict[str, Manifest]:
+    """Return the manifests, without those of agents that were retired with a removed partner."""
+    if bus.as_of or not bus.removals().followed:
+        return manifests(files)
+    servers, directory = bus.trust()[1], files.layout.manifests
+    return manifests(files, lambda name: not servers.is_retired(f"{directory}/{name}"))
 
 
 def ignored_files(files: Files) -> list[str]:
@@ -175,7 +192,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
 
     For an agent that runs here, the local configuration says what it really serves.
     """
-    published, local = manifests(files), bus.config().agents
+    published, local = served_manifests(bus, files), bus.config().agents
     resting, found = resting_agents(bus, files), []
     for name in sorted(published.keys() | local):
         manifest, agent = published.get(name) or Manifest(agent_id=name), local.get(name)

@@ -46,6 +46,7 @@ class _Judge:
         self._bus, self._commit_index = bus, commit_index
         self._signatures = Signatures(bus)
         self._keyring = self._signatures.keyring
+        self._removals = bus.removals()
         agents = bus.config().agents.values()
         # Someone may well join under the name "anyone".
         self._trusted = {*trust, *(name for agent in agents for name in agent.trust)} - {ANYONE}
@@ -56,7 +57,7 @@ class _Judge:
             self._acknowledged(finding) for finding in self._signatures.findings(self._commit_index)
         ]
         for excuse in self._commit_index.excuses():
-            if not (excuse and self._keyring.voucher(excuse).name):
+            if not (excuse and self._voucher(excuse).name):
                 found += map(self._of_suspicion, self._commit_index.suspicions_with(excuse))
         if not found:
             return []
@@ -114,9 +115,15 @@ class _Judge:
         return replace(finding, acknowledgement=max(said, key=lambda a: a.trusted, default=None))
 
     def _acknowledgement(self, ruling: Ruling) -> Acknowledgement:
-        signer = self._keyring.voucher(ruling.revision)
+        signer = self._voucher(ruling.revision)
         by = one_line(signer.name or f"{ruling.who} ({signer.status})")
         return Acknowledgement(by, ruling.reason, ruling.revision, self._trusts(signer))
+
+    def _voucher(self, commit: str) -> Signer:
+        """Return who stands behind a decision or a compaction. A removed partner no longer does."""
+        if self._removals.disowning(commit):
+            return Signer("mismatched", why="its author had been removed")
+        return self._keyring.voucher(commit)
 
     def _trusts(self, signer: Signer) -> bool:
         """Return whether this signer's acknowledgements count.

@@ -23,6 +23,8 @@ MOVED_BACK = "An answered request was moved out of the archive, back into a queu
 
 
 class TaskFiles(Record):
+    removed_answerer = None  # What the audit notes of a commit must not depend on later ones.
+
     def __init__(self, snapshot: Snapshot, task_id: str) -> None:
         super().__init__(snapshot, task_id)
         self.commit = snapshot.commit or ""

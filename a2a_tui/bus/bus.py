@@ -13,25 +13,30 @@ from a2a_tui.bus.pending import Pending, Scope, stage_pending
 from a2a_tui.bus.remote_status import Link, read_link
 from a2a_tui.bus.sealing import CloneSealing
 from a2a_tui.bus.secret_check import SecretCheck
-from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.snapshot import RemovedAuthor, Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.bus_identity import BusIdentity, identity_file, load_identity
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.pinning import load_keyring
+from a2a_tui.bus.trust.removals import Removals, load_removals, partner_events, removed_author
 from a2a_tui.bus.working_tree.checkout import Checkout
+from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.git.repack import Packer
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config
 from a2a_tui.local.directories import personal_bus
 from a2a_tui.local.failures import Failures
+from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.local.keys import Key
 from a2a_tui.local.permission_requests import Permissions
 from a2a_tui.local.rests import Rests
 from a2a_tui.local.run_journal import Runs
 from a2a_tui.local.spending import Spending
 from a2a_tui.local.spool import Spool
+from a2a_tui.protocol.layout import Place
+from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.system.files import make_directory
 from a2a_tui.text import one_line
 
@@ -60,8 +65,11 @@ class Bus:
         self.spending = Spending(state / "spending")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
-        self._trust: tuple[object, Keyring, Servers] | None = None
         self._identity: tuple[object, BusIdentity] | None = None
+        self._trust: tuple[object, Keyring, Servers, Removals] | None = None
+        self._no_removal_at: str | None = None
+        self._catalog: Catalog | None = None
+        self.clone.removals = self._removed_author
         self._recover_checkout()
 
     def _open_clone(self, branch: str | None) -> Clone:
@@ -103,9 +111,15 @@ class Bus:
     def history(self) -> History:
         return History(self.clone)
 
-    @cached_property
+    @property
     def catalog(self) -> Catalog:
-        return Catalog(self.clone)
+        stamp = self.removals().stamp
+        if (catalog := self._catalog) is None or catalog.stamp != stamp:
+            self._catalog = catalog = self._open_catalog(stamp)
+        return catalog
+
+    def _open_catalog(self, stamp: str) -> Catalog:
+        return Catalog(self.clone, stamp)
 
     def key(self) -> Key:
         """Return the key that signs our commits."""
@@ -128,13 +142,43 @@ class Bus:
 
     def trust(self) -> tuple[Keyring, Servers]:
         """Return whose keys are whose, and who serves which agent. It pins what is new."""
+        return self._believed()[:2]
+
+    def removals(self) -> Removals:
+        """Return who was removed from the bus. It follows the new decisions that it should."""
+        if (commit := self.branch.tip()) == self._no_removal_at:
+            return Removals()
+        if partner_events(self.history, self.repository, self.snapshot(commit)):
+            return self._believed()[2]
+        with suppress(Damaged):  # Reading and sending go on without the pins.
+            if self.clone.pins.read().partners:
+                return self._believed()[2]
+        self._no_removal_at = commit
+        return Removals()
+
+    def _removed_author(self) -> RemovedAuthor | None:
+        if not (removals := self.removals()).followed:
+            return None
+        tip = self.tip()
+
+        def find(task_id: str, place: Place, blob: Blob, named: str | None) -> str | None:
+            key = path_key(task_id) if place in (Place.DECISION, Place.CANCEL) else task_id
+            return removed_author(removals, self.history.events(tip, key), place, blob, named)
+
+        return find
+
+    def _believed(self) -> tuple[Keyring, Servers, Removals]:
         tip, config = self.tip(), self.config()
+        decided = partner_events(self.history, self.repository, tip)
+        named = decided and [agent.trust for agent in config.agents.values()]
         entries, pins = self.history.registrations(tip), self.clone.pins.path
-        identity = self._identity_at(tip, entries)
-        grounds = identity, entries, config.name, config.key, pins.exists() and pins.read_bytes()
+        identity, believed = self._identity_at(tip, entries), pins.exists() and pins.read_bytes()
+        grounds = identity, entries, decided, named, config.name, config.key, believed
         if (known := self._trust) is None or known[0] != grounds:
             keyring = load_keyring(self.clone, entries, config, identity)
-            self._trust = known = grounds, keyring, Servers(keyring, tip.layout, entries)
+            removals = load_removals(self.clone, keyring, decided, config)
+            servers = Servers(keyring, tip.layout, entries, removals)
+            self._trust = known = grounds, keyring, servers, removals
         return known[1:]
 
     def link(self) -> Link:

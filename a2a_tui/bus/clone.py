@@ -4,13 +4,13 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from a2a_tui.bus.repair_git_files import Repair
-from a2a_tui.bus.snapshot import Sealing, Snapshot, layout_of
+from a2a_tui.bus.snapshot import RemovedAuthor, Sealing, Snapshot, layout_of
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Remote
@@ -47,6 +47,8 @@ class Clone:
         self.trees = Trees(repository)
         self.sealing: Sealing | None = None
         """Set by the bus, and handed to each snapshot."""
+        self.removals: Callable[[], RemovedAuthor | None] | None = None
+        """Handed to each snapshot. The bus sets it."""
         self._layouts: dict[str, Layout | None] = {}
         self.private = repository.git_dir / "a2a"
         """Locks and intents, which every process on this clone must see, whatever its home."""
@@ -79,6 +81,11 @@ class Clone:
         self.was_repaired = repair.looks_due() and repair.run()
 
     def snapshot(self, commit: str | None) -> Snapshot:
+        snapshot = self._snapshot(commit)
+        snapshot.removals = self.removals
+        return snapshot
+
+    def _snapshot(self, commit: str | None) -> Snapshot:
         tree = self.repository.commit(commit).tree if commit else None
         try:
             return Snapshot(self.trees, commit, tree, sealing=self.sealing)

@@ -9,7 +9,7 @@ from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision, Lost
-from a2a_tui.protocol.layout import DECISIONS
+from a2a_tui.protocol.layout import DECISIONS, Place
 from a2a_tui.protocol.safe_names import is_safe_path, path_key
 from a2a_tui.text import encodable, one_line
 
@@ -17,8 +17,16 @@ _RECORD = "decision.json"
 
 
 def decisions_on(files: Files, task_id: str | None) -> list[Decision]:
-    """Return a task's decisions, oldest first."""
-    return [decision for decision, _ in recorded_on(files, task_id)]
+    """Return a task's decisions, oldest first, but for those that a removed partner made."""
+    return [decision for decision, _ in counting_on(files, task_id)]
+
+
+def counting_on(files: Files, task_id: str | None) -> list[tuple[Decision, Blob]]:
+    return [
+        (decision, blob)
+        for decision, blob in recorded_on(files, task_id)
+        if not files.removed_author(task_id or NO_TASK, Place.DECISION, blob, decision.decided_by)
+    ]
 
 
 def recorded_on(files: Files, task_id: str | None) -> list[tuple[Decision, Blob]]:

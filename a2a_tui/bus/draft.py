@@ -10,7 +10,7 @@ from a2a_tui.bus.snapshot import File, Snapshot, layout_of
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.git.trees import Change
-from a2a_tui.protocol.layout import ENVIRONMENT, KEEP
+from a2a_tui.protocol.layout import ENVIRONMENT, KEEP, Place
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,11 @@ class Draft:
 
     def has_unread(self, directory: str) -> bool:
         return self.tip.has_unread(directory)
+
+    def removed_author(
+        self, task_id: str, place: Place, blob: Blob, named: str | None
+    ) -> str | None:
+        return self.tip.removed_author(task_id, place, blob, named)
 
     def put(self, path: str, content: Blob | bytes | None) -> None:
         blob = Blob.of(content) if isinstance(content, bytes) else content

@@ -16,10 +16,11 @@ from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.bus.sealing import CloneSealing
-from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.snapshot import RemovedAuthor, Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.bus_identity import BusIdentity
 from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.removals import Removals
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import Config, ConfigFile
 from a2a_tui.local.spool import Spool
@@ -57,6 +58,12 @@ class PastBus(Bus):
     def trust(self) -> tuple[Keyring, Servers]:
         return self.present.trust()
 
+    def removals(self) -> Removals:
+        return self.present.removals()
+
+    def _removed_author(self) -> RemovedAuthor | None:
+        return self.present._removed_author()
+
     def link(self) -> Link:
         return self.present.link()
 
@@ -67,10 +74,9 @@ class PastBus(Bus):
     def history(self) -> History:
         return _EarlierHistory(self)
 
-    @cached_property
-    def catalog(self) -> Catalog:
-        """The present's catalog file, so that only the tasks that differ are read."""
-        return Catalog(self.present.clone)
+    def _open_catalog(self, stamp: str) -> Catalog:
+        """Open the present's catalog file, so that only the tasks that differ are read."""
+        return Catalog(self.present.clone, stamp)
 
 
 class _ScratchClone(Clone):

@@ -8,6 +8,7 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.bus_identity import BusIdentity
 from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.removals import Removals
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import Config
 
@@ -38,6 +39,8 @@ class BusReader(Protocol):
     def identity(self) -> BusIdentity: ...
 
     def trust(self) -> tuple[Keyring, Servers]: ...
+
+    def removals(self) -> Removals: ...
 
     def tip(self) -> Snapshot: ...
 

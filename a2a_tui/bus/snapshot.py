@@ -1,9 +1,9 @@
 """The bus as of one commit."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from a2a_tui.bus.sealed_message import Opened, Sealer
@@ -12,11 +12,13 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.git.trees import Trees
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import Invalid
-from a2a_tui.protocol.layout import ENVIRONMENT, Layout
+from a2a_tui.protocol.layout import ENVIRONMENT, Layout, Place
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
 
 SHOWN_BYTES = 200_000
+RemovedAuthor = Callable[[str, Place, Blob, str | None], str | None]
+"""Takes a task's id, and one of its files with the name that the file gives as its author's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,11 @@ class Files(Protocol):
 
     def has_unread(self, directory: str) -> bool: ...
 
+    def removed_author(
+        self, task_id: str, place: Place, blob: Blob, named: str | None
+    ) -> str | None:
+        """Return the partner who wrote a file after being removed, so that it does not count."""
+
 
 class Sealing(Protocol):
     """The keys of the clone that a view of the bus belongs to. `bus/sealing.py` provides them."""
@@ -65,6 +72,9 @@ class Sealing(Protocol):
 
 
 class Snapshot:
+    removals: Callable[[], RemovedAuthor | None] | None = None
+    """Set by the clone. It gives None while nobody is removed."""
+
     def __init__(
         self,
         trees: Trees,
@@ -94,6 +104,15 @@ class Snapshot:
 
     def has_unread(self, directory: str) -> bool:
         return self.trees.has_unread(self.tree, directory)
+
+    def removed_author(
+        self, task_id: str, place: Place, blob: Blob, named: str | None
+    ) -> str | None:
+        return find(task_id, place, blob, named) if (find := self._removed_author) else None
+
+    @cached_property
+    def _removed_author(self) -> RemovedAuthor | None:
+        return self.removals() if self.removals else None
 
 
 def message_bytes(blob: Blob) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.inherit_seal import sealed_answer
-from a2a_tui.bus.snapshot import File, files_in
+from a2a_tui.bus.snapshot import File, files_in, message_bytes
 from a2a_tui.bus.task_record import Record, load_if_valid, read_request
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob
@@ -103,6 +103,17 @@ def ask_to_stop(draft: Draft, record: Record, me: str) -> None:
     """Put the marker by which a running task's worker is asked to stop it."""
     marker = {"id": record.id, "requested_by": me, "timestamp": jsonfile.now()}
     draft.put(cancel_marker(record.id), jsonfile.dump(marker))
+
+
+def who_asks_to_cancel(record: Record) -> str | None:
+    """Return the name in the task's cancel marker, which is not verified."""
+    try:
+        marker = (
+            jsonfile.load_object(message_bytes(file.blob)) if (file := record.cancel_file) else {}
+        )
+    except jsonfile.Invalid:
+        return None
+    return str(marker["requested_by"]) if marker.get("requested_by") else None
 
 
 def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: str) -> None:

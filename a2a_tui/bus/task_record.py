@@ -156,6 +156,8 @@ class Record:
 
     @property
     def problem(self) -> str | None:
+        if self.removed_answerer:
+            return str(self._response)
         for file, parsed in (
             (self.response_file, self._response),
             (self.request_file, self._request),
@@ -224,6 +226,8 @@ class Record:
 
     @cached_property
     def _answered(self) -> Content:
+        if self.removed_answerer:
+            return Content(None, None, {})
         file, response = self.response_file, self._response
         if not (self.is_sealed and isinstance(response, Response)):
             return Content(file, response if isinstance(response, Response) else None)
@@ -246,7 +250,25 @@ class Record:
         return read_request(self.request_file) if self.request_file else None
 
     @cached_property
+    def removed_answerer(self) -> str | None:
+        """The partner who answered it after being removed from the bus. It then has no response."""
+        file, parsed = self.response_file, self._parsed_response
+        named = parsed.processed_by if isinstance(parsed, Response) else None
+        return (
+            self.files.removed_author(self.id, Place.RESPONSE, file.blob, named) if file else None
+        )
+
+    @property
     def _response(self) -> Response | str | None:
+        if partner := self.removed_answerer:
+            return (
+                f"{one_line(partner, 60)} answered it after being removed from the bus, so the "
+                "answer is not taken as a result. `a2a-tui retry` sends the task again."
+            )
+        return self._parsed_response
+
+    @cached_property
+    def _parsed_response(self) -> Response | str | None:
         return read_response(self.id, self.response_file) if self.response_file else None
 
     def _file(self, path: str) -> File | None:

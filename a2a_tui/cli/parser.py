@@ -53,6 +53,7 @@ VERBS = {
         Verb("init", "init", "make a bus, or adopt an existing one"),
         Verb("join", "init", "clone a bus"),
         Verb("key", "key", "list, link, rotate or revoke keys"),
+        Verb("partner", "partner", "list who takes part; remove someone, or restore them"),
         Verb("policy", "policy", "show or set the bus's policy"),
         Verb("doctor", "doctor", "check the set-up, and say how to mend it"),
         Verb("completion", "completion", "print a script that completes these verbs in a shell"),

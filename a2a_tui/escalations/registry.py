@@ -27,10 +27,11 @@ from a2a_tui.escalations.kinds import (
 from a2a_tui.escalations.kinds.damaged_local_file import damaged_files
 from a2a_tui.escalations.kinds.failed_dependency import failed_dependencies
 from a2a_tui.escalations.kinds.impersonation import alarms
+from a2a_tui.escalations.kinds.partner_decision import partner_decisions
 from a2a_tui.escalations.kinds.permission import permission_requests
 from a2a_tui.escalations.kinds.removed_answer import removed_answer
 from a2a_tui.escalations.kinds.usage_limit import usage_limits
-from a2a_tui.protocol.decision import NO_TASK
+from a2a_tui.protocol.decision import NO_TASK, NOTICE
 from a2a_tui.protocol.layout import DECISIONS, RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.tasks.leases import stale_claims
@@ -52,6 +53,7 @@ def open_cases(
     yield from (undelivered.failure(bus, failure) for failure in bus.failures.all())
     held = (item for item in draft.quarantined if not item.held_with)
     yield from (secret_or_review.quarantined(bus, draft, item) for item in held)
+    yield from partner_decisions(bus)
     yield from alarms(bus, draft)
     contested = set()
     for task_id in filter(is_safe_id, draft.folders(RIVALS)):
@@ -62,7 +64,7 @@ def open_cases(
                 yield duplicate_request.rival_request(record, rival)
             elif rival.note.kind == "response":
                 yield duplicate_response.rival_answer(bus, draft, record, rival)
-            elif task_id == NO_TASK:
+            elif task_id == NO_TASK and not rival.key.startswith(NOTICE):
                 yield conflicting_file.rival_file(draft, rival)
     for task_id in bus.history.answered_twice(draft.tip):
         if (record := Record(draft, task_id)).responses:
@@ -90,7 +92,8 @@ def open_cases(
             if case := waiting_for_person.for_person(bus, draft, record, found, persons):
                 mine[record.id] = case
     listed = contested | mine.keys()
-    yield from (stale_claim.stale_claim(r) for r in stale_claims(bus, draft) if r.id not in listed)
+    stale = (record for record in stale_claims(bus, draft) if record.id not in listed)
+    yield from (stale_claim.stale_claim(bus, draft, record) for record in stale)
     yield from filter(None, stalled)
     yield from failed_dependencies(bus, draft, inbox)
     yield from usage_limits(bus, draft, inbox)

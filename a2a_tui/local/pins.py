@@ -26,6 +26,23 @@ class Pin(BaseModel):
     """By this machine's operator, for all of history."""
 
 
+class PartnerDecision(BaseModel):
+    """A signed decision that removes a partner from the bus, or restores one."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    id: str
+    """The blob of its record."""
+    commit: str
+    action: str
+    partner: str
+    by: str
+    reason: str
+    agents: list[str] = Field(default_factory=list)
+    """Those that it retired."""
+    is_followed: bool | None = None
+
+
 class Pins(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -37,6 +54,8 @@ class Pins(BaseModel):
     dismissed: list[str] = Field(default_factory=list)
     """The alarms that a person has seen and wants no more of."""
     accepted_manifests: list[str] = Field(default_factory=list)
+    partners: list[PartnerDecision] | None = None
+    """The decisions on partners that this clone has followed or ignored."""
     frozen: bool = False
     """Pin nothing new, as no person is here to see it."""
 

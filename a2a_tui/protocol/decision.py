@@ -12,6 +12,10 @@ RUN_ANYWAY = "run-anyway"
 """The action that lets a task start despite an overlap, or without its parent's output."""
 ACCEPT_ANSWER = "accept-answer"
 """The action by which an agent's owner accepts what another participant signed as it."""
+REMOVE, RESTORE = "remove", "restore"
+"""The actions of a decision on a partner."""
+NOTICE = "notice-"
+"""Starts the key of a rival that only tells release 0.1.0, as an escalation, of such a decision."""
 
 
 class Lost(Model):
@@ -42,6 +46,10 @@ class Decision(Model):
     """The commits whose acts on this task, in the name of `agent`, its owner stands behind."""
     without: str | None = None
     """A task that it came after, and that it may start without."""
+    partner: str | None = None
+    """Who is removed from the bus, or restored to it."""
+    retired_agents: list[str] | None = None
+    """The agents that only that partner served."""
     lost: list[Lost] = Field(default_factory=list)
 
 

@@ -21,6 +21,7 @@ class Kind(StrEnum):
     UNANNOUNCED_KEY = "UNANNOUNCED_KEY"
     UNKNOWN_ADDRESS = "UNKNOWN_ADDRESS"
     MANIFEST_CHANGED = "MANIFEST_CHANGED"
+    PARTNER = "PARTNER"
     PERMISSION = "PERMISSION"
     SECRET = "SECRET"
     REVIEW = "REVIEW"
@@ -31,7 +32,7 @@ class Kind(StrEnum):
 
 ANSWERABLE = (Kind.FOR_PERSON, Kind.QUESTION)
 """What these wait for is an answer. Their actions are the ways to give none."""
-UNRECORDED = (Kind.PERMISSION, Kind.SECRET, Kind.REVIEW, Kind.DAMAGED)
+UNRECORDED = (Kind.PARTNER, Kind.PERMISSION, Kind.SECRET, Kind.REVIEW, Kind.DAMAGED)
 """These are decided on this machine alone, and need no reason."""
 
 

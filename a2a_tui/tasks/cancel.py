@@ -7,13 +7,11 @@ from a2a_tui.bus import follow_up_requests, task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.reader import BusReader
-from a2a_tui.bus.snapshot import message_bytes
 from a2a_tui.bus.task_lookup import find, find_quarantined
-from a2a_tui.bus.task_moves import end_unrun
+from a2a_tui.bus.task_moves import end_unrun, who_asks_to_cancel
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import InputError, StateChanged
-from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.safe_names import is_safe_id
@@ -103,17 +101,6 @@ def stage_release(bus: BusReader, draft: Draft, record: Record) -> None:
     else:
         task_moves.requeue(draft, record)
         draft.commit(f"Release {record.id}")
-
-
-def who_asks_to_cancel(record: Record) -> str | None:
-    """Return the name in the task's cancel marker, which is not verified."""
-    try:
-        marker = (
-            jsonfile.load_object(message_bytes(file.blob)) if (file := record.cancel_file) else {}
-        )
-    except jsonfile.Invalid:
-        return None
-    return str(marker["requested_by"]) if marker.get("requested_by") else None
 
 
 def find_unfinished(bus: BusReader, draft: Draft, task_id: str) -> Record:

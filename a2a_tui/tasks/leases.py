@@ -4,12 +4,16 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record, queued
 from a2a_tui.local.lease_clock import unchanged_for
+from a2a_tui.trust.removed_partners import is_cancel_by_removed, removal_of_holder
 
 _CANCEL_PATIENCE_SECONDS = 60
 
 
 def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
-    """Return the tasks whose claim is unchanged for a whole lease, or ignores a cancel."""
+    """Return the tasks whose claim is unchanged for a whole lease, or ignores a cancel.
+
+    A removed partner's is stale at once.
+    """
     records = [Record(draft, task_id) for task_id in queued(draft, draft.layout.processing)]
     # With a second copy in the inbox it is a conflict, and a requeue would overwrite that copy.
     running = [r for r in records if not (r.responses or r.archive or r.inbox)]
@@ -23,6 +27,10 @@ def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
         claim, marker = record.claim, record.cancel_file
         if claim and claim.nonce in alive_here:
             return False
+        if removal_of_holder(bus, draft, record, bus.removals().followed):
+            return True
+        if is_cancel_by_removed(bus, draft, record):
+            marker = None
         if claim and claim.result_held and marker:
             return ages[marker.blob.id] >= _CANCEL_PATIENCE_SECONDS
         if not (claim and claim.lease_seconds and record.claim_file):

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.handler_workspace import Context, own_steps
-from a2a_tui.agents.manifests import manifests
+from a2a_tui.agents.manifests import served_manifests
 from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
@@ -128,7 +128,7 @@ def context_of(bus: BusReader, view: View, record: Record, agent: str) -> Contex
     children: list[Record] = next(filter(None, delegations), [])
     others = [
         manifest.model_dump(include={"agent_id", "capabilities", "description"})
-        for name, manifest in manifests(view).items()
+        for name, manifest in served_manifests(bus, view).items()
         if name != agent
     ]
     done = [(child, last_step(bus, view, child)) for child in children]

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from a2a_tui import __version__
 from a2a_tui.agents.handler_workspace import own_steps
-from a2a_tui.agents.manifests import manifests
+from a2a_tui.agents.manifests import served_manifests
 from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.agents.sandbox_policy import unenforceable
 from a2a_tui.bus.bus import Bus
@@ -53,6 +53,7 @@ from a2a_tui.tasks.overlap import (
     unmerged_work,
 )
 from a2a_tui.trust.policy import Trust
+from a2a_tui.trust.removed_partners import removal_of_sender
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,19 @@ class Invalid(Blocked):
 @dataclass(frozen=True)
 class InConflict(Blocked):
     """Its id is also running or answered, or another request contests it."""
+
+
+@dataclass(frozen=True)
+class SenderRemoved(Blocked):
+    partner: str
+    by: str
+
+
+@dataclass(frozen=True)
+class OwnRemoval(Blocked):
+    """This clone follows its own removal from the bus, so its agents take nothing."""
+
+    by: str
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,12 @@ class ParentCalledOff(Blocked):
 
 
 @dataclass(frozen=True)
+class ParentAnsweredByRemoved(Blocked):
+    parent_id: str
+    partner: str
+
+
+@dataclass(frozen=True)
 class WaitsForStop(Blocked):
     """It is a steer, and the run that it redirects has not ended yet."""
 
@@ -121,6 +141,8 @@ class NoAgent(Blocked):
     method: str
     recipient: str | None
     similar_name: str | None
+    retired_with: str | None = None
+    """The partner whose removal retired the recipient."""
 
 
 @dataclass(frozen=True)
@@ -198,7 +220,7 @@ class Rules:
         agents: Mapping[str, AgentConfig],
         earlier: OutcomeCache | None = None,
     ) -> None:
-        self._earlier = earlier
+        self._earlier, self._removals = earlier, bus.removals()
         self._bus, self._draft, self._agents = bus, draft, agents
         self._outcome = cache(partial(outcome_of, bus, draft))
         self._trust = {name: Trust(bus, draft, name, agent) for name, agent in agents.items()}
@@ -208,6 +230,8 @@ class Rules:
             return Invalid(record.problem or "the request is invalid")
         if is_in_conflict(self._bus, self._draft, record):
             return InConflict()
+        if removal := removal_of_sender(self._bus, self._draft, record, self._removals.followed):
+            return SenderRemoved(removal.partner, removal.by)
         if isinstance(blocked := self._dependency_rule(record, request), WaitsForTasks):
             return self._advance_approval_rule(record, request, blocked) or blocked
         if blocked:
@@ -263,6 +287,8 @@ class Rules:
             return next((WaitsForStop(step.id) for step in steps if not step.responses), None)
         if not ((parent := locate(bus, draft, parent_id)) and parent.responses):
             return parent_unanswered(draft, parent_id)
+        if parent.removed_answerer:
+            return ParentAnsweredByRemoved(parent_id, parent.removed_answerer)
         state = parent.response.state if parent.response else None
         if state in (State.CANCELED, State.REJECTED):
             events = bus.history.events(draft.tip, record.id)
@@ -279,7 +305,8 @@ class Rules:
         recipient = assignee(self._draft, record.id) or request.recipient_id
         names = [*self._agents, *self._published]
         similar = get_close_matches(recipient[:60], names, 1) if recipient else []
-        return NoAgent(request.method, recipient, next(iter(similar), None))
+        gone = (r.partner for r in self._removals.standing if recipient in r.agents)
+        return NoAgent(request.method, recipient, next(iter(similar), None), next(gone, None))
 
     def _agent_rule(self, record: Record, request: RequestHeader) -> Readiness:
         takers = self._takers(record, request)
@@ -295,6 +322,8 @@ class Rules:
             return NeedsApproval(asked[0], doubts[asked[0]] or "")
         if all(name in self._agents and self._agents[name].paused for name in takers):
             return AgentPaused()
+        if asked and (own := self._removals.of(self._bus.me)):
+            return OwnRemoval(own.by)
         here = [n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)]
         return Ready(here, [name for name in takers if name not in self._agents])
 
@@ -376,7 +405,7 @@ class Rules:
 
     @cached_property
     def _published(self) -> dict[str, Manifest]:
-        return manifests(self._draft)
+        return served_manifests(self._bus, self._draft)
 
 
 class _Facts(NamedTuple):
@@ -396,6 +425,8 @@ class _Memory:
 
     facts: OpenTaskCache[_Facts]
     outcomes: OutcomeCache = field(default_factory=OutcomeCache)
+    removed: str = ""
+    """The stamp of the removals under which the outcomes were read."""
     indexes: dict[object, tuple[list[Work], PathIndex]] = field(default_factory=dict)
     overlaps: tuple[list[PathIndex], dict[str, tuple[str, ...]]] = ([], {})
 
@@ -414,6 +445,8 @@ class Inbox:
             kept = OpenTaskCache(bus.clone, path, _dumped, _loaded, _is_dormant)
             memory = _memories[bus] = _Memory(kept)
         self._memory = memory
+        if (removed := bus.removals().stamp) != memory.removed:
+            memory.outcomes, memory.removed = OutcomeCache(), removed
 
         def work_out(view: Draft) -> Callable[[Record], Worked[_Facts]]:
             rules = Rules(bus, view, agents, memory.outcomes)
@@ -455,7 +488,9 @@ class Inbox:
             task_id
             for task_id, facts in self._active.items()
             if facts.is_waiting
-            and not isinstance(facts.readiness, (WaitsForTasks, DependencyFailed, Invalid))
+            and not isinstance(
+                facts.readiness, (WaitsForTasks, DependencyFailed, Invalid, SenderRemoved)
+            )
         ]
 
     def overlapping(self) -> dict[str, Sequence[str]]:
@@ -615,6 +650,8 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
     believed = ""
     if any(agent.daily_cap or not agent.trusts_anyone for agent in agents.values()):
         believed = bus.trust()[0].beliefs
+    if removals := bus.removals():
+        believed += f"{removals.stamp} {[decision.id for decision in removals.undecided]}"
     capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
     local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), Work._fields])
     opens = sealing_of(draft).version

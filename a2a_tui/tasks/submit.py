@@ -46,8 +46,9 @@ from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, Rules, parent_unanswered
 from a2a_tui.tasks.sync import deliver_now
-from a2a_tui.tasks.wait_messages import words_for
+from a2a_tui.tasks.wait_messages import from_removed, words_for
 from a2a_tui.text import listed, one_line, size_in_words
+from a2a_tui.trust.removed_partners import removal_of_sender
 
 _PATIENCE_SECONDS = 30
 _FRESH_KEYS_SECONDS = 60
@@ -349,6 +350,10 @@ def _retry_of(
         record.body.proven_readers()
     if not ((request := record.body.request) and (file := record.request_file)):
         raise InputError(f"{record.id} has no valid request to send again")
+    if removal := removal_of_sender(bus, bus.tip(), record, bus.removals().followed):
+        raise InputError(
+            f"{record.id} is not sent again. {from_removed(removal.partner, removal.by)}"
+        )
     try:
         files = attachments_of(record) if attachments is None else read_attachments(attachments)
     except TaskFailed as failure:

@@ -22,6 +22,19 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("invalid", problem)
         case why.InConflict():
             return Words("conflict", "Its id is in conflict; see `a2a-tui escalations`.")
+        case why.SenderRemoved(partner, by):
+            return Words("sender removed", from_removed(partner, by))
+        case why.OwnRemoval(by):
+            said = f"{one_line(by, 60)} removed you from the bus, so no agent here takes a task."
+            return Words("removed", said)
+        case why.ParentAnsweredByRemoved(parent_id, partner):
+            whose = f"{one_line(partner, 60)} answered {one_line(parent_id)} after being removed"
+            return Words("no parent", f"{whose}, so this task has no answer to build on.")
+        case why.NoAgent(_, str(recipient), _, str(partner)):
+            gone = (
+                f"{one_line(recipient, 60)} was retired when {one_line(partner, 60)} was removed."
+            )
+            return Words("agent retired", f"{gone} `a2a-tui assign` gives it to another agent.")
         case why.WaitsUnapproved(ids, _, doubt):
             waits = words_for(why.WaitsForTasks(ids)).sentence
             return Words("awaiting approval", f"{waits} It also awaits approval. {doubt}")
@@ -73,6 +86,13 @@ def words_for(reason: why.Blocked) -> Words:
             who = f"{where} is asked what to do." if where else "See `a2a-tui escalations`."
             return Words("usage limit", f"{often} {who}")
     raise NotImplementedError(f"no words for {reason!r}")
+
+
+def from_removed(partner: str, by: str) -> str:
+    return (
+        f"It is {one_line(partner, 60)}'s task, and {one_line(by, 60)} removed them from the bus, "
+        "so it does not run. If you want the work done, send it as a new task of your own."
+    )
 
 
 def without_sandbox(agent: str, problem: str) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from a2a_tui.bus.decisions import recorded_on
+from a2a_tui.bus.decisions import counting_on
 from a2a_tui.bus.draft import View, tip_of, unsent_tasks
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import File
@@ -15,16 +15,18 @@ from a2a_tui.bus.task_record import Record, load_if_valid, read_request
 from a2a_tui.bus.trust.keyring import Keyring, Signer
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.local.config import CALLERS, AgentConfig
+from a2a_tui.local.pins import PartnerDecision
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION, REPLY
-from a2a_tui.protocol.decision import RUN_ANYWAY, Decision
+from a2a_tui.protocol.decision import REMOVE, RUN_ANYWAY, Decision
 from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.request import Request, RequestHeader
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.protocol.task import State
 from a2a_tui.text import one_line
 from a2a_tui.trust.provenance import Provenance
+from a2a_tui.trust.removed_partners import is_cancel_by_removed, removal_of_sender
 
 APPROVE = "approve"
 _DAY = 86_400
@@ -39,9 +41,10 @@ class Trust:
         self, record: Record, after: Mapping[str, tuple[Record, Record]] | None = None
     ) -> str | None:
         """Return why a person must look first. `after` is each input's attempt and last step."""
-        if (self._is_open and not self._agent.daily_cap) or not record.request:
+        why = self._undecided_removal(record)
+        if (self._is_open and not (why or self._agent.daily_cap)) or not record.request:
             return None
-        why = None if self._is_open else self._distrust(record, after or {})
+        why = why or (None if self._is_open else self._distrust(record, after or {}))
         if why and not self._is_approved(record, since=self._answered_at(record)):
             return one_line(why, 400)
         why = self._over_cap(record)
@@ -60,6 +63,8 @@ class Trust:
         return sorted(sender for sender, count in counts.items() if sender and cap and count >= cap)
 
     def heeds_cancel(self, record: Record) -> bool:
+        if is_cancel_by_removed(self._bus, self._view, record):
+            return False
         if self._is_open:
             return True
         asker = self._provenance.of_cancel(record)
@@ -76,6 +81,20 @@ class Trust:
         claimed = _claimed_today(self._bus, self._view, self._provenance.keyring, self._name)
         records = (locate(self._bus, self._view, task_id) for task_id in claimed)
         return {record.id: _sender(self._provenance, record) for record in records if record}
+
+    @cached_property
+    def _undecided(self) -> list[PartnerDecision]:
+        """The removals of others on which this clone's person has yet to decide."""
+        waiting = self._bus.removals().undecided
+        return [d for d in waiting if d.action == REMOVE and d.partner != self._bus.me]
+
+    def _undecided_removal(self, record: Record) -> str | None:
+        if not (removal := removal_of_sender(self._bus, self._view, record, self._undecided)):
+            return None
+        return (
+            f"It is from {removal.partner}, whom {removal.by} has removed from the bus. "
+            "Follow or ignore that in `a2a-tui escalations`."
+        )
 
     def _over_cap(self, record: Record) -> str | None:
         if not (cap := self._agent.daily_cap) or not (sender := _sender(self._provenance, record)):
@@ -215,7 +234,8 @@ class Trust:
             return False
         if signer.name == keyring.me:
             return keyring.is_owners(signer.fingerprint)
-        return signer.name in self._agent.trust
+        is_removed = any(r.partner == signer.name for r in self._provenance.removals.standing)
+        return signer.name in self._agent.trust and not is_removed
 
     def _is_approved(
         self, record: Record, since: int = 0, *, by_owner: bool = False, in_advance: bool = False
@@ -240,7 +260,7 @@ class Trust:
 
     def _decisions(self, record: Record) -> Iterator[tuple[Decision, Signer, Blob]]:
         """Yield the task's decisions with their signers, also if it was compacted."""
-        for decision, blob in recorded_on(record.files, record.id):
+        for decision, blob in counting_on(record.files, record.id):
             yield decision, self._provenance.of_decision(decision, blob, path_key(record.id)), blob
 
 

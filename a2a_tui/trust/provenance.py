@@ -42,6 +42,7 @@ class Provenance:
         self._bus, self._view = bus, view
         self._tip = tip_of(view)
         self.keyring, self.servers = bus.trust()
+        self.removals = bus.removals()
 
     def of_request(self, record: Record) -> Signer:
         file, request = record.request_file, record.stored_request
@@ -177,6 +178,8 @@ class Provenance:
         if first is None:
             return self._unpushed(task_id, blob)
         signer, then = self.keyring.voucher(first.commit), self._bus.snapshot(first.commit)
+        if removal := self.removals.disowning(first.commit):
+            return Source(_mismatched(signer, f"{removal.partner} had been removed by then"), then)
         # If the bus's directories were renamed, a file may have come in unseen and been moved.
         is_moved = first.place in _QUEUES and any(
             e.commit == first.commit and e.place in _QUEUES and not e.blob for e in events

@@ -64,6 +64,7 @@ _LOOKING = (
     key("view.new-coder", "n", "new_coder", "Add an assistant for this repository", at_once=True),
     key("view.code", "B", "branches", "Show the branches of coding tasks"),
     key("view.audit", "V", "audit", "Audit the history"),
+    key("view.partners", "U", "partners", "Show the partners, and remove one"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
@@ -269,6 +270,23 @@ ACKNOWLEDGE = (
     key("acknowledge.close", "escape,ctrl+c", "dismiss", "Change nothing", "Back"),
 )
 
+PARTNERS = (
+    key(
+        "partners.focus", "tab,enter", "app.focus_next", "Between the list and the partner", "Read"
+    ),
+    key("partners.compared", "v", "compared", "Mark a partner's keys as compared", "Compared"),
+    key("partners.remove", "x", "decide('remove')", "Remove a partner from the bus", "Remove"),
+    key("partners.restore", "u", "decide('restore')", "Take a removal back", "Restore"),
+    key("partners.reload", "r", "reload", "Look at the bus again"),
+    key("partners.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
+)
+DECIDE_PARTNER = (
+    key("partner.confirm", "enter", "confirm", "Sign the decision and publish it", "Confirm"),
+    key("partner.down", "down,pagedown", "read(1)", "Scroll the preview down", at_once=True),
+    key("partner.up", "up,pageup", "read(-1)", "Scroll the preview up", at_once=True),
+    key("partner.close", "escape,ctrl+c", "dismiss", "Change nothing", "Back"),
+)
+
 GATEWAYS = (
     key("gateways.start", "n", "start", "Start a gateway", "Start", at_once=True),
     key("gateways.stop", "x", "stop", "Stop the gateway", "Stop"),
@@ -344,6 +362,8 @@ SECTIONS = {
     "Merging": MERGE_QUEUE,
     "Audit": AUDIT,
     "Acknowledging": ACKNOWLEDGE,
+    "Partners": PARTNERS,
+    "Removing or restoring a partner": DECIDE_PARTNER,
     "A2A gateways": GATEWAYS,
     "Starting a gateway": START_GATEWAY,
     "Sending and answering": FORM,

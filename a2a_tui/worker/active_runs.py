@@ -7,13 +7,13 @@ from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import Snapshot
+from a2a_tui.bus.task_moves import who_asks_to_cancel
 from a2a_tui.bus.task_record import Record, queued
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.local.run_journal import Run
 from a2a_tui.protocol.conversation import steer_ids
 from a2a_tui.protocol.task import State
-from a2a_tui.tasks.cancel import who_asks_to_cancel
 from a2a_tui.trust.policy import Trust
 from a2a_tui.worker import crash_recovery
 from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims

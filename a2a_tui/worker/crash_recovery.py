@@ -93,7 +93,7 @@ def requeue_stale(bus: Bus, draft: Draft, stale: list[Record], actor: str) -> No
         done = sum(decision.action == REQUEUE for decision in decisions_on(draft, record.id))
         needs_person = record.cancel_file or record.inbox or displaced_answers(bus, draft, record)
         if done < cap and not needs_person:
-            case = stale_claim(record)
+            case = stale_claim(bus, draft, record)
             reason = f"automatic requeue {done + 1} of {cap}, as this bus's policy allows"
             rule(draft, case, case.options[0], actor, reason)
 

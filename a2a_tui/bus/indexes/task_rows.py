@@ -48,10 +48,11 @@ class Catalog:
     The file keeps the newest, so a look back costs it nothing.
     """
 
-    def __init__(self, clone: Clone) -> None:
-        self._clone = clone
+    def __init__(self, clone: Clone, stamp: str = "") -> None:
+        """`stamp` stands for the removed partners, whose new answers do not count in a row."""
+        self._clone, self.stamp = clone, stamp
         self._retries: tuple[Listing | None, dict[str | None, list[Line]]] = None, {}
-        self._cache = Cache(clone.state / f"catalog-6-{len(fields(Task))}.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / f"catalog-6-{len(fields(Task))}{stamp}.sqlite", _SCHEMA)
         self._lock = threading.Lock()
         self._commit: str | None = None
         self._listing = Listing()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from a2a_tui.bus.indexes.history import Registration
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring
+from a2a_tui.bus.trust.removals import Removals
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.layout import Layout
 from a2a_tui.protocol.manifest import Manifest
@@ -25,8 +26,13 @@ class Meddling:
 
 
 class Servers:
-    def __init__(self, keyring: Keyring, layout: Layout, entries: Iterable[Registration]) -> None:
-        self._keyring = keyring
+    def __init__(
+        self, keyring: Keyring, layout: Layout, entries: Iterable[Registration], removals: Removals
+    ) -> None:
+        self._keyring, self._removals = keyring, removals
+        self._removed = frozenset(removal.partner for removal in removals.followed)
+        self._present: set[str] = set()
+        self._added_after_removal: set[str] = set()
         self._now: dict[str, tuple[frozenset[str], str]] = {}
         self._by_version: dict[tuple[str, str], frozenset[str]] = {}
         self.meddling: dict[str, Meddling] = {}
@@ -54,11 +60,20 @@ class Servers:
         Empty if anyone may. With a version, as it was while that blob stood there.
         """
         now = self._now.get(manifest_path, (frozenset(), ""))[0]
-        return self._by_version.get((manifest_path, version or ""), now)
+        return self._by_version.get((manifest_path, version or ""), now - self._removed or now)
+
+    def is_retired(self, manifest_path: str) -> bool:
+        """Whether the manifest is that of removed partners alone."""
+        servers = self.of(manifest_path)
+        is_theirs = bool(servers) and servers <= self._removed
+        return is_theirs or manifest_path in self._added_after_removal
 
     def _note(self, entry: Registration) -> None:
         servers, rightful = self._now.get(entry.path, (frozenset(), ""))
-        author = self._keyring.voucher(entry.commit).name
+        is_late = self._removals.disowning(entry.commit) is not None
+        if self._note_retirement(entry, servers, is_late):
+            return
+        author = None if is_late else self._keyring.voucher(entry.commit).name
         meddling = Meddling(entry, rightful, servers)
         self.meddling.pop(entry.path, None)
         if meddling.id in self._keyring.pins.accepted_manifests or author in servers:
@@ -69,7 +84,25 @@ class Servers:
             self._now[entry.path] = listed, entry.blob or ""
         if entry.blob:
             # The latest, so that putting an old version back does not bring its rights back.
-            self._by_version[entry.path, entry.blob] = self.of(entry.path)
+            now = self._now.get(entry.path, (frozenset(), ""))[0]
+            self._by_version[entry.path, entry.blob] = now
+
+    def _note_retirement(self, entry: Registration, servers: frozenset[str], is_late: bool) -> bool:
+        """Note a removal's withdrawal of a manifest, or its partner's return. False for others."""
+        path, was_there = entry.path, entry.path in self._present
+        (self._present.add if entry.blob else self._present.discard)(path)
+        if is_late and servers <= self._removed:
+            if not was_there:
+                self._added_after_removal.add(path)
+            return True
+        self._added_after_removal.discard(path)
+        removal = next((r for r in self._removals.standing if r.commit == entry.commit), None)
+        if not (removal and not entry.blob and servers <= {removal.partner, *self._removed}):
+            return False
+        self.meddling.pop(path, None)
+        if removal.partner in self._removed:
+            self._now.pop(path, None)  # The name is free for someone else's agent.
+        return True
 
     def _listed(self, blob_id: str | None) -> frozenset[str]:
         repository, pins = self._keyring.repository, self._keyring.pins.keys

@@ -111,6 +111,10 @@ class Keyring:
             chain.append(by or "")
         return chain
 
+    def is_up_to(self, commit: str, last: str) -> bool:
+        """Whether a commit is `last` or one of its ancestors."""
+        return commit in ancestors_of(self.repository, last)
+
     def _counts(self, pin: Pin, commit: str, depth: int = 0) -> bool:
         """Whether a key was valid at a commit, by commit order, which nobody can backdate."""
         if pin.distrusted or depth > 100:

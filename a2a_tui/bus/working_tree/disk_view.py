@@ -11,6 +11,7 @@ from pathlib import Path
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.blob import SYMLINK, Blob, blob_id
 from a2a_tui.protocol import limits
+from a2a_tui.protocol.layout import Place
 from a2a_tui.system.files import crosses_link, open_unless_link, regular_files
 
 _Version = tuple[int, int, int]
@@ -46,6 +47,9 @@ class Disk:
 
     def has_unread(self, directory: str) -> bool:
         return False
+
+    def removed_author(self, task_id: str, place: Place, blob: Blob, named: str | None) -> None:
+        """Return None, as a file is judged once it is staged."""
 
     def names(self, directory: str) -> list[str]:
         try:

@@ -56,7 +56,7 @@ def case_for(
         case why.ParentUnanswered():
             detail = f"{problem} This task runs once the parent is answered."
             return case(Kind.MISSING_CONTEXT, detail, rejection(record, problem), anyway)
-        case why.OwnParent() | why.ParentCalledOff():
+        case why.OwnParent() | why.ParentCalledOff() | why.ParentAnsweredByRemoved():
             return case(Kind.MISSING_CONTEXT, problem, rejection(record, problem), anyway)
         case why.NoAgent():
             names = [agent.id for agent in agents if is_safe_id(agent.id)]

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 from a2a_tui.bus import task_moves
+from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, end_task, fingerprint, request_side
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.trust.removed_partners import removal_of_holder
 
 REQUEUE = "requeue"
 
 
-def stale_claim(record: Record) -> Case:
+def stale_claim(bus: BusReader, draft: Draft, record: Record) -> Case:
     def requeue(ruling: Ruling) -> None:
         ruling.set_aside(record.claim_file, record.cancel_file)
         task_moves.requeue(ruling.draft, record)
@@ -27,7 +30,9 @@ def stale_claim(record: Record) -> Case:
         position = 0 if record.cancel_file else 1
         options.insert(position, Option("cancel", "Finish it as canceled", cancel))
     claim = record.claim
-    if record.cancel_file:
+    if removal := removal_of_holder(bus, draft, record, bus.removals().followed):
+        detail = f"{removal.partner} holds it, but was removed from the bus, so cannot answer it."
+    elif record.cancel_file:
         holder = claim.holder if claim else "a participant who works with plain git"
         detail = f"A cancel was asked for, but the task is held by {holder}, who has not stopped."
     else:

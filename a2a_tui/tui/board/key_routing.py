@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
 _WRITING |= {"pull_request", "steer", "take_over"}
-_OF_THE_PRESENT = {"attempts", "audit", "logs", "branches", "gateways"}
+_OF_THE_PRESENT = {"attempts", "audit", "logs", "branches", "gateways", "partners"}
 
 
 class BoardKeys(BaseScreen[None], inherit_bindings=False):
@@ -192,6 +192,11 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         else:
             advice = "To compare agents, name more of them under “Also to” as you send."
             self.app.notify(f"This is not one of several attempts. {advice}", severity="warning")
+
+    def action_partners(self) -> None:
+        from a2a_tui.tui.partners_screen import PartnersScreen
+
+        self.app.push_screen(PartnersScreen(self._bus, self._read_only), lambda _: self.reload())
 
     def action_audit(self) -> None:
         from a2a_tui.tui.audit_screen import AuditScreen

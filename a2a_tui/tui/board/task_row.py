@@ -39,6 +39,7 @@ _REASONS = {
     Kind.PERMISSION: "permission",
     Kind.SECRET: "secret?",
     Kind.REVIEW: "review",
+    Kind.PARTNER: "partner",
     Kind.DAMAGED: "damaged file",
     Kind.FOR_PERSON: "for you",
     Kind.QUESTION: "asks you",

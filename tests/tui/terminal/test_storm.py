@@ -54,6 +54,8 @@ ROUTES = {
     "CommentForm": [b"B", b"d", b"nc"],
     "AuditScreen": [b"V"],
     "ReasonDialog": [b"V", b"a"],
+    "PartnersScreen": [b"U"],
+    "PartnerDialog": [b"U", b"Gx"],
     "GatewayDialog": [b"A"],
     "StartForm": [b"A", b"n"],
     "FilesDialog": [b"3go"],
