@@ -28,7 +28,7 @@ from a2a_tui.tui.state_labels import age, clock
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
-_COLUMNS = (("Name", 18), ("Status", 10), ("Keys", 13), ("Seen", 5), ("Agents", 16))
+_COLUMNS = (("Name", 18), ("Status", 10), ("Keys", 13), ("Seen", 4), ("Agents", 15))
 _STYLES = {"active": "", "removed": "red", "undecided": "yellow"}
 
 

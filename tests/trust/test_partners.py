@@ -293,7 +293,7 @@ async def test_the_console_compares_removes_and_restores(ann, bob):
         await me.press("enter")
         await me.sees("Give a reason")
         await me.press(*"over", "enter")
-        await me.sees("Removed by ann: “over”", "deploy keys")
+        await me.sees("Removed by ann: “over”", "At the host")
         await me.press("u")
         await me.sees("Restore bob?")
         await me.press(*"oops", "enter")
