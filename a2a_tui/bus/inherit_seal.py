@@ -81,6 +81,8 @@ def readers_due(
         if sources or seal or readers:
             names = frozenset(needed(request.recipient_id))
             due[task_id] = _inherited(sources, request, names, readers) if sources else names
+            if sources:
+                due[task_id] = sealing_of(view).without_removed(due[task_id]) | set(readers)
             require_keys(due[task_id])
         elif any(blob.is_opened for blob in each.attachments.values()):
             raise InputError("a file of a sealed task cannot go with a task that is not sealed")

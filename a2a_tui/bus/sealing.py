@@ -68,6 +68,10 @@ class CloneSealing:
     def readers_for(self, files: Files, agent: str | None, named: Sequence[str]) -> set[str]:
         return self.reader_keys().readers_for(files, agent, named)
 
+    def without_removed(self, readers: Iterable[str]) -> frozenset[str]:
+        removals = self._bus.removals()
+        return frozenset(name for name in readers if not removals.of(name))
+
     def require_keys(self, readers: Collection[str]) -> None:
         if len(readers) > limits.READERS:
             raise NoKey(f"a sealed task may have {limits.READERS} readers, not {len(readers):,}")

@@ -63,6 +63,9 @@ class Sealing(Protocol):
     def readers_for(self, files: Files, agent: str | None, named: Sequence[str]) -> set[str]:
         """Return who must be able to read a task for this agent. Raises NoKey."""
 
+    def without_removed(self, readers: Iterable[str]) -> frozenset[str]:
+        """Return those of these who were not removed from the bus."""
+
     def require_keys(self, readers: Collection[str]) -> None:
         """Raise NoKey unless something can be sealed to each of these."""
 

@@ -8,6 +8,7 @@ from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_moves import who_asks_to_cancel
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.trust.signing import signing_of
+from a2a_tui.bus.trust.removals import is_by_partner
 from a2a_tui.local.config import CALLERS
 from a2a_tui.local.pins import PartnerDecision
 from a2a_tui.protocol import limits
@@ -24,7 +25,7 @@ def removal_of_sender(
     """
     if not among or bus.as_of:
         return None
-    removals = bus.removals()
+    keyring = bus.trust()[0]
     for step in _with_sources(bus, view, record):
         request, file = step.request, step.request_file
         if not (request and file):
@@ -38,10 +39,10 @@ def removal_of_sender(
             ):
                 return removal
             # What they only carried for someone else, while they were a partner, is not theirs.
-            if commit and removals.is_by_partner(removal, commit, request.sender_id):
+            if commit and is_by_partner(keyring, removal, commit, request.sender_id):
                 signing = signing_of(bus.repository, commit)
                 was_carried = signing.key and not signing.vouches
-                if not was_carried or removals.is_after(removal, commit):
+                if not was_carried or not keyring.is_up_to(commit, removal.commit):
                     return removal
     return None
 
@@ -57,8 +58,8 @@ def removal_of_holder(
     # The commit that began this claim, as anyone could write a renewal.
     start = max((at + 1 for at, event in enumerate(events) if not event.blob), default=0)
     commit = events[start].commit if events[start:] else None
-    agent, removals = record.claim.agent if record.claim else None, bus.removals()
-    return next((r for r in among if commit and removals.is_by_partner(r, commit, agent)), None)
+    agent, keyring = record.claim.agent if record.claim else None, bus.trust()[0]
+    return next((r for r in among if commit and is_by_partner(keyring, r, commit, agent)), None)
 
 
 def is_cancel_by_removed(bus: BusReader, view: View, record: Record) -> bool:
@@ -67,8 +68,8 @@ def is_cancel_by_removed(bus: BusReader, view: View, record: Record) -> bool:
         return False
     events = bus.history.events(tip_of(view), path_key(record.id))
     commit = next((event.commit for event in events if event.blob == marker.blob.id), None)
-    named = who_asks_to_cancel(record)
-    return any(removals.is_by_partner(removal, commit, named) for removal in removals.followed)
+    named, keyring = who_asks_to_cancel(record), bus.trust()[0]
+    return any(commit and is_by_partner(keyring, r, commit, named) for r in removals.followed)
 
 
 def _with_sources(bus: BusReader, view: View, first: Record) -> Iterator[Record]:

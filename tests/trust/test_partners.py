@@ -225,8 +225,21 @@ def test_the_removed_can_neither_undo_it_nor_strike_back(world, ann, bob):
     plain.git("push", "--force", "origin", f"{before}:main")
     ann.cli("sync", status=1)
     ann.resolve("HISTORY_REWRITTEN", "accept")
-    task = world.join("bob2") and ann.send()
-    assert removed(ann) == ["bob"] and task
+    assert removed(ann) == ["bob"] and "quote" not in agents(ann)
+
+
+def test_nothing_more_is_sealed_to_them(world, ann, bob):
+    first = ann.send("the old prices", seal=True, readers=["bob"])
+    remove(ann, "bob")
+    ann.drain()
+    revision = submit.iterate(ann.bus, first, "the new prices").id
+    ann.drain()
+    bob.sync()
+    assert ann.state(revision) == "completed" and ann.show(revision).readers == ("ann",)
+    assert "the old prices" in str(ann.show(first).response)
+    assert "prices" not in str([bob.show(first).response, bob.show(revision)])
+    with pytest.raises(InputError, match="bob was removed"):
+        ann.send(seal=True, readers=["bob"])
 
 
 def test_the_first_release_is_told_and_finds_nothing_wrong(world, ann, bob):

@@ -29,7 +29,7 @@ class Servers:
     def __init__(
         self, keyring: Keyring, layout: Layout, entries: Iterable[Registration], removals: Removals
     ) -> None:
-        self._keyring, self._removals = keyring, removals
+        self._keyring, self.removals = keyring, removals
         self._removed = frozenset(removal.partner for removal in removals.followed)
         self._present: set[str] = set()
         self._added_after_removal: set[str] = set()
@@ -70,7 +70,7 @@ class Servers:
 
     def _note(self, entry: Registration) -> None:
         servers, rightful = self._now.get(entry.path, (frozenset(), ""))
-        is_late = self._removals.disowning(entry.commit) is not None
+        is_late = self.removals.disowning(entry.commit) is not None
         if self._note_retirement(entry, servers, is_late):
             return
         author = None if is_late else self._keyring.voucher(entry.commit).name
@@ -96,7 +96,7 @@ class Servers:
                 self._added_after_removal.add(path)
             return True
         self._added_after_removal.discard(path)
-        removal = next((r for r in self._removals.standing if r.commit == entry.commit), None)
+        removal = next((r for r in self.removals.standing if r.commit == entry.commit), None)
         if not (removal and not entry.blob and servers <= {removal.partner, *self._removed}):
             return False
         self.meddling.pop(path, None)

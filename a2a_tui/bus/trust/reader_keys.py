@@ -49,6 +49,8 @@ class ReaderKeys:
 
     def of(self, name: str) -> list[str]:
         """Return the keys to which something for this participant is sealed now."""
+        if self._servers.removals.of(name):
+            return []
         pins = self.keyring.pins.keys
         live = (
             a.recipient for a in self.announced.get(name, ()) if not pins[a.signed_with].revoked
@@ -58,6 +60,7 @@ class ReaderKeys:
     def require(self, names: Iterable[str]) -> None:
         """Raise unless each of these has a key. Ours goes out with what we seal."""
         for name in names:
+            self._refuse_if_removed(name)
             if name != self.keyring.me and not self.of(name):
                 shown = one_line(name, 60)
                 raise NoKey(
@@ -80,6 +83,16 @@ class ReaderKeys:
             if files.blob(path)
             else f"no agent named {shown} is on this bus, so there is nobody to seal to"
         )
+
+    def _refuse_if_removed(self, name: str) -> None:
+        removals, shown = self._servers.removals, one_line(name, 60)
+        if removals.of(name):
+            raise NoKey(f"{shown} was removed from the bus, so nothing more is sealed to them")
+        if name != self.keyring.me and (removal := removals.undecided_on(name)):
+            raise NoKey(
+                f"{one_line(removal.by, 60)} has removed {shown} from the bus. Before you seal "
+                "anything to them, follow or ignore that in `a2a-tui escalations`"
+            )
 
     def _note(self, path: str, blob_id: str, commit: str) -> None:
         repository, signer = self.keyring.repository, self.keyring.voucher(commit)

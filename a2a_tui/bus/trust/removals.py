@@ -59,35 +59,32 @@ class Removals:
         """Changes whenever the followed removals do. Empty if there are none."""
         return digest(*(f"{r.id}:{r.commit}" for r in self.followed)) if self.followed else ""
 
-    def is_by_partner(
-        self, removal: PartnerDecision, commit: str | None, named: str | None
-    ) -> bool:
-        """Whether a commit, or a file in it that says it is by `named`, is the partner's doing.
-
-        Any key of theirs counts, ended or not. So does their name or their agent's, where no
-        other participant vouches for the commit.
-        """
-        if commit is None or (keyring := self.keyring) is None:
-            return False  # It has yet to leave this clone.
-        signing = signing_of(keyring.repository, commit)
-        pin = keyring.pins.keys.get(signing.key.fingerprint) if signing.key else None
-        if pin and pin.name == removal.partner:
-            return True
-        says_so = named in removal.agents or removal.partner in (
-            named,
-            signing.committer,
-            keyring.repository.commit(commit).author,
-        )
-        return says_so and keyring.voucher(commit).name is None
-
-    def is_after(self, removal: PartnerDecision, commit: str | None) -> bool:
-        """Whether a commit came after a removal, by commit order, which nobody can backdate."""
-        return not (commit and self.keyring and self.keyring.is_up_to(commit, removal.commit))
-
     def disowning(self, commit: str | None, named: str | None = None) -> PartnerDecision | None:
-        """Return the followed removal whose partner made this commit after it, if there is one."""
-        theirs = (r for r in self.followed if self.is_by_partner(r, commit, named))
-        return next((removal for removal in theirs if self.is_after(removal, commit)), None)
+        """Return the followed removal whose partner made this commit after it, if there is one.
+
+        "After" goes by commit order, which nobody can backdate.
+        """
+        if not (commit and (keyring := self.keyring)):
+            return None
+        theirs = (r for r in self.followed if is_by_partner(keyring, r, commit, named))
+        return next((r for r in theirs if not keyring.is_up_to(commit, r.commit)), None)
+
+
+def is_by_partner(
+    keyring: Keyring, removal: PartnerDecision, commit: str, named: str | None
+) -> bool:
+    """Whether a commit, or a file in it that says it is by `named`, is the removed partner's doing.
+
+    Any key of theirs counts, ended or not. So does their name or their agent's, where no other
+    participant vouches for the commit.
+    """
+    signing = signing_of(keyring.repository, commit)
+    pin = keyring.pins.keys.get(signing.key.fingerprint) if signing.key else None
+    if pin and pin.name == removal.partner:
+        return True
+    names = named, signing.committer, keyring.repository.commit(commit).author
+    says_so = removal.partner in names or named in removal.agents
+    return says_so and keyring.voucher(commit).name is None
 
 
 def removed_author(

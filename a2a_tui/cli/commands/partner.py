@@ -95,14 +95,15 @@ def _rows(partner: Partner) -> Iterable[tuple[str, ...]]:
         for key in partner.keys
         if key.state == "active"
     ] or [("none that counts" if partner.keys else "none (plain git)", "")]
-    trusting = [*partner.trusted_by, *(f"{agent} (anyone)" for agent in partner.open_to)]
+    open_to = [f"{len(partner.open_to)} open to anyone"] if partner.open_to else []
+    trusting = [listed(partner.trusted_by, 3)] if partner.trusted_by else []
     seen = _moment(partner.last_seen)
     yield (
         f"{partner.name} (you)" if partner.is_me else partner.name,
         partner.status,
         *keys[0],
-        listed(partner.agents, 4),
-        listed(trusting, 4),
+        listed(partner.agents, 2),
+        "all" if partner.is_me else "; ".join([*trusting, *open_to]),
         f"{seen.astimezone():%Y-%m-%d %H:%M}" if seen else "never",
     )
     yield from (("", "", *key, "", "", "") for key in keys[1:])
