@@ -350,7 +350,8 @@ class Rules:
             if why := each.body.why_closed:
                 return CannotOpen(asked[0], why if each is record else f"it needs {each.id}: {why}")
         try:
-            sealing_of(self._draft).require_keys(record.readers)
+            sealing = sealing_of(self._draft)
+            sealing.require_keys(sealing.without_removed(record.readers))
         except NoKey as missing:
             return CannotOpen(asked[0], f"its answer could not be sealed: {missing}")
         return None

@@ -7,8 +7,8 @@ from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_moves import who_asks_to_cancel
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.bus.trust.removals import is_by_partner
+from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.local.config import CALLERS
 from a2a_tui.local.pins import PartnerDecision
 from a2a_tui.protocol import limits

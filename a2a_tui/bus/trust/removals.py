@@ -10,8 +10,8 @@ from a2a_tui.bus.indexes.history import Event, History
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring, editing_pins
-from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.bus.trust.own_key import editing_config
+from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.config import ANYONE, Config

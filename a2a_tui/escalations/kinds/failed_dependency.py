@@ -98,6 +98,8 @@ def _what_happened(outcome: Outcome) -> str:
         return "waits for itself, through other tasks"
     if outcome.state is None:
         return "is not on this bus"
+    if outcome.last and (partner := outcome.last.removed_answerer):
+        return f"was answered by {one_line(partner, 60)}, who had been removed from the bus"
     words = {State.FAILED: "failed", State.INVALID: "cannot be read"}
     return words.get(outcome.state, f"was {outcome.state}")
 

@@ -142,7 +142,7 @@ class BulkActions:
         tasks = [
             member.attempt
             for member in members
-            if member.attempt.queue is Queue.OUTBOX and member.attempt.state is not State.INVALID
+            if member.attempt.queue is Queue.OUTBOX and member.attempt.method  # A valid request.
         ]
         chosen.require(tasks, "has a failure to retry")
 
