@@ -41,9 +41,9 @@ class Servers:
         shared: dict[str, dict[str, int]] = {}
         for at, entry in enumerate(entries):
             if entry.path.startswith(f"{layout.manifests}/"):
-                before = self.of(entry.path)
+                before = self._with_removed(entry.path)
                 self._note(entry)
-                if before & (after := self.of(entry.path)):
+                if before & (after := self._with_removed(entry.path)):
                     shared[entry.path].update(dict.fromkeys(after - before, at))
                 else:  # Whoever takes a free name has no say over its earlier answers.
                     shared[entry.path] = {}
@@ -59,7 +59,7 @@ class Servers:
 
         Empty if anyone may. With a version, as it was while that blob stood there.
         """
-        now = self._now.get(manifest_path, (frozenset(), ""))[0]
+        now = self._with_removed(manifest_path)
         return self._by_version.get((manifest_path, version or ""), now - self._removed or now)
 
     def is_retired(self, manifest_path: str) -> bool:
@@ -67,6 +67,9 @@ class Servers:
         servers = self.of(manifest_path)
         is_theirs = bool(servers) and servers <= self._removed
         return is_theirs or manifest_path in self._added_after_removal
+
+    def _with_removed(self, manifest_path: str) -> frozenset[str]:
+        return self._now.get(manifest_path, (frozenset(), ""))[0]
 
     def _note(self, entry: Registration) -> None:
         servers, rightful = self._now.get(entry.path, (frozenset(), ""))
@@ -84,8 +87,7 @@ class Servers:
             self._now[entry.path] = listed, entry.blob or ""
         if entry.blob:
             # The latest, so that putting an old version back does not bring its rights back.
-            now = self._now.get(entry.path, (frozenset(), ""))[0]
-            self._by_version[entry.path, entry.blob] = now
+            self._by_version[entry.path, entry.blob] = self._with_removed(entry.path)
 
     def _note_retirement(self, entry: Registration, servers: frozenset[str], is_late: bool) -> bool:
         """Note a removal's withdrawal of a manifest, or its partner's return. False for others."""
