@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from a2a_tui.admin.agents import existing_path, local_agent
 from a2a_tui.agents.describe_reach import EVERYTHING
+from a2a_tui.agents.sandbox_policy import refuse_contradictions
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.own_key import editing_config
 from a2a_tui.errors import InputError
@@ -17,6 +18,7 @@ from a2a_tui.sandbox.tool_access import access_for
 _PATHS = ("allow_read", "allow_write")
 _LISTS = (*_PATHS, "allow_host")
 _NOTHING_MORE: Mapping[str, object] = {**{name: [] for name in _LISTS}, "memory": None}
+_ADD_ANEW = "add it again with --sandbox in place of --shared-checkout"
 
 
 def confine(
@@ -30,10 +32,10 @@ def confine(
     """Turn its sandbox on. `more` adds to its lists, which `reset` empties first."""
     with editing_config(bus.clone) as config:
         agent = local_agent(config, name)
-        config.agents[name] = confined(
-            agent.model_copy(update=_NOTHING_MORE) if reset else agent, more, memory
-        )
-    return config.agents[name]
+        agent = confined(agent.model_copy(update=_NOTHING_MORE) if reset else agent, more, memory)
+        refuse_contradictions(bus, agent)
+        config.agents[name] = agent
+    return agent
 
 
 def confined(
@@ -42,6 +44,8 @@ def confined(
     """Return the agent in a sandbox. What is added is checked as by `agent add`."""
     if agent.kind.is_person:
         raise InputError("a person's tasks start no program, so there is nothing to confine")
+    if agent.coding.shared_checkout:
+        raise InputError(f"it works in your own checkout. To confine it, {_ADD_ANEW}")
     paths = {n: [existing_path(n, path) for path in more.get(n, ())] for n in _PATHS}
     try:
         checked = CommonSettings.model_validate({**more, **paths, "memory": memory or agent.memory})
@@ -82,7 +86,24 @@ def unconfined_warning(bus: Bus, name: str, agent: AgentConfig) -> str | None:
     if agent.sandbox or agent.kind.is_harmless or not others:
         return None
     whose = "anyone" if agent.trusts_anyone else ", ".join(others)
-    return (
-        f"{name} runs tasks from {whose} with no sandbox, so they can reach {EVERYTHING}. "
-        f"To confine it: {command_to_confine(bus, name, needs_of_commands(agent))}"
-    )
+    how = _how_to_confine(bus, name, agent, needs_of_commands(agent))
+    return f"{name} runs tasks from {whose} with no sandbox, so they can reach {EVERYTHING}. {how}"
+
+
+def lost_sandbox_warning(bus: Bus, name: str, before: AgentConfig | None) -> str | None:
+    """Return a warning if an agent that replaces a confined one is not, and how to undo that."""
+    agent = bus.config().agents[name]
+    if not (before and before.sandbox) or agent.sandbox or agent.kind.is_person:
+        return None
+    had = {setting: getattr(before, setting) for setting in _LISTS}
+    had["memory"] = [before.memory] if before.memory else []
+    lost = f"{name} had a sandbox and now has none, since --sandbox was not given again"
+    return f"{lost}. {_how_to_confine(bus, name, agent, had)}"
+
+
+def _how_to_confine(
+    bus: Bus, name: str, agent: AgentConfig, more: Mapping[str, Sequence[str]]
+) -> str:
+    if agent.coding.shared_checkout:
+        return f"To confine it, {_ADD_ANEW}"
+    return f"To confine it: {command_to_confine(bus, name, more)}"

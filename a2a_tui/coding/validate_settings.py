@@ -19,11 +19,7 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     refuse_shell_syntax("set-up command", coding.setup)
     refuse_shell_syntax("check command", coding.check, """sh -c 'one "$@" && two' sh {files}""")
     refuse_shell_syntax("merge check", coding.merge_check, "sh -c 'one && two'")
-    given = Path(os.path.expanduser(agent.repo))
-    top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
-    if not (top and top.ok):
-        raise InputError(f"{given} is not a checkout of a git repository")
-    repository = GitCheckout(Path(top.out.removesuffix("\n")))
+    repository = _checkout_at(agent.repo)
     if not is_new_enough(version := git_version(repository.root)):
         raise InputError(f"a coding agent needs git {OLDEST_GIT} or later, and this is {version}")
     if repository.commit_of(f"refs/heads/{(folder := BRANCHES.rstrip('/'))}"):
@@ -35,11 +31,25 @@ def prepare(agent: AgentConfig) -> AgentConfig:
     if uses_git_crypt(repository) and not coding.shared_checkout:
         raise InputError(
             f"{repository.root} is unlocked with git-crypt, whose key a new worktree lacks. "
-            "Add --shared-checkout, and its tasks will run in that checkout, one at a time"
+            "Add --shared-checkout, and its tasks will run in that checkout, one at a time, "
+            "with no sandbox. For a sandbox, give --repo a clone that is not unlocked"
         )
     settings = {"repo": str(repository.root), "repo_id": _identity(repository, start)}
     jobs = 1 if coding.shared_checkout else agent.jobs
     return agent.model_copy(update={"coding": coding.model_copy(update=settings), "jobs": jobs})
+
+
+def needs_shared_checkout(repo: str) -> bool:
+    """Return whether no worktree can be made there. Raise InputError if it is no checkout."""
+    return uses_git_crypt(_checkout_at(repo))
+
+
+def _checkout_at(repo: str) -> GitCheckout:
+    given = Path(os.path.expanduser(repo))
+    top = run_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
+    if not (top and top.ok):
+        raise InputError(f"{given} is not a checkout of a git repository")
+    return GitCheckout(Path(top.out.removesuffix("\n")))
 
 
 def _identity(repository: GitCheckout, start: str) -> str:

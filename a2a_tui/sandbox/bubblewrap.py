@@ -1,6 +1,7 @@
 """Confine a process with bubblewrap: its own files, processes and network, in namespaces."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -78,6 +79,7 @@ def _trial(program: str) -> str | None:
 def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
     """Yield the options that build the file system, from an empty root."""
     rules = rules_of(policy)
+    rules |= dict.fromkeys(_sockets_in_readable_folders(policy, rules), Access.HIDDEN)
     own = ["--proc", "/proc", "--dev", "/dev"]
     if temporary and access_to(_TMP, rules) is not Access.WRITE:
         own += [] if _TMP in rules else ["--bind", str(temporary), str(_TMP)]
@@ -100,6 +102,18 @@ def _mounts(policy: Policy, temporary: Path | None) -> Iterator[str]:
         yield from ("--ro-bind", str(stand_in), os.path.realpath(path))
     for path in read_only:
         yield from ("--remount-ro", str(path))
+
+
+def _sockets_in_readable_folders(policy: Policy, rules: Mapping[Path, Access]) -> Iterator[Path]:
+    """Yield those that are served now. A read-only mount does not stop a connection."""
+    with suppress(OSError):
+        table = os.fsdecode(Path("/proc/net/unix").read_bytes())
+        for bound in set(re.findall(r"(?m)^[^/@\n]* (/.*)", table)):
+            real = Path(os.path.realpath(bound))
+            is_inside = access_to(real, rules) is Access.READ and not real.is_relative_to("/dev")
+            is_named = real in rules or real in policy.read
+            if is_inside and not is_named and os.path.exists(real):
+                yield real
 
 
 def _with_folders_on_the_way(rules: Mapping[Path, Access]) -> dict[Path, Access]:

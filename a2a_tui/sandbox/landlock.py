@@ -84,8 +84,10 @@ def _trial() -> str | None:
 def _why_not_expressible(policy: Policy) -> str | None:
     for path in policy.stand_ins:
         return (
-            f"Landlock cannot hide a part of {path}, which includes another file or may hold a "
-            "secret; move those settings to your global git configuration"
+            f"Landlock cannot hide a part of {path}, which has an [include] or may hold a secret: "
+            "a name or token in a remote's URL, or a credential, header or token setting. Take "
+            "it out of the URL, and move such settings to your global git configuration; "
+            "or use bubblewrap, which can hide them"
         )
     rules = rules_of(policy)
     for path in rules:

@@ -34,8 +34,14 @@ _OF_A_VERSION_MANAGER = (
 _JAVASCRIPT = [".js", ".mjs", ".cjs", ".ts"]
 _MODULES = {".py": [".py"], ".sh": [".sh"], ".rb": [".rb"], ".pl": [".pm"]}
 _MODULES |= dict.fromkeys(_JAVASCRIPT, _JAVASCRIPT)
+_INTERPRETER = re.compile(
+    r"((ba|da|z|k|fi|tcl|pw)?sh|python|pypy|node|deno|bun|ruby|perl|php|lua|Rscript|julia|java"
+    r"|[gm]?awk|source|\.)[\d.]*"
+)
+_IMPORT = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))")
+_IMPORT_BY_NAME = re.compile(r"import_module|__import__|pkgutil")
 _MOST_MODULES = 200
-_HEAD_BYTES = 4096
+_HEAD_BYTES, _SOURCE_BYTES = 4096, 2**18
 _LINK_DEPTH = 40
 
 
@@ -107,12 +113,15 @@ class Programs:
             self.add_command(list(words))
 
     def add_command(self, words: Sequence[str]) -> None:
+        """Let in the programs and scripts among the words. A file of data is not let in."""
+        runner = ""
         for before, word in zip(["", *words], words, strict=False):
+            runner = runner if before.startswith("-") else os.path.basename(before)
             if re.fullmatch(r"-[a-z]*c", before) and re.search(r"\s", word):
                 self.add_line(word)
             elif word.startswith("/"):
                 is_program = os.access(word, os.X_OK) or Path(word).suffix in _MODULES
-                if is_program or word in words[:2]:
+                if is_program or not before or _INTERPRETER.fullmatch(runner):
                     self._add_program(Path(word))
             elif re.fullmatch(r"\w[\w.+-]*", word) and (found := shutil.which(word)):
                 self._add_program(Path(found).absolute())
@@ -179,11 +188,33 @@ class Programs:
 
     def _add_modules_beside(self, script: Path) -> None:
         folder, suffixes = script.parent, _MODULES.get(script.suffix)
+        if script.suffix == ".py" or re.match(r"#!.*python", _head(script)):
+            self._add_imports(script)
         if suffixes and not is_shared_folder(folder):
-            self.listed[folder] = None
             self._allow(_modules_in(folder, suffixes))
             if ".js" in suffixes:
                 self._allow([folder / "package.json", folder / "node_modules"])
+
+    def _add_imports(self, script: Path) -> None:
+        """Let in what a Python script imports from its folder, even if that is the home.
+
+        Python must list the folder for that, which under Landlock shows every name beneath it.
+        """
+        folder, sources, names = script.parent, [script], {script.stem}
+        for source in sources:
+            text = _head(source, _SOURCE_BYTES)
+            if _IMPORT_BY_NAME.search(text) and not is_shared_folder(folder):
+                self.listed[folder] = None
+            for name in _imported_by(text) - names:
+                names.add(name)
+                package = folder / name
+                inside = _modules_in(package, (".py",)) if self._is_trusted(package) else []
+                whole = [package] if package / "__init__.py" in inside else inside
+                module = [*filter(os.path.isfile, [folder / f"{name}.py"])]
+                if found := [*filter(self._is_trusted, (*module, *whole))]:
+                    self.listed[folder] = None
+                    self._allow(found)
+                    sources += filter(os.path.isfile, filter(self._is_trusted, (*module, *inside)))
 
     def _add_interpreter(self, script: Path) -> None:
         """Let in the program of a #! line, and the one to which a wrapper hands over."""
@@ -227,9 +258,15 @@ def _modules_in(folder: Path, suffixes: list[str]) -> list[Path]:
     ][:_MOST_MODULES]
 
 
-def _head(file: Path) -> str:
+def _imported_by(source: str) -> set[str]:
+    """Return the top-level names that Python source imports."""
+    lists = (one or several for one, several in _IMPORT.findall(source))
+    return {name for each in lists for name in re.findall(r"(?:^|,) *(\w+)", each)}
+
+
+def _head(file: Path, size: int = _HEAD_BYTES) -> str:
     try:
         with file.open("rb") as opened:
-            return os.fsdecode(opened.read(_HEAD_BYTES)).partition("\0")[0]
+            return os.fsdecode(opened.read(size)).partition("\0")[0]
     except OSError:
         return ""

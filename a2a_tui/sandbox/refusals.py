@@ -33,9 +33,12 @@ _MEMORY_ERROR = (
 )
 _ANY_ERROR = re.compile(f"{_FILE_ERROR}|{_NETWORK_ERROR}|{_MEMORY_ERROR}")
 _PATH = re.compile(r"""['"‘`](/[^'"’`]+)['"’`]|(?<![\w./:~-])(/[^\s:'"’`,;()]+)""")
+_SPEAKER = re.compile(r"^/[^:]+: (?:(?:line )?\d+: |(?=.*/))")
+"""The program or script that complains, as in `/x/run.sh: line 2: cannot create /y`."""
 _PROGRAM = re.compile(r"([\w.+-]+): (?:command )?not found")
 _KILLED = (-9, 128 + 9)
 _LINE_BYTES, _MOST_LINES, _MOST_NOTES = 2000, 200, 10
+_TMP = Path("/tmp")
 _OWN = ("/proc", "/dev", "/sys")
 
 
@@ -76,14 +79,14 @@ class Refusals:
             yield f"a connection failed, and the sandbox {has}; --allow-host HOST[:PORT] adds one"
         if not re.search(_FILE_ERROR, line.lower()):
             return
-        named = [quoted or bare for quoted, bare in _PATH.findall(line)]
+        named = [quoted or bare for quoted, bare in _PATH.findall(_SPEAKER.sub("", line))]
         named += filter(None, map(shutil.which, _PROGRAM.findall(line)))
         for path in named[:5]:
             if "\0" not in path and (note := self._about(Path(path), line, rules)):
                 yield note
 
     def _about(self, path: Path, line: str, rules: dict[Path, Access]) -> str | None:
-        is_write = bool(_WRITING.search(line))
+        is_write = bool(_WRITING.search(line)) or _is_denied_write(path, line, rules)
         if path.is_relative_to(home := self._policy.home):
             real = Path.home() / path.relative_to(home)
             if is_write or path == home or not os.path.exists(real):
@@ -101,7 +104,23 @@ class Refusals:
         what = f"the sandbox refused {'writing to' if is_write else 'reading'} {path}"
         if any(real.is_relative_to(os.path.realpath(each)) for each in self._policy.hidden):
             return f"{what}, which no flag allows"
+        if is_write and real == _TMP:
+            return (
+                f"{what}: under Landlock its temporary folder is $TMPDIR. Make the program use "
+                "that, or use bubblewrap, which gives it a /tmp of its own"
+            )
         if real.is_dir() and is_shared_folder(real):
             return f"{what}; allow a folder of its own with --allow-read or --allow-write"
         flag = "--allow-write" if is_write else "--allow-read"
         return f"{what}; {flag} {shlex.quote(str(path))} allows it"
+
+
+def _is_denied_write(path: Path, line: str, rules: dict[Path, Access]) -> bool:
+    """Landlock says "permission denied" of all. Of a new or readable file, that means a write."""
+    if "permission denied" not in line.lower():
+        return False
+    if not os.path.exists(path):
+        return True
+    is_readable = access_to(os.path.realpath(path), rules) is Access.READ
+    is_script = path.suffix in (".sh", ".py")  # It more likely lacks its x bit.
+    return is_readable and not is_script and os.access(path, os.R_OK | os.W_OK)

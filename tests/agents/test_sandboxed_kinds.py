@@ -1,10 +1,13 @@
 """Each kind of agent does its job in the sandbox, and is stopped and recovered as without."""
 
 import json
+import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -97,6 +100,79 @@ def test_a_program_comes_with_its_installation_and_nothing_else(
     assert answer(dev, free)["text"] == "hidden" * 3 + "beside editable"
     assert answer(dev, confined)["text"] == "beside editable"
     assert f"--allow-read {project}/.env allows it" in log_path(dev.bus, confined).read_text()
+
+
+def test_a_script_in_the_home_comes_with_what_it_imports_and_no_more(
+    dev, mechanism, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "user"))
+    (home / "parts").mkdir(parents=True)
+    looking = f"import os\ntry: print(len(os.listdir({str(dev.root)!r})))\nexcept OSError: print(0)"
+    files = {
+        home / "agent": f"#!{sys.executable}\nimport os, near as n; print(n.WORD, flush=True)\n"
+        f"os.system('cat {home}/secret.py {home}/parts/.env')",
+        home / "near.py": "from parts.far import WORD",
+        home / "parts/far.py": "WORD = 'far'",
+        home / "parts/.env": "hidden",
+        home / "secret.py": "hidden",
+        tmp_path / "alone.py": looking,
+    }
+    for path, text in files.items():
+        path.write_text(text)
+    (home / "agent").chmod(0o755)
+    dev.add_agent(command=str(home / "agent"), sandbox=True)
+    dev.add_agent("free", str(home / "agent"))
+    dev.add_agent("alone", f"{sys.executable} {tmp_path}/alone.py", sandbox=True)
+    tasks = [dev.send(to=name) for name in ("echo", "free", "alone")]
+    dev.drain()
+    assert [answer(dev, task)["text"] for task in tasks] == ["far", "far\nhiddenhidden", "0"]
+
+
+def test_a_command_lets_in_the_script_that_it_names_but_not_the_data(dev, mechanism, tmp_path):
+    (data := tmp_path / "data").write_text("hidden")
+    (script := tmp_path / "script").write_text("echo ran")
+    dev.add_agent(command=shell(f"cat {data}; sh -e {script}"), sandbox=True)
+    task = dev.send()
+    dev.drain()
+    assert answer(dev, task) == {"text": "ran"}
+    assert f"--allow-read {data} allows it" in log_path(dev.bus, task).read_text()
+
+
+def test_a_readable_folder_takes_no_write_and_no_connection(dev, mechanism, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/socket")
+        server.listen()
+        Path(folder, "data").touch()
+        (script := tmp_path / "agent.sh").write_text(
+            f"echo > {folder}/data\n"
+            f'{sys.executable} -c \'open("{folder}/new", "w")\'\n'
+            f'{sys.executable} -c \'open("{folder}.new", "w")\'; rm -f {folder}.new\n'
+            f"{sys.executable} -c 'from socket import *; "
+            f'print(socket(AF_UNIX).connect_ex("{folder}/socket") == 0)\''
+        )
+        dev.add_agent(command=f"sh {script} {sys.executable}", allow_read=[folder])
+        dev.add_agent("writer", f"sh {script} {sys.executable}", allow_write=[folder])
+        reader = dev.send()
+        dev.drain()
+        writer = dev.send(to="writer")
+        dev.drain()
+    assert (answer(dev, reader), answer(dev, writer)) == ({"text": "False"}, {"text": "True"})
+    log = log_path(dev.bus, reader).read_text()
+    advised = re.findall(r"--allow-write (\S+) allows it", log)
+    assert advised == [f"{folder}/data", folder]
+    assert ("its temporary folder is $TMPDIR" in log) == (mechanism == "landlock")
+
+
+def test_the_analyst_tells_apart_earlier_files_of_one_name(dev, mechanism):
+    making = 'printf "amount\\n21\\n" > "$A2A_OUTPUT_DIR/sales.csv"'
+    dev.add_agent(command=shell(making))
+    dev.add_agent("data_analyst", None, builtin="data_analyst", sandbox=True)
+    first, second = dev.send(task_id="a"), dev.send(task_id="b")
+    query = 'sql=select a.amount + b.amount from "a-sales" a, "b-sales" b'
+    after = ("--after", first, "--after", second)
+    dev.cli("send", "--to", "data_analyst", "--id", "sum", "--param", query, *after, "sum")
+    dev.drain()
+    assert answer(dev, "sum").get("rows") == [[42]], answer(dev, "sum")
 
 
 def test_our_own_files_stay_out_of_an_allowed_folder(dev, mechanism, tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 from a2a_tui.admin.agent_sandbox import (
     command_to_confine,
     confine,
+    lost_sandbox_warning,
     needs_of_commands,
     unconfine,
     unconfined_warning,
@@ -196,6 +197,7 @@ def add(arguments: Namespace) -> int:
     options = key_values("--option", arguments.option)
     agent = agent_from(vars(arguments) | {"capabilities": arguments.capability, "options": options})
     bus = open_chosen_bus(arguments)
+    before = bus.config().agents.get(arguments.name)
     is_published = add_agent(bus, arguments.name, agent)
     agent = bus.config().agents[arguments.name]
     for caution in cautions(agent):
@@ -215,6 +217,8 @@ def add(arguments: Namespace) -> int:
     if agent.sandbox:
         say(f"It can reach {describe_reach(agent)}.")
     _warn_about_sandbox(bus, arguments.name, agent)
+    if lost := lost_sandbox_warning(bus, arguments.name, before):
+        say(f"warning: {lost}")
     _tell_of_trusted_keys(bus, agent)
     if clash := name_clash_warning(bus, arguments.name):
         say(f"warning: {clash}")

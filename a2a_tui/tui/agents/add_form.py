@@ -14,16 +14,17 @@ from textual.widget import Widget
 from textual.widgets import Footer, Input, Select, Static
 
 from a2a_tui.admin.agents import add_agent, agent_from, cautions
-from a2a_tui.agents.describe_reach import why_no_sandbox
+from a2a_tui.agents.describe_reach import EVERYTHING, why_no_sandbox
 from a2a_tui.agents.manifests import name_clash_warning
 from a2a_tui.agents.preset.catalog import PRESETS
 from a2a_tui.agents.sandbox_policy import why_unenforceable
 from a2a_tui.bus.bus import Bus
+from a2a_tui.coding.validate_settings import needs_shared_checkout
 from a2a_tui.errors import InputError
 from a2a_tui.local.agent_kinds import KINDS, kind_named, settings_of_all_kinds
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.tui import keys
-from a2a_tui.tui.agents.sandbox_fields import SandboxFields, sandbox_settings
+from a2a_tui.tui.agents.sandbox_fields import OFF, SandboxFields, sandbox_settings
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.forms.base import Choice, Field, Form, labelled
 
@@ -36,16 +37,21 @@ class AgentForm(Form, inherit_bindings=False):
         self._bus, self._on_added = bus, on_added
 
     async def add(self, typed: Mapping[str, str], *, may_replace: bool = False) -> bool:
-        """Add the agent. Return False if the person would rather keep the one of that name."""
+        """Add the agent. Return False if the person thinks better of it."""
         app, name = self.app, typed["name"]
         if not name:
             raise InputError("Give the agent a name.")
+        if reasons := await asyncio.to_thread(_why_in_checkout, typed):
+            if not await self._agrees("Work in your checkout, with no sandbox?", reasons):
+                return False
+            typed = {**typed, "sandbox": OFF, "shared_checkout": IN_CHECKOUT}
         agent = agent_from(_settings(typed))
         await self._refuse_if_unenforceable(agent)
-        if name in self._bus.config().agents and not may_replace:
+        if (before := self._bus.config().agents.get(name)) and not may_replace:
             lines = [f"{name} already runs here. Its settings will be replaced by these."]
-            if not await app.push_screen_wait(Confirm("Replace it?", lines)):
-                self.is_submitted = False
+            if before.sandbox and not (agent.sandbox or agent.kind.is_person):
+                lines.append("It has a sandbox now, and will have none.")
+            if not await self._agrees("Replace it?", lines):
                 return False
         self.say("Adding…")
         is_published = await asyncio.to_thread(add_agent, self._bus, name, agent)
@@ -56,6 +62,11 @@ class AgentForm(Form, inherit_bindings=False):
         app.notify(f"{name} is added." + ("" if is_published else " The next sync publishes it."))
         self._on_added()
         return True
+
+    async def _agrees(self, question: str, lines: list[str]) -> bool:
+        if not (agrees := await self.app.push_screen_wait(Confirm(question, lines))):
+            self.is_submitted = False
+        return bool(agrees)
 
     async def _refuse_if_unenforceable(self, agent: AgentConfig) -> None:
         """Refuse an agent that could run no task. Only the person may turn its sandbox off."""
@@ -143,6 +154,19 @@ class AddAgentForm(AgentForm, inherit_bindings=False):
     async def _add(self, typed: Mapping[str, str]) -> None:
         if await self.add(typed):
             await self.close_if_in_front()
+
+
+def _why_in_checkout(typed: Mapping[str, str]) -> list[str]:
+    """Return why it must work unconfined in the checkout, unless the form already says so."""
+    is_shared = typed.get("shared_checkout") == IN_CHECKOUT
+    has_repo = typed["repo"] and kind_named(typed["kind"]).takes_repo
+    if not has_repo or (is_shared and typed["sandbox"] == OFF):
+        return []
+    lines = [f"Its tasks will run in the checkout, one at a time, and can reach {EVERYTHING}."]
+    if needs_shared_checkout(typed["repo"]):
+        why = "The repository is unlocked with git-crypt, whose key a new worktree lacks."
+        return [why, *lines, "For a sandbox, use a clone that is not unlocked."]
+    return ["A sandbox needs a worktree for each task.", *lines] if is_shared else []
 
 
 def _settings(typed: Mapping[str, str]) -> dict[str, Any]:

@@ -65,6 +65,25 @@ async def test_two_keys_and_a_prompt_start_a_task_and_later_sends_go_to_that_age
     assert project_around(bus.root / "inbox", bus) is None
 
 
+async def test_git_crypt_gets_an_agent_only_if_the_person_gives_up_the_sandbox(shop):
+    (shop.root / ".git/git-crypt/keys").mkdir(parents=True)
+    async with console(shop.dev.bus, (80, 24), opened_in=shop.root) as me:
+        await me.sees(OFFER)
+        await me.press("n")
+        await me.sees("● claude")
+        await me.press("enter")
+        await me.sees("with no sandbox?", "unlocked with git-crypt")
+        await me.press("n")
+        await me.sees("● on")
+        assert "claude" not in shop.dev.bus.config().agents
+        await me.press("enter")
+        await me.sees("with no sandbox?")
+        await me.press("y")
+        await me.sees("claude is added")
+    agent = shop.dev.bus.config().agents["claude"]
+    assert (agent.sandbox, agent.coding.shared_checkout) == (False, True)
+
+
 @pytest.mark.skipif(bool(why_no_sandbox()), reason="this machine cannot confine")
 async def test_a_suggested_check_gets_what_it_needs_and_passes_in_the_sandbox(shop, tmp_path):
     shop.commit_file("pytest.ini", "")

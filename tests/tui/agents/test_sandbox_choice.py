@@ -8,6 +8,7 @@ import pytest
 from a2a_tui.agents.describe_reach import EVERYTHING, why_no_sandbox
 from a2a_tui.sandbox.choose import CHOICE_VARIABLE
 from a2a_tui.sandbox.tool_access import access_for, toolchain_variables
+from tests.coding.project import Project
 from tests.tui.driving import console
 
 can_confine = pytest.mark.skipif(bool(why_no_sandbox()), reason="this machine cannot confine")
@@ -40,9 +41,22 @@ def test_the_warnings_give_a_command_that_confines_the_agent_and_keeps_its_setti
     ann.cli("agent", "sandbox", "me", status=2)
     agent = ann.bus.config().agents["echo"]
     assert (agent.memory, agent.jobs, agent.trust) == ("1G", 3, ["bob"])
+    assert "into the bus" in ann.cli(*confine, "--allow-write", ann.root, status=2).stderr
+    again = ann.cli("agent", "add", "echo", "--command", "cat").stderr
+    assert "echo had a sandbox and now has none" in again
+    ann.world.cli(*shlex.split(again.partition("To confine it: a2a-tui ")[2]))
+    ann.cli("agent", "trust", "echo", "bob")
+    assert ann.bus.config().agents["echo"].model_copy(update={"jobs": 3}) == agent
     assert "no network" in ann.cli(*confine, "--reset", "--memory", "1G").stdout
     assert "with no sandbox" in ann.cli(*confine, "--off").stderr
     assert sandboxes(ann)["echo"] is None
+
+
+def test_an_agent_in_a_shared_checkout_is_told_how_to_get_a_sandbox(ann, tmp_path):
+    Project(tmp_path / "shop", ann).add_agent("coder", shared_checkout=True, trust=["bob"])
+    how = "add it again with --sandbox in place of --shared-checkout"
+    assert how in ann.cli("agent", "sandbox", "coder", status=2).stderr
+    assert how in ann.cli("agent", "trust", "coder").stderr
 
 
 async def test_with_no_mechanism_only_the_person_turns_the_sandbox_off(ann, monkeypatch):
