@@ -114,6 +114,13 @@ async def branches(scratch):
         await me.press("G", "k")
         await me.sees("Conflicts with")
         await shoot(me, "branches")
+        await me.press("enter")
+        await me.sees("Comment")
+        await me.press("j", "j", "c")
+        await me.paste("Keep the project's full name here")
+        await me.press("enter")
+        await me.sees("▌")
+        await shoot(me, "review")
 
 
 def update_key_table():

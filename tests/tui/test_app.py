@@ -17,7 +17,7 @@ async def test_the_palette_runs_a_command_and_the_theme_is_remembered(personal):
     async with console(personal) as me:
         await me.sees("No tasks on this bus yet")
         await me.press("ctrl+p", *"send a")
-        await me.until(lambda: "Change the theme" not in me.screen())
+        await me.until(lambda: "Add an agent" not in me.screen())
         await me.sees("Send a task")
         await me.press("enter")
         await me.sees("Capability")

@@ -46,7 +46,7 @@ async def test_the_help_and_the_palette_do_not_pile_up(personal):
 async def test_an_empty_palette_has_no_page_to_turn(personal):
     async with console(personal) as me:
         await me.press("ctrl+p")
-        await me.sees("Change the theme")
+        await me.sees("Add an agent")
         me.app.screen.query_one(OptionList).clear_options()
         await me.press("pagedown", "pageup", "escape")
         assert len(me.app.screen_stack) == 1
@@ -55,7 +55,7 @@ async def test_an_empty_palette_has_no_page_to_turn(personal):
 async def test_a_click_beyond_a_palette_that_has_shrunk_does_nothing(personal):
     async with console(personal, (80, 24)) as me:
         await me.press("ctrl+p")
-        await me.sees("Change the theme")
+        await me.sees("Add an agent")
         me.app.screen.post_message(events.Click(None, 200, 0, 0, 0, 1, False, False, False))
         await me.pilot.pause()
         assert len(me.app.screen_stack) == 2
