@@ -78,6 +78,11 @@ class Task:
     batch: str | None = None
     name: str | None = None
     """Its name in a plan, or the file that it is for."""
+    sealed: bool = False
+    readers: tuple[str, ...] = ()
+    """Who can open it, if it is sealed."""
+    locked: str | None = None
+    """Why it cannot be opened here. It then has no text, result, error or files."""
 
 
 class Bus:
@@ -97,11 +102,24 @@ class Bus:
         after: Sequence[str] = (),
         priority: str = "normal",
         batch: str | None = None,
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> Task:
-        """Send a task. It starts once the tasks whose ids are in `after` have completed."""
+        """Send a task. It starts once the tasks whose ids are in `after` have completed.
+
+        With `seal` or `readers`, only you, those who serve the agent and the `readers` can read it.
+        """
         task = text, method, to, _checked(params), _paths(attach)
         return self._sent(
-            _send.send(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
+            _send.send(
+                self._bus,
+                *task,
+                after=_ids(after),
+                priority=priority,
+                batch=batch,
+                seal=seal,
+                readers=_ids(readers),
+            )
         )
 
     def send_each(
@@ -116,11 +134,21 @@ class Bus:
         after: Sequence[str] = (),
         priority: str = "normal",
         batch: str | None = None,
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> list[Task]:
         """Send one task for each file, all or none, as a batch."""
         task = _paths(files), text, method, to, _checked(params), _paths(attach)
         return self._all_sent(
-            _send.send_each(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
+            _send.send_each(
+                self._bus,
+                *task,
+                after=_ids(after),
+                priority=priority,
+                batch=batch,
+                seal=seal,
+                readers=_ids(readers),
+            )
         )
 
     def send_attempts(
@@ -134,21 +162,37 @@ class Bus:
         after: Sequence[str] = (),
         priority: str = "normal",
         batch: str | None = None,
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> list[Task]:
         """Send the same task to each agent, all or none, as attempts of which one is picked."""
         task = _ids(agents), text, method, _checked(params), _paths(attach)
         return self._all_sent(
-            _send.send_attempts(self._bus, *task, after=_ids(after), priority=priority, batch=batch)
+            _send.send_attempts(
+                self._bus,
+                *task,
+                after=_ids(after),
+                priority=priority,
+                batch=batch,
+                seal=seal,
+                readers=_ids(readers),
+            )
         )
 
     def send_plan(
-        self, plan: _Path | Sequence[Mapping[str, Any]], *, batch: str | None = None
+        self,
+        plan: _Path | Sequence[Mapping[str, Any]],
+        *,
+        batch: str | None = None,
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> list[Task]:
         """Send a plan: a TOML file, or its tables as a list. With `batch` it goes only once."""
+        sealing: dict[str, Any] = {"seal": seal, "readers": _ids(readers)}
         if isinstance(plan, str | PathLike):
-            return self._all_sent(_plan.send_plan(self._bus, Path(plan), batch))
-        tasks = _plan.checked_tasks(plan)
-        return self._all_sent(_plan.send_tasks(self._bus, tasks, _plan.files_from(Path()), batch))
+            return self._all_sent(_plan.send_plan(self._bus, Path(plan), batch, **sealing))
+        tasks, read = _plan.checked_tasks(plan), _plan.files_from(Path())
+        return self._all_sent(_plan.send_tasks(self._bus, tasks, read, batch, **sealing))
 
     def get(self, task_id: str) -> Task:
         """Return what this clone knows of a task, without asking the remote."""
@@ -244,7 +288,10 @@ class Bus:
             for row in _open_tasks(self._bus)
         }
         tasks = (_task(rows[item.id]) if item.id in rows else self.get(item.id) for item in sent)
-        return [replace(t, problem=s.notice or t.problem) for t, s in zip(tasks, sent, strict=True)]
+        return [
+            replace(t, problem=s.notice or t.problem, readers=s.readers or t.readers)
+            for t, s in zip(tasks, sent, strict=True)
+        ]
 
 
 def ask(question: str) -> dict[str, Any]:
@@ -297,7 +344,7 @@ def _checked(params: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
 
 def _task(followed: _following.Followed) -> Task:
     detail = followed.detail
-    response = detail.response or {}
+    response = detail.answer
     result, error = response.get("result"), response.get("error")
     text = _wording.result_text(result) if isinstance(result, dict) else result
     return Task(
@@ -314,4 +361,7 @@ def _task(followed: _following.Followed) -> Task:
         problem=detail.task.problem,
         batch=detail.task.batch,
         name=detail.task.name,
+        sealed=detail.task.sealed,
+        readers=detail.readers,
+        locked=detail.task.locked,
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from a2a_tui.cli.output import as_json, as_table
+from a2a_tui.protocol import sealed
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.protocol.usage import Usage, without_usage
@@ -59,7 +60,8 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
 
 
 def remark(task: Task) -> str:
-    notes = [task.problem, None if task.delivered else "not delivered"]
+    is_opened = task.sealed and task.title != sealed.TITLE
+    notes = [is_opened and "sealed", task.problem, None if task.delivered else "not delivered"]
     return "".join(f" [{note}]" for note in notes if note)
 
 
@@ -117,6 +119,8 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
     match detail.response:
         case _ if task.sealed and task.state is State.INVALID:
             body = f"{task.state}: {task.problem}"
+        case _ if detail.is_answer_locked:
+            body = f"{task.state}, but the answer cannot be opened here: {task.locked}"
         case {"error": {"code": code, "message": message}}:
             body = f"{task.state} ({code}): {message}"
         case {"result": {"status": "input-required"} as result}:
@@ -133,7 +137,7 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
             body = as_json(result)
         case _:
             body = f"{task.state}: {task.problem}"
-    return "\n".join([body, *(_file(root, file) for file in detail.artifacts), *last])
+    return "\n".join([body, *(_file(root, file, named) for file in detail.artifacts), *last])
 
 
 def _notes(result: dict[Any, Any]) -> Iterator[str]:
@@ -154,11 +158,12 @@ def _cells(row: list[Any]) -> list[str]:
     return [cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False) for cell in row]
 
 
-def _file(root: Path, file: Artifact) -> str:
+def _file(root: Path, file: Artifact, task: str) -> str:
     """Return a file's line: its path, or how to get it if it is only in the history."""
     size = size_in_words(file.size)
     if file.is_sealed:
-        return f"file: {one_line(file.name, 1000)} ({size}; sealed, so `a2a-tui collect` saves it)"
+        how = f"sealed, so `a2a-tui wait {task}` makes a private copy"
+        return f"file: {one_line(file.name, 1000)} ({size}; {how})"
     if os.path.exists(root / file.path):
         return f"file: {one_line(str(root / file.path), 1000)} ({size})"
     where = "not in the working tree; `o` in the console saves it"

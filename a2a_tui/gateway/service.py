@@ -13,7 +13,7 @@ from a2a_tui.errors import StateChanged
 from a2a_tui.gateway.task_view import Json, TaskView, a2a_fields
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import a2a_parts
-from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id
+from a2a_tui.protocol.conversation import ITERATION, derived_id
 from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.protocol.task import Task
@@ -83,7 +83,7 @@ class Service:
             return None
         # The client is there to correct it, so it is refused and not quarantined.
         if found := self._bus.secret_check.parcel(Blob.of(new.request), incoming.files):
-            said = f"not sent, as everyone on the bus could read what may be a secret: {found[0]}"
+            said = f"not sent, as it holds what may be a secret: {found[0]}"
             raise errors.InvalidParamsError(one_line(said, 400))
         return new
 
@@ -124,9 +124,10 @@ class Service:
                 f"the task is {view.state}, and has no open question. "
                 "Send a new one that names it in referenceTaskIds"
             )
-        if locate(self._bus, draft, reply_id := derived_id(asking.id, REPLY)):
-            raise errors.InternalError(f"another request has taken this reply's id, {reply_id}")
-        return self._caller.reply(asking, params, files, a2a=_kept(message, view.context_id))
+        new = self._caller.reply(asking, params, files, a2a=_kept(message, view.context_id))
+        if locate(self._bus, draft, new.id):
+            raise errors.InternalError(f"another request has taken this reply's id, {new.id}")
+        return new
 
     def _require(self, draft: Draft, task_id: str) -> TaskView:
         if view := self._find(draft, task_id):
@@ -135,6 +136,8 @@ class Service:
 
     def _find(self, draft: Draft, task_id: str) -> TaskView | None:
         record = locate(self._bus, draft, task_id) if is_safe_id(task_id) else None
+        if record and record.seal and record.seal.by != self._bus.me:
+            return None  # A partner's gateway of the same name sealed it to us, not to our clients.
         is_visible = record and self._is_ours(record.summary())
         return TaskView(self._bus, draft, record) if record and is_visible else None
 

@@ -37,6 +37,7 @@ class Allowance:
         if file.size > self._left:
             size, limit = size_in_words(file.size), size_in_words(limits.FILE_BYTES)
             where = f"It is {one_line(file.path, 1000)} on the bus."
+            where = "It is sealed: `a2a-tui collect` saves it." if file.is_sealed else where
             return {"text": f"Left out ({size}): a response carries {limit} of files. {where}"}
         self._left -= file.size
         return a2a_parts.file_part(name, file.read()) | {"mediaType": media_type}
@@ -100,6 +101,8 @@ class TaskView:
 
     def _note(self) -> str | None:
         last, response = self.last, self.last.body.response
+        if locked := last.body.locked:
+            return f"The gateway cannot open this task: {locked}"
         if self.state.is_final:
             return response.error.message if response and response.error else last.problem
         if self.state is State.SUBMITTED:
@@ -155,7 +158,7 @@ class TaskView:
         return {"messageId": message_id, "role": f"ROLE_{role}", "parts": parts, **where}
 
     def _artifacts(self, allowance: Allowance) -> list[Json]:
-        if not (self.state is State.COMPLETED and self.last.response):
+        if not (self.state is State.COMPLETED and self.last.response) or self.last.body.locked:
             return []
         found = []
         if (result := self.last.body.result) not in ({}, {"text": ""}):

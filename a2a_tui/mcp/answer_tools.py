@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from a2a_tui.bus.inherit_seal import may_be_given
 from a2a_tui.bus.task_lookup import ancestors, find
 from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.errors import InputError
@@ -72,6 +73,7 @@ class Answering(Tools):
         record = find(self.bus, draft, id)
         view = task_view(follow(self.bus, record.id), claim=nonce, lease_seconds=agent.timeout)
         earlier = ancestors(self.bus, draft, record)[:_EARLIER_STEPS]
+        earlier = [step for step in earlier if may_be_given(record, step)]
         view["untrusted"]["earlier_steps"] = [_step(step) for step in reversed(earlier)]
         if inputs := [each.last for each in inputs_of(self.bus, draft, record) if each.last]:
             more = [f"and {len(inputs) - ROWS} more"] if len(inputs) > ROWS else []
@@ -88,7 +90,7 @@ class Answering(Tools):
     ) -> Json:
         """Answer a task that you claimed: `text` in words, `data` as JSON, `files` as artifacts.
 
-        A published answer cannot be changed, and everyone on the bus can read it. If
+        A published answer cannot be changed, and all who can read the task can read it. If
         `published` is false it is kept all the same, and `notice` says why: do not repeat it.
         """
         if not (text.strip() or data or files):

@@ -56,7 +56,7 @@ class Batches(Tools):
 
 
 def _row(member: Member, followed: Followed) -> Json:
-    response = followed.detail.response or {}
+    response = followed.detail.answer
     outcome = response.get("error") or response.get("result")
     said = result_text(outcome) if isinstance(outcome, dict) else outcome
     return {
@@ -64,6 +64,6 @@ def _row(member: Member, followed: Followed) -> Json:
         "name": one_line(member.label, 80),
         "status": member.status.value,
         **({"check_failed": True} if member.current.check_failed else {}),
-        "text": one_line(str(said or member.current.problem or ""), 200),
+        "text": one_line(str(said or member.current.problem or member.current.locked or ""), 200),
         "artifacts": len(followed.detail.artifacts),
     }

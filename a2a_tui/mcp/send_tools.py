@@ -7,16 +7,20 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from a2a_tui.agents import manifests
+from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.task_lookup import UnknownTask
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, WaitSeconds, read_given
 from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, page_of, task_view
 from a2a_tui.queries import wait
+from a2a_tui.queries.task_detail import task_detail, task_ids
 from a2a_tui.queries.task_files import files_of
+from a2a_tui.queries.task_readers import Route, key_warning, who_will_read
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import cancel, steer, submit
 from a2a_tui.tasks.plan import PlannedTask, send_tasks
-from a2a_tui.text import one_line
+from a2a_tui.text import listed, one_line
 
 _Priority = Literal["high", "normal", "low"]
 
@@ -47,6 +51,8 @@ class Sending(Tools):
         priority: _Priority = "normal",
         batch: str | None = None,
         also: Sequence[str] = (),
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> Json:
         """Send a task and return its id at once; then call wait_for_task.
 
@@ -57,20 +63,21 @@ class Sending(Tools):
 
         `also` names more agents that each attempt the same task, for a person to pick one. You
         then get a `batch` and its `ids`, the first of which is that of `to`.
+
+        With `seal` it is encrypted, as is its answer: only your user, those who serve the agent
+        in `to`, and the participants in `readers` can read it. What follows from a sealed task
+        is sealed too, and only your user can pass it to anyone else.
         """
         given = read_given(files, self.directory)
+        self._check_readers([to, *also], after, readers)
+        placing: Json = {"after": after, "priority": priority, "batch": batch}
+        placing |= {"seal": seal, "readers": readers}
         if also:
             same = [to or "", *also], text, method, params, given, None, self.caller
-            sent = submit.send_attempts(
-                self.bus, *same, after=after, priority=priority, batch=batch
-            )
-            return {"id": sent[0].id} | _all_sent(sent)
-        task = text, method, to, params, given
-        return _sent(
-            submit.send(
-                self.bus, *task, None, self.caller, after=after, priority=priority, batch=batch
-            )
-        )
+            sent = submit.send_attempts(self.bus, *same, **placing)
+            return {"id": sent[0].id} | _all_sent(self.bus, sent)
+        one = submit.send(self.bus, text, method, to, params, given, None, self.caller, **placing)
+        return _sent(one) | _sealing(self.bus, [one])
 
     def send_each(
         self,
@@ -83,6 +90,8 @@ class Sending(Tools):
         after: Sequence[TaskId] = (),
         priority: _Priority = "normal",
         batch: str | None = None,
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> Json:
         """Send one task for each file in `each`, as a batch, and return their ids in order.
 
@@ -90,24 +99,48 @@ class Sending(Tools):
         """
         own, shared = read_given(each, self.directory), read_given(files, self.directory)
         task = own, text, method, to, params, shared
-        return _all_sent(
-            submit.send_each(
-                self.bus, *task, after=after, priority=priority, batch=batch, caller=self.caller
+        self._check_readers([to], after, readers)
+        placing: Json = {"after": after, "priority": priority, "batch": batch}
+        placing |= {"seal": seal, "readers": readers}
+        return _all_sent(self.bus, submit.send_each(self.bus, *task, caller=self.caller, **placing))
+
+    def _check_readers(
+        self, agents: Sequence[str | None], after: Sequence[str], readers: Sequence[str]
+    ) -> None:
+        """Raise if anyone new would read a sealed task. Leave for that is a person's to give."""
+        if not after:
+            return
+        if readers:
+            self._catch_up()
+        try:
+            ids = tuple(task_ids(self.bus, after))
+        except UnknownTask:
+            if readers:
+                raise
+            return  # The send looks further, and with no reader named it gives no leave.
+        due = who_will_read(self.bus, [Route(agent, ids) for agent in agents])
+        if readers and due.is_inherited and due.problem:
+            raise InputError(due.problem)
+        if due.is_inherited and (others := due.needs_leave or sorted({*readers} - {*due.readers})):
+            raise InputError(
+                f"not sent: that would let {listed(others)} read what is already sealed. "
+                "Only your user can allow that, with `a2a-tui send --reader` or in the console"
             )
-        )
 
     def send_plan(
         self,
         tasks: Sequence[PlannedTask],
         batch: str | None = None,
         files: Sequence[GivenFile] = (),
+        seal: bool = False,
+        readers: Sequence[str] = (),
     ) -> Json:
         """Send tasks that depend on each other, all or none, and return their ids in order.
 
         A task starts once those named in its `after` have completed, and gets their results
         and files. Its `attach` lists names from `files`, or paths under the server's working
         directory. The same plan under the same `batch` name is sent only once, so with a name
-        it is safe to call again.
+        it is safe to call again. `seal` and `readers` are as for send_task, and hold for all.
         """
         inline, reader = read_given(files, self.directory), submit.AttachmentReader()
         if unused := inline.keys() - {name for task in tasks for name in task.attach}:
@@ -123,7 +156,8 @@ class Sending(Tools):
                         raise InputError(f"two attachments are named {name}; rename one")
             return submit.read_attachments(found)
 
-        return _all_sent(send_tasks(self.bus, tasks, read_files, batch, self.caller))
+        plan = tasks, read_files, batch, self.caller
+        return _all_sent(self.bus, send_tasks(self.bus, *plan, seal=seal, readers=readers))
 
     def get_task(self, id: TaskId) -> Json:
         """Show a task's state, request, open questions, result or error, and list its files.
@@ -165,6 +199,8 @@ class Sending(Tools):
         followed = follow(self.bus, id)
         is_latest = part in ("artifact", "response") and not this_step
         step = followed.last_id if is_latest else followed.detail.task.id
+        if locked := task_detail(self.bus, step).task.locked:
+            raise InputError(f"the task cannot be opened here: {locked}")
         files = [file for file in files_of(self.bus, step) if file.part == part]
         for file in files:
             if file.name == name or part in ("request", "response"):
@@ -199,11 +235,17 @@ def _sent(sent: submit.Sent) -> Json:
     return {"id": sent.id, "delivered": sent.delivered, "notice": notice}
 
 
-def _all_sent(sent: Sequence[submit.Sent]) -> Json:
+def _sealing(bus: Bus, sent: Sequence[submit.Sent]) -> Json:
+    if not (readers := sorted({name for item in sent for name in item.readers})):
+        return {}
+    return {"sealed": True, "readers": clipped(readers, 2000), "warning": key_warning(bus, readers)}
+
+
+def _all_sent(bus: Bus, sent: Sequence[submit.Sent]) -> Json:
     notices = " ".join(dict.fromkeys(item.notice for item in sent if item.notice))
     return {
         "batch": sent[0].batch,
         "ids": [item.id for item in sent],
         "delivered": all(item.delivered for item in sent),
         "notice": one_line(notices, 2000) or None,
-    }
+    } | _sealing(bus, sent)

@@ -40,17 +40,20 @@ def clipped(value: Any, limit: int = _VALUE_CHARACTERS) -> Any:
 
 def task_view(followed: Followed, **own: Any) -> Json:
     detail, task = followed.detail, followed.detail.task
-    response = detail.response or {}
+    response = detail.answer
     questions = [{"task_id": q.task_id, "text": q.text} for q in followed.questions]
     return labelled(
         {"id": one_line(task.id), "state": task.state.value, "delivered": task.delivered}
         | ({"check_failed": True} if task.check_failed else {})
+        | ({"sealed": True} if task.sealed else {})
         | {key: value for key, value in own.items() if value is not None},
         request=clipped(detail.request),
         attachments=_listed(detail.attachments),
+        readers=clipped(detail.readers or None, 2000),
+        cannot_open=clipped(task.locked, 1000),
         held_by=task.holder,
         problem=clipped(task.problem, 1000),
-        questions=clipped(questions or None, 4000),
+        questions=None if detail.is_answer_locked else clipped(questions or None, 4000),
         processed_by=clipped(task.processed_by, 300),
         result=clipped(response.get("result")),
         error=clipped(response.get("error"), 4000),

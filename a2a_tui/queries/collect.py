@@ -3,8 +3,10 @@
 import os
 import posixpath
 import shutil
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -14,12 +16,23 @@ from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError
 from a2a_tui.protocol.message_text import result_text
+from a2a_tui.protocol.safe_names import digest
+from a2a_tui.protocol.sealed import BrokenSeal
 from a2a_tui.queries.batches import Batch, Member, Status, read_as_batch
-from a2a_tui.queries.task_files import Part, TaskFile, files_on_the_bus, plain_name, save
+from a2a_tui.queries.task_detail import Detail
+from a2a_tui.queries.task_files import (
+    Part,
+    TaskFile,
+    check_target,
+    files_on_the_bus,
+    plain_name,
+    save,
+)
 from a2a_tui.text import inert, one_line, short_id
 from a2a_tui.trust.provenance import Provenance
 
 _RESPONSE, _ANSWER, _FILES = "response.json", "answer.txt", "files"
+_COPY_SECONDS = 7 * 86400
 
 
 @dataclass(frozen=True)
@@ -60,7 +73,7 @@ def collect_batch(bus: Bus, directory: Path, batch: Batch) -> list[Collected]:
         name = _folder_name(member, locate(bus, draft, member.id))
         try:
             folder, is_new = _save_answer(directory, name, member.id, _contents(bus, last))
-        except OSError as error:
+        except (OSError, BrokenSeal) as error:
             results.append(replace(result, problem=one_line(f"not saved: {error}", 400)))
             continue
         caution = "its check failed" if member.current.check_failed else None
@@ -70,9 +83,41 @@ def collect_batch(bus: Bus, directory: Path, batch: Batch) -> list[Collected]:
     return results
 
 
+def with_private_copies(bus: Bus, detail: Detail, last_id: str) -> Detail:
+    """Copy a sealed answer's files into the clone's private folder, and give those paths.
+
+    If they cannot be written there, the detail stays as it is.
+    """
+    if not any(file.is_sealed for file in detail.artifacts):
+        return detail
+    if (last := locate(bus, bus.pending().draft, last_id)) is None:
+        return detail
+    contents, name = _contents(bus, last), digest(last_id)
+    try:
+        folder, _ = _save_answer(bus.clone.state / "opened", name, last_id, contents)
+        os.utime(folder)
+    except OSError:
+        return detail
+    paths = {file.name: path for path, file in contents.items() if file.part is Part.ARTIFACT}
+    copies = (
+        replace(file, path=str(folder / paths[file.name]), is_sealed=False)
+        for file in detail.artifacts
+    )
+    return replace(detail, artifacts=tuple(copies))
+
+
+def remove_old_copies(bus: Bus) -> None:
+    for folder in (bus.clone.state / "opened").glob("*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _COPY_SECONDS:
+                shutil.rmtree(folder)
+
+
 def _why_unsaved(member: Member, last: Record | None) -> str:
     """Return why a member has no answer to save."""
     task, response = member.current, last.body.response if last else None
+    if last and last.body.locked:
+        return one_line(f"{task.state}, and it cannot be opened here: {last.body.locked}", 400)
     if response and response.error:
         return one_line(f"{task.state}: {response.error.message}", 300)
     if member.status is Status.ASKING:
@@ -136,6 +181,7 @@ def _save_answer(
     directory: Path, name: str, task_id: str, contents: dict[str, TaskFile]
 ) -> tuple[Path, bool]:
     """Return the answer's folder, and whether anything had to be written."""
+    check_target(contents[_RESPONSE], directory)
     longer = f"{name[:40]}-{plain_name(short_id(task_id))[-16:]}"
     free = None
     for number in count():
@@ -148,7 +194,8 @@ def _save_answer(
                 break
     assert free
     # A folder appears whole or not at all, so a kill leaves none that passes for saved.
-    (partial := directory / f".a2a-tui-{os.urandom(6).hex()}").mkdir(parents=True)
+    partial = directory / f".a2a-tui-{os.urandom(6).hex()}"
+    partial.mkdir(0o700 if contents[_RESPONSE].sealed_on else 0o777, parents=True)
     try:
         _write_missing(partial, contents)
         partial.rename(free)

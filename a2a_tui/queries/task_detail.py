@@ -14,7 +14,7 @@ from a2a_tui.bus.task_lookup import UnknownTask, find, find_quarantined, locate
 from a2a_tui.bus.task_record import Record, load_if_valid
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol import jsonfile, limits, sealed
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.response import Metadata
 from a2a_tui.protocol.safe_names import media_type
@@ -53,25 +53,45 @@ class Detail:
     readers: tuple[str, ...] = ()
     """Empty unless it is sealed."""
 
+    @property
+    def is_answer_locked(self) -> bool:
+        """Whether `response` only stands in for an answer that cannot be opened here."""
+        return bool(self.task.locked and self.response and sealed.KEY in self.response)
+
+    @property
+    def answer(self) -> dict[str, Any]:
+        """The response, if there is one that can be read here."""
+        return {} if self.is_answer_locked else self.response or {}
+
 
 def task_detail(bus: Bus, prefix: str) -> Detail:
     return detail_of(*_meant(bus, prefix))
 
 
 def detail_of(record: Record, task: Task) -> Detail:
-    response = _object(record.body.response_file)
+    request_file, response_file = message_files(record)
+    response = _object(response_file)
     if response is None and record.body.response:
         response = record.body.response.model_dump()
     return Detail(
         task=task,
-        request=record.body.translation or _object(record.body.request_file),
-        request_text=shown_text(record.body.request_file.blob) if record.body.request_file else "",
+        request=record.body.translation or _object(request_file),
+        request_text=shown_text(request_file.blob) if request_file else "",
         response=response,
         artifacts=artifacts_of(record),
         attachments=_described(
             attachment_directory(record.id), record.body.attachments, Metadata()
         ),
         readers=record.readers,
+    )
+
+
+def message_files(record: Record) -> tuple[File | None, File | None]:
+    """Return its request and its response to show. One with a broken seal is only ciphertext."""
+    body = record.body
+    return (
+        None if record.is_sealed and not body.request else body.request_file,
+        None if record.is_sealed and not body.response else body.response_file,
     )
 
 
@@ -150,10 +170,10 @@ class Excerpt(Detail):
 
 def glance(bus: Bus, task: Task) -> Detail:
     record = locate(bus, bus.pending().draft, task.id)
-    files = filter(None, (record.body.request_file, record.body.response_file) if record else ())
+    files = filter(None, message_files(record) if record else ())
     if not (record and any(_PARSED_BYTES < f.blob.size() <= limits.MESSAGE_BYTES for f in files)):
         return task_detail(bus, task.id)
-    request, response = _start(record.body.request_file), _start(record.body.response_file)
+    request, response = map(_start, message_files(record))
     return Excerpt(task, request, "", response, artifacts_of(record), (), record.readers)
 
 

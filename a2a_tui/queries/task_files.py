@@ -14,10 +14,12 @@ from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
+from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.blob_streaming import PIECE_BYTES, pieces
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.queries.live_logs import log_path
+from a2a_tui.queries.task_detail import message_files
 from a2a_tui.tasks.conversation import lead_up
 from a2a_tui.tasks.dependencies import inputs_of
 from a2a_tui.text import inert, one_line
@@ -40,6 +42,8 @@ class TaskFile:
     size: int
     version: str
     pieces: Callable[[], Generator[bytes, None, None]]
+    sealed_on: Path | None = None
+    """If its task is sealed, the bus's checkout, where no copy of it may lie."""
 
     @property
     def plain_name(self) -> str:
@@ -89,8 +93,9 @@ def save(file: TaskFile, target: Path, *, overwrite: bool = False) -> None:
 
     Raises FileExistsError unless told to overwrite. A failure leaves the old file as it was.
     """
+    check_target(file, target.parent)
     written = target.with_name(f".a2a-tui-{os.urandom(6).hex()}") if overwrite else target
-    copy = written.open("xb")
+    copy = open(written, "xb", opener=partial(os.open, mode=0o600 if file.sealed_on else 0o666))  # noqa: SIM115
     try:
         with copy:
             copy.writelines(file.pieces())
@@ -99,6 +104,14 @@ def save(file: TaskFile, target: Path, *, overwrite: bool = False) -> None:
     except BaseException:
         written.unlink()
         raise
+
+
+def check_target(file: TaskFile, folder: Path) -> None:
+    if file.sealed_on and Path(os.path.realpath(folder)).is_relative_to(file.sealed_on.resolve()):
+        raise InputError(
+            "what is sealed is not saved in the bus's own folder, where a commit could publish "
+            f"it. Choose a folder outside {file.sealed_on}"
+        )
 
 
 def save_inert(file: TaskFile, target: Path) -> None:
@@ -120,12 +133,13 @@ def files_on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
     ):
         names = (name for name in blobs if (part, name) != (Part.ARTIFACT, METADATA))
         found += [(part, name, f"{directory}/{name}", blobs[name]) for name in names]
-    body = record.body
-    for part, file in ((Part.RESPONSE, body.response_file), (Part.REQUEST, body.request_file)):
+    request, response = message_files(record)
+    for part, file in ((Part.RESPONSE, response), (Part.REQUEST, request)):
         if file:
             found.append((part, file.name, file.path, file.blob))
+    read, root = partial(pieces, bus.repository), bus.root if record.is_sealed else None
     return [
-        TaskFile(part, name, path, blob.size(), blob.id, partial(pieces, bus.repository, blob))
+        TaskFile(part, name, path, blob.size(), blob.id, partial(read, blob), root)
         for part, name, path, blob in found
         if blob.is_regular
     ]

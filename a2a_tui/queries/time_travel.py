@@ -9,6 +9,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.past_view import PastBus
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.errors import InputError
+from a2a_tui.protocol import sealed
 from a2a_tui.queries.parse_date import read_moment
 from a2a_tui.text import one_line
 
@@ -32,6 +33,8 @@ def stops(bus: Bus) -> Iterator[Stop]:
 
     def title(task_id: re.Match[str]) -> str:
         record = locate(bus, tip, task_id[0])
+        if record and record.body.why_closed:
+            return f"{task_id[0][:8]} {sealed.TITLE}"
         request = record.body.request if record else None
         return f"“{request.title}”" if request else task_id[0]
 

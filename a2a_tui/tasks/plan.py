@@ -74,9 +74,13 @@ def send_plan(
     """Send the plan in a TOML file. Attachments are found from the file's folder."""
     path, batch = Path(os.path.expanduser(path)), submit.checked_batch(batch)
     with _naming(str(path)):
-        tasks = checked_tasks(_tables_in(path))
+        tasks = tasks_in(path)
         read = files_from(path.parent)
         return send_tasks(bus, tasks, read, batch, about=path.stem, seal=seal, readers=readers)
+
+
+def tasks_in(path: Path) -> list[PlannedTask]:
+    return checked_tasks(_tables_in(path))
 
 
 def files_from(folder: Path) -> Callable[[Sequence[str]], dict[str, Blob]]:

@@ -69,6 +69,8 @@ class Sent:
     batch: str | None = None
     is_repeat: bool = False
     """Whether it had been sent before, as part of the same plan."""
+    readers: tuple[str, ...] = ()
+    """Empty unless it is sealed."""
 
     def told(self, words: str) -> "Sent":
         """Return it with these words added to its notice."""
@@ -498,7 +500,8 @@ def _delivered(
         else:
             notice = cautions.of(record, request)
         refused = bool(stayed and stayed.is_refused)
-        sent.append(Sent(request.id, not stayed, notice or None, refused, request.batch, is_repeat))
+        fared = request.id, not stayed, notice or None, refused
+        sent.append(Sent(*fared, request.batch, is_repeat, record.readers if request.clear else ()))
     words = _words_for_repeat(repeats) if repeats else ""
     return [item.told(words) if item.is_repeat else item for item in sent]
 

@@ -26,7 +26,8 @@ _ABOUT = (
 )
 _FIRST_PORT = 8000
 _FORM_ABOUT = (
-    "Any program on this machine can then send the agent tasks, under that name. "
+    "Any program on this machine can then send the agent tasks, under that name, and read them "
+    "and their answers, even if they are sealed. "
     "They wait for its owner's approval unless it trusts both you and the name."
 )
 

@@ -307,6 +307,7 @@ FORM = (
     key("form.newline", "ctrl+j", "newline", "New line in the text", "New line"),
     key("form.editor", "ctrl+o", "edit", "Write the text in $VISUAL or $EDITOR", "Editor"),
     key("form.files", "ctrl+r", "files", "Read the files of the task that you answer", "Files"),
+    key("form.seal", "ctrl+l", "seal", "Seal the task, or do not", "Seal"),
     key("form.close", "escape,ctrl+c", "close", "Close, keeping the draft", "Close"),
 )
 ESCALATIONS = (

@@ -1,5 +1,6 @@
 """How states, times and signatures read on screen."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from rich.text import Text
@@ -7,7 +8,7 @@ from rich.text import Text
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.task_timeline import Step
-from a2a_tui.text import one_line
+from a2a_tui.text import listed, one_line
 from a2a_tui.trust.signature_status import Signatures
 
 SIGNS = {
@@ -22,6 +23,8 @@ SIGNS = {
     State.INVALID: ("!", "red"),
 }
 """The sign and colour of each state. The sign alone is enough to tell them apart."""
+LOCK = "🔒"
+"""The sign of a sealed task. Terminals agree that it is two cells wide."""
 _STYLES = {"verified": "green", "unsigned": "yellow", "mismatched": "bold red"}
 
 
@@ -74,6 +77,10 @@ def signed_as(step: Step) -> str:
     if step.signer is None:
         return ""
     return step.signer.status if step.signer.name in (None, step.author) else str(step.signer)
+
+
+def sealed_to(readers: Sequence[str], most: int = 50) -> str:
+    return f"{LOCK} Sealed to {listed(readers, most)}" if readers else ""
 
 
 def short_title(task: Task) -> str:

@@ -115,6 +115,11 @@ class Keyring:
         """Whether a commit is `last` or one of its ancestors."""
         return commit in ancestors_of(self.repository, last)
 
+    def is_compared(self, fingerprint: str) -> bool:
+        """Whether a key is ours, was pinned by hand, or was linked by one that was."""
+        chain = self.lineage(fingerprint) if fingerprint in self.pins.keys else []
+        return any(self.pins.keys[each].how in ("own", "by hand") for each in chain)
+
     def _counts(self, pin: Pin, commit: str, depth: int = 0) -> bool:
         """Whether a key was valid at a commit, by commit order, which nobody can backdate."""
         if pin.distrusted or depth > 100:

@@ -19,7 +19,7 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.submit import Sent
-from a2a_tui.text import counted
+from a2a_tui.text import counted, listed
 
 _COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")
 _NEWER = ("text_file", "each", "also", "after", "priority")
@@ -114,6 +114,12 @@ def send(arguments: Namespace) -> int:
         sent = [submit.send(bus, *task, arguments.id, **placing)]
     if arguments.batch is None and (arguments.plan or arguments.each or arguments.also):
         say(f"The new batch {sent[0].batch} has {counted(len(sent), 'task')}.")
+    if readers := {name for item in sent for name in item.readers}:
+        from a2a_tui.queries.task_readers import key_warning
+
+        say(f"Sealed: only {listed(sorted(readers), 50)} can read it.")
+        if warning := key_warning(bus, readers):
+            say(f"warning: {warning}")
     return report(bus, sent, arguments.wait, arguments.timeout)
 
 

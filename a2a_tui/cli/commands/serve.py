@@ -29,6 +29,7 @@ def serve(arguments: Namespace) -> int:
     for module in ("a2a", "sse_starlette", "uvicorn"):
         extras.require("a2a", module)
     from a2a_tui.gateway import app
+    from a2a_tui.queries.task_readers import Route, key_warning, who_will_read
 
     # Taken out, so that git and its hooks do not inherit it.
     token = os.environ.pop(app.TOKEN_VARIABLE, "").strip() or None
@@ -38,6 +39,14 @@ def serve(arguments: Namespace) -> int:
     def announce(url: str) -> None:
         register(bus, arguments.agent, arguments.name, url, needs_token=bool(token))
         print(url, flush=True)
+        if (audience := who_will_read(bus, [Route(arguments.agent)])).is_sealed:
+            clients = "whoever has the token" if token else "every program on this machine"
+            say(
+                f"{arguments.agent} asks for sealed tasks. The gateway seals them as {bus.me} and "
+                f"opens their answers, so {clients} can read all that goes through it."
+            )
+            if warning := audience.problem or key_warning(bus, audience.readers):
+                say(f"warning: {warning}")
         if clients_need_approval(bus, arguments.agent, arguments.name):
             say(
                 f"{arguments.agent} holds these clients' tasks for your approval in `a2a-tui "

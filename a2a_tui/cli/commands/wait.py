@@ -5,6 +5,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.transaction import tidy
@@ -19,6 +20,7 @@ from a2a_tui.cli.output import say, show, show_json, show_table, status_line
 from a2a_tui.cli.task_text import detail_json, outcome_text
 from a2a_tui.errors import BusError
 from a2a_tui.queries.batches import Batch, read_as_batch, read_batch
+from a2a_tui.queries.collect import remove_old_copies, with_private_copies
 from a2a_tui.queries.wait import Followed, follow_members, wait, wait_for_batch
 from a2a_tui.text import one_line, short_id
 from a2a_tui.trust.signature_status import signatures_of
@@ -47,7 +49,10 @@ def wait_for(arguments: Namespace) -> int:
         say(f"warning: the answer is {signatures.response}")
     if arguments.json:
         show_json(detail_json(followed, signatures))
-    else:
+    if followed.detail.is_answer_locked:  # A script must not take these words for the answer.
+        say(outcome_text(followed.detail, bus.root))
+        return 1
+    if not arguments.json:
         show(outcome_text(followed.detail, bus.root))
     return int(followed.has_failed)
 
@@ -59,7 +64,12 @@ def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Fol
     if not all(map(os.path.exists, paths)):
         with suppress(BusError):
             tidy(bus, settle=0)
-    return followed
+    remove_old_copies(bus)
+    return _with_copies(bus, followed)
+
+
+def _with_copies(bus: Bus, followed: Followed) -> Followed:
+    return replace(followed, detail=with_private_copies(bus, followed.detail, followed.last_id))
 
 
 def wait_for_many(
@@ -88,6 +98,9 @@ def conclude(batch: Batch) -> int:
     """Say how a batch that was waited for stands, and return the exit status."""
     for notice in filter(None, (batch.notice, batch.progress)):
         say(notice)
+    if locked := [member.current.locked for member in batch.members if member.current.locked]:
+        say(f"{len(locked):,} of these cannot be opened here: {locked[0]}")
+        return 1
     if batch.failed and batch.name:
         say(f"Send the failed ones again: a2a-tui retry --batch={shlex.quote(batch.name)}")
     if batch.blocked or (batch.waiting and not batch.asking):
@@ -104,14 +117,15 @@ def _bar(batch: Batch) -> str:
 def _show_answers(bus: Bus, batch: Batch, as_json: bool) -> None:
     draft, rows = bus.pending().draft, []
     documents = []
+    remove_old_copies(bus)
     for member, followed in zip(batch.members, follow_members(bus, batch.members), strict=True):
         signatures = signatures_of(bus, member.id, followed.last_id, draft)
         if signatures.response and signatures.response.status == "mismatched":
             say(f"warning: the answer to {short_id(member.id)} is {signatures.response}")
         if as_json:
-            documents.append(detail_json(followed, signatures))
+            documents.append(detail_json(_with_copies(bus, followed), signatures))
             continue
-        for question in followed.questions:
+        for question in () if followed.detail.is_answer_locked else followed.questions:
             say(f"{short_id(question.task_id)} asks: {one_line(question.text, 500)}")
             say(f"Reply with: a2a-tui answer {shlex.quote(short_id(question.task_id))} TEXT")
         task = followed.detail.task

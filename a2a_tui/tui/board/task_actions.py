@@ -73,7 +73,7 @@ class TaskActions:
         await self._app.push_screen(form)
 
     async def iterate(self) -> None:
-        if task := self._selected(finished=True, otherwise=_NO_ANSWER):
+        if task := self._opened(self._selected(finished=True, otherwise=_NO_ANSWER)):
             await self.send(task)
 
     async def steer(self) -> None:
@@ -82,7 +82,7 @@ class TaskActions:
         task = self._board.selected
         if not (task and (task.state is State.DELEGATED or task.was_steered)):
             task = self._selected(finished=False, otherwise="It has ended. Press i to iterate.")
-        if task:
+        if task := self._opened(task):
             await self._app.push_screen(SendForm(self._bus, (), task, self._sent, steers=True))
 
     async def answer(self) -> None:
@@ -137,7 +137,8 @@ class TaskActions:
             self._follow(retry.id)
             self._reload()
 
-        if task := self._selected(finished=True, otherwise="Only a finished task can be retried."):
+        otherwise = "Only a finished task can be retried."
+        if task := self._opened(self._selected(finished=True, otherwise=otherwise)):
             await self._app.push_screen(RetryForm(self._bus, task, sent))
 
     def fix(self, task_id: str) -> None:
@@ -216,6 +217,12 @@ class TaskActions:
             otherwise = in_batch if self._board.selected_batch else "No task is selected."
         self._app.notify(otherwise, severity="warning")
         return None
+
+    def _opened(self, task: Task | None) -> Task | None:
+        if task and task.locked:
+            self._app.notify(f"This task cannot be opened here: {task.locked}.", severity="warning")
+            return None
+        return task
 
     def _start(
         self, name: str, operation: Callable[[], Outcome], then: Callable[[Outcome], None]

@@ -11,6 +11,7 @@ from a2a_tui.protocol.task import Queue, Task
 from a2a_tui.queries.task_detail import Detail, Excerpt, answered_relatives, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.text import one_line, short_id, size_in_words
+from a2a_tui.tui.detail.pages import cannot_open
 from a2a_tui.tui.documents.render import Document, as_text, json_start, note, plain, rule
 from a2a_tui.tui.documents.tables import split_result
 from a2a_tui.tui.documents.text_diff import difference
@@ -21,6 +22,8 @@ _ONLY_START = "Only the start was compared."
 
 
 def diff_page(bus: Bus, task: Task, turn: int = 0) -> Document:
+    if task.locked:
+        return [cannot_open(task)]
     if task.queue is not Queue.OUTBOX:
         return [note("There is no answer to compare yet.")]
     if not (relatives := answered_relatives(bus, task)):
@@ -32,6 +35,8 @@ def diff_page(bus: Bus, task: Task, turn: int = 0) -> Document:
         plain(one_line(f"- {kin} {short_id(other.id)}{place}: {other.title}", 120), "bold red"),
         plain(one_line(f"+ this answer: {task.title}", 120), "bold green"),
     ]
+    if other.locked:
+        return [*legend, note(f"The {kin} cannot be opened here: {other.locked}.")]
     old, new = glance(bus, other), glance(bus, task)
     (old_words, old_rest), (new_words, new_rest) = _answer(old), _answer(new)
     sections = [("text", difference(old_words, new_words))]

@@ -16,7 +16,7 @@ from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.protocol.usage import without_usage
 from a2a_tui.queries.live_logs import log_path
-from a2a_tui.queries.task_detail import Excerpt, glance
+from a2a_tui.queries.task_detail import Detail, Excerpt, glance
 from a2a_tui.queries.task_files import Part, TaskFile, files_of
 from a2a_tui.queries.task_timeline import timeline
 from a2a_tui.queries.usage_sums import usage_with_steps
@@ -30,7 +30,15 @@ from a2a_tui.tui.code.result_summary import coding_result
 from a2a_tui.tui.documents import render
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.documents.tables import Grid, split_result, tables_in
-from a2a_tui.tui.state_labels import SIGNS, clock, short_title, sign_of, signature_lines, signed_as
+from a2a_tui.tui.state_labels import (
+    SIGNS,
+    clock,
+    sealed_to,
+    short_title,
+    sign_of,
+    signature_lines,
+    signed_as,
+)
 
 MAX_PREVIEWS = 10
 _DEPENDENCIES_SHOWN = 12
@@ -52,14 +60,18 @@ def result_page(
     signed = signature_lines(signatures_of(bus, task.id))
     blocks: list[RenderableType] = [
         *_standing(detail.task),
+        *_seal(detail),
         *_usage(bus, detail.task, running or {}),
         *_dependencies(bus, task),
         *signed,
         _BLANK,
     ]
+    if detail.task.locked and not detail.answer:
+        return [*blocks, cannot_open(detail.task)]
     if waits_for(detail.task, NeedsApproval) and not bus.as_of:
         blocks.insert(-1, note("Press c to read it in full, then y to approve or n to reject."))
-    if detail.task.state is State.INVALID and detail.task.queue is Queue.INBOX and not bus.as_of:
+    is_mendable = detail.task.queue is Queue.INBOX and not (bus.as_of or detail.task.sealed)
+    if detail.task.state is State.INVALID and is_mendable:
         blocks.insert(-1, note("Press m to mend it in your editor."))
     if isinstance(detail, Excerpt):
         blocks.insert(-1, note("This is long, so only its start is shown. Press o for all of it."))
@@ -121,13 +133,15 @@ def request_page(bus: Bus, task: Task) -> Document:
     detail = glance(bus, task)
     if detail.request is None:
         return [*_standing(detail.task), _BLANK, *render.verbatim(detail.request_text)]
-    return render.as_json(detail.request)
+    closed = [cannot_open(detail.task), _BLANK] if detail.task.locked else []
+    return [*closed, *render.as_json(detail.request)]
 
 
 def files_page(bus: Bus, task: Task) -> Document:
     files = [file for file in files_of(bus, task.id) if file.part in _CAME_WITH]
     if not files:
-        return [note("No files came with this task or its answer.")]
+        none = note("No files came with this task or its answer.")
+        return [cannot_open(task) if task.locked else none]
     about = {file.path: file.description for file in glance(bus, task).artifacts}
     rows = [
         (file.name, size_in_words(file.size), _CAME_WITH[file.part], about.get(file.path, ""))
@@ -193,6 +207,14 @@ def _standing(task: Task) -> list[Text]:
     if task.problem and not waits_for(task, WaitsForTasks):  # Those are listed by name.
         lines.append(plain(task.problem.removeprefix(f"{state.capitalize()}. "), "yellow"))
     return lines
+
+
+def cannot_open(task: Task) -> Text:
+    return plain(f"This task cannot be opened here: {task.locked}.", "yellow")
+
+
+def _seal(detail: Detail) -> list[Text]:
+    return [plain(sealed_to(detail.readers))] if detail.readers else []
 
 
 def _usage(bus: Bus, task: Task, running: Mapping[str, str]) -> list[Text]:

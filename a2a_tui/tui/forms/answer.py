@@ -163,6 +163,12 @@ class AnswerForm(Form):
         area = self.query_one(TextArea)
         area.move_cursor(area.document.end)
         self._show_fields()
+        self.run_worker(self._find_readers())
+
+    async def _find_readers(self) -> None:
+        with suppress(*FAILURES):
+            detail = await asyncio.to_thread(task_detail, self._bus, self._answer.task_id)
+            self.show_readers(detail.readers)
 
     @on(Select.Changed)
     def _show_fields(self) -> None:

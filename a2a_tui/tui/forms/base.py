@@ -18,6 +18,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.external_programs import edit_text
+from a2a_tui.tui.state_labels import sealed_to
 
 SENDING = "Sending… Esc leaves it to finish in the background."
 NOT_SENT = "Not sent, and kept as a draft"
@@ -53,7 +54,7 @@ class Form(Dialog[None]):
     is_submitted = False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "files" or hasattr(self, "action_files")
+        return action not in ("files", "seal") or hasattr(self, f"action_{action}")
 
     def submit(self, work: Callable[[], Awaitable[None]], otherwise: str) -> None:
         """Run the form's work in the background; only after a failure can it be run again.
@@ -80,6 +81,11 @@ class Form(Dialog[None]):
     async def close_if_in_front(self) -> None:
         if self.app.screen is self:
             await self.dismiss()
+
+    def show_readers(self, readers: Sequence[str]) -> None:
+        """Say on the frame that what this form sends stays sealed."""
+        for frame in self.query(".frame"):
+            frame.border_subtitle = Content(sealed_to(readers, 6)) if readers else None
 
     def action_newline(self) -> None:
         if isinstance(self.focused, TextArea):
@@ -171,15 +177,15 @@ class Choice(Widget, can_focus=True):
     def on_key(self, event: events.Key) -> None:
         if step := self._STEPS.get(event.key):
             event.stop()
-            self._turn(step)
+            self.turn(step)
         elif value := {str(n): value for n, value in enumerate(self.options, 1)}.get(event.key):
             event.stop()
             self._choose(value)
 
     def on_click(self) -> None:
-        self._turn(1)
+        self.turn(1)
 
-    def _turn(self, step: int) -> None:
+    def turn(self, step: int) -> None:
         if values := list(self.options):
             self._choose(values[(values.index(self.value) + step) % len(values)])
 

@@ -39,6 +39,7 @@ class _Original:
     files: Mapping[str, Blob] = field(default_factory=dict)
     error: str = ""
     changed: Sequence[Path] = ()
+    readers: Sequence[str] = ()
 
 
 def _read_original(bus: Bus, task: Task) -> _Original:
@@ -51,7 +52,8 @@ def _read_original(bus: Bus, task: Task) -> _Original:
         files = {}  # Sent unchanged it is refused with the cause. New files mend it.
     response = record.body.response
     error = response.error.message if response and response.error else ""
-    return _Original(request_text(request.params), files, error, changed_on_disk(bus, task, files))
+    changed = changed_on_disk(bus, task, files)
+    return _Original(request_text(request.params), files, error, changed, record.readers)
 
 
 def _kept(sent: Mapping[str, Blob], new: Sequence[Path]) -> dict[str, Blob]:
@@ -100,6 +102,7 @@ class RetryForm(Form):
             self.say(str(error), error=True)
             return
         self._original = original
+        self.show_readers(original.readers)
         self._error.update(Content(one_line(original.error, 300)))
         self.query("#error-row").set(display=bool(original.error))
         self._text.read_only = len(original.text) > _LONGEST_EDITED

@@ -26,11 +26,14 @@ from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.protocol.safe_names import digest
+from a2a_tui.protocol.sealed import WouldDisclose
 from a2a_tui.protocol.task import Task
-from a2a_tui.tasks.plan import send_plan
+from a2a_tui.queries.task_detail import task_ids
+from a2a_tui.queries.task_readers import Audience, Route, key_warning, who_will_read
+from a2a_tui.tasks.plan import send_plan, tasks_in
 from a2a_tui.tasks.steer import steer
 from a2a_tui.tasks.submit import Sent, iterate, new_batch_name, send, send_attempts, send_each
-from a2a_tui.text import counted, one_line, short_id
+from a2a_tui.text import counted, listed, one_line, short_id
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.forms.attachment_sources import remember_sources
 from a2a_tui.tui.forms.base import (
@@ -44,6 +47,7 @@ from a2a_tui.tui.forms.base import (
     labelled,
 )
 from a2a_tui.tui.forms.path_completion import FilesField, NamedFiles, TooManyFiles, named_files
+from a2a_tui.tui.forms.seal_fields import SealFields
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 EACH, TOGETHER, PLAN = "each", "together", "plan"
@@ -69,6 +73,8 @@ class Draft:
     priority: str = "normal"
     after: str = ""
     also: str = ""
+    seal: bool = False
+    readers: str = ""
 
 
 def load_draft(bus: Bus, parent_id: str | None) -> Draft | None:
@@ -114,13 +120,31 @@ def _planned_tasks(path: Path) -> int:
     return 0
 
 
-def _suggested_batch(draft: Draft, files: NamedFiles, way: str, ending: str) -> str:
+def _suggested_batch(draft: Draft, files: NamedFiles, way: str, ending: str, sealed: bool) -> str:
     """Return a name for the batch of a plan or of many files. `ending` makes it a new one."""
     if way == TOGETHER:
         return ""
     first = files.paths[0].absolute()
     about = first.stem if way == PLAN else draft.text.strip() or first.parent.name
-    return f"{new_batch_name(about).rpartition('-')[0]}-{ending}"
+    return f"{new_batch_name('sealed' if sealed else about).rpartition('-')[0]}-{ending}"
+
+
+def _audience(bus: Bus, draft: Draft, plan: Path | None) -> Audience:
+    """Return who would read the draft. A mistake in it is left for the send to explain."""
+    try:
+        if plan:
+            routes = [Route(t.to, tuple(t.after), None, t.name, t.method) for t in tasks_in(plan)]
+        else:
+            after: list[str] = []
+            for prefix in _words(draft.after, "After"):
+                with suppress(InputError):
+                    after += task_ids(bus, [prefix])
+            agents = dict.fromkeys([draft.recipient, *_words(draft.also, "Also to")])
+            rest = tuple(after), draft.parent_id, None, draft.capability.strip()
+            routes = [Route(agent or None, *rest) for agent in agents]
+        return who_will_read(bus, routes, seal=draft.seal, readers=_words(draft.readers, "Readers"))
+    except FAILURES as error:
+        return Audience(draft.seal, problem=str(error))
 
 
 def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) -> list[Sent]:
@@ -128,9 +152,14 @@ def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) 
     if not text and not files.paths:
         raise InputError("Write what you want done, or name a file.")
     way = _ways(draft, files)[1]
-    batch = " ".join(draft.batch.split()) or _suggested_batch(draft, files, way, batch_ending)
+    seal = draft.seal or _audience(bus, draft, files.paths[0] if way == PLAN else None).is_sealed
+    readers = _words(draft.readers, "Readers") if seal else []
+    batch = " ".join(draft.batch.split())
+    # A task under After that is not known here yet may be sealed, so the send picks the name.
+    if not batch and (way == PLAN or seal or not draft.after.strip()):
+        batch = _suggested_batch(draft, files, way, batch_ending, seal)
     if way == PLAN:
-        return send_plan(bus, files.paths[0], batch)
+        return send_plan(bus, files.paths[0], batch, seal=seal, readers=readers)
     if draft.parent_id is not None:
         sent = [(steer if steers else iterate)(bus, draft.parent_id, text, attachments=files.paths)]
     else:
@@ -142,6 +171,8 @@ def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) 
             "after": _words(draft.after, "After"),
             "priority": draft.priority,
             "batch": batch or None,
+            "seal": seal,
+            "readers": readers,
         }
         if others := _words(draft.also, "Also to"):
             if way == EACH or not draft.recipient:
@@ -152,7 +183,7 @@ def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) 
             sent = send_each(bus, files.paths, text, **request)
         else:
             sent = [send(bus, text, attachments=files.paths, **request)]
-    remember_sources(bus, batch or sent[0].id, files.paths)
+    remember_sources(bus, sent[0].batch or sent[0].id, files.paths)
     return sent
 
 
@@ -171,6 +202,7 @@ class SendForm(Form):
         #files-row, #way-row, #scope-row, #priority-row, #after-row, #also-row { margin-bottom: 0; }
         #batch-row { margin: 1 0 0 0; }
         .field > TextArea { height: 18vh; min-height: 4; max-height: 5; }
+        &.-sealed .field, &.-sealed #batch-row { margin: 0; }
         #way-row { display: none; }
         #count { width: auto; padding-left: 1; color: $text-accent; }
     }
@@ -210,15 +242,18 @@ class SendForm(Form):
         usual = others[0].id if len(others) == 1 else usual
         if parent is None and kept is None and usual in self._agents:
             self._draft = Draft(recipient=usual, capability=self._usual_capability(usual))
+        self._seal = SealFields(self._draft.seal, self._draft.readers, can_choose=parent is None)
+        self._plan: Path | None = None
+        self._foreseen: tuple[Draft, Path | None] | None = None
+        self._audience = Audience(self._draft.seal)
+        self._warning: str | None = None
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             if self._parent_task:
                 frame.border_title = "Steer" if self._steers else "Iterate"
                 yield labelled("On", Static(Content(self._parent_task.title)))
-                task = self._parent_task
-                agent = task.holder or task.recipient_id if self._steers else task.processed_by
-                yield labelled("To", Static(Content(one_line(agent or ""))))
+                yield labelled("To", Static(Content(one_line(self._parents_agent or ""))))
             else:
                 frame.border_title = "Send a task"
                 yield from self._address_fields()
@@ -234,8 +269,15 @@ class SendForm(Form):
                 yield labelled("Scope", Field(self._draft.scope, hint, id="scope"))
             if not self._parent_task:
                 yield from self._order_fields()
+            yield self._seal
             yield Static(id="status")
         yield Footer(show_command_palette=False)
+
+    @property
+    def _parents_agent(self) -> str | None:
+        if (task := self._parent_task) is None:
+            return None
+        return task.holder or task.recipient_id if self._steers else task.processed_by
 
     def _address_fields(self) -> ComposeResult:
         choices = [(Text(_introduction(agent)), agent.id) for agent in self._agents.values()]
@@ -280,6 +322,15 @@ class SendForm(Form):
         if recipient and recipient != self._draft.recipient:
             self.query_one("#capability", Input).value = self._usual_capability(recipient)
         self._draft = replace(self._draft, recipient=recipient)
+        self._counting.request()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action == "seal" and self._parent_task) and super().check_action(
+            action, parameters
+        )
+
+    def action_seal(self) -> None:
+        self._seal.toggle()
 
     def action_close(self) -> None:
         # A form that is opened again must not offer what is being sent.
@@ -313,21 +364,58 @@ class SendForm(Form):
         self.query(_TASK_FIELDS).set(disabled=way == PLAN)
         # Until the person chooses the plan, writing a text makes the file an attachment.
         self.query("#text").set(disabled=way == draft.way == PLAN)
+        self._plan = files.paths[0] if way == PLAN else None
+        await self._show_audience()
+        is_sealed = self._audience.is_sealed
         for batch in self.query("#batch").results(Field):
-            batch.offer = _suggested_batch(draft, files, way, self._batch_ending)
+            worded = _suggested_batch(draft, files, way, self._batch_ending, False)
+            batch.offer = _suggested_batch(draft, files, way, self._batch_ending, is_sealed)
             batch.placeholder = batch.offer or _NO_BATCH
+            if is_sealed and worded and batch.value == worded:
+                batch.value = batch.offer
+
+    def _addressing(self) -> tuple[Draft, Path | None]:
+        """Return what bears on the readers, so that typing the text looks nothing up."""
+        typed = self._typed()
+        # A claim's holder is its agent, an @ and a machine.
+        agent = typed.recipient or (self._parents_agent or "").partition("@")[0]
+        bare = Draft(typed.parent_id, agent, typed.capability, after=typed.after, also=typed.also)
+        return replace(bare, seal=typed.seal, readers=typed.readers), self._plan
+
+    async def _show_audience(self) -> None:
+        def look() -> tuple[Audience, str | None]:
+            audience = _audience(self._bus, *addressing)
+            return audience, key_warning(self._bus, audience.readers)
+
+        if (addressing := self._addressing()) != self._foreseen:
+            self._audience, self._warning = await asyncio.to_thread(look)
+            self._foreseen = addressing
+        if self.is_attached and self.query("#text"):
+            self._seal.show(self._audience, self._warning, has_batch=bool(self._typed().batch))
+            self.set_class(self._audience.is_sealed and not self._parent_task, "-sealed")
 
     def action_submit(self) -> None:
-        self.submit(partial(self._send, self._typed()), NOT_SENT)
+        # What the form shows as sealed goes sealed, even if its agent has stopped asking for it.
+        is_shown_sealed = self._audience.is_sealed and self._foreseen == self._addressing()
+        self.submit(partial(self._send, self._typed(), is_shown_sealed), NOT_SENT)
 
-    async def _send(self, draft: Draft) -> None:
+    async def _send(self, draft: Draft, is_shown_sealed: bool) -> None:
         self.say(SENDING)
+        going = replace(draft, seal=draft.seal or is_shown_sealed)
         try:
             sent = await asyncio.to_thread(
-                send_draft, self._bus, draft, self._batch_ending, self._steers
+                send_draft, self._bus, going, self._batch_ending, self._steers
             )
-        except FAILURES:
+        except FAILURES as error:
             save_draft(self._bus, draft)
+            self._foreseen = None  # The send may have fetched a task or a key.
+            if self in self.app.screen_stack:
+                self._counting.request()
+                if isinstance(error, WouldDisclose) and not self._parent_task:
+                    self._seal.focus_readers()
+                    raise InputError(
+                        f"Not sent: it needs your leave for {listed(error.names, 4)}."
+                    ) from None
             raise
         if self in self.app.screen_stack:
             delete_draft(self._bus, draft)
@@ -346,6 +434,8 @@ class SendForm(Form):
             batch=fields.get("batch", ""),
             after=fields.get("after", ""),
             also=fields.get("also", ""),
+            seal=self._seal.is_chosen,
+            readers=fields.get("readers", ""),
             capability=fields.get("capability", ""),
             files=self.query_one("#files", Input).value,
             scope=fields.get("scope", ""),
