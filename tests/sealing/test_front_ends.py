@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from a2a_tui.admin.compact import compact
+from a2a_tui.admin.compaction import compact
 
 from a2a_tui import api
 from a2a_tui.git.blob import Blob
@@ -46,7 +46,7 @@ def test_the_commands(world, ann, bob, carol, answered):
     assert ann.json("wait", answered)["artifacts"][0]["path"] == str(copy)
     assert not stale.exists()
     assert "Price the tangerine [sealed]" in ann.cli("list", "--search", "quince").stdout
-    assert "bus's own folder" in ann.cli("collect", ann.root / "out", answered, status=1).stderr
+    assert "bus's own folder" in ann.cli("collect", ann.root / "out", answered, status=2).stderr
     assert leaked(files_under(ann.root), *WORDS) == []
 
     waited = carol.cli("wait", answered, status=1)
