@@ -23,8 +23,8 @@ SIGNS = {
     State.INVALID: ("!", "red"),
 }
 """The sign and colour of each state. The sign alone is enough to tell them apart."""
-LOCK = "🔒"
-"""The sign of a sealed task. Terminals agree that it is two cells wide."""
+SEALED = "§"
+"""The sign of a sealed task. Many terminals have no font for a padlock."""
 _STYLES = {"verified": "green", "unsigned": "yellow", "mismatched": "bold red"}
 
 
@@ -80,7 +80,7 @@ def signed_as(step: Step) -> str:
 
 
 def sealed_to(readers: Sequence[str], most: int = 50) -> str:
-    return f"{LOCK} Sealed to {listed(readers, most)}" if readers else ""
+    return f"{SEALED} Sealed to {listed(readers, most)}" if readers else ""
 
 
 def short_title(task: Task) -> str:

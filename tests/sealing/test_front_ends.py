@@ -6,9 +6,9 @@ import stat
 from pathlib import Path
 
 import pytest
-from a2a_tui.admin.compaction import compact
 
 from a2a_tui import api
+from a2a_tui.admin.compaction import compact
 from a2a_tui.git.blob import Blob
 from a2a_tui.trust.keys import pin_key
 from tests.support.sealing import files_under, leaked, objects_of, on_the_bus, push_signed
@@ -116,11 +116,11 @@ async def test_an_editor_seals_and_reads_but_adds_no_reader(world, ann, bob, car
 
 async def test_the_console_of_a_reader_and_of_another(world, ann, bob, carol, answered):
     async with console(ann.bus, read_only=True) as me:
-        await me.sees("✓ 🔒 Price the tangerine", "Sealed to ann, bob", "marzipan")
+        await me.sees("✓ § Price the tangerine", "Sealed to ann, bob", "marzipan")
         me.app.main.board.detail.open_page("Files")
         await me.sees("walrus.csv", "quince")
     async with console(carol.bus) as me:
-        await me.sees("✓ 🔒 (sealed)", "Sealed to ann, bob", "cannot be opened here")
+        await me.sees("✓ § (sealed)", "Sealed to ann, bob", "cannot be opened here")
         for page, ready in (("Request", "task.sealed"), ("Timeline", "Commit"), ("Diff", "opened")):
             me.app.main.board.detail.open_page(page)
             await me.sees(ready)
