@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from a2a_tui.agents.manifests import served_manifests
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.local.pins import PartnerDecision
 from a2a_tui.trust.keys import list_keys
 from a2a_tui.trust.last_commits import last_commits
@@ -69,7 +68,9 @@ def list_partners(bus: Bus) -> list[Partner]:
             name,
             is_me,
             keys=[
-                PartnerKey(key.fingerprint, key.state, key.how, _compared(keyring, key.fingerprint))
+                PartnerKey(
+                    key.fingerprint, key.state, key.how, keyring.is_compared(key.fingerprint)
+                )
                 for key in keys
                 if key.name == name
             ],
@@ -84,10 +85,3 @@ def list_partners(bus: Bus) -> list[Partner]:
         )
 
     return [partner(name) for name in sorted(names, key=lambda n: (n != config.name, n))]
-
-
-def _compared(keyring: Keyring, fingerprint: str) -> bool:
-    """Whether a key is ours, was pinned by hand, or was linked by one that was."""
-    pins = keyring.pins.keys
-    chain = keyring.lineage(fingerprint) if fingerprint in pins else []
-    return any(pins[each].how in ("own", "by hand") for each in chain)
