@@ -87,8 +87,8 @@ def end_as_canceled(draft: Draft, record: Record, actor: str, message: str) -> N
         (step,) = sealed_as_due(draft, [step])
     except BusError:  # Anyone may cancel. The step is then clear, and so must say nothing.
         message = task_moves.bare_message(ErrorCode.CANCELED, actor)
-        bare = {"raw_prompt": message}, {}, {"method": DEFAULT_METHOD}
-        step = next_request(record, actor, relation, *bare)
+        params = {"raw_prompt": message}
+        step = next_request(record, actor, relation, params, {}, {"method": DEFAULT_METHOD})
     stop_awaiting(draft, record.id)
     if _put(draft, step):
         task_moves.finish_unrun(draft, Record(draft, step.id), actor, ErrorCode.CANCELED, message)

@@ -95,7 +95,7 @@ class Binding(_Strict):
 
     format: Literal[1] = 1
     bus: str
-    """The bus's first commit with a key or a manifest."""
+    """The commit that founded the bus."""
     id: str
     kind: Kind
     by: str
