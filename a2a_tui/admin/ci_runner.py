@@ -1,20 +1,22 @@
-"""One file that gives a machine with no state of its own a key, agents, pins and a checkpoint."""
+"""One file that gives a machine with no state of its own keys, agents, pins and a checkpoint."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.trust.own_key import editing_config
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey
+from a2a_tui.local import age_keys
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.keys import new_pair, write_key
 from a2a_tui.local.pins import Pins
 from a2a_tui.local.tomlfile import explain
+from a2a_tui.protocol import age
 from a2a_tui.system.files import replacing
 from a2a_tui.system.locks import locked
 from a2a_tui.trust.checkpoints import CheckpointFailed, make_checkpoint, verify_checkpoint
@@ -31,6 +33,8 @@ class _Runner(BaseModel):
     agents: dict[str, AgentConfig]
     pins: Pins
     checkpoint: str
+    age_keys: list[str] = Field(default_factory=list, repr=False)
+    """The secret keys that open sealed tasks: its own, and then those for the past."""
 
 
 def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
@@ -51,7 +55,7 @@ def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
         raise InputError(f"{path} exists; if it is an older export, revoke its key and delete it")
     public, private = new_pair()
     with replacing(path, durable=True, private=True) as file:
-        link_key(bus, public)
+        secrets = _link(bus, public)
         runner = _Runner(
             format=1,
             name=bus.me,
@@ -61,6 +65,7 @@ def export_runner(bus: Bus, path: Path, names: Sequence[str] = ()) -> PublicKey:
             agents={n: runnable[n].model_copy(update={"paused": False}) for n in names or runnable},
             pins=_frozen(bus),
             checkpoint=make_checkpoint(bus),
+            age_keys=secrets,
         )
         file.write(f"{runner.model_dump_json(exclude_defaults=True)}\n".encode())
     return public
@@ -82,6 +87,12 @@ def become_runner(bus: Bus, exported: bytes) -> Bus:
     with locked(bus.clone.private / "pins.lock", 60):  # The old pins may be gone with their home.
         bus.clone.pins.write(runner.pins)
     key = write_key(bus.clone.state / f"runner-{public.id}", public, runner.private_key.encode())
+    for place, secret in enumerate(runner.age_keys):
+        if (recipient := age.recipient_of(secret)) is None:
+            raise InputError("that is no file from `a2a-tui key export`: a key in it is damaged")
+        own = age_keys.age_key_path(runner.name, public.id)
+        path = age_keys.old_age_key_path(runner.name, recipient) if place else own
+        age_keys.store_age_key(path, secret)
     with editing_config(bus.clone) as config:
         config.name, config.key, config.agents = runner.name, str(key.path), {}
     bus = with_whole_history(bus)
@@ -96,6 +107,31 @@ def become_runner(bus: Bus, exported: bytes) -> Bus:
     with editing_config(bus.clone) as config:
         config.agents = runner.agents
     return bus
+
+
+def _link(bus: Bus, public: PublicKey) -> list[str]:
+    """Link a runner's key, and return the secret keys with which it opens sealed tasks.
+
+    What is queued, and what later tasks follow from, is sealed to our keys. So it gets those,
+    and this machine moves on to a new one, which a revoked runner then lacks.
+    """
+    try:
+        secret, recipient = age.new_identity()
+    except BusError:  # Without pyrage nothing is sealed to us.
+        link_key(bus, public)
+        return []
+    bus.sealing.own_keys.check()
+    own, keys = bus.key().public, bus.sealing.reader_keys()
+    ours = {
+        each.recipient
+        for each in keys.announced.get(bus.me, ())
+        if each.holder == own.fingerprint or keys.keyring.pins.keys[each.holder].ended_in
+    }
+    past = {k.recipient: k for k in age_keys.age_keys_named(bus.me) if k.recipient in ours}
+    if (path := age_keys.age_key_path(bus.me, own.id)).exists():
+        path.rename(age_keys.old_age_key_path(bus.me, age_keys.read_age_key(path).recipient))
+    link_key(bus, public, "", recipient, [old for old in keys.of(bus.me) if old in past])
+    return [secret, *(key.secret for key in past.values())]
 
 
 def _frozen(bus: Bus) -> Pins:

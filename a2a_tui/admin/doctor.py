@@ -16,10 +16,11 @@ from a2a_tui.agents.sandbox_policy import mechanism_of, why_unenforceable
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, RemoteUnreachable
-from a2a_tui.escalations.find_damaged_files import blocking_damage, damaged_ledgers, damaged_records
+from a2a_tui.escalations.find_damaged_files import blocking_damage, decidable_damage
 from a2a_tui.git.command import OLDEST_GIT, git_version, is_new_enough, run_git, usual_timeout
+from a2a_tui.local.age_keys import age_key_paths
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.local.irreplaceable_files import Damage, Damaged
+from a2a_tui.local.irreplaceable_files import Damage, Damaged, shell
 from a2a_tui.local.preferences import read_preferences
 from a2a_tui.sandbox.choose import choose
 from a2a_tui.sandbox.mechanism import Unenforceable
@@ -72,7 +73,7 @@ def check_of(damage: Damage, more: str = "") -> Check:
 def _local_files(bus: Bus) -> Iterator[Check]:
     decide = "Decide it in `a2a-tui escalations`, which keeps the bytes."
     checks = [check_of(damage) for damage in blocking_damage(bus)]
-    checks += [check_of(found, decide) for found in (*damaged_records(bus), *damaged_ledgers(bus))]
+    checks += [check_of(found, decide) for found in decidable_damage(bus)]
     yield from checks
     read_preferences()
     if not checks:
@@ -148,6 +149,9 @@ def _key(bus: Bus) -> Iterator[Check]:
     elif key.path.suffix != ".pub" and key.path.exists() and key.path.stat().st_mode & 0o077:
         mend = f"chmod 600 {shlex.quote(str(key.path))}"
         yield Check("key", False, "other users can read it", mend)
+    elif exposed := [path for path in age_key_paths(bus.me) if path.stat().st_mode & 0o077]:
+        mend = shell("chmod", "600", *exposed)
+        yield Check("key", False, "other users can read a key that opens sealed tasks", mend)
     else:
         yield Check("key", True, f"{bus.me} signs with {fingerprint}")
 

@@ -12,7 +12,6 @@ from a2a_tui.bus.snapshot import Files, layout_of, message_bytes
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import ANNOUNCED, statement
-from a2a_tui.bus.trust.reader_keys import missing_announcement
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
@@ -62,7 +61,9 @@ def stage_manifest(bus: Bus, draft: Draft, name: str, agent: AgentConfig) -> Non
     }
     manifest |= {"repository": agent.coding.repo_id} if agent.repo else {}
     manifest |= {"keys": keys} if (keys := _keys(bus, path, agent)) else {}
-    manifest |= {k: v for k, v in before.items() if k not in (*manifest, "repository", "keys")}
+    manifest |= {"sealed_only": True} if agent.sealed_only else {}
+    ours = (*manifest, "repository", "keys", "sealed_only")
+    manifest |= {key: value for key, value in before.items() if key not in ours}
     if manifest != before:
         draft.put(path, jsonfile.dump(manifest))
 
@@ -74,7 +75,7 @@ def stage_missing_manifests(bus: Bus, draft: Draft, agents: Mapping[str, AgentCo
             draft.commit(f"Register {name}")
     if agents and bus.config().key and not draft.commits:
         # Or nothing could be sealed to an idle agent that release 0.1.0 registered.
-        missing = missing_announcement(bus.clone, draft, bus.me, bus.key().public)
+        missing = bus.sealing.own_keys.missing_announcement(draft, bus.key().public)
         if missing and any(bus.me in bus.trust()[1].of(draft.layout.manifest(n)) for n in agents):
             draft.put(*missing.popitem())
             draft.commit("Announce a key for sealed tasks")
@@ -119,7 +120,7 @@ def _keys(bus: Bus, path: str, agent: AgentConfig) -> list[str]:
     own = bus.key().public.fingerprint
     keyring, servers = bus.trust()
     names = servers.of(path)
-    if not names and agent.role and agent.trusts_anyone and not agent.trust:
+    if not names and agent.role and agent.trusts_anyone and not (agent.trust or agent.sealed_only):
         return []  # Every `init` enables the standard roles, so they are nobody's.
     return sorted({own, *(f for f, pin in keyring.pins.keys.items() if pin.name in names)})
 
@@ -137,6 +138,7 @@ class AgentInfo:
     codes: bool = False
     """Whether it works in a code repository."""
     rest: Resting | None = None
+    sealed_only: bool = False
 
     @property
     def rests_until(self) -> float | None:
@@ -208,6 +210,7 @@ def agents_in(bus: Bus, files: Files) -> list[AgentInfo]:
                 jobs=agent.jobs if agent else None,
                 codes=bool(agent.repo) if agent else "repository" in (manifest.model_extra or {}),
                 rest=resting.get(name),
+                sealed_only=agent.sealed_only if agent else manifest.is_sealed_only,
             )
         )
     return found

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from a2a_tui.bus.draft import Draft, View, tip_of
 from a2a_tui.bus.new_request import Outgoing
+from a2a_tui.bus.sealed_only import SealedOnly
 from a2a_tui.bus.snapshot import File, Files, Sealing, Snapshot
 from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.errors import InputError
@@ -36,9 +37,11 @@ def sealed_as_due(
 ) -> list[Outgoing]:
     """Return the requests as they may go out. Every new request passes here.
 
-    One is sealed if that is asked for or if it follows from a sealed task. `source` stands for
-    the version that it was copied from. Raises WouldDisclose, NoKey, Locked or BrokenSeal.
+    One is sealed if its sender or its agent asks for that, or if it follows from a sealed task.
+    `source` stands for the version that it was copied from.
+    Raises WouldDisclose, NoKey, Locked or BrokenSeal.
     """
+    outgoing = list(map(SealedOnly(view).addressed, outgoing))
     if not (due := readers_due(view, outgoing, seal=seal, readers=readers, source=source)):
         return list(outgoing)
     sealing = sealing_of(view)
@@ -62,7 +65,9 @@ def readers_due(
     source: Source | None = None,
 ) -> dict[str, frozenset[str]]:
     """Return the readers of each request that has yet to be sealed, by id."""
-    requests = {o.id: (o, r) for o in outgoing if not o.clear and (r := _parsed(o))}
+    sealed_only = SealedOnly(view)
+    addressed = map(sealed_only.addressed, outgoing)
+    requests = {o.id: (o, r) for o in addressed if not o.clear and (r := _parsed(o))}
     earlier = cache(lambda task_id: _nearest_source(view, task_id))
     needed = cache(lambda agent: sealing_of(view).readers_for(view, agent, readers))
     require_keys = cache(lambda names: sealing_of(view).require_keys(names))
@@ -78,7 +83,7 @@ def readers_due(
                 sources.append(Source(other.name or link, other.recipient_id, due[link]))
             elif link not in requests and not (source and link == source.id):
                 sources += filter(None, [earlier(link)])
-        if sources or seal or readers:
+        if sources or seal or readers or sealed_only.asking(request):
             names = frozenset(needed(request.recipient_id))
             due[task_id] = _inherited(sources, request, names, readers) if sources else names
             if sources:

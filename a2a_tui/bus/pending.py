@@ -12,6 +12,7 @@ from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.conflicting_versions import known_blobs
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.quarantine import quarantine_commits, quarantine_drop, quarantine_parcels
+from a2a_tui.bus.sealed_only import SealedOnly
 from a2a_tui.bus.secret_check import SecretCheck
 from a2a_tui.bus.spool_delivery import LastSeen, deliver
 from a2a_tui.bus.task_record import Record
@@ -46,6 +47,8 @@ class Pending:
     carried: dict[str, str | None] = field(default_factory=dict)
     """The subjects that add to the draft, each with its task id."""
     parcels: list[str] = field(default_factory=list)
+    withheld: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The parcels that must not go in the clear, each with its task id and the reason."""
     on_tip: Imported = field(default_factory=Imported)
     on_draft: Imported = field(default_factory=Imported)
     invalid: list[Drop] = field(default_factory=list)
@@ -76,10 +79,13 @@ def stage_pending(
             pending.unpushed, pending.is_bus_only = local, is_bus_only(clone, draft, local)
         if draft.commits or draft.parent != tip:
             pending.carried[COMMITS] = None
+    sealed_only = SealedOnly(draft.tip)
     for name, group in groupby(spool.all(), lambda parcel: parcel.name):
         together = list(group)
         if is_quarantined(name):
             quarantine_parcels(draft, together)
+        elif scope.includes(name) and (why := sealed_only.why_withheld(together)):
+            pending.withheld[name] = together[0].task_id, why
         elif scope.includes(name):
             count = len(draft.commits)
             deliver(draft, together, last_seen)

@@ -11,15 +11,19 @@ from pathlib import Path
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.sealed_message import Opened, Sealer, open_message
-from a2a_tui.bus.snapshot import Files, Snapshot
+from a2a_tui.bus.snapshot import Files, Snapshot, files_in
+from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.bus_identity import identity_file, read_known
+from a2a_tui.bus.trust.own_age_keys import OwnAgeKeys
 from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.reader_keys import ReaderKeys
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.local.age_keys import age_key_at, age_key_path, age_key_paths, age_keys_named
+from a2a_tui.local.age_keys import age_key_paths, age_keys_named
+from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.protocol import age, limits
 from a2a_tui.protocol.layout import Place
+from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.safe_names import digest
@@ -54,6 +58,7 @@ class CloneSealing:
         self._clone, self._bus = clone, bus
         self._lock = threading.Lock()
         self._known: _Known | None = None
+        self.own_keys = OwnAgeKeys(clone, bus, self.reader_keys)
 
     @property
     def version(self) -> str:
@@ -76,12 +81,26 @@ class CloneSealing:
         if len(readers) > limits.READERS:
             raise NoKey(f"a sealed task may have {limits.READERS} readers, not {len(readers):,}")
         self.reader_keys().require(readers)
+        try:
+            self.own_keys.check()
+        except Damaged as error:
+            raise NoKey(str(error)) from None
+
+    def owners_manifests(self) -> list[Manifest]:
+        tip = self._bus.tip()
+        files = files_in(tip.layout.manifests, tip.files(tip.layout.manifests))
+        blobs = {file.path: file.blob for file in files if file.name.lower().endswith(".json")}
+        with suppress(Damaged):  # `send` works without the pins.
+            blobs |= self.reader_keys().owners_manifests()
+        return [found for blob in blobs.values() if (found := load_if_valid(Manifest, blob))]
 
     def keys_of(self, readers: Iterable[str]) -> dict[str, list[str]]:
         config, keys = self._bus.config(), self.reader_keys()
         signing = own_key(self._clone, config, self._bus.tip()).public
-        own = age_key_at(age_key_path(config.name, signing.id)).recipient
-        return {name: keys.of(name) + [own] * (name == config.name) for name in readers}
+        own = [recipient] if (recipient := self.own_keys.recipient(signing)) else []
+        if not (own or keys.of(config.name)):
+            raise NoKey("this clone has no key for sealed tasks; see `a2a-tui doctor`")
+        return {name: keys.of(name) + own * (name == config.name) for name in readers}
 
     def sealer(self) -> Sealer:
         _keep_private(self._clone.state)
@@ -113,8 +132,8 @@ class CloneSealing:
             opened = open_message(stored, known.secrets)
         except age.NoMatchingKey:
             raise Locked(
-                "no key on this machine opens it: it was sealed before this machine announced "
-                "one, or for another bus"
+                "no key on this machine opens it: it was sealed to another machine of yours, to "
+                "a key that `a2a-tui doctor` names as lost or damaged, or for another bus"
             ) from None
         except InputError:
             raise

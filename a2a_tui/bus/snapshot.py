@@ -13,6 +13,7 @@ from a2a_tui.git.trees import Trees
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.layout import ENVIRONMENT, Layout, Place
+from a2a_tui.protocol.manifest import Manifest
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
 
@@ -68,6 +69,9 @@ class Sealing(Protocol):
 
     def require_keys(self, readers: Collection[str]) -> None:
         """Raise NoKey unless something can be sealed to each of these."""
+
+    def owners_manifests(self) -> list[Manifest]:
+        """Return the manifests, whatever anyone but their owners has done to them."""
 
     def keys_of(self, readers: Iterable[str]) -> dict[str, list[str]]: ...
     def sealer(self) -> Sealer: ...

@@ -13,7 +13,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Pending, Scope
 from a2a_tui.bus.trust.bus_identity import load_identity, remembered_identity
 from a2a_tui.bus.trust.own_key import with_announcement
-from a2a_tui.bus.trust.reader_keys import missing_announcement, with_files
+from a2a_tui.bus.trust.reader_keys import with_files
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
@@ -68,7 +68,7 @@ def write_draft(bus: Bus, draft: Draft) -> str | None:
     head, me, key = draft.parent, bus.author, bus.key()
     tree = bus.repository.commit(head).tree if head else None
     signed_for = _signed_for(bus, draft)
-    reader_key = missing_announcement(bus.clone, draft, me.name, key.public)
+    reader_key = bus.sealing.own_keys.missing_announcement(draft, key.public)
     for planned in with_files(with_announcement(draft, me.name, key.public), reader_key):
         tree = bus.clone.trees.rewrite(tree, planned.changes)
         trailers = f"{CARRIED}\n{signed_for}" if planned.author else signed_for
@@ -155,6 +155,8 @@ class _Transaction:
             bus.spool.remove(name)
         for subject in {*pending.carried, *pending.parcels}:
             bus.failures.clear(subject)
+        for name, (task_id, why) in pending.withheld.items():
+            bus.failures.add(name, task_id, why)
         if pending.unpushed:
             bus.clone.set_ref(REPLAYED, pending.unpushed)
         if self._scope.skip_checkout:

@@ -28,6 +28,11 @@ def blocking_damage(bus: Bus) -> list[Damage]:
     return found + damage_met_by(bus.clone.pins.read)
 
 
+def decidable_damage(bus: Bus) -> list[Damage]:
+    """Return all the damage that the queue goes on despite, and that a person may set aside."""
+    return [*damaged_records(bus), *damaged_ledgers(bus), *bus.sealing.own_keys.damage()]
+
+
 def damaged_records(bus: Bus) -> list[Damage]:
     """Return the damage that concerns one task each. The rest of the queue goes on."""
     state = bus.clone.state

@@ -73,6 +73,8 @@ class CommonSettings(Settings):
     """The reported cost, in US dollars, at which it rests until the next day."""
     review: bool = False
     """Each of its results waits here for a person."""
+    sealed_only: bool = False
+    """It takes no task that is not sealed, and its manifest says so."""
     timeout: float = Field(default=3600, gt=0, allow_inf_nan=False)
     lease: float = Field(default=300, gt=0, allow_inf_nan=False)
     env: list[str] = Field(default_factory=list)

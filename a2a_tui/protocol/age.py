@@ -34,6 +34,12 @@ def new_identity() -> tuple[str, str]:
     return str(identity), str(identity.to_public())
 
 
+def recipient_of(secret: str) -> str | None:
+    """Return the public half of a secret key, or None if that is damaged."""
+    require_library()
+    return str(identity.to_public()) if (identity := _identity(secret)) else None
+
+
 def encrypt(data: bytes, recipients: Sequence[str], *, armored: bool = False) -> bytes:
     require_library()
     import pyrage

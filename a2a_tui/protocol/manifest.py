@@ -17,6 +17,11 @@ class Manifest(HandWritten):
     description: str = ""
 
     @property
+    def is_sealed_only(self) -> bool:
+        """Whether the agent asks that its tasks be sealed."""
+        return (self.model_extra or {}).get("sealed_only") is True
+
+    @property
     def listed_keys(self) -> list[str]:
         """Return the fingerprints of those who may serve the agent."""
         keys = (self.model_extra or {}).get("keys")

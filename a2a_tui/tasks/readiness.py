@@ -189,6 +189,13 @@ class NoSandbox(Blocked):
 
 
 @dataclass(frozen=True)
+class NotSealed(Blocked):
+    """It came in the clear, and its agent takes only sealed tasks."""
+
+    agent: str
+
+
+@dataclass(frozen=True)
 class CannotOpen(Blocked):
     """Its agent is served here, but this clone lacks a key to open it or to seal its answer."""
 
@@ -312,7 +319,9 @@ class Rules:
         takers = self._takers(record, request)
         if not takers:
             return self._no_agent(record, request)
-        asked = self._asked(takers)
+        if not (willing := [n for n in takers if record.is_sealed or not self._is_sealed_only(n)]):
+            return NotSealed(takers[0])
+        asked = self._asked(takers := willing)
         outcomes = map(self._outcome, input_ids(self._bus, self._draft, record))
         after = {o.id: (o.attempt, o.last) for o in outcomes if o.attempt and o.last}
         if closed := self._seal_rule(record, request, after, asked):
@@ -326,6 +335,10 @@ class Rules:
             return OwnRemoval(own.by)
         here = [n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)]
         return Ready(here, [name for name in takers if name not in self._agents])
+
+    def _is_sealed_only(self, name: str) -> bool:
+        agent = self._agents.get(name)
+        return agent.sealed_only if agent else self._published[name].is_sealed_only
 
     def _seal_rule(
         self,

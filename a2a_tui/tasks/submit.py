@@ -19,6 +19,7 @@ from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft, View
 from a2a_tui.bus.inherit_seal import linked_ids, readers_due, sealed_as_due
 from a2a_tui.bus.new_request import Outgoing, again, compose
+from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.spool_delivery import is_same_work, sent_content
 from a2a_tui.bus.task_lookup import UnknownTask, find, locate
@@ -252,9 +253,16 @@ def batch_name(
 
 def will_be_sealed(bus: Bus, tasks: Sequence[Mapping[str, Any]]) -> bool:
     """Whether any task with these fields is sealed without that being asked for."""
-    routes = {(task.get("recipient_id"), tuple(task.get("after") or ())) for task in tasks}
-    fields = ({"recipient_id": to, "after": list(after)} for to, after in routes)
-    trials = [compose(bus.me, {"method": DEFAULT_METHOD, "params": {}} | f, {}) for f in fields]
+    routes = (
+        {
+            "method": task.get("method") or DEFAULT_METHOD,
+            "params": {"capability": (task.get("params") or {}).get("capability")},
+            "recipient_id": task.get("recipient_id"),
+            "after": list(task.get("after") or ()),
+        }
+        for task in tasks
+    )
+    trials = [compose(bus.me, route, {}) for route in {repr(r): r for r in routes}.values()]
     return bool(readers_due(_view_for(bus, trials), trials))
 
 
@@ -400,7 +408,12 @@ def post(
 ) -> list[Sent]:
     """Save the requests one by one, try to deliver them, and return how each one fared."""
     outgoing = _sealed(bus, outgoing, seal, readers)
-    return _delivered(bus, outgoing, [_spool(bus, request) for request in outgoing], once=False)
+    parcels = [_spool(bus, request) for request in outgoing]
+    sent = _delivered(bus, outgoing, parcels, once=False)
+    return [
+        post(bus, [request])[0] if _taken_back(bus, [request], parcel, outcome) else outcome
+        for request, parcel, outcome in zip(outgoing, parcels, sent, strict=True)
+    ]
 
 
 def post_together(
@@ -423,7 +436,24 @@ def post_together(
         clear = {each.id: each.readable for each in outgoing if each.clear}
         with _saving():
             parcel = bus.spool.put_together(bus.me, requests, once, clear)
-    return _delivered(bus, outgoing, [parcel] * len(outgoing), once=once)
+    sent = _delivered(bus, outgoing, [parcel] * len(outgoing), once=once)
+    if _taken_back(bus, outgoing, parcel, sent[0]):
+        return post_together(bus, outgoing, once=once)
+    return sent
+
+
+def _taken_back(bus: Bus, outgoing: Sequence[Outgoing], parcel: str, sent: Sent) -> bool:
+    """Drop a clear parcel if its delivery has just shown that its agent wants it sealed."""
+    if not (sent.refused and parcel in bus.pending(Scope(skip_checkout=True)).withheld):
+        return False
+    bus.spool.remove(parcel)
+    bus.failures.clear(parcel)
+    if any(each.batch for each in outgoing):  # Its name and its ids may come from its words.
+        raise InputError(
+            "the bus has just shown that an agent of this batch takes only sealed tasks, so "
+            "nothing was sent. Send it again, and it is sealed"
+        )
+    return True
 
 
 def _sealed(

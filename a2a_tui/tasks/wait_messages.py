@@ -72,6 +72,10 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("agent paused", "The agent that would take it is paused.")
         case why.NoSandbox(agent, problem):
             return Words("no sandbox", f"{without_sandbox(agent, problem)}.")
+        case why.NotSealed(agent):
+            came = f"{one_line(agent, 60)} takes only sealed tasks, and this one came in the clear"
+            advice = "Reject it, and send it again with a later a2a-tui than 0.1.0, which seals it."
+            return Words("not sealed", f"{came}, so it does not run. {advice}")
         case why.CannotOpen(agent, cause):
             return Words("cannot open", f"{one_line(agent, 60)} cannot take it here, as {cause}.")
         case why.NeedsLeave(ids):

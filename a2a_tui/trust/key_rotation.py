@@ -1,6 +1,8 @@
 """Link, replace and revoke keys. Each change is a file on the bus, signed by a key that counts."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
@@ -17,22 +19,34 @@ from a2a_tui.bus.trust.own_key import (
     link_proof,
     statement,
 )
+from a2a_tui.bus.trust.reader_keys import announcement, replacement
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey, Signature
 from a2a_tui.local.config import read_config
 from a2a_tui.local.keys import Key, KeyUnusable, make_key
+from a2a_tui.protocol import age
 from a2a_tui.text import one_line
-from a2a_tui.trust.keys import as_a_newcomer
+from a2a_tui.trust.keys import announce_key, as_a_newcomer
 
 
-def link_key(bus: Bus, key: PublicKey, code: str = "") -> None:
-    """Link another key, which then signs as us for everyone who trusts our key."""
+def link_key(
+    bus: Bus, key: PublicKey, code: str = "", recipient: str = "", replaced: Sequence[str] = ()
+) -> None:
+    """Link another key, which then signs as us for everyone who trusts our key.
+
+    `recipient`, by default the end of `code`, is the key with which its machine opens sealed
+    tasks. Nothing more is sealed to those in `replaced`.
+    """
+    if (recipient := recipient or code.partition(":")[2]) and not age.is_recipient(recipient):
+        raise InputError("that line is cut short or mistyped; copy the whole of it")
 
     def decide(draft: Draft) -> None:
         if (own := bus.key().public) == key:
             raise InputError("that is this clone's own key; run the line on your other machine")
         _require_standing(bus)
-        _stage_link(bus, draft, key, link_proof(code, own.fingerprint) if code else "")
+        _stage_link(bus, draft, key, recipient, link_proof(code, own.fingerprint) if code else "")
+        for old in replaced:
+            draft.put(*replacement(bus.me, old))
         draft.commit(f"Link a key of {bus.me}")
 
     transact(bus, decide)
@@ -76,7 +90,7 @@ def revoke_key(bus: Bus, key: PublicKey) -> list[str]:
         spared = public_view.lineage(own.fingerprint) if is_published else []
         gone = _with_those_it_linked(keyring, key.fingerprint, spared)
         if successor:
-            _stage_link(bus, draft, successor.public)
+            _stage_link(bus, draft, successor.public, None)
         for fingerprint in gone:
             if public := PublicKey.parse(keyring.pins.keys[fingerprint].key):
                 draft.put(*statement(bus.me, public, REVOKED))
@@ -86,6 +100,8 @@ def revoke_key(bus: Bus, key: PublicKey) -> list[str]:
     gone = transact(bus, decide)
     bus.trust()
     bus.key()  # It turns to the successor.
+    with suppress(BusError):  # What a revoked key announced is void. The next push makes up for it.
+        announce_key(bus)
     return gone
 
 
@@ -110,7 +126,7 @@ def _replace(bus: Bus, new: Key) -> Key:
         old = bus.key()
         # A key that counts for nothing has nothing to hand on.
         if old.public != new.public and _has_standing(bus):
-            _stage_link(bus, draft, new.public)
+            _stage_link(bus, draft, new.public, bus.sealing.own_keys.recipient(new.public))
             draft.put(*statement(bus.me, old.public, RETIRED))
             draft.commit(f"Rotate the key of {bus.me}")
 
@@ -131,10 +147,14 @@ def _can_sign(bus: Bus) -> bool:
     return True
 
 
-def _stage_link(bus: BusReader, draft: Draft, key: PublicKey, proof: str = "") -> None:
+def _stage_link(
+    bus: BusReader, draft: Draft, key: PublicKey, recipient: str | None, proof: str = ""
+) -> None:
     _refuse_if_taken(bus, key)
     draft.put(*statement(bus.me, key, ANNOUNCED))
     draft.put(*statement(bus.me, key, LINKED, proof))
+    if recipient:
+        draft.put(*announcement(bus.me, recipient, key.fingerprint))
 
 
 def _refuse_if_taken(bus: BusReader, key: PublicKey) -> None:

@@ -2,20 +2,34 @@
 
 import os
 import secrets
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.reader import BusReader
+from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.keyring import Keyring, editing_pins
 from a2a_tui.bus.trust.own_key import has_keys, key_at
 from a2a_tui.bus.trust.pinning import learn
-from a2a_tui.errors import InputError
+from a2a_tui.bus.trust.reader_keys import announcement
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey
+from a2a_tui.local.age_keys import age_keys_named
 from a2a_tui.local.keys import KeyUnusable
 from a2a_tui.local.pins import Pin, Pins
-from a2a_tui.protocol import limits
+from a2a_tui.protocol import age, limits
 from a2a_tui.text import one_line
+
+
+@dataclass(frozen=True)
+class AgeKeyInfo:
+    recipient: str
+    in_use: bool
+    """Whether new tasks are sealed to it."""
+    file: str | None
+    """Where its secret half is, if that is on this machine."""
 
 
 @dataclass(frozen=True)
@@ -26,19 +40,55 @@ class KeyInfo:
     how: str
     state: str
     signs_here: bool
+    age_keys: tuple[AgeKeyInfo, ...] = ()
+    """The keys that open sealed tasks where this one signs."""
 
 
 def list_keys(bus: Bus) -> list[KeyInfo]:
     own, keyring = bus.key().public.fingerprint, bus.trust()[0]
+    opening = _age_keys_by_holder(bus)
     pinned = [
-        KeyInfo(pin.name, fingerprint, pin.key, pin.how, _state(pin), fingerprint == own)
-        for fingerprint, pin in keyring.pins.keys.items()
+        KeyInfo(pin.name, f, pin.key, pin.how, _state(pin), f == own, tuple(opening[f].values()))
+        for f, pin in keyring.pins.keys.items()
     ]
     strange = [
         KeyInfo(stranger.name, fingerprint, str(stranger.key), "not pinned", "unannounced", False)
         for fingerprint, stranger in keyring.strangers.items()
     ]
     return sorted([*pinned, *strange], key=lambda key: key.name)
+
+
+def _age_keys_by_holder(bus: Bus) -> dict[str, dict[str, AgeKeyInfo]]:
+    keys, found = bus.sealing.reader_keys(), defaultdict[str, dict[str, AgeKeyInfo]](dict)
+    files = {key.recipient: str(key.path) for key in age_keys_named(bus.me)}
+    for name, announced in keys.announced.items():
+        in_use = keys.of(name)
+        for each in announced:
+            info = AgeKeyInfo(each.recipient, each.recipient in in_use, files.get(each.recipient))
+            found[each.holder][each.recipient] = info
+    return found
+
+
+def announce_key(bus: Bus) -> None:
+    """Publish our keys unless that was done, so that tasks can be sealed to this machine."""
+    own, keys = bus.key().public, bus.sealing.own_keys
+    age.require_library()
+    keys.check()
+    if line := link_line(bus):  # A push would only raise an alarm in every clone.
+        raise BusError(f"{bus.me} has another key on this bus. On that machine, run: {line}")
+    if (recipient := keys.recipient(own)) is None:
+        raise BusError("no key for sealed tasks can be made here; see `a2a-tui doctor`")
+
+    def decide(draft: Draft) -> None:
+        # If the usual file is there, it is in no commit that still counts as ours.
+        missing = keys.missing_announcement(draft, own)
+        draft.put(
+            *missing.popitem() if missing else announcement(bus.me, recipient, own.fingerprint)
+        )
+        draft.commit("Announce a key for sealed tasks")
+
+    if recipient not in bus.sealing.reader_keys().of(bus.me):
+        transact(bus, decide, fetch=False, patience=30)
 
 
 def newly_pinned(bus: Bus) -> list[str]:
@@ -68,9 +118,11 @@ def link_line(bus: Bus) -> str | None:
     if own.fingerprint in newcomer.pins.keys or not newcomer.has(name):
         return None
     bus.trust()
+    recipient = bus.sealing.own_keys.recipient(own)
     with editing_pins(bus.clone) as pins:
         pin = pins.keys[own.fingerprint]
-        pin.code = pin.code or secrets.token_hex(8)
+        # As part of the code, it passes through the `key link` of release 0.1.0 as well.
+        pin.code = pin.code or ":".join(filter(None, (secrets.token_hex(8), recipient)))
     return f"a2a-tui key link {str(own).split()[1]}:{pin.code}"
 
 

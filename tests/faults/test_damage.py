@@ -174,7 +174,8 @@ def test_each_of_our_files_heals_or_is_named(lived_in):
     assert len(records) == 3
     found = outcomes(lived_in, lived_in.cuts(lived_in.home, clone.private))
     key = Path(lived_in.config.key)
-    assert found["named"] == {clone.config_file, clone.pins.path, key, *records}
+    opens = key.with_suffix(".age-key")
+    assert found["named"] == {clone.config_file, clone.pins.path, key, opens, *records}
     assert found["healed"] >= {clone.private / "clone.json", key.with_suffix(".pub")}
 
 

@@ -71,6 +71,11 @@ class Servers:
     def _with_removed(self, manifest_path: str) -> frozenset[str]:
         return self._now.get(manifest_path, (frozenset(), ""))[0]
 
+    def rightful(self) -> dict[str, str]:
+        """Return the blob that the owners last wrote, for the path of each manifest with owners."""
+        owned = ((path, blob) for path, (servers, blob) in self._now.items() if servers)
+        return {path: blob for path, blob in owned if not self.is_retired(path)}
+
     def _note(self, entry: Registration) -> None:
         servers, rightful = self._now.get(entry.path, (frozenset(), ""))
         is_late = self.removals.disowning(entry.commit) is not None

@@ -1,29 +1,26 @@
 """Who can read a sealed task, and the public keys that they have announced for that."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import PlannedCommit
 from a2a_tui.bus.indexes.history import Registration
 from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.keyring import Keyring
-from a2a_tui.errors import BusError
 from a2a_tui.git.blob import FILE, Blob
-from a2a_tui.git.signatures import PublicKey
-from a2a_tui.local.age_keys import age_key_at, age_key_path
-from a2a_tui.protocol import age
+from a2a_tui.protocol import age, jsonfile
 from a2a_tui.protocol.commit_trailers import COMPACTED
 from a2a_tui.protocol.layout import KEYS
 from a2a_tui.protocol.safe_names import digest, path_key
 from a2a_tui.protocol.sealed import NoKey
 from a2a_tui.text import one_line
 
-_ENDING = ".recipient"
-_FILE_BYTES = 200
+_ENDING, _REPLACED = ".recipient", ".replaced"
+_CONTENT = re.compile(r"(age1[0-9a-z]{58})\s*(?:# (?:held with (SHA256:\S+))?.*\s*)?")
+_FILE_BYTES = 300
 _KEYS_OF_ONE_NAME = 20
 
 
@@ -31,7 +28,9 @@ _KEYS_OF_ONE_NAME = 20
 class Announced:
     recipient: str
     signed_with: str
-    """The fingerprint of the signing key."""
+    """The fingerprint of the key that signed the announcement."""
+    holder: str
+    """That of the signing key on the machine that has this key. It ends when that does."""
 
 
 class ReaderKeys:
@@ -43,8 +42,10 @@ class ReaderKeys:
     def __init__(self, keyring: Keyring, servers: Servers, entries: Iterable[Registration]) -> None:
         self.keyring, self._servers = keyring, servers
         self.announced: dict[str, list[Announced]] = defaultdict(list)
+        self.replaced: set[tuple[str, str]] = set()
         for entry in entries:
-            if entry.blob and entry.path.startswith(f"{KEYS}/") and entry.path.endswith(_ENDING):
+            is_statement = entry.path.endswith((_ENDING, _REPLACED))
+            if entry.blob and entry.path.startswith(f"{KEYS}/") and is_statement:
                 self._note(entry.path, entry.blob, entry.commit)
 
     def of(self, name: str) -> list[str]:
@@ -52,9 +53,14 @@ class ReaderKeys:
         if self._servers.removals.of(name):
             return []
         pins = self.keyring.pins.keys
-        live = (
-            a.recipient for a in self.announced.get(name, ()) if not pins[a.signed_with].revoked
-        )
+        safe = [
+            a
+            for a in self.announced.get(name, ())
+            if not (pins[a.signed_with].revoked or pins[a.holder].revoked)
+            and (name, a.recipient) not in self.replaced
+        ]
+        # Release 0.1.0 retires a signing key without announcing a key under the next.
+        live = (a.recipient for a in [a for a in safe if not pins[a.holder].ended_in] or safe)
         return list(filter(age.is_recipient, list(dict.fromkeys(live))[-_KEYS_OF_ONE_NAME:]))
 
     def require(self, names: Iterable[str]) -> None:
@@ -64,8 +70,8 @@ class ReaderKeys:
             if name != self.keyring.me and not self.of(name):
                 shown = one_line(name, 60)
                 raise NoKey(
-                    f"{shown} has announced no key for sealed tasks. One goes out with the next "
-                    "thing that they push with a2a-tui, unless that is release 0.1.0"
+                    f"{shown} has announced no key for sealed tasks. They can run `a2a-tui key "
+                    "announce`, with a later release than 0.1.0"
                     if self.keyring.has(name)
                     else f"no participant named {shown} is known here: see `a2a-tui key list`"
                 )
@@ -94,33 +100,56 @@ class ReaderKeys:
                 "anything to them, follow or ignore that in `a2a-tui escalations`"
             )
 
+    def owners_manifests(self) -> dict[str, Blob]:
+        """Return each owned agent's manifest as its owners last wrote it, by path."""
+        repository = self.keyring.repository
+        return {path: repository.blob(id, FILE) for path, id in self._servers.rightful().items()}
+
     def _note(self, path: str, blob_id: str, commit: str) -> None:
-        repository, signer = self.keyring.repository, self.keyring.voucher(commit)
-        blob = repository.blob(blob_id, FILE)
-        if signer.name and signer.fingerprint and repository.has(blob_id):
-            text = blob.read().decode(errors="replace") if blob.size() <= _FILE_BYTES else ""
-            if path == announcement(signer.name, recipient := text.strip())[0]:
-                self.announced[signer.name].append(Announced(recipient, signer.fingerprint))
+        repository, pins = self.keyring.repository, self.keyring.pins.keys
+        signer, blob = self.keyring.voucher(commit), repository.blob(blob_id, FILE)
+        name, by = signer.name, signer.fingerprint
+        if not (name and by and repository.has(blob_id) and blob.size() <= _FILE_BYTES):
+            return
+        if not (found := _CONTENT.fullmatch(blob.read().decode(errors="replace"))):
+            return
+        recipient, holder = found[1], found[2] or by
+        is_theirs = holder in pins and pins[holder].name == name
+        if path == replacement(name, recipient)[0]:
+            if not pins[by].revoked:
+                self.replaced.add((name, recipient))
+        elif is_theirs and path == announcement(name, recipient, found[2])[0]:
+            self.announced[name].append(Announced(recipient, by, holder))
 
 
-def announcement(name: str, recipient: str) -> tuple[str, Blob]:
-    """Return the file that announces a key. `age -R` reads it."""
-    path = f"{KEYS}/{path_key(name)}/{digest(recipient)}{_ENDING}"
-    return path, Blob.of(f"{recipient}\n".encode())
+def announcement(name: str, recipient: str, holder: str | None = None) -> tuple[str, Blob]:
+    """Return the file that announces a key. `age -R` reads it.
 
-
-def missing_announcement(clone: Clone, files: Files, name: str, key: PublicKey) -> dict[str, Blob]:
-    """Return the file that announces our key, unless the bus has it. The key is made if need be.
-
-    A clone that can have no such key still does all that is not sealed.
+    `holder` is the signing key that it goes with, by default the one that signs the commit.
     """
-    with suppress(BusError, OSError):
-        local = age_key_path(name, key.id)
-        # A runner forgets its home, so it would announce another key each time.
-        if local.exists() or not clone.pins.read().frozen:
-            path, blob = announcement(name, age_key_at(local).recipient)
-            return {} if files.blob(path) == blob else {path: blob}
-    return {}
+    if holder is None:
+        return f"{_folder(name)}/{digest(recipient)}{_ENDING}", Blob.of(f"{recipient}\n".encode())
+    path = f"{_folder(name)}/{digest(recipient, holder)}{_ENDING}"
+    return path, _dated(recipient, f"held with {holder}")
+
+
+def replacement(name: str, recipient: str) -> tuple[str, Blob]:
+    """Return the file that says that nothing more is to be sealed to a key."""
+    return f"{_folder(name)}/{digest(recipient)}{_REPLACED}", _dated(recipient, "replaced")
+
+
+def has_announced(files: Files, name: str) -> bool:
+    """Whether there is any announcement in a name's folder, which spares reading the history."""
+    return any(file.endswith(_ENDING) for file in files.files(_folder(name)))
+
+
+def _folder(name: str) -> str:
+    return f"{KEYS}/{path_key(name)}"
+
+
+def _dated(recipient: str, comment: str) -> Blob:
+    """Without the time, a partner could put these very bytes first, and ours would be no change."""
+    return Blob.of(f"{recipient}\n# {comment} since {jsonfile.now('microseconds')}\n".encode())
 
 
 def with_files(commits: Sequence[PlannedCommit], files: dict[str, Blob]) -> list[PlannedCommit]:

@@ -58,7 +58,7 @@ from a2a_tui.queries.usage_sums import usage_by_agent
 from a2a_tui.text import one_line, short_id
 from a2a_tui.trust.accept_answers import accept_answers
 
-_KEYS = ("role", "capabilities", "description", "local", "kind", "paused")
+_KEYS = ("role", "capabilities", "description", "local", "kind", "paused", "sealed_only")
 _IF_ANY = ("SANDBOX", "TODAY", "IN ALL")
 
 
@@ -107,6 +107,8 @@ def _declare_add(actions: Any) -> None:
     action.add_argument("--daily-budget", metavar="USD", type=dollars, help=about)
     about = "hold each of its results here until you publish it"
     action.add_argument("--review", action="store_true", help=about)
+    about = "ask senders to seal its tasks, and take no others"
+    action.add_argument("--sealed-only", action="store_true", help=about)
     add_many(action, "--env", "NAME", "an environment variable to pass to it")
     action.add_argument("--description", metavar="TEXT", default="", help="for its manifest")
     action.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
@@ -210,6 +212,8 @@ def add(arguments: Namespace) -> int:
         say("It runs your tasks, and holds others' for approval; `--trust NAME` widens that.")
     if agent.review:
         say("Each of its results waits for you in the console and `a2a-tui escalations`.")
+    if agent.sealed_only:
+        say("Its tasks are sealed as they are sent. One that comes in the clear does not run.")
     if (rest := bus.rests.of(arguments.name)).is_on:
         say(f"It is {resting_until(rest.until)}: {rest.why}.")
     elif agent.daily_budget and agent.kind.may_report_cost:
@@ -375,5 +379,6 @@ def _as_json(
 
 def _where(agent: AgentInfo) -> str:
     rest = agent.rests_until and resting_until(agent.rests_until)
-    notes = ", ".join(str(note) for note in (agent.kind, agent.paused and "paused", rest) if note)
+    facts = agent.kind, agent.sealed_only and "sealed only", agent.paused and "paused", rest
+    notes = ", ".join(str(note) for note in facts if note)
     return ("here" if agent.local else "elsewhere") + (f" ({notes})" if notes else "")

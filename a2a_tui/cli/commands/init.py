@@ -13,6 +13,9 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.commands.key import tell_of_own_key
 from a2a_tui.cli.open_bus import tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.cli.output import say
+from a2a_tui.errors import BusError
+from a2a_tui.text import one_line
+from a2a_tui.trust.keys import announce_key, link_line
 
 
 def declare_init(verb: ArgumentParser) -> None:
@@ -52,12 +55,22 @@ def join(arguments: Namespace) -> int:
     return 0
 
 
+def _announce(bus: Bus) -> None:
+    try:
+        if not link_line(bus):  # That line announces it.
+            announce_key(bus)
+    except BusError as error:  # Someone who may only read has joined all the same.
+        say(one_line(f"Your key is not published, so no task can be sealed to you: {error}", 400))
+        say("Your first push publishes it, as does `a2a-tui key announce`.")
+
+
 def _welcome(bus: Bus) -> None:
     shared = f"shared through {bus.remote_url}" if bus.remote_url else "with no remote"
     agents = ", ".join(bus.config().agents) or "none; add one with `a2a-tui agent add`"
     say(f"The bus is ready in {bus.root}, on branch {bus.clone.branch}, {shared}.")
     say(f"You are {bus.me}. Agents that run here: {agents}.")
     tell_of_own_key(bus)
+    _announce(bus)
     bus.trust()
     tell_of_new_keys(bus)
     say(f"Open it with: a2a-tui --bus {bus.root}")

@@ -1,4 +1,4 @@
-"""`key`: list, link, rotate, use, revoke, pin and export signing keys."""
+"""`key`: list, announce, link, rotate, use, revoke, pin and export keys."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -13,7 +13,8 @@ from a2a_tui.cli.arguments import (
     bind,
 )
 from a2a_tui.cli.open_bus import open_chosen_bus
-from a2a_tui.cli.output import say, show_json, show_table
+from a2a_tui.cli.output import say, show, show_json, show_table
+from a2a_tui.local.age_keys import age_key_paths
 from a2a_tui.trust import key_rotation, keys
 
 _KEY = "a public key, a .pub file, or the start of a fingerprint in `key list`"
@@ -24,6 +25,7 @@ def declare_key(verb: ArgumentParser) -> None:
     verb.set_defaults(json=False)
     actions = add_actions(verb)
     add_action(actions, "list", list_, "list the keys that this clone knows", json=True)
+    add_action(actions, "announce", announce, "let tasks be sealed to you, if `join` could not")
     action = add_action(actions, "link", link, "let another machine of yours sign as you")
     action.add_argument("key", metavar="KEY", nargs="+", help="as `join` printed it there")
     add_action(actions, "rotate", rotate, "retire this clone's key for a new one")
@@ -53,6 +55,20 @@ def list_(arguments: Namespace) -> int:
         for key in found
     )
     show_table(("NAME", "FINGERPRINT", "STATE", "HOW"), rows)
+    opening = [
+        (key.name, each.recipient, "in use" if each.in_use else "old", each.file or "")
+        for key in found
+        for each in key.age_keys
+    ]
+    if opening:
+        show("")
+        show_table(("NAME", "KEY THAT OPENS SEALED TASKS", "STATE", "FILE"), opening)
+    return 0
+
+
+def announce(arguments: Namespace) -> int:
+    keys.announce_key(bus := _bus(arguments))
+    say(f"Tasks can be sealed to {bus.me}, and this machine opens them.")
     return 0
 
 
@@ -62,6 +78,11 @@ def link(arguments: Namespace) -> int:
     key_rotation.link_key(bus, key := keys.given_key(bus, text), code.strip())
     keys.newly_pinned(bus)
     say(f"{key.fingerprint} now signs as {bus.me} too.")
+    if files := age_key_paths(bus.me):
+        say(
+            "It opens tasks that are sealed from now on. For earlier ones, copy the *.age-key "
+            f"files of {files[0].parent} into that folder there."
+        )
     return 0
 
 
@@ -110,6 +131,7 @@ def export(arguments: Namespace) -> int:
     key = export_runner(bus := _bus(arguments), arguments.file, arguments.agent)
     keys.newly_pinned(bus)
     say(f"{arguments.file} holds a private key that signs as {bus.me}. Keep it secret.")
+    say("It also opens all that is sealed to you, from the past until you revoke it.")
     say(f"Run with:    a2a-tui work --once --runner {arguments.file}")
     say(f"Revoke with: a2a-tui key revoke {key.fingerprint}")
     return 0

@@ -51,7 +51,7 @@ def case_for(
     problem = words_for(found).sentence if isinstance(found, why.Blocked) else ""
     anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
     match found:
-        case why.Invalid():
+        case why.Invalid() | why.NotSealed():
             return case(Kind.INVALID_REQUEST, problem, rejection(record, problem))
         case why.ParentUnanswered():
             detail = f"{problem} This task runs once the parent is answered."

@@ -175,6 +175,7 @@ def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     given: dict[str, Any] = {name: typed[name] for name in shown if typed.get(name)}
     given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
     given["review"] = given.get("review") == AFTER_REVIEW
+    given["sealed_only"] = given.get("sealed_only") == SEALED_ONLY
     if "daily_budget" in given:
         given["daily_budget"] = given["daily_budget"].removeprefix("$")
     if kind not in SETTINGS:  # It is chosen by a flag, with nothing to type.
@@ -219,6 +220,7 @@ def _row(field: FieldInfo) -> Setting:
 _ASK = "ask"
 IN_CHECKOUT = "the checkout itself, one task at a time"
 AFTER_REVIEW = "wait here for your review"
+SEALED_ONLY = "must be sealed"
 SETTINGS = {
     **_kind_settings(),
     "key_env": Setting("Key variable", "Optional: the name of the variable, never the key"),
@@ -228,6 +230,7 @@ SETTINGS = {
     "daily_cap": Setting("Daily cap", "Optional: most tasks a day for each sender"),
     "daily_budget": Setting("Daily budget", "Optional: US dollars a day, at which it rests"),
     "review": Setting("Results", choices=("are published at once", AFTER_REVIEW)),
+    "sealed_only": Setting("Tasks", choices=("may be clear or sealed", SEALED_ONLY)),
     "description": Setting("Description", "Optional: what the others read about it"),
     "repo": Setting("Repository", "Optional: a checkout; each task gets a branch there"),
     "base": Setting("Base", "Optional: where tasks start; its HEAD otherwise"),
@@ -239,7 +242,7 @@ SETTINGS = {
     "shared_checkout": Setting("Works in", choices=("a worktree for each task", IN_CHECKOUT)),
     "jobs": Setting("At once", "Optional: how many tasks it runs at a time"),
 }
-_OF_EVERY_KIND = ("capabilities", "trust", "daily_cap", "review", "description")
+_OF_EVERY_KIND = ("capabilities", "trust", "daily_cap", "review", "sealed_only", "description")
 _WITH_A_REPOSITORY = (
     "base",
     "setup",

@@ -61,3 +61,11 @@ async def test_only_the_chosen_kind_counts_and_replacing_asks_first(personal):
         await me.press("y")
         await me.sees("data_analyst is added")
     assert personal.config().agents["data_analyst"].kind.name == "person"
+
+
+def test_the_form_can_ask_for_sealed_tasks():
+    for choice, is_asked in zip(
+        add_form.SETTINGS["sealed_only"].choices, (False, True), strict=True
+    ):
+        typed = {"kind": "person", "repo": "", "sealed_only": choice}
+        assert AgentConfig(**add_form._settings(typed)).sealed_only is is_asked
