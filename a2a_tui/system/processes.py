@@ -99,7 +99,8 @@ def end_marked(mark: str, grace: float, leader: int | None = None) -> None:
     import psutil
 
     doomed = _processes_of(mark, leader)
-    for process in doomed:
+    # Parents first, or a shell that waits for a child would end before it could run its trap.
+    for process in sorted(doomed, key=lambda each: (start_time(each.pid) or 0, each.pid)):
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + grace
