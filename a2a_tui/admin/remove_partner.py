@@ -154,10 +154,11 @@ def _settle_tasks(
     """
     rejected, freed, running, stranded = [], [], [], []
     message = f"rejected by {bus.me}: its sender, {removal.partner}, was removed from the bus"
+    keyring = bus.trust()[0]
     for record in open_records(draft):
         if record.responses or record.archive or (record.inbox and record.processing):
             continue  # A conflict, which its escalation decides.
-        is_theirs = removal_of_sender(bus, draft, record, [removal]) is not None
+        is_theirs = removal_of_sender(bus, draft, record, [removal], keyring) is not None
         if removal_of_holder(bus, draft, record, [removal]):
             task_moves.requeue(draft, record)
             freed.append(record.id)

@@ -170,7 +170,7 @@ class Bus:
     def _believed(self) -> tuple[Keyring, Servers, Removals]:
         tip, config = self.tip(), self.config()
         decided = partner_events(self.history, self.repository, tip)
-        named = decided and [agent.trust for agent in config.agents.values()]
+        named = [agent.trust for agent in config.agents.values()] if decided else []
         entries, pins = self.history.registrations(tip), self.clone.pins.path
         identity, believed = self._identity_at(tip, entries), pins.exists() and pins.read_bytes()
         grounds = identity, entries, decided, named, config.name, config.key, believed

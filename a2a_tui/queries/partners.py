@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from a2a_tui.agents.manifests import served_manifests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.local.pins import PartnerDecision
+from a2a_tui.text import listed
 from a2a_tui.trust.keys import list_keys
 from a2a_tui.trust.last_commits import last_commits
 
@@ -41,6 +42,12 @@ class Partner:
         """Whether they have a key that counts, and each of those was compared."""
         active = [key.compared for key in self.keys if key.state == "active"]
         return bool(active) and all(active)
+
+    @property
+    def trust_in_brief(self) -> str:
+        named = [listed(self.trusted_by, 3)] if self.trusted_by else []
+        others = [f"{len(self.open_to)} open to anyone"] if self.open_to else []
+        return "all" if self.is_me else "; ".join([*named, *others])
 
     @property
     def status(self) -> str:

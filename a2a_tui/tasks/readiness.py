@@ -237,7 +237,8 @@ class Rules:
             return Invalid(record.problem or "the request is invalid")
         if is_in_conflict(self._bus, self._draft, record):
             return InConflict()
-        if removal := removal_of_sender(self._bus, self._draft, record, self._removals.followed):
+        followed, keyring = self._removals.followed, self._removals.keyring
+        if removal := removal_of_sender(self._bus, self._draft, record, followed, keyring):
             return SenderRemoved(removal.partner, removal.by)
         if isinstance(blocked := self._dependency_rule(record, request), WaitsForTasks):
             return self._advance_approval_rule(record, request, blocked) or blocked

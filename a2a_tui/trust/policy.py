@@ -89,7 +89,9 @@ class Trust:
         return [d for d in waiting if d.action == REMOVE and d.partner != self._bus.me]
 
     def _undecided_removal(self, record: Record) -> str | None:
-        if not (removal := removal_of_sender(self._bus, self._view, record, self._undecided)):
+        among = self._undecided
+        keyring = self._provenance.keyring if among else None
+        if not (removal := removal_of_sender(self._bus, self._view, record, among, keyring)):
             return None
         return (
             f"It is from {removal.partner}, whom {removal.by} has removed from the bus. "

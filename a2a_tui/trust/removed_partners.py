@@ -7,6 +7,7 @@ from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_moves import who_asks_to_cancel
 from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.removals import is_by_partner
 from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.local.config import CALLERS
@@ -17,15 +18,20 @@ from a2a_tui.protocol.safe_names import path_key
 
 
 def removal_of_sender(
-    bus: BusReader, view: View, record: Record, among: Sequence[PartnerDecision]
+    bus: BusReader,
+    view: View,
+    record: Record,
+    among: Sequence[PartnerDecision],
+    keyring: Keyring | None = None,
 ) -> PartnerDecision | None:
     """Return the removal, of these, whose partner's words the task is.
 
     A retry, a resend or a subtask is the words of whoever sent the task that it came from.
+    Who asks about many tasks gives the `keyring`, which is slow to get.
     """
     if not among or bus.as_of:
         return None
-    keyring = bus.trust()[0]
+    keyring = keyring or bus.trust()[0]
     for step in _with_sources(bus, view, record):
         request, file = step.request, step.request_file
         if not (request and file):

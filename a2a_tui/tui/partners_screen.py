@@ -156,7 +156,7 @@ def _draw(partner: Partner, width: int) -> Text:
         cell = Text.assemble((words, style))
         cell.truncate(room, overflow="ellipsis", pad=True)
         row.append_text(cell).append(" ")
-    row.append(listed([*partner.trusted_by, *partner.open_to], 8))
+    row.append(partner.trust_in_brief)
     row.truncate(max(1, width), overflow="ellipsis")
     return row
 

@@ -38,7 +38,7 @@ def declare_partner(verb: ArgumentParser) -> None:
 
 
 def list_(arguments: Namespace) -> int:
-    partners = list_partners(open_chosen_bus(arguments))
+    partners = list_partners(with_whole_history(open_chosen_bus(arguments)))
     if arguments.json:
         show_json([_as_json(partner) for partner in partners])
         return 0
@@ -95,15 +95,13 @@ def _rows(partner: Partner) -> Iterable[tuple[str, ...]]:
         for key in partner.keys
         if key.state == "active"
     ] or [("none that counts" if partner.keys else "none (plain git)", "")]
-    open_to = [f"{len(partner.open_to)} open to anyone"] if partner.open_to else []
-    trusting = [listed(partner.trusted_by, 3)] if partner.trusted_by else []
     seen = _moment(partner.last_seen)
     yield (
         f"{partner.name} (you)" if partner.is_me else partner.name,
         partner.status,
         *keys[0],
         listed(partner.agents, 2),
-        "all" if partner.is_me else "; ".join([*trusting, *open_to]),
+        partner.trust_in_brief,
         f"{seen.astimezone():%Y-%m-%d %H:%M}" if seen else "never",
     )
     yield from (("", "", *key, "", "", "") for key in keys[1:])
