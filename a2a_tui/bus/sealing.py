@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.own_age_keys import OwnAgeKeys
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.sealed_message import Opened, Sealer, open_message
 from a2a_tui.bus.snapshot import Files, Snapshot, files_in
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.bus_identity import identity_file, read_known
-from a2a_tui.bus.trust.own_age_keys import OwnAgeKeys
 from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.reader_keys import ReaderKeys
 from a2a_tui.errors import BusError, InputError
