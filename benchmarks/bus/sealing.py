@@ -80,7 +80,7 @@ def _peaks(pair, file):
     peaks = {
         "send": _peak(pair.sender, "send", "--attach", file, *sending, *pair.flags),
         "work": _peak(pair.worker, "work", "--drain"),
-        "wait": _peak(pair.sender, "wait", "large"),
+        "wait": _peak(pair.sender, "wait", "large", "--timeout", "600"),
         "collect": _peak(pair.sender, "collect", saved, "large"),
     }
     assert (saved / "large/files/large.bin").read_bytes() == file.read_bytes()
@@ -90,5 +90,6 @@ def _peaks(pair, file):
 def _peak(bus, *arguments):
     """The most memory that one command took, in MB. Git's own is not counted."""
     command = [PROGRAM.with_name("python"), "-c", _PEAK, "--bus", bus.root, *arguments]
-    done = subprocess.run(command, capture_output=True, check=True)
+    patient = os.environ | {"A2A_TUI_GIT_TIMEOUT": "600"}  # A busy machine packs slowly.
+    done = subprocess.run(command, capture_output=True, check=True, env=patient)
     return int(done.stderr.split()[-1]) * 1024 / 1e6
