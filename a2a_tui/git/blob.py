@@ -31,7 +31,9 @@ class Blob:
     def pieces(self, most: int) -> Iterator[bytes]:
         """Yield the content in pieces of at most this size. Only an opened one is read so."""
         for data in self.stream() if self.stream else [self.read()]:
-            yield from (data[at : at + most] for at in range(0, len(data), most))
+            for at in range(0, len(data), most):
+                yield data[at : at + most]
+            del data  # Or it stays in memory while the next is decrypted.
 
 
 def blob_id(data: bytes) -> str:

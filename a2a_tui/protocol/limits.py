@@ -8,7 +8,7 @@ FILE_BYTES = 95 * 2**20
 TASK_BYTES = 512 * 2**20
 """All attachments of a request, or all artifacts of a result."""
 TASK_FILES = 2000
-SEALED_PART_BYTES = 8 * 2**20
+SEALED_PART_BYTES = 4 * 2**20
 """A sealed file is cut into parts of this size, so its ciphertext is never over `FILE_BYTES`."""
 READERS = 50
 """Of one sealed task."""
