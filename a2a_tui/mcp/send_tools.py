@@ -36,6 +36,7 @@ class Sending(Tools):
                 "description": one_line(agent.description, 400),
                 "runs_here": agent.local,
             }
+            | ({"sealed_only": True} if agent.sealed_only else {})
             for agent in found[offset : offset + ROWS]
         ]
         return labelled({"total": len(found), "notice": notice}, agents=rows)

@@ -81,9 +81,10 @@ def key_warning(bus: Bus, readers: Collection[str]) -> str | None:
 
 
 def _fields(route: Route) -> dict[str, object]:
-    links = {"after": list(route.after) or None, "parent_id": route.parent_id}
     return {
         "method": route.method or DEFAULT_METHOD,
         "params": {},
         "recipient_id": route.agent,
-    } | links
+        "after": list(route.after) or None,
+        "parent_id": route.parent_id,
+    }

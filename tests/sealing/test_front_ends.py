@@ -165,6 +165,18 @@ async def test_the_form_shows_the_readers_and_asks_for_leave(world, ann, bob, ca
     assert leaked(objects_of(world.remote), *WORDS) == []
 
 
+async def test_the_switch_is_locked_for_an_agent_that_asks(world, ann, bob):
+    bob.add_agent("vendor", sealed_only=True)
+    ann.sync()
+    async with console(ann.bus, (80, 24)) as me:
+        await me.sees("No tasks on this bus yet")
+        await me.press("s", *"ven", "tab", "tab", *"tangerine", "ctrl+l", "ctrl+l")
+        await me.sees("on, locked", "Its agent asks for that")
+        await me.press("enter")
+        await me.sees("§ tangerine")
+    assert leaked(objects_of(world.remote), *WORDS) == []
+
+
 def test_a_gateway_seals_for_its_clients_and_serves_nobody_elses(world, ann, bob):
     pytest.importorskip("a2a")
     from a2a_tui.gateway.service import Service

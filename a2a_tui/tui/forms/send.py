@@ -202,7 +202,9 @@ class SendForm(Form):
         #files-row, #way-row, #scope-row, #priority-row, #after-row, #also-row { margin-bottom: 0; }
         #batch-row { margin: 1 0 0 0; }
         .field > TextArea { height: 18vh; min-height: 4; max-height: 5; }
+        /* The gaps give way, so that the readers and an error fit into 24 lines. */
         &.-sealed .field, &.-sealed #batch-row { margin: 0; }
+        &.-failed .field, &.-failed #batch-row { margin: 0; }
         #way-row { display: none; }
         #count { width: auto; padding-left: 1; color: $text-accent; }
     }
@@ -328,6 +330,10 @@ class SendForm(Form):
         return not (action == "seal" and self._parent_task) and super().check_action(
             action, parameters
         )
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        self.set_class(error or self.has_class("-failed"), "-failed")
+        super().say(text, error=error)
 
     def action_seal(self) -> None:
         self._seal.toggle()
