@@ -26,7 +26,7 @@ class Step:
 
 
 def timeline(bus: Bus, task_id: str) -> list[Step]:
-    steps, provenance = [], Provenance(bus, bus.tip())
+    steps, provenance = list[Step](), Provenance(bus, bus.tip())
     history = bus.history.events(bus.tip(), task_id)
     authors: dict[str, str] = {}
     answer = next((e.blob for e in reversed(history) if e.blob and e.place is Place.RESPONSE), None)

@@ -208,7 +208,7 @@ class Programs:
             for name in _imported_by(text) - names:
                 names.add(name)
                 package = folder / name
-                inside = _modules_in(package, (".py",)) if self._is_trusted(package) else []
+                inside = _modules_in(package, [".py"]) if self._is_trusted(package) else []
                 whole = [package] if package / "__init__.py" in inside else inside
                 module = [*filter(os.path.isfile, [folder / f"{name}.py"])]
                 if found := [*filter(self._is_trusted, (*module, *whole))]:
