@@ -27,7 +27,7 @@ from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.merge_check import clear_leftovers_if_idle
 from a2a_tui.coding.merge_hooks import hook_cautions
 from a2a_tui.coding.open_branches import unmerged_files
-from a2a_tui.coding.task_result import PATCH
+from a2a_tui.coding.task_result import PATCH, subject
 from a2a_tui.errors import InputError
 from a2a_tui.tasks.attempts import attempt_of
 from a2a_tui.tasks.conversation import successive_steps
@@ -182,10 +182,11 @@ def _described(
     check, failure = check_in(result), entry.merge_failure if state == "open" else None
     is_stale = bool(check and check.get("passed") and entry.commit and _has_moved(task))
     check = None if is_stale else check
+    sealed = record.body.request if record and entry.readers else None
     return Branch(
         task_id=entry.task_id,
         agent=entry.agent,
-        title=entry.title,
+        title=subject(sealed) if sealed and record and not record.body.why_closed else entry.title,
         name=entry.branch,
         state="unchanged" if state == "stopped" and result else state,
         commit=entry.commit,

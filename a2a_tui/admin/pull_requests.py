@@ -12,6 +12,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.coding.pull_request import Opened, Push, plan_push, push_and_open
+from a2a_tui.coding.sealed_commits import sealed_ids_to_push
 from a2a_tui.coding.task_result import latest_check, subject
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.protocol.conversation import CONTINUATION, DELEGATION
@@ -33,8 +34,18 @@ class Proposal:
     title: str
     body: str
     cautions: Sequence[str]
+    sealed: Sequence[str] = ()
+    """The sealed tasks whose words or commits it would carry out."""
 
-    def open(self) -> Opened:
+    @property
+    def disclosure(self) -> str:
+        """What a person gives leave for. Empty if nothing in it is sealed."""
+        what = f"what is sealed in {listed([short_id(id) for id in self.sealed])}"
+        return f"Everyone who can read {self.push.where} would see {what}." if self.sealed else ""
+
+    def open(self, *, disclose: bool = False) -> Opened:
+        if self.sealed and not disclose:
+            raise InputError(f"{self.disclosure} Nothing was pushed; give leave with --disclose")
         return push_and_open(self.push, self.title, self.body)
 
 
@@ -61,7 +72,10 @@ def propose(bus: Bus, prefix: str) -> Proposal:
     cautions = ["Its check failed."] if check and not check[0] else []
     if last.id != asked.id:
         cautions.append(f"It has the work up to {short_id(last.id)}, which carries this task on.")
-    return Proposal(push, title, body, [*cautions, *entry.warnings, *push.cautions])
+    sealed = [step.id for step in line if step.is_sealed]
+    sealed += sealed_ids_to_push(repository, push.commit, push.remote) if push.is_needed else []
+    cautions += [*entry.warnings, *push.cautions]
+    return Proposal(push, title, body, cautions, list(dict.fromkeys(sealed)))
 
 
 def _made(bus: Bus, record: Record) -> Entry | None:

@@ -15,6 +15,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import (
     CONTINUATION,
     DELEGATION,
+    NEW_READERS,
     NEXT_RELATION,
     is_steer,
     step_ids,
@@ -40,8 +41,11 @@ def follow_up(draft: Draft, task_id: str, was_asked_to_stop: bool) -> None:
         try:
             if response is None or record.body.why_closed:
                 raise BusError(record.body.why_closed)
-            wanted = [subtask(record, agent, entry) for entry in response.result["tasks"]]
-            wanted = sealed_as_due(draft, wanted)
+            wanted = []
+            for entry in response.result["tasks"]:
+                # A result that names new readers was held here until a person gave leave.
+                outgoing, named = subtask(record, agent, entry), entry.get(NEW_READERS, ())
+                wanted += sealed_as_due(draft, [outgoing], readers=named)
         except BusError as error:  # Keys or agents have changed since the result was checked.
             end_as_canceled(draft, record, agent, f"its subtasks cannot be sent: {error}")
             return

@@ -12,10 +12,13 @@ from a2a_tui.bus.snapshot import File, Files, Sealing, Snapshot
 from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
-from a2a_tui.protocol import limits
-from a2a_tui.protocol.request import Request
+from a2a_tui.local.config import CALLERS
+from a2a_tui.protocol import jsonfile, limits
+from a2a_tui.protocol.conversation import DELEGATION
+from a2a_tui.protocol.request import NativeRequest, Request
 from a2a_tui.protocol.response import parse_response
-from a2a_tui.protocol.sealed import NoKey, WouldDisclose, seal_on
+from a2a_tui.protocol.sealed import PASSES_ON, NoKey, WouldDisclose, seal_on
+from a2a_tui.text import listed, one_line
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class Source:
     id: str
     agent: str | None
     readers: Collection[str]
+    passed_to: Collection[str] = ()
+    """Those who have a copy of it by an earlier leave."""
+    name: str | None = None
 
 
 def sealed_as_due(
@@ -38,7 +44,8 @@ def sealed_as_due(
     """Return the requests as they may go out. Every new request passes here.
 
     One is sealed if its sender or its agent asks for that, or if it follows from a sealed task.
-    `source` stands for the version that it was copied from.
+    `source` stands for the version that it was copied from. To name someone in `readers` is a
+    person's leave to pass sealed tasks on to them.
     Raises WouldDisclose, NoKey, Locked or BrokenSeal.
     """
     outgoing = list(map(SealedOnly(view).addressed, outgoing))
@@ -48,6 +55,7 @@ def sealed_as_due(
     sealer, keys_of = sealing.sealer(), cache(sealing.keys_of)
 
     def sealed(clear: Outgoing) -> Outgoing:
+        clear = _with_leave(view, clear, due[clear.id])
         request, keys = _parsed(clear), keys_of(due[clear.id])
         assert request
         message, files = sealer.seal(request, clear.request, clear.attachments, keys)
@@ -80,7 +88,7 @@ def readers_due(
         for link in _links(each, request):
             if link in due:
                 other = requests[link][1]
-                sources.append(Source(other.name or link, other.recipient_id, due[link]))
+                sources.append(Source(link, other.recipient_id, due[link], name=other.name))
             elif link not in requests and not (source and link == source.id):
                 sources += filter(None, [earlier(link)])
         if sources or seal or readers or sealed_only.asking(request):
@@ -92,6 +100,16 @@ def readers_due(
         elif any(blob.is_opened for blob in each.attachments.values()):
             raise InputError("a file of a sealed task cannot go with a task that is not sealed")
     return due
+
+
+def outsiders(view: View, outgoing: Outgoing, source: Source | None = None) -> list[str]:
+    """Return those for whom a request needs leave. Raises if it could not go out with that."""
+    try:
+        readers_due(view, [outgoing], source=source)
+    except WouldDisclose as refusal:
+        readers_due(view, [outgoing], readers=refusal.names, source=source)
+        return list(refusal.names)
+    return []
 
 
 def sealed_answer(
@@ -110,7 +128,9 @@ def may_be_given(record: Record, other: Record) -> bool:
 
     If that is sealed, a reader of it must have sealed this task, and so chosen who reads on.
     """
-    return not other.is_sealed or (record.seal is not None and record.seal.by in other.readers)
+    if not (other.is_sealed and record.seal):
+        return not other.is_sealed
+    return record.seal.by in other.readers or record.seal.by in other.body.passed_to
 
 
 def sealing_of(files: Files) -> Sealing:
@@ -134,14 +154,44 @@ def linked_ids(request: Request) -> list[str]:
 def _inherited(
     sources: Sequence[Source], request: Request, needed: frozenset[str], named: Sequence[str]
 ) -> frozenset[str]:
-    """Return those who read all the sources. Raises if the request needs anyone else."""
+    """Return those who read all the sources, and the named. Raises if it needs anyone else."""
     allowed = frozenset(sources[0].readers).intersection(*(each.readers for each in sources))
     # An agent that was shared since goes on with those of its servers who could read before.
     is_same_agent = all(each.agent == request.recipient_id for each in sources)
-    if others := (set(named) if is_same_agent else needed) - allowed:
-        closed = dict.fromkeys(each.id for each in sources if not others.issubset(each.readers))
+    wanted = frozenset(named) if is_same_agent else needed
+    has_leave = () if request.origin_part("via") in CALLERS else named
+    unread = [(s, wanted.difference(s.readers, s.passed_to, has_leave)) for s in sources]
+    if others := {name for _, names in unread for name in names}:
+        closed = dict.fromkeys(source.name or source.id for source, names in unread if names)
         raise WouldDisclose(list(closed), sorted(others))
-    return allowed
+    return allowed | wanted
+
+
+def _with_leave(view: View, outgoing: Outgoing, readers: frozenset[str]) -> Outgoing:
+    """Return the request, naming the inputs that some of its readers cannot open yet.
+
+    A subtask is given only what its own request holds.
+    """
+    request = _parsed(outgoing)
+    assert request
+    parent_id = None if request.relation == DELEGATION else request.parent_id
+    inputs = (_nearest_sealed(view, task_id) for task_id in (parent_id, *request.after))
+    closed = [
+        each
+        for each in inputs
+        if each and not (readers.issubset(each.readers) or readers <= each.body.passed_to)
+    ]
+    if not (closed or PASSES_ON in (request.model_extra or {})):
+        return outgoing
+    for each in closed:
+        if sealing_of(view).me not in each.readers:
+            only = f"only {listed(each.readers)} can pass it further"
+            raise InputError(one_line(f"{each.id} was passed on to you, and {only}", 600))
+    is_native = isinstance(request, NativeRequest)
+    fields = request.model_dump() if is_native else jsonfile.load_object(outgoing.request)
+    fields.pop(PASSES_ON, None)
+    fields |= {PASSES_ON: [each.id for each in closed]} if closed else {}
+    return replace(outgoing, request=jsonfile.dump(fields), parsed=None)
 
 
 def _links(outgoing: Outgoing, request: Request) -> list[str]:
@@ -161,7 +211,7 @@ def _nearest_source(view: View, task_id: str) -> Source | None:
     if (record := _nearest_sealed(view, task_id)) is None:
         return None
     agent = record.request.recipient_id if record.request else None
-    return Source(record.id, agent, record.body.proven_readers())
+    return Source(record.id, agent, record.body.proven_readers(), record.body.passed_to)
 
 
 def _nearest_sealed(files: Files, task_id: str | None) -> Record | None:

@@ -16,6 +16,7 @@ from a2a_tui.bus.working_tree.unpushed_commits import own_changes
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
+from a2a_tui.protocol.conversation import new_readers
 from a2a_tui.protocol.layout import attachment_directory
 from a2a_tui.protocol.task import State
 
@@ -56,12 +57,16 @@ def _quarantine_result(draft: Draft, parcel: Parcel) -> None:
         draft.put(layout.claim(task_id), kept.dump())
         draft.commit(f"Hold the result of {task_id}")
     file, envelope = File(layout.response(task_id), parcel.message), parcel.files
+    names: list[str] = []
     if record.is_sealed:
         opened = content_of(draft, file, read_response(task_id, file), envelope)
         if opened.file and opened.files is not None and not opened.failure:
             file, envelope = opened.file, opened.files
+            names = new_readers(getattr(opened.message, "result", None))
     files = [file, *files_in(layout.envelope(task_id), envelope)]
-    draft.quarantined.append(Quarantined("result", task_id, parcel.findings, files, parcel))
+    draft.quarantined.append(
+        Quarantined("result", task_id, parcel.findings, files, parcel, new_readers=names)
+    )
 
 
 def is_canceled(record: Record) -> bool:

@@ -8,7 +8,7 @@ from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_record import Record
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
-from a2a_tui.text import one_line
+from a2a_tui.text import listed, one_line
 
 _NAMED_FINDINGS = 5
 
@@ -31,6 +31,8 @@ class Quarantined:
     """How many more requests were sent with it. They stay or go as it does."""
     held_with: "Quarantined | None" = None
     """For one of those, the item on which a person decides."""
+    new_readers: Sequence[str] = ()
+    """Those who cannot read a sealed task, and to whom its result sends subtasks."""
 
     @property
     def about(self) -> list[str]:
@@ -43,14 +45,20 @@ class Quarantined:
         if self.held_with:
             return self.held_with.why
         of = f" of {self.parcel.author}" if self.parcel and self.what == "result" else ""
+        leave = ""
+        if self.new_readers:
+            leave = (
+                f"The result{of} needs your leave: its subtasks would let "
+                f"{listed(self.new_readers)} read what it passes on of this sealed task."
+            )
         if not self.findings:
-            return f"The result{of} awaits your review."
+            return leave or f"The result{of} awaits your review."
         named = "; ".join(map(str, self.findings[:_NAMED_FINDINGS]))
         more = len(self.findings) - _NAMED_FINDINGS
         subject = f"The {self.what}{of}" if self.task_id else "Your unpushed commits"
         why = f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
         rest = f" What you decide holds for all {self.others + 1:,} tasks that were sent together."
-        return why + rest * bool(self.others)
+        return f"{why}{rest * bool(self.others)} {leave}".rstrip()
 
     @property
     def notice(self) -> str:

@@ -61,6 +61,10 @@ class CloneSealing:
         self.own_keys = OwnAgeKeys(clone, bus, self.reader_keys)
 
     @property
+    def me(self) -> str:
+        return self._now().me
+
+    @property
     def version(self) -> str:
         return self._now().version
 
@@ -127,6 +131,9 @@ class CloneSealing:
                 known.signed.discard(oldest)
         return opened
 
+    def decrypt(self, ciphertext: bytes) -> bytes:
+        return age.decrypt(ciphertext, self._now().secrets)
+
     def _decrypt(self, known: _Known, stored: Request | Response) -> Opened:
         try:
             opened = open_message(stored, known.secrets)
@@ -150,7 +157,9 @@ class CloneSealing:
         """Raise unless its sealer signed the first commit with it. False if it is in none yet."""
         bus, by = self._bus, one_line(seal.by, 60)
         events = bus.history.events(bus.tip(), task_id)
-        first = next((e for e in events if e.blob == blob.id and e.place != Place.DECISION), None)
+        # Only a copy that was passed on is found nowhere but in a decision.
+        own = (event for event in events if event.blob == blob.id)
+        first = min(own, key=lambda event: event.place is Place.DECISION, default=None)
         if first is None:
             if seal.by != known.me:
                 raise BrokenSeal(f"it says that {by} sealed it, but no commit of theirs has it")

@@ -55,11 +55,16 @@ class Sealing(Protocol):
     """The keys of the clone that a view of the bus belongs to. `bus/sealing.py` provides them."""
 
     @property
+    def me(self) -> str: ...
+    @property
     def version(self) -> str:
         """Changes when this clone may have come to open more or less, so that caches start anew."""
 
     def open(self, blob: Blob, stored: Request | Response) -> Opened:
         """Return a sealed message in the clear, checked. Raises Locked or BrokenSeal."""
+
+    def decrypt(self, ciphertext: bytes) -> bytes:
+        """Return the clear text of a bare age file. Raises BusError."""
 
     def readers_for(self, files: Files, agent: str | None, named: Sequence[str]) -> set[str]:
         """Return who must be able to read a task for this agent. Raises NoKey."""

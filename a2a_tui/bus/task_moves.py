@@ -14,15 +14,16 @@ from a2a_tui.protocol import jsonfile, response
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import PASSING, WAITING, attachment_directory, cancel_marker
+from a2a_tui.protocol.sealed import passes_on
 
 CARRIER = Author("a2a-tui", "a2a-tui@invalid")
 """The author of a commit that only moves others' words, to which our signature lends nothing."""
 
 
 def enqueue(draft: Draft, task_id: str, request: Blob, attachments: Mapping[str, Blob]) -> None:
-    """Put a request into the inbox or, if it comes after other tasks, among those that wait."""
+    """Put a request into the inbox or, if it needs other tasks first, among those that wait."""
     parsed = read_request(File(f"{task_id}.json", request))
-    if isinstance(parsed, str) or not parsed.after:
+    if isinstance(parsed, str) or not (parsed.after or passes_on(parsed)):
         draft.put(f"{draft.layout.inbox}/{task_id}.json", request)
         draft.put_all(attachment_directory(task_id), attachments)
         return
@@ -121,12 +122,16 @@ def finish_unrun(draft: Draft, record: Record, actor: str, code: int, message: s
 
     Anyone may end a sealed task. If they cannot seal the message, it only says who did.
     """
-    error = response.failure(record.call_id, actor, code, message)
-    try:
-        error = sealed_answer(record, error, {})[0]
-    except BusError:
-        error = response.failure(record.call_id, actor, code, bare_message(code, actor))
+    error = error_answer(record, actor, code, message, bare_message(code, actor))
     finish(draft, record, Blob.of(error), {})
+
+
+def error_answer(record: Record, actor: str, code: int, message: str, bare: str) -> bytes:
+    """Return an error response, sealed as its task is. If that cannot be done, it says `bare`."""
+    try:
+        return sealed_answer(record, response.failure(record.call_id, actor, code, message), {})[0]
+    except BusError:
+        return response.failure(record.call_id, actor, code, bare)
 
 
 def bare_message(code: int, actor: str) -> str:

@@ -1,7 +1,7 @@
 """Everything that the bus has about one task."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -9,11 +9,19 @@ from a2a_tui.bus.snapshot import File, Files, files_in, message_bytes
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile, sealed
 from a2a_tui.protocol.claim import Claim
+from a2a_tui.protocol.decision import PASS_ON
 from a2a_tui.protocol.jsonfile import Invalid, M
-from a2a_tui.protocol.layout import WAITING, Layout, Place, attachment_directory, cancel_marker
+from a2a_tui.protocol.layout import (
+    DECISIONS,
+    WAITING,
+    Layout,
+    Place,
+    attachment_directory,
+    cancel_marker,
+)
 from a2a_tui.protocol.request import NativeRequest, Request, RequestHeader, parse_request
 from a2a_tui.protocol.response import Response, ResponseHeader, parse_response
-from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.protocol.safe_names import is_safe_id, path_key
 from a2a_tui.protocol.sealed import BrokenSeal, Locked, Seal, seal_on
 from a2a_tui.protocol.task import RESULT_QUARANTINED, Queue, State, Task
 from a2a_tui.text import one_line
@@ -21,6 +29,7 @@ from a2a_tui.text import one_line
 _locate = lru_cache(maxsize=4096)(Layout.locate)
 """Each turn of a worker reads the whole queue."""
 _CACHED_BYTES = 16_384
+COPIED_MESSAGE = "message.json"
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,8 @@ class Content:
     files: dict[str, Blob] | None = None
     """None if it is not sealed, and the files are as the bus has them."""
     failure: Locked | BrokenSeal | None = None
+    passed_to: tuple[str, ...] = ()
+    """If it was read from a copy that a reader passed on: the readers of that."""
 
 
 class Record:
@@ -222,7 +233,7 @@ class Record:
     def _asked(self) -> Content:
         if not self.is_sealed:
             return Content(self.request_file, self.stored_request)
-        return content_of(self.files, self.request_file, self._request, self.attachments)
+        return self._opened(self.request_file, self._request, self.attachments)
 
     @cached_property
     def _answered(self) -> Content:
@@ -236,7 +247,32 @@ class Record:
             return Content(file, None, {}, BrokenSeal("the task is sealed, but this answer is not"))
         if own and self.request_file and not (asked and asked.readers == own.readers):
             return Content(file, None, {}, BrokenSeal("it is not sealed to its request's readers"))
-        return content_of(self.files, file, response, self.envelope)
+        return self._opened(file, response, self.envelope)
+
+    def _opened(self, file: File | None, message: object, stored: Mapping[str, Blob]) -> Content:
+        content = content_of(self.files, file, message, stored)
+        if file and isinstance(content.failure, Locked):
+            return next(self._copies(file, message), content)
+        return content
+
+    def copy_folders(self, file: File) -> list[str]:
+        """Return the folders that claim to hold a copy of this message for more readers."""
+        directory = f"{DECISIONS}/{path_key(self.id)}"
+        names = (name for name in self.files.folders(directory) if name.endswith(f"-{PASS_ON}"))
+        return [f"{directory}/{name}/{file.blob.id}" for name in names]
+
+    def _copies(self, file: File, message: object) -> Iterator[Content]:
+        """Yield the copies of a finished task's message that open here, and that a reader made."""
+        for folder in self.copy_folders(file) if self.responses else ():
+            if not (blob := self.files.blob(f"{folder}/{COPIED_MESSAGE}")):
+                continue
+            copy = File(file.path, blob)
+            is_request = isinstance(message, Request)
+            parsed = read_request(copy) if is_request else read_response(self.id, copy)
+            if (seal := seal_on(parsed)) and seal.by in self.readers:
+                found = content_of(self.files, copy, parsed, self.files.walk(f"{folder}/files"))
+                if not found.failure:
+                    yield replace(found, passed_to=seal.readers)
 
     @cached_property
     def _broken_seal(self) -> str | None:
@@ -329,7 +365,21 @@ class Body:
             failure = BrokenSeal("its answer is sealed, but its request is not")
         if failure:
             raise type(failure)(f"{one_line(record.id)} cannot be opened here: {failure}")
-        return record.readers
+        return record._asked.passed_to or record.readers
+
+    @property
+    def passed_to(self) -> set[str]:
+        """Those to whom a reader has passed a copy of it, as far as that can be checked here."""
+        record = self._record
+        file = record.request_file if record.is_sealed else None
+        copies = record._copies(file, record._request) if file else ()
+        return {name for copy in copies for name in copy.passed_to}
+
+    @property
+    def has_clear_answer(self) -> bool:
+        """Whether it is sealed and its answer is not, so that anyone can read that."""
+        record = self._record
+        return bool(record.is_sealed and record.response and not seal_on(record._response))
 
     @property
     def result(self) -> Any:

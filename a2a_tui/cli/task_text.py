@@ -56,6 +56,7 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
         | whole
         | {"last_id": followed.last_id, "signatures": signed}
         | ({"readers": detail.readers, "locked": detail.task.locked} if detail.readers else {})
+        | ({"answer_sealed": False} if detail.has_clear_answer else {})
     )
 
 
@@ -76,7 +77,8 @@ def detail_text(
         "method": task.method,
         "from": ", ".join(filter(None, (task.sender_id, task.timestamp))),
         "to": task.recipient_id,
-        "sealed to": listed(detail.readers, 50),
+        "sealed to": listed(detail.readers, 50)
+        + "; its answer is NOT sealed" * detail.has_clear_answer,
         "locked": task.locked,
         "parent": task.parent_id and f"{task.parent_id} ({task.relation})",
         "after": listed(task.after, 8),

@@ -32,6 +32,7 @@ _DETAILS = (
     "earlier_commits",
     "merge_failure",
     "sandboxed",
+    "readers",
 )
 """Stored in a file of their own, as release 0.1.0 cannot read an entry with more keys."""
 
@@ -95,6 +96,8 @@ class Entry:
     """The merge queue's last verdict, unless that let it in."""
     sandboxed: bool = False
     """Whether a sandboxed agent wrote any of it, so that our git must run none of it."""
+    readers: list[str] = field(default_factory=list)
+    """Those of its task, if that is sealed."""
 
     @property
     def start(self) -> str:

@@ -33,6 +33,7 @@ from a2a_tui.coding.git_checkout import ABSENT, GitCheckout, GitFailed
 from a2a_tui.coding.merge_and_clean import set_aside
 from a2a_tui.coding.ports import worktree_port
 from a2a_tui.coding.prevent_data_loss import keep_edits, take_inventory
+from a2a_tui.coding.sealed_commits import sealed_ids_to_push, sealed_work
 from a2a_tui.coding.shared_checkout import SharedCheckout, checkout_lock
 from a2a_tui.coding.snapshot import take_snapshot
 from a2a_tui.coding.task_result import described, patches, subject
@@ -45,7 +46,7 @@ from a2a_tui.protocol.conversation import is_steer
 from a2a_tui.protocol.request import Request
 from a2a_tui.system.locks import try_lock
 from a2a_tui.system.untrusted_files import entries_below
-from a2a_tui.text import counted, listed
+from a2a_tui.text import counted, listed, short_id
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class CodingJob:
                 entry.warnings = list(place.warnings)
                 unpushed = []
                 if remote and entry.commit:  # From the checkout: a remote's path may be relative.
-                    unpushed = list(push_branch(place.repository, entry, remote))
+                    unpushed = list(_push_unless_sealed(place.repository, entry, remote))
                 start = before_own_changes(tree, entry)
                 files, left_out = patches(tree, entry, start, bool(remote and not unpushed))
                 notes = [*left_out, *unpushed, *base_warnings(tree, entry), *self._linked_output()]
@@ -97,8 +98,11 @@ class CodingJob:
             runs = [run for run in ledger.of_task(record.id) if run.request == request]
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
             entry.agent, entry.title = self.agent_name, subject(_steered_request(self.lineage))
+            if record.is_sealed:  # The title goes into commit messages, which outlive any leave.
+                entry.title, entry.readers = f"Sealed task {short_id(record.id)}", [*record.readers]
             notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
             _go_on_from(max(runs, key=lambda run: run.started, default=None), repository, entry)
+            _refuse_sealed_start(repository, entry, record)
             begin_merge(repository, entry, self.lineage, self.agent.coding.base)
             entry.sandboxed = bool(self.agent.sandbox) or _builds_on_sandboxed(repository, entry)
             kind = SharedCheckout if self.agent.coding.shared_checkout else Worktree
@@ -240,6 +244,34 @@ def _steered_request(lineage: Sequence[Record]) -> Request:
             break
         request = parent.body.request
     return request
+
+
+def _refuse_sealed_start(repository: GitCheckout, entry: Entry, record: Record) -> None:
+    """Raise if its patch would hold sealed work, and no reader of that has sealed this task."""
+    if entry.start == entry.first_base:
+        return
+    by, found = (
+        record.seal and record.seal.by,
+        sealed_work(repository, entry.start, entry.first_base),
+    )
+    if closed := [each.task_id for each in found if by not in each.readers]:
+        raise TaskFailed(
+            f"it would start from the commits of {listed(closed)}, which is sealed. "
+            "One of its readers can send this task"
+        )
+
+
+def _push_unless_sealed(repository: GitCheckout, entry: Entry, remote: str) -> Iterator[str]:
+    """Push the branch, and yield a warning if that fails or needs a person's leave."""
+    assert entry.commit
+    ids = [entry.task_id] if entry.readers else sealed_ids_to_push(repository, entry.commit, remote)
+    if not ids:
+        yield from push_branch(repository, entry, remote)
+        return
+    yield (
+        f"The branch was not pushed, as it holds the sealed work of {listed(ids)}. On the agent's "
+        f"machine, `a2a-tui code pr {entry.task_id} --disclose` pushes it."
+    )
 
 
 def _carry_over(place: Place) -> None:

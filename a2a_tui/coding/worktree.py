@@ -30,6 +30,8 @@ class Worktree(Place):
     def open(self) -> None:
         repository, entry = self.repository, self.entry
         home = worktrees_folder(repository)
+        if entry.readers:
+            home.chmod(0o700)
         if os.path.lexists(root := home / entry.name):  # Of a repository that was here before.
             root = home / f"{entry.name}-{os.urandom(3).hex()}"
         self.tree, entry.worktree = GitCheckout(root), str(root)

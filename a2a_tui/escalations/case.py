@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -10,18 +10,19 @@ from functools import partial
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.compactions import as_compacted, finished_files
 from a2a_tui.bus.decisions import decisions_on
-from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.inherit_seal import Source, sealed_as_due
+from a2a_tui.bus.draft import Draft, View
+from a2a_tui.bus.inherit_seal import Source, outsiders, sealed_as_due, sealing_of
 from a2a_tui.bus.new_request import again
 from a2a_tui.bus.reader import BusReader
-from a2a_tui.bus.snapshot import File, files_in, shown_text
-from a2a_tui.bus.task_record import Record, content_of, read_request
+from a2a_tui.bus.snapshot import File, Files, files_in, shown_text
+from a2a_tui.bus.task_record import Record, content_of, load_if_valid, read_request
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Action, AwaitedApproval, Escalation, Kind, Side
 from a2a_tui.protocol.layout import DECISIONS, attachment_directory
 from a2a_tui.protocol.request import Request
+from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.safe_names import digest, is_safe_path
 from a2a_tui.protocol.sealed import seal_on
 from a2a_tui.text import inert, one_line
@@ -37,6 +38,15 @@ class Ruling:
     losers: list[File] = field(default_factory=list)
     fields: dict[str, str] = field(default_factory=dict)
     """More for the record to say."""
+    readers: Collection[str] | None = None
+    """Who may read the reason besides the actor. None if nothing sealed is concerned."""
+
+    def reason_in(self, record: Record) -> str:
+        """Return the reason, unless it would reach anyone else in this task's answer."""
+        if self.readers is None:
+            return self.reason
+        is_safe = record.is_sealed and {*record.readers} <= {*self.readers, self.actor}
+        return self.reason if is_safe else ""
 
     def set_aside(self, *files: File | None) -> None:
         """Take files from their place and keep them in the decision."""
@@ -60,6 +70,8 @@ class Option:
     locally: Callable[[], None] | None = None
     local_effect: str | None = None
     assignee: str | None = None
+    refusal: str | None = None
+    """Why this clone cannot do it. It is then not offered."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +86,17 @@ class Case:
     rival: str | None = None
     has_two_versions: bool = False
     approval: AwaitedApproval | None = None
+    related: Sequence[Record] = ()
+    """Other tasks, or earlier versions of this one, that a reason may speak of."""
 
     @property
     def id(self) -> str:
         return digest(self.kind, self.task_id or "", *self.about)
 
     def escalation(self) -> Escalation:
-        actions = tuple(Action(option.name, inert(option.label)) for option in self.options)
-        detail, sides = inert(self.detail), tuple(self.sides())
+        actions = tuple(Action(o.name, inert(o.label)) for o in self.options if not o.refusal)
+        refused = (f"\n'{o.name}' is not offered: {o.refusal}." for o in self.options if o.refusal)
+        detail, sides = inert(self.detail + "".join(refused)), tuple(self.sides())
         return Escalation(
             self.id,
             self.task_id,
@@ -111,7 +126,8 @@ def cancellation(record: Record, label: str = "Finish it as canceled") -> Option
 
 def end_task(record: Record, code: ErrorCode, verb: str, note: str, ruling: Ruling) -> None:
     """Answer the task with an error that says who decided, and why."""
-    message = f"{verb} by {ruling.actor}" + (f": {ruling.reason}" if ruling.reason else "")
+    reason = ruling.reason_in(record)
+    message = f"{verb} by {ruling.actor}" + (f": {reason}" if reason else "")
     message += f" ({note})" if note else ""
     task_moves.finish_unrun(ruling.draft, record, ruling.actor, code, message)
 
@@ -127,46 +143,61 @@ def fingerprint(*files: File | None) -> list[str]:
     return [f"{file.path}:{file.blob.id}" for file in files if file]
 
 
-def request_side(label: str, file: File, named: str | None = None) -> Side:
-    path = named or file.path
-    request = read_request(File(path, file.blob))
-    side = Side(label, path, shown_text(file.blob), blob=file.blob.id)
+def message_in(file: File) -> Request | Response | None:
+    """Return the request or the response that a file holds, wherever it lies."""
+    return load_if_valid(Response, file.blob) or load_if_valid(Request, file.blob)
+
+
+def readable_text(view: Files, file: File) -> str:
+    """Return a message as this clone can read it: as it is, opened, or as a lock."""
+    if not ((message := message_in(file)) and seal_on(message)):
+        return shown_text(file.blob)
+    try:
+        return shown_text(sealing_of(view).open(file.blob, message).message)
+    except InputError as closed:
+        return f"🔒 It cannot be read here: {closed}.\nIts ciphertext is {file.blob.id[:8]}."
+
+
+def readable_files(view: Files, file: File, stored: dict[str, Blob]) -> dict[str, Blob]:
+    """Return the files that go with a message. Of one that cannot be opened, none."""
+    opened = content_of(view, file, message_in(file), stored).files
+    return stored if opened is None else opened
+
+
+def message_side(view: Files, label: str, file: File, author: str | None = None) -> Side:
+    """Return a request or an answer as a side. Its blob is the one that was signed."""
+    if seal_on(message_in(file)):
+        label += ", sealed"
+    elif (located := view.layout.locate(file.path)) and Record(view, located[1]).is_sealed:
+        label += ", NOT sealed"
+    return Side(label, file.path, readable_text(view, file), author, blob=file.blob.id)
+
+
+def request_side(view: Files, label: str, file: File) -> Side:
+    side, request = message_side(view, label, file), read_request(file)
     if isinstance(request, Request):
-        return replace(side, author=request.shown_sender, time=request.stated_time)
+        return replace(side, author=request.sender_id, time=request.stated_time)
     return side
 
 
-def opened_request_side(label: str, record: Record) -> Side:
-    """Return a task's request as this clone can read it. The blob is the one that was signed."""
-    stored, opened = record.request_file, record.body.request_file
-    assert stored and opened
-    return replace(request_side(label, opened), blob=stored.blob.id)
-
-
 def committed_side(bus: BusReader, label: str, file: File, commit_id: str | None) -> Side:
-    side = Side(label, file.path, shown_text(file.blob), blob=file.blob.id)
+    side = message_side(bus.tip(), label, file)
     if commit_id is None:
         return side
-    # A decision or a restoration may have put there what someone else wrote.
-    located = (tip := bus.tip()).layout.locate(file.path)
-    events = bus.history.events(tip, located[1]) if located else ()
-    first = next((event.commit for event in events if event.blob == file.blob.id), commit_id)
-    commit = bus.repository.commit(first)
+    commit = bus.repository.commit(commit_id)
     when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).isoformat()
     return replace(side, author=commit.author, time=when.replace("+00:00", "Z"))
 
 
-def resend(ruling: Ruling, file: File, attachments: dict[str, Blob], **more: str) -> None:
-    """Stage a request again under a new id, with `more` keys."""
-    request = read_request(file)
-    assert isinstance(request, Request)
-    source = None
-    if seal := seal_on(request):
-        opened = content_of(ruling.draft, file, request, attachments)
-        if not isinstance(opened.message, Request) or opened.failure:
-            raise InputError(f"{request.id} cannot be sent again from here: {opened.failure}")
-        request, attachments = opened.message, opened.files or {}
-        source = Source(request.id, request.recipient_id, seal.readers)
+def resend(
+    ruling: Ruling,
+    file: File,
+    attachments: dict[str, Blob],
+    readers: Sequence[str] = (),
+    more: Mapping[str, str] | None = None,
+) -> str:
+    """Stage a request again with `more` keys, and return its new id. `readers` have leave."""
+    request, attachments, source = _opened(ruling.draft, file, attachments)
     own = f"{attachment_directory(request.id)}/"
     attachments = {**attachments, **{n: Blob.of(data) for n, data in request.inline_files.items()}}
     listed = {a.name: attachments.get(a.path.removeprefix(own)) for a in request.attachments}
@@ -174,9 +205,47 @@ def resend(ruling: Ruling, file: File, attachments: dict[str, Blob], **more: str
     # Derived and not random, so that the preview names the id that the request then gets.
     seed = f"{file.blob.id}:{len(decisions_on(ruling.draft, request.id))}"
     new_id = uuid.UUID(bytes=hashlib.sha256(seed.encode()).digest()[:16], version=4)
-    outgoing = again(ruling.actor, request, file.blob, files, "resend", more, str(new_id))
-    (outgoing,) = sealed_as_due(ruling.draft, [outgoing], source=source)
+    outgoing = again(ruling.actor, request, file.blob, files, "resend", more or {}, str(new_id))
+    (outgoing,) = sealed_as_due(ruling.draft, [outgoing], readers=readers, source=source)
     task_moves.enqueue(ruling.draft, outgoing.id, Blob.of(outgoing.request), outgoing.attachments)
+    return outgoing.id
+
+
+def leave_to_resend(
+    view: View, file: File, attachments: dict[str, Blob], more: Mapping[str, str] | None = None
+) -> list[str]:
+    """Return those for whom `resend` needs leave. Raises InputError if it cannot be done here."""
+    request, _, source = _opened(view, file, attachments)
+    return outsiders(view, again("trial", request, file.blob, {}, "resend", more or {}), source)
+
+
+def why_not_resent(view: View, file: File, attachments: dict[str, Blob]) -> str | None:
+    """Return why a sealed request cannot be sent again from this clone as it is."""
+    try:
+        names = leave_to_resend(view, file, attachments) if seal_on(read_request(file)) else []
+    except InputError as error:
+        return str(error)
+    return f"it needs leave for {', '.join(names)}, by `retry --reader`" if names else None
+
+
+def _opened(
+    view: Files, file: File, attachments: dict[str, Blob]
+) -> tuple[Request, dict[str, Blob], Source | None]:
+    request = read_request(file)
+    assert isinstance(request, Request)
+    if not (seal := seal_on(request)):
+        return request, attachments, None
+    opened = content_of(view, file, request, attachments)
+    if not isinstance(opened.message, Request) or opened.failure:
+        raise InputError(
+            "its ciphertext is bound to its id, so only a reader can send it under another, "
+            f"and {opened.failure}"
+        )
+    return (
+        opened.message,
+        opened.files or {},
+        Source(request.id, request.recipient_id, seal.readers),
+    )
 
 
 def restore_the_rest(bus: BusReader, draft: Draft, task_id: str) -> None:

@@ -5,30 +5,33 @@ from contextlib import suppress
 
 from a2a_tui.agents.manifests import agents_in
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.decisions import record_decision, with_reason
+from a2a_tui.bus.conflicting_versions import rivals_of
+from a2a_tui.bus.decisions import common_readers, record_decision, with_reason
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_lookup import UnknownTask, find
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.dropped_files import Drop
 from a2a_tui.errors import BusError, InputError, StateChanged
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection
+from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, message_in, rejection
 from a2a_tui.escalations.kinds import force_push
 from a2a_tui.escalations.kinds.approval import approval
 from a2a_tui.escalations.kinds.blocked_task import case_for, no_agent_id
+from a2a_tui.escalations.kinds.sealed_task import assignment
 from a2a_tui.escalations.kinds.waiting_for_person import for_person, people_here
 from a2a_tui.escalations.registry import matching, open_cases, pick
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
 from a2a_tui.protocol.layout import DECISIONS
+from a2a_tui.protocol.sealed import WouldDisclose, seal_on
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.act_on_many import ActionResult, stage_each
 from a2a_tui.tasks.cancel import find_unfinished
 from a2a_tui.tasks.readiness import Inbox, NeedsApproval, Readiness, assess
 from a2a_tui.tasks.sync import sync
 from a2a_tui.tasks.unblock import stage_unblocked
-from a2a_tui.text import inert, one_line
+from a2a_tui.text import inert, listed, one_line
 from a2a_tui.trust.participants import is_alone
 from a2a_tui.trust.policy import APPROVE
 from a2a_tui.trust.signature_status import with_signatures
@@ -172,9 +175,10 @@ def _clear_dropped_files(bus: Bus) -> None:
         transact(bus, carry_only, fetch=False)
 
 
-def rule(draft: Draft, case: Case, option: Option, actor: str, reason: str) -> None:
+def rule(draft: Draft, case: Case, option: Option, actor: str, reason: str) -> Decision:
     """Stage an action and its record as one commit."""
-    ruling, task_id = Ruling(draft, actor, reason), case.task_id or NO_TASK
+    ruling = Ruling(draft, actor, reason, readers=_readers_of_reason(draft, case))
+    task_id = case.task_id or NO_TASK
     was_finished = bool(Record(draft, task_id).responses)
     if option.stage:
         option.stage(ruling)
@@ -189,19 +193,34 @@ def rule(draft: Draft, case: Case, option: Option, actor: str, reason: str) -> N
         assignee=option.assignee,
         rival=case.rival,
     )
-    record_decision(draft, decision.model_copy(update=ruling.fields), ruling.losers)
+    decision = decision.model_copy(update=ruling.fields)
+    decision = record_decision(draft, decision, ruling.losers, readers=ruling.readers)
     subject = f"Decide {case.kind} on {one_line(case.task_id or 'the bus')}: {option.name}"
     is_first_answer = not was_finished and case.kind is not Kind.CONFLICT_EXISTS
     if is_first_answer and Record(draft, task_id).responses:
         subject = f"{draft.layout.processed_subject(task_id)}\n\n{subject}"
-    draft.commit(with_reason(subject, reason))
+    draft.commit(with_reason(subject, decision.reason))
+    return decision
+
+
+def _readers_of_reason(draft: Draft, case: Case) -> set[str] | None:
+    """Return who reads every sealed version that the case is about, or None if none is sealed."""
+    if case.task_id is None:
+        return None
+    record = Record(draft, case.task_id)
+    rivals = (rival.content for rival in rivals_of(draft, record.id))
+    versions = filter(None, (record.inbox, record.processing, *rivals))
+    seals = filter(None, (seal_on(message_in(file)) for file in versions))
+    return common_readers([record, *case.related], seals)
 
 
 def _option(case: Case, action: str) -> Option:
     for option in case.options:
+        if option.name == action and option.refusal:
+            raise InputError(inert(f"'{action}' cannot be done here: {option.refusal}"))
         if option.name == action:
             return option
-    offered = ", ".join(option.name for option in case.options)
+    offered = ", ".join(option.name for option in case.options if not option.refusal)
     raise InputError(inert(f"'{action}' does not apply to this {case.kind}; choose from {offered}"))
 
 
@@ -317,14 +336,21 @@ def _rejecting(bus: Bus, draft: Draft, reason: str) -> Callable[[str], str]:
     return stage
 
 
-def assign(bus: Bus, task_id: str, agent: str, reason: str = "") -> str:
-    """Give a queued task to an agent, and return the task's id."""
+def assign(
+    bus: Bus, task_id: str, agent: str, reason: str = "", *, readers: Sequence[str] = ()
+) -> str:
+    """Give a queued task to an agent, and return the id under which it goes on.
+
+    `readers` are those to whom a person gives leave to pass a sealed task on.
+    """
 
     def decide(draft: Draft) -> str:
         record = find(bus, draft, task_id)
         _check_agent(bus, draft, agent)
-        _stage_assignment(draft, record, agent, bus.me, reason)
-        return record.id
+        task_id_now = _stage_assignment(bus, draft, record, agent, reason, readers)
+        if task_id_now != record.id:
+            stage_unblocked(bus, draft)
+        return task_id_now
 
     return transact(bus, decide)
 
@@ -336,8 +362,8 @@ def assign_many(
 
     def decide(draft: Draft) -> list[ActionResult]:
         def stage(task_id: str) -> str:
-            _stage_assignment(draft, record := find(bus, draft, task_id), agent, bus.me, reason)
-            return f"{record.id} is assigned to {agent}"
+            assigned = _stage_assignment(bus, draft, find(bus, draft, task_id), agent, reason, ())
+            return f"{assigned} is assigned to {agent}"
 
         _check_agent(bus, draft, agent)
         return stage_each(draft, task_ids, stage, one_line(f"Assign several tasks to {agent}"))
@@ -352,14 +378,26 @@ def _check_agent(bus: Bus, draft: Draft, agent: str) -> None:
         raise InputError(one_line(f"no agent {agent} is on this bus; it has: {there}", 400))
 
 
-def _stage_assignment(draft: Draft, record: Record, agent: str, me: str, reason: str) -> None:
+def _stage_assignment(
+    bus: Bus, draft: Draft, record: Record, agent: str, reason: str, readers: Sequence[str]
+) -> str:
     if (state := record.summary().state) is not State.SUBMITTED:
         raise StateChanged(one_line(f"{record.id} is {state}; only a queued task is assigned"))
+    option, names = assignment(bus, draft, record, agent)
+    if missing := [name for name in names if name not in readers]:
+        raise WouldDisclose([record.id], missing)
+    if spare := [name for name in readers if name not in (*names, *record.readers)]:
+        raise InputError(
+            one_line(f"{agent} needs no leave for {listed(spare)} to take {record.id}")
+        )
+    if option.assignee is None:
+        case = Case(Kind.NO_AGENT, record.id, fingerprint(record.request_file), "", ())
+        return rule(draft, case, option, bus.me, reason).sent_as or record.id
     decision = Decision(
         task_id=record.id,
         kind=Kind.NO_AGENT,
         action="assign",
-        decided_by=me,
+        decided_by=bus.me,
         reason=reason,
         timestamp=jsonfile.now(),
         escalation_id=no_agent_id(record),
@@ -367,3 +405,4 @@ def _stage_assignment(draft: Draft, record: Record, agent: str, me: str, reason:
     )
     record_decision(draft, decision)
     draft.commit(one_line(f"Assign {record.id} to {agent}", 400))
+    return record.id

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from a2a_tui.agents.manifests import agents_in
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
-from a2a_tui.bus.decisions import decisions_on
+from a2a_tui.bus.decisions import decisions_on, reason_of
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.bus.working_tree.dropped_files import Drop
@@ -61,7 +61,7 @@ def open_cases(
         for rival in rivals_of(draft, task_id):
             if rival.note.kind == "request":
                 contested.add(task_id)
-                yield duplicate_request.rival_request(record, rival)
+                yield duplicate_request.rival_request(draft, record, rival)
             elif rival.note.kind == "response":
                 yield duplicate_response.rival_answer(bus, draft, record, rival)
             elif task_id == NO_TASK and not rival.key.startswith(NOTICE):
@@ -125,7 +125,7 @@ def pick(bus: Bus, draft: Draft, invalid: list[Drop], prefix: str) -> Case:
         for decision in reversed(decisions_on(draft, task)):
             if (decision.escalation_id or "").startswith(prefix):
                 said = f"{decision.decided_by} already decided this: {decision.action}"
-                why = f" ({one_line(decision.reason, 200)})" if decision.reason else ""
+                why = f" ({one_line(reason_of(draft, decision), 200)})" if decision.reason else ""
                 raise StateChanged(f"{one_line(said, 200)}{why}. Nothing was done")
     raise StateChanged(
         f"no escalation '{prefix}' is open: the state has changed since it was listed, "

@@ -13,6 +13,8 @@ MERGE_BASE = "merge_base"
 """If this parameter is true, a coding iteration starts merged with its base branch."""
 NEXT_RELATION = {State.DELEGATED: CONTINUATION, State.INPUT_REQUIRED: REPLY}
 """What follows a response that is not the final one."""
+NEW_READERS = "new_readers"
+"""A key that the worker, and never the handler, adds to a subtask that needs a person's leave."""
 _STEER_IDS = 4
 
 
@@ -60,6 +62,15 @@ def steer_ids(parent_id: str) -> list[str]:
 def is_steer(task_id: str, parent_id: str | None) -> bool:
     """Whether a task was sent to redirect its parent while that was under way."""
     return parent_id is not None and task_id in steer_ids(parent_id)
+
+
+def new_readers(result: Any) -> list[str]:
+    """Return those outside a sealed task's readers to whom its result delegates."""
+    match result:
+        case {"status": State.DELEGATED, "tasks": list(entries)}:
+            named = (entry.get(NEW_READERS) for entry in entries if isinstance(entry, dict))
+            return sorted({str(n) for names in named if isinstance(names, list) for n in names})
+    return []
 
 
 def listed_ids(entries: Any) -> list[str]:

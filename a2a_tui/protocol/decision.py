@@ -16,6 +16,8 @@ REMOVE, RESTORE = "remove", "restore"
 """The actions of a decision on a partner."""
 NOTICE = "notice-"
 """Starts the key of a rival that only tells release 0.1.0, as an escalation, of such a decision."""
+PASS_ON = "pass-on"
+"""The action that keeps a copy of a sealed task for more readers."""
 
 
 class Lost(Model):
@@ -32,6 +34,8 @@ class Decision(Model):
     action: str
     decided_by: str
     reason: str
+    sealed_reason: str | None = None
+    """The reason as armored age ciphertext. `reason` then only says that it is sealed."""
     timestamp: str
     escalation_id: str | None = None
     assignee: str | None = None
@@ -50,6 +54,10 @@ class Decision(Model):
     """Who is removed from the bus, or restored to it."""
     retired_agents: list[str] | None = None
     """The agents that only that partner served."""
+    sent_as: str | None = None
+    """The id under which a sealed task went on to another agent."""
+    passed_to: list[str] | None = None
+    """Who can read the copy of a sealed task that lies beside this record."""
     lost: list[Lost] = Field(default_factory=list)
 
 

@@ -25,6 +25,9 @@ class Kind(StrEnum):
     PERMISSION = "PERMISSION"
     SECRET = "SECRET"
     REVIEW = "REVIEW"
+    SEALED_SUBTASK = "SEALED_SUBTASK"
+    NEEDS_LEAVE = "NEEDS_LEAVE"
+    CANNOT_OPEN = "CANNOT_OPEN"
     FOR_PERSON = "FOR_PERSON"
     QUESTION = "QUESTION"
     DAMAGED = "DAMAGED"
@@ -32,7 +35,14 @@ class Kind(StrEnum):
 
 ANSWERABLE = (Kind.FOR_PERSON, Kind.QUESTION)
 """What these wait for is an answer. Their actions are the ways to give none."""
-UNRECORDED = (Kind.PARTNER, Kind.PERMISSION, Kind.SECRET, Kind.REVIEW, Kind.DAMAGED)
+UNRECORDED = (
+    Kind.PARTNER,
+    Kind.PERMISSION,
+    Kind.SECRET,
+    Kind.REVIEW,
+    Kind.SEALED_SUBTASK,
+    Kind.DAMAGED,
+)
 """These are decided on this machine alone, and need no reason."""
 
 

@@ -3,6 +3,7 @@
 The clear text of `sealed.age` is a `Binding` on one line, and then the message, byte for byte.
 """
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -22,10 +23,12 @@ KEY = "sealed"
 METHOD = "task.sealed"
 TITLE = "(sealed)"
 """The title of a task that cannot be opened here."""
+PASSES_ON = "passes_on"
+"""A request's key for the sealed tasks that its sender gave leave to copy to its readers."""
 Kind = Literal["request", "response"]
 _ROUTING = (
     *("id", "sender_id", "timestamp", "recipient_id", "parent_id", "relation", "retry_of"),
-    *("after", "batch", "attempt_group", "priority", "origin"),
+    *("after", "batch", "attempt_group", "priority", "origin", PASSES_ON),
 )
 _STOP = {"name": "sealed", "path": "sealed (upgrade a2a-tui to open this task)"}
 """Release 0.1.0 finds no such attachment, and so fails the task before its handler starts."""
@@ -50,11 +53,12 @@ class WouldDisclose(InputError):
 
     def __init__(self, task_ids: Sequence[str], names: Sequence[str]) -> None:
         self.task_ids, self.names = task_ids, names
+        flags = " ".join(f"--reader {shlex.quote(name)}" for name in names[:5])
         super().__init__(
             one_line(
                 f"that would let {listed(names)} read what is sealed in {listed(task_ids)}, "
-                "so it was not sent. Choose an agent that its readers serve, or send a sealed "
-                "task of its own with only what they may see",
+                f"so nothing was done. A person can give leave on the command line, with {flags}. "
+                "Or else choose an agent that its readers serve",
                 600,
             )
         )
@@ -117,6 +121,12 @@ def seal_on(message: object) -> Seal | None:
         case {"age": _, "readers": _}:
             return Seal("", (), "")
     return None
+
+
+def passes_on(request: Request | None) -> list[str]:
+    """Return the sealed tasks that a request's readers are to be given copies of."""
+    given = _extras(request).get(PASSES_ON) if request and seal_on(request) else None
+    return [id for id in given if isinstance(id, str)] if isinstance(given, list) else []
 
 
 def visible(message: Request | Response, parts: Sequence[Part]) -> dict[str, Any]:

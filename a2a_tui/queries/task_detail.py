@@ -52,6 +52,8 @@ class Detail:
     attachments: tuple[Artifact, ...]
     readers: tuple[str, ...] = ()
     """Empty unless it is sealed."""
+    has_clear_answer: bool = False
+    """Whether it is sealed and its answer is not."""
 
     @property
     def is_answer_locked(self) -> bool:
@@ -83,6 +85,7 @@ def detail_of(record: Record, task: Task) -> Detail:
             attachment_directory(record.id), record.body.attachments, Metadata()
         ),
         readers=record.readers,
+        has_clear_answer=record.body.has_clear_answer,
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.decisions import reason_of
 from a2a_tui.bus.indexes.history import Event
 from a2a_tui.bus.task_record import Record, load_if_valid
 from a2a_tui.bus.trust.keyring import Signer
@@ -51,7 +52,7 @@ def timeline(bus: Bus, task_id: str) -> list[Step]:
             what = f"resent {sender}'s request"
         for event in events:
             authors.setdefault(event.blob or "", one_line(commit.author, 60))
-        reason = one_line("; ".join(d.reason for d in decisions if d.reason), 1000)
+        reason = one_line("; ".join(reason_of(bus.tip(), d) for d in decisions if d.reason), 1000)
         signer, author = _signer(bus, provenance, task_id, events), one_line(commit.author, 60)
         steps.append(Step(commit_id, author, commit.time, what, reason, signer))
     return steps

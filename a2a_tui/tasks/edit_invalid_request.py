@@ -16,6 +16,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.request import id_for, parse_request
 from a2a_tui.protocol.safe_names import checked_id
+from a2a_tui.protocol.sealed import seal_on
 from a2a_tui.system.files import write_whole
 from a2a_tui.text import one_line
 
@@ -61,6 +62,12 @@ def mend(bus: Bus, broken: Broken, mended: bytes) -> str:
     """Replace an invalid request with its edited version, and return its id, which may be new."""
     path = broken.path_for(mended)
     task_id = path.rpartition("/")[2][:-5]
+    is_sealed = seal_on(read_request(File(path, blob := Blob.of(mended))))
+    if is_sealed and all(e.blob != blob.id for e in bus.history.events(bus.tip(), task_id)):
+        raise InputError(
+            "a sealed request cannot be edited or given another id, as its ciphertext is bound "
+            "to both. Set it aside; its sender can send it anew"
+        )
     if broken.drop:
         _mend_in_checkout(bus, broken, broken.drop, File(path, Blob.of(mended)), task_id)
         return task_id

@@ -38,10 +38,16 @@ class Work(NamedTuple):
     coders: Sequence[str] = ()
     """The coding agents here that would take it."""
     batch: str | None = None
+    readers: Sequence[str] = ()
+    """Empty unless it is sealed."""
     attempt: Attempt | None = None
 
     def __str__(self) -> str:
         return f"{self.what} (“{one_line(self.text, 60)}”)"
+
+    def may_quote(self, other: "Work") -> bool:
+        """Whether a notice on this work, which goes to whoever sent it, may quote the other."""
+        return not other.readers or bool(self.readers and {*self.readers} <= {*other.readers})
 
     def minds(self, other: "Work") -> bool:
         ours, theirs = set(self.repositories), set(other.repositories)
@@ -90,12 +96,15 @@ def overlaps(work: Work, indexes: Iterable[PathIndex]) -> tuple[str, ...]:
     others = (other for index in indexes for other in index.in_the_way_of(work))
     return tuple(
         f"{other} in {', '.join(p or '.' for p in meeting(work.paths, other.paths)[:_SHOWN_PATHS])}"
+        if work.may_quote(other)
+        else f"{other.what} (sealed)"
         for other in islice(others, _SHOWN)
     )
 
 
 def reads_alike(work: Work, others: Iterable[Work]) -> list[Work]:
     rest = (other for other in others if not work.batch or other.batch != work.batch)
+    rest = (other for other in rest if work.may_quote(other))
     alike = (other for other in rest if work.minds(other) and is_similar(work.text, other.text))
     return list(islice(alike, 3))
 
@@ -125,7 +134,9 @@ def unmerged_work(repo: str, base: str) -> list[Work]:
             if entry and entry.commit and entry.base != entry.first_base:
                 inherited = set(repository.changed(entry.first_base, entry.base))
                 inherited -= set(repository.changed(entry.base, entry.commit))
-            found.append((Work((), task_id, work.what, work.title, work.files), inherited))
+            readers = entry.readers if entry else ()
+            made = Work((), task_id, work.what, work.title, work.files, readers=readers)
+            found.append((made, inherited))
     # What a branch only builds on is the work of the branch that made it, while that is open.
     own = {path for work, inherited in found for path in work.paths if path not in inherited}
     return [

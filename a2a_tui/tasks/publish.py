@@ -13,7 +13,7 @@ from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus import follow_up_requests
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import View
-from a2a_tui.bus.inherit_seal import may_be_given, readers_due, sealed_answer
+from a2a_tui.bus.inherit_seal import may_be_given, outsiders, sealed_answer
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, find, locate
 from a2a_tui.bus.task_record import Record
@@ -22,7 +22,14 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.local.person_claims import PersonClaim, PersonClaims
 from a2a_tui.local.tomlfile import explain
 from a2a_tui.protocol import jsonfile, limits, response
-from a2a_tui.protocol.conversation import DELEGATION, ITERATION, Subtask, derived_id
+from a2a_tui.protocol.conversation import (
+    DELEGATION,
+    ITERATION,
+    NEW_READERS,
+    Subtask,
+    derived_id,
+    new_readers,
+)
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA, Place
 from a2a_tui.protocol.message_text import result_text
@@ -44,10 +51,13 @@ def save_answer(
     """Write an answer to the spool, fsynced, and return its parcel's name.
 
     The next transaction publishes it, if the claim still has `nonce` and it is not quarantined.
-    `record` is the task as it was claimed, whose seal the answer gets.
+    `record` is the task as it was claimed, whose seal the answer gets. One that would pass sealed
+    content on to others is quarantined.
     """
     message, files = sealed_answer(record, *answer)
     clear = Blob.of(answer[0]), answer[1]
+    if record.is_sealed and new_readers(jsonfile.load_object(answer[0]).get("result")):
+        review = True
     return bus.spool.put("result", record.id, agent, message, files, nonce, review, clear)
 
 
@@ -209,7 +219,8 @@ def checked_result(
     ]
     for entry in entries:
         try:
-            readers_due(tip, [follow_up_requests.subtask(record, "trial", entry)])
+            if names := outsiders(tip, follow_up_requests.subtask(record, "trial", entry)):
+                entry[NEW_READERS] = names
         except InputError as error:
             raise _refused(str(error)) from None
     return result | {"tasks": entries}

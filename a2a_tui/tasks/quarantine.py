@@ -16,10 +16,10 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import RemoteUnreachable, StateChanged
-from a2a_tui.protocol import response
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import Place
 from a2a_tui.system.files import write_whole
+from a2a_tui.text import listed
 from a2a_tui.trust.policy import Trust
 
 _PATIENCE_SECONDS = 60
@@ -41,9 +41,11 @@ def withhold(bus: Bus, item: Quarantined) -> None:
     with _ending(bus, item):
         record = Record(bus.tip(), item.task_id or "")
         why = "it may hold a secret" if item.findings else "it did not pass review"
+        if item.new_readers and not item.findings:
+            why = f"there is no leave to pass the task on to {listed(item.new_readers)}"
         agent = item.parcel.author if item.parcel else bus.me
-        message = f"the result was withheld by {bus.me}: {why}"
-        error = response.failure(record.call_id, agent, ErrorCode.OUTPUT_REFUSED, message)
+        bare, code = f"the result was withheld by {bus.me}", ErrorCode.OUTPUT_REFUSED
+        error = task_moves.error_answer(record, agent, code, f"{bare}: {why}", bare)
         if parcel := item.parcel:
             if parcel.kind == "result" and record.is_claimed_by(parcel.nonce):
                 bus.spool.put("result", record.id, agent, error, {}, parcel.nonce)

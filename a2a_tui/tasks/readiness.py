@@ -52,6 +52,7 @@ from a2a_tui.tasks.overlap import (
     reads_alike,
     unmerged_work,
 )
+from a2a_tui.tasks.pass_on import owed_to
 from a2a_tui.trust.policy import Trust
 from a2a_tui.trust.removed_partners import removal_of_sender
 
@@ -210,6 +211,13 @@ class NeedsLeave(Blocked):
     sealed: Sequence[str]
 
 
+@dataclass(frozen=True)
+class WaitsForCopies(Blocked):
+    """It has leave to be given sealed tasks, and no reader's clone has copied them yet."""
+
+    sealed: Sequence[str]
+
+
 Readiness = Ready | Blocked
 REASONS = {kind.__name__: kind for kind in (*Blocked.__subclasses__(), WaitsUnapproved)}
 _KINDS: dict[str, Callable[..., Readiness]] = {**REASONS, "Ready": Ready}
@@ -244,6 +252,8 @@ class Rules:
             return self._advance_approval_rule(record, request, blocked) or blocked
         if blocked:
             return blocked
+        if not record.inbox and (owed := owed_to(self._bus, self._draft, record)):
+            return WaitsForCopies([each.id for each in owed])
         if not record.inbox:
             return Ready(())  # For the inbox, where it is judged anew.
         return self._parent_rule(record, request) or self._agent_rule(record, request)
@@ -358,6 +368,10 @@ class Rules:
                 break
         if hidden := [each.id for each in needed if not may_be_given(record, each)]:
             return NeedsLeave(list(dict.fromkeys(hidden)))
+        if record.is_sealed and not asked and (agent := assignee(self._draft, record.id)):
+            servers = self._bus.trust()[1].of(self._draft.layout.manifest(agent))
+            if servers.isdisjoint(record.readers):
+                return CannotOpen(agent, "nobody who serves it is among the task's readers")
         if not (asked and record.is_sealed):
             return None
         for each in (record, *needed):
@@ -391,6 +405,7 @@ class Rules:
             family=[*(each.id for each in ancestors(self._bus, self._draft, record)), *before],
             coders=[name for name in takers if name in self._agents and self._agents[name].repo],
             batch=request.batch,
+            readers=record.readers,
             attempt=attempt_of(self._bus, self._draft, record),
         )
 

@@ -15,6 +15,7 @@ from a2a_tui.errors import InputError, RemoteUnreachable, StateChanged
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import ITERATION, steer_ids
 from a2a_tui.protocol.message_text import without_text
+from a2a_tui.protocol.sealed import passes_on
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.cancel import stage_cancel_of_conversation
@@ -91,7 +92,10 @@ def _composed(
         "priority": None if request.priority == "normal" else request.priority,
         "after": request.after if step.waiting else None,
     }
-    return sealed_as_due(draft, [sender.request(fields, files, free)])[0]
+    # The leave that we gave for what it waits for holds for the task in its place.
+    has_leave = passes_on(step.stored_request) and step.seal and step.seal.by == bus.me
+    readers = step.body.proven_readers() if has_leave else ()
+    return sealed_as_due(draft, [sender.request(fields, files, free)], readers=readers)[0]
 
 
 def _sent_too_late(

@@ -298,6 +298,7 @@ def iterate(
     caller: Caller | None = None,
     *,
     params: Mapping[str, Any] | None = None,
+    readers: Sequence[str] = (),
 ) -> Sent:
     if not text.strip():
         raise InputError("say what should change")
@@ -315,7 +316,8 @@ def iterate(
         "relation": "iteration",
         "recipient_id": response.processed_by if response and by_agent else _recipient(parent),
     }
-    return post(bus, [(caller or Caller(bus.me)).request(fields, read_attachments(attachments))])[0]
+    outgoing = (caller or Caller(bus.me)).request(fields, read_attachments(attachments))
+    return post(bus, [outgoing], readers=readers)[0]
 
 
 def reply(
@@ -337,11 +339,16 @@ def reply(
 
 
 def retry(
-    bus: Bus, task_id: str, *, text: str | None = None, attachments: Attachments | None = None
+    bus: Bus,
+    task_id: str,
+    *,
+    text: str | None = None,
+    attachments: Attachments | None = None,
+    readers: Sequence[str] = (),
 ) -> Sent:
     """Send a finished task again, with another text or other files if these are given."""
     record = find(bus, bus.pending().draft, task_id)
-    return post(bus, [_retry_of(bus, record, text, attachments)])[0]
+    return post(bus, [_retry_of(bus, record, text, attachments)], readers=readers)[0]
 
 
 def retry_many(bus: Bus, ids: Sequence[str]) -> list[Sent]:
@@ -514,6 +521,7 @@ def _delivered(
 ) -> list[Sent]:
     ids = {request.id for request in outgoing}
     is_closed = all(each.parsed and ids.issuperset(each.parsed.after) for each in outgoing)
+    is_closed &= not any(each.clear and each.parsed and each.parsed.parent_id for each in outgoing)
     draft, undelivered = deliver_now(bus, list(dict.fromkeys(parcels)), ids if is_closed else set())
     cautions, sent, repeats = _Cautions(bus, draft), [], []
     for request, parcel in zip(outgoing, parcels, strict=True):

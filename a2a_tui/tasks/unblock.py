@@ -10,7 +10,8 @@ from a2a_tui.bus.task_moves import CARRIER, stop_waiting
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.layout import WAITING
 from a2a_tui.protocol.safe_names import digest
-from a2a_tui.tasks.readiness import Inbox, InConflict
+from a2a_tui.tasks.pass_on import stage_copies
+from a2a_tui.tasks.readiness import Inbox, InConflict, WaitsForCopies
 
 
 def stage_unblocked(bus: Bus, draft: Draft, just_sent: Set[str] = frozenset()) -> None:
@@ -25,7 +26,8 @@ def stage_unblocked(bus: Bus, draft: Draft, just_sent: Set[str] = frozenset()) -
     if only_sends and not Inbox(bus, Draft(draft.tip)).done_waiting():
         return
     inbox = Inbox(bus, draft)
-    for task_id in sorted(inbox.done_waiting()):
+    done = sorted(inbox.done_waiting())
+    for task_id in [id for id in done if _has_its_copies(bus, draft, inbox, id)]:
         record = Record(draft, task_id)
         if not (waiting := record.waiting):
             continue
@@ -41,3 +43,8 @@ def stage_unblocked(bus: Bus, draft: Draft, just_sent: Set[str] = frozenset()) -
             second = File(f"{draft.layout.inbox}/{waiting.name}", waiting.blob)
             add_rival(draft, task_id, digest(waiting.blob.id), "request", second, {}, CARRIER.name)
     draft.commit("Set aside waiting requests whose ids are in use", CARRIER)
+
+
+def _has_its_copies(bus: Bus, draft: Draft, inbox: Inbox, task_id: str) -> bool:
+    is_owed = isinstance(inbox.of(task_id), WaitsForCopies)
+    return not is_owed or stage_copies(bus, draft, Record(draft, task_id))

@@ -77,11 +77,15 @@ def words_for(reason: why.Blocked) -> Words:
             advice = "Reject it, and send it again with a later a2a-tui than 0.1.0, which seals it."
             return Words("not sealed", f"{came}, so it does not run. {advice}")
         case why.CannotOpen(agent, cause):
-            return Words("cannot open", f"{one_line(agent, 60)} cannot take it here, as {cause}.")
+            return Words("cannot open", f"{one_line(agent, 60)} cannot take it, as {cause}.")
         case why.NeedsLeave(ids):
             given = f"Its agent would be given {listed(ids, 8)}, which is sealed"
-            advice = "It does not run; a reader can send it again, and it is then sealed too."
+            advice = "It runs only with a reader's leave: see `a2a-tui escalations`."
             return Words("needs leave", f"{given}, but no reader of that sealed this. {advice}")
+        case why.WaitsForCopies(ids):
+            owed = f"Its readers are to have a copy of {listed(ids, 8)}, which is sealed."
+            when = "Its sender's clone makes that at its first sync after the answer."
+            return Words("awaiting a copy", f"{owed} {when}")
         case why.AgentResting(agent, until, where):
             label, place = resting_until(until), f" on {where}'s machine" if where else ""
             return Words(label, f"{one_line(agent, 60)} is {label}{place}. The task stays queued.")

@@ -108,8 +108,10 @@ def test_nothing_passes_to_someone_who_is_no_reader(world, ann, bob, carol, lead
     submit.reply(ann.bus, task, "rival")
     bob.drain()
     ann.sync()
+    assert "would let carol read" in bob.resolve("SEALED_SUBTASK", "withhold").detail
+    ann.sync()
     refused = follow(ann.bus, task).detail
-    assert "would let carol read" in refused.response["error"]["message"]
+    assert "no leave to pass the task on to carol" in refused.response["error"]["message"]
     assert ann.show(derived_id(task, REPLY)).task.wait_reason == "NeedsLeave"
     assert ann.state("subtask") == "completed"
 

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from a2a_tui.cli.arguments import add_examples, add_reason, bind
+from a2a_tui.cli.arguments import add_examples, add_leave, add_reason, bind
 from a2a_tui.cli.chosen_tasks import add_tasks, catch_up, chosen_ids, only_id, report_each
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say
@@ -26,6 +26,7 @@ def declare_reject(verb: ArgumentParser) -> None:
 def declare_assign(verb: ArgumentParser) -> None:
     bind(verb, assign_task, id=True)
     verb.add_argument("agent", metavar="AGENT")
+    add_leave(verb)
     add_reason(verb)
 
 
@@ -50,6 +51,9 @@ def reject_tasks(arguments: Namespace) -> int:
 
 
 def assign_task(arguments: Namespace) -> int:
-    task_id = assign(open_chosen_bus(arguments), arguments.id, arguments.agent, arguments.reason)
-    say(f"{task_id} is assigned to {arguments.agent}")
+    bus, agent = open_chosen_bus(arguments), arguments.agent
+    task_id = assign(bus, arguments.id, agent, arguments.reason, readers=arguments.reader)
+    say(f"{task_id} is assigned to {agent}")
+    if not task_id.startswith(arguments.id):
+        say("That is a new id: a sealed task is sent anew to reach more readers.")
     return 0

@@ -42,7 +42,10 @@ def declare_code(verb: ArgumentParser) -> None:
     action.add_argument("--wait", action="store_true", help="wait for the answer")
     about = "merge into the branch that is checked out"
     _declare_merge(add_action(actions, "merge", merge, about, json=True))
-    add_action(actions, "pr", pull_request, "push its branch, and open a pull request", id=True)
+    about = "push its branch, and open a pull request"
+    action = add_action(actions, "pr", pull_request, about, id=True)
+    about = "your leave to show a sealed task to all who can read the code's remote"
+    action.add_argument("--disclose", action="store_true", help=about)
     add_action(actions, "compare", compare, "the attempts at its prompt", id=True, json=True)
     add_action(actions, "pick", pick, "keep this attempt, and end the others", id=True)
     about = "go on with its assistant in its worktree; your work joins the branch"
@@ -132,7 +135,7 @@ def pull_request(arguments: Namespace) -> int:
     proposal = propose(open_chosen_bus(arguments), arguments.id)
     for caution in proposal.cautions:
         say(f"warning: {caution}")
-    say((opened := proposal.open()).words)
+    say((opened := proposal.open(disclose=arguments.disclose)).words)
     if opened.address:
         show(opened.address)
     return int(opened.has_failed)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from a2a_tui.cli.arguments import add_examples, add_many, bind
+from a2a_tui.cli.arguments import add_examples, add_leave, add_many, bind
 from a2a_tui.cli.chosen_tasks import add_tasks, catch_up, chosen_ids, only_id
 from a2a_tui.cli.commands.send import add_wait, check_timeout, report
 from a2a_tui.cli.commands.wait import conclude, wait_for_many
@@ -18,6 +18,7 @@ def declare_retry(verb: ArgumentParser) -> None:
     add_tasks(verb, "its tasks that failed and have no retry under way")
     verb.add_argument("--text", metavar="TEXT", help="instead of the task's text")
     add_many(verb, "--attach", "FILE", "instead of the task's files", type=Path)
+    add_leave(verb)
     add_wait(verb)
     add_examples(verb, "retry 7b1f09aa --attach mended.csv --wait", "retry --batch invoices")
 
@@ -25,11 +26,12 @@ def declare_retry(verb: ArgumentParser) -> None:
 def retry_tasks(arguments: Namespace) -> int:
     check_timeout(arguments)
     task_id = only_id(arguments)
-    if task_id is None and (arguments.text is not None or arguments.attach):
-        raise InputError("--text and --attach change one task, so give exactly one ID")
+    if task_id is None and (arguments.text is not None or arguments.attach or arguments.reader):
+        raise InputError("--text, --attach and --reader change one task, so give exactly one ID")
     bus = open_chosen_bus(arguments)
     if task_id is not None:
-        sent = retry(bus, task_id, text=arguments.text, attachments=arguments.attach or None)
+        files, readers = arguments.attach or None, arguments.reader
+        sent = retry(bus, task_id, text=arguments.text, attachments=files, readers=readers)
         return report(bus, [sent], arguments.wait, arguments.timeout)
     catch_up(bus)
     ids = chosen_ids(bus, arguments, Batch.failed_ids, "failed")

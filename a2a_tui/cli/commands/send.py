@@ -7,6 +7,7 @@ from typing import Any
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.arguments import (
     add_examples,
+    add_leave,
     add_many,
     bind,
     key_values,
@@ -53,7 +54,7 @@ def declare_send(verb: ArgumentParser) -> None:
     verb.add_argument("--plan", metavar="FILE", type=Path, help=about)
     about = "encrypt it, so that only you and those who serve the agent can read it or its answer"
     verb.add_argument("--seal", action="store_true", help=about)
-    add_many(verb, "--reader", "NAME", "another participant who can read the sealed task")
+    add_many(verb, "--reader", "NAME", "who else can read the sealed task, and those in --after")
     add_wait(verb)
     add_examples(
         verb,
@@ -73,6 +74,7 @@ def declare_iterate(verb: ArgumentParser) -> None:
     bind(verb, iterate, id=True)
     verb.add_argument("text", metavar="TEXT", help="what should change")
     add_many(verb, "--attach", "FILE", "a file to send along", type=Path)
+    add_leave(verb)
     add_wait(verb)
     add_examples(verb, "iterate 7b1f09aa 'Add quantiles' --wait")
 
@@ -128,7 +130,7 @@ def _check_flags(arguments: Namespace) -> None:
         return any(getattr(arguments, name) for name in names)
 
     check_timeout(arguments)
-    if arguments.reader and not arguments.seal:
+    if arguments.reader and not (arguments.seal or arguments.after):
         raise InputError("--reader names who else can open a sealed task, so it needs --seal")
     if arguments.file and has(*_COMPOSING, *_NEWER, "batch", "plan", "seal"):
         raise InputError("--file sends requests as they are, so only --wait goes with it")
@@ -169,7 +171,9 @@ def _read_text(path: Path) -> str:
 def iterate(arguments: Namespace) -> int:
     check_timeout(arguments)
     bus = open_chosen_bus(arguments)
-    sent = submit.iterate(bus, arguments.id, arguments.text, arguments.attach)
+    sent = submit.iterate(
+        bus, arguments.id, arguments.text, arguments.attach, readers=arguments.reader
+    )
     return report(bus, [sent], arguments.wait, arguments.timeout)
 
 

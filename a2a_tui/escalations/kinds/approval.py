@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from a2a_tui.agents.describe_reach import describe_reach
@@ -18,8 +19,9 @@ from a2a_tui.escalations.case import (
     Ruling,
     called,
     fingerprint,
-    opened_request_side,
+    message_side,
     rejection,
+    request_side,
 )
 from a2a_tui.protocol.escalation import AwaitedApproval, Kind, Side
 from a2a_tui.protocol.safe_names import digest
@@ -59,9 +61,10 @@ def approval(bus: BusReader, draft: Draft, record: Record, reason: NeedsApproval
         detail += f" It will be given the answers and files of {', '.join(titles)}{more}."
     if in_advance:
         detail += f" {IN_ADVANCE}"
-    attached = [record.body.listed_file(attachment.path) for attachment in request.attachments]
-    if any(blob and blob.size() > SHOWN_BYTES for blob in (file.blob, *attached)):
+    shown = [record.body.listed_file(attachment.path) for attachment in request.attachments]
+    if any(blob and blob.size() > SHOWN_BYTES for blob in (file.blob, *shown)):
         detail += f" Only the first {size_in_words(SHOWN_BYTES)} of a file are shown here."
+    attached = [draft.blob(each.path) for each in (record.stored_request or request).attachments]
     about = [name, *fingerprint(file), *(blob.id if blob else "" for blob in attached)]
     about += [id for earlier in ancestors(bus, draft, record) for id in blob_ids(earlier)]
     answers = (id for each in given if each.last for id in blob_ids(each.last))
@@ -104,7 +107,7 @@ def _preview(
     bus: BusReader, draft: Draft, record: Record, given: Sequence[Outcome]
 ) -> Iterator[Side]:
     assert record.body.request and record.request_file
-    yield opened_request_side("the request", record)
+    yield request_side(record.files, "the request", record.request_file)
     for attachment in record.body.request.attachments[:_SHOWN_ATTACHMENTS]:
         if blob := record.body.listed_file(attachment.path):
             text, size = shown_text(blob), size_in_words(blob.size())
@@ -128,8 +131,12 @@ def _preview(
 
 
 def _exchange(label: str, asked: Record, answered: Record) -> Iterator[Side]:
-    if asked.request_file:
-        yield opened_request_side(label, asked)
-    if (answer := answered.response_file) and (opened := answered.body.response_file):
+    """Yield another task as the agent will be given it, which may be a copy of a sealed one."""
+    if (stored := asked.request_file) and (file := asked.body.request_file):
+        side = request_side(asked.files, label, stored)
+        yield side if asked.body.why_closed else replace(side, text=shown_text(file.blob))
+    if (stored := answered.response_file) and (file := answered.body.response_file):
+        side = message_side(answered.files, "its answer", stored)
         files = "".join(f"\nfile {name}" for name in answered.body.artifacts)
-        yield Side("its answer", answer.path, shown_text(opened.blob) + files, blob=answer.blob.id)
+        text = side.text if answered.body.why_closed else shown_text(file.blob) + files
+        yield replace(side, text=text)

@@ -7,6 +7,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection, request_side
 from a2a_tui.escalations.kinds.approval import approval, untrusted_cancel
 from a2a_tui.escalations.kinds.overlap_or_changed_branch import overlapping
+from a2a_tui.escalations.kinds.sealed_task import assignments, cannot_open, needs_leave
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.safe_names import is_safe_id
@@ -33,7 +34,7 @@ def case_for(
             fingerprint(file),
             detail,
             options,
-            lambda: [request_side("the request", file)],
+            lambda: [request_side(record.files, "the request", file)],
         )
 
     if problem := record.problem:
@@ -50,6 +51,7 @@ def case_for(
         return untrusted_cancel(bus, draft, record)
     problem = words_for(found).sentence if isinstance(found, why.Blocked) else ""
     anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
+    names = [agent.id for agent in agents if is_safe_id(agent.id)]
     match found:
         case why.Invalid() | why.NotSealed():
             return case(Kind.INVALID_REQUEST, problem, rejection(record, problem))
@@ -59,13 +61,14 @@ def case_for(
         case why.OwnParent() | why.ParentCalledOff() | why.ParentAnsweredByRemoved():
             return case(Kind.MISSING_CONTEXT, problem, rejection(record, problem), anyway)
         case why.NoAgent():
-            names = [agent.id for agent in agents if is_safe_id(agent.id)]
-            options = (
-                Option(f"assign:{n}", f"Assign it to {n}", _record_only, assignee=n) for n in names
-            )
+            options = assignments(bus, draft, record, names)
             return case(Kind.NO_AGENT, problem, *options, rejection(record, problem))
         case why.NeedsApproval():
             return approval(bus, draft, record, found)
+        case why.NeedsLeave():
+            return needs_leave(bus, draft, record, found)
+        case why.CannotOpen():
+            return cannot_open(bus, draft, record, found, names)
         case why.Overlaps():
             return overlapping(draft, record, problem)
     return None

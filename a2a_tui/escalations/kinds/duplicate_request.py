@@ -6,9 +6,18 @@ from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import Rival
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.snapshot import File, files_in, shown_text
+from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.bus.task_record import Record, read_request
-from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, request_side, resend
+from a2a_tui.escalations.case import (
+    Case,
+    Option,
+    Ruling,
+    fingerprint,
+    message_side,
+    request_side,
+    resend,
+    why_not_resent,
+)
 from a2a_tui.escalations.kinds.removed_answer import removed_answer
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.escalation import Kind, Side
@@ -20,14 +29,14 @@ from a2a_tui.tasks.readiness import displaced_answers
 def request_conflicts(bus: Bus, draft: Draft, record: Record) -> Iterator[Case]:
     is_finished = record.archive or record.responses
     if record.inbox and (record.processing or is_finished):
-        yield _second_copy(record, record.inbox, record.archive or record.processing)
+        yield _second_copy(draft, record, record.inbox, record.archive or record.processing)
     elif record.processing and is_finished:
-        yield _second_copy(record, record.processing, record.archive)
+        yield _second_copy(draft, record, record.processing, record.archive)
     elif not is_finished and (answers := displaced_answers(bus, draft, record)):
         yield removed_answer(bus, draft, record, answers)
 
 
-def rival_request(record: Record, rival: Rival) -> Case:
+def rival_request(draft: Draft, record: Record, rival: Rival) -> Case:
     newcomer = File(rival.note.path, rival.content.blob)
     brought = [newcomer, *files_in(attachment_directory(record.id), rival.files)]
 
@@ -35,22 +44,22 @@ def rival_request(record: Record, rival: Rival) -> Case:
         draft.delete_all(rival.directory)
         return brought
 
-    return _contest(record, newcomer, record.request_file, rival.files, withdraw, rival.key)
+    return _contest(draft, record, newcomer, record.request_file, rival.files, withdraw, rival.key)
 
 
-def _second_copy(record: Record, newcomer: File, first: File | None) -> Case:
+def _second_copy(draft: Draft, record: Record, newcomer: File, first: File | None) -> Case:
     if first is None:
-        return _never_archived(record, newcomer)
+        return _never_archived(draft, record, newcomer)
 
     def withdraw(draft: Draft) -> list[File]:
         claim = record.claim_file if newcomer is record.processing else None
         draft.delete(newcomer, claim)
         return [file for file in (newcomer, claim) if file]
 
-    return _contest(record, newcomer, first, record.attachments, withdraw, None)
+    return _contest(draft, record, newcomer, first, record.attachments, withdraw, None)
 
 
-def _never_archived(record: Record, request: File) -> Case:
+def _never_archived(draft: Draft, record: Record, request: File) -> Case:
     def archive(ruling: Ruling) -> None:
         task_moves.archive(ruling.draft, record)
 
@@ -60,15 +69,15 @@ def _never_archived(record: Record, request: File) -> Case:
 
     options = [Option("keep", "Accept the answer, and archive the request", archive)]
     if record.request:
-        options.append(Option("keep-both", "Do so, and resend it under a new id", keep_both))
+        label = "Do so, and resend it under a new id"
+        refusal = why_not_resent(draft, request, record.attachments)
+        options.append(Option("keep-both", label, keep_both, refusal=refusal))
 
     def sides() -> Iterator[Side]:
         for answer in record.responses[:1]:
             author = record.response.processed_by if record.response else None
-            yield Side(
-                "the answer", answer.path, shown_text(answer.blob), author, blob=answer.blob.id
-            )
-        yield request_side("the request", request)
+            yield message_side(draft, "the answer", answer, author)
+        yield request_side(record.files, "the request", request)
 
     detail = f"This id has an answer, but its request is still in {_folder(request)}."
     about = fingerprint(request, record.response_file)
@@ -76,6 +85,7 @@ def _never_archived(record: Record, request: File) -> Case:
 
 
 def _contest(
+    draft: Draft,
     record: Record,
     newcomer: File,
     first: File | None,
@@ -108,9 +118,9 @@ def _contest(
     kept = f"Keep the {standing} one; set" if record.exists else "Set"
     options = [Option("keep", f"{kept} the new one aside", keep)]
     if isinstance(read_request(newcomer), Request):
-        options.append(
-            Option("keep-both", "Keep both: resend the new one under a new id", keep_both)
-        )
+        label = "Keep both: resend the new one under a new id"
+        refusal = why_not_resent(draft, newcomer, attachments)
+        options.append(Option("keep-both", label, keep_both, refusal=refusal))
         if not is_finished:
             risk = " (its holder may still be working)" if record.processing else ""
             label = f"Replace the {standing} one{risk}" if first else "Queue the new one"
@@ -122,8 +132,8 @@ def _contest(
 
     def sides() -> Iterator[Side]:
         if earlier := first or record.response_file:
-            yield request_side(f"{standing}, in {_folder(earlier)}", earlier)
-        yield request_side(f"new, in {_folder(newcomer)}", newcomer)
+            yield request_side(record.files, f"{standing}, in {_folder(earlier)}", earlier)
+        yield request_side(record.files, f"new, in {_folder(newcomer)}", newcomer)
 
     about = [*fingerprint(newcomer, first), standing, rival or ""]
     return Case(

@@ -8,20 +8,25 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import Rival
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.reader import BusReader
-from a2a_tui.bus.snapshot import File, files_in, shown_text
-from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.snapshot import File, files_in
+from a2a_tui.bus.task_record import Record, content_of
 from a2a_tui.escalations.case import (
     Case,
     Option,
     Ruling,
     committed_side,
     fingerprint,
+    message_in,
+    message_side,
+    readable_files,
     request_side,
     restore_the_rest,
 )
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import METADATA, Place
+from a2a_tui.protocol.response import Response
+from a2a_tui.protocol.sealed import BrokenSeal, seal_on
 from a2a_tui.tasks.readiness import displaced_answers
 from a2a_tui.text import size_in_words
 
@@ -33,9 +38,8 @@ def rival_answer(bus: BusReader, draft: Draft, record: Record, rival: Rival) -> 
     is_own_path = record.layout.locate(rival.note.path) == (Place.RESPONSE, record.id)
     path = rival.note.path if is_own_path else record.layout.response(record.id)
     other = File(path, rival.content.blob)
-    side = Side(
-        "the other answer", path, "", rival.note.author, rival.note.timestamp, other.blob.id
-    )
+    side = message_side(draft, "the other answer", other, rival.note.author)
+    side = replace(side, time=rival.note.timestamp)
     detail = (
         f"{rival.note.author} also answered, after another answer was published."
         if record.responses
@@ -118,10 +122,10 @@ def _contest(
         if published:
             commit = bus.history.answers(draft.tip, record.id).get(published.blob.id)
             side = committed_side(bus, "published now", published, commit)
-            yield replace(side, text=side.text + _listing(record.envelope))
+            yield replace(side, text=side.text + _listing(draft, published, record.envelope))
         elif record.request_file:
-            yield request_side("the request", record.request_file)
-        yield replace(other_side, text=shown_text(other.blob) + _listing(other_files))
+            yield request_side(record.files, "the request", record.request_file)
+        yield replace(other_side, text=other_side.text + _listing(draft, other, other_files))
 
     if published:
         labels = (
@@ -130,7 +134,8 @@ def _contest(
         )
     else:
         labels = "Wait for another answer; set this one aside", "Publish this answer now"
-    options = [Option("keep", labels[0], keep), Option("replace", labels[1], take_other)]
+    taking = Option("replace", labels[1], take_other, refusal=_unfit(record, other, other_files))
+    options = [Option("keep", labels[0], keep), taking]
     about = fingerprint(published, other)
     return Case(
         Kind.DUPLICATE_RESPONSE,
@@ -143,10 +148,24 @@ def _contest(
     )
 
 
-def _listing(files: dict[str, Blob]) -> str:
+def _unfit(record: Record, answer: File, files: dict[str, Blob]) -> str | None:
+    """Return why an answer to a sealed task would not count once it was published."""
+    if not record.is_sealed:
+        return None
+    response = message_in(answer)
+    if not (seal := seal_on(response)):
+        is_error = isinstance(response, Response) and response.error
+        return None if is_error else "the task is sealed, but that answer is not"
+    if seal.readers != record.readers:
+        return "that answer is not sealed to the task's readers"
+    failure = content_of(record.files, answer, response, files).failure
+    return f"that answer is unusable: {failure}" if isinstance(failure, BrokenSeal) else None
+
+
+def _listing(draft: Draft, answer: File, stored: dict[str, Blob]) -> str:
     """List files with their blob ids, so that different contents under one name show."""
     return "".join(
         f"\nfile {name}, {size_in_words(blob.size())}, {blob.id[:8]}"
-        for name, blob in files.items()
+        for name, blob in readable_files(draft, answer, stored).items()
         if name != METADATA
     )

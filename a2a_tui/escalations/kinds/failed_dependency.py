@@ -8,9 +8,18 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import record_decision
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.packed_rows import id_of
-from a2a_tui.bus.snapshot import shown_text
 from a2a_tui.bus.task_record import Record
-from a2a_tui.escalations.case import Case, Option, Ruling, called, end_task, fingerprint, resend
+from a2a_tui.escalations.case import (
+    Case,
+    Option,
+    Ruling,
+    called,
+    end_task,
+    fingerprint,
+    message_side,
+    resend,
+    why_not_resent,
+)
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import RUN_ANYWAY, Decision
 from a2a_tui.protocol.error_codes import ErrorCode
@@ -60,7 +69,7 @@ def _case(bus: Bus, draft: Draft, task_id: str, waiters: Waiters) -> Case:
                 timestamp=jsonfile.now(),
                 without=task_id,
             )
-            record_decision(ruling.draft, decision)
+            record_decision(ruling.draft, decision, readers=ruling.readers)
 
     def cancel(ruling: Ruling) -> None:
         for waiter in stuck:
@@ -69,7 +78,7 @@ def _case(bus: Bus, draft: Draft, task_id: str, waiters: Waiters) -> Case:
 
     def retry(ruling: Ruling) -> None:
         assert attempt and attempt.request_file
-        resend(ruling, attempt.request_file, attempt.attachments, retry_of=attempt.id)
+        resend(ruling, attempt.request_file, attempt.attachments, more={"retry_of": attempt.id})
 
     def sides() -> Iterator[Side]:
         shown = stuck[:_SHOWN_WAITERS]
@@ -77,12 +86,14 @@ def _case(bus: Bus, draft: Draft, task_id: str, waiters: Waiters) -> Case:
         lines += [f"and {len(stuck) - len(shown):,} more"] if shown != stuck else []
         yield Side("the tasks that wait", "", "\n".join(lines))
         if last and (answer := last.response_file):
-            yield Side("its answer", answer.path, shown_text(answer.blob), blob=answer.blob.id)
+            yield message_side(draft, "its answer", answer)
 
     waiting = counted(len(stuck), "waiting task")
-    may_retry = outcome.has_failed and attempt and attempt.request
-    options = [Option("retry", "Send it again; what waits goes on once it completes", retry)]
-    options = options if may_retry else []
+    options = []
+    if outcome.has_failed and attempt and attempt.request and attempt.request_file:
+        label = "Send it again; what waits goes on once it completes"
+        refusal = why_not_resent(draft, attempt.request_file, attempt.attachments)
+        options.append(Option("retry", label, retry, refusal=refusal))
     options.append(Option(RUN_ANYWAY, "Go on without its result", run_anyway))
     options.append(Option("cancel", f"Cancel the {waiting}", cancel))
     name = called(attempt) if attempt else f"The task {one_line(task_id)}"
@@ -90,7 +101,8 @@ def _case(bus: Bus, draft: Draft, task_id: str, waiters: Waiters) -> Case:
     if last and (response := last.body.response) and response.error:
         detail += f"\nThe cause: {one_line(response.error.message, 400)}"
     about = [*fingerprint(last.response_file if last else None), *stuck]
-    return Case(Kind.DEPENDENCY_FAILED, task_id, about, detail, options, sides)
+    related = [*filter(None, (attempt, last)), *(Record(draft, id) for id in stuck)]
+    return Case(Kind.DEPENDENCY_FAILED, task_id, about, detail, options, sides, related=related)
 
 
 def _what_happened(outcome: Outcome) -> str:

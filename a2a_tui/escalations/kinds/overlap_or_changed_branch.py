@@ -13,6 +13,7 @@ from a2a_tui.escalations.case import (
     fingerprint,
     request_side,
     resend,
+    why_not_resent,
 )
 from a2a_tui.local.branch_changes import BranchChange, branch_changes, forget_branch_change
 from a2a_tui.protocol.decision import RUN_ANYWAY
@@ -29,7 +30,7 @@ def overlapping(draft: Draft, record: Record, detail: str) -> Case | None:
         Option(RUN_ANYWAY, "Run it now, on a branch of its own", lambda _: None),
         cancellation(record),
     ]
-    sides = partial(map, partial(request_side, "the request"), [file])
+    sides = partial(map, partial(request_side, draft, "the request"), [file])
     return Case(Kind.OVERLAP, record.id, fingerprint(file), detail, options, sides)
 
 
@@ -45,8 +46,11 @@ def _changed_branch(bus: Bus, record: Record, change: BranchChange) -> Case:
     options = [Option("keep", "Leave its edits where they are", lambda _: None, forget, effect)]
     if record.request and (file := record.archive):
         again = partial(resend, file=file, attachments=record.attachments)
-        options.append(Option("retry", "Leave them, and send the task anew", again, forget, effect))
+        label = "Leave them, and send the task anew"
+        refusal = why_not_resent(bus.tip(), file, record.attachments)
+        options.append(Option("retry", label, again, forget, effect, refusal=refusal))
     detail = f"{change.detail.partition(': ')[2]}. Its edits are still in {change.directory}."
-    return Case(
-        Kind.BRANCH_CHANGED, record.id, [change.detail], f"The task failed: {detail}", options
-    )
+    # The id goes into the decision, and would be a digest of a branch that the agent named.
+    sealed = record.request_file if record.is_sealed else None
+    about = [sealed.blob.id if sealed else change.detail]
+    return Case(Kind.BRANCH_CHANGED, record.id, about, f"The task failed: {detail}", options)

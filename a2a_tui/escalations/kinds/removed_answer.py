@@ -17,6 +17,7 @@ from a2a_tui.escalations.case import (
     request_side,
     resend,
     restore_the_rest,
+    why_not_resent,
 )
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.layout import attachment_directory
@@ -65,14 +66,18 @@ def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, st
     rerun = "Run the new request" if other_request else "Run it again"
     options = [Option("keep", f"Bring the earlier answer back; {fate}", restore)]
     if record.request:
-        options.append(Option("keep-both", "Bring it back, and resend under a new id", keep_both))
+        label = "Bring it back, and resend under a new id"
+        refusal = why_not_resent(draft, request, record.attachments)
+        options.append(Option("keep-both", label, keep_both, refusal=refusal))
         options.append(Option("rerun", f"{rerun}; set the earlier answer aside", run_again))
 
     def sides() -> Iterator[Side]:
         yield committed_side(bus, "the earlier answer", answer, commits[-1])
         if other_request:
-            yield request_side("the request that it answered", other_request)
-        yield request_side("the new request" if other_request else "the request", request)
+            yield request_side(record.files, "the request that it answered", other_request)
+        yield request_side(
+            record.files, "the new request" if other_request else "the request", request
+        )
 
     standing = "is archived with no answer" if record.archive else "is open again"
     now = "a different request has its id" if other_request else f"the request {standing}"
@@ -82,4 +87,4 @@ def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, st
         f"The answer has since been {how}, and {now}."
     )
     about = [*fingerprint(request), *sorted(answers)]
-    return Case(Kind.CONFLICT_EXISTS, record.id, about, detail, options, sides)
+    return Case(Kind.CONFLICT_EXISTS, record.id, about, detail, options, sides, related=earlier)

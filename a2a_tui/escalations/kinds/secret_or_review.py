@@ -1,4 +1,4 @@
-"""SECRET and REVIEW: what waits here for leave to be published. The answer makes no record."""
+"""SECRET, REVIEW and SEALED_SUBTASK: what waits here for leave to go out. No record is made."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,14 +6,14 @@ from functools import partial
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.quarantined_item import Quarantined
-from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.snapshot import File, files_in
 from a2a_tui.bus.task_record import Record, read_response
-from a2a_tui.escalations.case import Case, Option, opened_request_side
+from a2a_tui.escalations.case import Case, Option, request_side
 from a2a_tui.protocol.escalation import Kind, Side
-from a2a_tui.protocol.layout import METADATA
+from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.usage import without_usage
 from a2a_tui.tasks import quarantine
-from a2a_tui.text import size_in_words
+from a2a_tui.text import listed, size_in_words
 
 _SHOWN_FILES, _SHOWN_BYTES = 50, 200_000
 
@@ -41,13 +41,19 @@ def quarantined(bus: Bus, draft: Draft, item: Quarantined) -> Case:
     if is_late:
         detail += " Its claim is gone, so it would be kept as a late answer."
     effect = "put it on the bus, where everyone with read access can read it, for good"
+    go, go_label = "publish", "Publish it as it is"
+    if (item.record or record).is_sealed and item.parcel:
+        readers = [*(item.record or record).readers, *item.new_readers]
+        effect = f"put it on the bus, sealed, where {listed(readers, 50)} can read it, for good"
+    if item.new_readers:
+        go, go_label = "allow", f"Send its subtasks, and let {listed(item.new_readers)} read them"
+        effect = f"publish the result, and seal the subtasks to {listed(item.new_readers)} too"
     options = [
         Option(name, label, locally=partial(quarantine.withhold, bus, item), local_effect=kept),
-        Option(
-            "publish", "Publish it as it is", None, partial(quarantine.release, bus, item), effect
-        ),
+        Option(go, go_label, None, partial(quarantine.release, bus, item), effect),
     ]
-    kind = Kind.SECRET if item.findings else Kind.REVIEW
+    unsuspected = Kind.SEALED_SUBTASK if item.new_readers else Kind.REVIEW
+    kind = Kind.SECRET if item.findings else unsuspected
     return Case(kind, item.task_id, item.about, detail, options, lambda: _preview(item, record))
 
 
@@ -61,8 +67,11 @@ def _preview(item: Quarantined, record: Record) -> Iterator[Side]:
     yield from map(_side, files[:_SHOWN_FILES])
     if rest := files[_SHOWN_FILES:]:
         yield Side("also held", f"{len(rest)} more files", "\n".join(file.path for file in rest))
+    if item.new_readers:  # A subtask may take these along.
+        given = files_in(attachment_directory(record.id), record.body.attachments)
+        yield from map(_side, given[:_SHOWN_FILES])
     if is_result and record.request_file:
-        yield opened_request_side("the request that it answers", record)
+        yield request_side(record.files, "the request that it answers", record.request_file)
 
 
 def _text_of(task_id: str, file: File) -> str | None:

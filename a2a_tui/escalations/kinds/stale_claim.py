@@ -44,7 +44,7 @@ def stale_claim(bus: BusReader, draft: Draft, record: Record) -> Case:
 
     def sides() -> Iterator[Side]:
         if record.processing:
-            yield request_side("the request", record.processing)
+            yield request_side(record.files, "the request", record.processing)
         if (file := record.claim_file) and claim:
             yield Side(
                 "the claim", file.path, shown_text(file.blob), claim.holder, claim.claimed_at

@@ -2,6 +2,8 @@
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import File
+from a2a_tui.bus.task_moves import error_answer
+from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.bus.working_tree.dropped_files import Drop
 from a2a_tui.errors import RemoteRefused, StateChanged
@@ -34,7 +36,7 @@ def unsendable_drop(bus: Bus, drop: Drop) -> Case:
         fingerprint(*files),
         f"{drop.problem}. It is sent as soon as it is mended.",
         [option],
-        lambda: [request_side("not sent", file) for file in requests if file],
+        lambda: [request_side(bus.tip(), "not sent", file) for file in requests if file],
     )
 
 
@@ -63,8 +65,13 @@ def _giving_up(bus: Bus, parcel: Parcel, failure: Failure) -> Option:
                 raise StateChanged(f"the {parcel.kind} has left this clone since; nothing was done")
             if parcel.kind == "result":
                 call_id = jsonfile.load_object(parcel.message.read())["id"]
-                message = f"the result could not be delivered: {failure.detail}"
-                error = response.failure(call_id, parcel.author, ErrorCode.OUTPUT_REFUSED, message)
+                bare, code = "the result could not be delivered", ErrorCode.OUTPUT_REFUSED
+                message, record = f"{bare}: {failure.detail}", Record(bus.tip(), parcel.task_id)
+                error = (
+                    error_answer(record, parcel.author, code, message, bare)
+                    if record.is_sealed
+                    else response.failure(call_id, parcel.author, code, message)
+                )
                 bus.spool.put("result", parcel.task_id, parcel.author, error, {}, parcel.nonce)
             set_aside_files(bus, bus.spool.directory, [parcel.name])
             bus.failures.clear(failure.subject)

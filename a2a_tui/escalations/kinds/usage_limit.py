@@ -52,5 +52,5 @@ def _case(bus: Bus, draft: Draft, rest: Rest, record: Record) -> Case:
         about,
         detail,
         options,
-        lambda: [request_side("the request", file)],
+        lambda: [request_side(record.files, "the request", file)],
     )

@@ -140,7 +140,11 @@ def _said(label: str, record: Record) -> Iterator[Side]:
     if (response := record.body.response) and (file := record.response_file):
         result = response.result
         words = result_text(result) if isinstance(result, dict) else ""
-        text = response.error.message if response.error else words or shown_text(file.blob)
+        text = (
+            response.error.message
+            if response.error
+            else words or shown_text((record.body.response_file or file).blob)
+        )
         names = [name for name in record.body.artifacts if name != METADATA]
         text = text[:_SHOWN_CHARACTERS].rstrip() + (f"\nFiles: {listed(names)}" if names else "")
         yield Side(label, file.path, text, response.processed_by, blob=file.blob.id)

@@ -106,9 +106,15 @@ class BranchActions:
         lines = [proposal.title, "", f"{push.head} goes to {push.where}, for {push.base}."]
         lines += ["The description quotes the task and the answer, and the check if it failed."]
         lines += ["", *proposal.cautions] if proposal.cautions else []
-        if await app.push_screen_wait(Confirm("Open or update its pull request?", lines)):
+        question = "Open or update its pull request?"
+        if proposal.sealed:
+            question, lines = (
+                "Disclose sealed work in a pull request?",
+                [proposal.disclosure, "", *lines],
+            )
+        if await app.push_screen_wait(Confirm(question, lines)):
             app.notify("Pushing…", timeout=2)
-            opened = await asyncio.to_thread(proposal.open)
+            opened = await asyncio.to_thread(proposal.open, disclose=True)
             if opened.address:
                 app.copy_to_clipboard(opened.address)
             said = "\n".join(filter(None, (opened.words, opened.address)))
