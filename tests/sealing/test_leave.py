@@ -22,7 +22,7 @@ from tests.support.world import git, request, response, shell
 
 ZEBRA = {"zebra.csv": Blob.of(b"quince")}
 WORDS = "tangerine", "marzipan", "zebra", "quince", "walrus", "okapi"
-READS_ALL = shell('find "$A2A_INPUT_DIR" "$A2A_AFTER_DIR" -type f -exec cat {} + 2>/dev/null; :')
+READS_ALL = shell('find "$A2A_INPUT_DIR" $A2A_AFTER_DIR -type f -exec cat {} + 2>/dev/null; :')
 
 
 @pytest.fixture

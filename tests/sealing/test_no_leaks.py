@@ -69,7 +69,7 @@ class Story:
     def hire(self):
         self.dave = self.world.join("dave")
         self.person(self.dave, "outside")
-        self.person(self.bob, "guarded", trust=[])
+        self.bob.add_agent("guarded", trust=[])
         self.person(self.bob, "reviewed", review=True)
         # Its words are the task's, backwards, so that they are new ones.
         backwards = 'w=$(cat "$A2A_INPUT_DIR"/* | rev); echo $w > "$A2A_OUTPUT_DIR/$w"; echo $w'
