@@ -174,7 +174,7 @@ class Story:
         self.bob.sync()
         answer_as_person.claim(self.bob.bus, task)
         cancel(self.carol.bus, task)
-        self.decide("STALE_CLAIM", task, actions=["cancel"])
+        self.decide("STALE_CLAIM", task, self.random.choice([self.ann, self.carol]), ["cancel"])
         self.respond(task)
         self.decide("DUPLICATE_RESPONSE", task)
 
