@@ -6,7 +6,6 @@ from importlib.resources import files
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
-from a2a_tui.admin.agents import complete
 from a2a_tui.agents.manifests import stage_manifest
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import Clone, bus_branch
@@ -99,6 +98,8 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
         add_remote(path, url)
     bus = Bus(Repository(path), branch)
     _name(bus, name)
+    from a2a_tui.admin.agents import complete  # Here, since every command opens its bus by this.
+
     config = bus.config()
     missing = {n: complete(n, agent) for n, agent in _BUILTINS.items() if n not in config.agents}
 

@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.push_pacing import Polling
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
@@ -221,6 +220,8 @@ def _poll(
     """Sync and look until there is an outcome, and spend at most `share` of the time looking."""
     started, polling, hint = time.monotonic(), Polling(bus, longest=5), threading.Event()
     told: set[str] = set()
+    from a2a_tui.bus.file_watcher import watching  # `list` and `show` need no watchdog.
+
     with watching(bus, hint.set, hint.set):
         while True:
             hint.clear()

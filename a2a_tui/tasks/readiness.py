@@ -16,7 +16,6 @@ from a2a_tui import __version__
 from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.agents.manifests import served_manifests
 from a2a_tui.agents.rest_notices import Resting, resting_agents
-from a2a_tui.agents.sandbox_policy import unenforceable
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import assignee, decisions_on, lost_blobs
@@ -561,7 +560,7 @@ class Inbox:
 
     @cached_property
     def _unenforceable(self) -> dict[str, str]:
-        return unenforceable(self._bus, self._agents)
+        return _unenforceable(self._bus, self._agents)
 
     @cached_property
     def _resting(self) -> dict[str, Resting]:
@@ -602,10 +601,19 @@ def assess(bus: Bus, draft: Draft, record: Record, agent: str | None = None) -> 
     if may_overlap and (others := Inbox(bus, draft).in_the_way_of(record.id)):
         return Overlaps(others)
     if isinstance(found, Ready):
-        found = _unless_unconfined(found, unenforceable(bus, {n: agents[n] for n in found.agents}))
+        found = _unless_unconfined(found, _unenforceable(bus, {n: agents[n] for n in found.agents}))
     if isinstance(found, Ready) and agent is None:
         return _unless_resting(record.id, found, resting_agents(bus, draft))
     return found
+
+
+def _unenforceable(bus: Bus, agents: Mapping[str, AgentConfig]) -> dict[str, str]:
+    """Return the problem of each agent whose sandbox cannot be enforced here."""
+    if not any(agent.sandbox for agent in agents.values()):
+        return {}
+    from a2a_tui.agents.sandbox_policy import unenforceable  # It is slow to load.
+
+    return unenforceable(bus, agents)
 
 
 def _unless_unconfined(ready: Ready, problems: Mapping[str, str]) -> Readiness:

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from a2a_tui.escalations import resolve
+from a2a_tui.escalations.decide import resolve
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.sandbox.choose import CHOICE_VARIABLE, MECHANISMS
 from a2a_tui.system.processes import MARK

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.admin import init_and_join
 from a2a_tui.admin.compaction import compact
 from a2a_tui.audit.export import trail
 from a2a_tui.audit.report import audit
 from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.escalations.decide import resolve
 from a2a_tui.tasks import claim, submit
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.publish import publish_error
@@ -120,7 +120,7 @@ class Activity:
     def decide(self, who):
         if cases := who.escalations():
             case = self.chance.choice(cases)
-            escalations.resolve(who.bus, case.id, self.chance.choice(case.actions).name, "because")
+            resolve(who.bus, case.id, self.chance.choice(case.actions).name, "because")
 
     def drop(self, who):
         """Perhaps under an id that is taken."""

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.errors import StateChanged
+from a2a_tui.escalations.decide import preview, resolve
 from tests.support.world import git
 
 
@@ -47,10 +47,10 @@ def decide(world, first, second, kind, action, offered):
     assert [item.name for item in case.actions] == offered
     assert case.sides and all(side.text for side in case.sides)
     before = tip(world)
-    lines = escalations.preview(first.bus, case.id, action)
+    lines = preview(first.bus, case.id, action)
     assert tip(world) == before
 
-    escalations.resolve(first.bus, case.id, action, "my reason")
+    resolve(first.bus, case.id, action, "my reason")
 
     after = tip(world)
     assert git(world.remote, "rev-parse", "HEAD^") == before
@@ -64,7 +64,7 @@ def decide(world, first, second, kind, action, offered):
         assert git(world.remote, "rev-parse", f"HEAD:{copy}") == lost["blob"]
 
     with pytest.raises(StateChanged, match=f"{first.bus.me} already decided.*my reason"):
-        escalations.resolve(second.bus, case.id, offered[-1], "too late")
+        resolve(second.bus, case.id, offered[-1], "too late")
     assert tip(world) == after
     assert case.id not in [item.id for one in (first, second) for item in one.escalations()]
     assert first.is_clean and second.is_clean

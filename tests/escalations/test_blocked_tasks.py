@@ -2,10 +2,9 @@
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.bus.decisions import decisions_on
 from a2a_tui.errors import StateChanged
-from a2a_tui.escalations.decide import assign, reject
+from a2a_tui.escalations.decide import assign, reject, resolve
 from tests.escalations.judging import decide, kept, only
 
 
@@ -49,7 +48,7 @@ def test_assign_counts_as_deciding(ann, bob):
     case = only(bob, "NO_AGENT")
     assign(ann.bus, task, "data_analyst")
     with pytest.raises(StateChanged, match="ann already decided this: assign"):
-        escalations.resolve(bob.bus, case.id, "reject", "because")
+        resolve(bob.bus, case.id, "reject", "because")
 
 
 def test_an_invalid_file_dropped_here_is_kept_when_set_aside(world, ann):
@@ -69,14 +68,14 @@ def test_reject_leaves_the_record_that_resolve_leaves(world, ann, bob, agent, ki
     ann.sync()
     cases = {case.task_id: case.id for case in ann.escalations() if case.kind == kind}
     reject(ann.bus, by_verb, "not now")
-    escalations.resolve(ann.bus, cases[by_resolve], "reject", "not now")
+    resolve(ann.bus, cases[by_resolve], "reject", "not now")
     for task in (by_verb, by_resolve):
         (made,) = decisions_on(ann.bus.tip(), task)
         assert (made.kind, made.escalation_id, made.action) == (kind, cases[task], "reject")
         assert (made.decided_by, made.reason, ann.state(task)) == ("ann", "not now", "rejected")
     assert ann.show(by_verb).response["error"]["message"] == "rejected by ann: not now"
     with pytest.raises(StateChanged, match="ann already decided this: reject"):
-        escalations.resolve(ann.bus, cases[by_verb], "reject", "again")
+        resolve(ann.bus, cases[by_verb], "reject", "again")
 
 
 def test_reject_needs_neither_an_escalation_nor_a_reason(ann):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.errors import StateChanged
+from a2a_tui.escalations.decide import resolve
 from tests.escalations.judging import answerer, decide, hold, kept, only, tip
 from tests.support.world import request, response
 
@@ -160,7 +160,7 @@ def test_a_decision_on_a_state_that_has_changed_does_nothing(world, ann):
     plain.push()
     before = tip(world)
     with pytest.raises(StateChanged, match="state has changed"):
-        escalations.resolve(ann.bus, case.id, "replace", "because")
+        resolve(ann.bus, case.id, "replace", "because")
     assert tip(world) == before
 
 

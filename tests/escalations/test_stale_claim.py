@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.errors import StateChanged
+from a2a_tui.escalations.decide import resolve
 from a2a_tui.local import lease_clock
 from a2a_tui.tasks.bus_policy import set_auto_requeue
 from tests.escalations.judging import answerer, decide, hold, kept, only, tip
@@ -60,7 +60,7 @@ def test_a_renewal_that_arrives_before_the_decision_stops_it(world, ann, task, c
     plain.push()
     before = tip(world)
     with pytest.raises(StateChanged):
-        escalations.resolve(ann.bus, case.id, "requeue", "because")
+        resolve(ann.bus, case.id, "requeue", "because")
     assert tip(world) == before and ann.escalations() == []
 
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, InputError, StateChanged
+from a2a_tui.escalations.decide import list_escalations, resolve
 from a2a_tui.git.repository import Repository
 from a2a_tui.local.spool import Spool
 from a2a_tui.tasks.cancel import cancel
@@ -61,12 +61,12 @@ class Node:
         self.worker.run()
 
     def escalations(self):
-        found = escalations.list_escalations(self.bus)
+        found = list_escalations(self.bus)
         return sorted(found, key=lambda item: (item.task_id or "", item.kind))
 
     def resolve(self, escalation, choice=0):
         action = escalation.actions[choice % len(escalation.actions)]
-        escalations.resolve(self.bus, escalation.id, action.name, "the model says so")
+        resolve(self.bus, escalation.id, action.name, "the model says so")
 
 
 class Cluster:

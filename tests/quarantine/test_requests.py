@@ -1,8 +1,8 @@
 import pytest
 
-from a2a_tui import api, escalations
+from a2a_tui import api
 from a2a_tui.errors import InputError, StateChanged
-from a2a_tui.escalations.decide import reject
+from a2a_tui.escalations.decide import reject, resolve
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.task import REQUEST_QUARANTINED
 from tests.quarantine.fakes import TOKEN, is_in_git
@@ -24,10 +24,10 @@ def test_a_request_is_held_while_others_flow_and_goes_once_released(world, ann):
     (case,) = ann.escalations()
     assert [action.name for action in case.actions] == ["discard", "publish"]
     assert TOKEN not in case.detail and TOKEN in case.sides[0].text
-    escalations.resolve(ann.bus, case.id, "publish", "")
+    resolve(ann.bus, case.id, "publish", "")
     assert TOKEN in world.read(f"inbox/{held}.json")
     with pytest.raises(StateChanged):
-        escalations.resolve(ann.bus, case.id, "discard", "")
+        resolve(ann.bus, case.id, "discard", "")
 
 
 def test_a_held_request_keeps_its_id_until_it_is_canceled(world, ann):
@@ -97,6 +97,6 @@ def test_neither_a_reason_nor_a_file_that_is_set_aside_carries_a_secret_out(worl
     ann.write("inbox/broken.json", f'{{"token": "{TOKEN}"')
     (case,) = [case for case in ann.escalations() if case.kind == "INVALID_REQUEST"]
     with pytest.raises(InputError, match="secret"):
-        escalations.resolve(ann.bus, case.id, "set-aside", TOKEN)
+        resolve(ann.bus, case.id, "set-aside", TOKEN)
     ann.resolve("INVALID_REQUEST", "set-aside")
     assert not is_in_git(world.remote, TOKEN)

@@ -1,7 +1,7 @@
 import pytest
 
 from a2a_tui.errors import InputError
-from a2a_tui.escalations import list_escalations
+from a2a_tui.escalations.decide import list_escalations
 from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.queries.task_list import all_tasks
 from a2a_tui.queries.task_timeline import timeline

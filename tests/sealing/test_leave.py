@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.admin import code_review
 from a2a_tui.admin.compaction import compact
 from a2a_tui.admin.pull_requests import propose
 from a2a_tui.errors import InputError
-from a2a_tui.escalations.decide import assign
+from a2a_tui.escalations.decide import assign, resolve
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.sealed import WouldDisclose
 from a2a_tui.queries.task_timeline import timeline
@@ -116,7 +115,7 @@ def test_what_cannot_run_or_count_reaches_a_person(world, ann, bob, carol, agent
     (seen,) = carol.escalations()
     assert [action.name for action in seen.actions] == ["reject"]
     with pytest.raises(InputError, match=r"'allow' cannot be done here.*sealed to ann, bob"):
-        escalations.resolve(carol.bus, seen.id, "allow", "why not")
+        resolve(carol.bus, seen.id, "allow", "why not")
     ann.sync()
     ann.resolve("NEEDS_LEAVE", "allow")
     carol.drain()

@@ -13,13 +13,12 @@ import string
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.admin.agents import add_agent
 from a2a_tui.admin.compaction import compact
 from a2a_tui.admin.review import add_comment
 from a2a_tui.admin.send_back import send_back
 from a2a_tui.bus import decisions, inherit_seal
-from a2a_tui.escalations.decide import assign, reject
+from a2a_tui.escalations.decide import assign, preview, reject, resolve
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.sealed import WouldDisclose
@@ -114,8 +113,8 @@ class Story:
         assert any(word in shown for word in self.fields) == (by is not self.carol), shown
         offered = [action.name for action in found.actions]
         action = self.random.choice([name for name in offered if name in (actions or offered)])
-        escalations.preview(by.bus, found.id, action)
-        escalations.resolve(by.bus, found.id, action, self.word(f"reason for {kind}"))
+        preview(by.bus, found.id, action)
+        resolve(by.bus, found.id, action, self.word(f"reason for {kind}"))
         return action
 
     @episode

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from a2a_tui import escalations
 from a2a_tui.admin import init_and_join
 from a2a_tui.admin.agents import add_agent
+from a2a_tui.escalations.decide import list_escalations, resolve
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.queries.task_list import all_tasks
@@ -122,11 +122,11 @@ class Participant(Plain):
         return {task.id: task.state for task in all_tasks(self.bus)}
 
     def escalations(self):
-        return escalations.list_escalations(self.bus)
+        return list_escalations(self.bus)
 
     def resolve(self, kind, action):
         (found,) = [item for item in self.escalations() if item.kind == kind]
-        escalations.resolve(self.bus, found.id, action, "because")
+        resolve(self.bus, found.id, action, "because")
         return found
 
     def cli(self, *arguments, status=0):

@@ -16,7 +16,7 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json
-from a2a_tui.escalations import list_escalations, preview, resolve
+from a2a_tui.escalations.decide import list_escalations, preview, resolve
 from a2a_tui.escalations.side_by_side import lines_of
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
 from a2a_tui.text import one_line, short_id

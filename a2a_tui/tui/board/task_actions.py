@@ -12,7 +12,7 @@ from textual.screen import Screen
 
 from a2a_tui.agents.manifests import list_agents
 from a2a_tui.bus.bus import Bus
-from a2a_tui.escalations import resolve
+from a2a_tui.escalations.decide import resolve
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.escalation import ANSWERABLE, Escalation

@@ -15,9 +15,8 @@ from textual.widgets import Footer, Label, Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import StateChanged
-from a2a_tui.escalations import preview, resolve
 from a2a_tui.escalations.brief_listing import in_full
-from a2a_tui.escalations.decide import resolve_many
+from a2a_tui.escalations.decide import preview, resolve, resolve_many
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Action, Escalation, Kind
 from a2a_tui.text import counted, inert, one_line, short_id
 from a2a_tui.trust.participants import is_alone

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from a2a_tui.errors import InputError, StateChanged
-from a2a_tui.escalations import resolve
+from a2a_tui.escalations.decide import resolve
 from a2a_tui.queries.live_logs import log_path
 from tests.support.assistants import envelope, outcome
 from tests.support.gates import no_detached_left

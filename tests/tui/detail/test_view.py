@@ -1,6 +1,6 @@
 import json
 
-from a2a_tui.escalations import resolve
+from a2a_tui.escalations.decide import resolve
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.queries.task_list import all_tasks

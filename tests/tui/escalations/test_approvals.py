@@ -1,5 +1,6 @@
-from a2a_tui.escalations import brief_listing, list_escalations
+from a2a_tui.escalations import brief_listing
 from a2a_tui.escalations.brief_listing import in_full, list_briefly
+from a2a_tui.escalations.decide import list_escalations
 from a2a_tui.tasks.submit import send_each
 from a2a_tui.tui.escalations.approvals import grouped
 from tests.tui.driving import console

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from a2a_tui.admin.init_and_join import join_bus
-from a2a_tui.escalations import list_escalations, resolve
+from a2a_tui.escalations.decide import list_escalations, resolve
 from tests.support.world import git, request, response
 from tests.tui.driving import console, push_files, request_file
 
