@@ -206,9 +206,13 @@ class Bus:
         """
         return _task(_wait.wait(self._bus, task_id, timeout))
 
-    def iterate(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
-        """Ask for a revision of an answer. It is a new task."""
-        return self._sent(_send.iterate(self._bus, task_id, text, _paths(attach)))
+    def iterate(
+        self, task_id: str, text: str, *, attach: Sequence[_Path] = (), readers: Sequence[str] = ()
+    ) -> Task:
+        """Ask for a revision of an answer. It is a new task, which `readers` can open too."""
+        return self._sent(
+            _send.iterate(self._bus, task_id, text, _paths(attach), readers=_ids(readers))
+        )
 
     def steer(self, task_id: str, text: str, *, attach: Sequence[_Path] = ()) -> Task:
         """Redirect a running task, keeping its edits. Returns the task under which it goes on."""
@@ -227,11 +231,18 @@ class Bus:
         return self.get(task_id)
 
     def retry(
-        self, task_id: str, *, text: str | None = None, attach: Sequence[_Path] | None = None
+        self,
+        task_id: str,
+        *,
+        text: str | None = None,
+        attach: Sequence[_Path] | None = None,
+        readers: Sequence[str] = (),
     ) -> Task:
         """Send a finished task again as a new one, with another text or other files if given."""
         files = None if attach is None else _paths(attach)
-        return self._sent(_send.retry(self._bus, task_id, text=text, attachments=files))
+        return self._sent(
+            _send.retry(self._bus, task_id, text=text, attachments=files, readers=_ids(readers))
+        )
 
     def get_batch(self, name: str, *, sender: str | None = None) -> list[Task]:
         """Return what this clone knows of a batch's tasks. A retry stands for what it retries.

@@ -8,19 +8,18 @@ from pydantic import Field
 
 from a2a_tui.agents import manifests
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.task_lookup import UnknownTask
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.mcp.tool_input import GivenFile, TaskId, Tools, WaitSeconds, read_given
 from a2a_tui.mcp.tool_output import ROWS, Json, clipped, labelled, page_of, task_view
 from a2a_tui.queries import wait
-from a2a_tui.queries.task_detail import task_detail, task_ids
+from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.queries.task_files import files_of
-from a2a_tui.queries.task_readers import Route, key_warning, who_will_read
+from a2a_tui.queries.task_readers import key_warning
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import cancel, steer, submit
 from a2a_tui.tasks.plan import PlannedTask, send_tasks
-from a2a_tui.text import listed, one_line
+from a2a_tui.text import one_line
 
 _Priority = Literal["high", "normal", "low"]
 
@@ -70,7 +69,6 @@ class Sending(Tools):
         is sealed too, and only your user can pass it to anyone else.
         """
         given = read_given(files, self.directory)
-        self._check_readers([to, *also], after, readers)
         placing: Json = {"after": after, "priority": priority, "batch": batch}
         placing |= {"seal": seal, "readers": readers}
         if also:
@@ -100,33 +98,9 @@ class Sending(Tools):
         """
         own, shared = read_given(each, self.directory), read_given(files, self.directory)
         task = own, text, method, to, params, shared
-        self._check_readers([to], after, readers)
         placing: Json = {"after": after, "priority": priority, "batch": batch}
         placing |= {"seal": seal, "readers": readers}
         return _all_sent(self.bus, submit.send_each(self.bus, *task, caller=self.caller, **placing))
-
-    def _check_readers(
-        self, agents: Sequence[str | None], after: Sequence[str], readers: Sequence[str]
-    ) -> None:
-        """Raise if anyone new would read a sealed task. Leave for that is a person's to give."""
-        if not after:
-            return
-        if readers:
-            self._catch_up()
-        try:
-            ids = tuple(task_ids(self.bus, after))
-        except UnknownTask:
-            if readers:
-                raise
-            return  # The send looks further, and with no reader named it gives no leave.
-        due = who_will_read(self.bus, [Route(agent, ids) for agent in agents])
-        if readers and due.is_inherited and due.problem:
-            raise InputError(due.problem)
-        if due.is_inherited and (others := due.needs_leave or sorted({*readers} - {*due.readers})):
-            raise InputError(
-                f"not sent: that would let {listed(others)} read what is already sealed. "
-                "Only your user can allow that, with `a2a-tui send --reader` or in the console"
-            )
 
     def send_plan(
         self,

@@ -9,7 +9,10 @@ import pytest
 
 from a2a_tui import api
 from a2a_tui.admin.compaction import compact
+from a2a_tui.admin.review import is_reviewable, read_review
 from a2a_tui.git.blob import Blob
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.time_travel import bus_at, stops
 from a2a_tui.trust.keys import pin_key
 from tests.support.sealing import files_under, leaked, objects_of, on_the_bus, push_signed
 from tests.support.world import shell
@@ -64,6 +67,22 @@ def test_the_commands(world, ann, bob, carol, answered):
     assert ann.cli(*sending).stderr.strip().endswith("Sealed: only ann, bob can read it.")
 
 
+def test_the_past_and_a_patch(ann, bob, carol):
+    patch = r"diff --git a/zebra b/zebra\n--- a/zebra\n+++ b/zebra\n@@ -1 +1 @@\n-a\n+b\n"
+    bob.add_agent(command=shell(f'printf "{patch}" > "$A2A_OUTPUT_DIR/changes.patch"; echo done'))
+    task = ann.send("tangerine", seal=True)
+    sent_in = ann.bus.tip().commit
+    bob.drain()
+    ann.sync()
+    carol.sync()
+    assert [file.path for file in read_review(ann.bus, task).files] == ["zebra"]
+    assert not is_reviewable(carol.bus, task)
+    for who, title in ((ann, "tangerine"), (carol, "(sealed)")):
+        then = task_detail(bus_at(who.bus, sent_in), task).task
+        assert (then.state, then.title) == ("submitted", title)
+        assert title in next(stops(who.bus)).subject
+
+
 def test_python_also_after_compaction(world, ann, bob, carol, answered):
     compact(ann.bus, 0)
     assert f"archive/{answered}.json" not in world.paths()
@@ -102,7 +121,11 @@ async def test_an_editor_seals_and_reads_but_adds_no_reader(world, ann, bob, car
             True,
         )
         before, following = world.subjects(), {"text": "Go on", "after": [answered[:8]]}
-        for more in ({"to": "rival"}, {"to": "rival", "readers": ["carol"]}):
+        for more in (
+            {"to": "rival"},
+            {"to": "rival", "readers": ["carol"]},
+            {"to": "vendor", "readers": ["carol"]},
+        ):
             assert "carol read what is" in await editor.refusal("send_task", **following, **more)
         assert world.subjects() == before
         assert (await editor("send_task", to="vendor", **following))["readers"] == ["ann", "bob"]
@@ -161,7 +184,8 @@ async def test_the_form_shows_the_readers_and_asks_for_leave(world, ann, bob, ca
         await me.press("enter")
         await me.until(lambda: me.app.screen is me.app.main)
     carol.sync()
-    assert [row["title"] for row in carol.json("list")] == [*["(sealed)"] * 3, "quince"]
+    titles = [row["title"] for row in carol.json("list")]
+    assert titles == ["Price the tangerine", "(sealed)", "(sealed)", "quince"]
     assert leaked(objects_of(world.remote), *WORDS) == []
 
 

@@ -26,13 +26,17 @@ class SealFields(VerticalGroup):
     }
     """
 
-    def __init__(self, is_on: bool, readers: str, *, can_choose: bool) -> None:
-        """Unless `can_choose`, it is seen only if the task has to be sealed."""
+    def __init__(self, is_on: bool, readers: str | None, *, can_choose: bool) -> None:
+        """Unless `can_choose`, it is seen only if the task has to be sealed.
+
+        With `readers` None, no further readers can be named.
+        """
         super().__init__()
         self.display = self._can_choose = can_choose
         self._switch = Choice(_BOTH, ON if is_on else OFF, id="seal")
         self._switch.chosen = self._switch.value
-        self._readers = Field(readers, _MORE_READERS, id="readers")
+        self._readers = Field(readers or "", _MORE_READERS, id="readers")
+        self._takes_readers = readers is not None
         self._why, self._audience = Static(id="seal-why"), Static(id="audience")
 
     def compose(self) -> ComposeResult:
@@ -59,7 +63,7 @@ class SealFields(VerticalGroup):
         self._switch.disabled = bool(why)
         self._switch.offer({ON: "on, locked"} if why else _BOTH, ON if why else self._switch.chosen)
         self._why.update(why or ("" if audience.is_sealed else "Everyone on the bus can read it"))
-        self.query("#readers-row").set(display=audience.is_sealed and self._can_choose)
+        self.query("#readers-row").set(display=audience.is_sealed and self._takes_readers)
         self.query("#audience-row").set(display=audience.is_sealed)
         self._readers.offer = one_line(", ".join(audience.needs_leave), 2000)
         self._readers.placeholder = (

@@ -160,8 +160,10 @@ def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) 
         batch = _suggested_batch(draft, files, way, batch_ending, seal)
     if way == PLAN:
         return send_plan(bus, files.paths[0], batch, seal=seal, readers=readers)
-    if draft.parent_id is not None:
-        sent = [(steer if steers else iterate)(bus, draft.parent_id, text, attachments=files.paths)]
+    if draft.parent_id is not None and steers:
+        sent = [steer(bus, draft.parent_id, text, files.paths)]
+    elif draft.parent_id is not None:
+        sent = [iterate(bus, draft.parent_id, text, files.paths, readers=readers)]
     else:
         scope = _words(draft.scope.replace("\\", "/"), "the scope")
         request: dict[str, Any] = {
@@ -244,7 +246,8 @@ class SendForm(Form):
         usual = others[0].id if len(others) == 1 else usual
         if parent is None and kept is None and usual in self._agents:
             self._draft = Draft(recipient=usual, capability=self._usual_capability(usual))
-        self._seal = SealFields(self._draft.seal, self._draft.readers, can_choose=parent is None)
+        readers = None if steers else self._draft.readers
+        self._seal = SealFields(self._draft.seal, readers, can_choose=parent is None)
         self._plan: Path | None = None
         self._foreseen: tuple[Draft, Path | None] | None = None
         self._audience = Audience(self._draft.seal)
@@ -417,7 +420,7 @@ class SendForm(Form):
             self._foreseen = None  # The send may have fetched a task or a key.
             if self in self.app.screen_stack:
                 self._counting.request()
-                if isinstance(error, WouldDisclose) and not self._parent_task:
+                if isinstance(error, WouldDisclose) and not self._steers:
                     self._seal.focus_readers()
                     raise InputError(
                         f"Not sent: it needs your leave for {listed(error.names, 4)}."
@@ -441,7 +444,7 @@ class SendForm(Form):
             after=fields.get("after", ""),
             also=fields.get("also", ""),
             seal=self._seal.is_chosen,
-            readers=fields.get("readers", ""),
+            readers="" if self._steers else fields.get("readers", ""),
             capability=fields.get("capability", ""),
             files=self.query_one("#files", Input).value,
             scope=fields.get("scope", ""),
