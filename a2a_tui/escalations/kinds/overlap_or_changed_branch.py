@@ -9,6 +9,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import (
     Case,
     Option,
+    Ruling,
     cancellation,
     fingerprint,
     request_side,
@@ -45,7 +46,10 @@ def _changed_branch(bus: Bus, record: Record, change: BranchChange) -> Case:
     effect = f"leave the files in {change.directory} as they are"
     options = [Option("keep", "Leave its edits where they are", lambda _: None, forget, effect)]
     if record.request and (file := record.archive):
-        again = partial(resend, file=file, attachments=record.attachments)
+
+        def again(ruling: Ruling) -> None:
+            resend(ruling, file, record.attachments)
+
         label = "Leave them, and send the task anew"
         refusal = why_not_resent(bus.tip(), file, record.attachments)
         options.append(Option("retry", label, again, forget, effect, refusal=refusal))
