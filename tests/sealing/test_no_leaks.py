@@ -78,6 +78,7 @@ class Story:
         self.remotes.append(project.add_remote("https://example.invalid/o/r.git"))
         project.git("push", "origin", "main")
         project.add_agent(script="cat >> notes.txt", push="origin")
+        project.add_agent("stray", 'git checkout -qb "$(cat "$A2A_INPUT_DIR"/* | rev)"')
         self.ann.sync()
 
     def person(self, owner, name, **settings):
@@ -235,6 +236,29 @@ class Story:
         fix = send_back(self.ann.bus, task).sent.id
         self.bob.drain()
         assert self.bob.show(fix).response["result"]["changed_files"] == ["notes.txt"]
+
+    @episode
+    def changed_branch(self):
+        task = self.send("stray")
+        self.bob.drain()
+        self.decide("BRANCH_CHANGED", task, self.bob, ["keep"])
+
+    @episode
+    def no_parent(self):
+        fields = submit.request_fields(self.word("text"), None, "desk", {}, None, has_files=False)
+        orphan = submit.Caller("ann").request(fields | {"parent_id": "absent"}, {})
+        self.decide("MISSING_CONTEXT", submit.post(self.ann.bus, [orphan], seal=True)[0].id)
+
+    @episode
+    def refused_push(self):
+        task = self.send()
+        self.bob.sync()
+        answer_as_person.claim(self.bob.bus, task)
+        hook = self.world.hook("pre-receive", "exit 1")
+        self.respond(task)
+        hook.unlink()
+        self.bob.resolve("IO_FAILURE", "fail")
+        assert not self.bob.show(task).has_clear_answer
 
     def leaks(self):
         """Return the fields whose words are found where they must not be, each with the place."""
