@@ -65,7 +65,7 @@ class Ruling:
 class Option:
     name: str
     label: str
-    stage: Callable[[Ruling], None] | None = None
+    stage: Callable[[Ruling], object] | None = None
     """None for an action that concerns this machine alone and makes no commit."""
     locally: Callable[[], None] | None = None
     local_effect: str | None = None
