@@ -182,7 +182,7 @@ async def test_the_form_shows_the_readers_and_asks_for_leave(world, ann, bob, ca
         await me.press("right")
         await me.sees("Only ann, bob, carol can read it")
         await me.press("enter")
-        await me.until(lambda: me.app.screen is me.app.main)
+        await me.sees("§ quince")
     carol.sync()
     titles = [row["title"] for row in carol.json("list")]
     assert titles == ["Price the tangerine", "(sealed)", "(sealed)", "quince"]
