@@ -25,7 +25,10 @@ def test_a_plan_sent_from_two_clones_at_once_runs_once(world, ann, bob):
     flags = "send", "--plan", "plan.toml", "--batch", "w45"
     for process in [ann.start(*flags), bob.start(*flags)]:
         assert process.wait(120) == 0
-    logs = sorted(path.read_text().splitlines() for path in world.root.glob("process-*.log"))
+    logs = sorted(
+        [line for line in path.read_text().splitlines() if not line.startswith("First sight")]
+        for path in world.root.glob("process-*.log")
+    )
     assert logs[0] == logs[1][:2] and "already sent this plan" in logs[1][2]
     late = bob.cli(*flags, "--wait", "--timeout", "0.1", status=1)
     assert late.stdout.split() == logs[0] and "after 0.1 s" in late.stderr
