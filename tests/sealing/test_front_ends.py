@@ -13,7 +13,7 @@ from a2a_tui.admin.review import is_reviewable, read_review
 from a2a_tui.git.blob import Blob
 from a2a_tui.queries.task_detail import task_detail
 from a2a_tui.queries.time_travel import bus_at, stops
-from a2a_tui.trust.keys import pin_key
+from a2a_tui.trust.keys import newly_pinned, pin_key
 from tests.support.sealing import files_under, leaked, objects_of, on_the_bus, push_signed
 from tests.support.world import shell
 from tests.tui.driving import console
@@ -162,6 +162,7 @@ async def test_the_console_of_a_reader_and_of_another(world, ann, bob, carol, an
 async def test_the_form_shows_the_readers_and_asks_for_leave(world, ann, bob, carol, answered):
     for name in ("zebra.csv", "walrus.csv"):
         (world.root / name).write_bytes(PRICES)
+    newly_pinned(ann.bus)  # Or their notices lie over the form.
     async with console(ann.bus, (80, 24)) as me:
         await me.sees("tangerine")
         await me.press("s", *"ven", "tab", "tab", *"tangerine", "tab")

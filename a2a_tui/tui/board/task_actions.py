@@ -244,6 +244,8 @@ class TaskActions:
             self._app.run_worker(carry_out())
 
     def _sent(self, sent: Sent) -> None:
+        if not self._board.filter_bar.is_attached:
+            return  # The console quit while the form was closing.
         if sent.notice:
             self._app.notify(sent.notice, severity="warning")
         self._follow(sent.id)
