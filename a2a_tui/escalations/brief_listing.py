@@ -10,7 +10,8 @@ from a2a_tui.escalations.kinds.approval import approval
 from a2a_tui.escalations.registry import open_cases
 from a2a_tui.protocol.escalation import Escalation
 from a2a_tui.protocol.layout import attachment_directory
-from a2a_tui.tasks.readiness import Inbox, NeedsApproval
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.trust.signature_status import with_signatures
 
 _listed: WeakKeyDictionary[Bus, dict[str, tuple[NeedsApproval, Escalation]]] = WeakKeyDictionary()

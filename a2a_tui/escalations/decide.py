@@ -28,7 +28,8 @@ from a2a_tui.protocol.sealed import WouldDisclose, seal_on
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.act_on_many import ActionResult, stage_each
 from a2a_tui.tasks.cancel import find_unfinished
-from a2a_tui.tasks.readiness import Inbox, NeedsApproval, Readiness, assess
+from a2a_tui.tasks.inbox import Inbox, assess
+from a2a_tui.tasks.readiness import NeedsApproval, Readiness
 from a2a_tui.tasks.sync import sync
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import inert, listed, one_line

@@ -34,8 +34,9 @@ from a2a_tui.escalations.kinds.usage_limit import usage_limits
 from a2a_tui.protocol.decision import NO_TASK, NOTICE
 from a2a_tui.protocol.layout import DECISIONS, RIVALS
 from a2a_tui.protocol.safe_names import is_safe_id
+from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.leases import stale_claims
-from a2a_tui.tasks.readiness import Inbox, NeedsApproval, WaitsForTasks, displaced_answers
+from a2a_tui.tasks.readiness import NeedsApproval, WaitsForTasks, displaced_answers
 from a2a_tui.text import one_line
 
 _ID_START = re.compile("[0-9a-f]{4,}")

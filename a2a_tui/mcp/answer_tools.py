@@ -24,7 +24,8 @@ from a2a_tui.tasks import claim as claims
 from a2a_tui.tasks import publish
 from a2a_tui.tasks.conversation import stage_continuations
 from a2a_tui.tasks.dependencies import inputs_of
-from a2a_tui.tasks.readiness import Inbox, Ready
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import Ready
 from a2a_tui.text import one_line
 
 Claim = Annotated[str, Field(pattern="^[0-9a-f]{32}$", description="From claim_task")]

@@ -21,7 +21,7 @@ from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.task_list import quarantined_task, unsendable_task
 from a2a_tui.tasks.conversation import next_step, steer_of, with_reply
-from a2a_tui.tasks.readiness import assess
+from a2a_tui.tasks.inbox import assess
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line, size_in_words
 

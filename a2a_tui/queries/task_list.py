@@ -17,7 +17,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id, is_steer
 from a2a_tui.protocol.task import REQUEST_QUARANTINED, Queue, State, Task
 from a2a_tui.tasks.conversation import steer_of, with_reply
-from a2a_tui.tasks.readiness import Inbox
+from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line
 

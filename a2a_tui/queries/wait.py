@@ -26,7 +26,8 @@ from a2a_tui.queries.task_detail import Detail, detail_of, task_detail
 from a2a_tui.queries.usage_sums import usage_with_steps
 from a2a_tui.tasks.conversation import last_step, open_questions
 from a2a_tui.tasks.dependencies import outcome_of
-from a2a_tui.tasks.readiness import DependencyFailed, Inbox, WaitsForTasks
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import DependencyFailed, WaitsForTasks
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.tasks.wait_messages import waits_for, words_for
 from a2a_tui.text import short_id

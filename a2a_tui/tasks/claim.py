@@ -16,7 +16,8 @@ from a2a_tui.errors import BusError, InputError, RemoteUnreachable, StateChanged
 from a2a_tui.local.person_claims import PersonClaim, PersonClaims
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.tasks.cancel import stage_release
-from a2a_tui.tasks.readiness import InConflict, NeedsApproval, NoAgent, Ready, assess
+from a2a_tui.tasks.inbox import assess
+from a2a_tui.tasks.readiness import InConflict, NeedsApproval, NoAgent, Ready
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.tasks.wait_messages import words_for
 from a2a_tui.text import one_line

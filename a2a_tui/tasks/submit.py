@@ -45,7 +45,8 @@ from a2a_tui.protocol.safe_names import checked_id
 from a2a_tui.protocol.sealed import NoKey
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import last_step, open_questions
-from a2a_tui.tasks.readiness import Inbox, NoAgent, Overlaps, Rules, parent_unanswered
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import NoAgent, Overlaps, Rules, parent_unanswered
 from a2a_tui.tasks.sync import deliver_now
 from a2a_tui.tasks.wait_messages import from_removed, words_for
 from a2a_tui.text import listed, one_line, size_in_words

@@ -10,8 +10,9 @@ from a2a_tui.bus.task_moves import CARRIER, stop_waiting
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.layout import WAITING
 from a2a_tui.protocol.safe_names import digest
+from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.pass_on import stage_copies
-from a2a_tui.tasks.readiness import Inbox, InConflict, WaitsForCopies
+from a2a_tui.tasks.readiness import InConflict, WaitsForCopies
 
 
 def stage_unblocked(bus: Bus, draft: Draft, just_sent: Set[str] = frozenset()) -> None:

@@ -11,7 +11,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError
-from a2a_tui.tasks.readiness import Inbox
+from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.wait_messages import without_sandbox
 from a2a_tui.worker.events import BusChanged, Event, LinkChanged, Notice
 

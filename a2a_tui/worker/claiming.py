@@ -16,7 +16,7 @@ from a2a_tui.local.failures import CLAIMING
 from a2a_tui.local.run_journal import Run
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.tasks.claim import new_nonce, stage_claim
-from a2a_tui.tasks.readiness import Inbox
+from a2a_tui.tasks.inbox import Inbox
 
 
 @dataclass(frozen=True)

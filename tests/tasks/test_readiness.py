@@ -13,8 +13,8 @@ from a2a_tui.protocol.overlap import meeting
 from a2a_tui.queries.task_list import all_tasks, open_tasks
 from a2a_tui.tasks import readiness
 from a2a_tui.tasks.cancel import cancel
+from a2a_tui.tasks.inbox import Inbox, assess
 from a2a_tui.tasks.overlap import PathIndex, Work
-from a2a_tui.tasks.readiness import Inbox, assess
 from a2a_tui.tasks.submit import iterate, post
 
 

@@ -26,7 +26,8 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind, Side
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.dependencies import Outcome, outcome_of
-from a2a_tui.tasks.readiness import DependencyFailed, Inbox, WaitsForTasks
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import DependencyFailed, WaitsForTasks
 from a2a_tui.text import counted, one_line, short_id
 
 _SHOWN_WAITERS = 50

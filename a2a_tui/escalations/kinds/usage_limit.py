@@ -17,7 +17,8 @@ from a2a_tui.escalations.case import (
 from a2a_tui.local.rests import Rest
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.limits import REST_ROUNDS
-from a2a_tui.tasks.readiness import GivenBackTooOften, Inbox
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import GivenBackTooOften
 from a2a_tui.text import one_line
 
 
