@@ -1,4 +1,4 @@
-"""Which requests are for an agent that asks for sealed tasks."""
+"""Which requests are for an agent that asks for sealed tasks, and which must not go out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -37,16 +37,27 @@ class SealedOnly:
         return replace(outgoing, request=data, parsed=_parsed(outgoing.id, Blob.of(data)))
 
     def why_withheld(self, together: Sequence[Parcel]) -> str | None:
-        """Return why clear requests must not go: they were saved before we knew of the agent."""
-        for parcel in together if together[0].kind == "request" and self._asking else ():
+        """Return why requests must not go: we have since learnt of their agent, or of a removal."""
+        is_in_doubt = together[0].kind == "request" and (self._asking or self._removed)
+        for parcel in together if is_in_doubt else ():
             request = _parsed(parcel.task_id, parcel.message)
-            agents = self.asking(request) if request else []
-            if agents and not Record(self._view, parcel.task_id).exists:
+            if not request or Record(self._view, parcel.task_id).exists:
+                continue
+            if agents := self.asking(request):
                 return (
                     f"{one_line(listed(agents), 200)} takes only sealed tasks, which was not known "
                     "here when this was written. Discard it and send it again, which seals it"
                 )
+            if (seal := seal_on(request)) and (gone := self._removed.intersection(seal.readers)):
+                return (
+                    f"it is sealed to {one_line(listed(sorted(gone)), 200)}, whose removal was not "
+                    "known here when this was written. Discard it and send it again"
+                )
         return None
+
+    @cached_property
+    def _removed(self) -> frozenset[str]:
+        return self._view.sealing.removed() if self._view.sealing else frozenset()
 
     @cached_property
     def _manifests(self) -> Sequence[Manifest]:

@@ -81,6 +81,11 @@ class CloneSealing:
         removals = self._bus.removals()
         return frozenset(name for name in readers if not removals.of(name))
 
+    def removed(self) -> frozenset[str]:
+        with suppress(Damaged):  # `send` works without the pins.
+            return frozenset(removal.partner for removal in self._bus.removals().followed)
+        return frozenset()
+
     def require_keys(self, readers: Collection[str]) -> None:
         if len(readers) > limits.READERS:
             raise NoKey(f"a sealed task may have {limits.READERS} readers, not {len(readers):,}")
@@ -94,9 +99,15 @@ class CloneSealing:
         tip = self._bus.tip()
         files = files_in(tip.layout.manifests, tip.files(tip.layout.manifests))
         blobs = {file.path: file.blob for file in files if file.name.lower().endswith(".json")}
+        retired: list[Blob] = []
         with suppress(Damaged):  # `send` works without the pins.
-            blobs |= self.reader_keys().owners_manifests()
-        return [found for blob in blobs.values() if (found := load_if_valid(Manifest, blob))]
+            keys = self.reader_keys()
+            blobs |= keys.owners_manifests()
+            retired = keys.retired_manifests()
+        live = [found for blob in blobs.values() if (found := load_if_valid(Manifest, blob))]
+        # A script that names a retired agent must not start to send in the clear.
+        gone = (found for blob in retired if (found := load_if_valid(Manifest, blob)))
+        return live + [manifest.model_copy(update={"capabilities": []}) for manifest in gone]
 
     def keys_of(self, readers: Iterable[str]) -> dict[str, list[str]]:
         config, keys = self._bus.config(), self.reader_keys()

@@ -75,6 +75,9 @@ class Sealing(Protocol):
     def require_keys(self, readers: Collection[str]) -> None:
         """Raise NoKey unless something can be sealed to each of these."""
 
+    def removed(self) -> frozenset[str]:
+        """Return the partners whose removal this clone follows."""
+
     def owners_manifests(self) -> list[Manifest]:
         """Return the manifests, whatever anyone but their owners has done to them."""
 

@@ -30,6 +30,7 @@ _NEWER = {
     "sk-ant-": ("Anthropic API Key", r"sk-ant-[a-z]+\d\d-[\w-]{80,}"),
     "github_pat_": ("GitHub Token", r"github_pat_\w{70,}"),
     "AIza": ("Google API Key", r"AIza[\w-]{35}(?![\w-])"),
+    "AGE-SECRET-KEY-": ("age Secret Key", r"AGE-SECRET-KEY-(?:PQ-)?1[0-9A-Z]{58,}"),
     "hf_": ("Hugging Face Token", r"hf_[A-Za-z]{34}\b"),
 }
 """Keys that agents often have, and for which the library has no detector."""

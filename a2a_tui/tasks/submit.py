@@ -53,7 +53,6 @@ from a2a_tui.text import listed, one_line, size_in_words
 from a2a_tui.trust.removed_partners import removal_of_sender
 
 _PATIENCE_SECONDS = 30
-_FRESH_KEYS_SECONDS = 60
 _LONGEST_BATCH_NAME = 100
 _COMPARED_TASKS = 20
 """Of one send. Each is compared with all the open work, for a warning only."""
@@ -452,6 +451,8 @@ def post_together(
 
 def _taken_back(bus: Bus, outgoing: Sequence[Outgoing], parcel: str, sent: Sent) -> bool:
     """Drop a clear parcel if its delivery has just shown that its agent wants it sealed."""
+    if any(each.clear for each in outgoing):  # It is sealed, and to someone who must not have it.
+        return False
     if not (sent.refused and parcel in bus.pending(Scope(skip_checkout=True)).withheld):
         return False
     bus.spool.remove(parcel)
@@ -469,20 +470,15 @@ def _sealed(
 ) -> list[Outgoing]:
     """Seal what is due, before anything is saved.
 
-    The remote is asked first if a key is missing, or may have been revoked since we last heard.
+    The remote is asked first: a key or a partner may have come or gone since we last heard.
     """
-    view = _view_for(bus, outgoing)
-    try:
-        if not readers_due(view, outgoing, seal=seal, readers=readers):
+    with suppress(NoKey):
+        if not (seal or readers or readers_due(_view_for(bus, outgoing), outgoing)):
             return list(outgoing)
-        age = time.time() - bus.link().synced_at if bus.clone.remote else 0
-        is_unsure = age > _FRESH_KEYS_SECONDS
-    except NoKey:
-        is_unsure = True
-    if is_unsure:
+    if bus.clone.remote:
         with suppress(BusError):
             transact(bus, carry_only, patience=_PATIENCE_SECONDS)
-        view = _view_for(bus, outgoing)
+    view = _view_for(bus, outgoing)
     with _saving():
         return sealed_as_due(view, outgoing, seal=seal, readers=readers)
 

@@ -40,6 +40,7 @@ SAMPLES = [
     ("Anthropic API Key", "sk-ant-api03-" + noise(95)),
     ("Google API Key", "AIza" + noise(35)),
     ("Hugging Face Token", "hf_" + noise(34, string.ascii_letters)),
+    ("age Secret Key", "AGE-SECRET-KEY-1" + noise(58, "QPZRY9X8GF2TVDW0S3JN54KHCE6MUA7L")),
 ]
 
 

@@ -51,7 +51,7 @@ def opens(world, task, *secrets):
 
 
 def sealed_by(sender, **options):
-    sender.sync()
+    """The sender does not sync: a sealed send learns of new and revoked keys by itself."""
     return sender.send("tangerine", seal=True, **options)
 
 
@@ -80,13 +80,24 @@ def test_joining_is_enough_to_be_a_reader_and_needs_no_right_to_push(world, ann,
     assert re.search(f"auditor +{key.recipient} +in use +{key.path}", capsys.readouterr().out)
 
 
+def test_a_reader_whose_key_was_revoked_here_is_refused_with_that_cause(ann, bob):
+    bob.add_agent()
+    ann.sync()
+    key_rotation.revoke_here(ann.bus, bob.bus.key().public, is_impostors=False)
+    with pytest.raises(NoKey, match="every key of bob for sealed tasks was revoked"):
+        sealed_by(ann)
+
+
 def test_a_rotation_loses_nothing_and_a_partner_cannot_undo_or_redirect_it(world, ann, bob, carol):
     bob.add_agent()
     (old,), old_signing = age_keys_named("bob"), bob.bus.key().public
     queued = sealed_by(ann)
     key_rotation.rotate_key(bob.bus)
     (new,) = [key for key in age_keys_named("bob") if key != old]
-    stale = ann.send("tangerine", seal=True)
+    world.go_down()
+    stale = sealed_by(ann)
+    world.come_up()
+    ann.sync()
     assert opens(world, stale, old.secret)
 
     folder = ".a2a/keys/bob/"

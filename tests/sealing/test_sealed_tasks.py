@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import stat
 import subprocess
 
@@ -44,6 +45,7 @@ def test_only_its_readers_see_a_sealed_task_and_stock_age_opens_it(world, ann, b
     assert shown["request"]["params"]["tier"] == "pelican"
     assert shown["response"]["result"] == {"text": "marzipan"}
     assert [file["name"] for file in shown["artifacts"]] == ["walrus.csv"]
+    assert (ann.root / shown["artifacts"][0]["path"]).read_bytes() == prices.read_bytes()
     assert {shown["signatures"][part]["status"] for part in ("request", "response")} == {"verified"}
     ann.cli("collect", world.root / "saved", task)
     assert (world.root / "saved/zebra/files/walrus.csv").read_bytes() == prices.read_bytes()
@@ -62,6 +64,7 @@ def test_only_its_readers_see_a_sealed_task_and_stock_age_opens_it(world, ann, b
         json.dumps([hidden, rows]).encode(),
     ):
         assert leaked(seen, *words, *hashes) == []
+    shutil.rmtree(ann.bus.clone.state / "opened")  # The private copy that `show` gave a path to.
     assert leaked(files_under(ann.bus.clone.state), "marzipan") == []
 
     (key,) = age_key_paths("ann")

@@ -101,7 +101,7 @@ def test_someone_elses_key_is_revoked_here_alone(world, ann, bob):
     before, fingerprint = bob.send(), bob.bus.key().public.fingerprint
     assert fingerprint in ann.cli("sync").stderr
     assert fingerprint not in ann.cli("sync").stderr
-    ann.cli("key", "revoke", fingerprint[7:19])
+    assert "partner remove" in ann.cli("key", "revoke", fingerprint[7:19]).stderr
     after = bob.send()
     assert (status(ann, before), status(ann, after)) == ("verified", "mismatched")
     assert status(world.join("cy"), after) == "verified"

@@ -242,6 +242,27 @@ def test_nothing_more_is_sealed_to_them(world, ann, bob):
         ann.send(seal=True, readers=["bob"])
 
 
+def test_a_clone_that_has_not_heard_sends_them_nothing_sealed_or_clear(world, ann, bob):
+    bob.add_agent("vendor", sealed_only=True)
+    offline, unsynced = world.join("carol"), world.join("dave")
+    offline.add_agent("carols", trust=["ann"])
+    unsynced.add_agent("daves", trust=["ann"])
+    world.go_down()
+    offline.send(to="vendor")
+    world.come_up()
+    remove(ann, "bob")
+    for sender in unsynced, ann:
+        for options in {"seal": True}, {}:
+            with pytest.raises(InputError, match="vendor was retired"):
+                sender.send(to="vendor", **options)
+    assert "sealed to bob, whose removal" in offline.sync().refused[0]
+    offline.resolve("IO_FAILURE", "discard")
+    ann.sync()
+    assert ann.states() == {}
+    ann.add_agent("vendor")
+    assert not ann.show(ann.send(to="vendor")).task.sealed
+
+
 def test_the_first_release_is_told_and_finds_nothing_wrong(world, ann, bob):
     old = FirstRelease(world, "old")
     old.cli("agent", "add", "olds", "--command", "cat", "--trust", "anyone")

@@ -34,6 +34,7 @@ class Servers:
         self._present: set[str] = set()
         self._added_after_removal: set[str] = set()
         self._now: dict[str, tuple[frozenset[str], str]] = {}
+        self._withdrawn: dict[str, str] = {}
         self._by_version: dict[tuple[str, str], frozenset[str]] = {}
         self.meddling: dict[str, Meddling] = {}
         self._shared_later: dict[tuple[str, str], tuple[dict[str, int], int]] = {}
@@ -76,6 +77,12 @@ class Servers:
         owned = ((path, blob) for path, (servers, blob) in self._now.items() if servers)
         return {path: blob for path, blob in owned if not self.is_retired(path)}
 
+    def retired(self) -> dict[str, str]:
+        """Return the like for each agent that a removal retired, unless its name has new owners."""
+        gone = {path: blob for path, blob in self._withdrawn.items() if not self.of(path)}
+        kept = {path: blob for path, (_, blob) in self._now.items() if self.is_retired(path)}
+        return {path: blob for path, blob in (gone | kept).items() if blob}
+
     def _note(self, entry: Registration) -> None:
         servers, rightful = self._now.get(entry.path, (frozenset(), ""))
         is_late = self.removals.disowning(entry.commit) is not None
@@ -108,7 +115,7 @@ class Servers:
             return False
         self.meddling.pop(path, None)
         if removal.partner in self._removed:
-            self._now.pop(path, None)  # The name is free for someone else's agent.
+            self._withdrawn[path] = self._now.pop(path, (servers, ""))[1]  # The name is free.
         return True
 
     def _listed(self, blob_id: str | None) -> frozenset[str]:

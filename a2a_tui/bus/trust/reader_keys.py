@@ -69,6 +69,9 @@ class ReaderKeys:
             self._refuse_if_removed(name)
             if name != self.keyring.me and not self.of(name):
                 shown = one_line(name, 60)
+                if self.announced.get(name):
+                    ended = f"every key of {shown} for sealed tasks was revoked or replaced"
+                    raise NoKey(f"{ended}: see `a2a-tui key list`")
                 raise NoKey(
                     f"{shown} has announced no key for sealed tasks. They can run `a2a-tui key "
                     "announce`, with a later release than 0.1.0"
@@ -83,6 +86,11 @@ class ReaderKeys:
         path, shown = files.layout.manifest(agent), one_line(agent, 60)
         if servers := self._servers.of(path):
             return {self.keyring.me, *servers, *named}
+        if path in self._servers.retired():
+            raise NoKey(
+                f"{shown} was retired when its owner was removed from the bus, so nothing is "
+                "sealed to it. Send a new task to another agent"
+            )
         raise NoKey(
             f"nobody's signature owns {shown}, so anyone may serve it and there is nobody to seal "
             "to. Whoever runs it can make it theirs with `a2a-tui agent add`"
@@ -104,6 +112,10 @@ class ReaderKeys:
         """Return each owned agent's manifest as its owners last wrote it, by path."""
         repository = self.keyring.repository
         return {path: repository.blob(id, FILE) for path, id in self._servers.rightful().items()}
+
+    def retired_manifests(self) -> list[Blob]:
+        """Return the last manifests of the agents that a removal retired."""
+        return [self.keyring.repository.blob(id, FILE) for id in self._servers.retired().values()]
 
     def _note(self, path: str, blob_id: str, commit: str) -> None:
         repository, pins = self.keyring.repository, self.keyring.pins.keys

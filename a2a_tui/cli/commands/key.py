@@ -109,6 +109,11 @@ def revoke(arguments: Namespace) -> int:
     say(f"{first} is revoked {'for everyone' if is_ours else 'in this clone only'}.")
     for fingerprint in linked:
         say(f"So is {fingerprint}, which it had linked.")
+    if not is_ours:
+        say(
+            "Its holder's tasks still run on an agent that trusts anyone, and their answers only "
+            "get a warning. To end their part in the bus: a2a-tui partner remove NAME --reason TEXT"
+        )
     if key == before:
         tell_of_own_key(bus)
     return 0

@@ -30,6 +30,13 @@ def show_task(arguments: Namespace) -> int:
         followed = Followed(detail, detail.task.id, usage=detail.task.usage)
     else:
         followed = follow(bus, arguments.id)
+    is_sealed = any(file.is_sealed for file in followed.detail.artifacts)
+    if is_sealed and arguments.json and arguments.at is None:  # A script opens the paths.
+        from a2a_tui.cli.commands.wait import with_copies
+        from a2a_tui.queries.collect import remove_old_copies
+
+        remove_old_copies(bus)
+        followed = with_copies(bus, followed)
     signatures = signatures_of(bus, followed.detail.task.id, followed.last_id)
     is_running = followed.detail.task.state is State.WORKING
     progress = progress_here(bus, followed.last_id).get(followed.last_id) if is_running else None

@@ -65,10 +65,10 @@ def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Fol
         with suppress(BusError):
             tidy(bus, settle=0)
     remove_old_copies(bus)
-    return _with_copies(bus, followed)
+    return with_copies(bus, followed)
 
 
-def _with_copies(bus: Bus, followed: Followed) -> Followed:
+def with_copies(bus: Bus, followed: Followed) -> Followed:
     return replace(followed, detail=with_private_copies(bus, followed.detail, followed.last_id))
 
 
@@ -123,7 +123,7 @@ def _show_answers(bus: Bus, batch: Batch, as_json: bool) -> None:
         if signatures.response and signatures.response.status == "mismatched":
             say(f"warning: the answer to {short_id(member.id)} is {signatures.response}")
         if as_json:
-            documents.append(detail_json(_with_copies(bus, followed), signatures))
+            documents.append(detail_json(with_copies(bus, followed), signatures))
             continue
         for question in () if followed.detail.is_answer_locked else followed.questions:
             say(f"{short_id(question.task_id)} asks: {one_line(question.text, 500)}")
