@@ -65,6 +65,8 @@ class Bus:
         self.spending = Spending(state / "spending")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
+        self.caches: dict[type, object] = {}
+        """What higher layers remember of this bus, by its class. It ends with the bus."""
         self._identity: tuple[object, BusIdentity] | None = None
         self._trust: tuple[object, Keyring, Servers, Removals] | None = None
         self._no_removal_at: str | None = None

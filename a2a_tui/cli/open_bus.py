@@ -1,6 +1,7 @@
 """Open the bus that `--bus` or the current directory names, and print its warnings."""
 
 from argparse import Namespace
+from contextlib import suppress
 
 from a2a_tui.admin.init_and_join import find_bus
 from a2a_tui.bus.bus import Bus
@@ -37,8 +38,9 @@ def tell_of_new_keys(bus: Bus) -> None:
     for news in untold_repairs(bus.repository.git_dir):
         say(news)
     try:
-        for news in newly_pinned(bus):
-            say(news)
+        with suppress(OSError):  # On a full disk, they are told of another time.
+            for news in newly_pinned(bus):
+                say(news)
     except Damaged as error:  # What the command did is done all the same.
         say(str(error))
 

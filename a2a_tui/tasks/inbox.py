@@ -5,7 +5,6 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from a2a_tui import __version__
 from a2a_tui.agents.rest_notices import Resting, resting_agents
@@ -76,19 +75,16 @@ class _Memory:
     overlaps: tuple[list[PathIndex], dict[str, tuple[str, ...]]] = ([], {})
 
 
-_memories: WeakKeyDictionary[Bus, _Memory] = WeakKeyDictionary()
-
-
 class Inbox:
     """The readiness of all queued tasks. Each is worked out again only after it has changed."""
 
     def __init__(self, bus: Bus, draft: Draft) -> None:
         self._bus, self._draft = bus, draft
         self._agents = agents = bus.config().agents
-        if (memory := _memories.get(bus)) is None:
+        if not isinstance(memory := bus.caches.get(_Memory), _Memory):
             path = bus.clone.state / "readiness.json"
             kept = OpenTaskCache(bus.clone, path, _dumped, _loaded, _is_dormant)
-            memory = _memories[bus] = _Memory(kept)
+            memory = bus.caches[_Memory] = _Memory(kept)
         self._memory = memory
         if (removed := bus.removals().stamp) != memory.removed:
             memory.outcomes, memory.removed = OutcomeCache(), removed

@@ -414,7 +414,8 @@ def post(
     bus: Bus, outgoing: Sequence[Outgoing], *, seal: bool = False, readers: Sequence[str] = ()
 ) -> list[Sent]:
     """Save the requests one by one, try to deliver them, and return how each one fared."""
-    outgoing = _sealed(bus, outgoing, seal, readers)
+    with _saving():
+        outgoing = _sealed(bus, outgoing, seal, readers)
     parcels = [_spool(bus, request) for request in outgoing]
     sent = _delivered(bus, outgoing, parcels, once=False)
     return [
@@ -437,7 +438,8 @@ def post_together(
     """
     if len(outgoing) < 2 and not (once and outgoing):
         return post(bus, outgoing, seal=seal, readers=readers)
-    outgoing = _sealed(bus, outgoing, seal, readers)
+    with _saving():
+        outgoing = _sealed(bus, outgoing, seal, readers)
     if not once or (parcel := _earlier_parcel(bus, outgoing)) is None:
         requests = {each.id: (each.request, each.attachments) for each in outgoing}
         clear = {each.id: each.readable for each in outgoing if each.clear}

@@ -171,8 +171,8 @@ class Cluster:
     def _watch(self):
         ledger, real_put = self.ledger, Spool.put
 
-        def put(spool, kind, task_id, author, message, files, nonce=None, *more):
-            name = real_put(spool, kind, task_id, author, message, files, nonce, *more)
+        def put(spool, kind, task_id, author, message, files, nonce=None, *more, **named):
+            name = real_put(spool, kind, task_id, author, message, files, nonce, *more, **named)
             if b"canceled by" not in message:
                 ledger.promise(f"the {kind} of {task_id}", message, nonce)
             for file, blob in files.items():

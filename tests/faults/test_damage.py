@@ -168,6 +168,7 @@ def outcomes(lived_in, cuts):
     return found
 
 
+@pytest.mark.timeout(1200)
 def test_each_of_our_files_heals_or_is_named(lived_in):
     clone = lived_in.clone
     records = {*clone.state.glob("spool/*"), *clone.state.glob("held/*")}

@@ -4,6 +4,7 @@ import gc
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -38,6 +39,14 @@ def reopen(participant):
     return participant
 
 
+def close_packs():
+    """libgit2 shares open packs within a process, so nothing may keep a repository alive."""
+    for module in [m for name, m in sys.modules.items() if name.startswith("a2a_tui.")]:
+        for cached in (value for value in vars(module).values() if hasattr(value, "cache_clear")):
+            cached.cache_clear()
+    gc.collect()
+
+
 def is_kept(participant, data):
     return any(
         p.read_bytes() == data for p in damaged_directory(participant.root / ".git").iterdir()
@@ -67,7 +76,7 @@ def test_each_kind_of_file_is_repaired_and_unpushed_work_stays(world, ann, how, 
     shutil.copytree(git_dir, whole := world.root / "whole")
     for path in files:
         ann.bus = None
-        gc.collect()  # libgit2 shares open packs within a process.
+        close_packs()
         shutil.rmtree(git_dir)
         shutil.copytree(whole, git_dir)
         left = cut(path, how)

@@ -62,7 +62,7 @@ async def test_the_console_adds_a_reviewed_agent_and_publishes_its_result(world,
         await me.press("down", "down", "enter")
         await me.sees("wait here for your review")
         me.do_without_a_missing_sandbox()
-        await me.press("tab", "enter")
+        await me.press("ctrl+s")
         await me.sees("echo is added")
         await me.press("escape")
         task_id = ann.send()

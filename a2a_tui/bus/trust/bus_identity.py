@@ -9,7 +9,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -162,7 +162,8 @@ def load_identity(
         before = asdict(identity.known)
         identity.learn(tip, entries)
         if is_confirmed and identity.id and asdict(identity.known) != before:
-            write_state(identity_file(clone), asdict(identity.known), durable=True)
+            with suppress(OSError):  # Reading must work on a full disk.
+                write_state(identity_file(clone), asdict(identity.known), durable=True)
     return identity
 
 

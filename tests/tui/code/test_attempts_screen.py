@@ -17,7 +17,7 @@ async def test_from_the_form_to_a_pick_and_a_pull_request(world):
         await me.until(lambda: me.app.screen.board.overview)
         await me.press("s")
         await me.sees("Also to")
-        await me.press("o", "shift+tab", *"two", "tab", "tab", "tab")
+        await me.press("o", "shift+tab", "shift+tab", *"two", *["tab"] * 4)
         await me.paste("Add a line")
         await me.press("enter")
         await me.sees("Sent 2 tasks")
