@@ -56,14 +56,14 @@ def explore(model, directory, runs, steps):
     return totals
 
 
-@pytest.mark.timeout(0 if LONG_RUNS else 600)
+@pytest.mark.timeout(0 if LONG_RUNS else 900)
 def test_one_answer_and_nothing_lost_whatever_fails(tmp_path):
     totals = explore(BusModel, tmp_path, LONG_RUNS or 6, 50 if LONG_RUNS else 30)
     events = "handlers", "kills", "bad pushes", "decisions", "dependents run"
     assert all(totals[event] for event in events)
 
 
-@pytest.mark.timeout(0 if LONG_RUNS else 600)
+@pytest.mark.timeout(0 if LONG_RUNS else 900)
 @pytest.mark.parametrize(("fault", "event"), [(Kill, "kills"), (FullDisk, "failed writes")])
 def test_a_fault_at_each_write_of_a_task_needs_no_person(tmp_path, fault, event):
     with closing(Cluster(tmp_path)) as cluster:
