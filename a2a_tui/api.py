@@ -26,6 +26,7 @@ from a2a_tui.tasks import cancel as _cancel
 from a2a_tui.tasks import plan as _plan
 from a2a_tui.tasks import steer as _steer
 from a2a_tui.tasks import submit as _send
+from a2a_tui.tasks.post import Sent as _Sent
 
 __all__ = [
     "Bus",
@@ -288,11 +289,11 @@ class Bus:
             replace(_task(f), id=m.attempt.id) for m, f in zip(batch.members, followed, strict=True)
         ]
 
-    def _sent(self, sent: _send.Sent, task_id: str | None = None) -> Task:
+    def _sent(self, sent: _Sent, task_id: str | None = None) -> Task:
         task = self.get(task_id or sent.id)
         return replace(task, problem=sent.notice or task.problem)
 
-    def _all_sent(self, sent: Sequence[_send.Sent]) -> list[Task]:
+    def _all_sent(self, sent: Sequence[_Sent]) -> list[Task]:
         """Like `_sent`, with one look at the bus for all the tasks that are still open."""
         rows = {
             row.id: _following.Followed(_Detail(row, None, "", None, (), ()), row.id)

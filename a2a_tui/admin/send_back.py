@@ -15,7 +15,8 @@ from a2a_tui.local.review_comments import Comment, ReviewComments
 from a2a_tui.protocol.conversation import MERGE_BASE
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.conversation import successive_steps
-from a2a_tui.tasks.submit import Sent, iterate
+from a2a_tui.tasks.post import Sent
+from a2a_tui.tasks.submit import iterate
 from a2a_tui.text import counted, encodable, inert, listed
 
 _QUOTED_LINES, _QUOTED_WIDTH = 40, 400

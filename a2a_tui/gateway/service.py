@@ -18,8 +18,10 @@ from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.safe_names import is_safe_id
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.task_list import listing
+from a2a_tui.tasks.attachments import read_attachments
 from a2a_tui.tasks.cancel import cancel
-from a2a_tui.tasks.submit import Caller, post_once, read_attachments
+from a2a_tui.tasks.post import post_once
+from a2a_tui.tasks.submit import Caller
 from a2a_tui.text import one_line
 
 _KEPT = ("messageId", "contextId", "referenceTaskIds", "metadata", "extensions")

@@ -18,7 +18,9 @@ from a2a_tui.queries.task_files import files_of
 from a2a_tui.queries.task_readers import key_warning
 from a2a_tui.queries.wait import follow
 from a2a_tui.tasks import cancel, steer, submit
+from a2a_tui.tasks.attachments import AttachmentReader, read_attachments
 from a2a_tui.tasks.plan import PlannedTask, send_tasks
+from a2a_tui.tasks.post import Sent
 from a2a_tui.text import one_line
 
 _Priority = Literal["high", "normal", "low"]
@@ -117,7 +119,7 @@ class Sending(Tools):
         directory. The same plan under the same `batch` name is sent only once, so with a name
         it is safe to call again. `seal` and `readers` are as for send_task, and hold for all.
         """
-        inline, reader = read_given(files, self.directory), submit.AttachmentReader()
+        inline, reader = read_given(files, self.directory), AttachmentReader()
         if unused := inline.keys() - {name for task in tasks for name in task.attach}:
             raise InputError(f"no task lists {one_line(min(unused))} in its `attach`")
         on_disk = cache(lambda path: read_given([GivenFile(path=path, name=None)], self.directory))
@@ -129,7 +131,7 @@ class Sending(Tools):
                 for name, blob in reader.read(one).items():
                     if found.setdefault(name, blob) != blob:
                         raise InputError(f"two attachments are named {name}; rename one")
-            return submit.read_attachments(found)
+            return read_attachments(found)
 
         plan = tasks, read_files, batch, self.caller
         return _all_sent(self.bus, send_tasks(self.bus, *plan, seal=seal, readers=readers))
@@ -205,18 +207,18 @@ class Sending(Tools):
         return labelled({}, outcome=one_line(cancel.cancel(self.bus, id, self.caller.name), 600))
 
 
-def _sent(sent: submit.Sent) -> Json:
+def _sent(sent: Sent) -> Json:
     notice = sent.notice and one_line(sent.notice, 1000)
     return {"id": sent.id, "delivered": sent.delivered, "notice": notice}
 
 
-def _sealing(bus: Bus, sent: Sequence[submit.Sent]) -> Json:
+def _sealing(bus: Bus, sent: Sequence[Sent]) -> Json:
     if not (readers := sorted({name for item in sent for name in item.readers})):
         return {}
     return {"sealed": True, "readers": clipped(readers, 2000), "warning": key_warning(bus, readers)}
 
 
-def _all_sent(bus: Bus, sent: Sequence[submit.Sent]) -> Json:
+def _all_sent(bus: Bus, sent: Sequence[Sent]) -> Json:
     notices = " ".join(dict.fromkeys(item.notice for item in sent if item.notice))
     return {
         "batch": sent[0].batch,

@@ -19,8 +19,8 @@ from a2a_tui.protocol.manifest import takes
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks import claim as claims
 from a2a_tui.tasks import publish
+from a2a_tui.tasks.attachments import read_attachments
 from a2a_tui.tasks.conversation import last_step
-from a2a_tui.tasks.submit import read_attachments
 from a2a_tui.text import one_line
 
 

@@ -25,7 +25,9 @@ from a2a_tui.local.tomlfile import parse_toml
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.safe_names import checked_id, digest
 from a2a_tui.tasks import submit
-from a2a_tui.tasks.submit import AttachmentReader, Caller, Sent
+from a2a_tui.tasks.attachments import AttachmentReader
+from a2a_tui.tasks.post import Sent, post_together
+from a2a_tui.tasks.submit import Caller
 from a2a_tui.text import counted, one_line, size_in_words
 
 
@@ -148,7 +150,7 @@ def send_tasks(
         with _naming(_called(task.name)):
             outgoing.append(caller.request(fields, files, ids[task.name]))
     # Its mark is a digest of all its words, so if one task is sealed then all are.
-    sent = submit.post_together(bus, outgoing, once=True, seal=is_sealed, readers=readers)
+    sent = post_together(bus, outgoing, once=True, seal=is_sealed, readers=readers)
     if is_named and not sent[0].is_repeat and (earlier := _count_in(bus, before, batch)):
         sent[0] = sent[0].told(
             f"warning: batch {batch} already had {counted(earlier, 'task')}, but not this "

@@ -18,9 +18,11 @@ from a2a_tui.protocol.message_text import without_text
 from a2a_tui.protocol.sealed import passes_on
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks import submit
+from a2a_tui.tasks.attachments import Attachments, read_attachments
 from a2a_tui.tasks.cancel import stage_cancel_of_conversation
 from a2a_tui.tasks.conversation import last_step, steer_of
-from a2a_tui.tasks.submit import Attachments, Caller, Sent
+from a2a_tui.tasks.post import Sent, post
+from a2a_tui.tasks.submit import Caller
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import short_id
 
@@ -34,7 +36,7 @@ def steer(
     """Redirect a task's latest step, and return the task under which it goes on."""
     if not text.strip():
         raise InputError("say what the agent should do instead")
-    sender, files = caller or Caller(bus.me), submit.read_attachments(attachments)
+    sender, files = caller or Caller(bus.me), read_attachments(attachments)
     outgoing: Outgoing | None = None
 
     def decide(draft: Draft) -> bool:
@@ -66,7 +68,7 @@ def steer(
     if outgoing is None:
         return _sent_too_late(bus, task_id, text, files, sender)
     if not is_sent:
-        return submit.post(bus, [outgoing])[0].told("The task is not stopped until this is sent.")
+        return post(bus, [outgoing])[0].told("The task is not stopped until this is sent.")
     return Sent(outgoing.id, True, _caution(bus, outgoing))
 
 

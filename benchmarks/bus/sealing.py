@@ -6,7 +6,7 @@ from statistics import median
 
 from a2a_tui.bus.new_request import compose
 from a2a_tui.protocol import limits
-from a2a_tui.tasks import submit
+from a2a_tui.tasks.post import post
 from a2a_tui.tasks.sync import sync
 from benchmarks.bus.stage import HANDLER, PROGRAM, Stage, answers, run, seconds
 
@@ -40,7 +40,7 @@ class Pair:
             answers(self.remote),
             [compose("sender", fields, {}) for _ in range(count)],
         )
-        submit.post(self.sender, requests, seal=self.seal)
+        post(self.sender, requests, seal=self.seal)
         self.drain()
         sync(self.sender)
         run(PROGRAM, "--bus", self.sender.root, "list")

@@ -13,7 +13,7 @@ from a2a_tui.admin.agents import add_agent
 from a2a_tui.bus.new_request import compose
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.system.locks import locked
-from a2a_tui.tasks import submit
+from a2a_tui.tasks.post import post
 from benchmarks.buses import build_remote
 
 PROGRAM = Path(sys.executable).with_name("a2a-tui")
@@ -77,7 +77,7 @@ def running(*command, stdout=subprocess.DEVNULL):
 
 def enqueue(bus, count):
     fields = {"method": "count", "params": {"raw_prompt": "hello"}, "recipient_id": "counter"}
-    sent = submit.post(bus, [compose(bus.me, fields, {}) for _ in range(count)])
+    sent = post(bus, [compose(bus.me, fields, {}) for _ in range(count)])
     assert all(item.delivered for item in sent), sent[0].notice
     return [item.id for item in sent]
 

@@ -10,7 +10,8 @@ from a2a_tui.bus.new_request import compose
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.queries.wait import wait
-from a2a_tui.tasks.submit import post, send
+from a2a_tui.tasks.post import post
+from a2a_tui.tasks.submit import send
 from a2a_tui.tasks.sync import sync
 from benchmarks.bus.stage import HANDLER, PROGRAM, Stage, await_repack, run, seconds
 

@@ -13,7 +13,8 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.queries.batches import batch_tasks, read_batch, summarize
 from a2a_tui.queries.collect import collect
 from a2a_tui.tasks.cancel import cancel_many
-from a2a_tui.tasks.submit import iterate, post, reply, retry
+from a2a_tui.tasks.post import post
+from a2a_tui.tasks.submit import iterate, reply, retry
 from tests.support.world import Participant, request, response, shell
 
 ASK = """echo '{"status": "input-required", "question": "Which?"}'"""

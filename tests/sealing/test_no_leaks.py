@@ -27,6 +27,7 @@ from a2a_tui.tasks import answer_as_person, submit
 from a2a_tui.tasks.answer_as_person import Move
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.plan import send_plan
+from a2a_tui.tasks.post import post
 from a2a_tui.tasks.steer import steer
 from tests.coding.project import Project
 from tests.support.sealing import objects_of, on_the_bus, push_signed
@@ -247,7 +248,7 @@ class Story:
     def no_parent(self):
         fields = submit.request_fields(self.word("text"), None, "desk", {}, None, has_files=False)
         orphan = submit.Caller("ann").request(fields | {"parent_id": "absent"}, {})
-        self.decide("MISSING_CONTEXT", submit.post(self.ann.bus, [orphan], seal=True)[0].id)
+        self.decide("MISSING_CONTEXT", post(self.ann.bus, [orphan], seal=True)[0].id)
 
     @episode
     def refused_push(self):

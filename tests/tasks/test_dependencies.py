@@ -7,7 +7,8 @@ from a2a_tui.bus.new_request import compose
 from a2a_tui.tasks import outcome_cache
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.plan import send_plan
-from a2a_tui.tasks.submit import post, reply, retry
+from a2a_tui.tasks.post import post
+from a2a_tui.tasks.submit import reply, retry
 from a2a_tui.worker.worker import Until, Worker
 from tests.support.first_release import FirstRelease
 from tests.support.world import git, request, shell

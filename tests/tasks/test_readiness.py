@@ -15,7 +15,8 @@ from a2a_tui.tasks import readiness
 from a2a_tui.tasks.cancel import cancel
 from a2a_tui.tasks.inbox import Inbox, assess
 from a2a_tui.tasks.overlap import PathIndex, Work
-from a2a_tui.tasks.submit import iterate, post
+from a2a_tui.tasks.post import post
+from a2a_tui.tasks.submit import iterate
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.tasks import submit
-from a2a_tui.tasks.submit import Sent
+from a2a_tui.tasks.post import Sent
 from a2a_tui.text import counted, listed
 
 _COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")

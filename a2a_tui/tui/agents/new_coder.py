@@ -18,7 +18,8 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.suggest_commands import Suggestion, suggest_commands
 from a2a_tui.errors import InputError
 from a2a_tui.local.config import AgentConfig
-from a2a_tui.tasks.submit import Sent, send
+from a2a_tui.tasks.post import Sent
+from a2a_tui.tasks.submit import send
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.agents.add_form import AgentForm

@@ -19,7 +19,7 @@ from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.tasks.cancel import cancel
-from a2a_tui.tasks.submit import Sent
+from a2a_tui.tasks.post import Sent
 from a2a_tui.tasks.sync import sync
 from a2a_tui.text import one_line
 from a2a_tui.tui.background_jobs import FAILURES

@@ -16,7 +16,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.merge_queue import MergeQueue
 from a2a_tui.errors import InputError
 from a2a_tui.queries.wait import follow
-from a2a_tui.tasks.submit import Sent
+from a2a_tui.tasks.post import Sent
 from a2a_tui.text import inert, short_id
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.code.merge_dialog import MergeDialog, QueueRun, unseen_runs

@@ -23,7 +23,7 @@ from a2a_tui.coding.branch_summary import Branch
 from a2a_tui.coding.patch_parser import FileDiff
 from a2a_tui.local.review_comments import Comment, ReviewComments
 from a2a_tui.protocol.task import Queue, State
-from a2a_tui.tasks.submit import Sent
+from a2a_tui.tasks.post import Sent
 from a2a_tui.text import counted, listed, one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES

@@ -22,7 +22,9 @@ from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.message_text import request_text
 from a2a_tui.protocol.task import Task
-from a2a_tui.tasks.submit import Sent, read_attachments, retry
+from a2a_tui.tasks.attachments import read_attachments
+from a2a_tui.tasks.post import Sent
+from a2a_tui.tasks.submit import retry
 from a2a_tui.text import inert, listed, one_line
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.forms.attachment_sources import changed_on_disk, remember_sources

@@ -31,8 +31,9 @@ from a2a_tui.protocol.task import Task
 from a2a_tui.queries.task_detail import task_ids
 from a2a_tui.queries.task_readers import Audience, Route, key_warning, who_will_read
 from a2a_tui.tasks.plan import send_plan, tasks_in
+from a2a_tui.tasks.post import Sent
 from a2a_tui.tasks.steer import steer
-from a2a_tui.tasks.submit import Sent, iterate, new_batch_name, send, send_attempts, send_each
+from a2a_tui.tasks.submit import iterate, new_batch_name, send, send_attempts, send_each
 from a2a_tui.text import counted, listed, one_line, short_id
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.forms.attachment_sources import remember_sources
