@@ -1,6 +1,6 @@
 import json
-import select
 import socket
+from multiprocessing.connection import wait
 
 from tests.gateway.serving import stored
 from tests.support.world import eventually
@@ -30,7 +30,7 @@ def test_parts_arrive_exactly_and_no_url_is_fetched(world, gateway, bob):
         request = stored(world, task_id)
         bob.drain()
         task = eventually(lambda: "artifacts" in (seen := gateway.task(task_id)) and seen)
-        assert select.select([listener], [], [], 0)[0] == []
+        assert wait([listener], 0) == []
     assert (request["method"], request["recipient_id"]) == ("shout", "echo")
     assert (request["params"]["n"], request["params"]["links"]) == (2**53 + 1, [link])
     result, returned = task["artifacts"]

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import select
 import shutil
 import signal
 import struct
@@ -11,6 +10,7 @@ import sys
 import termios
 import time
 from contextlib import suppress
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import psutil
@@ -93,7 +93,7 @@ class PtyConsole:
         deadline = time.monotonic() + seconds
         sources = [self._answers] + ([] if self.master is None else [self.master])
         while True:
-            ready = select.select(sources, [], [], max(0, deadline - time.monotonic()))[0]
+            ready = wait(sources, max(0, deadline - time.monotonic()))
             if self.master in ready:
                 with suppress(OSError):
                     self.output = self.output[-200_000:] + os.read(self.master, 1 << 16)
