@@ -43,7 +43,7 @@ def guarded_prompt(agent: AgentConfig, job: Job, told_of: str | None = None) -> 
     if any(f"/{PREFIX}" in f"/{name}" for at in folders for name, _ in regular_files(at)):
         prompt = f"{_RENAMED}\n\n{prompt}"
     if job.in_repository and "A2A_PORT" in os.environ:
-        prompt += f"\n\n{_OWN_PORT.format(os.environ['A2A_PORT'])}"
+        prompt = f"{_OWN_PORT.format(os.environ['A2A_PORT'])}\n\n{prompt}"
     return f"{_ESCAPED}\n\n{prompt}" if count else prompt
 
 

@@ -38,7 +38,9 @@ def with_checkout(command: Command, tree: GitCheckout) -> Command:
         policy = _with_git_directory(policy, tree, directory)
     assert policy.private
     settings = policy.private / "user.gitconfig"
-    settings.write_bytes(settings_file(_harmless_settings(tree)))
+    # Git LFS stores a copy of each file that git looks at, and the repository's store is read-only.
+    own_store = ("lfs.storage", str(policy.home / "git-lfs"))
+    settings.write_bytes(settings_file([*_harmless_settings(tree), own_store]))
     environment = {
         name: value for name, value in command.environment.items() if name != "GNUPGHOME"
     }

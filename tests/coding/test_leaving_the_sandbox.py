@@ -318,7 +318,9 @@ def test_behind_real_walls_a_hook_manager_lfs_and_a_submodule_still_work(project
     project.write("old.bin", "weights\n")
     project.commit()
     install_husky(project, "commit-msg", 'echo "Seen-by: hook" >> "$1"')
-    project.add_agent(sandbox=True, check="git diff-index --quiet HEAD -- {files}")
+    # Touched, so that git always runs the LFS filter on it.
+    check = """sh -c 'touch new.bin && git diff --quiet HEAD -- "$@"' sh {files}"""
+    project.add_agent(sandbox=True, check=check)
     if problem := why_unenforceable(project.dev.bus, project.dev.bus.config().agents["coder"]):
         pytest.skip(problem)
     result = project.run("cat old.bin lib/a.txt > new.bin; echo x >> a.txt")
