@@ -24,7 +24,7 @@ async def test_a_running_task_shows_its_action_silence_files_and_cost(ann):
         await operator.sees_on_one_line("Mend the login", "Edit: [b]app.py", "1 file · $1.50")
         await operator.sees("so far  $1.50, 1,000 tokens in, 50 out", "changed 1 file: a")
         (run,) = ann.bus.runs.all()
-        for path in (*ann.bus.runs.scratch(run.nonce).glob("*.json"), log_path(ann.bus, "t")):
+        for path in (*ann.bus.runs.scratch(run.nonce).rglob("*.json"), log_path(ann.bus, "t")):
             os.utime(path, (time.time() - 7300,) * 2)
         await operator.press("a")
         await operator.sees_on_one_line("└ Mend the login", "Edit: ", "silent 2h · 1 file · $1.50")
