@@ -19,7 +19,13 @@ from a2a_tui.bus.trust.bus_identity import BusIdentity, identity_file, load_iden
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.pinning import load_keyring
-from a2a_tui.bus.trust.removals import Removals, load_removals, partner_events, removed_author
+from a2a_tui.bus.trust.removals import (
+    Removals,
+    decides_nothing_since,
+    load_removals,
+    partner_events,
+    removed_author,
+)
 from a2a_tui.bus.working_tree.checkout import Checkout
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
@@ -148,9 +154,10 @@ class Bus:
 
     def removals(self) -> Removals:
         """Return who was removed from the bus. It follows the new decisions that it should."""
-        if (commit := self.branch.tip()) == self._no_removal_at:
+        if (commit := self.branch.tip()) == (earlier := self._no_removal_at):
             return Removals()
-        if partner_events(self.history, self.repository, self.snapshot(commit)):
+        is_quiet = decides_nothing_since(self.clone, commit, earlier)
+        if not is_quiet and partner_events(self.history, self.repository, self.snapshot(commit)):
             return self._believed()[2]
         with suppress(Damaged):  # Reading and sending go on without the pins.
             if self.clone.pins.read().partners:

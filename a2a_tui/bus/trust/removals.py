@@ -18,9 +18,12 @@ from a2a_tui.local.config import ANYONE, Config
 from a2a_tui.local.pins import PartnerDecision
 from a2a_tui.protocol.decision import NO_TASK, REMOVE, RESTORE, Decision
 from a2a_tui.protocol.escalation import Kind
-from a2a_tui.protocol.layout import Place
-from a2a_tui.protocol.safe_names import digest
+from a2a_tui.protocol.layout import DECISIONS, Place
+from a2a_tui.protocol.safe_names import digest, path_key
 from a2a_tui.text import encodable
+
+_SHORT_LINE = 200
+_OF_NO_TASK = f"{DECISIONS}/{path_key(NO_TASK)}"
 
 PartnerEvents = Sequence[tuple[Event, Decision]]
 
@@ -111,6 +114,21 @@ def partner_events(history: History, repository: Repository, tip: Snapshot) -> P
             firsts.setdefault(event.blob, event)
     read = ((e, _on_a_partner(repository, blob)) for blob, e in firsts.items())
     return [(e, decision) for e, decision in read if decision and e.place is Place.DECISION]
+
+
+def decides_nothing_since(clone: Clone, commit: str | None, earlier: str | None) -> bool:
+    """Return whether a short line of commits on top of `earlier` has no decision on the bus itself.
+
+    It spares a busy worker the indexing of history after each push. False if in doubt.
+    """
+    for _ in range(_SHORT_LINE if earlier else 0):
+        if commit == earlier:
+            return True
+        found = clone.repository.commit(commit) if commit else None
+        if not found or len(found.parents) != 1 or clone.trees.subtree(found.tree, _OF_NO_TASK):
+            return False
+        commit = found.parents[0]
+    return False
 
 
 @lru_cache(maxsize=4096)
