@@ -176,7 +176,7 @@ def message_side(view: Files, label: str, file: File, author: str | None = None)
 def request_side(view: Files, label: str, file: File) -> Side:
     side, request = message_side(view, label, file), read_request(file)
     if isinstance(request, Request):
-        return replace(side, author=request.sender_id, time=request.stated_time)
+        return replace(side, author=request.shown_sender, time=request.stated_time)
     return side
 
 
@@ -184,7 +184,11 @@ def committed_side(bus: BusReader, label: str, file: File, commit_id: str | None
     side = message_side(bus.tip(), label, file)
     if commit_id is None:
         return side
-    commit = bus.repository.commit(commit_id)
+    # A decision or a restoration may have put there what someone else wrote.
+    located = (tip := bus.tip()).layout.locate(file.path)
+    events = bus.history.events(tip, located[1]) if located else ()
+    first = next((event.commit for event in events if event.blob == file.blob.id), commit_id)
+    commit = bus.repository.commit(first)
     when = datetime.fromtimestamp(min(max(commit.time, 0), 2**34), UTC).isoformat()
     return replace(side, author=commit.author, time=when.replace("+00:00", "Z"))
 
