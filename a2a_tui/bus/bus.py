@@ -1,6 +1,5 @@
 """One open bus: the parts of a clone, wired together."""
 
-import weakref
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -84,8 +83,7 @@ class Bus:
         return Clone(self.repository, branch)
 
     def _open_sealing(self) -> CloneSealing:
-        # Caches that end with the bus hold its clone, and must not keep the bus alive through it.
-        return CloneSealing(self.clone, weakref.proxy(self))
+        return CloneSealing(self.clone, self)
 
     def _recover_checkout(self) -> None:
         if self.checkout.was_interrupted:

@@ -56,8 +56,7 @@ def post(
     bus: Bus, outgoing: Sequence[Outgoing], *, seal: bool = False, readers: Sequence[str] = ()
 ) -> list[Sent]:
     """Save the requests one by one, try to deliver them, and return how each one fared."""
-    with _saving():
-        outgoing = _sealed(bus, outgoing, seal, readers)
+    outgoing = _sealed(bus, outgoing, seal, readers)
     parcels = [_spool(bus, request) for request in outgoing]
     sent = _delivered(bus, outgoing, parcels, once=False)
     return [
@@ -80,8 +79,7 @@ def post_together(
     """
     if len(outgoing) < 2 and not (once and outgoing):
         return post(bus, outgoing, seal=seal, readers=readers)
-    with _saving():
-        outgoing = _sealed(bus, outgoing, seal, readers)
+    outgoing = _sealed(bus, outgoing, seal, readers)
     if not once or (parcel := _earlier_parcel(bus, outgoing)) is None:
         requests = {each.id: (each.request, each.attachments) for each in outgoing}
         clear = {each.id: each.readable for each in outgoing if each.clear}
@@ -116,15 +114,14 @@ def _sealed(
 
     The remote is asked first: a key or a partner may have come or gone since we last heard.
     """
-    with suppress(NoKey):
-        if not (seal or readers or readers_due(view_for(bus, outgoing), outgoing)):
-            return list(outgoing)
-    if bus.clone.remote:
-        with suppress(BusError):
-            transact(bus, carry_only, patience=PATIENCE_SECONDS)
-    view = view_for(bus, outgoing)
     with _saving():
-        return sealed_as_due(view, outgoing, seal=seal, readers=readers)
+        with suppress(NoKey):
+            if not (seal or readers or readers_due(view_for(bus, outgoing), outgoing)):
+                return list(outgoing)
+        if bus.clone.remote:
+            with suppress(BusError):
+                transact(bus, carry_only, patience=PATIENCE_SECONDS)
+        return sealed_as_due(view_for(bus, outgoing), outgoing, seal=seal, readers=readers)
 
 
 def view_for(bus: Bus, outgoing: Sequence[Outgoing]) -> View:
