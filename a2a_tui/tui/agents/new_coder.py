@@ -25,7 +25,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.agents.add_form import AgentForm
 from a2a_tui.tui.agents.sandbox_fields import OFF, SandboxFields
 from a2a_tui.tui.forms.base import Choice, Field, Message, labelled
-from a2a_tui.tui.forms.send import Draft, delete_draft, load_draft, save_draft
+from a2a_tui.tui.forms.saved_drafts import Draft, delete_draft, load_draft, save_draft
 from a2a_tui.tui.key_remapping import key_for
 
 _JOBS = "4"

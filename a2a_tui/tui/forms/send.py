@@ -1,15 +1,12 @@
-"""The form that sends a task, a batch, a plan or an iteration, and its saved draft."""
+"""The form that sends a task, a batch, a plan or an iteration."""
 
 import asyncio
 import os
-import re
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from rich.text import Text
 from textual import on
@@ -22,21 +19,13 @@ from textual.widgets import Footer, Input, Select, Static, TextArea
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError
-from a2a_tui.local.json_state import read_state_as, write_state
-from a2a_tui.protocol import limits
 from a2a_tui.protocol.request import PRIORITIES
-from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.sealed import WouldDisclose
 from a2a_tui.protocol.task import Task
-from a2a_tui.queries.task_detail import task_ids
-from a2a_tui.queries.task_readers import Audience, Route, key_warning, who_will_read
-from a2a_tui.tasks.plan import send_plan, tasks_in
+from a2a_tui.queries.task_readers import Audience, key_warning
 from a2a_tui.tasks.post import Sent
-from a2a_tui.tasks.steer import steer
-from a2a_tui.tasks.submit import iterate, new_batch_name, send, send_attempts, send_each
 from a2a_tui.text import counted, listed, one_line, short_id
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
-from a2a_tui.tui.forms.attachment_sources import remember_sources
 from a2a_tui.tui.forms.base import (
     NOT_SENT,
     SENDING,
@@ -48,153 +37,20 @@ from a2a_tui.tui.forms.base import (
     labelled,
 )
 from a2a_tui.tui.forms.path_completion import FilesField, NamedFiles, TooManyFiles, named_files
+from a2a_tui.tui.forms.saved_drafts import Draft, delete_draft, load_draft, save_draft
 from a2a_tui.tui.forms.seal_fields import SealFields
+from a2a_tui.tui.forms.send_draft import (
+    PLAN,
+    audience_of,
+    send_draft,
+    suggested_batch,
+    ways_to_send,
+)
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
-EACH, TOGETHER, PLAN = "each", "together", "plan"
-"""The ways in which files are sent."""
-_PLAN_TABLE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*\[\[[ \t]*task[ \t]*\]\]", re.MULTILINE)
 _NO_BATCH = "Optional: a name under which tasks are listed together"
 _TASK_FIELDS = "#to, #capability, #scope, #priority, #after, #also"
 """What a plan says for itself."""
-
-
-@dataclass(frozen=True)
-class Draft:
-    parent_id: str | None = None
-    """Or the name under which another form keeps its text."""
-    recipient: str = ""
-    capability: str = ""
-    text: str = ""
-    files: str = ""
-    scope: str = ""
-    way: str = ""
-    """Empty unless the person has chosen one."""
-    batch: str = ""
-    priority: str = "normal"
-    after: str = ""
-    also: str = ""
-    seal: bool = False
-    readers: str = ""
-
-
-def load_draft(bus: Bus, parent_id: str | None) -> Draft | None:
-    """Return the saved draft, or None if there is none that this form can use."""
-    draft = read_state_as(_path(bus, parent_id), Draft)
-    return draft if draft and draft.parent_id == parent_id else None
-
-
-def save_draft(bus: Bus, draft: Draft) -> None:
-    """Save the draft. Called on every change, so that a dropped connection costs no word."""
-    if not (draft.text or draft.files):
-        delete_draft(bus, draft)
-        return
-    with suppress(OSError):
-        write_state(_path(bus, draft.parent_id), vars(draft))
-
-
-def delete_draft(bus: Bus, draft: Draft) -> None:
-    _path(bus, draft.parent_id).unlink(missing_ok=True)
-
-
-def _path(bus: Bus, parent_id: str | None) -> Path:
-    return bus.clone.state / "drafts" / f"{digest(parent_id or '')}.json"
-
-
-def _ways(draft: Draft, files: NamedFiles) -> tuple[dict[str, str], str]:
-    """Return the ways to send these files, with their labels, and the one that applies."""
-    ways, usual = {}, TOGETHER
-    if draft.parent_id is None and len(files.paths) > 1:
-        ways = {EACH: "one task for each file", TOGETHER: "all in one task"}
-        usual = EACH if files.is_pattern else TOGETHER
-    elif draft.parent_id is None and files.paths and (tasks := _planned_tasks(files.paths[0])):
-        ways = {PLAN: f"a plan of {counted(tasks, 'task')}", TOGETHER: "an attachment"}
-        usual = TOGETHER if draft.text.strip() or files.is_pattern else PLAN
-    return ways, draft.way if draft.way in ways else usual
-
-
-def _planned_tasks(path: Path) -> int:
-    """Return how many tasks a file seems to plan. One with a mistake in it is still a plan."""
-    if path.suffix.lower() == ".toml" and os.path.isfile(path):
-        with suppress(OSError), path.open("rb") as file:
-            return len(_PLAN_TABLE.findall(file.read(limits.PLAN_BYTES)))
-    return 0
-
-
-def _suggested_batch(draft: Draft, files: NamedFiles, way: str, ending: str, sealed: bool) -> str:
-    """Return a name for the batch of a plan or of many files. `ending` makes it a new one."""
-    if way == TOGETHER:
-        return ""
-    first = files.paths[0].absolute()
-    about = first.stem if way == PLAN else draft.text.strip() or first.parent.name
-    return f"{new_batch_name('sealed' if sealed else about).rpartition('-')[0]}-{ending}"
-
-
-def _audience(bus: Bus, draft: Draft, plan: Path | None) -> Audience:
-    """Return who would read the draft. A mistake in it is left for the send to explain."""
-    try:
-        if plan:
-            routes = [Route(t.to, tuple(t.after), None, t.name, t.method) for t in tasks_in(plan)]
-        else:
-            after: list[str] = []
-            for prefix in _words(draft.after, "After"):
-                with suppress(InputError):
-                    after += task_ids(bus, [prefix])
-            agents = dict.fromkeys([draft.recipient, *_words(draft.also, "Also to")])
-            rest = tuple(after), draft.parent_id, None, draft.capability.strip()
-            routes = [Route(agent or None, *rest) for agent in agents]
-        return who_will_read(bus, routes, seal=draft.seal, readers=_words(draft.readers, "Readers"))
-    except FAILURES as error:
-        return Audience(draft.seal, problem=str(error))
-
-
-def send_draft(bus: Bus, draft: Draft, batch_ending: str, steers: bool = False) -> list[Sent]:
-    files, text = named_files(draft.files), draft.text.strip()
-    if not text and not files.paths:
-        raise InputError("Write what you want done, or name a file.")
-    way = _ways(draft, files)[1]
-    seal = draft.seal or _audience(bus, draft, files.paths[0] if way == PLAN else None).is_sealed
-    readers = _words(draft.readers, "Readers") if seal else []
-    batch = " ".join(draft.batch.split())
-    # A task under After that is not known here yet may be sealed, so the send picks the name.
-    if not batch and (way == PLAN or seal or not draft.after.strip()):
-        batch = _suggested_batch(draft, files, way, batch_ending, seal)
-    if way == PLAN:
-        return send_plan(bus, files.paths[0], batch, seal=seal, readers=readers)
-    if draft.parent_id is not None and steers:
-        sent = [steer(bus, draft.parent_id, text, files.paths)]
-    elif draft.parent_id is not None:
-        sent = [iterate(bus, draft.parent_id, text, files.paths, readers=readers)]
-    else:
-        scope = _words(draft.scope.replace("\\", "/"), "the scope")
-        request: dict[str, Any] = {
-            "method": draft.capability.strip() or None,
-            "to": draft.recipient or None,
-            "params": {"scope": scope} if scope else None,
-            "after": _words(draft.after, "After"),
-            "priority": draft.priority,
-            "batch": batch or None,
-            "seal": seal,
-            "readers": readers,
-        }
-        if others := _words(draft.also, "Also to"):
-            if way == EACH or not draft.recipient:
-                raise InputError("“Also to” needs one task, and an agent under “To”.")
-            agents = [request.pop("to"), *others]
-            sent = send_attempts(bus, agents, text, attachments=files.paths, **request)
-        elif way == EACH:
-            sent = send_each(bus, files.paths, text, **request)
-        else:
-            sent = [send(bus, text, attachments=files.paths, **request)]
-    remember_sources(bus, sent[0].batch or sent[0].id, files.paths)
-    return sent
-
-
-def _words(typed: str, where: str) -> list[str]:
-    try:
-        return shlex.split(typed.replace(",", " "))
-    except ValueError:
-        raise InputError(f"A quotation mark in {where} is not closed.") from None
 
 
 class SendForm(Form):
@@ -365,7 +221,7 @@ class SendForm(Form):
             files, count = NamedFiles([]), "too many files"
         except FAILURES:
             files, count = NamedFiles([]), "no such file"
-        ways, way = await asyncio.to_thread(_ways, draft, files)
+        ways, way = await asyncio.to_thread(ways_to_send, draft, files)
         if self._typed().way != draft.way:
             return  # The person chose meanwhile, which asked for another run.
         self.query_one("#count", Static).update(count)
@@ -378,8 +234,8 @@ class SendForm(Form):
         await self._show_audience()
         is_sealed = self._audience.is_sealed
         for batch in self.query("#batch").results(Field):
-            worded = _suggested_batch(draft, files, way, self._batch_ending, False)
-            batch.offer = _suggested_batch(draft, files, way, self._batch_ending, is_sealed)
+            worded = suggested_batch(draft, files, way, self._batch_ending, False)
+            batch.offer = suggested_batch(draft, files, way, self._batch_ending, is_sealed)
             batch.placeholder = batch.offer or _NO_BATCH
             if is_sealed and worded and batch.value == worded:
                 batch.value = batch.offer
@@ -394,7 +250,7 @@ class SendForm(Form):
 
     async def _show_audience(self) -> None:
         def look() -> tuple[Audience, str | None]:
-            audience = _audience(self._bus, *addressing)
+            audience = audience_of(self._bus, *addressing)
             return audience, key_warning(self._bus, audience.readers)
 
         if (addressing := self._addressing()) != self._foreseen:

@@ -6,7 +6,7 @@ import pytest
 
 from a2a_tui.tasks.submit import send
 from a2a_tui.tui.forms.answer import Answer, load_answer, save_answer
-from a2a_tui.tui.forms.send import Draft, load_draft, save_draft
+from a2a_tui.tui.forms.saved_drafts import Draft, load_draft, save_draft
 from tests.tui.driving import console
 
 
