@@ -6,11 +6,11 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state, write_state
 from a2a_tui.queries.live_logs import last_lines
 from a2a_tui.system.locks import is_locked, locked, try_lock

@@ -28,9 +28,9 @@ from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import locked
 from a2a_tui.text import one_line
 
-_BUILTINS = {
-    "data_analyst": AgentConfig.of(builtin="data_analyst"),
-    "product_manager": AgentConfig.of(person=True),
+_BUILTINS: dict[str, dict[str, object]] = {
+    "data_analyst": {"builtin": "data_analyst"},
+    "product_manager": {"person": True},
 }
 TEMPLATES = {
     "AGENTS.md": "overview.md",
@@ -101,7 +101,11 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
     from a2a_tui.admin.agents import complete  # Here, since every command opens its bus by this.
 
     config = bus.config()
-    missing = {n: complete(n, agent) for n, agent in _BUILTINS.items() if n not in config.agents}
+    missing = {
+        n: complete(n, AgentConfig.of(**settings))
+        for n, settings in _BUILTINS.items()
+        if n not in config.agents
+    }
 
     def lay_out(draft: Draft) -> None:
         if not draft.blob(ENVIRONMENT):

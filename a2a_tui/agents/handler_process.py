@@ -7,11 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from a2a_tui.agents.handler import RETRY_LATER, RetryLater, TaskFailed
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.usage import Usage

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from a2a_tui.agents.task_files import attachments_of, files_problem, write_all
 from a2a_tui.agents.variables import passed_variables
 from a2a_tui.bus.task_record import Record
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local import progress_file
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile, limits

@@ -1,7 +1,6 @@
 """Write an agent's manifest, with the keys that may serve it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.agents.standard_roles import shipped_manifest
@@ -13,6 +12,7 @@ from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import ANNOUNCED, statement
 from a2a_tui.errors import InputError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import ENVIRONMENT

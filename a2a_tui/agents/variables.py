@@ -4,8 +4,8 @@ This is worked out for each run, so it also holds for an agent that an earlier r
 """
 
 import os
-from dataclasses import dataclass
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import AgentConfig
 
 

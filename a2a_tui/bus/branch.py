@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypeVar
 
 from a2a_tui.bus.clone import Clone
@@ -13,6 +12,7 @@ from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
 from a2a_tui.git.transport import Pushed, PushOutcome
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 
 REWRITTEN = "refs/a2a/rewritten"

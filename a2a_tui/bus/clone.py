@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from a2a_tui.bus.repair_git_files import Repair
@@ -15,6 +15,7 @@ from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.transport import Remote
 from a2a_tui.git.trees import Trees
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import ConfigFile
 from a2a_tui.local.directories import config_home, forget_bus, state_home, states_of
 from a2a_tui.local.git_config import GitConfigFile

@@ -1,7 +1,6 @@
 """Versions that found their place taken. They wait on the bus until a person decides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from a2a_tui.bus.decisions import decisions_on, lost_blobs
@@ -9,6 +8,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.snapshot import File, Files, files_in
 from a2a_tui.bus.task_record import Record, load_if_valid
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import RivalNote
 from a2a_tui.protocol.layout import RIVALS

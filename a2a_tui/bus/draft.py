@@ -3,13 +3,14 @@
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from a2a_tui.bus.quarantined_item import Quarantined
 from a2a_tui.bus.snapshot import File, Snapshot, layout_of
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
 from a2a_tui.git.trees import Change
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.layout import ENVIRONMENT, KEEP, Place
 
 

@@ -1,7 +1,7 @@
 """The one rule for what gets sealed, and to whom: all that follows from a sealed task is."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
@@ -12,6 +12,7 @@ from a2a_tui.bus.snapshot import File, Files, Sealing, Snapshot
 from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import CALLERS
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import DELEGATION

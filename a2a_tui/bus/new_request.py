@@ -1,12 +1,12 @@
 """Build a request."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_record import read_request
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import attachment_entry
 from a2a_tui.protocol.request import Request, origin

@@ -5,7 +5,7 @@ Readers and the transaction share this, so `list` shows what the next push will 
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import groupby
 
 from a2a_tui.bus.clone import Clone
@@ -22,6 +22,7 @@ from a2a_tui.bus.working_tree.import_changes import import_changes
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED, is_bus_only, replay
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import Author
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.spool import Spool, is_quarantined
 
 COMMITS = "commits"

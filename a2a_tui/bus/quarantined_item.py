@@ -1,11 +1,11 @@
 """What waits on this machine for a person's leave, and is left out of every push until then."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_record import Record
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
 from a2a_tui.text import listed, one_line

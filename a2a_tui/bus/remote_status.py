@@ -2,10 +2,11 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from a2a_tui.bus.clone import Clone
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state, read_state_as, write_state
 
 LinkState = Literal["local", "synced", "offline", "refused", "unknown"]

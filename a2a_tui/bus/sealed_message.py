@@ -6,7 +6,6 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import ValidationError
 
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import age, jsonfile, limits, sealed
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.request import Request, parse_request

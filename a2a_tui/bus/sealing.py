@@ -5,7 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from a2a_tui.bus.clone import Clone
@@ -19,6 +19,7 @@ from a2a_tui.bus.trust.own_key import own_key
 from a2a_tui.bus.trust.reader_keys import ReaderKeys
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.age_keys import age_key_paths, age_keys_named
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.protocol import age, limits

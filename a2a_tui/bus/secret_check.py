@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from a2a_tui.bus.clone import Clone
@@ -13,6 +13,7 @@ from a2a_tui.bus.snapshot import File
 from a2a_tui.bus.task_record import read_request
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damaged, RecordKind
 from a2a_tui.local.json_state import write_state
 from a2a_tui.local.secret_scan import Finding, findings_in

@@ -1,12 +1,13 @@
 """Everything that the bus has about one task."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 from a2a_tui.bus.snapshot import File, Files, files_in, message_bytes
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile, sealed
 from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.decision import PASS_ON

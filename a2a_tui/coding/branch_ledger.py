@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Literal
 
 from a2a_tui.coding.git_checkout import Change, GitCheckout
 from a2a_tui.errors import StateChanged
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, Damaged, RecordKind, damage_met_by
 from a2a_tui.local.json_state import parse_state, write_state
 from a2a_tui.protocol.safe_names import digest

@@ -2,12 +2,12 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.coding.branch_ledger import Entry
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed
 from a2a_tui.coding.untrusted_checkout import UntrustedCheckout
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 
 _NAME = "workplace.json"

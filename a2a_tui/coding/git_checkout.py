@@ -9,13 +9,13 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from a2a_tui.errors import BusError
 from a2a_tui.git.command import user_environment, without_credentials
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.processes import run_apart
 from a2a_tui.system.untrusted_files import read_inside
 from a2a_tui.text import inert

@@ -12,12 +12,13 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, joined, linked_directory
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.files import crosses_link, write_whole
 from a2a_tui.system.untrusted_files import (
     NotPlainFile,

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -18,6 +18,7 @@ from a2a_tui.bus.snapshot import File, Files, files_in, shown_text
 from a2a_tui.bus.task_record import Record, content_of, load_if_valid, read_request
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Action, AwaitedApproval, Escalation, Kind, Side
 from a2a_tui.protocol.layout import DECISIONS, attachment_directory

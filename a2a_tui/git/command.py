@@ -3,10 +3,10 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.processes import run_apart
 from a2a_tui.text import inert
 

@@ -3,9 +3,9 @@
 import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from a2a_tui.git.repository import Repository
+from a2a_tui.lazy_dataclasses import dataclass
 
 Signer = Callable[[bytes], str]
 """Returns the armoured signature of a commit's bytes."""

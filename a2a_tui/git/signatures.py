@@ -5,8 +5,9 @@ import hashlib
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
+
+from a2a_tui.lazy_dataclasses import dataclass
 
 GIT = "git"
 """The namespace of commits. A signature made for one purpose is void for any other."""

@@ -7,7 +7,6 @@ success, and ignores the user's SSH settings and credential helpers.
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from a2a_tui.git.command import Finished, TimedOut, run_git, usual_timeout, with
 from a2a_tui.git.damaged_objects import COMPLAINT
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.ssh_multiplexing import SharedConnection
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.files import remove_tree, sync_directory
 from a2a_tui.text import inert
 

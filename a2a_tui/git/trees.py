@@ -10,13 +10,14 @@ from array import array
 from bisect import bisect_left
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import DIRECTORY, SUBMODULE, Blob
 from a2a_tui.git.repository import Repository
+from a2a_tui.lazy_dataclasses import dataclass
 
 _ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _SCANS = 16

@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from a2a_tui.errors import BusError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, Damaged
 from a2a_tui.local.keys import key_directory
 from a2a_tui.protocol import age

@@ -7,9 +7,10 @@ All of it can be deleted: an assistant then starts anew, with the history in its
 import os
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import parse_state, write_state
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.system.files import remove_tree

@@ -2,11 +2,11 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 
 _APP = "a2a-tui"

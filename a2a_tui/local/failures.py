@@ -1,9 +1,9 @@
 """Failures on this machine that wait for a person: a refused push, a rename that failed."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.safe_names import digest
 

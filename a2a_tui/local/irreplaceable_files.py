@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from a2a_tui.errors import InputError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import parse_state
 from a2a_tui.system.files import write_whole
 

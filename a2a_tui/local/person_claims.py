@@ -1,8 +1,8 @@
 """The claims that this clone made outside any worker."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, RecordKind
 from a2a_tui.local.json_state import write_state
 from a2a_tui.protocol.safe_names import digest

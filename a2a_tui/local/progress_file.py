@@ -2,9 +2,9 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import write_state
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.usage import Usage

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.limits import LONGEST_REST, REST_ROUNDS
 from a2a_tui.protocol.safe_names import digest

@@ -3,9 +3,10 @@
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, RecordKind
 from a2a_tui.local.json_state import write_state
 from a2a_tui.protocol.safe_names import digest

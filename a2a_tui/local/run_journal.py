@@ -1,9 +1,9 @@
 """The journal of claims made from this clone, by which a later worker recovers them."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.locks import create_locked, is_locked

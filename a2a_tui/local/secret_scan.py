@@ -5,9 +5,10 @@ The library takes 0.2 s to load, so it is asked only about the lines that carry 
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+
+from a2a_tui.lazy_dataclasses import dataclass
 
 _HINTS = {
     "aws.AWSKeyDetector": ("AKIA", "ASIA", "ccess_key", "CCESS_KEY"),

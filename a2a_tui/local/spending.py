@@ -2,10 +2,11 @@
 
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.local.progress_file import Report, SessionUsage
 from a2a_tui.protocol.safe_names import digest

@@ -15,13 +15,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.repository import Repository
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, Damaged
 from a2a_tui.local.json_state import parse_state
 from a2a_tui.local.secret_scan import Finding

@@ -7,9 +7,10 @@ import base64
 import json
 import posixpath
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import protobuf_json
 from a2a_tui.protocol.jsonfile import Invalid
 from a2a_tui.protocol.safe_names import is_safe_path

@@ -1,7 +1,8 @@
 """Lines that end a commit's message, and say what its signature means."""
 
 import re
-from dataclasses import dataclass
+
+from a2a_tui.lazy_dataclasses import dataclass
 
 CARRIED = "A2A-Carried: not vouched for"
 """We sign it only to say that we brought it."""

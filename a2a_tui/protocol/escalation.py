@@ -1,7 +1,8 @@
 """Something that needs a person, and the choices that they have."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from a2a_tui.lazy_dataclasses import dataclass
 
 
 class Kind(StrEnum):

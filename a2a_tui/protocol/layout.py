@@ -2,7 +2,6 @@
 
 import hashlib
 import posixpath
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate, permutations
@@ -10,6 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import HandWritten, Invalid
 from a2a_tui.protocol.safe_names import is_safe_path, path_key

@@ -5,12 +5,12 @@ The clear text of `sealed.age` is a `Binding` on one line, and then the message,
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from a2a_tui.errors import InputError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.conversation import NEXT_RELATION, listed_ids
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import attachment_directory

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import UnknownTask, locate
 from a2a_tui.errors import InputError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import CALLERS
 from a2a_tui.protocol.conversation import DELEGATION, ITERATION, NEXT_RELATION, derived_id, is_steer
 from a2a_tui.protocol.task import CHECK_FAILED, State, Task

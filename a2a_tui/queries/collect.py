@@ -7,7 +7,7 @@ import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.safe_names import digest
 from a2a_tui.protocol.sealed import BrokenSeal

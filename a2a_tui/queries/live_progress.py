@@ -4,13 +4,14 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.coding.files_so_far import files_so_far
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local import progress_file
 from a2a_tui.local.run_journal import Run
 from a2a_tui.protocol.usage import Usage

@@ -1,7 +1,7 @@
 """One task in full: its request, its response, its files and the answers beside it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from a2a_tui.bus.task_lookup import UnknownTask, find, find_quarantined, locate
 from a2a_tui.bus.task_record import Record, load_if_valid
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile, limits, sealed
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.response import Metadata

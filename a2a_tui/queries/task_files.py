@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.blob_streaming import PIECE_BYTES, pieces
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import message_files

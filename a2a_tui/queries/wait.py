@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, TypeVar
@@ -17,6 +17,7 @@ from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import BusError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.conversation import NEXT_RELATION
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.task import State, Task

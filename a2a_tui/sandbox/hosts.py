@@ -4,9 +4,9 @@ import ipaddress
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.text import one_line
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address

@@ -4,12 +4,12 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.sandbox.policy import Policy
 
 

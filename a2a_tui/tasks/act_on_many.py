@@ -1,10 +1,10 @@
 """Do the same to many tasks in one push, and report on each."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from a2a_tui.bus.draft import Draft
 from a2a_tui.errors import InputError, StateChanged
+from a2a_tui.lazy_dataclasses import dataclass
 
 
 @dataclass(frozen=True)

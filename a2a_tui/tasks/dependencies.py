@@ -1,13 +1,13 @@
 """Follow the tasks that a task comes after, through their steps and retries, to their outcomes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from a2a_tui.bus.draft import View, tip_of, unsent_tasks
 from a2a_tui.bus.indexes.packed_rows import unpack
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.protocol.task import State

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from a2a_tui.bus.inherit_seal import sealing_of
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol.attempt import Attempt
 from a2a_tui.protocol.decision import RUN_ANYWAY

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from a2a_tui.bus import follow_up_requests
@@ -18,6 +18,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.spool import Parcel, is_quarantined
 from a2a_tui.protocol.overlap import scope_of
 from a2a_tui.protocol.sealed import NoKey

@@ -4,7 +4,7 @@ To add a reason for waiting, add its class and its rule here, and its words in `
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from difflib import get_close_matches
 from functools import cache, cached_property, partial
 from itertools import pairwise
@@ -19,6 +19,7 @@ from a2a_tui.bus.inherit_seal import may_be_given, sealing_of
 from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import ancestors, locate
 from a2a_tui.bus.task_record import Record
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import DELEGATION, is_steer

@@ -1,7 +1,6 @@
 """Exchange with the remote."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
 from a2a_tui.errors import BusError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage
 from a2a_tui.local.spool import is_quarantined
 from a2a_tui.tasks.conversation import stage_continuations

@@ -4,7 +4,6 @@ import os
 import secrets
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
@@ -16,6 +15,7 @@ from a2a_tui.bus.trust.pinning import learn
 from a2a_tui.bus.trust.reader_keys import announcement
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.signatures import PublicKey
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.age_keys import age_keys_named
 from a2a_tui.local.keys import KeyUnusable
 from a2a_tui.local.pins import Pin, Pins

@@ -1,7 +1,6 @@
 """Whose signature stands behind a request, an answer or a decision."""
 
 from collections.abc import Container
-from dataclasses import dataclass
 
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.decisions import recorded_on
@@ -11,6 +10,7 @@ from a2a_tui.bus.snapshot import File, Files, Snapshot
 from a2a_tui.bus.task_record import Record, content_of, load_if_valid, read_request
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.git.blob import FILE, Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.decision import ACCEPT_ANSWER, Decision
 from a2a_tui.protocol.layout import Place

@@ -1,6 +1,6 @@
 """Whether a task's request, answer and decisions are verified, unsigned or mismatched."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.decisions import recorded_on
@@ -10,6 +10,7 @@ from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.git.blob import FILE
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.decision import Decision
 from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.protocol.safe_names import path_key

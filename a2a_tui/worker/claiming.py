@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from a2a_tui.bus import task_moves
@@ -11,6 +10,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record
 from a2a_tui.bus.working_tree.claim_rename import RenameFailed
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.local.run_journal import Run

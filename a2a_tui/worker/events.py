@@ -1,8 +1,7 @@
 """What a worker tells its host. Events come from the worker's own threads."""
 
-from dataclasses import dataclass
-
 from a2a_tui.bus.remote_status import Link
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.task import State
 
 

@@ -1,12 +1,12 @@
 """What a worker stages in each of its transactions, and in which order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from a2a_tui.agents.manifests import stage_missing_manifests
 from a2a_tui.agents.rest_notices import stage_rest_notice
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.tasks.conversation import stage_continuations
 from a2a_tui.tasks.leases import stale_claims

@@ -1,9 +1,9 @@
 """Which remote task stands for which task of the bus. It is local: no id is taken from the bus."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, RecordKind
 from a2a_tui.local.json_state import write_state
 from a2a_tui.protocol.safe_names import digest, path_key

@@ -6,10 +6,11 @@ A loan lies beside the journal, so what the handler noted outlasts a killed work
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from a2a_tui.agents.forwarder.journal import Context, Entry, Journal
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import parse_state, read_state_as, write_state
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.system.files import remove_tree

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from a2a_tui.agents.preset import output_parsers
+from a2a_tui.lazy_dataclasses import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import takewhile
 from typing import Any
 
 from a2a_tui.agents.finish_reasons import why_unfinished
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.usage import Usage, token_count, total
 from a2a_tui.text import one_line
 

@@ -1,11 +1,11 @@
 """The way from one commit to another, with each compaction on it as a stretch of its own."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.git.trees import Change
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.commit_trailers import COMPACTED
 
 

@@ -1,13 +1,13 @@
 """Who may serve each agent: those whose keys its manifest lists, if one of them wrote that."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from a2a_tui.bus.indexes.history import Registration
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.removals import Removals
 from a2a_tui.git.blob import FILE
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.layout import Layout
 from a2a_tui.protocol.manifest import Manifest
 

@@ -10,13 +10,14 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from pathlib import Path
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.history import FOUNDING, RECOVERY, SIGNER, History, Registration
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.signing import Signing, ancestors_of, signing_of
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol.commit_trailers import SignedFor
 from a2a_tui.system.locks import locked

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from a2a_tui.bus.clone import Clone
@@ -10,6 +10,7 @@ from a2a_tui.bus.trust.bus_identity import NO_BUS, BusIdentity
 from a2a_tui.bus.trust.signing import ancestors_of, signing_of
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.signatures import PublicKey
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.pins import Pin, Pins
 from a2a_tui.system.locks import locked
 from a2a_tui.text import one_line

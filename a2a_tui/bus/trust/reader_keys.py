@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from a2a_tui.bus.draft import PlannedCommit
 from a2a_tui.bus.indexes.history import Registration
@@ -11,6 +11,7 @@ from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.git.blob import FILE, Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import age, jsonfile
 from a2a_tui.protocol.commit_trailers import COMPACTED
 from a2a_tui.protocol.layout import KEYS

@@ -1,7 +1,6 @@
 """Which partners were removed from the bus, as far as this clone follows those decisions."""
 
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from a2a_tui.bus.clone import Clone
@@ -14,6 +13,7 @@ from a2a_tui.bus.trust.own_key import editing_config
 from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.git.blob import FILE, Blob
 from a2a_tui.git.repository import Repository
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import ANYONE, Config
 from a2a_tui.local.pins import PartnerDecision
 from a2a_tui.protocol.decision import NO_TASK, REMOVE, RESTORE, Decision

@@ -1,10 +1,10 @@
 """What a commit's signature shows by itself, whoever the key belongs to."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.signatures import PublicKey, signature_in
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.commit_trailers import CARRIED, SignedFor
 
 

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.remote_status import note_checkout
@@ -17,6 +17,7 @@ from a2a_tui.bus.working_tree.writer import BoundedChanges, TooLarge, write_file
 from a2a_tui.git.blob import FILE, SUBMODULE, Blob
 from a2a_tui.git.index import IndexCopy, UnreadableIndex
 from a2a_tui.git.repository import GitError
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state, write_state
 from a2a_tui.protocol.safe_names import can_check_out
 from a2a_tui.system.files import rename_no_replace

@@ -3,7 +3,6 @@
 import posixpath
 import time
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.inherit_seal import sealed_origin
@@ -12,6 +11,7 @@ from a2a_tui.bus.task_record import Record, queued, read_request, read_response
 from a2a_tui.bus.working_tree.disk_view import Disk
 from a2a_tui.bus.working_tree.truncated_files import restore_if_cut
 from a2a_tui.git.blob import Blob
+from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.layout import METADATA, Place, attachment_directory
 from a2a_tui.protocol.safe_names import digest
