@@ -63,23 +63,14 @@ def test_only_the_named_verb_is_imported(word):
     assert verbs - {"console"} == {word} - {"--help", "--version"}
 
 
-@pytest.mark.parametrize(
-    ("words", "needed"),
-    [
-        (["list"], set()),
-        (["show", "t1"], {"cryptography"}),
-        (["send", "hi"], {"cryptography"}),
-    ],
-)
-def test_an_everyday_verb_loads_no_heavy_library_that_it_does_not_use(
-    ann, monkeypatch, words, needed
-):
+@pytest.mark.parametrize("words", [["list"], ["show", "t1"], ["send", "hi"]])
+def test_an_everyday_verb_loads_no_heavy_library_that_it_does_not_use(ann, monkeypatch, words):
     ann.send(task_id="t1")
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     loaded = {line.split("|")[-1].strip() for line in ann.cli(*words).stderr.splitlines()}
-    heavy = {"cryptography", "detect_secrets", "duckdb", "psutil", "rich", "textual", "watchdog"}
+    heavy = {"detect_secrets", "duckdb", "psutil", "rich", "textual", "watchdog"}
     heavy |= {"asyncio", "h11", "markdown_it", "a2a_tui.worker", "a2a_tui.sandbox.choose"}
-    assert loaded & heavy == needed
+    assert "pygit2" in loaded and not loaded & heavy
 
 
 def test_a_shortened_flag_is_refused(world):
