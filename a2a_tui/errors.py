@@ -17,5 +17,9 @@ class RemoteRefused(BusError):
     """The remote answered and said no. The message holds its words."""
 
 
+class PushStopped(RemoteRefused):
+    """A hook or a setting on this machine said no, before the remote got anything."""
+
+
 class StateChanged(BusError):
     """The bus moved on between looking and acting, so nothing was done."""

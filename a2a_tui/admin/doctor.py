@@ -125,8 +125,10 @@ def _why_unwritable(bus: Bus) -> str | None:
     if directory and not all(os.access(directory / part, os.W_OK) for part in ("objects", "refs")):
         return f"you may not write to {directory}"
     target = f"{bus.tip().commit}:refs/heads/a2a-tui-dry-run-{os.urandom(4).hex()}"
-    arguments = ("push", "--dry-run", "--no-verify", "--", bus.clone.remote.name, target)
-    finished = run_git(bus.root, *arguments, timeout=usual_timeout())
+    options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+    arguments = ("push", *options, "--", bus.clone.remote.name, target)
+    env = bus.clone.remote.settings.environment()
+    finished = run_git(bus.root, *arguments, timeout=usual_timeout(), env=env)
     return None if finished.ok else finished.words
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.remote_status import note_link
 from a2a_tui.bus.repair_git_files import TIP
-from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
+from a2a_tui.errors import BusError, PushStopped, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
 from a2a_tui.git.transport import Pushed, PushOutcome
@@ -155,6 +155,9 @@ class Branch:
             if self._has_landed(head):
                 return Pushed(PushOutcome.UNKNOWN)
             note_link(self._clone, "offline", str(error))
+            raise
+        except PushStopped as error:
+            note_link(self._clone, "refused", str(error))
             raise
         finally:
             self.pushes += 1

@@ -43,8 +43,8 @@ def watching(bus: Bus, local: Callable[[], None], remote: Callable[[], None]) ->
         (branch.parent, _Hint(local, branch.name)),
         (bus.clone.config_file.parent, _Hint(local, bus.clone.config_file.name)),
     ]
-    if bus.clone.remote and (directory := bus.clone.remote.directory):
-        watches.append(((directory / bus.clone.branch_ref).parent, _Hint(remote, branch.name)))
+    if bus.clone.remote and (tip_file := bus.clone.remote.tip_file):
+        watches.append((tip_file.parent, _Hint(remote, tip_file.name)))
     observer = Observer()
     observer.start()
     try:

@@ -22,8 +22,9 @@ from a2a_tui.coding.prevent_data_loss import (
 from a2a_tui.coding.shared_checkout import checkout_lock
 from a2a_tui.coding.trial_merge import merge_commits, note_squash, squashed_work
 from a2a_tui.coding.unfinished_merges import under_way
-from a2a_tui.coding.untrusted_checkout import as_variables, settings_of, without_hooks
+from a2a_tui.coding.untrusted_checkout import settings_of, without_hooks
 from a2a_tui.errors import StateChanged
+from a2a_tui.git.command import as_variables
 from a2a_tui.system.locks import is_locked
 from a2a_tui.text import listed, short_id
 

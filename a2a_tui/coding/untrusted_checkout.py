@@ -18,6 +18,7 @@ from itertools import chain
 from pathlib import Path
 
 from a2a_tui.coding.git_checkout import GitCheckout, GitFailed, joined, linked_directory
+from a2a_tui.git.command import as_variables
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.files import crosses_link, write_whole
 from a2a_tui.system.untrusted_files import (
@@ -244,14 +245,6 @@ def without_hooks(keys: Iterable[str]) -> dict[str, str]:
     named = (key.removesuffix("command") for key in keys if re.fullmatch(r"hook\..+\.command", key))
     off = {f"{hook}enabled": "false" for hook in named}
     return {"core.hooksPath": os.devnull, "core.fsmonitor": ""} | off
-
-
-def as_variables(settings: Mapping[str, str]) -> dict[str, str]:
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    found = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-    for number, (key, value) in enumerate(settings.items(), start=first):
-        found |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return found
 
 
 def settings_file(settings: Iterable[tuple[str, str]]) -> bytes:

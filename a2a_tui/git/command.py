@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,6 +28,26 @@ NO_PROMPTS = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
+# libgit2 opens no other kind of repository, and Git 3 makes another by default.
+_FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+_OUR_SETTINGS = {
+    # What git says is parsed, and shown as plain text.
+    **{f"color.{part}": "false" for part in ("ui", "advice", "push", "remote", "transport")},
+    "core.attributesFile": os.devnull,  # A file that a filter changed would pass for an edit.
+    "core.fsmonitor": "",
+    "core.preferSymlinkRefs": "false",
+    "core.splitIndex": "false",  # libgit2 cannot read one.
+    "fetch.prune": "false",
+    "fetch.writeCommitGraph": "false",  # Two fetches at once would fight over its lock.
+    "init.defaultSubmodulePathConfig": "false",  # An extension that libgit2 refuses.
+    "maintenance.auto": "false",
+    "submodule.recurse": "false",
+}
+"""These hold for each command of ours in a bus, whatever the user has set."""
+SHA1_ADVICE = (
+    "A bus needs a remote with SHA-1 objects. Choose SHA-1 when you create the repository at "
+    "your host, or make one with: git init --bare --object-format=sha1 DIR"
+)
 _ADVICE = {
     "HOST IDENTIFICATION HAS CHANGED": (
         "The host's key is not the one you know. Ask its owner why before you accept the new one."
@@ -44,6 +65,11 @@ _ADVICE = {
     ),
     "certificate verif|SSL certificate": (
         "If you trust this server, name its certificate in git's setting http.sslCAInfo."
+    ),
+    "support this repository's hash algorithm|mismatched algorithms": SHA1_ADVICE,
+    "fsck error in packed object": (
+        "Your git setting transfer.fsckObjects or fetch.fsckObjects refuses an object on the bus. "
+        "`git help config` says under fetch.fsck.skipList how to let it pass."
     ),
 }
 _REFRAIN = (
@@ -89,13 +115,29 @@ def git_environment() -> dict[str, str]:
     return user_environment() | NO_PROMPTS | {"LANGUAGE": "C"}
 
 
+def as_variables(
+    settings: Mapping[str, str], environment: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    """Return the variables that give git these settings, after those that `environment` gives."""
+    first = int(environment.get("GIT_CONFIG_COUNT") or 0)
+    found = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), start=first):
+        found |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return found
+
+
+def bus_environment(more: dict[str, str] | None = None) -> dict[str, str]:
+    environment = git_environment() | _FORMATS | (more or {})
+    return environment | as_variables(_OUR_SETTINGS, environment)
+
+
 def run_git(
     directory: Path,
     *arguments: str,
     timeout: float | None = None,
     env: dict[str, str] | None = None,
 ) -> Finished:
-    environment = git_environment() | (env or {})
+    environment = bus_environment(env)
     try:
         done = run_apart(["git", *arguments], directory, environment, b"", timeout)
     except FileNotFoundError as error:

@@ -10,11 +10,19 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-from a2a_tui.errors import RemoteUnreachable
-from a2a_tui.git.command import Finished, TimedOut, run_git, usual_timeout, without_credentials
+from a2a_tui.errors import InputError, RemoteUnreachable
+from a2a_tui.git.command import (
+    SHA1_ADVICE,
+    Finished,
+    TimedOut,
+    run_git,
+    usual_timeout,
+    without_credentials,
+)
 from a2a_tui.git.damaged_objects import COMPLAINT
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.ssh_multiplexing import SharedConnection
+from a2a_tui.git.user_settings import UserSettings
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.files import remove_tree, sync_directory
 from a2a_tui.text import inert
@@ -55,6 +63,9 @@ class Remote:
         )
         self._has_own_receiver = repository.setting(f"remote.{name}.receivepack") is not None
         self._connection = SharedConnection(repository, url)
+        self.settings = UserSettings(repository)
+        self._last_seen: tuple[str, str | None] | None = None
+        """A reftable remote's list of tables, and its tip then."""
         self.tracking_ref = f"refs/remotes/{name}/{branch}"
 
     @property
@@ -63,11 +74,26 @@ class Remote:
         path = self._repository.root / self.url.removeprefix("file://")
         return next((d for d in (path / ".git", path) if os.path.isdir(d / "refs")), None)
 
+    @property
+    def tip_file(self) -> Path | None:
+        """The file that changes when the branch of a remote on this machine moves."""
+        if (directory := self.directory) is None:
+            return None
+        tables = directory / "reftable" / "tables.list"
+        return tables if os.path.exists(tables) else directory / self._branch_ref
+
     def peek(self) -> str | None:
         """Return the tip of a remote on this machine, where it can be read without starting git."""
+        text = self._read_tip_file()
+        if text and text.endswith(".ref"):  # Tables never change, and no name is used twice.
+            tables, tip = self._last_seen or (None, None)
+            return tip if tables == text else None
+        return text
+
+    def _read_tip_file(self) -> str | None:
         try:
-            directory = self.directory if self._is_reached_directly else None
-            return (directory / self._branch_ref).read_text().strip() if directory else None
+            path = self.tip_file if self._is_reached_directly else None
+            return path.read_text().strip() if path else None
         except (OSError, ValueError):
             return None
 
@@ -75,6 +101,7 @@ class Remote:
         """Return the remote's tip, or None if it lacks the branch."""
         if known and self.peek() == known:
             return known
+        before = self._read_tip_file()
         # A ref of its own, so that fetches need no lock and a killed one blocks nobody.
         landing = f"refs/a2a/fetch-{os.urandom(6).hex()}"
         arguments = (
@@ -91,6 +118,7 @@ class Remote:
             raise RemoteUnreachable(finished.words)
         tip = self._repository.ref(landing)
         self._repository.delete_ref(landing)
+        self._last_seen = (before, tip) if before else None
         return tip
 
     def fetch_again(self) -> str | None:
@@ -126,9 +154,9 @@ class Remote:
 
         Git fsyncs no directory, so a ref's move could be lost.
         """
-        if directory := self.directory:
+        if path := self.tip_file:
             with suppress(FileNotFoundError, PermissionError):
-                sync_directory((directory / self._branch_ref).parent)
+                sync_directory(path.parent)
 
     def deepen(self) -> None:
         """Fetch the history that a shallow clone lacks."""
@@ -147,11 +175,14 @@ class Remote:
         is_forward = onto and self._repository.reaches(commit, onto)
         lease = [f"--force-with-lease={self._branch_ref}:{onto}"] if is_forward else []
         is_here = self.directory and not self._has_own_receiver
-        finished = self._transfer(
-            *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
-            *([f"--receive-pack={_DURABLE_RECEIVER}"] if is_here else []),
-            *("--", self.name, f"{commit}:{self._branch_ref}"),
-            timeout=timeout,
+        finished = self.settings.push(
+            lambda options, variables: self._transfer(
+                *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
+                *([f"--receive-pack={_DURABLE_RECEIVER}"] if is_here else []),
+                *(*options, "--", self.name, f"{commit}:{self._branch_ref}"),
+                timeout=timeout,
+                **variables,
+            )
         )
         if finished.ok:
             self.make_tip_durable()
@@ -172,8 +203,8 @@ class Remote:
             not finished.ok and bool(COMPLAINT.search(finished.err)) and self._repository.repair()
         )
 
-    def _transfer(self, *arguments: str, timeout: float) -> Finished:
-        env = self._connection.environment()
+    def _transfer(self, *arguments: str, timeout: float, **variables: str) -> Finished:
+        env = self._connection.environment() | self.settings.environment() | variables
         try:
             return run_git(self._repository.root, *arguments, timeout=timeout, env=env)
         except TimedOut:
@@ -198,6 +229,8 @@ def default_branch(directory: Path, remote: str) -> str | None:
     )
     if not finished.ok:
         raise RemoteUnreachable(finished.words)
+    if re.search(r"^[0-9a-f]{64}\t", finished.out, re.MULTILINE):
+        raise InputError(f"{without_credentials(remote)} has SHA-256 objects. {SHA1_ADVICE}")
     branches = re.findall(r"^[0-9a-f]+\trefs/heads/(.+)$", finished.out, re.MULTILINE)
     named = re.findall(r"^ref: refs/heads/(.+)\tHEAD$", finished.out, re.MULTILINE)
     # A bare repository's HEAD often names a "master" that nobody ever pushed.
