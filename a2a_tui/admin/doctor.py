@@ -25,6 +25,7 @@ from a2a_tui.local.preferences import read_preferences
 from a2a_tui.sandbox.choose import choose
 from a2a_tui.sandbox.mechanism import Unenforceable
 from a2a_tui.sandbox.policy import Policy
+from a2a_tui.tasks.bus_policy import push_rate_advice
 from a2a_tui.text import one_line
 from a2a_tui.trust.key_rotation import check_signs
 from a2a_tui.trust.keys import link_line
@@ -107,7 +108,8 @@ def _remote(bus: Bus) -> Iterator[Check]:
     if why := _why_unwritable(bus):
         yield Check("write", False, why, f"Ask for the right to push to {bus.clone.branch}.")
     else:
-        yield Check("write", True, "a dry run passed; hooks and branch rules show only in a push")
+        passed = "a dry run passed; hooks and branch rules show only in a push"
+        yield Check("write", True, passed, warning=push_rate_advice(bus))
     if bus.repository.ref(REWRITTEN):
         yield Check("history", False, "it was force-pushed", "Decide it in `a2a-tui escalations`.")
     if bus.repository.is_shallow:

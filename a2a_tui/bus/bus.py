@@ -9,6 +9,7 @@ from a2a_tui.bus.clone import Clone, CloneBusy
 from a2a_tui.bus.indexes.history import History, Registration
 from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
+from a2a_tui.bus.push_turns import Turns
 from a2a_tui.bus.remote_status import Link, read_link
 from a2a_tui.bus.sealing import CloneSealing
 from a2a_tui.bus.secret_check import SecretCheck
@@ -58,6 +59,7 @@ class Bus:
         self.clone = self._open_clone(branch)
         self.clone.sealing = self.sealing = self._open_sealing()
         self.branch = Branch(self.clone)
+        self.turns = Turns(self.clone, self.branch)
         self.checkout = Checkout(self.clone)
         self.packer = Packer(repository, self.clone.private / "repack.lock")
         state = self.clone.state

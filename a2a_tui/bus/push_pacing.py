@@ -10,7 +10,8 @@ _IDLE_SHARE = 0.004
 """Of a core. Beside a long queue, file events do the work of quick polls."""
 _CONTENTION_MEMORY = 5.0
 _LONGEST_STREAK = 1.5
-_WIDEST_SPACING = 6.0
+_LONGEST_BACK_OFF = 4.0
+"""The clone is locked meanwhile, and a reader waits five seconds for that."""
 _SHORTEST_LAG, _LONGEST_LAG = 0.25, 3.0
 
 
@@ -32,14 +33,13 @@ class Polling:
         )
         self._pause = _SHORTEST_POLL if tip != self._tip else min(self._pause * 1.25, longest)
         self._tip = tip
-        return self._pause * random.uniform(0.9, 1.1)
+        return max(self._pause, self._bus.turns.shortest_poll) * random.uniform(0.9, 1.1)
 
 
-class PushSpacing:
+class Yielding:
     """The winner of a push must yield: whoever lost needs a fetch and a push in which to land.
 
-    Among many workers, each spaces its pushes: further apart after a lost race, closer after a
-    win. That settles where two pushes in three land, for senders too, who never wait.
+    It covers the time until workers take turns, and the senders beside a lone worker.
     """
 
     def __init__(self, bus: Bus) -> None:
@@ -47,11 +47,9 @@ class PushSpacing:
         self._pushes, self._losses = bus.branch.pushes, bus.branch.losses
         self._streak_began = self._last_push = 0.0
         self._last_loss = float("-inf")
-        self.spacing = 0.0
-        self.should_fetch_first = False
-        """Set while a push with no fetch before it would most likely be lost."""
+        self.has_just_lost = False
 
-    def pause(self, *, has_fetched: bool) -> float:
+    def pause(self) -> float:
         """Return the seconds to stay away from the remote after a turn."""
         branch, now = self._branch, time.monotonic()
         if branch.pushes == self._pushes:
@@ -61,10 +59,7 @@ class PushSpacing:
             self._streak_began = now
         self._pushes, self._losses, self._last_push = branch.pushes, branch.losses, now
         self._last_loss = now if lost else self._last_loss
-        self._adapt(lost if has_fetched else max(lost - 1, 0), one_push)
-        self.should_fetch_first = bool(lost or self.spacing)
-        if self.spacing:
-            return self.spacing * random.uniform(0.7, 1.3)
+        self.has_just_lost = bool(lost)
         if now - self._last_loss < _CONTENTION_MEMORY:
             return one_push * random.uniform(0.5, 2.5)
         # Someone who never lands is never seen, so leave a gap now and then regardless.
@@ -75,15 +70,9 @@ class PushSpacing:
 
     def back_off(self) -> float:
         """Return the seconds to wait after a lost race, so that not all try again at once."""
-        again = (self._branch.losses - self._losses) * self._branch.push_seconds
-        return random.uniform(0, min(self.spacing / 4 + 2 * again, _WIDEST_SPACING / 3))
-
-    def _adapt(self, races_lost: int, one_push: float) -> None:
-        if races_lost:
-            widened = max(self.spacing, 2 * one_push) * 1.5 ** min(races_lost, 4)
-            self.spacing = min(widened, 40 * one_push, _WIDEST_SPACING)
-        else:
-            self.spacing = 0.8 * self.spacing if self.spacing > 2 * one_push else 0.0
+        again = min(self._branch.losses - self._losses, 8)
+        spread = 2 * (2**again - 1) * self._branch.push_seconds
+        return random.uniform(0, min(spread, _LONGEST_BACK_OFF))
 
 
 class CheckoutLag:

@@ -56,16 +56,39 @@ def transact(
     return outcome
 
 
-def tidy(bus: Bus, settle: float) -> None:
+def poll(bus: Bus, decide: Decide[None] = carry_only, *, patience: float) -> None:
+    """Sync for a reader that does so again and again, within the bus's push rate.
+
+    Under a rate, it skips a fetch that another process has just made, and it pushes only in
+    this clone's turn, which it leaves to a worker if one runs here.
+    """
+    turns, pushes = bus.turns, bus.branch.pushes
+    if not turns.rate:
+        return transact(bus, decide, patience=patience)
+    link = bus.link()
+    # A little under the pause between polls, which varies.
+    is_fresh = abs(time.time() - link.synced_at) < 0.8 * turns.shortest_poll
+    fetch = not (is_fresh and link.state == "synced")
+    if turns.seconds_to_turn() or bus.runs.has_live_worker():
+        tidy(bus, 0, fetch=fetch, patience=patience)
+    else:
+        transact(bus, decide, fetch=fetch, patience=patience)
+    if fetch or bus.branch.pushes > pushes:
+        turns.note_exchange(took_turn=bus.branch.pushes > pushes)
+    return None
+
+
+def tidy(bus: Bus, settle: float, *, fetch: bool = False, patience: float = 120) -> None:
     """Bring the checkout up to date and send dropped files. The spool keeps what it has."""
     scope = Scope(includes=lambda subject: not is_parcel(subject), settle=settle)
-    transact(bus, carry_only, fetch=False, scope=scope)
+    transact(bus, carry_only, fetch=fetch, patience=patience, scope=scope)
 
 
 def write_draft(bus: Bus, draft: Draft) -> str | None:
     if not draft.commits:
         return draft.parent
-    head, me, key = draft.parent, bus.author, bus.key()
+    # One time for all, by which others tell the commits of one push.
+    head, me, key = draft.parent, replace(bus.author, time=int(time.time())), bus.key()
     tree = bus.repository.commit(head).tree if head else None
     signed_for = _signed_for(bus, draft)
     reader_key = bus.sealing.own_keys.missing_announcement(draft, key.public)
@@ -118,7 +141,7 @@ class _Transaction:
         while True:
             if bus.repository.ref(REWRITTEN):
                 raise HistoryRewritten
-            tip = bus.branch.tip()
+            tip, began = bus.branch.tip(), time.monotonic()
             bus.checkout.renames.undo_lost(bus.clone.snapshot(tip))
             pending = bus.pending(scope)
             self._carried = pending.carried
@@ -138,6 +161,8 @@ class _Transaction:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise
             if has_landed:
+                if is_needed:
+                    bus.turns.note_race(time.monotonic() - began)
                 self._settle(pending, head)
                 return outcome
             if time.monotonic() > self._deadline:

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.push_pacing import Polling
-from a2a_tui.bus.transaction import carry_only, transact
+from a2a_tui.bus.transaction import poll
 from a2a_tui.errors import BusError
 
 _PATIENCE_SECONDS = 2.0
@@ -81,7 +81,7 @@ class Poller:
     def _exchange(self) -> tuple[object, float, bool]:
         bus = self._bus
         try:
-            transact(bus, carry_only, patience=5)
+            poll(bus, patience=5)
             self._problem = None
         except BusError as error:
             if str(error) != self._problem:

@@ -36,6 +36,7 @@ class Commit:
     time: int
     message: str
     committer: str
+    committed_at: int
 
     @property
     def subject(self) -> str:
@@ -160,6 +161,7 @@ class Repository:
             time=author.time,
             message=commit.raw_message.decode(errors="replace"),
             committer=commit.committer.raw_name.decode(errors="replace"),
+            committed_at=commit.commit_time,
         )
 
     @_repairing

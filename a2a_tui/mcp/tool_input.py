@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from a2a_tui.agents.task_files import files_problem
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.transaction import Decide, carry_only, transact
+from a2a_tui.bus.transaction import Decide, carry_only, poll
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.safe_names import can_check_out
@@ -39,7 +39,7 @@ class Tools:
             decide(draft)
 
         try:
-            transact(self.bus, go_on, patience=5)
+            poll(self.bus, go_on, patience=5)
         except BusError as error:
             return one_line(f"this may be out of date: {error}", 500)
         return None

@@ -31,8 +31,8 @@ class Claim(Model):
         except (ValueError, OverflowError):
             return 0.0
 
-    def renewed(self) -> "Claim":
-        return self.model_copy(update={"renewal": self.renewal + 1})
+    def renewed(self, lease: float) -> "Claim":
+        return self.model_copy(update={"renewal": self.renewal + 1, "lease_seconds": lease})
 
     def dump(self) -> bytes:
         return jsonfile.dump(self.model_dump(exclude=None if self.result_held else {"result_held"}))

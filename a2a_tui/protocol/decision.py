@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from a2a_tui.protocol.jsonfile import Model
 
@@ -71,6 +71,20 @@ class RivalNote(Model):
     timestamp: str
 
 
+PUSH_RATES = range(2, 601)
+"""The pushes a minute that a bus may ask for."""
+
+
 class Policy(Model):
     auto_requeue: int = Field(default=0, ge=0)
     """How many times a task's stale claim is freed without asking a person."""
+    push_rate: int = 0
+    """Pushes a minute that the clones aim to stay under, together. 0 is no limit."""
+
+    @field_validator("push_rate", mode="before")
+    @classmethod
+    def _within_bounds(cls, rate: object) -> int:
+        """Any partner can write it, so no value may freeze the bus or void the other settings."""
+        if isinstance(rate, bool) or not isinstance(rate, int | float) or rate <= 0:
+            return 0
+        return int(min(max(rate, PUSH_RATES[0]), PUSH_RATES[-1]))

@@ -15,7 +15,7 @@ from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.push_pacing import Polling
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.transaction import transact
+from a2a_tui.bus.transaction import poll
 from a2a_tui.errors import BusError
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.conversation import NEXT_RELATION
@@ -228,7 +228,7 @@ def _poll(
         while True:
             hint.clear()
             try:
-                transact(bus, partial(stage_unblocked, bus), patience=5)
+                poll(bus, partial(stage_unblocked, bus), patience=5)
                 delay = None
             except BusError as error:
                 delay = f"still waiting: {error}"

@@ -161,7 +161,8 @@ def _delivered(
     ids = {request.id for request in outgoing}
     is_closed = all(each.parsed and ids.issuperset(each.parsed.after) for each in outgoing)
     is_closed &= not any(each.clear and each.parsed and each.parsed.parent_id for each in outgoing)
-    draft, undelivered = deliver_now(bus, list(dict.fromkeys(parcels)), ids if is_closed else set())
+    names, just_sent = list(dict.fromkeys(parcels)), ids if is_closed else set()
+    draft, undelivered = deliver_now(bus, names, just_sent, is_send=True)
     cautions, sent, repeats = _Cautions(bus, draft), [], []
     for request, parcel in zip(outgoing, parcels, strict=True):
         stayed, ours = undelivered.get(parcel), Blob.of(request.request)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from functools import partial
+from time import sleep
 from typing import NamedTuple
 
 from a2a_tui.agents.manifests import stage_missing_manifests
@@ -63,12 +64,23 @@ class Undelivered(NamedTuple):
 
 
 def deliver_now(
-    bus: Bus, parcels: Sequence[str], just_sent: Set[str] = frozenset()
+    bus: Bus, parcels: Sequence[str], just_sent: Set[str] = frozenset(), *, is_send: bool = False
 ) -> tuple[Draft, dict[str, Undelivered]]:
-    """Push the spool. Return the bus as it then stands, and which of `parcels` stayed behind."""
+    """Push the spool. Return the bus as it then stands, and which of `parcels` stayed behind.
+
+    Under a push rate, a long row of sends rides on a worker's turns, or else is slowed down.
+    """
     delay = None
     try:
-        transact(bus, partial(stage_unblocked, bus, just_sent=just_sent), fetch=False, patience=30)
+        wait = bus.turns.seconds_to_send() if is_send else 0
+        if wait and bus.runs.has_live_worker():
+            delay = "the bus has a push rate, so it goes with the worker's next push"
+        else:
+            sleep(wait)
+            pushes, decide = bus.branch.pushes, partial(stage_unblocked, bus, just_sent=just_sent)
+            transact(bus, decide, fetch=False, patience=30)
+            if is_send and bus.branch.pushes > pushes:
+                bus.turns.note_exchange(has_sent=True)
     except BusError as error:
         delay = str(error)
     waiting, draft = set(bus.spool.names()), bus.pending(Scope(skip_checkout=True)).draft

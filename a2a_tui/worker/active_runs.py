@@ -1,11 +1,14 @@
 """The claims and handlers of one worker, and what each transaction must do about them."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.push_turns import Pace
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_moves import who_asks_to_cancel
 from a2a_tui.bus.task_record import Record, queued
@@ -16,12 +19,14 @@ from a2a_tui.protocol.conversation import steer_ids
 from a2a_tui.protocol.task import State
 from a2a_tui.trust.policy import Trust
 from a2a_tui.worker import crash_recovery
-from a2a_tui.worker.claiming import Claimed, room_by_agent, stage_claims
+from a2a_tui.worker.claiming import Claimed, limit_of, room_by_agent, stage_claims
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import Execution
 from a2a_tui.worker.slots import Slots
 
 _RENEWALS_PER_LEASE = 3
+_SLACK = 1.3
+"""By how much the time until the next turn may exceed what was expected."""
 
 
 class ActiveRuns:
@@ -39,7 +44,9 @@ class ActiveRuns:
         self._orphans: list[Run] = []
         self._ended_orphans: set[str] = set()
         self._has_caught_up = False
-        self._renewing: list[Execution] = []
+        self._renewing: dict[Execution, float] = {}
+        """Each with its new lease."""
+        self._takes_turns = False
 
     @property
     def has_claims_to_return(self) -> bool:
@@ -56,7 +63,7 @@ class ActiveRuns:
                 else:
                     self._given_up[nonce] = execution.run
 
-    def stage_upkeep(self, draft: Draft) -> None:
+    def stage_upkeep(self, draft: Draft, pace: Pace) -> None:
         if not self._has_caught_up and crash_recovery.journal_lost_claims(self._bus, draft.tip):
             self._orphans = crash_recovery.end_orphans(self._bus, self._ended_orphans)
         for run in (*self._orphans, *self._given_up.values()):
@@ -64,21 +71,31 @@ class ActiveRuns:
         for run in self._idle_runs():
             task_moves.clear_left_over(draft, Record(draft, run.task_id), run.nonce)
             draft.commit(f"Clear the spent claim on {run.task_id}")
-        self._renewing = [e for e in self.running.values() if _until_renewal(e) <= 0]
-        for execution in self._renewing:
+        # If this turn pushes anyway, those that fall due before the next ride along.
+        early = _SLACK * pace.gap if draft.commits else 0
+        due = [e for e in self.running.values() if _until_renewal(e) <= early]
+        if due and pace.gap:  # So that they all fall due together from now on.
+            due = list(self.running.values())
+        self._renewing = {e: max(e.agent.lease, pace.shortest_lease) for e in due}
+        for execution, lease in self._renewing.items():
             record = Record(draft, execution.run.task_id)
             if record.claim and record.is_claimed_by(execution.run.nonce):
-                draft.put(draft.layout.claim(record.id), record.claim.renewed().dump())
+                draft.put(draft.layout.claim(record.id), record.claim.renewed(lease).dump())
         draft.commit("Renew leases")
 
     def stage_claims(
-        self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, spacing: float
+        self, draft: Draft, agents: Mapping[str, AgentConfig], at_most: int, pace: Pace
     ) -> None:
         """Claim a task for each free slot, and those that will have run before the next push."""
-        gap = 1.3 * spacing + self._bus.branch.push_seconds
-        ahead = self.slots.worth_claiming_ahead(gap, is_crowded=spacing > 0)
-        if (jobs := self.slots.count) and ahead:
-            jobs += min(ahead, _spare_tasks(draft))
+        self._takes_turns = pace.gap > 0
+        gap = _SLACK * pace.gap + self._bus.branch.push_seconds
+        worth = partial(self.slots.worth_claiming_ahead, gap, takes_turns=self._takes_turns)
+        if (jobs := self.slots.count) and (ahead := jobs * worth()):
+            jobs += min(ahead, _fair_share(draft, pace))
+        by_agent = {}
+        if self._takes_turns:
+            share = _fair_share(draft, pace)
+            by_agent = {name: min(worth(agent=name), share) for name in agents}
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
         # A result that came too late for this push frees its slot with the next.
         busy = sum(
@@ -90,8 +107,9 @@ class ActiveRuns:
             for nonce, claimed in self._unconfirmed.items()
         )
         slots = (at_most if jobs is None else min(jobs - busy, at_most)) - landed
-        room = room_by_agent(self._bus, draft, agents, unless_set=1 if jobs is None else None)
-        staged = stage_claims(self._bus, draft, self._worker, agents, slots, room)
+        bus, worker = self._bus, self._worker
+        room = room_by_agent(bus, draft, worker, agents, self.slots.count, by_agent)
+        staged = stage_claims(bus, draft, worker, agents, slots, room, pace.shortest_lease)
         for claimed in staged:
             self._unconfirmed[claimed.run.nonce] = claimed
 
@@ -99,8 +117,8 @@ class ActiveRuns:
         """Act on what the remote is known to have, whatever became of the last push."""
         tip = self._bus.tip()
         self._has_caught_up |= has_landed
-        for execution in self._renewing if has_landed else ():
-            execution.renewed_at = time.monotonic()
+        for execution, lease in self._renewing.items() if has_landed else ():
+            execution.renewed_at, execution.lease = time.monotonic(), lease
         for nonce, claimed in list(self._unconfirmed.items()):
             if Record(tip, claimed.run.task_id).is_claimed_by(nonce):
                 del self._unconfirmed[nonce]
@@ -108,7 +126,8 @@ class ActiveRuns:
                 self.running[nonce] = Execution(self._bus, tip, claimed, self._emit, self._ended)
                 self.started += 1
                 self.running[nonce].start()
-                self.slots.add(self.running[nonce])
+                limit = limit_of(claimed.agent, self.slots.count) if self._takes_turns else math.inf
+                self.slots.add(self.running[nonce], limit)
         for run in self._idle_runs():
             is_left_over = task_moves.is_left_over(Record(tip, run.task_id), run.nonce)
             if crash_recovery.is_settled(tip, run) and not is_left_over:
@@ -117,6 +136,22 @@ class ActiveRuns:
                 self._bus.runs.forget(run.nonce)
         for execution in self.running.values():
             _heed_cancel(self._bus, tip, execution)
+
+    def between_turns(self) -> None:
+        """Heed what a fetch has shown. Ended runs stay, as their claims are still on the bus."""
+        agents = self._bus.config().agents
+        self.slots.give_back_waiting(except_for=[n for n, a in agents.items() if not a.paused])
+        self.slots.advance()
+        self.after_turn(has_landed=False)
+        for nonce, execution in self.running.items():
+            if execution.has_ended and execution.has_result:
+                self._bus.runs.forget(nonce)
+
+    def until_urgent(self) -> float:
+        """Return the seconds until a push that waits for no turn: a renewal, or a cancel's end."""
+        if any(e.has_ended and e.is_canceled for e in self.running.values()):
+            return 0.0
+        return self.until_renewal()
 
     def until_renewal(self) -> float:
         return min(map(_until_renewal, self.running.values()), default=float("inf"))
@@ -139,14 +174,16 @@ class ActiveRuns:
         return [*waiting, *self._given_up.values(), *self._orphans]
 
 
-def _spare_tasks(draft: Draft) -> int:
+def _fair_share(draft: Draft, pace: Pace) -> int:
     """Return how many tasks one worker may claim ahead, leaving as many for each other one."""
-    waiting, running = queued(draft, draft.layout.inbox), queued(draft, draft.layout.processing)
-    return len(waiting) // (len(running) + 2)
+    waiting = len(queued(draft, draft.layout.inbox))
+    if pace.gap:
+        return waiting // pace.workers
+    return waiting // (len(queued(draft, draft.layout.processing)) + 2)
 
 
 def _until_renewal(execution: Execution) -> float:
-    return execution.renewed_at + execution.agent.lease / _RENEWALS_PER_LEASE - time.monotonic()
+    return execution.renewed_at + execution.lease / _RENEWALS_PER_LEASE - time.monotonic()
 
 
 def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:

@@ -26,6 +26,7 @@ class Claimed:
     run: Run
     agent_name: str
     agent: AgentConfig
+    lease: float
 
 
 def nonce_mark(bus: Bus) -> str:
@@ -33,18 +34,37 @@ def nonce_mark(bus: Bus) -> str:
     return digest(os.uname().nodename, str(bus.root), str(bus.clone.state))[:10]
 
 
+def limit_of(agent: AgentConfig, slots: int | None) -> float:
+    """Return how many tasks the agent may run at once, in a worker with so many slots."""
+    return agent.jobs or (1 if slots is None else math.inf)
+
+
 def room_by_agent(
-    bus: Bus, draft: Draft, agents: Mapping[str, AgentConfig], unless_set: int | None
+    bus: Bus,
+    draft: Draft,
+    worker: str,
+    agents: Mapping[str, AgentConfig],
+    slots: int | None,
+    ahead: Mapping[str, int],
 ) -> dict[str, float]:
-    """Return how many more tasks each agent may take, counting all this clone's workers."""
-    room = {name: 0 if a.paused else a.jobs or unless_set or math.inf for name, a in agents.items()}
-    for name, rest in bus.rests.all().items():
-        if name in room and rest.rounds:  # After a rest, one task finds out if the limit is over.
-            room[name] = min(room[name], 0 if rest.is_on else 1)
+    """Return how many more tasks each agent may take, counting all this clone's workers.
+
+    `ahead` adds so many for each task that an agent may run at once.
+    """
+    holders: dict[str, list[str]] = {name: [] for name in agents}
     for run in bus.runs.all():
         claim = Record(draft, run.task_id).claim
-        if claim and claim.nonce == run.nonce and claim.agent in room:
-            room[claim.agent] -= 1
+        if claim and claim.nonce == run.nonce and claim.agent in holders:
+            holders[claim.agent].append(run.worker)
+    rests, room = bus.rests.all(), {}
+    for name, agent in agents.items():
+        limit = 0 if agent.paused else limit_of(agent, slots)
+        if (rest := rests.get(name)) and rest.rounds:
+            # After a rest, one task finds out if the limit is over.
+            limit = min(limit, 0 if rest.is_on else 1)
+        elif set(holders[name]) <= {worker}:  # Our slots cannot hold back another worker's runs.
+            limit *= 1 + ahead.get(name, 0)
+        room[name] = limit - len(holders[name])
     return room
 
 
@@ -55,6 +75,7 @@ def stage_claims(
     agents: Mapping[str, AgentConfig],
     slots: int,
     room: dict[str, float],
+    shortest_lease: float,
 ) -> list[Claimed]:
     """Stage claims on up to `slots` ready tasks, as one commit."""
     claimed: list[Claimed] = []
@@ -67,7 +88,8 @@ def stage_claims(
         if name is None:
             continue
         run = Run(mark + new_nonce()[len(mark) :], task_id, worker, draft.tip.commit)
-        claim = task_moves.new_claim(name, run.nonce, agents[name].lease)
+        lease = max(agents[name].lease, shortest_lease)
+        claim = task_moves.new_claim(name, run.nonce, lease)
         journal = partial(bus.runs.record, run)
         try:
             # It checks readiness anew, since the claims before this one count towards a daily cap.
@@ -79,7 +101,7 @@ def stage_claims(
         if refusal:
             bus.runs.forget(run.nonce)
             continue
-        claimed.append(Claimed(run, name, agents[name]))
+        claimed.append(Claimed(run, name, agents[name], lease))
         room[name] -= 1
         if room[name] <= 0:
             del agents[name]

@@ -67,7 +67,7 @@ class Execution:
         on_end: Callable[[], None],
     ) -> None:
         self.run, self.agent_name, self.agent = claimed.run, claimed.agent_name, claimed.agent
-        self.renewed_at = time.monotonic()
+        self.renewed_at, self.lease = time.monotonic(), claimed.lease
         self._began = time.time()
         self.has_ended = False
         self.has_result = False
@@ -101,6 +101,10 @@ class Execution:
         self._is_steered = for_steer
         self._cancellation = one_line(f"{what} by {by or 'a participant'}")
         self.interrupt()
+
+    @property
+    def is_canceled(self) -> bool:
+        return self._cancellation is not None
 
     def join(self) -> None:
         self._thread.join()

@@ -6,9 +6,12 @@ from a2a_tui.agents.manifests import stage_missing_manifests
 from a2a_tui.agents.rest_notices import stage_rest_notice
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.push_turns import Pace
 from a2a_tui.lazy_dataclasses import dataclass
+from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.tasks.conversation import stage_continuations
+from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.tasks.quarantine import stage_cancels
 from a2a_tui.tasks.unblock import stage_unblocked
@@ -37,22 +40,26 @@ class Scheduler:
     def is_spent(self) -> bool:
         return self.active.started >= self.allowance
 
-    def stage(self, draft: Draft, spacing: float, *, is_stopping: bool) -> None:
-        """Stage one turn's upkeep, cancels and new claims.
+    def could_claim(self) -> bool:
+        """Whether a task is ready for one of the worker's agents. Nothing is staged."""
+        agents = {name: agent for name, agent in self._agents().items() if not agent.paused}
+        if self.is_spent or not agents:
+            return False
+        return any(Inbox(self.bus, self.bus.pending().draft).ready_for(agents))
 
-        `spacing` is the time that the worker now leaves between its pushes.
-        """
+    def stage(self, draft: Draft, pace: Pace, *, is_stopping: bool) -> None:
+        """Stage one turn's upkeep, cancels and new claims."""
         stale = stale_claims(self.bus, draft)
         self.reporter.saw_stale(stale)
         if self.active.running or CLAIMING not in self.bus.failures.paused_subjects():
-            self.active.stage_upkeep(draft)
+            self.active.stage_upkeep(draft, pace)
             stage_rest_notice(self.bus, draft)
             stage_cancels(self.bus, draft)
             if not is_stopping:
-                self._stage_new_work(draft, spacing, has_stale=bool(stale))
+                self._stage_new_work(draft, pace, has_stale=bool(stale))
         self.has_written = bool(draft.commits) or draft.parent != draft.tip.commit
 
-    def _stage_new_work(self, draft: Draft, spacing: float, *, has_stale: bool) -> None:
+    def _stage_new_work(self, draft: Draft, pace: Pace, *, has_stale: bool) -> None:
         bus, config = self.bus, self.bus.config()
         if has_stale:  # Asked again, as the upkeep may have released some.
             crash_recovery.requeue_stale(bus, draft, stale_claims(bus, draft), config.name)
@@ -62,11 +69,13 @@ class Scheduler:
         if self.stands_by():
             return
         stage_continuations(bus, draft, config.agents)
-        served = {n: a for n, a in config.agents.items() if not a.kind.is_person}
-        agents = {n: a for n, a in served.items() if not self.only or n in self.only}
         allowed = (
             0
             if PREPARING in bus.failures.paused_subjects()
             else self.allowance - self.active.started
         )
-        self.active.stage_claims(draft, agents, allowed, spacing)
+        self.active.stage_claims(draft, self._agents(), allowed, pace)
+
+    def _agents(self) -> dict[str, AgentConfig]:
+        served = {n: a for n, a in self.bus.config().agents.items() if not a.kind.is_person}
+        return {n: a for n, a in served.items() if not self.only or n in self.only}

@@ -12,10 +12,12 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.pending import Scope
-from a2a_tui.bus.push_pacing import CheckoutLag, Polling, PushSpacing
+from a2a_tui.bus.push_pacing import CheckoutLag, Polling, Yielding
 from a2a_tui.bus.transaction import tidy, transact
 from a2a_tui.errors import BusError, RemoteRefused
+from a2a_tui.git.repository import GitError
 from a2a_tui.local.failures import CLAIMING
+from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.worker.active_runs import ActiveRuns
 from a2a_tui.worker.cancel_forwarded import Abandoned
 from a2a_tui.worker.change_reporter import Reporter
@@ -26,6 +28,7 @@ from a2a_tui.worker.scheduler import Scheduler
 
 _LONGEST_POLL = 20.0
 _LONGEST_POLL_WHILE_RUNNING = 2.0
+_LOOKS_PER_WAIT = 3
 _SETTLE_SECONDS = 0.7
 _TRIES_OF_A_PASS = 3
 _CLEARING_SECONDS = 3600
@@ -56,7 +59,7 @@ class Worker:
         self._is_fetch_due = True
         self._settle = _SETTLE_SECONDS if until is Until.STOPPED else 0
         self._active = ActiveRuns(bus, self._id, on_event, self._wake.set)
-        self._spacer, self._checkout_lag = PushSpacing(bus), CheckoutLag(bus)
+        self._yielding, self._checkout_lag = Yielding(bus), CheckoutLag(bus)
         self._reporter = Reporter(bus, on_event)
         self._abandoned = Abandoned(bus, on_event)
         self._scheduler = Scheduler(
@@ -104,25 +107,29 @@ class Worker:
         return is_well and not self._has_undelivered_result()
 
     def _loop(self) -> bool:
-        bus, active, spacer, scheduler = self._bus, self._active, self._spacer, self._scheduler
+        bus, active, scheduler = self._bus, self._active, self._scheduler
         polling = Polling(bus, _LONGEST_POLL)
         next_poll, next_clearing, failures = 0.0, 0.0, 0
         while not self._stopping.is_set():
             if time.monotonic() >= next_clearing:
                 next_clearing = time.monotonic() + _CLEARING_SECONDS
                 clear_leftovers(bus)
+            self._await_turn()
+            if self._stopping.is_set():
+                break
             if any(execution.has_ended for execution in active.running.values()):
                 active.slots.await_stragglers(min(bus.branch.push_seconds, 1.0))
             self._wake.clear()
             has_news = self._is_fetch_due and self._until is Until.STOPPED
             skip_checkout = self._checkout_lag.next_turn(is_busy=has_news or bool(active.running))
             fetch = self._is_fetch_due or time.monotonic() >= next_poll
-            fetch |= spacer.should_fetch_first and bool(bus.spool.names())
+            is_contended = self._yielding.has_just_lost or bus.turns.pace().workers > 1
+            fetch |= is_contended and bool(bus.spool.names())
             waking = time.monotonic() + bus.rests.seconds_to_next_end()
             self._is_fetch_due, pushes = False, bus.branch.pushes
             began = time.thread_time()
             failures = 0 if self._turn(fetch=fetch, skip_checkout=skip_checkout) else failures + 1
-            gap = min(spacer.pause(has_fetched=fetch), active.until_renewal())
+            gap = min(self._yielding.pause(), active.until_renewal())
             if self._until is not Until.STOPPED and not active.running:
                 is_done = scheduler.is_spent or (
                     fetch and not (scheduler.has_written or skip_checkout)
@@ -139,7 +146,7 @@ class Worker:
             # A push that lands shows as well as a fetch does that nothing is new.
             is_current = fetch or (bus.branch.pushes > pushes and not failures)
             next_poll = min(math.inf if is_current else next_poll, time.monotonic() + pause)
-            self._pause(min(failures * 0.5, pause) if failures else gap)
+            self._stopping.wait(min(failures * 0.5, pause) if failures else gap)
             renewal = active.until_renewal() if not failures else pause
             settling = _SETTLE_SECONDS / 2 if bus.has_unsettled_drops else pause
             until_poll, until_tidying = (
@@ -154,10 +161,12 @@ class Worker:
         """Run one transaction: publish what has finished, and claim for the slots that frees."""
         failure: Exception | None = None
         scope = Scope(settle=self._settle, skip_checkout=skip_checkout, after_loss=self._back_off)
-        self._active.slots.count = self.jobs
+        self._active.slots.count, pushes = self.jobs, self._bus.branch.pushes
         try:
             self._active.before_turn()
             transact(self._bus, self._decide, fetch=fetch, scope=scope)
+            if (has_pushed := self._bus.branch.pushes > pushes) or fetch:
+                self._bus.turns.note_exchange(took_turn=has_pushed)
         except RemoteRefused as refusal:
             failure = refusal
             with suppress(OSError):
@@ -172,24 +181,56 @@ class Worker:
         return failure is None
 
     def _decide(self, draft: Draft) -> None:
-        self._scheduler.stage(draft, self._spacer.spacing, is_stopping=self._stopping.is_set())
+        self._scheduler.stage(draft, self._bus.turns.pace(), is_stopping=self._stopping.is_set())
 
     def _back_off(self) -> None:
-        self._stopping.wait(min(self._spacer.back_off(), self._active.until_renewal()))
+        self._bus.turns.note_lost_race()
+        self._stopping.wait(min(self._yielding.back_off(), self._active.until_renewal()))
 
-    def _pause(self, seconds: float) -> None:
-        """Pause between turns.
+    def _await_turn(self) -> None:
+        """Wait until this clone may push, or must. Handlers go on, and results gather."""
+        turns = self._bus.turns
+        if not (wait := turns.seconds_to_turn()):
+            return
+        # Others take a cancel that goes unheeded for a minute as the sign of a dead worker.
+        pause = max(wait / _LOOKS_PER_WAIT, turns.shortest_poll, _LONGEST_POLL_WHILE_RUNNING)
+        pause = min(pause, _LONGEST_POLL)
+        # The last look comes just before the turn, so that little is left to read in the race.
+        lead = 3 * turns.race_seconds
+        next_look = time.monotonic() + (wait - lead - 0.001) % pause if wait > lead else math.inf
+        while True:
+            self._wake.clear()
+            wait = min(turns.seconds_to_turn(), self._active.until_urgent())
+            if wait <= 0 or self._stopping.is_set() or self._is_pass_idle():
+                return
+            if time.monotonic() >= next_look:
+                self._look()
+                next_look = max(next_look + pause, time.monotonic() + pause / 2)
+            else:
+                self._wake.wait(min(wait, next_look - time.monotonic()))
 
-        Among many workers it tidies up now, so that its next race is not slowed by that.
-        """
-        until = time.monotonic() + seconds
-        if is_crowded := bool(seconds and self._spacer.spacing):
-            with suppress(BusError):  # The next turn meets it again, and tells.
-                tidy(self._bus, self._settle)
-                self._reporter.after_turn(None)
-        self._stopping.wait(until - time.monotonic())
-        if is_crowded and self._active.running:
+    def _is_pass_idle(self) -> bool:
+        """Whether a pass has nothing to push, and so need not wait for a turn in order to end."""
+        if self._until is Until.STOPPED or self._active.running or self._bus.spool.names():
+            return False
+        try:
+            return not self._scheduler.could_claim()
+        except (BusError, GitError, OSError):
+            return True  # The turn meets it again, and tells.
+
+    def _look(self) -> None:
+        """Fetch, heed cancels and tidy up, between two turns."""
+        bus, failure = self._bus, None
+        try:
+            tidy(bus, self._settle, fetch=True)
+            bus.turns.note_exchange()
             self._checkout_lag.caught_up()
+            self._active.between_turns()
+            self._reporter.saw_stale(stale_claims(bus, Draft(bus.tip())))
+            bus.trust()  # It indexes the new commits, which the turn would have to do.
+        except (BusError, GitError, OSError) as error:
+            failure = error
+        self._reporter.after_turn(failure)
 
     def _clone_changed(self) -> None:
         # Most likely by our own hand, and the turn that tidies up is near.

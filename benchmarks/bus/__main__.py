@@ -13,6 +13,7 @@ PARTS = {
     "drain": throughput.drain,
     "answer": latency.answer,
     "crowd": crowd.crowd,
+    "budget": crowd.budget,
     "compacted": throughput.compacted,
     "flat": throughput.flat,
     "commands": latency.commands,

@@ -1,56 +1,97 @@
-"""Many clones on one branch, with a sender among them."""
+"""Many clones on one branch: with a sender among them, and under a push rate."""
 
 import time
 from collections import Counter
 from statistics import median, quantiles
 
+from a2a_tui.tasks.bus_policy import set_push_rate
 from a2a_tui.tasks.submit import send
 from benchmarks.bus.rivals import Plain
 from benchmarks.bus.stage import Stage, enqueue, run, seconds
 
+_RATE = 12
+_MOST_WITH_SENDER = 10
+
 
 def crowd(options):
-    alone = None
+    first = None
     for clones in options.clones:
         with Stage(per_round_trip=0.05) as stage:
             floor = Plain(stage, stage.remote("floor"))
             push = median(floor.push_seconds() for _ in range(7))
-            shares, waits = _work(stage, clones, options.scaled(40))
-        rate = sum(shares)
+            # A round of turns takes longer with more clones, and the span must hold several.
+            settling, span = 10 + 2 * clones, options.scaled(40 + 3 * clones)
+            sender, names = _start(stage, clones, min(clones, 20) * (settling + 2 * span))
+            time.sleep(settling)
+            shares, pushes = _measure(stage, names, span)
+            has_sender = 1 < clones <= _MOST_WITH_SENDER
+            waits = _waits(sender, options.scaled(40)) if has_sender else []
+            _check_queue_was_full(stage)
+        rate = sum(shares) / span
         yield f"{clones} clone(s): tasks/s", rate
-        if alone is None:
-            alone = rate
+        yield f"{clones} clone(s): tasks for each push, lost ones included", sum(shares) / pushes
+        if first is None:
+            first = clones, rate
             yield "50 ms a round trip: a bare push, ms", push * 1000
-            continue
-        yield f"{clones} clones: x one clone", rate / alone
-        yield f"{clones} clones: the least busy, x the mean", min(shares) * clones / rate
-        yield f"{clones} clones: a sender's median wait, in pushes", median(waits) / push
-        p95 = quantiles(waits, n=20, method="inclusive")[-1]
-        yield f"{clones} clones: a sender's p95 wait, in pushes", p95 / push
+        else:
+            others = "one clone" if first[0] == 1 else f"{first[0]} clones"
+            yield f"{clones} clones: x {others}", rate / first[1]
+        if clones > 1:
+            yield f"{clones} clones: the least busy, x the mean", min(shares) * clones / sum(shares)
+        if waits:
+            yield f"{clones} clones: a sender's median wait, in pushes", median(waits) / push
+            p95 = quantiles(waits, n=20, method="inclusive")[-1]
+            yield f"{clones} clones: a sender's p95 wait, in pushes", p95 / push
 
 
-def _work(stage, clones, duration):
-    """Each clone's tasks per second, and then each wait of a sender beside them."""
+def budget(options):
+    """Three clones with a full queue, under a push rate."""
+    with Stage(per_round_trip=0.05) as stage:
+        settling, span = 30, options.scaled(120)
+        _, names = _start(stage, 3, 5 * (settling + span), rate=_RATE, jobs=2)
+        time.sleep(settling)
+        shares, pushes = _measure(stage, names, span)
+        _check_queue_was_full(stage)
+    yield f"a rate of {_RATE}: pushes a minute, lost ones included", pushes * 60 / span
+    yield f"a rate of {_RATE}: tasks for each push", sum(shares) / pushes
+    yield f"a rate of {_RATE}: tasks/s, of 6 that the slots allow", sum(shares) / span
+
+
+def _start(stage, clones, tasks, rate=0, jobs=1):
+    """Start the workers on a full queue. Return a sender's bus, and the workers' names."""
     url = stage.remote("bus")
     buses = [stage.join(url, f"worker-{number}", "sleep 1") for number in range(clones)]
     sender = stage.join(url, "sender")
-    enqueue(sender, int(min(clones, 8) * (2.5 * duration + 30)))
+    enqueue(sender, tasks + 100 * jobs)
+    if rate:
+        set_push_rate(sender, rate)
     for bus in buses:
-        stage.worker(bus)
-    time.sleep(3 + 2 * clones)  # Until their pace has settled.
-    before = _answerers(stage)
-    time.sleep(duration)
+        stage.worker(bus, "--jobs", jobs)
+    return sender, [bus.me for bus in buses]
+
+
+def _measure(stage, names, span):
+    """The tasks that each worker answers in so many seconds, and the pushes that all try."""
+    before, pushes = _answerers(stage), stage.connections("push")
+    time.sleep(span)
     done = _answerers(stage) - before
-    waits, until = [], time.monotonic() + duration
-    while clones > 1 and (time.monotonic() < until or len(waits) < 2):
+    return [done[name] for name in names], stage.connections("push") - pushes
+
+
+def _waits(sender, span):
+    waits, until = [], time.monotonic() + span
+    while time.monotonic() < until or len(waits) < 2:
         waits.append(seconds(_send, sender))
         time.sleep(0.5)
-    assert b".json" in run("git", "-C", stage.root / "bus.git", "ls-tree", "main:inbox")
-    return [done[bus.me] / duration for bus in buses], waits
+    return waits
 
 
 def _send(bus):
     assert send(bus, "hello", to="counter").delivered
+
+
+def _check_queue_was_full(stage):
+    assert b".json" in run("git", "-C", stage.root / "bus.git", "ls-tree", "main:inbox")
 
 
 def _answerers(stage):

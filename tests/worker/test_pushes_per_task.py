@@ -1,7 +1,7 @@
 import os
 
 from a2a_tui.bus.branch import Branch
-from a2a_tui.bus.push_pacing import PushSpacing
+from a2a_tui.bus.push_turns import Pace, Turns
 from a2a_tui.system.locks import locked
 from a2a_tui.worker import slots
 from a2a_tui.worker.worker import Until, Worker
@@ -54,10 +54,8 @@ def test_a_hurried_worker_leaves_a_plain_agents_task_alone(world, ann):
 
 def crowded_worker(participant, monkeypatch):
     """As if so many others pushed that its own pushes were far apart."""
-    monkeypatch.setattr(PushSpacing, "pause", lambda *arguments, **options: 0)
-    worker = Worker(participant.bus, until=Until.DRAINED)
-    worker._spacer.spacing = 600
-    return worker
+    monkeypatch.setattr(Turns, "pace", lambda _: Pace(gap=600, workers=2))
+    return Worker(participant.bus, until=Until.DRAINED)
 
 
 def test_tasks_claimed_ahead_still_run_one_at_a_time(world, ann, monkeypatch):
@@ -75,20 +73,6 @@ def test_a_task_claimed_ahead_goes_back_if_it_waits_long(world, ann, monkeypatch
     tasks = [ann.send(text) for text in ("quick", "quick", "slow", *["quick"] * 6)]
     crowded_worker(ann, monkeypatch).run()
     assert ann.states() == dict.fromkeys(tasks, "completed")
-
-
-def test_spacing_widens_with_lost_races_and_goes_when_they_end(ann):
-    branch, spacer = ann.bus.branch, PushSpacing(ann.bus)
-    branch.push_seconds = 0.1
-
-    def turn(lost, has_fetched=True):
-        branch.pushes, branch.losses = branch.pushes + 1 + lost, branch.losses + lost
-        spacer.pause(has_fetched=has_fetched)
-        return spacer.spacing
-
-    assert turn(1, has_fetched=False) == 0
-    assert 0 < turn(1) < turn(2) <= turn(50) <= 6
-    assert [turn(0) for _ in range(30)][-1] == 0
 
 
 def test_loose_objects_are_packed_and_stay_readable(ann):

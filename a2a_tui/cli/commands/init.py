@@ -14,6 +14,7 @@ from a2a_tui.cli.commands.key import tell_of_own_key
 from a2a_tui.cli.open_bus import tell_if_checkout_lags, tell_of_new_keys
 from a2a_tui.cli.output import say
 from a2a_tui.errors import BusError
+from a2a_tui.tasks.bus_policy import push_rate_advice
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import announce_key, link_line
 
@@ -73,5 +74,7 @@ def _welcome(bus: Bus) -> None:
     _announce(bus)
     bus.trust()
     tell_of_new_keys(bus)
+    if advice := push_rate_advice(bus):
+        say(advice)
     say(f"Open it with: a2a-tui --bus {bus.root}")
     tell_if_checkout_lags(bus)

@@ -120,6 +120,8 @@ def _status(bus: Bus) -> int:
         show(f"log of the last --detach: {detached_worker.worker_log(bus)}")
     for task in (Record(bus.tip(), task_id).summary() for task_id in sorted(running_here(bus))):
         show(f"running: {short_id(task.id)}  {task.holder or ''}  {task.title}")
+    if (unsent := len(bus.spool.parcels())) and (wait := bus.turns.seconds_to_turn()):
+        show(f"waiting for a turn to push: {counted(unsent, 'task')}, for {wait:.0f} s more")
     return 0 if found else 1
 
 
@@ -137,6 +139,8 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
             say(f"{name} is paused; `a2a-tui agent resume {name}` ends that")
         elif (rest := bus.rests.of(name)).is_on:
             say(f"{name} is {resting_until(rest.until)}; `a2a-tui agent resume {name}` ends that")
+    if rate := bus.turns.rate:
+        say(f"the bus allows {rate} pushes a minute, so claims and results wait for their turn")
     until = (
         Until.ONE_TASK if arguments.once else Until.DRAINED if arguments.drain else Until.STOPPED
     )

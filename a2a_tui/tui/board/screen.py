@@ -71,6 +71,7 @@ class BoardScreen(BoardKeys):
         self._notifier = Notifier(bus)
         super().__init__(bus, worker, read_only, present or bus)
         self._link: Link | None = None
+        self._awaits_turn = False
         self._gateways = 0
         self._read_failure: str | None = None
         self._header, self._offer = Header(), Static(id="offer")
@@ -144,6 +145,7 @@ class BoardScreen(BoardKeys):
             escalations=len(set(map(entry_id, overview.escalations))) if overview else 0,
             deciding_key=key_for(self.app, "bus.decide"),
             marked=len(self.board.marks.ids),
+            awaits_turn=self._awaits_turn,
         )
         causes = warnings(status) + ([self._read_failure] if self._read_failure else [])
         causes += (*overview.ignored_files[:1], *overview.advice) if overview else ()
@@ -160,6 +162,7 @@ class BoardScreen(BoardKeys):
 
     async def _read_link(self) -> None:
         self._gateways = len(await asyncio.to_thread(find_gateways, self._bus))
+        self._awaits_turn = await asyncio.to_thread(self._bus.turns.seconds_to_turn) > 0
         self.show_link(await asyncio.to_thread(self._bus.link))
 
     async def _read_bus(self) -> None:

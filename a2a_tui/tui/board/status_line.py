@@ -36,6 +36,7 @@ class Status:
     escalations: int
     deciding_key: str
     marked: int = 0
+    awaits_turn: bool = False
 
 
 def status_line(status: Status, width: int) -> Text:
@@ -100,8 +101,10 @@ def _counts(status: Status) -> list[tuple[str, str]]:
     tasks = [t for t in status.open_tasks if not t.is_quarantined]
     elsewhere = sum(task.state is State.WORKING for task in tasks) - status.running_here
     is_host = not (status.is_detached or status.is_read_only)
+    is_synced = status.link and status.link.state == "synced"
+    unsent = "waiting for a turn to push" if status.awaits_turn and is_synced else "not delivered"
     counts = (
-        (sum(not task.delivered for task in tasks), "not delivered", "yellow"),
+        (sum(not task.delivered for task in tasks), unsent, "yellow"),
         (elsewhere, "running elsewhere" if is_host else "running", ""),
         (len(status.open_tasks) - len(tasks), "held", "yellow"),
         (status.paused_agents, "paused", "magenta"),

@@ -1,0 +1,208 @@
+"""Whose turn it is to push, under a bus's push rate or in a crowd of workers.
+
+Each push on the bus, whoever made it, adds one interval to a backlog that time works off. While
+the backlog is small, anyone may push. Beyond that, a clone that has pushed waits for the backlog
+to pass and for each other worker to have a turn. So turns come one interval apart, in the order
+of the last pushes. Each clone works this out from the commits and its own clock alone.
+"""
+
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import field
+from statistics import median_low
+
+from a2a_tui.bus.branch import Branch
+from a2a_tui.bus.clone import Clone
+from a2a_tui.bus.task_record import load_if_valid
+from a2a_tui.git.repository import Repository
+from a2a_tui.lazy_dataclasses import dataclass
+from a2a_tui.local.json_state import read_state_as, write_state
+from a2a_tui.protocol.decision import Policy
+from a2a_tui.protocol.layout import POLICY
+
+_BURST = 3
+"""Pushes that need not wait on a quiet bus: one task's request, claim and result."""
+_SEND_BURST = 5
+_RACES_PER_INTERVAL = 3
+"""A crowd keeps the remote busy for a third of the time, so that few pushes meet."""
+_LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
+"""Whatever others write on the bus, a clone's turn comes."""
+_MOST_ROUNDS, _MOST_ROUNDS_IN_CROWD = 4, 2
+"""How far workers stretch their round to make up for people's pushes."""
+_FETCHES_PER_INTERVAL = 4
+_MOST_COMMITS = 2000
+_WORK = ("Claim ", "Processed ", "Renew ")
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What a worker must plan for when it pushes. By default, nothing holds it back."""
+
+    gap: float = 0.0
+    """The seconds from one of its turns to the next."""
+    workers: int = 1
+    shortest_lease: float = 0.0
+
+
+@dataclass
+class Ledger:
+    """What one clone has seen of the pushes. Times are on this machine's steady clock."""
+
+    tip: str | None = None
+    seen_at: float = 0.0
+    backlog: float = 0.0
+    """In seconds, as of `seen_at`."""
+    workers: dict[str, float] = field(default_factory=dict)
+    """The others who work on the bus, each with the time of its last push."""
+    turn_at: float = 0.0
+    sends_paid_at: float = 0.0
+    """When this clone's own sends will have been worked off."""
+
+    def add(self, pushers: list[str | None], now: float, interval: float, rounds: int) -> None:
+        """Count the pushes since `seen_at`: oldest first, and named if by another worker."""
+        elapsed = now - self.seen_at
+        for number, name in enumerate(pushers, 1):
+            if name is not None:
+                self.workers[name] = self.seen_at + elapsed * number / (len(pushers) + 1)
+        longest = rounds * self.round(interval)
+        memory = min(2 * longest, 2 * _LONGEST_WAIT)
+        self.workers = {name: at for name, at in self.workers.items() if now - at < memory}
+        backlog = max(self.backlog + len(pushers) * interval - elapsed, 0.0)
+        if pushers:  # The last of them may have landed just now.
+            backlog = max(backlog, interval)
+        most = (_BURST - len(self.workers)) * interval + longest
+        self.backlog, self.seen_at = min(backlog, most), now
+
+    def round(self, interval: float) -> float:
+        """Return the seconds in which every worker has one turn."""
+        return (len(self.workers) + 1) * interval
+
+    def wait_after_push(self, interval: float) -> float:
+        excess = self.backlog - _BURST * interval
+        return excess + len(self.workers) * interval if excess > 0 else 0.0
+
+
+class Turns:
+    """A clone's share of the pushes. Its processes share it through one file."""
+
+    def __init__(self, clone: Clone, branch: Branch) -> None:
+        self._clone, self._branch = clone, branch
+        self._path = clone.state / "turns.json"
+        self._rate: tuple[str | None, int] = None, 0
+        self._races: deque[float] = deque(maxlen=5)
+        self._is_crowded = False
+
+    @property
+    def rate(self) -> int:
+        """The bus's pushes a minute, or 0 if it has no limit or no remote."""
+        if self._clone.remote is None:
+            return 0
+        if (known := self._rate)[0] != (tip := self._branch.tip()):
+            policy = load_if_valid(Policy, self._clone.snapshot(tip).blob(POLICY))
+            self._rate = known = tip, policy.push_rate if policy else 0
+        return known[1]
+
+    @property
+    def interval(self) -> float:
+        """The seconds that the bus should leave between two pushes, or 0."""
+        by_rate = 60 / rate if (rate := self.rate) else 0.0
+        return max(by_rate, _RACES_PER_INTERVAL * self.race_seconds if self._is_crowded else 0.0)
+
+    @property
+    def race_seconds(self) -> float:
+        """How long this clone takes to decide and push, during which it can be outrun."""
+        return median_low(self._races.copy() or [0.0])
+
+    @property
+    def shortest_poll(self) -> float:
+        """The seconds that the push rate asks for between two fetches."""
+        return 60 / rate / _FETCHES_PER_INTERVAL if (rate := self.rate) else 0.0
+
+    def note_race(self, seconds: float) -> None:
+        self._races.append(seconds)
+
+    def note_lost_race(self) -> None:
+        """Take turns from now on, for as long as other workers are seen to push."""
+        if not self.interval:
+            self._write(Ledger(self._branch.tip(), time.monotonic()))
+        self._is_crowded = True
+
+    def note_exchange(self, *, took_turn: bool = False, has_sent: bool = False) -> None:
+        """Count the pushes that a fetch or a push has just shown."""
+        if not (interval := self.interval):
+            return
+        ledger, now, tip, rate = self._read(), time.monotonic(), self._branch.tip(), self.rate
+        me = self._clone.config.read().name
+        if ledger.tip is None:
+            ledger.seen_at, pushers = now, [None] * (took_turn or has_sent)
+        else:
+            pushers = pushes_since(self._clone.repository, tip, ledger.tip)
+        others = [None if name == me else name for name in pushers]
+        ledger.add(others, now, interval, _MOST_ROUNDS if rate else _MOST_ROUNDS_IN_CROWD)
+        ledger.tip = tip
+        if took_turn:
+            self._is_crowded &= bool(ledger.workers)
+            ledger.turn_at = now + self._bounded(ledger.wait_after_push(self.interval))
+        if has_sent:
+            ledger.sends_paid_at = max(ledger.sends_paid_at, now) + self._cost_of_send(ledger)
+        self._write(ledger)
+
+    def seconds_to_turn(self) -> float:
+        """Return how long claims and results must wait."""
+        if not self.interval:
+            return 0.0
+        return self._bounded(self._read().turn_at - time.monotonic())
+
+    def seconds_to_send(self) -> float:
+        """Return how long a send must wait. The first few in a row never do."""
+        if not self.rate:
+            return 0.0
+        cost = self._cost_of_send(ledger := self._read())
+        return min(max(ledger.sends_paid_at - time.monotonic() - (_SEND_BURST - 1) * cost, 0), cost)
+
+    def pace(self) -> Pace:
+        if not (interval := self.interval):
+            return Pace()
+        ledger = self._read()
+        if not (self.rate or ledger.workers):
+            return Pace()
+        gap = self._bounded(max(ledger.round(interval), ledger.wait_after_push(interval)))
+        # A claim is renewed after a third of its lease, and that should fall on a turn.
+        return Pace(gap, len(ledger.workers) + 1, round(4 * gap) if self.rate else 0.0)
+
+    def _cost_of_send(self, ledger: Ledger) -> float:
+        """A stream of sends gets half the rate, and the workers make do with the rest."""
+        return (120 if ledger.workers else 60) / rate if (rate := self.rate) else 0.0
+
+    def _bounded(self, seconds: float) -> float:
+        return min(max(0.0, seconds), _LONGEST_WAIT if self.rate else _LONGEST_WAIT_IN_CROWD)
+
+    def _read(self) -> Ledger:
+        ledger = read_state_as(self._path, Ledger)
+        is_of_this_boot = ledger and ledger.seen_at <= time.monotonic()
+        return ledger if ledger and is_of_this_boot else Ledger()
+
+    def _write(self, ledger: Ledger) -> None:
+        # No lock: of two processes that write at once, one may push a turn early.
+        with suppress(OSError):
+            write_state(self._path, vars(ledger))
+
+
+def pushes_since(repository: Repository, tip: str | None, known: str | None) -> list[str | None]:
+    """Return the pushes after `known`, oldest first: the worker's name, or None for a person.
+
+    Git does not record pushes. The commits of one of ours have the same committer and time.
+    """
+    pushers: list[str | None] = []
+    last = None
+    for _ in range(_MOST_COMMITS):
+        if tip is None or tip == known:
+            break
+        commit = repository.commit(tip)
+        if last != (last := (commit.committer, commit.committed_at)):
+            pushers.append(None)
+        if commit.message.startswith(_WORK):
+            pushers[-1] = commit.committer[:100]
+        tip = commit.parents[0] if commit.parents else None
+    return pushers[::-1]
