@@ -9,7 +9,7 @@ TARGETS = {
     "20 ms a connection: eight slots, x plain git": (AT_LEAST, 5),
     "send to answer, x faster than swarmly": (AT_LEAST, 4),
     "10 clones: x one clone": (AT_LEAST, 6),
-    "10 clones: a sender's p95 wait, in pushes": (AT_MOST, 10),
+    "10 clones: a sender's p95 wait, in pushes": (AT_MOST, 6),
     "compacted 100,000: a task, x that with 100": (AT_MOST, 1.5),
     "flat at 10,000: one slot, x plain git": (AT_LEAST, 3),
     "list, x the imports": (AT_MOST, 1.5),

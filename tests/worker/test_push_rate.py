@@ -201,10 +201,8 @@ def test_a_row_of_sends_is_slowed_down_or_rides_with_the_worker(world, ann, monk
     assert all(not (s.delivered or s.refused) and "worker's next push" in s.notice for s in later)
     ann.bus.runs.retire("worker", alive)
     ann.sync()
-    assert (
-        pushes() == 7
-        and sum(path.endswith(".json") and "inbox" in path for path in world.paths()) == 8
-    )
+    assert pushes() == 7
+    assert all(f"inbox/{sent.id}.json" in world.paths() for sent in later)
 
 
 def test_the_readers_of_a_clone_share_their_fetches(ann, monkeypatch):
