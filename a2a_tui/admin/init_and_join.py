@@ -1,23 +1,30 @@
 """Open, make and join a bus."""
 
 import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib.resources import files
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from a2a_tui.agents.manifests import stage_manifest
+from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.clone import Clone, bus_branch
+from a2a_tui.bus.clone import Clone, bus_branch, discard_new_clone
 from a2a_tui.bus.draft import Draft
+from a2a_tui.bus.repair_git_files import TIP
 from a2a_tui.bus.snapshot import layout_of
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import editing_config, has_keys, local_key_for
 from a2a_tui.bus.working_tree.disk_view import Disk
-from a2a_tui.errors import BusError, InputError, RemoteUnreachable
+from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.command import git_output, run_git, usual_timeout, without_credentials
+from a2a_tui.git.new_repository import Progress, clone, create, no_progress, write_files
 from a2a_tui.git.repository import Repository
+from a2a_tui.git.repository_formats import UnsupportedFormat, holds_nothing
 from a2a_tui.git.transport import default_branch
 from a2a_tui.git.trees import Trees
 from a2a_tui.local.config import AgentConfig
@@ -52,7 +59,16 @@ def find_bus(given: Path | None) -> Bus:
     personal = personal_bus()
     personal.parent.mkdir(parents=True, exist_ok=True)
     with locked(personal.with_suffix(".lock"), timeout=60):
-        return open_bus(personal) if (personal / ENVIRONMENT).exists() else init_bus(personal)
+        if (personal / ENVIRONMENT).exists():
+            return open_bus(personal)
+        try:
+            return init_bus(personal)
+        except UnsupportedFormat:
+            if not holds_nothing(personal):
+                raise
+        # Release 0.1.0 made it with the user's defaults, and could never write to it.
+        (personal / ".git").rename(personal.with_name(f"unused-{time.time_ns()}.git"))
+        return init_bus(personal)
 
 
 def open_bus(path: Path) -> Bus:
@@ -82,20 +98,32 @@ def with_whole_history(bus: Bus) -> Bus:
     return open_bus(bus.root)
 
 
-def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> Bus:
+def init_bus(
+    path: Path, remote: str | None = None, name: str | None = None, progress: Progress = no_progress
+) -> Bus:
     """Make a bus, or adopt the one that is there, and enable the built-in agents."""
     path = Path(os.path.expanduser(path)).absolute()
     _check(path, name)
     url = absolute_url(remote) if remote else None
-    branch = default_branch(Path.cwd(), url) if url else None
-    if not (path / ".git").exists():
-        if url and branch and _is_empty(path):
-            clone(url, path, branch)
+    branch = _ask_for_branch(url, progress) if url else None
+    with _undone_on_failure(path) as undo:
+        if (path / ".git").exists():
+            if not (path / ".git" / "a2a").exists():
+                undo.callback(_unless_begun, path, discard_new_clone)
+        elif url and branch and _is_empty(path):
+            _clone(url, path, branch, progress, undo)
         else:
-            path.mkdir(parents=True, exist_ok=True)
-            git_output(path, "init", "--quiet", f"--initial-branch={branch or 'main'}")
-    if url:
-        add_remote(path, url)
+            if _is_empty(path):
+                undo.callback(_empty, path)
+            else:
+                undo.callback(_unless_begun, path, _remove_repository)
+            create(path, branch or "main")
+        if url and add_remote(path, url):
+            undo.callback(_remove_unused_remote, path)
+        return _set_up(path, url, branch, name)
+
+
+def _set_up(path: Path, url: str | None, branch: str | None, name: str | None) -> Bus:
     bus = Bus(Repository(path), branch)
     _name(bus, name)
     from a2a_tui.admin.agents import complete  # Here, since every command opens its bus by this.
@@ -125,33 +153,79 @@ def init_bus(path: Path, remote: str | None = None, name: str | None = None) -> 
     return bus
 
 
-def join_bus(url: str, path: Path, name: str | None = None) -> Bus:
+def join_bus(
+    url: str, path: Path, name: str | None = None, progress: Progress = no_progress
+) -> Bus:
     path = Path(os.path.expanduser(path)).absolute()
     _check(path, name)
     if not _is_empty(path):
         raise InputError(f"{path} is not empty")
     url = absolute_url(url)
-    branch = default_branch(Path.cwd(), url)
+    branch = _ask_for_branch(url, progress)
     shown = without_credentials(url)
     if branch is None:
         raise InputError(f"{shown} is empty; make a bus there with: a2a-tui init DIR --remote URL")
-    existed = path.exists()
-    clone(url, path, branch)
-    try:
-        repository = Repository(path)
-        check_out(repository, branch)
+    with _undone_on_failure(path) as undo:
+        repository = _clone(url, path, branch, progress, undo)
+        progress("Reading the bus")
         if not (path / ENVIRONMENT).exists():
             raise InputError(f"{shown} is not a bus: its branch {branch} has no {ENVIRONMENT}")
         bus = Bus(repository, branch)
         transact(bus, lambda draft: None, fetch=False)
         bus.identity()
-    except BusError:
-        remove_tree(path)
-        if existed:
-            path.mkdir(exist_ok=True)
-        raise
-    _name(bus, name)
+        _name(bus, name)
     return bus
+
+
+def _ask_for_branch(url: str, progress: Progress) -> str | None:
+    progress(f"Waiting for {without_credentials(url)}")
+    return default_branch(Path.cwd(), url)
+
+
+@contextmanager
+def _undone_on_failure(path: Path) -> Iterator[ExitStack]:
+    """Yield a stack of steps that run only on failure. Then the folders that were new go too."""
+    with ExitStack() as undo:
+        for folder in (*reversed(path.parents), path):
+            if not os.path.lexists(folder):
+                undo.callback(_remove_if_empty, folder)
+        yield undo
+        undo.pop_all()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _remove_repository(path: Path) -> None:
+    discard_new_clone(path)
+    remove_tree(path / ".git")
+
+
+def _empty(path: Path) -> None:
+    """Remove all that is in a folder. The folder stays, as the user's shell may be in it."""
+    _remove_repository(path)
+    for entry in path.iterdir() if path.is_dir() else ():
+        if entry.is_dir() and not entry.is_symlink():
+            remove_tree(entry)
+        else:
+            entry.unlink()
+
+
+def _unless_begun(path: Path, undo: Callable[[Path], None]) -> None:
+    """Undo a step in the user's own folder, unless its files may follow a bus by now.
+
+    Then it is a whole clone, and a second `init` does the rest.
+    """
+    if not run_git(path, "--git-dir=.git", "for-each-ref", TIP).out:
+        undo(path)
+
+
+def _remove_unused_remote(path: Path) -> None:
+    """Take back a remote that this clone never got in step with, so that it works alone again."""
+    if not run_git(path, "for-each-ref", "refs/remotes/origin", REWRITTEN).out:
+        run_git(path, "remote", "remove", "origin")
 
 
 def _stage_new_bus(bus: Bus, draft: Draft) -> None:
@@ -209,27 +283,21 @@ def _is_empty(path: Path) -> bool:
     return not path.exists() or not any(path.iterdir())
 
 
-def clone(url: str, path: Path, branch: str) -> None:
-    git_output(
-        Path.cwd(),
-        *("clone", "--quiet", "--no-checkout", "--origin=origin", f"--branch={branch}"),
-        *("--config=core.autocrlf=false", "--no-recurse-submodules", "--", url, str(path)),
-    )
-
-
-def check_out(repository: Repository, branch: str) -> None:
-    """Write the branch's files into a new clone.
-
-    Git itself would write every path that a tree spells, however many.
-    """
+def _clone(url: str, path: Path, branch: str, progress: Progress, undo: ExitStack) -> Repository:
+    clone(url, path, branch, progress)
+    undo.callback(_empty, path)  # Only now: a clone that failed may have met another's files.
+    repository = Repository(path)
+    # Git itself would write every path that a tree spells, however many.
     tree = repository.commit(head).tree if (head := repository.ref("HEAD")) else None
     if unread := next((c for c in Trees(repository).compare(None, tree) if c.is_unread), None):
         where = one_line(unread.path.rpartition("/")[0], 80)
         raise InputError(f"{branch} nests or repeats directories past the limit, at {where}")
-    git_output(repository.root, "reset", "--quiet", "--hard")
+    write_files(path, progress)
+    return repository
 
 
-def add_remote(path: Path, url: str) -> None:
+def add_remote(path: Path, url: str) -> bool:
+    """Make the bus's branch follow this remote, and return whether the remote is new."""
     known = Repository(path).setting("remote.origin.url")
     if known is None:
         git_output(path, "remote", "add", "--", "origin", url)
@@ -238,6 +306,7 @@ def add_remote(path: Path, url: str) -> None:
     branch = bus_branch(Repository(path))
     git_output(path, "config", f"branch.{branch}.remote", "origin")
     git_output(path, "config", f"branch.{branch}.merge", f"refs/heads/{branch}")
+    return known is None
 
 
 def point_remote_at_bus(clone: Clone) -> None:

@@ -24,7 +24,7 @@ from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.local.pins import PinsFile
 from a2a_tui.protocol.layout import ENVIRONMENT, STAGING, Layout
 from a2a_tui.protocol.safe_names import digest
-from a2a_tui.system.files import make_directory
+from a2a_tui.system.files import make_directory, remove_tree
 from a2a_tui.system.locks import locked
 
 
@@ -207,6 +207,16 @@ class Clone:
         if not exclude.exists() or STAGING.encode() not in exclude.read_bytes():
             with exclude.open("a") as file:
                 file.write(f"\n/{STAGING}/\n")
+
+
+def discard_new_clone(root: Path) -> None:
+    """Remove the settings, pins and state of a clone whose `init` or `join` has just failed."""
+    private = root / ".git" / "a2a"
+    if identity := read_state_as(private / "clone.json", _Identity):
+        remove_tree(state_home() / identity.key)
+        for path in (config_home() / "buses").glob(f"{identity.key}.*"):
+            path.unlink(missing_ok=True)
+    remove_tree(private)
 
 
 def _is_still_at_its_root(identity: _Identity) -> bool:

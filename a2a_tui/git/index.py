@@ -7,6 +7,7 @@ import pygit2
 from pygit2.enums import FileMode
 
 from a2a_tui.git.blob import EXECUTABLE, FILE, Blob
+from a2a_tui.git.command import run_git
 
 
 class UnreadableIndex(OSError):
@@ -22,9 +23,21 @@ class IndexCopy:
             # With its time: git trusts an entry's cached status only if the index is newer.
             shutil.copy2(index, copy)
         try:
-            self._entries = pygit2.Index(str(copy))
+            self._entries = self._open()
         except (pygit2.GitError, OSError, ValueError) as error:
             raise UnreadableIndex(str(error)) from None
+
+    def _open(self) -> pygit2.Index:
+        try:
+            return pygit2.Index(str(self._copy))
+        except pygit2.GitError as error:
+            if "extension: 'link'" not in str(error):
+                raise
+        # The user's git has split it, by core.splitIndex, and only git can join it again.
+        git_dir, env = self._index.parent, {"GIT_INDEX_FILE": str(self._copy)}
+        joining = (f"--git-dir={git_dir}", "update-index", "--no-split-index")
+        run_git(git_dir.parent, *joining, env=env)
+        return pygit2.Index(str(self._copy))
 
     def blob_id(self, path: str) -> str | None:
         try:

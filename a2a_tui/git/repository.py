@@ -13,6 +13,7 @@ from pygit2.enums import ObjectType, Option, RepositoryOpenFlag, RepositoryState
 from a2a_tui.errors import InputError
 from a2a_tui.git.blob import SUBMODULE, Blob
 from a2a_tui.git.damaged_objects import Unrepaired, is_whole_object, keep_aside
+from a2a_tui.git.repository_formats import unsupported_format
 
 GitError = pygit2.GitError
 P = ParamSpec("P")
@@ -73,6 +74,8 @@ class Repository:
         try:
             self._git = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
         except (GitError, KeyError, ValueError) as error:
+            if unsupported := unsupported_format(root, str(error)):
+                raise unsupported from None
             if "config" in str(error).replace(str(root), ""):
                 raise Unrepaired(
                     f"git's settings for {root} cannot be read: {error}. Mend that file. If it is "
@@ -80,8 +83,7 @@ class Repository:
                     "origin URL"
                 ) from None
             raise InputError(
-                f"cannot open the git repository at {root}: {error}. "
-                "It must belong to you, and use SHA-1 objects and file refs (not reftable)."
+                f"cannot open the git repository at {root}: {error}. It must belong to you."
             ) from None
         if self._git.is_bare:
             raise InputError(f"{root} is a bare repository; clone it with: a2a-tui join {root} DIR")

@@ -12,7 +12,7 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.commands.key import tell_of_own_key
 from a2a_tui.cli.open_bus import tell_if_checkout_lags, tell_of_new_keys
-from a2a_tui.cli.output import say
+from a2a_tui.cli.output import say, status_line
 from a2a_tui.errors import BusError
 from a2a_tui.tasks.bus_policy import push_rate_advice
 from a2a_tui.text import one_line
@@ -40,7 +40,10 @@ def _add_name(verb: ArgumentParser) -> None:
 
 
 def init(arguments: Namespace) -> int:
-    bus = init_bus(arguments.directory, arguments.remote, arguments.name)
+    try:
+        bus = init_bus(arguments.directory, arguments.remote, arguments.name, status_line)
+    finally:
+        status_line("")
     _welcome(bus)
     if arguments.remote and is_remote_without_head(bus.clone):
         say(
@@ -52,7 +55,11 @@ def init(arguments: Namespace) -> int:
 
 
 def join(arguments: Namespace) -> int:
-    _welcome(join_bus(arguments.url, arguments.directory, arguments.name))
+    try:
+        bus = join_bus(arguments.url, arguments.directory, arguments.name, status_line)
+    finally:
+        status_line("")
+    _welcome(bus)
     return 0
 
 
