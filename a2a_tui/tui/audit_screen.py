@@ -24,11 +24,11 @@ from a2a_tui.text import one_line
 from a2a_tui.trust.participants import is_alone
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
-from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.documents.text_diff import difference
 from a2a_tui.tui.forms.base import Field
+from a2a_tui.tui.table_screen import TableScreen
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -46,47 +46,20 @@ class AuditProgress(Message):
         self.words = words
 
 
-class AuditScreen(BaseScreen[None], inherit_bindings=False):
+class AuditScreen(TableScreen, inherit_bindings=False):
     BINDINGS = keys.bindings(keys.AUDIT)
-    AUTO_FOCUS = "#findings"
-    DEFAULT_CSS = """
-    AuditScreen {
-        #table, #finding {
-            border: round $foreground 25%; border-title-color: $text; border-title-style: bold;
-        }
-        #table:focus-within, #finding:focus { border: round $primary; }
-        #table { height: 3; max-height: 40%; }
-        #findings { height: 1fr; scrollbar-gutter: stable; }
-        #finding { height: 1fr; padding-left: 1; }
-    }
-    """
+    WRITING_ACTIONS = ("acknowledge",)
 
     def __init__(self, bus: Bus, read_only: bool) -> None:
-        super().__init__()
-        self._bus, self._read_only = bus, read_only
         self._list: RowList[Finding] = RowList(draw_finding, id="findings", empty="Checking…")
-        self._table = Vertical(self._list.add_class("-current"), id="table")
-        self._detail = DocumentView(id="finding")
+        self._detail = DocumentView(id="selected")
+        super().__init__("Audit", self._list, self._detail, read_only=read_only, has_header=False)
+        self._bus = bus
         self._auditing = BackgroundJob(self, self._audit)
         self._unsent_reason = ""
 
-    def compose(self) -> ComposeResult:
-        self._table.border_title = "Audit"
-        yield self._table
-        yield self._detail
-        yield Footer(show_command_palette=False)
-
-    def on_mount(self) -> None:
-        self.action_reload()
-
-    def on_row_list_moved(self) -> None:
-        self._show_selected()
-
     def on_audit_progress(self, progress: AuditProgress) -> None:
         self._table.border_title = f"Audit · {progress.words}"
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action == "acknowledge")
 
     def action_reload(self) -> None:
         self._auditing.request()
@@ -139,7 +112,7 @@ class AuditScreen(BaseScreen[None], inherit_bindings=False):
         self._list.show(Rows(report.findings, lambda finding: finding.id))
         if is_first_report and (failing := next((f for f in report.findings if f.fails), None)):
             self._list.select(failing.id)
-        self._table.styles.height = max(1, len(report.findings)) + 2
+        self._fit_table(len(report.findings))
         self._table.border_title = f"Audit · {report.summary}"
         self._show_selected()
 

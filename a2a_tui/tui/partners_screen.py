@@ -20,11 +20,11 @@ from a2a_tui.text import inert, listed, one_line
 from a2a_tui.trust.keys import given_key, pin_key
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
-from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.documents.render import Document, note, plain, rule
 from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.state_labels import age, clock
+from a2a_tui.tui.table_screen import TableScreen
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -32,47 +32,22 @@ _COLUMNS = (("Name", 18), ("Status", 10), ("Keys", 13), ("Seen", 4), ("Agents", 
 _STYLES = {"active": "", "removed": "red", "undecided": "yellow"}
 
 
-class PartnersScreen(BaseScreen[None], inherit_bindings=False):
+class PartnersScreen(TableScreen, inherit_bindings=False):
     BINDINGS = keys.bindings(keys.PARTNERS)
-    AUTO_FOCUS = "#partners"
-    DEFAULT_CSS = """
-    PartnersScreen {
-        #table, #partner {
-            border: round $foreground 25%; border-title-color: $text; border-title-style: bold;
-        }
-        #table:focus-within, #partner:focus { border: round $primary; }
-        #table { height: 4; max-height: 45%; }
-        #columns { height: 1; padding-left: 1; color: $text-muted; text-wrap: nowrap; }
-        #partners { height: 1fr; scrollbar-gutter: stable; }
-        #partner { height: 1fr; padding-left: 1; }
-    }
-    """
+    DEFAULT_CSS = "PartnersScreen #table { max-height: 45%; }"
+    WRITING_ACTIONS = ("decide", "compared")
 
     def __init__(self, bus: Bus, read_only: bool) -> None:
-        super().__init__()
-        self._bus, self._read_only = bus, read_only
         self._list: RowList[Partner] = RowList(_draw, id="partners", empty="Reading the bus…")
-        header = "".join(f"{title:{width + 1}}" for title, width in _COLUMNS) + "Trusted by"
-        columns = Static(header, id="columns")
-        self._table = Vertical(columns, self._list.add_class("-current"), id="table")
-        self._detail = DocumentView(id="partner")
+        self._detail = DocumentView(id="selected")
+        super().__init__("Partners", self._list, self._detail, read_only=read_only)
+        self._bus = bus
         self._reading = BackgroundJob(self, self._read)
         self._unsent_reason = ""
 
-    def compose(self) -> ComposeResult:
-        self._table.border_title = "Partners"
-        yield self._table
-        yield self._detail
-        yield Footer(show_command_palette=False)
-
     def on_mount(self) -> None:
-        self.action_reload()
-
-    def on_row_list_moved(self) -> None:
-        self._show_selected()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("decide", "compared"))
+        header = "".join(f"{title:{width + 1}}" for title, width in _COLUMNS) + "Trusted by"
+        self._columns.update(header)
 
     def action_reload(self) -> None:
         self._reading.request()
@@ -130,7 +105,7 @@ class PartnersScreen(BaseScreen[None], inherit_bindings=False):
             self._detail.show(None, lambda: failure)
             return
         self._list.show(Rows(partners, attrgetter("name")))
-        self._table.styles.height = len(partners) + 3
+        self._fit_table(len(partners))
         self._show_selected()
 
     def _show_selected(self) -> None:

@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.widgets import Footer, Static
 
 from a2a_tui.admin import compare_attempts
 from a2a_tui.admin.compare_attempts import Compared, Pick
@@ -17,7 +15,6 @@ from a2a_tui.protocol.task import State
 from a2a_tui.text import listed, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
-from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.code.branch_actions import WRITING, BranchActions
 from a2a_tui.tui.code.conflict_watch import RepeatingJob
 from a2a_tui.tui.code.diff_view import DiffView
@@ -25,6 +22,7 @@ from a2a_tui.tui.code.result_summary import line_counts
 from a2a_tui.tui.detail.pages import result_page
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.state_labels import SIGNS, sign_of
+from a2a_tui.tui.table_screen import TableScreen
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -38,7 +36,7 @@ class AttemptPane(Vertical):
 
     def __init__(self, bus: Bus) -> None:
         self._diff, self._answer = DiffView(), DocumentView()
-        super().__init__(self._diff, self._answer)
+        super().__init__(self._diff, self._answer, classes="framed")
         self._bus, self.display = bus, False
         self.attempt: Compared | None = None
 
@@ -60,51 +58,31 @@ class AttemptPane(Vertical):
             self.view.focus()
 
 
-class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
+class AttemptsScreen(TableScreen, inherit_bindings=False):
     BINDINGS = keys.bindings(keys.ATTEMPTS)
-    AUTO_FOCUS = "#attempts"
     DEFAULT_CSS = """
     AttemptsScreen {
-        #table, AttemptPane {
-            border: round $foreground 25%; border-title-color: $text; border-title-style: bold;
-        }
-        #table:focus-within, AttemptPane.-selected { border: round $primary; }
-        #table { height: 4; max-height: 40%; }
-        #columns { height: 1; padding-left: 1; color: $text-muted; text-wrap: nowrap; }
-        #attempts { height: 1fr; scrollbar-gutter: stable; }
         #panes, DiffView, DocumentView { height: 1fr; }
         AttemptPane { width: 1fr; }
+        AttemptPane.-selected { border: round $primary; }
     }
     """
+    WRITING_ACTIONS = ("pick", *WRITING)
 
     def __init__(self, bus: Bus, task_id: str, read_only: bool, fix: Callable[[str], None]) -> None:
-        super().__init__()
-        self._fix = fix
-        self._bus, self._task_id, self._read_only = bus, task_id, read_only
         self._list: RowList[Compared] = RowList(draw_attempt, id="attempts", empty="Looking…")
-        self._columns = Static(id="columns")
-        self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
         self._panes = [AttemptPane(bus) for _ in range(_MOST_PANES)]
+        below = Horizontal(*self._panes, id="panes")
+        super().__init__("Attempts", self._list, below, read_only=read_only)
+        self._bus, self._task_id, self._fix = bus, task_id, fix
         self._leftmost, self._wants_answers = 0, False
         self._looking = RepeatingJob(self, self._look)
-        self._actions = BranchActions(self, bus, self._looking.request)
-
-    def compose(self) -> ComposeResult:
-        self._table.border_title = "Attempts"
-        yield self._table
-        yield Horizontal(*self._panes, id="panes")
-        yield Footer(show_command_palette=False)
-
-    def on_mount(self) -> None:
-        self._looking.request()
+        self._actions = BranchActions(self, bus, self.action_reload)
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._show_panes)
+        self.call_after_refresh(self._show_selected)
 
     on_screen_resume = on_resize  # Its size may have changed under a dialog.
-
-    def on_row_list_moved(self) -> None:
-        self._show_panes()
 
     def on_descendant_focus(self) -> None:
         """The keys act on the attempt that is being read."""
@@ -112,8 +90,8 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
             if pane.attempt and pane.view.has_focus:
                 self._list.select(pane.attempt.first.id)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("pick", *WRITING))
+    def action_reload(self) -> None:
+        self._looking.request()
 
     def action_read(self) -> None:
         self.set_focus(next((p.view for p in self._panes if p.has_class("-selected")), self._list))
@@ -126,7 +104,7 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
 
     def action_answers(self) -> None:
         self._wants_answers = not self._wants_answers
-        self._show_panes()
+        self._show_selected()
 
     def action_pick(self) -> None:
         self._with_selected(lambda id: self._actions.start(partial(self._pick, id)))
@@ -172,20 +150,20 @@ class AttemptsScreen(BaseScreen[None], inherit_bindings=False):
         except FAILURES as error:
             self._list.empty = one_line(str(error))
             self._list.show(Rows((), str))
-            self._show_panes()
+            self._show_selected()
             return True
         is_opening = not self._list.rows.items
         self._list.show(Rows(found, lambda attempt: attempt.first.id))
         for attempt in found if is_opening else ():
             if self._task_id in (attempt.first.id, attempt.latest.id):
                 self._list.select(attempt.first.id)
-        self._table.styles.height = len(found) + 3
+        self._fit_table(len(found))
         self._table.border_title = Content(f"{len(found)} attempts · {found[0].first.title}")
-        self._show_panes()
+        self._show_selected()
         return True  # One that has finished may still be sent back.
 
-    def _show_panes(self) -> None:
-        """Show as many as there is room for, the selected one among them."""
+    def _show_selected(self) -> None:
+        """Show as many panes as there is room for, the selected one among them."""
         width = self._list.scrollable_content_region.width - 2
         self._columns.update(_row(width, *map(Text, ("Agent", *_COLUMNS))))
         attempts, at = self._list.rows.items, self._list.cursor

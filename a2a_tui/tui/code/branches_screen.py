@@ -6,9 +6,6 @@ from functools import partial
 
 from rich.console import RenderableType
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Vertical
-from textual.widgets import Footer, Static
 
 from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
@@ -16,7 +13,6 @@ from a2a_tui.coding.branch_summary import Branch, by_lineage
 from a2a_tui.text import one_line, short_id
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
-from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.marks import MARK, Marks
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.code.branch_actions import WRITING, BranchActions
@@ -25,6 +21,7 @@ from a2a_tui.tui.code.result_summary import changed_files, check_output, file_na
 from a2a_tui.tui.code.review_screen import ReviewScreen
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
+from a2a_tui.tui.table_screen import TableScreen
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
@@ -74,55 +71,26 @@ class BranchList(RowList[Branch]):
         return Text.assemble(sign, draw_branch(branch, width - sign.cell_len))
 
 
-class BranchesScreen(BaseScreen[None], inherit_bindings=False):
+class BranchesScreen(TableScreen, inherit_bindings=False):
     BINDINGS = keys.bindings(keys.BRANCHES)
-    AUTO_FOCUS = "#branches"
-    DEFAULT_CSS = """
-    BranchesScreen {
-        #table, #branch {
-            border: round $foreground 25%; border-title-color: $text; border-title-style: bold;
-        }
-        #table:focus-within, #branch:focus { border: round $primary; }
-        #table { height: 4; max-height: 50%; }
-        #columns { height: 1; padding-left: 1; color: $text-muted; text-wrap: nowrap; }
-        #branches { height: 1fr; scrollbar-gutter: stable; }
-        #branch { height: 1fr; padding-left: 1; }
-    }
-    """
+    DEFAULT_CSS = "BranchesScreen #table { max-height: 50%; }"
+    WRITING_ACTIONS = ("discard", "clean", *WRITING)
 
     def __init__(self, bus: Bus, read_only: bool, board: Board, fix: Callable[[str], None]) -> None:
-        super().__init__()
-        self._bus, self._read_only, self._board, self._fix = bus, read_only, board, fix
+        self._list, self._detail = BranchList(), DocumentView(id="selected")
+        super().__init__("Branches", self._list, self._detail, read_only=read_only)
+        self._bus, self._board, self._fix = bus, board, fix
         self._opening_on = board.selected.id if board.selected else None
-        self._list = BranchList()
-        self._columns = Static(id="columns")
-        self._table = Vertical(self._columns, self._list.add_class("-current"), id="table")
-        self._detail = DocumentView(id="branch")
         self._looking = RepeatingJob(self, self._look)
         self._actions = BranchActions(self, bus, self.reload)
 
-    def compose(self) -> ComposeResult:
-        self._table.border_title = "Branches"
-        yield self._table
-        yield self._detail
-        yield Footer(show_command_palette=False)
-
-    def on_mount(self) -> None:
-        self.reload()
-
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_selected)
-
-    def on_row_list_moved(self) -> None:
-        self._show_selected()
 
     def reload(self) -> None:
         self._looking.request()
 
     action_reload = reload
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self._read_only and action in ("discard", "clean", *WRITING))
 
     def action_fix(self) -> None:
         if branch := self._list.selected:
@@ -191,7 +159,7 @@ class BranchesScreen(BaseScreen[None], inherit_bindings=False):
             return True
         self._list.empty = _NONE
         self._list.show_branches(found)
-        self._table.styles.height = max(1, len(found)) + 3
+        self._fit_table(len(found))
         if wanted := [branch for branch in found if branch.task_id == self._opening_on]:
             self._list.select(wanted[-1].name)
         self._opening_on = None
