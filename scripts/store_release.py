@@ -18,8 +18,8 @@ from a2a_tui.admin.init_and_join import find_bus
 from a2a_tui.cli.main import main as command_line
 from a2a_tui.git.signatures import PublicKey
 from a2a_tui.local import keys
-from a2a_tui.tui.forms.answer import Answer, keep_answer
-from a2a_tui.tui.forms.send import Draft, keep_draft
+from a2a_tui.tui.forms.answer import Answer, save_answer
+from a2a_tui.tui.forms.saved_drafts import Draft, save_draft
 from tests.release.restoring import PLACES, ROOT, STORED, Restored, anns_key
 from tests.support.world import Plain, World, git, shell
 
@@ -111,8 +111,8 @@ def live(world):
     world.come_up()
 
     bus = find_bus(world.root / "ann")
-    keep_draft(bus, Draft(recipient="guarded", text="Half a request"))
-    keep_answer(bus, Answer("mine", "answer", "Half an answer"))
+    save_draft(bus, Draft(recipient="guarded", text="Half a request"))
+    save_answer(bus, Answer("mine", "answer", "Half an answer"))
     preferences = 'theme = "nord"\nnotify = "none"\n\n[keys]\ntask.send = "n"\n'
     (world.root / "home/config/console.toml").write_text(preferences)
 
