@@ -1,8 +1,10 @@
 """One open bus: the parts of a clone, wired together."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar, cast
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.clone import Clone, CloneBusy
@@ -46,6 +48,8 @@ from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.system.files import make_directory
 from a2a_tui.text import one_line
 
+_Cache = TypeVar("_Cache")
+
 
 class Bus:
     """An open clone of a bus. Safe to share between threads."""
@@ -72,8 +76,7 @@ class Bus:
         self.spending = Spending(state / "spending")
         self.permissions = Permissions(state / "permissions")
         self.has_unsettled_drops = False
-        self.caches: dict[type, object] = {}
-        """What higher layers remember of this bus, by its class. It ends with the bus."""
+        self._caches: dict[type, object] = {}
         self._identity: tuple[object, BusIdentity] | None = None
         self._trust: tuple[object, Keyring, Servers, Removals] | None = None
         self._no_removal_at: str | None = None
@@ -102,6 +105,12 @@ class Bus:
     @property
     def remote_url(self) -> str | None:
         return self.clone.remote.url if self.clone.remote else None
+
+    def cache(self, kind: type[_Cache], make: Callable[[], _Cache] | None = None) -> _Cache:
+        """Return the one `kind` in which a higher layer remembers things until this bus ends."""
+        if kind not in self._caches:
+            self._caches.setdefault(kind, (make or kind)())
+        return cast(_Cache, self._caches[kind])
 
     def config(self) -> Config:
         return self.clone.config.read()

@@ -1,7 +1,6 @@
 """List the escalations over and over, as the console does, however many tasks await approval."""
 
-from dataclasses import replace
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass, field, replace
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_record import Record
@@ -14,13 +13,16 @@ from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.trust.signature_status import with_signatures
 
-_listed: WeakKeyDictionary[Bus, dict[str, tuple[NeedsApproval, Escalation]]] = WeakKeyDictionary()
+
+@dataclass
+class _Listed:
+    approvals: dict[str, tuple[NeedsApproval, Escalation]] = field(default_factory=dict)
 
 
 def list_briefly(bus: Bus) -> list[Escalation]:
     """Return the open escalations. Approvals come last, and without sides: see `in_full`."""
-    pending = bus.pending()
-    draft, known, kept = pending.draft, _listed.get(bus, {}), {}
+    pending, listed = bus.pending(), bus.cache(_Listed)
+    draft, known, kept = pending.draft, listed.approvals, {}
     cases = open_cases(bus, draft, pending.invalid, but_approvals=True)
     found = [with_signatures(bus, draft, case.escalation()) for case in cases]
     for task_id, reason in Inbox(bus, draft).blocked():
@@ -35,7 +37,7 @@ def list_briefly(bus: Bus) -> list[Escalation]:
             found.append(replace(approval(bus, draft, record, reason), sides=tuple).escalation())
             if _has_only_own_files(record):
                 kept[task_id] = reason, found[-1]
-    _listed[bus] = kept
+    listed.approvals = kept
     return found
 
 

@@ -76,17 +76,18 @@ class _Memory:
     overlaps: tuple[list[PathIndex], dict[str, tuple[str, ...]]] = ([], {})
 
 
+def _new_memory(bus: Bus) -> _Memory:
+    path = bus.clone.state / "readiness.json"
+    return _Memory(OpenTaskCache(bus.clone, path, _dumped, _loaded, _is_dormant))
+
+
 class Inbox:
     """The readiness of all queued tasks. Each is worked out again only after it has changed."""
 
     def __init__(self, bus: Bus, draft: Draft) -> None:
         self._bus, self._draft = bus, draft
         self._agents = agents = bus.config().agents
-        if not isinstance(memory := bus.caches.get(_Memory), _Memory):
-            path = bus.clone.state / "readiness.json"
-            kept = OpenTaskCache(bus.clone, path, _dumped, _loaded, _is_dormant)
-            memory = bus.caches[_Memory] = _Memory(kept)
-        self._memory = memory
+        self._memory = memory = bus.cache(_Memory, lambda: _new_memory(bus))
         if (removed := bus.removals().stamp) != memory.removed:
             memory.outcomes, memory.removed = OutcomeCache(), removed
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from rich.text import Text
 from textual.screen import Screen
@@ -15,7 +14,6 @@ from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 
 _SECONDS = 1
 _LONG_SILENCE = 120
-_watches: WeakKeyDictionary[Bus, ProgressWatch] = WeakKeyDictionary()
 
 
 class ProgressFeed:
@@ -45,7 +43,7 @@ class ProgressFeed:
             self._looking.request()
 
     async def _look(self) -> None:
-        watch = _watches.setdefault(self._bus, ProgressWatch())
+        watch = self._bus.cache(ProgressWatch)
         with suppress(*FAILURES):  # The next look may do better.
             self.latest = await asyncio.to_thread(watch.look, self._bus)
             self._show(self.latest)

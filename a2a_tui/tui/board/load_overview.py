@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 from a2a_tui.admin.compaction import compaction_advice
 from a2a_tui.agents.manifests import AgentInfo, agents_in, ignored_files, list_agents
@@ -18,8 +17,12 @@ from a2a_tui.queries.task_list import listing, seemingly_open_tasks
 from a2a_tui.tui.board.batch_groups import BatchGroups, group_batches
 from a2a_tui.tui.board.row_order import RowOrder
 
-_latest: WeakKeyDictionary[Bus, tuple[RowOrder, BatchGroups]] = WeakKeyDictionary()
-_checked: WeakKeyDictionary[Bus, tuple[str, dict[Line, Line]]] = WeakKeyDictionary()
+
+@dataclass
+class _LastRead:
+    rows: tuple[RowOrder, BatchGroups] | None = None
+    retries: tuple[str, dict[Line, Line]] | None = None
+    """The pins under which retries were checked, and each one's line before and after."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,11 @@ def read_open_tasks(bus: Bus) -> Overview:
 def read_everything(bus: Bus) -> Overview:
     escalations = list_briefly(bus)
     escalated = {escalation.task_id: escalation.kind for escalation in reversed(escalations)}
-    index, batches = _latest.get(bus) or (RowOrder(), None)
+    last = bus.cache(_LastRead)
+    index, batches = last.rows or (RowOrder(), None)
     index = index.updated(_with_true_retriers(bus, listing(bus)))
     batches = group_batches(index, escalated, bus.me, batches)
-    _latest[bus] = index, batches
+    last.rows = index, batches
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
     tasks = [unpack(line) for line in lines]
     draft = bus.pending().draft
@@ -84,15 +88,15 @@ def _with_true_retriers(bus: Bus, tasks: Listing) -> Listing:
     """
     if not (lines := list(filter(is_retry, tasks.lines))):
         return tasks
-    pins = bus.trust()[0].beliefs
-    pins_then, known = _checked.get(bus, (pins, {}))
+    pins, last = bus.trust()[0].beliefs, bus.cache(_LastRead)
+    pins_then, known = last.retries or (pins, {})
     checked = {line: known[line] for line in lines if line in known} if pins_then == pins else {}
     if new := {line: unpack(line) for line in giving_way(lines) if line not in checked}:
         signers = unentitled_signers(bus, [(r, _first_attempt(tasks, r)) for r in new.values()])
         for line, retry in new.items():
             signer = signers.get(retry.id)
             checked[line] = pack(replace(retry, sender_id=signer)) if signer else line
-    _checked[bus] = pins, checked
+    last.retries = pins, checked
     return tasks.changed({id_of(line): true for line, true in checked.items() if true != line})
 
 
