@@ -25,7 +25,7 @@ from a2a_tui.protocol.layout import DECISIONS, attachment_directory
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.safe_names import digest, is_safe_path
-from a2a_tui.protocol.sealed import seal_on
+from a2a_tui.protocol.sealed import SEALED_SIGN, seal_on
 from a2a_tui.text import inert, one_line
 
 
@@ -156,7 +156,8 @@ def readable_text(view: Files, file: File) -> str:
     try:
         return shown_text(sealing_of(view).open(file.blob, message).message)
     except InputError as closed:
-        return f"🔒 It cannot be read here: {closed}.\nIts ciphertext is {file.blob.id[:8]}."
+        ciphertext = file.blob.id[:8]
+        return f"{SEALED_SIGN} It cannot be read here: {closed}.\nIts ciphertext is {ciphertext}."
 
 
 def readable_files(view: Files, file: File, stored: dict[str, Blob]) -> dict[str, Blob]:

@@ -23,6 +23,8 @@ KEY = "sealed"
 METHOD = "task.sealed"
 TITLE = "(sealed)"
 """The title of a task that cannot be opened here."""
+SEALED_SIGN = "§"
+"""The sign of a sealed task. Many terminals have no font for a padlock."""
 PASSES_ON = "passes_on"
 """A request's key for the sealed tasks that its sender gave leave to copy to its readers."""
 Kind = Literal["request", "response"]

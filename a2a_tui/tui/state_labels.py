@@ -6,6 +6,7 @@ from datetime import datetime
 from rich.text import Text
 
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.task_timeline import Step
 from a2a_tui.text import listed, one_line
@@ -23,8 +24,6 @@ SIGNS = {
     State.INVALID: ("!", "red"),
 }
 """The sign and colour of each state. The sign alone is enough to tell them apart."""
-SEALED = "§"
-"""The sign of a sealed task. Many terminals have no font for a padlock."""
 _STYLES = {"verified": "green", "unsigned": "yellow", "mismatched": "bold red"}
 
 
@@ -80,7 +79,7 @@ def signed_as(step: Step) -> str:
 
 
 def sealed_to(readers: Sequence[str], most: int = 50) -> str:
-    return f"{SEALED} Sealed to {listed(readers, most)}" if readers else ""
+    return f"{SEALED_SIGN} Sealed to {listed(readers, most)}" if readers else ""
 
 
 def short_title(task: Task) -> str:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from rich.text import Text
 
 from a2a_tui.protocol.escalation import Kind
+from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.live_progress import Progress
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
 from a2a_tui.text import one_line
 from a2a_tui.tui.progress_feed import facts_of
-from a2a_tui.tui.state_labels import SEALED, age, short_title, sign_of
+from a2a_tui.tui.state_labels import age, short_title, sign_of
 
 RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»", "reply": "↩"}
 """How a task follows from its parent."""
@@ -109,7 +110,7 @@ def _title(row: TaskRow) -> Text:
     task, name = row.task, short_title(row.task)
     rest = "" if name in task.title else f"  {task.title}"
     return Text.assemble(
-        f"{SEALED} " * task.sealed, (name, "dim" if row.retry else ""), (rest, "dim")
+        f"{SEALED_SIGN} " * task.sealed, (name, "dim" if row.retry else ""), (rest, "dim")
     )
 
 

@@ -13,6 +13,7 @@ from textual.errors import NoWidget
 from textual.screen import Screen
 from textual.widgets import Footer
 
+from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.marks import MARK
@@ -20,7 +21,7 @@ from a2a_tui.tui.board.task_row import RELATION_SIGNS
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.documents.render import Document, heading
 from a2a_tui.tui.key_remapping import BY_ID, names_in_use
-from a2a_tui.tui.state_labels import SEALED, SIGNS
+from a2a_tui.tui.state_labels import SIGNS
 from a2a_tui.tui.widgets.document_view import DocumentView
 
 
@@ -46,7 +47,7 @@ class Help(Dialog[None]):
         signs = [(Text(*sign), state.value) for state, sign in SIGNS.items()]
         signs += [(Text(sign), f"a child: {relation}") for relation, sign in RELATION_SIGNS.items()]
         signs += [(Text("▸ ▾"), "a batch, closed or open"), (Text(MARK), "marked")]
-        signs += [(Text(SEALED), "sealed: only its readers can open it")]
+        signs += [(Text(SEALED_SIGN), "sealed: only its readers can open it")]
         view = DocumentView(partial(_reference, here | {"Signs": signs} | elsewhere))
         view.border_title = "Keys"
         yield view.add_class("frame")

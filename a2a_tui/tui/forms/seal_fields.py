@@ -5,10 +5,10 @@ from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.widgets import Static
 
+from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.queries.task_readers import Audience
 from a2a_tui.text import listed, one_line
 from a2a_tui.tui.forms.base import Choice, Field, labelled
-from a2a_tui.tui.state_labels import SEALED
 
 OFF, ON = "off", "on"
 _BOTH = {OFF: OFF, ON: ON}
@@ -81,7 +81,7 @@ def _words(audience: Audience, warning: str | None, has_batch: bool) -> Content:
     if audience.problem:
         said = one_line(audience.problem, 300).replace("give --to", "choose one under To")
         return Content.styled(f"Cannot be sealed: {said}", "$text-error")
-    words = f"{SEALED} Only {listed(audience.readers, 50)} can read it."
+    words = f"{SEALED_SIGN} Only {listed(audience.readers, 50)} can read it."
     lines = [Content(words + " All see the batch's name." * has_batch)]
     lines += [Content.styled(f"Warning: {warning}", "$text-warning")] if warning else []
     return Content("\n").join(lines)
