@@ -111,17 +111,8 @@ class Bus:
         With `seal` or `readers`, only you, those who serve the agent and the `readers` can read it.
         """
         task = text, method, to, _checked(params), _paths(attach)
-        return self._sent(
-            _send.send(
-                self._bus,
-                *task,
-                after=_ids(after),
-                priority=priority,
-                batch=batch,
-                seal=seal,
-                readers=_ids(readers),
-            )
-        )
+        options = _options(after, priority, batch, seal, readers)
+        return self._sent(_send.send(self._bus, *task, **options))
 
     def send_each(
         self,
@@ -140,17 +131,8 @@ class Bus:
     ) -> list[Task]:
         """Send one task for each file, all or none, as a batch."""
         task = _paths(files), text, method, to, _checked(params), _paths(attach)
-        return self._all_sent(
-            _send.send_each(
-                self._bus,
-                *task,
-                after=_ids(after),
-                priority=priority,
-                batch=batch,
-                seal=seal,
-                readers=_ids(readers),
-            )
-        )
+        options = _options(after, priority, batch, seal, readers)
+        return self._all_sent(_send.send_each(self._bus, *task, **options))
 
     def send_attempts(
         self,
@@ -168,17 +150,8 @@ class Bus:
     ) -> list[Task]:
         """Send the same task to each agent, all or none, as attempts of which one is picked."""
         task = _ids(agents), text, method, _checked(params), _paths(attach)
-        return self._all_sent(
-            _send.send_attempts(
-                self._bus,
-                *task,
-                after=_ids(after),
-                priority=priority,
-                batch=batch,
-                seal=seal,
-                readers=_ids(readers),
-            )
-        )
+        options = _options(after, priority, batch, seal, readers)
+        return self._all_sent(_send.send_attempts(self._bus, *task, **options))
 
     def send_plan(
         self,
@@ -344,6 +317,19 @@ def _paths(attach: Iterable[_Path]) -> list[Path]:
 
 def _ids(after: Sequence[str]) -> list[str]:
     return [after] if isinstance(after, str) else list(after)
+
+
+def _options(
+    after: Sequence[str], priority: str, batch: str | None, seal: bool, readers: Sequence[str]
+) -> dict[str, Any]:
+    """Return the options that every way of sending takes."""
+    return {
+        "after": _ids(after),
+        "priority": priority,
+        "batch": batch,
+        "seal": seal,
+        "readers": _ids(readers),
+    }
 
 
 def _checked(params: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
