@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.agents.preset.real_programs import qwen_pointed_at
 from tests.support.assistants import envelope, outcome, real_assistant
 from tests.support.model_server import ModelServer, Reply
 from tests.support.world import eventually
@@ -19,10 +20,7 @@ def test_it_writes_a_file_only_with_permission(ann, tmp_path, monkeypatch, actio
         return Reply(tools=[("write_file", {"file_path": str(path), "content": "hello bus\n"})])
 
     with ModelServer(model) as server:
-        given = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"}
-        for name, value in given.items():
-            monkeypatch.setenv(name, value)
-        ann.add_agent("coder", None, acp="qwen --acp --auth-type openai", env=list(given))
+        ann.add_agent("coder", None, **qwen_pointed_at(server.url, monkeypatch))
         task = ann.send("Write hello.txt", to="coder")
         worker = ann.start("work", "--once")
         eventually(lambda: ann.escalations() or worker.poll() is not None)

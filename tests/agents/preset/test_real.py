@@ -13,43 +13,16 @@ from a2a_tui.queries.live_progress import progress_here
 from a2a_tui.sandbox.choose import CHOICE_VARIABLE, MECHANISMS
 from a2a_tui.tasks.submit import iterate
 from tests.agents.preset.dialects import Dialects
+from tests.agents.preset.real_programs import (
+    AIDER_EDIT,
+    WRITING,
+    coder_settings,
+    pointed_at,
+)
 from tests.coding.project import Project
 from tests.support.assistants import envelope, outcome, real_assistant
 from tests.support.model_server import ModelServer, Reply
 from tests.support.world import eventually
-
-WRITING = {
-    "claude": lambda path: ("Write", {"file_path": path, "content": "hello bus"}),
-    "codex": lambda path: ("exec_command", {"cmd": f"echo hello bus > {path}"}),
-    "gemini": lambda path: ("write_file", {"file_path": path, "content": "hello bus"}),
-    "opencode": lambda path: ("write", {"filePath": path, "content": "hello bus"}),
-}
-PRICES = {"input": 10, "output": 100, "cache_read": 1}
-AIDER_EDIT = "That is all.\n\nhello.txt\n```\nhello bus\n```\n"
-
-
-def pointed_at(url, preset, home):
-    """The agent's settings, once the assistant's own are written."""
-
-    def write(path, text):
-        (home / path).parent.mkdir(parents=True)
-        (home / path).write_text(text)
-
-    if preset == "codex":
-        provider = f'[model_providers.own]\nname = "own"\nbase_url = "{url}"'
-        write(".codex/config.toml", f'model_provider = "own"\n{provider}')
-        return {"model": "m"}
-    if preset == "opencode":
-        own = {
-            "npm": "@ai-sdk/openai-compatible",
-            "options": {"baseURL": url},
-            "models": {"m": {"cost": PRICES}},
-        }
-        write(".config/opencode/opencode.json", json.dumps({"provider": {"own": own}}))
-        return {"model": "own/m"}
-    if preset == "aider":
-        return {"model": "openai/m", "base_url": url}
-    return {"model": "m", "base_url": url.removesuffix("/v1")}
 
 
 @pytest.mark.parametrize("may_write", [True, False])
@@ -248,15 +221,7 @@ def test_it_codes_and_resumes_in_the_sandbox(world, tmp_path, monkeypatch, name,
 
     with ModelServer(model) as server:
         server._server.RequestHandlerClass = Dialects
-        settings = {"permissions": "allow" if name == "aider" else "edits", "timeout": 120}
-        if name == "qwen":
-            given = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"}
-            for variable, value in given.items():
-                monkeypatch.setenv(variable, value)
-            settings |= {"acp": "qwen --acp --auth-type openai", "env": list(given)}
-        else:
-            settings |= pointed_at(server.url, name, home)
-            settings |= {"preset": name, "key_env": "SCRIPTED_KEY"}
+        settings = coder_settings(server.url, name, home, monkeypatch)
         if (name, mechanism.name) == ("codex", "landlock"):
             dev.add_agent("held", None, sandbox=True, **settings)
             held = dev.send(to="held")

@@ -8,7 +8,7 @@ import pytest
 from a2a_tui.git.blob import Blob
 from a2a_tui.tasks.submit import iterate
 from tests.agents.preset.dialects import Dialects
-from tests.agents.preset.test_real import AIDER_EDIT, WRITING, pointed_at
+from tests.agents.preset.real_programs import AIDER_EDIT, WRITING, pointed_at
 from tests.coding.project import Project
 from tests.support.assistants import envelope, outcome, real_assistant
 from tests.support.model_server import ModelServer, Reply

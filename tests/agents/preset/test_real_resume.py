@@ -11,7 +11,7 @@ from a2a_tui.queries.wait import wait
 from a2a_tui.tasks.steer import steer
 from a2a_tui.tasks.submit import iterate
 from tests.agents.preset.dialects import Dialects
-from tests.agents.preset.test_real import WRITING, pointed_at
+from tests.agents.preset.real_programs import WRITING, coder_settings
 from tests.coding.project import Project
 from tests.support.assistants import real_assistant
 from tests.support.model_server import ModelServer, Reply
@@ -49,15 +49,7 @@ def test_the_model_hears_the_earlier_conversation(world, tmp_path, monkeypatch, 
 
     with ModelServer(model) as server:
         server._server.RequestHandlerClass = Dialects
-        settings = {"permissions": "allow" if name == "aider" else "edits", "timeout": 120}
-        if name == "qwen":
-            given = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"}
-            for variable, value in given.items():
-                monkeypatch.setenv(variable, value)
-            settings |= {"acp": "qwen --acp --auth-type openai", "env": list(given)}
-        else:
-            settings |= pointed_at(server.url, name, home)
-            settings |= {"preset": name, "key_env": "SCRIPTED_KEY"}
+        settings = coder_settings(server.url, name, home, monkeypatch)
         dev.add_agent("coder", None, repo=str(project.root), **settings)
         first = dev.send(STEPS[0], to="coder")
         dev.start("work")
