@@ -13,11 +13,13 @@ from a2a_tui.admin.agent_sandbox import unconfined_warning
 from a2a_tui.admin.agents import ignored_settings_warning, missing_program
 from a2a_tui.agents.manifests import ignored_files, other_servers
 from a2a_tui.agents.sandbox_policy import mechanism_of, why_unenforceable
+from a2a_tui.bus.back_off import Asker, BackingOff, asking_as
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError, RemoteUnreachable
 from a2a_tui.escalations.find_damaged_files import blocking_damage, decidable_damage
-from a2a_tui.git.command import OLDEST_GIT, git_version, is_new_enough, run_git, usual_timeout
+from a2a_tui.git.command import OLDEST_GIT, git_version, is_new_enough
+from a2a_tui.git.transfer_faults import Cause
 from a2a_tui.local.age_keys import age_key_paths
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.irreplaceable_files import Damage, Damaged, shell
@@ -99,17 +101,14 @@ def _remote(bus: Bus) -> Iterator[Check]:
         yield Check("remote", True, "none; this bus is on this machine alone")
         return
     try:
-        bus.branch.catch_up(patience=60)
+        with asking_as(Asker.INSISTING):
+            bus.branch.catch_up(patience=60)
     except RemoteUnreachable as error:
         mend = f"Make `git ls-remote {shlex.quote(remote.url)}` work with no prompt."
-        yield Check("read", False, str(error), mend)
+        yield _not_reached("read", error, mend)
         return
     yield Check("read", True, remote.url)
-    if why := _why_unwritable(bus):
-        yield Check("write", False, why, f"Ask for the right to push to {bus.clone.branch}.")
-    else:
-        passed = "a dry run passed; hooks and branch rules show only in a push"
-        yield Check("write", True, passed, warning=push_rate_advice(bus))
+    yield _write(bus)
     if bus.repository.ref(REWRITTEN):
         yield Check("history", False, "it was force-pushed", "Decide it in `a2a-tui escalations`.")
     if bus.repository.is_shallow:
@@ -117,21 +116,28 @@ def _remote(bus: Bus) -> Iterator[Check]:
         yield Check("history", False, "the clone is shallow, so signers are unknown", mend)
 
 
-def _why_unwritable(bus: Bus) -> str | None:
-    """Return why a push would be refused, or None.
-
-    A dry run signs in to push, and sends nothing. A new name cannot lose a race.
-    """
-    assert bus.clone.remote
-    directory = bus.clone.remote.directory
+def _write(bus: Bus) -> Check:
+    remote, mend = bus.clone.remote, f"Ask for the right to push to {bus.clone.branch}."
+    assert remote
+    directory = remote.directory
     if directory and not all(os.access(directory / part, os.W_OK) for part in ("objects", "refs")):
-        return f"you may not write to {directory}"
-    target = f"{bus.tip().commit}:refs/heads/a2a-tui-dry-run-{os.urandom(4).hex()}"
-    options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-    arguments = ("push", *options, "--", bus.clone.remote.name, target)
-    env = bus.clone.remote.settings.environment()
-    finished = run_git(bus.root, *arguments, timeout=usual_timeout(), env=env)
-    return None if finished.ok else finished.words
+        return Check("write", False, f"you may not write to {directory}", mend)
+    try:
+        with asking_as(Asker.INSISTING):
+            why = remote.why_no_push(str(bus.tip().commit))
+    except RemoteUnreachable as error:
+        return _not_reached("write", error, "Make `git push` work in the clone with no prompt.")
+    if why:
+        return Check("write", False, why, mend)
+    passed = "a dry run passed; hooks and branch rules show only in a push"
+    return Check("write", True, passed, warning=push_rate_advice(bus))
+
+
+def _not_reached(name: str, error: RemoteUnreachable, mend: str) -> Check:
+    cause = error.outage.cause if isinstance(error, BackingOff) else None
+    if cause in (Cause.RATE_LIMIT, Cause.SERVER_ERROR):
+        mend = "Nothing is wrong here. Workers wait it out, and what you send is kept meanwhile."
+    return Check(name, False, str(error), mend)
 
 
 def _key(bus: Bus) -> Iterator[Check]:

@@ -5,21 +5,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from a2a_tui.bus.back_off import Asker, BackingOff, Outage, asking_as
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.remote_status import note_link
 from a2a_tui.bus.repair_git_files import TIP
 from a2a_tui.errors import BusError, PushStopped, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.command import TimedOut, usual_timeout
 from a2a_tui.git.repository import GitError
+from a2a_tui.git.transfer_faults import Cause
 from a2a_tui.git.transport import Pushed, PushOutcome
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
+from a2a_tui.text import size_in_words
 
 REWRITTEN = "refs/a2a/rewritten"
 """The remote's tip, while it does not descend from ours."""
 
 _MOST_DOUBTFUL_LOSSES = 12
 _LONGEST_TIMEOUT = 3600.0
+_LARGE_PUSH_BYTES, _TRIES_OF_A_LARGE_PUSH = 1 << 20, 8
 T = TypeVar("T")
 
 
@@ -148,20 +152,54 @@ class Branch:
     def _push(self, head: str, onto: str | None) -> Pushed:
         remote = self._clone.remote
         assert remote
-        started = time.monotonic()
+        started, was_tried = time.monotonic(), True
         try:
             return self._timed(lambda timeout: remote.push(head, timeout, onto))
         except TimedOut as error:
-            if self._has_landed(head):
+            if self._has_landed_unconfirmed(head):
                 return Pushed(PushOutcome.UNKNOWN)
             note_link(self._clone, "offline", str(error))
             raise
         except PushStopped as error:
             note_link(self._clone, "refused", str(error))
             raise
+        except BackingOff as error:
+            was_tried, outage = error.was_tried, error.outage
+            is_in_doubt = outage.cause in (Cause.DROPPED, Cause.SERVER_ERROR)
+            if was_tried and is_in_doubt and not outage.is_pause_asked:
+                if self._has_landed_unconfirmed(head):
+                    return Pushed(PushOutcome.UNKNOWN)
+                self._refuse_if_too_large(head, onto, outage)
+            raise
         finally:
-            self.pushes += 1
-            self.push_seconds = time.monotonic() - started
+            if was_tried:
+                self.pushes += 1
+                self.push_seconds = time.monotonic() - started
+
+    def _has_landed_unconfirmed(self, head: str) -> bool:
+        """Look, without waiting, whether a push that got no answer has landed."""
+        with asking_as(Asker.EARLY_ONCE):
+            has_landed = self._has_landed(head)
+        if has_landed and self._clone.back_off:
+            self._clone.back_off.end()
+        return has_landed
+
+    def _refuse_if_too_large(self, head: str, onto: str | None, outage: Outage) -> None:
+        """Raise `RemoteRefused` for a large push that always breaks off while fetches work.
+
+        Some proxies say no more of their size limit, and the push would hold up all others.
+        """
+        remote, back_off = self._clone.remote, self._clone.back_off
+        assert remote and back_off
+        if not outage.is_push_only or outage.count < _TRIES_OF_A_LARGE_PUSH:
+            return
+        if (size := remote.bytes_to_push(head, onto)) >= _LARGE_PUSH_BYTES:
+            back_off.cut_short(outage)
+            note_link(self._clone, "refused", outage.words)
+            raise RemoteRefused(
+                f"a push of {size_in_words(size)} broke off {outage.count} times in a row, "
+                f"so it may be too large for the remote:\n{outage.words}"
+            )
 
     def _timed(self, transfer: Callable[[float], T]) -> T:
         """Run a transfer under a timeout.

@@ -9,11 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from a2a_tui.bus.back_off import BackOff
 from a2a_tui.bus.repair_git_files import Repair
 from a2a_tui.bus.snapshot import RemovedAuthor, Sealing, Snapshot, layout_of
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.repository import Repository
-from a2a_tui.git.transport import Remote
+from a2a_tui.git.transport import Remote, host_of
 from a2a_tui.git.trees import Trees
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import ConfigFile
@@ -69,6 +70,11 @@ class Clone:
         name = repository.setting(f"branch.{self.branch}.remote") or "origin"
         url = repository.setting(f"remote.{name}.url")
         self.remote = Remote(repository, name, url, self.branch) if url else None
+        self.back_off: BackOff | None = None
+        """None for a remote on a path, which has no host to spare."""
+        if url and self.remote and (host := host_of(url)):
+            git_config = repository.common_dir / "config"
+            self.back_off = self.remote.gate = BackOff(self.state, git_config, url, host)
         repair = Repair(repository, self.branch, self.remote)
         repository.repair = repair.run
         GitConfigFile(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
+from a2a_tui.bus.back_off import Outage
 from a2a_tui.bus.clone import Clone
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state, read_state_as, write_state
@@ -19,13 +20,19 @@ class Link:
     synced_at: float = 0.0
     checkout_note: str | None = None
     """Why the working tree does not show the tip."""
+    outage: Outage | None = None
+    """Why the clone keeps away from the remote, and until when."""
 
 
 def read_link(clone: Clone) -> Link:
     link = read_state_as(clone.state / "link.json", Link) or Link("unknown")
     note = read_state_as(clone.private / "checkout.json", dict[str, str | None]) or {}
     state = link.state if clone.remote else "local"
-    return replace(link, state=state, checkout_note=note.get("note"))
+    link = replace(link, state=state, checkout_note=note.get("note"))
+    outage = clone.back_off.outage() if clone.back_off else None
+    if outage and (outage.seconds_left or state == "offline"):
+        return replace(link, state="offline", detail=str(outage), outage=outage)
+    return link
 
 
 def note_link(clone: Clone, state: LinkState, detail: str = "") -> None:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
+from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.push_pacing import Polling
@@ -81,7 +82,8 @@ class Poller:
     def _exchange(self) -> tuple[object, float, bool]:
         bus = self._bus
         try:
-            poll(bus, patience=5)
+            with asking_as(Asker.LOOP):
+                poll(bus, patience=5)
             self._problem = None
         except BusError as error:
             if str(error) != self._problem:

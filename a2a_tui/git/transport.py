@@ -6,9 +6,11 @@ success, and ignores the user's SSH settings and credential helpers.
 
 import os
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
+from typing import Protocol
 
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.git.command import (
@@ -22,6 +24,7 @@ from a2a_tui.git.command import (
 from a2a_tui.git.damaged_objects import COMPLAINT
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.ssh_multiplexing import SharedConnection
+from a2a_tui.git.transfer_faults import TRACE, Traced, without_trace
 from a2a_tui.git.user_settings import UserSettings
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.files import remove_tree, sync_directory
@@ -51,6 +54,12 @@ class Pushed:
     words: str = ""
 
 
+class Gate(Protocol):
+    """Decides when a transfer runs. It raises `RemoteUnreachable` if that is not now, or fails."""
+
+    def __call__(self, run: Callable[[], Traced], *, is_push: bool) -> Traced: ...
+
+
 class Remote:
     def __init__(self, repository: Repository, name: str, url: str, branch: str) -> None:
         self._repository = repository
@@ -67,6 +76,7 @@ class Remote:
         self._last_seen: tuple[str, str | None] | None = None
         """A reftable remote's list of tables, and its tip then."""
         self.tracking_ref = f"refs/remotes/{name}/{branch}"
+        self.gate: Gate = lambda run, is_push: run()
 
     @property
     def directory(self) -> Path | None:
@@ -175,15 +185,17 @@ class Remote:
         is_forward = onto and self._repository.reaches(commit, onto)
         lease = [f"--force-with-lease={self._branch_ref}:{onto}"] if is_forward else []
         is_here = self.directory and not self._has_own_receiver
-        finished = self.settings.push(
-            lambda options, variables: self._transfer(
+
+        def run(options: Sequence[str], variables: dict[str, str]) -> Traced:
+            return self._run(
                 *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", *lease),
                 *([f"--receive-pack={_DURABLE_RECEIVER}"] if is_here else []),
                 *(*options, "--", self.name, f"{commit}:{self._branch_ref}"),
                 timeout=timeout,
                 **variables,
             )
-        )
+
+        finished = self.gate(lambda: self.settings.push(run), is_push=True)
         if finished.ok:
             self.make_tip_durable()
             return Pushed(PushOutcome.ACCEPTED)
@@ -198,18 +210,45 @@ class Remote:
             return Pushed(PushOutcome.OUTRUN, words)
         return Pushed(PushOutcome.REFUSED if "rejected" in verdict else PushOutcome.UNKNOWN, words)
 
+    def why_no_push(self, commit: str) -> str | None:
+        """Return why a push would be refused, or None.
+
+        A dry run signs in to push, and sends nothing. A new name cannot lose a race.
+        """
+        target = f"{commit}:refs/heads/a2a-tui-dry-run-{os.urandom(4).hex()}"
+        options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        arguments = ("push", *options, "--", self.name, target)
+        finished = self.gate(lambda: self._run(*arguments, timeout=usual_timeout()), is_push=True)
+        return None if finished.ok else finished.words
+
+    def bytes_to_push(self, commit: str, onto: str | None) -> int:
+        """Return about how large a push of `commit` is."""
+        span = (commit, f"^{onto}") if onto else (commit,)
+        counted = run_git(self._repository.root, "rev-list", "--objects", "--disk-usage", *span)
+        return int(counted.out) if counted.ok else 0
+
     def _has_repaired(self, finished: Finished) -> bool:
         return (
             not finished.ok and bool(COMPLAINT.search(finished.err)) and self._repository.repair()
         )
 
-    def _transfer(self, *arguments: str, timeout: float, **variables: str) -> Finished:
-        env = self._connection.environment() | self.settings.environment() | variables
+    def _transfer(self, *arguments: str, timeout: float) -> Finished:
+        return self.gate(lambda: self._run(*arguments, timeout=timeout), is_push=False)
+
+    def _run(self, *arguments: str, timeout: float, **variables: str) -> Traced:
+        env = self._connection.environment() | self.settings.environment() | TRACE | variables
         try:
-            return run_git(self._repository.root, *arguments, timeout=timeout, env=env)
+            finished = run_git(self._repository.root, *arguments, timeout=timeout, env=env)
         except TimedOut:
             self._connection.give_up()
             raise
+        return without_trace(finished)
+
+
+def host_of(url: str) -> str | None:
+    """Return the host that a remote's URL names, or None for a path on this machine."""
+    found = re.match(r"[\w+.-]+://(?:[^/]*@)?([^/]+)|(?:[^/:]*@)?([^/:]+):(?!//|:)", url)
+    return (found[1] or found[2]).lower() if found else None
 
 
 def new_pack_name() -> str:

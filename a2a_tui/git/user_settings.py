@@ -15,6 +15,7 @@ from pathlib import Path
 from a2a_tui.errors import PushStopped
 from a2a_tui.git.command import Finished, TimedOut, as_variables, run_git
 from a2a_tui.git.repository import Repository
+from a2a_tui.git.transfer_faults import Traced
 
 _CLONE_ONLY = {
     "push.gpgsign": "false",  # Few hosts take it, and a worker cannot ask for a passphrase.
@@ -29,7 +30,7 @@ _CAUSES = {
     "failed to sign the push certificate": "push.gpgSign",
     "does not support push options": "push.pushOption",
 }
-Transfer = Callable[[Sequence[str], dict[str, str]], Finished]
+Transfer = Callable[[Sequence[str], dict[str, str]], Traced]
 """Runs `git push` with these further options and variables."""
 
 
@@ -43,7 +44,7 @@ class UserSettings:
         names = (name for name, (scope, _) in self._all().items() if scope in ("system", "global"))
         return as_variables({name: _CLONE_ONLY[name] for name in names if name in _CLONE_ONLY})
 
-    def push(self, transfer: Transfer) -> Finished:
+    def push(self, transfer: Transfer) -> Traced:
         """Run a push, and raise `PushStopped` if a hook or a setting on this machine stops it."""
         _, runs_hook = self._all().get(_RUNS_HOOK.lower(), ("", "true"))
         if runs_hook.lower() in ("false", "no", "off", "0"):
@@ -61,7 +62,7 @@ class UserSettings:
                 )
         return finished
 
-    def _push_past_hook(self, transfer: Transfer) -> Finished:
+    def _push_past_hook(self, transfer: Transfer) -> Traced:
         # Git words a hook's refusal like a dropped connection. Only its trace tells them apart.
         with tempfile.NamedTemporaryFile(prefix="a2a-tui-trace-") as trace:
             try:

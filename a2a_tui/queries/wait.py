@@ -10,6 +10,7 @@ from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, TypeVar
 
+from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.push_pacing import Polling
@@ -224,7 +225,7 @@ def _poll(
     told: set[str] = set()
     from a2a_tui.bus.file_watcher import watching  # `list` and `show` need no watchdog.
 
-    with watching(bus, hint.set, hint.set):
+    with watching(bus, hint.set, hint.set), asking_as(Asker.EARLY_ONCE):
         while True:
             hint.clear()
             try:

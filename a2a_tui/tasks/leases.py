@@ -3,7 +3,7 @@
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.task_record import Record, queued
-from a2a_tui.local.lease_clock import unchanged_for
+from a2a_tui.local.lease_clock import SIGHTINGS, unchanged_for
 from a2a_tui.trust.removed_partners import is_cancel_by_removed, removal_of_holder
 
 _CANCEL_PATIENCE_SECONDS = 60
@@ -18,7 +18,7 @@ def stale_claims(bus: Bus, draft: Draft) -> list[Record]:
     # With a second copy in the inbox it is a conflict, and a requeue would overwrite that copy.
     running = [r for r in records if not (r.responses or r.archive or r.inbox)]
     files = [file for record in running for file in (record.claim_file, record.cancel_file) if file]
-    ages = unchanged_for(bus.clone.state / "sightings.json", [file.blob.id for file in files])
+    ages = unchanged_for(bus.clone.state / SIGHTINGS, [file.blob.id for file in files])
     if bus.link().state == "offline":
         ages = dict.fromkeys(ages, 0.0)  # Renewals cannot be seen from here just now.
     alive_here = {run.nonce for run in bus.runs.all() if bus.runs.is_alive(run.worker)}

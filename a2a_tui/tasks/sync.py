@@ -6,6 +6,7 @@ from time import sleep
 from typing import NamedTuple
 
 from a2a_tui.agents.manifests import stage_missing_manifests
+from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
@@ -45,7 +46,8 @@ def sync(bus: Bus) -> Synced:
             bus, draft, [name for name, agent in agents.items() if agent.kind.is_person]
         )
 
-    transact(bus, decide, scope=Scope(thorough=True))
+    with asking_as(Asker.INSISTING):
+        transact(bus, decide, scope=Scope(thorough=True))
     pending = bus.pending()
     stale_claims(bus, pending.draft)  # Starts the clock on claims seen for the first time.
     return Synced(

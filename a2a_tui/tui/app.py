@@ -210,8 +210,9 @@ class ConsoleApp(App[object]):
 
     def _is_in_header(self, notice: str) -> bool:
         """Return whether the header already shows this notice in full."""
-        fits = len(notice) <= 2 * self.size.width
-        return fits and notice == self.bus.link().detail
+        link, fits = self.bus.link(), len(notice) <= 2 * self.size.width
+        # An outage's words change with each try, and must not pop up each time.
+        return notice == link.detail and (fits or link.outage is not None)
 
     def _choose_theme(self) -> None:
         wanted = self._preferences.theme

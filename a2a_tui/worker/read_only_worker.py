@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.push_pacing import Polling
@@ -33,7 +34,7 @@ class Follower:
 
     def run(self) -> None:
         polling = Polling(self._bus, _LONGEST_POLL)
-        with watching(self._bus, self._wake.set, self._wake.set):
+        with watching(self._bus, self._wake.set, self._wake.set), asking_as(Asker.EARLY_ONCE):
             while not self._stopping.is_set():
                 self._reporter.after_turn(self._fetch())
                 self._stopping.wait(_SHORTEST_PAUSE)

@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 
+from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.file_watcher import watching
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.push_pacing import CheckoutLag, Polling, Yielding
 from a2a_tui.bus.transaction import tidy, transact
-from a2a_tui.errors import BusError, RemoteRefused
+from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.tasks.leases import stale_claims
@@ -24,6 +25,7 @@ from a2a_tui.worker.change_reporter import Reporter
 from a2a_tui.worker.crash_recovery import clear_leftovers
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import PREPARING
+from a2a_tui.worker.outage_wait import OutageWait
 from a2a_tui.worker.scheduler import Scheduler
 
 _LONGEST_POLL = 20.0
@@ -62,6 +64,8 @@ class Worker:
         self._yielding, self._checkout_lag = Yielding(bus), CheckoutLag(bus)
         self._reporter = Reporter(bus, on_event)
         self._abandoned = Abandoned(bus, on_event)
+        self._outage = OutageWait(bus, self._stopping)
+        self._failure: Exception | None = None
         self._scheduler = Scheduler(
             bus, self._active, self._reporter, self._abandoned, agents, stands_by
         )
@@ -88,7 +92,10 @@ class Worker:
             bus.failures.clear_all()
             if self._until is Until.ONE_TASK:
                 self._scheduler.allowance = 0 if self._has_undelivered_result() else 1
-            with watching(bus, self._clone_changed, self._remote_moved):
+            with (
+                watching(bus, self._clone_changed, self._remote_moved),
+                asking_as(Asker.EARLY_ONCE),
+            ):
                 is_well = self._loop()
             if not self._stopping.is_set():
                 self._abandoned.finish()
@@ -131,6 +138,9 @@ class Worker:
             failures = 0 if self._turn(fetch=fetch, skip_checkout=skip_checkout) else failures + 1
             gap = min(self._yielding.pause(), active.until_renewal())
             if self._until is not Until.STOPPED and not active.running:
+                if failures and self._outage.naps_after(self._failure):
+                    failures = 0
+                    continue
                 is_done = scheduler.is_spent or (
                     fetch and not (scheduler.has_written or skip_checkout)
                 )
@@ -154,7 +164,7 @@ class Worker:
                 self._checkout_lag.seconds_left(),
             )
             waits = until_poll, renewal, settling, until_tidying, waking - time.monotonic()
-            self._wake.wait(max(0.01, min(waits)))
+            self._wake.wait(max(0.01, min(*waits, self._outage.seconds_left())))
         return True
 
     def _turn(self, *, fetch: bool, skip_checkout: bool = False) -> bool:
@@ -178,6 +188,8 @@ class Worker:
         except (BusError, OSError) as error:
             failure = failure or error
         self._reporter.after_turn(failure, skip_checkout=skip_checkout)
+        self._failure = failure
+        self._is_fetch_due |= isinstance(failure, RemoteUnreachable)
         return failure is None
 
     def _decide(self, draft: Draft) -> None:

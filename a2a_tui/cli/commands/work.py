@@ -30,7 +30,7 @@ from a2a_tui.queries.task_list import open_tasks
 from a2a_tui.system.signals import on_any_stop
 from a2a_tui.tasks.readiness import AgentResting, NeedsApproval, NoSandbox
 from a2a_tui.tasks.wait_messages import waits_for
-from a2a_tui.text import counted, short_id
+from a2a_tui.text import counted, one_line, short_id
 from a2a_tui.worker.events import Event, Notice, TaskFinished, TaskStarted
 from a2a_tui.worker.worker import Until, Worker
 
@@ -118,6 +118,8 @@ def _status(bus: Bus) -> int:
         show("detached worker: none")
     if detached_worker.worker_log(bus).exists():
         show(f"log of the last --detach: {detached_worker.worker_log(bus)}")
+    if outage := bus.link().outage:
+        show(one_line(str(outage), 2000))
     for task in (Record(bus.tip(), task_id).summary() for task_id in sorted(running_here(bus))):
         show(f"running: {short_id(task.id)}  {task.holder or ''}  {task.title}")
     if (unsent := len(bus.spool.parcels())) and (wait := bus.turns.seconds_to_turn()):

@@ -11,12 +11,18 @@ from textual.content import Content
 from textual.widgets import Static
 
 from a2a_tui.bus.remote_status import Link
+from a2a_tui.git.transfer_faults import Cause
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
 from a2a_tui.tui.state_labels import age
 
 _SEPARATOR = Text(" · ", "dim")
 _SHORTEST_TITLE = 8
+_OUTAGES = {
+    Cause.RATE_LIMIT: ("rate-limited", "yellow"),
+    Cause.SERVER_ERROR: ("remote in trouble", "yellow"),
+    Cause.SIGN_IN: ("sign-in failed", "bold red"),
+}
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,9 @@ def _sync(link: Link | None) -> tuple[str, str]:
     if link.state == "synced":
         since = age(link.synced_at, time.time())
         return "synced" if since in ("", "now") else f"synced {since} ago", "green"
+    if outage := link.outage:
+        words, style = _OUTAGES.get(outage.cause, ("offline", "bold red"))
+        return f"{words}, next try {outage.clock}", style
     return "offline" if link.state == "offline" else "remote refuses", "bold red"
 
 
