@@ -1,5 +1,6 @@
 """Hints that something changed on this machine. They may be lost, so callers poll as well."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -53,4 +54,5 @@ def watching(bus: Bus, local: Callable[[], None], remote: Callable[[], None]) ->
                 observer.schedule(hint, str(path), event_filter=_CHANGES)
         yield
     finally:
-        observer.stop()
+        # After a file is moved out of a folder, watchdog takes up to half a second to stop.
+        threading.Thread(target=observer.stop, name="watcher's end", daemon=True).start()
