@@ -16,5 +16,8 @@ def console(arguments: Namespace) -> int:
     from a2a_tui.tui.app import run_console
 
     gc.freeze()
+    # Textual makes some twenty containers for each line that it draws. At Python's threshold of
+    # 700, collecting takes a fifth of the time to open a screen.
+    gc.set_threshold(50_000, 5, 5)
     gc.enable()
     return run_console(find_bus(arguments.bus), arguments.read_only)
