@@ -63,6 +63,12 @@ def test_only_the_named_verb_is_imported(word):
     assert verbs - {"console"} == {word} - {"--help", "--version"}
 
 
+@pytest.mark.parametrize("module", sorted({v.module for group in VERBS.values() for v in group}))
+def test_a_verb_can_be_the_first_import(module):
+    """Most tests fork their commands with the bus imported, which could hide a cycle."""
+    subprocess.run([sys.executable, "-c", f"import a2a_tui.cli.commands.{module}"], check=True)
+
+
 @pytest.mark.parametrize("words", [["list"], ["show", "t1"], ["send", "hi"]])
 def test_an_everyday_verb_loads_no_heavy_library_that_it_does_not_use(ann, monkeypatch, words):
     ann.send(task_id="t1")

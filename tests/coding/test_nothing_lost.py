@@ -7,7 +7,6 @@ it is looked for after each step. A failure prints its story and keeps its repos
 `A2A_TUI_LOSS_SEED` is its first seed.
 """
 
-import gc
 import hashlib
 import io
 import itertools
@@ -25,7 +24,7 @@ from shlex import quote
 import pytest
 
 from a2a_tui.cli.main import main
-from tests.support.world import PROGRAM
+from tests.support.world import run_program
 
 RUNS = int(os.environ.get("A2A_TUI_LOSS_RUNS", 8))
 FIRST_SEED = int(os.environ.get("A2A_TUI_LOSS_SEED", 0))
@@ -317,12 +316,11 @@ class Story:
     def cli(self, *arguments, on_bus=True):
         words = [*map(str, ["--bus", self.root / "bus"] * on_bus + list(arguments))]
         if arguments[0] == "work":  # A worker takes over its process's signals.
-            done = subprocess.run([*PROGRAM, *words], capture_output=True, text=True, timeout=120)
+            done = run_program(words, Path.cwd())
             status, output = done.returncode, done.stdout + done.stderr
         else:
             with redirect_stdout(io.StringIO()) as stream, redirect_stderr(stream):
                 status = main(words)
-            gc.unfreeze()
             output = stream.getvalue()
         if arguments[0] not in ("init", "show", "logs", "work"):
             command = " ".join(map(str, arguments))

@@ -13,7 +13,11 @@ from a2a_tui.cli.main import main
 processes = multiprocessing.get_context("forkserver")
 _VERBS = ("work", "sync", "send", "list", "show", "doctor")
 processes.set_forkserver_preload(
-    ["tests.faults.test_damage", "psutil", *(f"a2a_tui.cli.commands.{verb}" for verb in _VERBS)]
+    [
+        "tests.faults.test_damage",
+        *(f"a2a_tui.cli.commands.{verb}" for verb in _VERBS),
+        "tests.support.warm_imports",
+    ]
 )
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.link", "subprocess.Popen"}
 

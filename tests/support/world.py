@@ -18,6 +18,7 @@ from a2a_tui.queries.task_list import all_tasks
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.sync import sync
 from a2a_tui.worker.worker import Until, Worker
+from tests.support.fork_server import can_fork, run_forked
 
 REFERENCE_BUS = Path(__file__).parents[3] / "shared" / "reference-bus"
 needs_reference_bus = pytest.mark.skipif(not REFERENCE_BUS.is_dir(), reason="no reference bus")
@@ -31,6 +32,12 @@ def git(directory, *arguments, check=True):
     )
     assert done.returncode == 0 or not check, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def run_program(words, cwd, may_fork=True):
+    if may_fork and can_fork():
+        return run_forked(words, cwd)
+    return subprocess.run([*PROGRAM, *words], capture_output=True, text=True, cwd=cwd)
 
 
 def shell(script):
@@ -140,8 +147,8 @@ class Participant(Plain):
 
 
 class World:
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, root, forks=False):
+        self.root, self._forks = root, forks
         self.remote = root / "remote.git"
         self._processes = []
         git(root, "init", "--quiet", "--bare", str(self.remote))
@@ -184,8 +191,7 @@ class World:
         return path
 
     def cli(self, *arguments, status=0, cwd=None):
-        command = [*PROGRAM, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd or self.root)
+        done = run_program(list(map(str, arguments)), cwd or self.root, self._forks)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done
