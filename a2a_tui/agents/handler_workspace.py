@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.safe_names import is_safe_path, path_key
 from a2a_tui.system.files import regular_files
-from a2a_tui.system.untrusted_files import linked_from_outside, read_inside
+from a2a_tui.system.untrusted_files import linked_from_outside, open_inside
 from a2a_tui.text import listed, size_in_words
 
 _HISTORY_STEPS = 30
@@ -177,7 +178,9 @@ class Workspace:
             raise TaskFailed(f"the output was refused: {problem}", ErrorCode.OUTPUT_REFUSED)
         try:
             blobs = {
-                name: Blob.of(read_inside(self.root, f"output/{name}", may_be_linked=True))
+                name: Blob.of_file(
+                    name, partial(open_inside, self.root, f"output/{name}", may_be_linked=True)
+                )
                 for name in sizes
             }
         except OSError as error:

@@ -1,6 +1,5 @@
 """Check the files that travel with a task, and write them out."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from a2a_tui.git.trees import MAX_DEPTH
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.layout import ATTACHMENTS
-from a2a_tui.protocol.safe_names import is_safe_path
+from a2a_tui.protocol.safe_names import folders_above, is_safe_path
 from a2a_tui.system.files import replacing
 from a2a_tui.text import one_line, size_in_words
 
@@ -51,13 +50,13 @@ def attachments_of(record: Record) -> dict[str, Blob]:
             raise _refused(f"two attachments are named {attachment.name}")
     if problem := files_problem({name: blob.size() for name, blob in found.items()}):
         raise _refused(problem)
+    folders = {folder for name in found for folder in folders_above(name)}
     for attachment in listed:
-        if any(name.startswith(f"{attachment.name}/") for name in found):
+        if attachment.name in folders:
             raise _refused(f"{attachment.name} names both a file and a directory")
         if found[attachment.name].is_opened:
             continue  # It is checked as it is decrypted.
-        actual = hashlib.sha256(found[attachment.name].read()).hexdigest()
-        if attachment.sha256 not in (None, actual):
+        if attachment.sha256 is not None and attachment.sha256 != found[attachment.name].sha256():
             raise _refused(f"{attachment.path} does not have the sha256 that the request states")
     return found
 
@@ -70,9 +69,7 @@ def _refused(problem: str) -> TaskFailed:
 
 def write_all(directory: Path, files: Mapping[str, Blob]) -> None:
     for name, blob in files.items():
-        (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        if blob.stream:
-            with replacing(directory / name) as file:
-                file.writelines(blob.stream())
-        else:
-            (directory / name).write_bytes(blob.read())
+        (path := directory / name).parent.mkdir(parents=True, exist_ok=True)
+        # The last piece of a sealed file may show that the others are not to be believed.
+        with replacing(path) if blob.is_opened else path.open("wb") as file:
+            file.writelines(blob.pieces())

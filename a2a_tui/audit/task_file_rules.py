@@ -1,6 +1,5 @@
 """One task's files at one commit, and what may not happen to them between two commits."""
 
-import hashlib
 import json
 import posixpath
 from collections.abc import Iterator
@@ -210,7 +209,7 @@ def _was_awaited(before: TaskFiles, file: File) -> bool:
     if before.responses or not before.stored_request or file.blob.size() > limits.FILE_BYTES:
         return False
     return any(
-        listed.sha256 in (None, hashlib.sha256(file.blob.read()).hexdigest())
+        listed.sha256 in (None, file.blob.sha256())
         for listed in before.stored_request.attachments
         if listed.path == file.path
     )

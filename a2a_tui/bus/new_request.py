@@ -43,7 +43,7 @@ def compose(
     params = dict(fields["params"])
     if files:
         params["attachments"] = [
-            attachment_entry(task_id, name, blob.read()) for name, blob in files.items()
+            attachment_entry(task_id, name, blob.sha256()) for name, blob in files.items()
         ]
     document = {"jsonrpc": "2.0", "method": fields["method"], "params": params}
     # Tasks are shown and started by their times, and a batch has many in each millisecond.

@@ -1,25 +1,24 @@
 """Seal one message with its files, and open it again. `protocol/sealed.py` has the format."""
 
 import hashlib
-import io
 import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from a2a_tui.errors import InputError
-from a2a_tui.git.blob import Blob
+from a2a_tui.git.blob import Blob, blob_digest
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import age, jsonfile, limits, sealed
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.request import Request, parse_request
 from a2a_tui.protocol.response import Response, metadata, parse_response
-from a2a_tui.protocol.safe_names import is_safe_path
+from a2a_tui.protocol.safe_names import folders_above, is_safe_path
 from a2a_tui.protocol.sealed import Binding, BrokenSeal, Kind, Part, SealedFile
 from a2a_tui.text import one_line, size_in_words
 
@@ -46,8 +45,7 @@ class Opened:
         for file in self.binding.files:
             parts = [stored[part.name] for part in file.parts]
             stream = partial(_decrypted, file, parts, self.secrets)
-            read = partial(_whole, file, parts, self.secrets)
-            found[file.name] = Blob(file.blob, read, partial(int, file.size), stream=stream)
+            found[file.name] = Blob.streamed(file.blob, file.size, stream, is_opened=True)
         return found
 
 
@@ -105,7 +103,7 @@ class Sealer:
         self, name: str, blob: Blob, recipients: Sequence[str], stored: dict[str, Blob]
     ) -> SealedFile:
         parts, size = [], 0
-        for piece in blob.pieces(limits.SEALED_PART_BYTES):
+        for piece in _parts_of(blob):
             data, number = age.encrypt(piece, recipients), str(len(stored) + 1)
             stored[number], size = self._kept(data), size + len(piece)
             sha256 = hashlib.sha256(data).hexdigest()
@@ -167,22 +165,31 @@ def open_message(stored: Request | Response, secrets: Sequence[str]) -> Opened:
         raise BrokenSeal(f'its "{one_line(key, 40)}" was changed after it was sealed')
     if not _are_usable([file.name for file in binding.files]):
         raise BrokenSeal("the names of its sealed files are not usable")
-    blob = Blob.of(message)
-    opened = Blob(blob.id, blob.read, blob.size, stream=lambda: iter([message]))
-    return Opened(binding, opened, parsed, secrets)
+    return Opened(binding, replace(Blob.of(message), is_opened=True), parsed, secrets)
+
+
+def _parts_of(blob: Blob) -> Iterator[bytes]:
+    gathered, most = bytearray(), limits.SEALED_PART_BYTES
+    for piece in blob.pieces():
+        gathered += piece
+        while len(gathered) >= most:
+            yield bytes(memoryview(gathered)[:most])
+            del gathered[:most]
+    if gathered:
+        yield bytes(gathered)
 
 
 def _are_usable(names: Sequence[str]) -> bool:
     """Whether these could be the paths of one folder's files."""
     if len(names) > limits.TASK_FILES + 1 or not all(map(is_safe_path, names)):
         return False
-    folders = {f for name in names for f in accumulate(name.split("/")[:-1], "{}/{}".format)}
+    folders = {folder for name in names for folder in folders_above(name)}
     return len(set(names) - folders) == len(names)
 
 
 def _decrypted(file: SealedFile, parts: Sequence[Blob], secrets: Sequence[str]) -> Iterator[bytes]:
     """Yield a file's clear text, a whole and authentic part at a time."""
-    digest, left = hashlib.sha1(b"blob %d\0" % file.size, usedforsecurity=False), file.size
+    digest, left = blob_digest(file.size), file.size
     unreadable = BrokenSeal("a sealed file does not hold what its message says that it holds")
     for part in parts:
         if part.size() > 2 * limits.SEALED_PART_BYTES:
@@ -198,9 +205,3 @@ def _decrypted(file: SealedFile, parts: Sequence[Blob], secrets: Sequence[str]) 
         del piece
     if digest.hexdigest() != file.blob:
         raise unreadable
-
-
-def _whole(file: SealedFile, parts: Sequence[Blob], secrets: Sequence[str]) -> bytes:
-    buffer = io.BytesIO()  # Unlike a join, it needs no second copy.
-    buffer.writelines(_decrypted(file, parts, secrets))
-    return buffer.getvalue()

@@ -28,6 +28,7 @@ TOTAL_BYTES = 32 * 2**20
 _OUR_FIELDS = ("jsonrpc", "id", "timestamp", "origin", "processed_by", "iteration")
 _SECRET_NAME = "(?i)key|token|secret|passw|credential|(^|_)(pass|pwd|pat|auth)$"
 _SHORTEST_SECRET = 12
+_JUDGED_CHARACTERS = 8000
 _REMEMBERED = 100_000
 
 
@@ -111,9 +112,12 @@ def _within_limit(files: Iterable[File]) -> Iterator[File]:
 
 
 def _in_file(file: File, known: Mapping[str, str]) -> list[Finding]:
-    data = file.blob.read()[:FILE_BYTES]
-    text = data.decode(json.detect_encoding(data), "replace")
-    return [] if "\0" in text[:8000] else list(findings_in(text, file.path, known))
+    data = file.blob.head(FILE_BYTES)
+    encoding = json.detect_encoding(data)
+    # Binary data would take four times its size as text, so its start is judged first.
+    if "\0" in data[: 4 * _JUDGED_CHARACTERS + 4].decode(encoding, "replace")[:_JUDGED_CHARACTERS]:
+        return []
+    return list(findings_in(data.decode(encoding, "replace"), file.path, known))
 
 
 def _in_message(message: Blob, known: Mapping[str, str]) -> list[Finding]:

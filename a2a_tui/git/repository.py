@@ -10,8 +10,9 @@ from typing import Concatenate, ParamSpec, TypeVar
 import pygit2
 from pygit2.enums import ObjectType, Option, RepositoryOpenFlag, RepositoryState, SortMode
 
-from a2a_tui.errors import InputError
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import SUBMODULE, Blob
+from a2a_tui.git.blob_streaming import CHANGED, LARGE_BYTES, read_large, write_large
 from a2a_tui.git.damaged_objects import Unrepaired, is_whole_object, keep_aside
 from a2a_tui.git.repository_formats import unsupported_format
 
@@ -135,6 +136,12 @@ class Repository:
             self._git.odb.write(_KINDS[kind], data)
         return written
 
+    def write_blob(self, blob: Blob) -> None:
+        if blob.size() > LARGE_BYTES:
+            write_large(self.common_dir / "objects", blob, durable=self._is_only_copy)
+        elif self.write("blob", blob.read()) != blob.id:
+            raise BusError(CHANGED)
+
     def _clear_if_damaged(self, object_id: str) -> bool:
         if self._is_only_copy:
             path = self.common_dir / "objects" / object_id[:2] / object_id[2:]
@@ -148,7 +155,15 @@ class Repository:
     def blob(self, object_id: str, mode: int) -> Blob:
         if mode == SUBMODULE:
             return Blob(object_id, bytes, int, mode)
-        return Blob(object_id, partial(self.read, object_id), partial(self._size, object_id), mode)
+        read, size = partial(self.read, object_id), partial(self._size, object_id)
+        return Blob(object_id, read, size, mode, partial(self.stream, object_id))
+
+    def stream(self, blob_id: str) -> Iterator[bytes]:
+        """Yield a blob's content, a large one in pieces."""
+        if (size := self._size(blob_id)) > LARGE_BYTES:
+            yield from read_large(self.git_dir, blob_id, size, self.repair)
+        else:
+            yield self.read(blob_id)
 
     @_repairing
     def commit(self, commit_id: str) -> Commit:

@@ -267,9 +267,8 @@ class Trees:
     def _store(self, blob: Blob) -> None:
         if blob.is_opened:
             raise BusError("the clear text of a sealed task is never written to the bus")
-        is_stored = blob.mode == SUBMODULE or self._repository.is_stored(blob.id)
-        if not is_stored and self._repository.write("blob", blob.read()) != blob.id:
-            raise BusError("a file changed while it was being sent; it will be read again")
+        if not (blob.mode == SUBMODULE or self._repository.is_stored(blob.id)):
+            self._repository.write_blob(blob)
 
     def _rows(self, tree: str | None) -> TreeRows:
         if tree is None:

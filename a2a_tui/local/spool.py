@@ -13,14 +13,14 @@ import threading
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from a2a_tui.git.blob import Blob
+from a2a_tui.git.blob import PIECE_BYTES, Blob
 from a2a_tui.git.repository import Repository
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage, Damaged
@@ -140,7 +140,8 @@ class Spool:
             stored |= {blob.id: blob for blob in own.values()}
         ending = _HELD * any(label.findings for label in labels) + _MANY
         name = self._write("requests", next(iter(requests)), ending, members, _Labels(labels))
-        if sum(blob.size() for blob in stored.values()) <= _KEPT_BYTES:
+        is_in_memory = not any(blob.stream for blob in stored.values())
+        if is_in_memory and sum(blob.size() for blob in stored.values()) <= _KEPT_BYTES:
             with suppress(FileNotFoundError):  # Another process was quick to deliver it.
                 parcels = [_parcel(name, label, stored) for label in labels]
                 self._opened = self._opened | {self._key(name): parcels}
@@ -157,12 +158,14 @@ class Spool:
         fits = is_safe_id(task_id) and len(task_id.encode()) <= _LONGEST_ID
         about = f"{kind}-{task_id}-" if fits else ""
         name = f"{time.time_ns():020d}-{about}{os.urandom(4).hex()}{ending}"
+        now = time.localtime()[:6]
         with (
             replacing(self.directory / name, durable=True) as file,
             zipfile.ZipFile(file, "w") as parcel,
         ):
             for member, blob in members.items():
-                parcel.writestr(member, blob.read())
+                with parcel.open(zipfile.ZipInfo(member, now), "w") as inside:
+                    inside.writelines(blob.pieces())
             parcel.writestr(_LABEL, json.dumps({"format": 1} | vars(label), default=vars))
         return name
 
@@ -227,8 +230,8 @@ class Spool:
             for member, blob_id in label.blobs.items():
                 if blob_id not in blobs:  # Tasks that share a file find it under the first.
                     path = f"{label.task_id}/{member}" if is_many else member
-                    read = partial(self._read, name, path, blob_id)
-                    blobs[blob_id] = Blob(blob_id, read, partial(int, file.getinfo(path).file_size))
+                    stream = partial(self._stream, name, path, blob_id)
+                    blobs[blob_id] = Blob.streamed(blob_id, file.getinfo(path).file_size, stream)
             parcels.append(_parcel(name, label, blobs))
         return parcels
 
@@ -248,17 +251,21 @@ class Spool:
         mend = f"{mends[kind]} The file is a plain zip, so what is left of its text can be read."
         return Damage(path, f"it is damaged, so {what} cannot be delivered", mend, task_id)
 
-    def _read(self, name: str, member: str, blob_id: str) -> bytes:
+    def _stream(self, name: str, member: str, blob_id: str) -> Iterator[bytes]:
         try:
             with self._reading:
                 if not ((last := self._last_read) and last[0] == name):
                     self._last_read = last = name, zipfile.ZipFile(self.directory / name)
-                return last[1].read(member)
+                inside = last[1].open(member)
+            with inside:
+                while piece := inside.read(PIECE_BYTES):
+                    yield piece
         except FileNotFoundError:
             # Another process released or delivered the parcel meanwhile.
             if is_quarantined(name):
-                return self._read(_freed(name), member, blob_id)
-            return self._repository.read(blob_id)
+                yield from self._stream(_freed(name), member, blob_id)
+            else:
+                yield from self._repository.stream(blob_id)
         except _UNREADABLE:
             self._opened = {}  # The next look leaves it out.
             raise Damaged(self._damage(name)) from None

@@ -15,6 +15,7 @@ from a2a_tui.bus.transaction import Decide, carry_only, poll
 from a2a_tui.errors import BusError, InputError
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.safe_names import can_check_out
+from a2a_tui.tasks.attachments import read_file
 from a2a_tui.tasks.submit import Caller
 from a2a_tui.tasks.unblock import stage_unblocked
 from a2a_tui.text import one_line
@@ -74,7 +75,7 @@ def read_given(files: Sequence[GivenFile], directory: Path) -> dict[str, Blob]:
     folders = {str(folder) for name in sources for folder in Path(name).parents}
     if both := folders & sources.keys():
         raise InputError(f"{min(both)} names both a file and a directory")
-    return {n: Blob.of(s if isinstance(s, bytes) else s.read_bytes()) for n, s in sources.items()}
+    return {n: Blob.of(s) if isinstance(s, bytes) else read_file(s) for n, s in sources.items()}
 
 
 def _source(file: GivenFile, directory: Path) -> Path | bytes:

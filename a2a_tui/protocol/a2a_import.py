@@ -1,5 +1,6 @@
 """A2A's own SendMessage call, saved as a file, read as a request of the bus."""
 
+import hashlib
 from typing import Any
 
 from a2a_tui.protocol import a2a_parts
@@ -39,7 +40,8 @@ def translate(
     params = content.as_params()
     if content.files:
         params["attachments"] = [
-            attachment_entry(task_id, name, data) for name, data in content.files.items()
+            attachment_entry(task_id, name, hashlib.sha256(data).hexdigest())
+            for name, data in content.files.items()
         ]
     ours = a2a_parts.own_metadata(call) | a2a_parts.own_metadata(message)
     references = message.get("referenceTaskIds")

@@ -1,6 +1,5 @@
 """Where each file of a bus lives."""
 
-import hashlib
 import posixpath
 from enum import StrEnum
 from functools import cached_property
@@ -172,10 +171,10 @@ def attachment_directory(task_id: str) -> str:
     return f"{ATTACHMENTS}/{task_id}"
 
 
-def attachment_entry(task_id: str, name: str, content: bytes) -> dict[str, str]:
+def attachment_entry(task_id: str, name: str, sha256: str) -> dict[str, str]:
     """Return the entry by which a request lists one of its files."""
     path = f"{attachment_directory(task_id)}/{name}"
-    return {"name": name, "path": path, "sha256": hashlib.sha256(content).hexdigest()}
+    return {"name": name, "path": path, "sha256": sha256}
 
 
 def _locate_file(place: Place, name: str) -> tuple[Place, str] | None:

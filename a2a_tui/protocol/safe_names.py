@@ -4,6 +4,8 @@ import hashlib
 import posixpath
 import re
 import uuid
+from collections.abc import Iterator
+from itertools import accumulate
 
 from a2a_tui.errors import InputError
 from a2a_tui.text import inert, one_line
@@ -54,6 +56,10 @@ def can_check_out(path: str) -> bool:
         and not _GIT_DIRECTORY.fullmatch(_IGNORED_BY_HFS.sub("", part))
         for part in path.replace("\\", "/").split("/")
     )
+
+
+def folders_above(path: str) -> Iterator[str]:
+    return accumulate(path.split("/")[:-1], "{}/{}".format)
 
 
 def is_safe_path(path: str) -> bool:

@@ -4,7 +4,6 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Generator
-from contextlib import closing
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -15,8 +14,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_lookup import find, locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import InputError
-from a2a_tui.git.blob import Blob
-from a2a_tui.git.blob_streaming import PIECE_BYTES, pieces
+from a2a_tui.git.blob import PIECE_BYTES, Blob, head_of
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.queries.live_logs import log_path
@@ -51,11 +49,7 @@ class TaskFile:
         return plain_name(self.name)
 
     def head(self, limit: int) -> bytes:
-        data = bytearray()
-        with closing(self.pieces()) as source:
-            while len(data) < limit and (piece := next(source, None)):
-                data += piece
-        return bytes(data[:limit])
+        return head_of(self.pieces(), limit)
 
 
 def plain_name(name: str) -> str:
@@ -138,9 +132,9 @@ def files_on_the_bus(bus: Bus, record: Record) -> list[TaskFile]:
     for part, file in ((Part.RESPONSE, response), (Part.REQUEST, request)):
         if file:
             found.append((part, file.name, file.path, file.blob))
-    read, root = partial(pieces, bus.repository), bus.root if record.is_sealed else None
+    root = bus.root if record.is_sealed else None
     return [
-        TaskFile(part, name, path, blob.size(), blob.id, partial(read, blob), root)
+        TaskFile(part, name, path, blob.size(), blob.id, blob.pieces, root)
         for part, name, path, blob in found
         if blob.is_regular
     ]

@@ -22,10 +22,15 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = False, private: bool = False) -> Iterator[BinaryIO]:
-    """Write `path` whole or not at all. If `durable`, it survives a power cut on return."""
+def replacing(
+    path: Path, *, durable: bool = False, private: bool = False, partial: Path | None = None
+) -> Iterator[BinaryIO]:
+    """Write `path` whole or not at all. If `durable`, it survives a power cut on return.
+
+    `partial` is where it lies until it is whole.
+    """
     make_directory(path.parent, durable=durable)
-    partial = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    partial = partial or path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with open(partial, "xb", opener=_for_the_owner if private else None) as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # Tells it from one that a kill left.

@@ -60,6 +60,10 @@ def read_attachments(paths: Attachments) -> dict[str, Blob]:
     return _read_named(_by_name(paths))
 
 
+def read_file(path: Path) -> Blob:
+    return Blob.of_file(str(path), lambda: open(path, "rb"))
+
+
 def _by_name(paths: Sequence[Path]) -> dict[str, Path]:
     named: dict[str, Path] = {}
     for path in (Path(os.path.expanduser(path)) for path in paths):
@@ -77,7 +81,7 @@ def _read_named(named: Mapping[str, Path]) -> dict[str, Blob]:
     try:
         if problem := files_problem({name: path.stat().st_size for name, path in named.items()}):
             raise InputError(f"cannot attach: {problem}")
-        return {name: Blob.of(path.read_bytes()) for name, path in named.items()}
+        return {name: read_file(path) for name, path in named.items()}
     except OSError as error:
         raise InputError(f"cannot attach {error.filename}: {error.strerror}") from None
 

@@ -317,4 +317,4 @@ def _asked(record: Record) -> list[Blob | None]:
 
 def _sha256(blob: Blob) -> str:
     is_readable = blob.is_regular and blob.size() <= limits.FILE_BYTES
-    return hashlib.sha256(blob.read()).hexdigest() if is_readable else blob.id
+    return blob.sha256() if is_readable else blob.id

@@ -26,7 +26,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
 from a2a_tui.errors import BusError
-from a2a_tui.git.blob import Blob
+from a2a_tui.git.blob import Blob, FileChanged
 from a2a_tui.local import conversations
 from a2a_tui.local.branch_changes import BranchChange, record_branch_change
 from a2a_tui.local.permission_requests import DIRECTORY_VARIABLE
@@ -316,7 +316,7 @@ class Execution:
             self._bus.runs.record(replace(self.run, pid=pid, pid_started=start_time(pid)))
 
     def _keep(self, answer: Answer) -> None:
-        """Save the answer. On a full disk it waits in memory, for as long as this worker lives."""
+        """Save the answer. On a full disk it waits, for as long as this worker lives."""
         task_id, agent, nonce = self.run.task_id, self.agent_name, self.run.nonce
         is_first_try = True
         review = self.agent.review and self._cancellation is None
@@ -324,7 +324,7 @@ class Execution:
             try:
                 name = save_answer(self._bus, self._record, agent, nonce, answer, review=review)
                 self.has_result = True
-            except Invalid as error:  # Sealing makes it longer.
+            except (Invalid, FileChanged) as error:  # Sealing makes it longer.
                 refusal = f"the result was refused: {error}"
                 answer = failure(self._record, agent, ErrorCode.OUTPUT_REFUSED, refusal)
             except OSError as error:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from a2a_tui.git.blob_streaming import PIECE_BYTES
+from a2a_tui.git.blob import PIECE_BYTES
 from a2a_tui.queries.task_files import Part, TaskFile, files_of, save, save_inert
 
 

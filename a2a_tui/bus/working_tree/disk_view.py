@@ -3,13 +3,13 @@
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
 from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.git.blob import SYMLINK, Blob, blob_id
+from a2a_tui.git.blob import PIECE_BYTES, SYMLINK, Blob, blob_id, pieces_of, streamed_blob_id
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.layout import Place
 from a2a_tui.system.files import crosses_link, open_unless_link, regular_files
@@ -124,19 +124,30 @@ class Disk:
         # Git may have checked the file out with CRLF; it is then unchanged.
         if with_lf and (committed := self._head.blob(path)) and committed.id == with_lf:
             return committed
-        return Blob(exact, partial(_read, location), partial(int, status.st_size))
+        return Blob.streamed(exact, status.st_size, partial(_pieces, location))
 
 
-def _read(location: str) -> bytes:
-    try:
-        with open_unless_link(location) as file:
-            return file.read(limits.FILE_BYTES + 1)
-    except OSError:
-        # Gone or unreadable. It is then listed as invalid, or fails the check of its id.
-        return b""
+def _pieces(location: str) -> Iterator[bytes]:
+    # If it is gone or unreadable, it is listed as invalid, or fails the check of its id.
+    with suppress(OSError), open_unless_link(location) as file:
+        yield from pieces_of(file, limits.FILE_BYTES + 1)
+
+
+def _pieces_with_lf(location: str) -> Iterator[bytes]:
+    carried = b""
+    for piece in _pieces(location):
+        # A CRLF may straddle two pieces.
+        piece, carried = carried + piece.removesuffix(b"\r"), b"\r" * piece.endswith(b"\r")
+        yield piece.replace(b"\r\n", b"\n")
+    yield carried
 
 
 @lru_cache(maxsize=16_384)
-def _hashes(location: str, _version: _Version) -> tuple[str, str | None]:
-    data = _read(location)
-    return blob_id(data), blob_id(data.replace(b"\r\n", b"\n")) if b"\r\n" in data else None
+def _hashes(location: str, version: _Version) -> tuple[str, str | None]:
+    """Return a file's blob id and, if it has any CRLF, the id that it would have with LF."""
+    if version[1] <= PIECE_BYTES:
+        data = b"".join(_pieces(location))
+        return blob_id(data), blob_id(data.replace(b"\r\n", b"\n")) if b"\r\n" in data else None
+    size, lf_size = (sum(map(len, read(location))) for read in (_pieces, _pieces_with_lf))
+    with_lf = streamed_blob_id(lf_size, _pieces_with_lf(location)) if lf_size < size else None
+    return streamed_blob_id(size, _pieces(location)), with_lf

@@ -82,7 +82,7 @@ def _write(path: Path, blob: Blob) -> None:
     else:
         mode = 0o777 if blob.mode == EXECUTABLE else 0o666
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(blob.read())
+            file.writelines(blob.pieces())
 
 
 def _remove(root: Path, layout: Layout, path: str) -> None:

@@ -84,7 +84,7 @@ def _text_of(task_id: str, file: File) -> str | None:
 
 def _side(file: File) -> Side:
     size = file.blob.size()
-    text = file.blob.read()[:_SHOWN_BYTES].decode("utf-8-sig", "replace")
+    text = file.blob.head(_SHOWN_BYTES).decode("utf-8-sig", "replace")
     cut = f", the first {size_in_words(_SHOWN_BYTES)} shown" if size > _SHOWN_BYTES else ""
     label = f"held, {size_in_words(size)}{cut}"
     return Side(label, file.path, "(not text)" if "\0" in text else text)

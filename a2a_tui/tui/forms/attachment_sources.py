@@ -11,6 +11,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.local.json_state import read_state_as, write_state
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.task import Task
+from a2a_tui.tasks.attachments import read_file
 
 _SENDS_REMEMBERED, _FOLDERS_SEARCHED = 200, 200
 
@@ -46,7 +47,7 @@ def changed_on_disk(bus: Bus, task: Task, sent: Mapping[str, Blob]) -> list[Path
 
 def _is_same(path: Path, blob: Blob) -> bool:
     size = path.stat().st_size
-    return size == blob.size() <= limits.FILE_BYTES and path.read_bytes() == blob.read()
+    return size == blob.size() <= limits.FILE_BYTES and read_file(path) == blob
 
 
 def _nearby_folders() -> list[Path]:
