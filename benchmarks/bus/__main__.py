@@ -6,7 +6,17 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.bus import acting, batches, crowd, footprint, latency, sealing, throughput, waiting
+from benchmarks.bus import (
+    acting,
+    batches,
+    crowd,
+    files,
+    footprint,
+    latency,
+    sealing,
+    throughput,
+    waiting,
+)
 from benchmarks.bus.chart import chart
 
 PARTS = {
@@ -24,6 +34,8 @@ PARTS = {
     "send-many": batches.send_many,
     "chain": batches.chain,
     "blocked": batches.blocked,
+    "small-files": files.small_files,
+    "large-file": files.large_file,
     "long-run": footprint.long_run,
     "sealed": sealing.sealed,
     "sealed-file": sealing.sealed_file,

@@ -28,7 +28,7 @@ def send_many(options):
             "a chain": ["--plan", _plan(stage.root / "chain.toml", count, is_chain=True)],
         }
         rounds = [
-            {kind: _first_send(stage, f"bus{at}-{n}", kinds[kind]) for n, kind in enumerate(kinds)}
+            {kind: first_send(stage, f"bus{at}-{n}", kinds[kind]) for n, kind in enumerate(kinds)}
             for at in range(options.rounds)
         ]
     yield "one send, ms", 1000 * median(each["one"][0] for each in rounds)
@@ -84,7 +84,7 @@ def _count_pushes(stage, name):
     return lambda: len(log.read_text())
 
 
-def _first_send(stage, name, flags):
+def first_send(stage, name, flags):
     """The seconds, CPU seconds and pushes of one whole command, on a bus of its own."""
     bus = stage.join(stage.remote(name, 100), "sender", HANDLER)
     run(PROGRAM, "--bus", bus.root, "send", "Warm up", "--to", "counter", "--batch", "warm")

@@ -68,23 +68,23 @@ def sealed_file(options):
     with Stage() as stage:
         file = stage.root / "large.bin"
         file.write_bytes(os.urandom(min(options.scaled(limits.FILE_BYTES), limits.FILE_BYTES)))
-        clear, closed = (_peaks(Pair(stage, seal, COPIER), file) for seal in (False, True))
+        clear, closed = (peaks(Pair(stage, seal, COPIER), file) for seal in (False, True))
     for step in clear:
         yield f"the largest file, {step}: clear, MB", clear[step]
         yield f"the largest file, {step}: sealed, MB more", closed[step] - clear[step]
 
 
-def _peaks(pair, file):
+def peaks(pair, file):
     """Send a file, have it copied into the answer, and save that. Return each step's peak."""
     saved, sending = file.with_name(f"saved-{pair.seal}"), ("--to", "counter", "--id", "large")
-    peaks = {
+    found = {
         "send": _peak(pair.sender, "send", "--attach", file, *sending, *pair.flags),
         "work": _peak(pair.worker, "work", "--drain"),
         "wait": _peak(pair.sender, "wait", "large", "--timeout", "600"),
         "collect": _peak(pair.sender, "collect", saved, "large"),
     }
     assert (saved / "large/files/large.bin").read_bytes() == file.read_bytes()
-    return peaks
+    return found
 
 
 def _peak(bus, *arguments):
