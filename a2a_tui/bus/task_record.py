@@ -467,8 +467,16 @@ def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
 
 def read_request(file: File) -> Request | str:
     """Return the request, or why it is invalid."""
-    is_small = file.blob.size() <= _CACHED_BYTES
-    return (_parsed_request if is_small else _parsed_request.__wrapped__)(file.name, file.blob)
+    if known := _parsed_request(file.name, file.blob.id, file.blob.mode):
+        return known[0]
+    parsed: Request | str
+    try:
+        parsed = parse_request(file.name, message_bytes(file.blob))
+    except Invalid as error:
+        parsed = str(error)
+    if file.blob.size() <= _CACHED_BYTES:
+        known.append(parsed)
+    return parsed
 
 
 def read_response(task_id: str, file: File) -> Response | str:
@@ -479,8 +487,6 @@ def read_response(task_id: str, file: File) -> Response | str:
 
 
 @lru_cache(maxsize=4096)
-def _parsed_request(name: str, blob: Blob) -> Request | str:
-    try:
-        return parse_request(name, message_bytes(blob))
-    except Invalid as error:
-        return str(error)
+def _parsed_request(_name: str, _blob_id: str, _mode: int) -> list[Request | str]:
+    """Return the place where a request is kept. A blob as its key would keep its bus open."""
+    return []

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import lru_cache, partial, wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 import pygit2
 from pygit2.enums import ObjectType, Option, RepositoryOpenFlag, RepositoryState, SortMode
@@ -67,10 +67,28 @@ def _repairing(
     return reading
 
 
+def cached_in_repository(
+    most: int,
+) -> "Callable[[Callable[[Repository, str], T]], Callable[[Repository, str], T]]":
+    """Like `lru_cache`, which would keep each repository's files open after its last use."""
+
+    def wrap(work_out: "Callable[[Repository, str], T]") -> "Callable[[Repository, str], T]":
+        @wraps(work_out)
+        def cached(repository: "Repository", key: str) -> T:
+            if work_out not in repository.caches:
+                repository.caches[work_out] = lru_cache(most)(partial(work_out, repository))
+            return cast(T, repository.caches[work_out](key))
+
+        return cached
+
+    return wrap
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
         self.repair: Callable[[], bool] = lambda: False
         """Repairs what is damaged, and returns whether anything was. A bus clone sets it."""
+        self.caches: dict[object, Callable[[str], object]] = {}
         self._is_only_copy = False
         try:
             self._git = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)

@@ -13,6 +13,7 @@ from a2a_tui.protocol.layout import Place
 from a2a_tui.trust.provenance import Provenance
 
 _REMEMBERED_EVENTS = 200
+_SPARE_SENDERS = 2000
 _senders: dict[tuple[str, str], str] = {}
 """By the clone and a request's blob. A wrong entry could only change the order."""
 
@@ -35,6 +36,8 @@ def in_fair_order(bus: BusReader, draft: Draft, candidates: Sequence[Candidate])
     if len({candidate.stated_sender for candidate in ordered}) < 2:
         yield from (candidate.id for candidate in ordered)
         return
+    if len(_senders) > 2 * len(ordered) + _SPARE_SENDERS:  # Most are then of finished tasks.
+        _senders.clear()
     provenance, lines = Provenance(bus, draft), defaultdict[str, deque[str]](deque)
     for candidate in ordered:
         lines[_sender(bus, provenance, Record(draft, candidate.id))].append(candidate.id)
@@ -59,8 +62,6 @@ def _sender(bus: BusReader, provenance: Provenance, record: Record) -> str:
     if not (request and file):
         return ""
     if (key := (str(bus.repository.root), file.blob.id)) not in _senders:
-        if len(_senders) > 50_000:
-            _senders.clear()
         signer = provenance.of_request(record).name or ""
         _senders[key] = request.first_sender if signer == provenance.keyring.me else signer
     return _senders[key]

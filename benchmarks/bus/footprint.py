@@ -8,6 +8,8 @@ from a2a_tui.admin.compaction import compact
 from a2a_tui.tasks.sync import sync
 from benchmarks.bus.stage import HANDLER, Stage, answers, await_repack, enqueue, run
 
+_BATCHES = 40
+
 
 def idle(options):
     with Stage(per_connection=0.02) as stage:
@@ -30,16 +32,19 @@ def long_run(options):
         url = stage.remote("bus")
         bus, sender = stage.join(url, "worker", HANDLER), stage.join(url, "sender")
         worker = psutil.Process(stage.worker(bus, "--jobs", 8).pid)
-        for _ in range(20):
+        for _ in range(_BATCHES):
             enqueue(sender, batch)
             while answers(stage.root / "bus.git") < batch:
                 assert worker.status() != psutil.STATUS_ZOMBIE
                 time.sleep(0.5)
-            memory.append(worker.memory_info().rss / 2**20)
+            used = worker.memory_info()
+            memory.append((used.rss / 2**20, (used.rss - used.shared) / 2**20))
             compact(sender, 0)
         sync(bus)
         await_repack(bus)
-        used = run("du", "-sck", bus.root, bus.clone.state).split()[-2]
-    for batches in (2, 10, 15, 20):
-        yield f"memory after {batches * batch:,} tasks, MB", memory[batches - 1]
-    yield "disk of a worker's clone and state, KB a task", int(used) / (20 * batch)
+        disk = run("du", "-sck", bus.root, bus.clone.state).split()[-2]
+    for batches in (2, 10, 20, 30, _BATCHES):
+        resident, own = memory[batches - 1]
+        yield f"memory after {batches * batch:,} tasks, MB", resident
+        yield f"memory after {batches * batch:,} tasks, less mapped files, MB", own
+    yield "disk of a worker's clone and state, KB a task", int(disk) / (_BATCHES * batch)

@@ -1,7 +1,7 @@
 """Which partners were removed from the bus, as far as this clone follows those decisions."""
 
 from collections.abc import Container, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.decisions import recorded_on
@@ -12,7 +12,7 @@ from a2a_tui.bus.trust.keyring import Keyring, editing_pins
 from a2a_tui.bus.trust.own_key import editing_config
 from a2a_tui.bus.trust.signing import signing_of
 from a2a_tui.git.blob import FILE, Blob
-from a2a_tui.git.repository import Repository
+from a2a_tui.git.repository import Repository, cached_in_repository
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.config import ANYONE, Config
 from a2a_tui.local.pins import PartnerDecision
@@ -131,7 +131,7 @@ def decides_nothing_since(clone: Clone, commit: str | None, earlier: str | None)
     return False
 
 
-@lru_cache(maxsize=4096)
+@cached_in_repository(4096)
 def _on_a_partner(repository: Repository, blob_id: str) -> Decision | None:
     blob = repository.blob(blob_id, FILE) if repository.has(blob_id) else None
     decision = load_if_valid(Decision, blob)

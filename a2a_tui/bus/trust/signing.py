@@ -1,8 +1,6 @@
 """What a commit's signature shows by itself, whoever the key belongs to."""
 
-from functools import lru_cache
-
-from a2a_tui.git.repository import Repository
+from a2a_tui.git.repository import Repository, cached_in_repository
 from a2a_tui.git.signatures import PublicKey, signature_in
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.commit_trailers import CARRIED, SignedFor
@@ -18,7 +16,7 @@ class Signing:
     signed_for: SignedFor | None = None
 
 
-@lru_cache(maxsize=4096)
+@cached_in_repository(4096)
 def signing_of(repository: Repository, commit_id: str) -> Signing:
     commit, raw = repository.commit(commit_id), repository.read(commit_id)
     signature = signature_in(raw)
@@ -31,6 +29,6 @@ def signing_of(repository: Repository, commit_id: str) -> Signing:
     return Signing(commit.committer, signature.key, vouches=vouches, signed_for=signed_for)
 
 
-@lru_cache(maxsize=32)
+@cached_in_repository(32)
 def ancestors_of(repository: Repository, commit: str) -> frozenset[str]:
     return frozenset(repository.commits(commit) if repository.has(commit) else ())

@@ -142,7 +142,7 @@ def _pieces_with_lf(location: str) -> Iterator[bytes]:
     yield carried
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=1024)  # Each task leaves an entry or two that nobody asks for again.
 def _hashes(location: str, version: _Version) -> tuple[str, str | None]:
     """Return a file's blob id and, if it has any CRLF, the id that it would have with LF."""
     if version[1] <= PIECE_BYTES:
