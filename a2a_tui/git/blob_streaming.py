@@ -8,7 +8,7 @@ from pathlib import Path
 
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import Blob, blob_digest, pieces_of
-from a2a_tui.git.command import git_environment
+from a2a_tui.git.command import bus_environment
 from a2a_tui.git.damaged_objects import Unrepaired
 from a2a_tui.system.files import replacing
 
@@ -37,7 +37,7 @@ def _from_git(git_dir: Path, id: str, size: int) -> Iterator[bytes]:
     git = ["git", "--no-replace-objects", f"--git-dir={git_dir}", "-c", "core.bigFileThreshold=1m"]
     with subprocess.Popen(
         [*git, "cat-file", "blob", id],
-        env=git_environment(),
+        env=bus_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
