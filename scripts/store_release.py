@@ -40,7 +40,7 @@ _AGENTS = {
         shell("""grep -q Blue || echo '{"status": "input-required", "question": "Colour?"}'"""),
     ],
     "coder": ["--command", shell("echo coded > notes.txt"), "--repo", "shop"],
-    "fragile": ["--command", shell('[ -z "$DIE" ] || kill -9 $PPID'), "--env", "DIE"],
+    "fragile": ["--command", shell('[ -z "$DIE" ] || kill -9 "$DIE"'), "--env", "DIE"],
 }
 _NO_PROCESS = 2**22 + 1
 
@@ -66,6 +66,8 @@ def participant(root, name):
 
 def act_as(name, *arguments):
     socket.gethostname = lambda: f"{name}s-machine"
+    if "DIE" in os.environ:  # A handler's parent is its keeper, so it is told the worker's id.
+        os.environ["DIE"] = str(os.getpid())
     if name == "ann":
         key, private = anns_key()
         keys.new_pair = lambda: (PublicKey.of_ed25519(key.public_key().public_bytes_raw()), private)
