@@ -22,6 +22,7 @@ from a2a_tui.errors import BusError, InputError, PushStopped, RemoteRefused, Rem
 from a2a_tui.git import repack
 from a2a_tui.git.command import git_version, is_new_enough
 from a2a_tui.local.directories import config_home, personal_bus, state_home
+from a2a_tui.system.stalls import run_while_moving
 from a2a_tui.tasks.submit import send
 from tests.support.world import PROGRAM, Participant, eventually, git
 
@@ -321,6 +322,14 @@ def test_a_slow_clone_that_moves_is_not_cut_off(world, ann, monkeypatch):
     url = paced_remote(world, ann, 0.12)  # Over 30 pieces, so twice the patience.
     monkeypatch.setenv("A2A_TUI_GIT_TIMEOUT", "0.45")
     assert join_bus(url, world.root / "bob").tip().commit == ann.bus.tip().commit
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts a process's bytes")
+def test_bytes_that_move_in_silence_count_as_progress(tmp_path):
+    copying = "for i in $(seq 20); do printf %4000s x >/dev/null; sleep 0.1; done"
+    said = []
+    assert run_while_moving(["sh", "-c", copying], tmp_path, os.environ, said.append, 1) == 0
+    assert said == []
 
 
 def test_join_shows_progress_on_a_terminal_only(world, ann):
