@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.audit.commit_scanner import readable_snapshot
 from a2a_tui.audit.findings import Finding, acknowledge
@@ -30,6 +30,7 @@ from a2a_tui.tui.documents.text_diff import difference
 from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.table_screen import TableScreen
 from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _CHECKED = (
@@ -182,7 +183,7 @@ class ReasonDialog(Dialog[str]):
             yield Static(Content("\n".join(lines)))
             yield self._reason
             yield Static("It stays listed, with your signature and your reason.", id="effect")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def action_confirm(self) -> None:
         if not (self._is_optional or self._reason.value.strip()):

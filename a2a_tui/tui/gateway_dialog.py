@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.widgets import Footer, Select, Static
+from textual.widgets import Select, Static
 
 from a2a_tui.admin.gateway_processes import Gateway, find_gateways, start_gateway, stop_gateway
 from a2a_tui.bus.bus import Bus
@@ -18,6 +18,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.forms.base import Field, Form, labelled
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _ABOUT = (
@@ -53,7 +54,7 @@ class GatewayDialog(Dialog[None]):
             frame.border_title = "A2A gateways"
             yield self._list.add_class("-current")
             yield Static(_ABOUT, id="about")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._looking.request()
@@ -130,7 +131,7 @@ class StartForm(Form, inherit_bindings=False):
             yield labelled("Sends as", self._sender)
             yield Static(_FORM_ABOUT, id="about")
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def action_submit(self) -> None:
         self.submit(self._start, "The gateway was not started")

@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.admin import remove_partner
 from a2a_tui.bus.bus import Bus
@@ -26,6 +26,7 @@ from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.state_labels import age, clock
 from a2a_tui.tui.table_screen import TableScreen
 from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _COLUMNS = (("Name", 18), ("Status", 10), ("Keys", 13), ("Seen", 4), ("Agents", 15))
@@ -193,7 +194,7 @@ class PartnerDialog(Dialog[str]):
             frame.border_title = Content(self._question)
             yield self._effects
             yield self._reason
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def action_read(self, lines: int) -> None:
         self._effects.scroll_relative(y=3 * lines, animate=False)

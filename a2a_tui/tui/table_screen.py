@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList
 
 
@@ -49,7 +50,7 @@ class TableScreen(BaseScreen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         yield self._table
         yield self._below
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self.action_reload()

@@ -11,7 +11,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widget import Widget
-from textual.widgets import Footer, Input, Select, Static
+from textual.widgets import Input, Select, Static
 
 from a2a_tui.admin.agents import add_agent, agent_from, cautions
 from a2a_tui.agents.describe_reach import EVERYTHING, why_no_sandbox
@@ -27,6 +27,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.agents.sandbox_fields import OFF, SandboxFields, sandbox_settings
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.forms.base import Choice, Field, Form, labelled
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 
 class AgentForm(Form, inherit_bindings=False):
@@ -124,7 +125,7 @@ class AddAgentForm(AgentForm, inherit_bindings=False):
                     yield SandboxFields()
                 yield labelled(setting.label, field)
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._show_fields()

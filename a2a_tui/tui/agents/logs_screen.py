@@ -15,7 +15,7 @@ from textual.containers import Grid
 from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.task_record import Record
@@ -26,6 +26,7 @@ from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.state_labels import age, sign_of
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 _LOOK_SECONDS = 0.5
 """However noisy the agents are, the screen is painted no more often than this."""
@@ -63,7 +64,7 @@ class LogsScreen(BaseScreen[None], inherit_bindings=False):
             tile.display = False
         yield self._summary
         yield self._grid
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self.set_interval(_LOOK_SECONDS, self._looking.request)

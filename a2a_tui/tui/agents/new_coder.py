@@ -9,7 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Footer, Input, Static, TextArea
+from textual.widgets import Input, Static, TextArea
 
 from a2a_tui.admin.code_project import CodeProject, installed_assistants
 from a2a_tui.agents.manifests import list_agents
@@ -27,6 +27,7 @@ from a2a_tui.tui.agents.sandbox_fields import OFF, SandboxFields
 from a2a_tui.tui.forms.base import Choice, Field, Message, labelled
 from a2a_tui.tui.forms.saved_drafts import Draft, delete_draft, load_draft, save_draft
 from a2a_tui.tui.key_remapping import key_for
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 _JOBS = "4"
 _PERMISSIONS = {"edits": "edit files", "allow": "do anything"}
@@ -108,7 +109,7 @@ class NewCoderForm(AgentForm, inherit_bindings=False):
             else:
                 yield Static(Content(self._why_not()))
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def _fields(self, project: CodeProject) -> ComposeResult:
         names, (setup, check) = self._proposal.names, self._proposal.commands

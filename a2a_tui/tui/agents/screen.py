@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import Region
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.admin.agent_sandbox import confine, confined, needs_of_commands, unconfine
 from a2a_tui.admin.agents import change_jobs, end_rest, local_agent, remove_agent, set_paused
@@ -35,6 +35,7 @@ from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.progress_feed import ProgressFeed
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _NO_AGENT = "No agent is on this bus yet. Press n to add one."
@@ -86,7 +87,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self._table.border_title = "Agents"
         yield self._table
         yield self._detail
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self.reload()

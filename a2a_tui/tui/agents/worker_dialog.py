@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.admin import detached_worker
 from a2a_tui.bus.bus import Bus
@@ -20,6 +20,7 @@ from a2a_tui.tui.agents.logs_screen import LogsScreen
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.state_labels import clock
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _MOST_TASKS = 5
@@ -40,7 +41,7 @@ class WorkerDialog(Dialog[None]):
         with VerticalScroll(classes="frame") as frame:
             frame.border_title = "What works here"
             yield self._body
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._looking.request()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.admin.code_project import installed_assistants
 from a2a_tui.admin.gateway_processes import find_gateways
@@ -28,6 +28,7 @@ from a2a_tui.tui.escalations.approvals import entry_id
 from a2a_tui.tui.escalations.screen import EscalationScreen
 from a2a_tui.tui.key_remapping import key_for
 from a2a_tui.tui.progress_feed import ProgressFeed
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _TICK_SECONDS = 5
@@ -75,7 +76,7 @@ class BoardScreen(BoardKeys):
         self._gateways = 0
         self._read_failure: str | None = None
         self._header, self._offer = Header(), Static(id="offer")
-        self._footer, self._for_marks = Footer(show_command_palette=False), Static(id="for-marks")
+        self._footer, self._for_marks = KeyFooter(), Static(id="for-marks")
         self._conflicts = ConflictWatch(self, bus, self.show_status)
         self._progress = ProgressFeed(self, bus, self._is_any_running, self.board.show_progress)
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.coding.patch_parser import shown_path
 from a2a_tui.local.review_comments import Comment, ReviewComments
 from a2a_tui.text import inert
 from a2a_tui.tui import keys
 from a2a_tui.tui.forms.base import Form, Message
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 _QUOTED = 4
 
@@ -51,7 +52,7 @@ class CommentForm(Form, inherit_bindings=False):
             yield Static(Content("\n".join(lines)), id="quoted")
             yield self._text
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._text.move_cursor(self._text.document.end)

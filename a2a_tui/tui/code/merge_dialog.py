@@ -10,7 +10,6 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Footer
 
 from a2a_tui.admin.send_back import send_back
 from a2a_tui.bus.bus import Bus
@@ -21,6 +20,7 @@ from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.documents.render import Document, note, plain, rule
 from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 _REFRESH_SECONDS, _NEWS_SECONDS = 0.2, 15
 _OUTPUT_BYTES, _OUTPUT_LINES = 20_000, 200
@@ -124,7 +124,7 @@ class MergeDialog(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         yield self._frame
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._run.is_shown = True

@@ -13,7 +13,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.admin import code_review
 from a2a_tui.admin.review import Review, comment_on, read_review
@@ -35,6 +35,7 @@ from a2a_tui.tui.code.diff_view import DiffView
 from a2a_tui.tui.code.result_summary import line_counts
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.key_remapping import key_for
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _CHECKS = {"passed": ("✓ check passed", "green"), "failed": ("✗ check failed", "bold red")}
@@ -84,7 +85,7 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
         self._files.border_title = "Files"
         yield self._header
         yield Horizontal(self._files.add_class("-current"), self._diff)
-        yield Footer(show_command_palette=False, compact=True)
+        yield KeyFooter(compact=True)
 
     def on_mount(self) -> None:
         self._looking.request()

@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError
@@ -23,6 +23,7 @@ from a2a_tui.tui.dialogs.base import Confirm, Dialog
 from a2a_tui.tui.documents.render import as_text
 from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.forms.path_completion import PathSuggester
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
@@ -48,7 +49,7 @@ class FilesDialog(Dialog[None]):
         with Vertical(classes="frame") as frame:
             frame.border_title = Content(f"Files of: {one_line(self._about.title, 60)}")
             yield self._list
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     async def on_mount(self) -> None:
         try:
@@ -126,7 +127,7 @@ class SaveDialog(Dialog[None]):
         with Vertical(classes="frame") as frame:
             frame.border_title = Content(f"Save {one_line(self._file.name, 50)} as")
             yield from (self._target, self._note)
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def action_save(self) -> None:
         if not self._is_saving:
@@ -176,7 +177,7 @@ class CollectDialog(Dialog[bool]):
         with Vertical(classes="frame") as frame:
             frame.border_title = Content(self._title)
             yield from (self._target, self._note)
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def action_save(self) -> None:
         if not self._is_saving:

@@ -7,11 +7,12 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.text import inert
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 Answer = TypeVar("Answer")
 
@@ -48,4 +49,4 @@ class Confirm(Dialog[bool]):
             frame.border_title = Content(self._question)
             frame.border_subtitle = "Enter: yes · Esc: no"
             yield Static(Content(inert("\n".join(self._lines))))
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()

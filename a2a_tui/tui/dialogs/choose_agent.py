@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.widgets import Footer
 
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.dialogs.base import Dialog
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
@@ -26,7 +26,7 @@ class AssignDialog(Dialog[str]):
 
     def compose(self) -> ComposeResult:
         yield self._list
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._list.show(Rows(self._agents, lambda agent: agent.id))

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.widgets import Footer
 
 from a2a_tui.local.directories import known_buses
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.dialogs.base import Dialog
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
@@ -26,7 +26,7 @@ class BusDialog(Dialog[Path]):
         self._list.border_title = "Buses"
         self._list.border_subtitle = "`a2a-tui join URL DIR` adds one"
         yield self._list
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         others = [root for root in known_buses() if root != self._current]

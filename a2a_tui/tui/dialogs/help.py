@@ -11,7 +11,6 @@ from textual.app import App, ComposeResult, SystemCommand
 from textual.command import CommandPalette
 from textual.errors import NoWidget
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.tui import keys
@@ -23,6 +22,7 @@ from a2a_tui.tui.documents.render import Document, heading
 from a2a_tui.tui.key_remapping import BY_ID, names_in_use
 from a2a_tui.tui.state_labels import SIGNS
 from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 
 class Help(Dialog[None]):
@@ -51,7 +51,7 @@ class Help(Dialog[None]):
         view = DocumentView(partial(_reference, here | {"Signs": signs} | elsewhere))
         view.border_title = "Keys"
         yield view.add_class("frame")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
 
 def _reference(sections: Mapping[str, Sequence[tuple[Text, str]]]) -> Document:

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.queries.time_travel import Stop, bus_at, stops
@@ -17,6 +17,7 @@ from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.state_labels import clock
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 _BATCH = 200
@@ -49,7 +50,7 @@ class TravelDialog(Dialog[Bus | None]):
         with Vertical(classes="frame") as frame:
             frame.border_title = "See the bus as it was"
             yield from (self._when, self._note, self._list)
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._reader.request()

@@ -10,7 +10,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import StateChanged
@@ -34,6 +33,7 @@ from a2a_tui.tui.escalations.quick_actions import (
 )
 from a2a_tui.tui.escalations.side_by_side import comparison
 from a2a_tui.tui.widgets.document_view import DocumentView
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 
@@ -79,7 +79,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         self._list.border_title = "Needs you  (← →)"
         yield from (self._list, self._detail, self._approvals, self._panel)
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._open(self._current)

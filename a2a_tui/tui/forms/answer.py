@@ -13,7 +13,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.suggester import SuggestFromList
-from textual.widgets import Footer, Input, Select, Static, TextArea
+from textual.widgets import Input, Select, Static, TextArea
 
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
@@ -30,6 +30,7 @@ from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.detail.files_dialog import FilesDialog
 from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
 from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 REPLY, CLAIM, GIVE_BACK = "reply", "claim", "give-back"
 """What the form does besides the moves of a person."""
@@ -143,7 +144,7 @@ class AnswerForm(Form):
             )
             yield labelled("Files", FilesField(answer.files))
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     def _move_fields(self) -> ComposeResult:
         answer = self._answer

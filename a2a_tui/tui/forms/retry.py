@@ -12,7 +12,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from a2a_tui.agents.handler import TaskFailed
 from a2a_tui.agents.task_files import attachments_of
@@ -30,6 +30,7 @@ from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.forms.attachment_sources import changed_on_disk, remember_sources
 from a2a_tui.tui.forms.base import SENDING, Form, Message, labelled
 from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 _LONGEST_EDITED = 60_000
 _OFFER_WIDTH = 48
@@ -94,7 +95,7 @@ class RetryForm(Form):
             yield labelled("Files", self._attached)
             yield labelled("New file", self._files)
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     async def on_mount(self) -> None:
         # Awaited here, so that keys which are typed ahead find the form filled.

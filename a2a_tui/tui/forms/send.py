@@ -14,7 +14,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.suggester import SuggestFromList
-from textual.widgets import Footer, Input, Select, Static, TextArea
+from textual.widgets import Input, Select, Static, TextArea
 
 from a2a_tui.agents.manifests import AgentInfo
 from a2a_tui.bus.bus import Bus
@@ -46,6 +46,7 @@ from a2a_tui.tui.forms.send_draft import (
     suggested_batch,
     ways_to_send,
 )
+from a2a_tui.tui.widgets.key_footer import KeyFooter
 
 FILE_FIRST_CAPABILITIES = ("data_profiling",)
 _NO_BATCH = "Optional: a name under which tasks are listed together"
@@ -133,7 +134,7 @@ class SendForm(Form):
                 yield from self._order_fields()
             yield self._seal
             yield Static(id="status")
-        yield Footer(show_command_palette=False)
+        yield KeyFooter()
 
     @property
     def _parents_agent(self) -> str | None:
