@@ -10,6 +10,7 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from a2a_tui.agents.manifests import stage_manifest
+from a2a_tui.bus.back_off import first_contact
 from a2a_tui.bus.branch import REWRITTEN
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import Clone, bus_branch, discard_new_clone
@@ -179,7 +180,8 @@ def join_bus(
 
 def _ask_for_branch(url: str, progress: Progress) -> str | None:
     progress(f"Waiting for {without_credentials(url)}")
-    return default_branch(Path.cwd(), url)
+    with first_contact(url):
+        return default_branch(Path.cwd(), url)
 
 
 @contextmanager

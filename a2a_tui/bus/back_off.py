@@ -15,7 +15,15 @@ from pathlib import Path
 
 from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.command import TimedOut
-from a2a_tui.git.transfer_faults import LONGEST_RETRY_AFTER, Cause, Fault, Traced, fault_of
+from a2a_tui.git.transfer_faults import (
+    LONGEST_RETRY_AFTER,
+    Cause,
+    Fault,
+    Traced,
+    fault_of,
+    says_sign_in_failed,
+)
+from a2a_tui.git.transport import host_of
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local import lease_clock
 from a2a_tui.local.failed_sign_ins import FailedSignIns, credentials_mark
@@ -68,6 +76,26 @@ def asking_as(asker: Asker) -> Iterator[None]:
         yield
     finally:
         _asker.reset(token)
+
+
+@contextmanager
+def first_contact(url: str) -> Iterator[None]:
+    """Count a failed sign-in of `init` or `join`, which have no clone yet, against the host's."""
+    if (host := host_of(url)) is None:
+        yield
+        return
+    sign_ins = FailedSignIns(host)
+    if (wait := sign_ins.fewer_than_at(_SIGN_INS_ONCE_CHANGED) - time.time()) > 0:
+        raise RemoteUnreachable(
+            f"signing in to {host} has failed several times just now, and it may ban this "
+            f"machine for more. Mend the credentials, and try again in {wait + 1:.0f} s"
+        )
+    try:
+        yield
+    except RemoteUnreachable as error:
+        if says_sign_in_failed(str(error)):
+            sign_ins.add()
+        raise
 
 
 @dataclass(frozen=True)
@@ -124,6 +152,12 @@ class BackOff:
         # A note from the future, after the clock was set back, would hold for too long.
         is_current = found.failed_at <= now < found.next_try + _FORGOTTEN_AFTER
         return found if is_current and found.seconds_left < 2 * LONGEST_RETRY_AFTER else None
+
+    def status(self) -> Outage | None:
+        """Return the outage with a worker's next try, which other clones may have put off."""
+        if (outage := self.outage()) is None:
+            return None
+        return replace(outage, next_try=max(outage.next_try, self._due(outage, Asker.LOOP)))
 
     def __call__(self, run: Callable[[], Traced], *, is_push: bool) -> Traced:
         """Run a transfer if it is due, and return it unless it failed on the way.

@@ -29,7 +29,7 @@ def read_link(clone: Clone) -> Link:
     note = read_state_as(clone.private / "checkout.json", dict[str, str | None]) or {}
     state = link.state if clone.remote else "local"
     link = replace(link, state=state, checkout_note=note.get("note"))
-    outage = clone.back_off.outage() if clone.back_off else None
+    outage = clone.back_off.status() if clone.back_off else None
     if outage and (outage.seconds_left or state == "offline"):
         return replace(link, state="offline", detail=str(outage), outage=outage)
     return link

@@ -62,7 +62,7 @@ def _any_of(*patterns: str) -> Callable[[str], object]:
     return partial(re.search, "|".join(patterns), flags=re.IGNORECASE | re.MULTILINE)
 
 
-_says_sign_in_failed = _any_of(
+says_sign_in_failed = _any_of(
     r"^fatal: (Authentication failed|could not read (Username|Password))",
     r"Permission denied \((publickey|password|keyboard|gssapi)",
     r"Too many (failed )?authentication (failures|attempts)",
@@ -131,7 +131,7 @@ def _cause(transfer: Traced, is_push: bool) -> Cause | None:
         return Cause.RATE_LIMIT
     if status == 408 or (status >= 500 and status not in (501, 505, 507)):
         return Cause.SERVER_ERROR
-    if status in (401, 407) or _says_sign_in_failed(said):
+    if status in (401, 407) or says_sign_in_failed(said):
         return Cause.SIGN_IN
     if _says_rate_limit(said):
         return Cause.RATE_LIMIT

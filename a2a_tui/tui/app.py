@@ -212,7 +212,7 @@ class ConsoleApp(App[object]):
         """Return whether the header already shows this notice in full."""
         link, fits = self.bus.link(), len(notice) <= 2 * self.size.width
         # An outage's words change with each try, and must not pop up each time.
-        return notice == link.detail and (fits or link.outage is not None)
+        return link.outage.words in notice if link.outage else fits and notice == link.detail
 
     def _choose_theme(self) -> None:
         wanted = self._preferences.theme

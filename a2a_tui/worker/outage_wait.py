@@ -35,5 +35,6 @@ class OutageWait:
 
     def seconds_left(self) -> float:
         """Return the time until the next try, which is endless if none is awaited."""
-        outage = self._bus.clone.back_off and self._bus.clone.back_off.outage()
+        back_off = self._bus.clone.back_off
+        outage = back_off.status() if back_off else None
         return (outage and outage.seconds_left) or float("inf")

@@ -1,6 +1,8 @@
 """An HTTP relay on loopback that stands for a host's front door: it limits, fails and hangs up."""
 
 import http.client
+import math
+import random
 import threading
 import time
 from dataclasses import dataclass
@@ -95,3 +97,29 @@ class _Relaying(Handler):
 
 def _end_to_end(headers):
     return [(name, value) for name, value in headers if name.lower() not in _OF_ONE_HOP]
+
+
+class Moody:
+    """A rule that holds everyone together to a rate, and fails a share of what it lets through."""
+
+    FAILURES = (
+        Answer(500),
+        Answer(503, retry_after=2),
+        Answer(),
+        Answer(502, is_passed_on=True),
+        Answer(is_passed_on=True),
+    )
+
+    def __init__(self, pushes_a_minute, reads_a_minute, failing_share):
+        self._intervals = {"push": 60 / pushes_a_minute, "fetch": 60 / reads_a_minute}
+        self._paid_at = dict.fromkeys(self._intervals, 0.0)
+        self._failing_share, self._random = failing_share, random.Random(0)
+
+    def __call__(self, request, burst=4):
+        if interval := self._intervals.get(request.step):
+            paid_at = max(self._paid_at[request.step], request.at)
+            if (early := paid_at - request.at - burst * interval) > 0:
+                return Answer(429, retry_after=math.ceil(early))
+            self._paid_at[request.step] = paid_at + interval
+        is_failing = self._random.random() < self._failing_share
+        return self._random.choice(self.FAILURES) if is_failing else None

@@ -11,6 +11,7 @@ import pytest
 from a2a_tui.admin.doctor import examine
 from a2a_tui.bus import back_off, branch
 from a2a_tui.bus.back_off import Asker, BackingOff, asking_as
+from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.transfer_faults import Cause
 from a2a_tui.local import failed_sign_ins, lease_clock
 from a2a_tui.queries.wait import wait
@@ -22,6 +23,7 @@ from tests.remotes.https import PASSWORD, USER, Http
 from tests.remotes.relay import Answer, Relay
 from tests.remotes.scenes import configure, counting_agent, found, join, noise, runs, store_password
 from tests.support.world import eventually, shell
+from tests.tui.driving import console
 
 ANALYST = "data_analyst"
 SECONDARY_LIMIT = "You have exceeded a secondary rate limit. Please wait a few minutes."
@@ -281,6 +283,24 @@ def test_no_loop_of_commands_in_any_clone_nears_a_ban(world, ann, relay, clock):
     (world.root / "password").write_text(PASSWORD)  # As in a keychain, where it cannot be seen.
     clock.sleep(180)
     assert [poll(clone) for clone in clones] == [None] * 3
+
+
+def test_a_loop_of_joins_does_not_near_a_ban(world, relay):
+    keep_password(world, "expired")
+    for _ in range(10):
+        with pytest.raises(RemoteUnreachable) as raised:
+            join(world, relay.url(world.remote.name), "bob")
+    assert "try again in" in str(raised.value)
+    assert relay.statuses() == [401] * 12
+
+
+async def test_the_console_says_what_it_waits_for(ann, relay):
+    relay.answer(Answer(429, retry_after=900, text="Slow down"))
+    async with console(ann.bus) as me:
+        await me.sees("rate-limited, next try", "Slow down")
+        assert ann.bus.link().outage.clock in me.screen()
+        assert me.screen().count("Slow down") == 1 and "needs you" not in me.screen()
+    assert len(relay.log) == 1
 
 
 def test_a_fetch_that_works_does_not_excuse_a_push_that_cannot_sign_in(world, ann, relay):

@@ -4,18 +4,22 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
+from collections import Counter
 from pathlib import Path
 
 import httpx
 import pytest
 
 from a2a_tui.admin.pull_requests import propose
-from a2a_tui.tasks.submit import iterate, send
+from a2a_tui.tasks.bus_policy import set_push_rate
+from a2a_tui.tasks.submit import iterate, send, send_files
 from tests.coding.project import Project
 from tests.remotes.https import PASSWORD, USER
-from tests.remotes.scenes import found, race, store_password
+from tests.remotes.relay import Moody, Relay
+from tests.remotes.scenes import counting_agent, found, join, race, runs, store_password
 from tests.support.sshd import free_port
-from tests.support.world import eventually
+from tests.support.world import eventually, request
 
 pytestmark = pytest.mark.skipif(not shutil.which("gitea"), reason="gitea is not on PATH")
 
@@ -79,6 +83,47 @@ def test_the_race_and_a_protected_branch(world, gitea):
     gitea.delete(f"{rules}/main").raise_for_status()
     ann.resolve("IO_FAILURE", "retry")
     assert gitea.get(f"/repos/{USER}/bus/raw/inbox/late.json").json()["id"] == "late"
+
+
+def test_a_crowd_gets_through_a_host_that_limits_and_fails(world, gitea):
+    """A2A_TUI_GITEA_CROWD=CLONESxTASKS sets its size, and `-s` shows what the host saw."""
+    clones, tasks = map(int, os.environ.get("A2A_TUI_GITEA_CROWD", "8x100").split("x"))
+    ids = sorted(f"task-{number}" for number in range(tasks))
+    for task_id in ids:
+        (world.root / f"{task_id}.json").write_text(request(task_id, recipient_id="echo"))
+    with Relay(gitea.base_url.port) as relay:
+        store_password(world, f"http://{USER}:{PASSWORD}@127.0.0.1:{relay.port}")
+        ann = found(world, url := relay.url(f"{USER}/bus.git"))
+        crowd = [join(world, url, f"worker{number}") for number in range(clones)]
+        for clone in crowd:
+            clone.add_agent(command=counting_agent(world))
+        send_files(ann.bus, [world.root / f"{task_id}.json" for task_id in ids])
+        set_push_rate(ann.bus, 30)  # More than the host allows, so that its limit bites.
+        relay.rule, began = Moody(12, 15 * 60, failing_share=0.05), time.monotonic()
+        relay.log.clear()
+
+        workers = [clone.start("work", "--drain", "--jobs", "2") for clone in crowd]
+        while any(worker.poll() is None for worker in workers):
+            assert not any(clone.bus.failures.all() for clone in crowd)  # Each is an escalation.
+            assert time.monotonic() - began < 600 + 3 * tasks
+            time.sleep(0.5)
+
+        seen = Counter((sent.step, status) for sent, status in relay.log)
+        print(f"{time.monotonic() - began:.0f} s: {sorted(seen.items(), key=str)}")
+        relay.answer(None)
+        said = "".join(log.read_text() for log in world.root.glob("process-*.log"))
+        assert [worker.returncode for worker in workers] == [0] * clones, said
+        for clone in (ann, *crowd):
+            clone.sync()
+            assert clone.escalations() == []
+    assert runs(world) == ids
+    assert ann.states() == dict.fromkeys(ids, "completed")
+    subjects = ann.git("log", "--format=%s").splitlines()
+    assert sorted(s for s in subjects if s.startswith("Processed")) == [
+        f"Processed {i}" for i in ids
+    ]
+    statuses = {status for _, status in seen}
+    assert 429 in statuses and statuses & {None, 500, 502, 503}
 
 
 @pytest.mark.skipif(

@@ -74,7 +74,8 @@ def warnings(status: Status) -> list[str]:
     """Return the causes of failure that the top line has no room for."""
     found = [status.worker_failure]
     if link := status.link:
-        found += [link.detail if link.state in ("offline", "refused") else None, link.checkout_note]
+        detail = link.outage.words if link.outage else link.detail
+        found += [detail if link.state in ("offline", "refused") else None, link.checkout_note]
     return [one_line(cause, 300) for cause in found if cause and not status.as_of]
 
 

@@ -137,5 +137,5 @@ async def test_a_small_screen_has_room_for_the_remedy(team, monkeypatch):
         def header():
             return " ".join(me.screen().splitlines()[1:4])
 
-        await me.sees("offline")
+        await me.sees("sign-in failed")
         await me.until(lambda: "Permission denied" in header() and "~/.ssh/config" in header())
