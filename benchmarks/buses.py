@@ -26,22 +26,28 @@ _TOPICS = (
     "Ship 🚀",
 )
 _RELATIONS = ("iteration", "delegation", "continuation", "reply")
-_KINDS = {"commit": 1, "tree": 2, "blob": 3}
+_KINDS = {"commit": 1, "tree": 2, "blob": 3, "delta": 7}
 
 
-class _Pack:
+class Pack:
     def __init__(self):
         self._objects = {}
 
+    def name(self, kind, data):
+        return hashlib.sha1(b"%s %d\0%s" % (kind.encode(), len(data), data)).digest()
+
     def add(self, kind, data):
-        name = hashlib.sha1(b"%s %d\0%s" % (kind.encode(), len(data), data)).digest()
+        if (name := self.name(kind, data)) not in self._objects:
+            self.store(name, kind, data)
+        return name
+
+    def store(self, name, kind, data, base=b""):
         header, size = [_KINDS[kind] << 4 | len(data) & 15], len(data) >> 4
         while size:
             header[-1] |= 128
             header.append(size & 127)
             size >>= 7
-        self._objects[name] = bytes(header) + zlib.compress(data, 1)
-        return name
+        self._objects[name] = bytes(header) + base + zlib.compress(data, 1)
 
     def row(self, name, data):
         return b"100644 %s\0%s" % (name.encode(), self.add("blob", data))
@@ -64,7 +70,7 @@ def build_remote(origin: Path, tasks: int, commits: int = 10, waiting: int = 5) 
 
     They arrive in `commits` batches. The same arguments give the same bus.
     """
-    chance, pack, ids, head = random.Random(tasks), _Pack(), [], None
+    chance, pack, ids, head = random.Random(tasks), Pack(), [], None
     directories = {queue: [pack.row(".gitkeep", b"")] for queue in Layout().queues}
     directories["config"] = [pack.row("a2a-environment.json", Layout().dump())]
     for batch in range(1, commits + 1):
@@ -88,9 +94,9 @@ def build_remote(origin: Path, tasks: int, commits: int = 10, waiting: int = 5) 
         lines = [f"tree {pack.tree(directories).hex()}", *([f"parent {head}"] if head else [])]
         lines += [f"author {who}", f"committer {who}", "", f"Batch {batch}", ""]
         head = pack.add("commit", "\n".join(lines).encode()).hex()
-    _git("init", "--quiet", "--bare", "--initial-branch=main", origin)
-    _git("-C", origin, "index-pack", "--stdin", input=pack.dump())
-    _git("-C", origin, "update-ref", "refs/heads/main", head)
+    git("init", "--quiet", "--bare", "--initial-branch=main", origin)
+    git("-C", origin, "index-pack", "--stdin", input=pack.dump())
+    git("-C", origin, "update-ref", "refs/heads/main", head)
 
 
 def build_bus(directory: Path, tasks: int, commits: int = 10) -> Path:
@@ -98,7 +104,7 @@ def build_bus(directory: Path, tasks: int, commits: int = 10) -> Path:
     origin, clone = directory.resolve() / "origin.git", directory.resolve() / "clone"
     if not (done := directory / "built").exists():
         build_remote(origin, tasks, commits)
-        _git("clone", "--quiet", origin, clone)
+        git("clone", "--quiet", origin, clone)
         done.touch()
     return clone
 
@@ -121,5 +127,5 @@ def _response(task_id, number):
     return {"jsonrpc": "2.0", "id": task_id, "processed_by": f"agent-{number % 12}", **outcome}
 
 
-def _git(*arguments, input=None):
+def git(*arguments, input=None):
     subprocess.run(["git", *arguments], input=input, check=True, stdout=subprocess.DEVNULL)
