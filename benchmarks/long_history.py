@@ -118,7 +118,9 @@ class _Writer:
         return self._pack.add("tree", b"".join([self._keep, *rows]))
 
     def _commit(self, name, message, **queues):
-        for queue, id in (queues | {"archive": self._archive.id, "outbox": self._outbox.id}).items():
+        for queue, id in (
+            queues | {"archive": self._archive.id, "outbox": self._outbox.id}
+        ).items():
             self._root[f"{queue}/".encode()] = b"40000 %s\0%s" % (queue.encode(), id)
         tree = self._pack.add("tree", b"".join(self._root.values()))
         who = f"{name} <{name}@example.org> {self._time} +0000"

@@ -23,7 +23,8 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.conflicting_versions import rivals_of
 from a2a_tui.bus.indexes.history import History
-from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
+from a2a_tui.bus.indexes.long_loops import giving_way
+from a2a_tui.bus.indexes.sqlite_cache import Cache, read_cursor, write_cursor
 from a2a_tui.bus.snapshot import File, Snapshot, message_bytes
 from a2a_tui.bus.task_record import read_request, read_response
 from a2a_tui.bus.trust.signing import signing_of

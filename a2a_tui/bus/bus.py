@@ -8,7 +8,8 @@ from typing import TypeVar, cast
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.clone import Clone, CloneBusy
-from a2a_tui.bus.indexes.history import History, Registration
+from a2a_tui.bus.indexes.history import History
+from a2a_tui.bus.indexes.registry import Registration
 from a2a_tui.bus.indexes.task_rows import Catalog
 from a2a_tui.bus.pending import Pending, Scope, stage_pending
 from a2a_tui.bus.push_turns import Turns

@@ -12,7 +12,6 @@ from a2a_tui.bus.secret_check import SecretCheck
 from a2a_tui.bus.snapshot import File, Snapshot, files_in
 from a2a_tui.bus.task_record import Record, content_of, read_response
 from a2a_tui.bus.working_tree.dropped_files import Drop
-from a2a_tui.bus.working_tree.unpushed_commits import own_changes
 from a2a_tui.git.blob import Blob
 from a2a_tui.local.secret_scan import Finding
 from a2a_tui.local.spool import Parcel
@@ -96,7 +95,8 @@ def quarantine_commits(
     if replayed.parent and replayed.parent != replayed.tip.commit:
         for commit in clone.repository.commits(replayed.parent, [replayed.tip.commit]):
             messages.append(clone.repository.commit(commit).message)
-            written += ((change.path, change.new) for change in own_changes(clone, commit))
+            changes = clone.trees.own_changes(clone.repository.commit(commit))
+            written += ((change.path, change.new) for change in changes)
     files = [File(path, blob) for path, blob in written if blob and replayed.layout.holds(path)]
     if files or clone.remote:
         files += (File("a commit message", Blob.of(m.encode(errors="replace"))) for m in messages)

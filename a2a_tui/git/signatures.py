@@ -5,7 +5,7 @@ import hashlib
 import subprocess
 import tempfile
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from a2a_tui.lazy_dataclasses import dataclass
 
@@ -59,8 +59,7 @@ class Signature:
     @cached_property
     def key(self) -> PublicKey | None:
         """The one that it names. None if it is not well-formed."""
-        wire = self._parts[0] if self._parts else b""
-        return PublicKey.parse(base64.b64encode(wire).decode())
+        return _key_in(self._parts[0]) if self._parts else None
 
     def is_valid(self) -> bool | None:
         """Return whether the signature is right, or None if it cannot be checked here."""
@@ -98,6 +97,11 @@ class Signature:
             except (OSError, subprocess.TimeoutExpired):
                 return None
         return done.returncode == 0
+
+
+@lru_cache(maxsize=64)
+def _key_in(wire: bytes) -> PublicKey | None:
+    return PublicKey.parse(base64.b64encode(wire).decode())
 
 
 def signature_in(commit: bytes) -> Signature | None:

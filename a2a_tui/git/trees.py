@@ -16,10 +16,10 @@ from itertools import accumulate, pairwise
 
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import DIRECTORY, SUBMODULE, Blob
-from a2a_tui.git.repository import Repository
+from a2a_tui.git.repository import Commit, Repository
 from a2a_tui.lazy_dataclasses import dataclass
 
-_ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+_ROW = re.compile(rb"[^\0]*\0.{20}", re.DOTALL)
 _SCANS = 16
 """A few look-ups for absent names, as of open tasks in the archive, cost less than parsing."""
 _MOST_KEYS = 10_000
@@ -88,22 +88,35 @@ class TreeRows:
             yield self._span(at, 1)
 
     def differences(self, other: "TreeRows") -> Iterator[tuple[bytes | None, bytes | None]]:
-        """Yield each entry that differs, as it is here and there. Equal runs are leapt over."""
-        here = there = 0
-        leap, mine, theirs = 1, len(self), len(other)
-        while here < mine and there < theirs:
-            leap = min(leap, mine - here, theirs - there, 1024)
-            was, now = self._span(here, leap), other._span(there, leap)
-            if was == now:
-                here, there, leap = here + leap, there + leap, leap * 2
+        """Yield each entry that differs, as it is here and there. Equal runs are leapt over.
+
+        `other` takes the lengths of those runs from us, so a walk along history parses only
+        the rows that change.
+        """
+        data, lengths, count = other.data, array("I"), len(self)
+        here, offset, leap = 0, 0, 1
+        while here < count:
+            leap = min(leap, count - here, 1024)
+            was = self._span(here, leap)
+            if data.startswith(was, offset):
+                lengths += self._lengths[here : here + leap]
+                here, offset, leap = here + leap, offset + len(was), leap * 2
             elif leap > 1:
                 leap //= 2
+            elif not (found := _ROW.match(data, offset)):
+                break
             else:
-                is_here, is_there = key_of(was) <= key_of(now), key_of(now) <= key_of(was)
-                yield was if is_here else None, now if is_there else None
-                here, there = here + is_here, there + is_there
-        yield from ((self._span(at, 1), None) for at in range(here, mine))
-        yield from ((None, other._span(at, 1)) for at in range(there, theirs))
+                ours, theirs = key_of(was), key_of(now := found[0])
+                yield was if ours <= theirs else None, now if theirs <= ours else None
+                here += ours <= theirs
+                if theirs <= ours:
+                    lengths.append(len(now))
+                    offset += len(now)
+        yield from ((self._span(at, 1), None) for at in range(here, count))
+        for found in _ROW.finditer(data, offset):
+            lengths.append(len(found[0]))
+            yield None, found[0]
+        other._lengths, other._scans_left = lengths, 0
 
     def _span(self, first: int, count: int) -> bytes:
         return self.data[self._bounds[first] : self._bounds[first + count]]
@@ -174,7 +187,14 @@ class _Allowance:
     """A few trees that name each other over and over can spell billions of paths."""
 
     entries: int
+    within: tuple[str, ...] = ()
+    """The only directories to read, each with its slash. Empty for all."""
     seen: set[int] = field(default_factory=set)
+
+    def covers(self, path: str) -> bool:
+        """Return whether a file or a directory lies within, or on the way there."""
+        is_above = path.endswith("/") and any(each.startswith(path) for each in self.within)
+        return is_above or path.startswith(self.within)
 
 
 class Trees:
@@ -185,6 +205,8 @@ class Trees:
         self.always_read: set[str] = set()
         """Directories, with their slash, that a copy made elsewhere must not hide."""
         self._recent = RecentTrees()
+        self._last = "", ""
+        """The commit that `own_changes` was last given, and its tree: mostly the next's parent."""
         self.subtree = lru_cache(maxsize=256)(self._find_subtree)
         self._file = lru_cache(maxsize=2048)(lambda row: (_name(row), self._blob(row)))
 
@@ -216,6 +238,18 @@ class Trees:
     def compare(self, old: str | None, new: str | None) -> Iterator[Change]:
         return self._compare(old, new, "", _Allowance(MAX_REPEATS))
 
+    def own_changes(self, commit: Commit, within: tuple[str, ...] = ()) -> Iterator[Change]:
+        """Yield what a commit changed. For a merge, only what differs from every parent.
+
+        With `within`, no directories but these are read. Each ends in a slash.
+        """
+        (last, its_tree), self._last = self._last, (commit.id, commit.tree)
+        read = self._repository.commit
+        first, *others = [its_tree if p == last else read(p).tree for p in commit.parents] or [None]
+        for change in self._compare(first, commit.tree, "", _Allowance(MAX_REPEATS, within)):
+            if all(self.blob(tree, change.path) != change.new for tree in others):
+                yield change
+
     def _below(self, tree: str | None, directory: str) -> Iterator[Change]:
         allowance = _Allowance(_MAX_REPEATS_IN_FOLDER)
         return self._compare(None, self.subtree(tree, directory), "", allowance)
@@ -233,6 +267,8 @@ class Trees:
         for was, now in self._rows(old).differences(self._rows(new)):
             allowance.entries += -1 if is_repeat else 10
             path = at + key_of(was or now or b"").decode(errors="surrogateescape")
+            if allowance.within and not allowance.covers(path):
+                continue
             if is_tree(was or now or b""):
                 below = _id(was) if was else None, _id(now) if now else None
                 yield from self._compare(*below, path, allowance)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.indexes.sqlite_cache import giving_way
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.local.json_state import read_state, write_state
 
 

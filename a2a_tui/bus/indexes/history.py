@@ -4,38 +4,16 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.indexes.sqlite_cache import Cache, giving_way, read_cursor, write_cursor
+from a2a_tui.bus.indexes.commit_cache import CommitCache
+from a2a_tui.bus.indexes.long_loops import giving_way
+from a2a_tui.bus.indexes.registry import Registration, Registry
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
-from a2a_tui.bus.working_tree.unpushed_commits import own_changes
 from a2a_tui.git.repository import Commit
-from a2a_tui.git.signatures import signature_in
-from a2a_tui.protocol.commit_trailers import SignedFor
-from a2a_tui.protocol.escalation import Kind
-from a2a_tui.protocol.layout import ENVIRONMENT, KEYS, Place
-from a2a_tui.text import encodable
+from a2a_tui.protocol.layout import Place
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
-CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
-CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
-CREATE TABLE IF NOT EXISTS unanswered (task TEXT PRIMARY KEY);
-CREATE TABLE IF NOT EXISTS registry (path TEXT, blob BLOB, revision BLOB);
-CREATE TABLE IF NOT EXISTS signers (name, key, place, PRIMARY KEY (name, key, place));
-CREATE TABLE IF NOT EXISTS bases (revision BLOB PRIMARY KEY, base BLOB) WITHOUT ROWID;
-"""
-_TABLES = ("events", "answered_twice", "unanswered", "registry", "signers", "bases")
-SIGNER = ""
-"""The path of a registration that is the first valid signature of a name with a key, for one
-bus, address and base."""
-FOUNDING = "/founding"
-"""That of a commit which has the environment's file, when none of its ancestors has."""
-RECOVERY = "/recovery"
-"""That of a decision on a force-push."""
-_RECOVERY_SUBJECT = f"Decide {Kind.HISTORY_REWRITTEN} "
 _UNRECORDED = (Place.ENVELOPE, Place.ATTACHMENT)
 
 
@@ -47,22 +25,21 @@ class Event:
     commit: str
 
 
-@dataclass(frozen=True, slots=True)
-class Registration:
-    """A change to a key's file or a manifest."""
-
-    path: str
-    blob: str | None
-    commit: str
-
-
-class History:
+class History(CommitCache):
     """The cache may be ahead of the tip that is asked about; what came later is left out."""
 
+    NAME = "history-6"
+    SCHEMA = """
+    CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
+    CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
+    CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS unanswered (task TEXT PRIMARY KEY);
+    """
+    TABLES = ("events", "answered_twice", "unanswered")
+
     def __init__(self, clone: Clone) -> None:
-        self._clone = clone
-        extent = "shallow" if clone.repository.is_shallow else "whole"
-        self._cache = Cache(clone.state / f"history-5-{extent}.sqlite", _SCHEMA)
+        super().__init__(clone)
+        self.registry = Registry(clone)
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Return what happened to a task's files, oldest first."""
@@ -92,8 +69,7 @@ class History:
 
         Those after the tip are included, as a revocation cannot be too early.
         """
-        rows, _ = self._query(tip, "SELECT path, blob, revision FROM registry ORDER BY rowid")
-        return [Registration(path, blob and blob.hex(), at.hex()) for path, blob, at in rows]
+        return self.registry.registrations(tip)
 
     def base(self, commit: str) -> str:
         """Return an ancestor that descends from the same foundings and recoveries as the commit.
@@ -101,7 +77,7 @@ class History:
         Most buses have only one base, so ancestry is seldom walked. It is empty if the commit
         is of no bus, and the commit itself if that has not been read.
         """
-        return self._cache.use(lambda database: _base(database, commit))
+        return self.registry.base(commit)
 
     def answers(self, tip: Snapshot, task_id: str) -> dict[str, str]:
         """Return each response that the task ever had: its blob, and a commit that has it."""
@@ -130,78 +106,19 @@ class History:
                 return self._clone.snapshot(commit.parents[0]) if words in commit.message else None
         return None
 
-    def _query(self, tip: Snapshot, query: str, *values: str) -> tuple[list[Any], bool]:
-        """Return the rows, and whether they may tell of commits after the tip."""
-
-        def work(database: sqlite3.Connection) -> tuple[list[Any], bool]:
-            if tip.commit and not self._covers(read_cursor(database), tip.commit):
-                self._advance(database, tip, tip.commit)
-            rows = database.execute(query, list(map(encodable, values))).fetchall()
-            return rows, read_cursor(database) != tip.commit
-
-        return self._cache.use(work)
-
-    def _covers(self, cursor: str | None, commit: str) -> bool:
-        repository = self._clone.repository
-        return bool(cursor and repository.has(cursor) and repository.reaches(cursor, commit))
-
     def _advance(self, database: sqlite3.Connection, tip: Snapshot, head: str) -> None:
-        database.execute("BEGIN IMMEDIATE")
-        repository, cursor = self._clone.repository, read_cursor(database)
-        if self._covers(cursor, head):
-            return
-        if cursor and not (repository.has(cursor) and repository.reaches(head, cursor)):
-            for table in _TABLES:
-                database.execute(f"DELETE FROM {table}")
-            cursor = None
-        registered = (f"{KEYS}/", f"{tip.layout.manifests}/")
-        for commit in repository.commits(head, [cursor]):
-            read = repository.commit(commit)
-            self._note_signer(database, read, self._note_base(database, read))
-            for change in giving_way(own_changes(self._clone, commit)):
-                located = tip.layout.locate(change.path)
+        self.registry.catch_up(tip)  # Whoever has an event goes on to ask who signed it.
+        super()._advance(database, tip, head)
+
+    def _note(self, database: sqlite3.Connection, tip: Snapshot, commit: Commit) -> None:
+        for change in giving_way(self._clone.trees.own_changes(commit)):
+            located = tip.layout.locate(change.path)
+            if located and located[0] not in _UNRECORDED:
                 blob = bytes.fromhex(change.new.id) if change.new else None
-                if change.path.startswith(registered):
-                    _register(database, change.path, blob, commit)
-                elif located and located[0] not in _UNRECORDED:
-                    _record(database, *located, blob, bytes.fromhex(commit))
-                    is_removal = located[0] is Place.RESPONSE and blob is None
-                    if is_removal and Record(self._clone.snapshot(commit), located[1]).archive:
-                        database.execute("INSERT OR IGNORE INTO unanswered VALUES (?)", located[1:])
-        write_cursor(database, head)
-
-    def _note_base(self, database: sqlite3.Connection, commit: Commit) -> str:
-        bases = {_base(database, parent) for parent in commit.parents} - {""}
-        base = commit.id if len(bases) > 1 else next(iter(bases), "")
-        if not base and self._clone.trees.blob(commit.tree, ENVIRONMENT):
-            _register(database, FOUNDING, None, base := commit.id)
-        elif base and commit.message.startswith(_RECOVERY_SUBJECT):
-            _register(database, RECOVERY, None, base := commit.id)
-        row = bytes.fromhex(commit.id), bytes.fromhex(base)
-        database.execute("INSERT OR REPLACE INTO bases VALUES (?, ?)", row)
-        return base
-
-    def _note_signer(self, database: sqlite3.Connection, commit: Commit, base: str) -> None:
-        signature = signature_in(self._clone.repository.read(commit.id))
-        if not (signature and signature.key):
-            return
-        place = f"{base} {SignedFor.in_message(commit.message)}"
-        signer = commit.committer, signature.key.wire, place
-        query = "SELECT 1 FROM signers WHERE name = ? AND key = ? AND place = ?"
-        if not database.execute(query, signer).fetchone() and signature.is_valid():
-            database.execute("INSERT INTO signers VALUES (?, ?, ?)", signer)
-            _register(database, SIGNER, None, commit.id)
-
-
-def _base(database: sqlite3.Connection, commit: str) -> str:
-    query = "SELECT base FROM bases WHERE revision = ?"
-    row = database.execute(query, (bytes.fromhex(commit),)).fetchone()
-    return row[0].hex() if row else commit
-
-
-def _register(database: sqlite3.Connection, path: str, blob: bytes | None, commit: str) -> None:
-    row = encodable(path), blob, bytes.fromhex(commit)
-    database.execute("INSERT INTO registry VALUES (?, ?, ?)", row)
+                _record(database, *located, blob, bytes.fromhex(commit.id))
+                is_removal = located[0] is Place.RESPONSE and blob is None
+                if is_removal and Record(self._clone.snapshot(commit.id), located[1]).archive:
+                    database.execute("INSERT OR IGNORE INTO unanswered VALUES (?)", located[1:])
 
 
 def _record(

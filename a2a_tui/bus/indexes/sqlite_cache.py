@@ -2,12 +2,14 @@
 
 import sqlite3
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
+from a2a_tui.bus.indexes.long_loops import raise_if_stopped
+
 T = TypeVar("T")
+PATIENCE_SECONDS = 60
 _SETTINGS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
 """With less, a power cut may damage the file in ways that no query reports."""
 
@@ -21,16 +23,19 @@ class Cache:
         self._lock = threading.RLock()
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        with self._lock:
-            try:
-                return self._run(work, str(self._path))
-            except sqlite3.DatabaseError as error:
-                # Damaged, locked or on a full disk: carry on from memory.
-                if _is_damage(error):
-                    for file in self._path.parent.glob(f"{self._path.name}*"):
-                        file.unlink(missing_ok=True)
-                self._connection = None
-                return self._run(work, ":memory:")
+        while not self._lock.acquire(timeout=0.1):
+            raise_if_stopped()
+        try:
+            return self._run(work, str(self._path))
+        except sqlite3.DatabaseError as error:
+            # Damaged, locked or on a full disk: carry on from memory.
+            if _is_damage(error):
+                for file in self._path.parent.glob(f"{self._path.name}*"):
+                    file.unlink(missing_ok=True)
+            self._connection = None
+            return self._run(work, ":memory:")
+        finally:
+            self._lock.release()
 
     def close(self) -> None:
         with self._lock:
@@ -40,23 +45,12 @@ class Cache:
 
     def _run(self, work: Callable[[sqlite3.Connection], T], location: str) -> T:
         if self._connection is None:
-            self._connection = sqlite3.connect(location, timeout=60, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                location, timeout=PATIENCE_SECONDS, check_same_thread=False
+            )
             self._connection.executescript(_SETTINGS + self._schema)
         with self._connection:
             return work(self._connection)
-
-
-def giving_way(items: Iterable[T]) -> Iterator[T]:
-    """Yield the items, and let other threads run every millisecond.
-
-    Python would keep a waiting thread out for 5 ms at each of its turns.
-    """
-    due = time.monotonic() + 0.001
-    for item in items:
-        yield item
-        if time.monotonic() > due:
-            time.sleep(0)
-            due = time.monotonic() + 0.001
 
 
 def read_cursor(database: sqlite3.Connection) -> str | None:

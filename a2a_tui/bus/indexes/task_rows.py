@@ -9,6 +9,7 @@ from functools import partial
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.compaction_boundaries import Stretch, stretches
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import (
     Line,
     Listing,
@@ -21,7 +22,6 @@ from a2a_tui.bus.indexes.packed_rows import (
 )
 from a2a_tui.bus.indexes.sqlite_cache import (
     Cache,
-    giving_way,
     note_keys,
     noted_keys,
     read_cursor,

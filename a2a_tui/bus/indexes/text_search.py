@@ -12,10 +12,10 @@ from contextlib import suppress
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.compaction_boundaries import stretches
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import folded
 from a2a_tui.bus.indexes.sqlite_cache import (
     Cache,
-    giving_way,
     note_keys,
     noted_keys,
     read_cursor,

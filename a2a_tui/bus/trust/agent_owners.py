@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from a2a_tui.bus.indexes.history import Registration
+from a2a_tui.bus.indexes.registry import Registration
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring
 from a2a_tui.bus.trust.removals import Removals

@@ -14,7 +14,8 @@ from dataclasses import asdict, field
 from pathlib import Path
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.indexes.history import FOUNDING, RECOVERY, SIGNER, History, Registration
+from a2a_tui.bus.indexes.history import History
+from a2a_tui.bus.indexes.registry import FOUNDING, RECOVERY, SIGNER, Registration
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.trust.signing import Signing, ancestors_of, signing_of
 from a2a_tui.lazy_dataclasses import dataclass

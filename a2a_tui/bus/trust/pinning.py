@@ -4,7 +4,7 @@ import posixpath
 from contextlib import suppress
 
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.indexes.history import SIGNER, Registration
+from a2a_tui.bus.indexes.registry import SIGNER, Registration
 from a2a_tui.bus.trust.bus_identity import BusIdentity
 from a2a_tui.bus.trust.keyring import Keyring, Signer, Stranger, editing_pins
 from a2a_tui.bus.trust.own_key import (

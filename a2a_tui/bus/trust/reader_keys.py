@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from a2a_tui.bus.draft import PlannedCommit
-from a2a_tui.bus.indexes.history import Registration
+from a2a_tui.bus.indexes.registry import Registration
 from a2a_tui.bus.snapshot import Files
 from a2a_tui.bus.trust.agent_owners import Servers
 from a2a_tui.bus.trust.keyring import Keyring

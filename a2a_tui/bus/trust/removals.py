@@ -6,6 +6,7 @@ from functools import cached_property
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.decisions import recorded_on
 from a2a_tui.bus.indexes.history import Event, History
+from a2a_tui.bus.indexes.registry import Registration
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import load_if_valid
 from a2a_tui.bus.trust.keyring import Keyring, editing_pins
@@ -108,12 +109,15 @@ def partner_events(history: History, repository: Repository, tip: Snapshot) -> P
 
     So deleting one changes nothing, and neither does putting an old one back.
     """
-    firsts: dict[str, Event] = {}
-    for event in history.events(tip, NO_TASK):
-        if event.blob:
-            firsts.setdefault(event.blob, event)
-    read = ((e, _on_a_partner(repository, blob)) for blob, e in firsts.items())
-    return [(e, decision) for e, decision in read if decision and e.place is Place.DECISION]
+    firsts: dict[str, Registration] = {}
+    for change in history.registry.of_no_task(tip):
+        if change.blob:
+            firsts.setdefault(change.blob, change)
+    return [
+        (Event(Place.DECISION, blob, change.commit), decision)
+        for blob, change in firsts.items()
+        if change.path.startswith(_OF_NO_TASK) and (decision := _on_a_partner(repository, blob))
+    ]
 
 
 def decides_nothing_since(clone: Clone, commit: str | None, earlier: str | None) -> bool:

@@ -1,7 +1,5 @@
 """Publish the bus commits that a plain-git participant made in our clone and did not push."""
 
-from collections.abc import Iterator
-
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.conflicting_versions import add_rival, known_blobs
 from a2a_tui.bus.draft import Draft
@@ -37,7 +35,7 @@ def replay(clone: Clone, draft: Draft, head: str, since: str | None) -> None:
     clean = {c.path: c.new for c in changes if _group(draft.layout, c.path) not in contested}
     for commit in map(repository.commit, repository.commits(head, [fork, tip.commit])):
         author = Author(commit.author, commit.email, commit.time)
-        for change in own_changes(clone, commit.id):
+        for change in clone.trees.own_changes(commit):
             if change.path in clean:
                 draft.put(change.path, change.new)
         draft.commit(commit.message, author)
@@ -60,19 +58,9 @@ def replay(clone: Clone, draft: Draft, head: str, since: str | None) -> None:
 
 def is_bus_only(clone: Clone, draft: Draft, head: str) -> bool:
     """Whether every unpushed commit touches the bus alone."""
-    commits = clone.repository.commits(head, [draft.tip.commit])
-    return all(
-        _is_shared(clone, draft, c) for commit in commits for c in own_changes(clone, commit)
-    )
-
-
-def own_changes(clone: Clone, commit_id: str) -> Iterator[Change]:
-    """Return what a commit changed. For a merge, only what differs from every parent."""
-    commit = clone.repository.commit(commit_id)
-    before = [clone.repository.commit(parent).tree for parent in commit.parents]
-    for change in clone.trees.compare(before[0] if before else None, commit.tree):
-        if all(clone.trees.blob(tree, change.path) != change.new for tree in before[1:]):
-            yield change
+    commits = map(clone.repository.commit, clone.repository.commits(head, [draft.tip.commit]))
+    changes = (change for commit in commits for change in clone.trees.own_changes(commit))
+    return all(_is_shared(clone, draft, change) for change in changes)
 
 
 def _is_shared(clone: Clone, draft: Draft, change: Change) -> bool:

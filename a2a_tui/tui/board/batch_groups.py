@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import (
     Line,
     batch_of,
@@ -20,7 +21,6 @@ from a2a_tui.bus.indexes.packed_rows import (
     unpack,
     usage_of_lines,
 )
-from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.protocol.usage import Usage

@@ -11,8 +11,8 @@ from pathlib import Path
 from textual.app import App
 
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import id_of, unpack
-from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.errors import InputError
 from a2a_tui.escalations.decide import assign_many, reject_many, resolve_many
 from a2a_tui.escalations.kinds.approval import IN_ADVANCE

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import Line, id_of, matcher, unpack
-from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.tasks.readiness import WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for

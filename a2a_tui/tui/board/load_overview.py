@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from a2a_tui.admin.compaction import compaction_advice
 from a2a_tui.agents.manifests import AgentInfo, agents_in, ignored_files, list_agents
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import Line, Listing, id_of, is_retry, pack, unpack
-from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.escalations.brief_listing import list_briefly
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.escalation import Escalation, Kind

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence, Se
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.packed_rows import (
     Line,
     Listing,
@@ -17,7 +18,6 @@ from a2a_tui.bus.indexes.packed_rows import (
     spliced,
     unpack,
 )
-from a2a_tui.bus.indexes.sqlite_cache import giving_way
 from a2a_tui.protocol.task import Queue
 from a2a_tui.protocol.task_tree import tree_rows
 
