@@ -26,10 +26,7 @@ _DEPTH = 50
 
 
 def build_history(origin: Path, tasks: int, *, is_compacted: bool) -> None:
-    """A bare repository in which ann has sent each task, and bob has claimed and answered it.
-
-    One more is open, since `list` reads the whole history only to judge an open task.
-    """
+    """A bare repository in which ann has sent each task, and bob has claimed and answered it."""
     git("init", "--quiet", "--bare", "--initial-branch=main", origin)
     with tempfile.TemporaryDirectory() as scratch:
         ann = init_bus(Path(scratch, "ann"), str(origin), "ann")
@@ -41,7 +38,6 @@ def build_history(origin: Path, tasks: int, *, is_compacted: bool) -> None:
             if is_compacted and len(finished) >= COMPACT_AT:
                 writer.compact(finished[:-KEEP])
                 del finished[:-KEEP]
-        writer.send("still-open", tasks)
     git("-C", origin, "index-pack", "--stdin", input=writer.dump())
     git("-C", origin, "update-ref", "refs/heads/main", writer.head)
 
@@ -85,15 +81,11 @@ class _Writer:
         self._keep = self._pack.row(".gitkeep", b"")
         self._archive, self._outbox = (_Growing(self._pack, [self._keep]) for _ in range(2))
 
-    def send(self, id, number):
-        params = {"raw_prompt": f"Task number {number}"}
-        fields = {"method": "task.enqueue", "params": params, "recipient_id": "echo"}
-        request = self._pack.row(f"{id}.json", compose("ann", fields, {}, id).request)
-        self._commit("ann", f"Send {id}", inbox=self._queue(request))
-        return request
-
     def task(self, id, number):
-        pack, request = self._pack, self.send(id, number)
+        pack, params = self._pack, {"raw_prompt": f"Task number {number}"}
+        fields = {"method": "task.enqueue", "params": params, "recipient_id": "echo"}
+        request = pack.row(f"{id}.json", compose("ann", fields, {}, id).request)
+        self._commit("ann", f"Send {id}", inbox=self._queue(request))
         claim = pack.row(f"{id}.claim", new_claim("echo", id, 600).dump())
         answer = pack.row(f"res_{id}.json", response.success(id, "echo", {"text": id}))
         self._commit(

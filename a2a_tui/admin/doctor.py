@@ -11,6 +11,7 @@ from pathlib import Path
 
 from a2a_tui.admin.agent_sandbox import unconfined_warning
 from a2a_tui.admin.agents import ignored_settings_warning, missing_program
+from a2a_tui.admin.compaction import auto_keep, compaction_advice, widest_directory
 from a2a_tui.agents.manifests import ignored_files, other_servers
 from a2a_tui.agents.sandbox_policy import mechanism_of, why_unenforceable
 from a2a_tui.bus.back_off import Asker, BackingOff, asking_as
@@ -55,6 +56,7 @@ def examine(bus: Bus) -> list[Check]:
         "remote": _remote,
         "key": _key,
         "pins": _pins,
+        "size": _size,
         "clock": _clock,
         "sandbox": _sandbox,
         "agents": _agents,
@@ -179,6 +181,15 @@ def _pins(bus: Bus) -> Iterator[Check]:
         yield Check("pins", False, "a pinned key needs ssh-keygen", "Install OpenSSH's client.")
     else:
         yield Check("pins", True, f"{len(keyring.pins.keys)} key(s), and no alarm")
+
+
+def _size(bus: Bus) -> Iterator[Check]:
+    keep = auto_keep(bus)
+    detail = (
+        f"the widest folder of finished tasks has {max(widest_directory(bus.tip()), 0):,} entries"
+    )
+    detail += "" if keep is None else f"; workers here compact it, and keep {keep}"
+    yield Check("size", True, detail, next(iter(compaction_advice(bus)), None))
 
 
 def _clock(bus: Bus) -> Iterator[Check]:

@@ -1,7 +1,9 @@
 """Open the bus that `--bus` or the current directory names, and print its warnings."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 
 from a2a_tui.admin.init_and_join import find_bus
 from a2a_tui.bus.bus import Bus
@@ -15,11 +17,22 @@ from a2a_tui.trust.keys import newly_pinned
 def open_chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
     bus = find_bus(arguments.bus)
     arguments.opened = bus
+    bus.history.on_progress = bus.history.registry.on_progress = _teller_of_indexing()
     if arguments.bus is None:
         say(f"bus: {bus.root}" + (" (your personal bus)" if bus.title == "personal bus" else ""))
     for damage in damaged_records(bus) if tell_of_damage else ():
         say(damage.notice)
     return bus
+
+
+def _teller_of_indexing() -> Callable[[int, int], None]:
+    saves = count(1)
+
+    def tell(done: int, total: int) -> None:
+        if next(saves) % 5 == 0:
+            say(f"indexing history: {done:,} of {total:,} commits; if stopped, it resumes")
+
+    return tell
 
 
 def open_bus_as_of(arguments: Namespace) -> Bus:

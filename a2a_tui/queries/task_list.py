@@ -31,17 +31,20 @@ def open_tasks(bus: Bus) -> list[Task]:
     return _open(bus, pending, pending.draft)
 
 
-def seemingly_open_tasks(bus: Bus) -> list[Task]:
+def seemingly_open_tasks(bus: Bus, *, with_reasons: bool = True) -> list[Task]:
     """Return the open tasks without reading archive or outbox, which may be megabytes.
 
-    So a request that was sent again after its answer is listed too.
+    So a request that was sent again after its answer is listed too. Without the reasons why
+    tasks wait, and with sealed ones locked, it needs no index of the history either.
     """
     pending = bus.pending()
     draft = pending.draft.fork()
     draft.tip = _WithoutFinished(
         draft.tip.trees, draft.tip.commit, draft.tip.tree, draft.tip.layout
     )
-    return _open(bus, pending, draft)
+    if not with_reasons:
+        draft.sealing = None
+    return _open(bus, pending, draft, with_reasons=with_reasons)
 
 
 def all_tasks(bus: Bus) -> list[Task]:
@@ -134,12 +137,14 @@ class _WithoutFinished(Snapshot):
         return {} if is_finished else super().files(directory, prefix)
 
 
-def _open(bus: Bus, pending: Pending, shown: Draft) -> list[Task]:
-    undelivered, inbox = shown.touched_tasks(), Inbox(bus, pending.draft)
-    rows = (
+def _open(bus: Bus, pending: Pending, shown: Draft, *, with_reasons: bool = True) -> list[Task]:
+    undelivered = shown.touched_tasks()
+    tasks = [
         record.summary(delivered=record.id not in undelivered) for record in open_records(shown)
-    )
-    tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in rows]
+    ]
+    if with_reasons:
+        inbox = Inbox(bus, pending.draft)
+        tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in tasks]
     tasks += _only_here(pending).values()
     return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
 

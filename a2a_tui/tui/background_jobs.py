@@ -1,9 +1,12 @@
 """Keep slow work away from the UI thread."""
 
+import asyncio
+import threading
 from collections.abc import Awaitable, Callable
 
 from textual.dom import DOMNode
 
+from a2a_tui.bus.indexes.long_loops import stopped_by
 from a2a_tui.errors import BusError
 
 FAILURES = (BusError, OSError)
@@ -11,7 +14,10 @@ FAILURES = (BusError, OSError)
 
 
 class BackgroundJob:
-    """Runs a job one at a time. However many requests arrive during a run, one more follows."""
+    """Runs a job one at a time. However many requests arrive during a run, one more follows.
+
+    When its owner closes, its threads leave their long loops, so that quitting does not wait.
+    """
 
     def __init__(self, owner: DOMNode, job: Callable[[], Awaitable[None]]) -> None:
         self._owner = owner
@@ -26,9 +32,14 @@ class BackgroundJob:
             self._owner.run_worker(self._drain)  # type: ignore[arg-type]
 
     async def _drain(self) -> None:
+        stop = threading.Event()
         try:
-            while self._wanted:
-                self._wanted = False
-                await self._job()
+            with stopped_by(stop):
+                while self._wanted:
+                    self._wanted = False
+                    await self._job()
+        except asyncio.CancelledError:
+            stop.set()
+            raise
         finally:
             self._running = False

@@ -12,14 +12,17 @@ from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.file_watcher import watching
+from a2a_tui.bus.indexes.long_loops import Stopped, stopped_by
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.push_pacing import CheckoutLag, Polling, Yielding
+from a2a_tui.bus.task_record import open_records
 from a2a_tui.bus.transaction import tidy, transact
 from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.failures import CLAIMING
 from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.worker.active_runs import ActiveRuns
+from a2a_tui.worker.auto_compaction import AutoCompaction
 from a2a_tui.worker.cancel_forwarded import Abandoned
 from a2a_tui.worker.change_reporter import Reporter
 from a2a_tui.worker.crash_recovery import clear_leftovers
@@ -66,6 +69,7 @@ class Worker:
         self._abandoned = Abandoned(bus, on_event)
         self._outage = OutageWait(bus, self._stopping)
         self._failure: Exception | None = None
+        self._compaction = AutoCompaction(bus)
         self._scheduler = Scheduler(
             bus, self._active, self._reporter, self._abandoned, agents, stands_by
         )
@@ -92,6 +96,7 @@ class Worker:
             bus.failures.clear_all()
             if self._until is Until.ONE_TASK:
                 self._scheduler.allowance = 0 if self._has_undelivered_result() else 1
+            self._index_history()
             with (
                 watching(bus, self._clone_changed, self._remote_moved),
                 asking_as(Asker.EARLY_ONCE),
@@ -112,6 +117,13 @@ class Worker:
                 self._turn(fetch=False)
             bus.runs.retire(self._id, alive)
         return is_well and not self._has_undelivered_result()
+
+    def _index_history(self) -> None:
+        """Index now. In a turn it would hold the clone's lock, which every send needs."""
+        with suppress(Stopped, BusError, GitError, OSError), stopped_by(self._stopping):
+            tip = self._bus.tip()
+            if self._until is Until.STOPPED or open_records(tip):
+                self._bus.history.catch_up(tip)
 
     def _loop(self) -> bool:
         bus, active, scheduler = self._bus, self._active, self._scheduler
@@ -174,13 +186,16 @@ class Worker:
         self._active.slots.count, pushes = self.jobs, self._bus.branch.pushes
         try:
             self._active.before_turn()
+            self._compaction.before_turn()
             transact(self._bus, self._decide, fetch=fetch, scope=scope)
+            self._compaction.after_landing()
             if (has_pushed := self._bus.branch.pushes > pushes) or fetch:
                 self._bus.turns.note_exchange(took_turn=has_pushed)
         except RemoteRefused as refusal:
             failure = refusal
             with suppress(OSError):
-                self._bus.failures.add(CLAIMING, None, str(refusal))
+                if not self._compaction.takes_the_blame():
+                    self._bus.failures.add(CLAIMING, None, str(refusal))
         except (BusError, OSError) as error:
             failure = error
         try:
@@ -194,6 +209,7 @@ class Worker:
 
     def _decide(self, draft: Draft) -> None:
         self._scheduler.stage(draft, self._bus.turns.pace(), is_stopping=self._stopping.is_set())
+        self._compaction.stage(draft)
 
     def _back_off(self) -> None:
         self._bus.turns.note_lost_race()
@@ -239,7 +255,8 @@ class Worker:
             self._checkout_lag.caught_up()
             self._active.between_turns()
             self._reporter.saw_stale(stale_claims(bus, Draft(bus.tip())))
-            bus.trust()  # It indexes the new commits, which the turn would have to do.
+            self._index_history()
+            bus.trust()  # Like the index, it is work that the turn would have to do.
         except (BusError, GitError, OSError) as error:
             failure = error
         self._reporter.after_turn(failure)

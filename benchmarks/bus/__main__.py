@@ -12,6 +12,7 @@ from benchmarks.bus import (
     crowd,
     files,
     footprint,
+    history,
     latency,
     sealing,
     throughput,
@@ -36,6 +37,8 @@ PARTS = {
     "blocked": batches.blocked,
     "small-files": files.small_files,
     "large-file": files.large_file,
+    "history": history.history,
+    "long-history": history.long_history,
     "long-run": footprint.long_run,
     "sealed": sealing.sealed,
     "sealed-file": sealing.sealed_file,
@@ -50,6 +53,7 @@ def main():
     parser.add_argument("--clones", type=int, nargs="+", default=[1, 3, 10])
     parser.add_argument("--kinds", nargs="+", choices=list(waiting.KINDS), help="of waiting task")
     parser.add_argument("--scale", type=float, default=1, help="of sizes and spans, for a trial")
+    parser.add_argument("--buses", metavar="DIR", type=Path, help="keep built histories here")
     parser.add_argument("--json", metavar="FILE", type=Path, help="add the figures to this file")
     parser.add_argument("--chart", metavar="FILE", type=Path, help="draw them, as SVG")
     options = parser.parse_args()

@@ -2,7 +2,11 @@ import json
 
 import pytest
 
+from a2a_tui.admin import compaction
 from a2a_tui.admin.compaction import compact
+from a2a_tui.admin.doctor import examine
+from a2a_tui.cli.commands import work
+from a2a_tui.cli.main import main
 from a2a_tui.errors import InputError
 from a2a_tui.queries.task_list import all_tasks, search
 from a2a_tui.queries.time_travel import bus_at, stops
@@ -145,3 +149,46 @@ def test_time_travel_names_a_compacted_task(ann):
     ann.drain()
     assert compact(ann.bus, 0) == 1
     assert "Send “Count the sheep”" in [stop.subject for stop in stops(ann.bus)]
+
+
+def test_doctor_and_work_advise_it_by_the_widest_folder(ann, done, monkeypatch):
+    advice = "10 entries in one folder slow each push"  # Five answers, and their envelopes.
+    monkeypatch.setattr(compaction, "_WORTH_IT", 11)
+    assert compaction.compaction_advice(ann.bus) == []
+    monkeypatch.setattr(compaction, "_WORTH_IT", 10)
+    (check,) = (check for check in examine(ann.bus) if check.name == "size")
+    assert check.ok and advice in check.mend
+    said = []
+    monkeypatch.setattr(work, "say", said.append)
+    monkeypatch.setattr(work, "on_any_stop", lambda stop: None)
+    ann.send()
+    assert main(["--bus", str(ann.root), "work", "--drain"]) == 0
+    assert [advice in line for line in said if "compact" in line] == [True]
+
+
+def test_a_worker_compacts_only_where_its_own_person_asked(world, ann, bob, done, monkeypatch):
+    monkeypatch.setattr(compaction, "_WORTH_IT", 6)
+    assert "at most 500" in bob.cli("compact", "--keep", "501", "--auto", status=2).stderr
+    bob.cli("compact", "--keep", "5", "--auto")
+    ann.drain()
+    assert len(answered_at_tip(world)) == 5
+    compaction.set_auto_keep(ann.bus, 1)
+    assert compaction.compaction_advice(ann.bus) == []
+    ann.send(task_id="new")
+    pushes = ann.bus.branch.pushes
+    ann.drain()
+    assert ann.bus.branch.pushes - pushes == 2  # The claim and the answer, as ever.
+    assert answered_at_tip(world) == {done, "new"}
+    assert ann.json("audit")["findings"] == []
+    bob.cli("compact", "--no-auto")
+    assert compaction.auto_keep(bob.bus) is None
+
+
+def test_a_refused_compaction_does_not_stop_the_queue(world, ann, done, monkeypatch):
+    monkeypatch.setattr(compaction, "_WORTH_IT", 4)
+    compaction.set_auto_keep(ann.bus, 0)
+    world.hook("update", '! git log --format=%s "$2..$3" | grep -q ^Compact')
+    task = ann.send()
+    ann.drain()
+    assert ann.state(task) == "completed" and len(answered_at_tip(world)) == 6
+    assert ann.escalations() == []

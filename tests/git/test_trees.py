@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.repository import Repository
-from a2a_tui.git.trees import Trees
+from a2a_tui.git.trees import TreeRows, Trees
 from tests.support.world import git
 
 # Names that sort differently as files and as directories.
@@ -31,3 +31,20 @@ def test_spliced_trees_are_what_git_reads_and_accepts(tmp_path, steps):
     listed = git(tmp_path, "ls-tree", "-rz", "--name-only", tree).split("\0")[:-1] if tree else []
     assert sorted(listed) == sorted(expected)
     git(tmp_path, "fsck", "--strict")
+
+
+# An id may hold any bytes, also those that look like the end of one row and the start of another.
+ids = st.sampled_from([b"\0" * 20, b"100644 a\0" + b"x" * 11, b" " * 20])
+directories = st.dictionaries(st.text("abc", min_size=1, max_size=3).map(str.encode), ids)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.lists(directories, min_size=2, max_size=4))
+def test_a_tree_that_takes_its_rows_from_the_last_has_the_right_ones(versions):
+    rows = [[b"100644 %s\0%s" % pair for pair in sorted(each.items())] for each in versions]
+    trees = [TreeRows(b"".join(each)) for each in rows]
+    for at in range(1, len(rows)):
+        differences = list(trees[at - 1].differences(trees[at]))
+        assert {was for was, _ in differences if was} == {*rows[at - 1]} - {*rows[at]}
+        assert {now for _, now in differences if now} == {*rows[at]} - {*rows[at - 1]}
+        assert list(trees[at]) == rows[at]

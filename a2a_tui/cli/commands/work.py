@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from a2a_tui.admin import detached_worker
+from a2a_tui.admin.compaction import compaction_advice
 from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.bus.bus import Bus
@@ -19,7 +20,7 @@ from a2a_tui.cli.arguments import (
 )
 from a2a_tui.cli.open_bus import open_chosen_bus, tell_of_new_keys
 from a2a_tui.cli.output import say, show
-from a2a_tui.errors import InputError
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.escalations.find_damaged_files import blocking_damage
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.local.run_journal import INBOX_ORDER
@@ -148,8 +149,13 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
     )
     jobs = arguments.jobs or (None if arguments.service else 1)
 
+    is_advised = _advise_compaction(bus, False)
+
     def tell(event: Event) -> None:
+        nonlocal is_advised
         _print(event)
+        if isinstance(event, TaskFinished):
+            is_advised = _advise_compaction(bus, is_advised)
         if not arguments.service:  # Nobody reads its log, so it leaves the news for a person.
             with suppress(OSError):
                 tell_of_new_keys(bus)
@@ -164,6 +170,15 @@ def _work_here(bus: Bus, arguments: Namespace) -> int:
     if any(parcel.kind == "result" for parcel in bus.spool.parcels()):
         say("a result is not delivered; it is kept here, and the next sync sends it")
     return 1
+
+
+def _advise_compaction(bus: Bus, is_advised: bool) -> bool:
+    """Give the advice once while it holds, and return whether it does."""
+    with suppress(BusError, OSError):
+        if (advice := compaction_advice(bus)) and not is_advised:
+            say(advice[0])
+        return bool(advice)
+    return is_advised
 
 
 def _tell_of_tasks_left(bus: Bus) -> None:

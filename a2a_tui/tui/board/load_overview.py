@@ -57,10 +57,23 @@ class Overview:
 
 def read_open_tasks(bus: Bus) -> Overview:
     """Return only the open tasks, for the first frame. Quick however long the history is."""
-    tasks = seemingly_open_tasks(bus)
+    return _of_open_tasks(bus, seemingly_open_tasks(bus), list_agents(bus))
+
+
+def read_while_indexing(bus: Bus, done: float, *, knows_keys: bool) -> Overview:
+    """Return what needs no index of the tasks' history. `done` is the part that is indexed."""
+    tasks = seemingly_open_tasks(bus, with_reasons=False)
+    what = "history" if knows_keys else "keys"
+    note = f"Indexing {what}, {done:.0%}. Details and finished tasks follow, and then agents start."
+    return replace(
+        _of_open_tasks(bus, tasks, list_agents(bus) if knows_keys else ()), advice=[note]
+    )
+
+
+def _of_open_tasks(bus: Bus, tasks: Sequence[Task], agents: Sequence[AgentInfo]) -> Overview:
     index = RowOrder().updated(Listing().changed({task.id: pack(task) for task in tasks}))
     batches = group_batches(index, (), bus.me)
-    return Overview(index, batches, bus.me, tasks, list_agents(bus), (), {}, is_whole=False)
+    return Overview(index, batches, bus.me, tasks, agents, (), {}, is_whole=False)
 
 
 def read_everything(bus: Bus) -> Overview:
@@ -75,7 +88,7 @@ def read_everything(bus: Bus) -> Overview:
     tasks = [unpack(line) for line in lines]
     draft = bus.pending().draft
     agents, problems = agents_in(bus, draft), ignored_files(draft)
-    advice = [] if bus.as_of else compaction_advice(draft.tip)
+    advice = [] if bus.as_of else compaction_advice(bus)
     return Overview(
         index, batches, bus.me, tasks, agents, escalations, escalated, True, problems, advice
     )

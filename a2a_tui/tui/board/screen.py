@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -13,13 +14,19 @@ from textual.widgets import Static
 from a2a_tui.admin.code_project import installed_assistants
 from a2a_tui.admin.gateway_processes import find_gateways
 from a2a_tui.bus.bus import Bus
+from a2a_tui.bus.indexes.commit_cache import CommitCache
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.protocol.task import Queue
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import newly_pinned
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
 from a2a_tui.tui.board.key_routing import BoardKeys
-from a2a_tui.tui.board.load_overview import Overview, read_everything, read_open_tasks
+from a2a_tui.tui.board.load_overview import (
+    Overview,
+    read_everything,
+    read_open_tasks,
+    read_while_indexing,
+)
 from a2a_tui.tui.board.notifications import Notifier
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW
 from a2a_tui.tui.board.status_line import Header, Status, status_line, warnings
@@ -34,6 +41,7 @@ from a2a_tui.tui.worker_thread import WorkerHost
 _TICK_SECONDS = 5
 _KEY_NEWS_SECONDS = 15
 _FIRST_FRAME_SECONDS = 0.5
+_INDEXING_SECONDS = 1.0
 _FOR_MARKS = {
     "task.approve": "Approve",
     "task.reject": "Reject",
@@ -180,6 +188,9 @@ class BoardScreen(BoardKeys):
 
     async def _show_first(self) -> None:
         try:
+            if not self._bus.as_of:
+                await self._index(self._bus.history.registry)
+                await self._index(self._bus.history)
             await self._show(read_open_tasks)
             drawn = asyncio.Event()
             self.call_after_refresh(drawn.set)
@@ -187,6 +198,25 @@ class BoardScreen(BoardKeys):
                 await asyncio.wait_for(drawn.wait(), _FIRST_FRAME_SECONDS)
         finally:
             self.app.post_message(FirstDrawn())
+
+    async def _index(self, index: CommitCache) -> None:
+        """Bring an index up to date. If that takes long, keep showing the open tasks meanwhile."""
+        bus, done = self._bus, 0.0
+
+        def note(count: int, total: int) -> None:
+            nonlocal done
+            done = count / total
+
+        index.on_progress = note  # A command's way, which is to print, would spoil the screen.
+        indexing = asyncio.ensure_future(asyncio.to_thread(lambda: index.catch_up(bus.tip())))
+        try:
+            pause = _FIRST_FRAME_SECONDS
+            while not (await asyncio.wait([indexing], timeout=pause))[0]:
+                knows_keys, pause = index is bus.history, _INDEXING_SECONDS
+                await self._show(partial(read_while_indexing, done=done, knows_keys=knows_keys))
+            await indexing
+        finally:
+            indexing.cancel()
 
     async def _show(self, read: Callable[[Bus], Overview]) -> Overview:
         overview = await asyncio.to_thread(read, self._bus)
