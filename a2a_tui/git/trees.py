@@ -245,7 +245,8 @@ class Trees:
         """
         (last, its_tree), self._last = self._last, (commit.id, commit.tree)
         read = self._repository.commit
-        first, *others = [its_tree if p == last else read(p).tree for p in commit.parents] or [None]
+        before = [its_tree if parent == last else read(parent).tree for parent in commit.parents]
+        first, others = before[0] if before else None, before[1:]
         for change in self._compare(first, commit.tree, "", _Allowance(MAX_REPEATS, within)):
             if all(self.blob(tree, change.path) != change.new for tree in others):
                 yield change

@@ -22,11 +22,12 @@ class AutoCompaction:
         self._is_aboard = False
         self._not_before = 0.0
 
-    def before_turn(self) -> None:
+    def before_turn(self, *, is_stopping: bool) -> None:
         """Choose the tasks, outside the race for the push."""
         bus, self._is_aboard = self._bus, False
         keep = compaction.auto_keep(bus)
-        if keep is None or bus.repository.is_shallow or time.monotonic() < self._not_before:
+        is_paused = is_stopping or time.monotonic() < self._not_before
+        if keep is None or is_paused or bus.repository.is_shallow:
             self._going, self._planned_at = [], 0
         elif not self._going:
             width = compaction.widest_directory(tip := bus.tip())

@@ -186,7 +186,7 @@ class Worker:
         self._active.slots.count, pushes = self.jobs, self._bus.branch.pushes
         try:
             self._active.before_turn()
-            self._compaction.before_turn()
+            self._compaction.before_turn(is_stopping=self._stopping.is_set())
             transact(self._bus, self._decide, fetch=fetch, scope=scope)
             self._compaction.after_landing()
             if (has_pushed := self._bus.branch.pushes > pushes) or fetch:
