@@ -50,6 +50,11 @@ class Branch:
         self.pushes = self.losses = 0
         self._doubtful_losses = 0
 
+    @property
+    def landed(self) -> int:
+        """How many of this process's pushes were not outrun."""
+        return self.pushes - self.losses
+
     def tip(self) -> str | None:
         return self.confirmed() or self._repository.ref(self._clone.branch_ref)
 

@@ -10,8 +10,7 @@ _IDLE_SHARE = 0.004
 """Of a core. Beside a long queue, file events do the work of quick polls."""
 _CONTENTION_MEMORY = 5.0
 _LONGEST_STREAK = 1.5
-_LONGEST_BACK_OFF = 4.0
-"""The clone is locked meanwhile, and a reader waits five seconds for that."""
+_LONGEST_BACK_OFF = 2.0
 _SHORTEST_LAG, _LONGEST_LAG = 0.25, 3.0
 
 
@@ -70,9 +69,8 @@ class Yielding:
 
     def back_off(self) -> float:
         """Return the seconds to wait after a lost race, so that not all try again at once."""
-        again = min(self._branch.losses - self._losses, 8)
-        spread = 2 * (2**again - 1) * self._branch.push_seconds
-        return random.uniform(0, min(spread, _LONGEST_BACK_OFF))
+        again = (self._branch.losses - self._losses) * self._branch.push_seconds
+        return random.uniform(0, min(2 * again, _LONGEST_BACK_OFF))
 
 
 class CheckoutLag:

@@ -6,11 +6,12 @@ to pass and for each other worker to have a turn. So turns come one interval apa
 of the last pushes. Each clone works this out from the commits and its own clock alone.
 """
 
+import random
 import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import field
-from statistics import median_low
+from itertools import groupby
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.clone import Clone
@@ -24,8 +25,8 @@ from a2a_tui.protocol.layout import POLICY
 _BURST = 3
 """Pushes that need not wait on a quiet bus: one task's request, claim and result."""
 _SEND_BURST = 5
-_RACES_PER_INTERVAL = 3
-"""A crowd keeps the remote busy for a third of the time, so that few pushes meet."""
+_RACES_PER_INTERVAL = 6
+"""A crowd keeps the remote busy for a sixth of the time, so that few pushes meet."""
 _LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
 """Whatever others write on the bus, a clone's turn comes."""
 _MOST_ROUNDS, _MOST_ROUNDS_IN_CROWD = 4, 2
@@ -78,9 +79,15 @@ class Ledger:
         """Return the seconds in which every worker has one turn."""
         return (len(self.workers) + 1) * interval
 
-    def wait_after_push(self, interval: float) -> float:
+    def wait_after_push(self, interval: float, *, is_shared: bool = True) -> float:
+        """Return the seconds to the next turn. `is_shared` says that all use this interval.
+
+        If each measures its own, the quickest would find the bus quiet and keep it to itself.
+        """
         excess = self.backlog - _BURST * interval
-        return excess + len(self.workers) * interval if excess > 0 else 0.0
+        if excess <= 0 and is_shared:
+            return 0.0
+        return max(excess + len(self.workers) * interval, 0.0)
 
 
 class Turns:
@@ -92,6 +99,7 @@ class Turns:
         self._rate: tuple[str | None, int] = None, 0
         self._races: deque[float] = deque(maxlen=5)
         self._is_crowded = False
+        self._turns_lost = 0
 
     @property
     def rate(self) -> int:
@@ -111,8 +119,11 @@ class Turns:
 
     @property
     def race_seconds(self) -> float:
-        """How long this clone takes to decide and push, during which it can be outrun."""
-        return median_low(self._races.copy() or [0.0])
+        """How long this clone takes to decide and push, during which it can be outrun.
+
+        It is the least of the last few, so that one large file does not slow the turns.
+        """
+        return min(self._races.copy(), default=0.0)
 
     @property
     def shortest_poll(self) -> float:
@@ -143,10 +154,26 @@ class Turns:
         ledger.tip = tip
         if took_turn:
             self._is_crowded &= bool(ledger.workers)
-            ledger.turn_at = now + self._bounded(ledger.wait_after_push(self.interval))
+            self._turns_lost = 0
+            ledger.turn_at = now + self._wait_after_push(ledger)
         if has_sent:
             ledger.sends_paid_at = max(ledger.sends_paid_at, now) + self._cost_of_send(ledger)
         self._write(ledger)
+
+    def give_way(self) -> bool:
+        """After a lost race among other workers, put off this clone's turn and return True.
+
+        If all losers tried again at once, the more there were the less would land.
+        """
+        self.note_exchange()
+        if not (self.interval and (ledger := self._read()).workers):
+            return False
+        self._turns_lost = min(self._turns_lost + 1, 10)
+        intervals = min(2 ** (self._turns_lost + 1), 2 * len(ledger.workers) - 1)
+        spread = self._bounded(intervals * _RACES_PER_INTERVAL * self.race_seconds)
+        ledger.turn_at = time.monotonic() + random.uniform(0, spread)
+        self._write(ledger)
+        return True
 
     def seconds_to_turn(self) -> float:
         """Return how long claims and results must wait."""
@@ -167,9 +194,12 @@ class Turns:
         ledger = self._read()
         if not (self.rate or ledger.workers):
             return Pace()
-        gap = self._bounded(max(ledger.round(interval), ledger.wait_after_push(interval)))
+        gap = max(self._bounded(ledger.round(interval)), self._wait_after_push(ledger))
         # A claim is renewed after a third of its lease, and that should fall on a turn.
         return Pace(gap, len(ledger.workers) + 1, round(4 * gap) if self.rate else 0.0)
+
+    def _wait_after_push(self, ledger: Ledger) -> float:
+        return self._bounded(ledger.wait_after_push(self.interval, is_shared=bool(self.rate)))
 
     def _cost_of_send(self, ledger: Ledger) -> float:
         """A stream of sends gets half the rate, and the workers make do with the rest."""
@@ -189,20 +219,15 @@ class Turns:
             write_state(self._path, vars(ledger))
 
 
-def pushes_since(repository: Repository, tip: str | None, known: str | None) -> list[str | None]:
+def pushes_since(repository: Repository, tip: str | None, known: str) -> list[str | None]:
     """Return the pushes after `known`, oldest first: the worker's name, or None for a person.
 
     Git does not record pushes. The commits of one of ours have the same committer and time.
     """
-    pushers: list[str | None] = []
-    last = None
-    for _ in range(_MOST_COMMITS):
-        if tip is None or tip == known:
-            break
-        commit = repository.commit(tip)
-        if last != (last := (commit.committer, commit.committed_at)):
-            pushers.append(None)
-        if commit.message.startswith(_WORK):
-            pushers[-1] = commit.committer[:100]
-        tip = commit.parents[0] if commit.parents else None
-    return pushers[::-1]
+    if tip is None or tip == known or not repository.has(known):
+        return []
+    commits = map(repository.commit, repository.commits(tip, [known])[-_MOST_COMMITS:])
+    return [
+        committer[:100] if any(commit.message.startswith(_WORK) for commit in push) else None
+        for (committer, _), push in groupby(commits, lambda c: (c.committer, c.committed_at))
+    ]

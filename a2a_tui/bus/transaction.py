@@ -156,13 +156,14 @@ class _Transaction:
                 stage_lost_context(bus.history, draft)
                 head = write_draft(bus, draft)
                 is_needed = head != tip or bus.branch.is_missing_upstream
+                deciding = time.monotonic() - began
                 has_landed = not (head and is_needed) or bus.branch.swap(head, scope.after_loss)
             except BaseException:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise
+            if is_needed:
+                bus.turns.note_race(deciding + bus.branch.push_seconds)
             if has_landed:
-                if is_needed:
-                    bus.turns.note_race(time.monotonic() - began)
                 self._settle(pending, head)
                 return outcome
             if time.monotonic() > self._deadline:

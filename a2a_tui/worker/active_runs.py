@@ -47,6 +47,8 @@ class ActiveRuns:
         self._renewing: dict[Execution, float] = {}
         """Each with its new lease."""
         self._takes_turns = False
+        self._leaving: list[Execution] = []
+        """The runs that have ended, until a turn has tried to take their claims off the bus."""
 
     @property
     def has_claims_to_return(self) -> bool:
@@ -57,7 +59,7 @@ class ActiveRuns:
         self._orphans = crash_recovery.end_orphans(self._bus, self._ended_orphans)
         for nonce, execution in list(self.running.items()):
             if execution.has_ended:
-                del self.running[nonce]
+                self._leaving.append(self.running.pop(nonce))
                 if execution.has_result:
                     self._bus.runs.forget(nonce)
                 else:
@@ -115,10 +117,14 @@ class ActiveRuns:
 
     def after_turn(self, *, has_landed: bool) -> None:
         """Act on what the remote is known to have, whatever became of the last push."""
-        tip = self._bus.tip()
         self._has_caught_up |= has_landed
+        self._leaving.clear()
         for execution, lease in self._renewing.items() if has_landed else ():
             execution.renewed_at, execution.lease = time.monotonic(), lease
+        self._follow_tip()
+
+    def _follow_tip(self) -> None:
+        tip = self._bus.tip()
         for nonce, claimed in list(self._unconfirmed.items()):
             if Record(tip, claimed.run.task_id).is_claimed_by(nonce):
                 del self._unconfirmed[nonce]
@@ -134,7 +140,7 @@ class ActiveRuns:
                 self._unconfirmed.pop(run.nonce, None)
                 self._given_up.pop(run.nonce, None)
                 self._bus.runs.forget(run.nonce)
-        for execution in self.running.values():
+        for execution in (*self.running.values(), *self._leaving):
             _heed_cancel(self._bus, tip, execution)
 
     def between_turns(self) -> None:
@@ -142,16 +148,17 @@ class ActiveRuns:
         agents = self._bus.config().agents
         self.slots.give_back_waiting(except_for=[n for n, a in agents.items() if not a.paused])
         self.slots.advance()
-        self.after_turn(has_landed=False)
+        self._follow_tip()
         for nonce, execution in self.running.items():
             if execution.has_ended and execution.has_result:
                 self._bus.runs.forget(nonce)
 
     def until_urgent(self) -> float:
         """Return the seconds until a push that waits for no turn: a renewal, or a cancel's end."""
-        if any(e.has_ended and e.is_canceled for e in self.running.values()):
+        held = [*self.running.values(), *self._leaving]
+        if any(execution.has_ended and execution.is_canceled for execution in held):
             return 0.0
-        return self.until_renewal()
+        return min(map(_until_renewal, held), default=math.inf)
 
     def until_renewal(self) -> float:
         return min(map(_until_renewal, self.running.values()), default=float("inf"))

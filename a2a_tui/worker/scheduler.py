@@ -45,7 +45,7 @@ class Scheduler:
         agents = {name: agent for name, agent in self._agents().items() if not agent.paused}
         if self.is_spent or not agents:
             return False
-        return any(Inbox(self.bus, self.bus.pending().draft).ready_for(agents))
+        return any(Inbox(self.bus, Draft(self.bus.tip())).ready_for(agents))
 
     def stage(self, draft: Draft, pace: Pace, *, is_stopping: bool) -> None:
         """Stage one turn's upkeep, cancels and new claims."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from functools import partial
 
 from a2a_tui.bus.back_off import Asker, asking_as
 from a2a_tui.bus.bus import Bus
@@ -33,7 +34,7 @@ from a2a_tui.worker.scheduler import Scheduler
 
 _LONGEST_POLL = 20.0
 _LONGEST_POLL_WHILE_RUNNING = 2.0
-_LOOKS_PER_WAIT = 3
+_LOOKS_PER_WAIT = 2
 _SETTLE_SECONDS = 0.7
 _TRIES_OF_A_PASS = 3
 _CLEARING_SECONDS = 3600
@@ -43,6 +44,10 @@ class Until(Enum):
     STOPPED = auto()
     ONE_TASK = auto()
     DRAINED = auto()
+
+
+class _GaveWay(Exception):
+    """Ends a turn that was outrun by another worker. The next takes its place."""
 
 
 class Worker:
@@ -147,8 +152,14 @@ class Worker:
             waking = time.monotonic() + bus.rests.seconds_to_next_end()
             self._is_fetch_due, pushes = False, bus.branch.pushes
             began = time.thread_time()
-            failures = 0 if self._turn(fetch=fetch, skip_checkout=skip_checkout) else failures + 1
-            gap = min(self._yielding.pause(), active.until_renewal())
+            try:
+                is_well = self._turn(fetch=fetch, skip_checkout=skip_checkout, may_give_way=True)
+            except _GaveWay:
+                self._is_fetch_due = True
+                continue
+            finally:
+                gap = min(self._yielding.pause(), active.until_renewal())
+            failures = 0 if is_well else failures + 1
             if self._until is not Until.STOPPED and not active.running:
                 if failures and self._outage.naps_after(self._failure):
                     failures = 0
@@ -179,17 +190,21 @@ class Worker:
             self._wake.wait(max(0.01, min(*waits, self._outage.seconds_left())))
         return True
 
-    def _turn(self, *, fetch: bool, skip_checkout: bool = False) -> bool:
+    def _turn(
+        self, *, fetch: bool, skip_checkout: bool = False, may_give_way: bool = False
+    ) -> bool:
         """Run one transaction: publish what has finished, and claim for the slots that frees."""
         failure: Exception | None = None
         scope = Scope(settle=self._settle, skip_checkout=skip_checkout, after_loss=self._back_off)
-        self._active.slots.count, pushes = self.jobs, self._bus.branch.pushes
+        self._active.slots.count, landed = self.jobs, self._bus.branch.landed
+        # With no fetch before it, the first push is only a guess.
+        most_losses = self._bus.branch.losses + (not fetch) if may_give_way else math.inf
         try:
             self._active.before_turn()
             self._compaction.before_turn(is_stopping=self._stopping.is_set())
-            transact(self._bus, self._decide, fetch=fetch, scope=scope)
+            transact(self._bus, partial(self._decide, most_losses), fetch=fetch, scope=scope)
             self._compaction.after_landing()
-            if (has_pushed := self._bus.branch.pushes > pushes) or fetch:
+            if (has_pushed := self._bus.branch.landed > landed) or fetch:
                 self._bus.turns.note_exchange(took_turn=has_pushed)
         except RemoteRefused as refusal:
             failure = refusal
@@ -207,7 +222,11 @@ class Worker:
         self._is_fetch_due |= isinstance(failure, RemoteUnreachable)
         return failure is None
 
-    def _decide(self, draft: Draft) -> None:
+    def _decide(self, most_losses: float, draft: Draft) -> None:
+        can_wait = self._bus.branch.losses > most_losses and self._active.until_urgent() > 0
+        is_racing = can_wait and (draft.commits or self._scheduler.could_claim())
+        if is_racing and self._bus.turns.give_way():
+            raise _GaveWay
         self._scheduler.stage(draft, self._bus.turns.pace(), is_stopping=self._stopping.is_set())
         self._compaction.stage(draft)
 
@@ -256,7 +275,7 @@ class Worker:
             self._active.between_turns()
             self._reporter.saw_stale(stale_claims(bus, Draft(bus.tip())))
             self._index_history()
-            bus.trust()  # Like the index, it is work that the turn would have to do.
+            self._scheduler.could_claim()  # It fills caches, which the turn would have to do.
         except (BusError, GitError, OSError) as error:
             failure = error
         self._reporter.after_turn(failure)

@@ -225,9 +225,29 @@ def test_workers_take_turns_only_after_a_lost_race_against_another_worker(ann, b
     turns.note_exchange(took_turn=True)
     assert (turns.interval, turns.pace()) == (0, Pace())
     for _ in range(5):
-        turns.note_race(5)
+        turns.note_race(2)
     turns.note_lost_race()
     bob.drain()
-    ann.sync()
+    ann.bus.branch.catch_up(patience=5)
     turns.note_exchange(took_turn=True)
-    assert turns.pace() == Pace(gap=30, workers=2, shortest_lease=0)
+    assert turns.pace() == Pace(gap=24, workers=2, shortest_lease=0)
+
+
+def test_a_worker_that_another_outran_gives_way_and_loses_nothing(world, ann, bob, monkeypatch):
+    ann.add_agent()
+    bob.add_agent("other")
+    theirs, ours = bob.send(to="other"), ann.send()
+    push, rivals = Remote.push, [bob.drain]
+
+    def outrun_once(*given):
+        while rivals:
+            rivals.pop()()
+        return push(*given)
+
+    gave_way, give_way = [], ann.bus.turns.give_way
+    monkeypatch.setattr(Remote, "push", outrun_once)
+    monkeypatch.setattr("a2a_tui.bus.push_turns._LONGEST_WAIT_IN_CROWD", 0.3)
+    ann.bus.turns.give_way = lambda: gave_way.append(give_way()) or gave_way[-1]
+    assert ann.drain() and gave_way == [True]
+    assert ann.states() == {theirs: "completed", ours: "completed"}
+    assert ann.is_clean and not ann.bus.runs.all()
