@@ -29,6 +29,7 @@ _RACES_PER_INTERVAL = 6
 """A crowd keeps the remote busy for a sixth of the time, so that few pushes meet."""
 _LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
 """Whatever others write on the bus, a clone's turn comes."""
+_LONGEST_INTERVAL_AFTER_LOSS = 2.0
 _MOST_ROUNDS, _MOST_ROUNDS_IN_CROWD = 4, 2
 """How far workers stretch their round to make up for people's pushes."""
 _FETCHES_PER_INTERVAL = 4
@@ -170,8 +171,9 @@ class Turns:
             return False
         self._turns_lost = min(self._turns_lost + 1, 10)
         intervals = min(2 ** (self._turns_lost + 1), 2 * len(ledger.workers) - 1)
-        spread = self._bounded(intervals * _RACES_PER_INTERVAL * self.race_seconds)
-        ledger.turn_at = time.monotonic() + random.uniform(0, spread)
+        # Bounded, since a worker's first race also fills its caches and says little of the next.
+        interval = min(_RACES_PER_INTERVAL * self.race_seconds, _LONGEST_INTERVAL_AFTER_LOSS)
+        ledger.turn_at = time.monotonic() + random.uniform(0, self._bounded(intervals * interval))
         self._write(ledger)
         return True
 

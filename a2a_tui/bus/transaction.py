@@ -162,7 +162,8 @@ class _Transaction:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise
             if is_needed:
-                bus.turns.note_race(deciding + bus.branch.push_seconds)
+                pushing = bus.branch.push_seconds
+                bus.turns.note_race(pushing + min(deciding, pushing))  # More is a passing cost.
             if has_landed:
                 self._settle(pending, head)
                 return outcome

@@ -20,8 +20,8 @@ def crowd(options):
             floor = Plain(stage, stage.remote("floor"))
             push = median(floor.push_seconds() for _ in range(7))
             # A round of turns takes longer with more clones, and the span must hold several.
-            settling, span = 10 + 2 * clones, options.scaled(40 + 3 * clones)
-            sender, names = _start(stage, clones, min(clones, 20) * (settling + 2 * span))
+            settling, span = 20 + 2.5 * clones, options.scaled(60 + 3 * clones)
+            sender, names = _start(stage, clones, min(clones, 14) * (60 + span) + 20 * clones)
             time.sleep(settling)
             shares, pushes = _measure(stage, names, span)
             has_sender = 1 < clones <= _MOST_WITH_SENDER
