@@ -1,6 +1,7 @@
 """The journal of claims made from this clone, by which a later worker recovers them."""
 
 import os
+import threading
 from pathlib import Path
 
 from a2a_tui.lazy_dataclasses import dataclass
@@ -26,6 +27,8 @@ class Run:
 class Runs:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
+        self._removals: list[threading.Thread] = []
+        self._lock = threading.Lock()
 
     def all(self) -> list[Run]:
         return [run for path in self._directory.glob("*.json") if (run := read_state_as(path, Run))]
@@ -37,8 +40,20 @@ class Runs:
         return self._directory / nonce
 
     def forget(self, nonce: str) -> None:
-        remove_tree(self.scratch(nonce))
-        (self._directory / f"{nonce}.json").unlink(missing_ok=True)
+        """Take a run out of the journal now, and remove its scratch directory in the background.
+
+        Some disks take milliseconds to free each directory, and no push should wait for that.
+        """
+        note, scratch = self._directory / f"{nonce}.json", self.scratch(nonce)
+        try:
+            note.rename(scratch / note.name)  # So that it is freed with the rest.
+        except OSError:
+            note.unlink(missing_ok=True)
+        if scratch.exists():
+            removal = threading.Thread(target=remove_tree, args=[scratch], name="removal")
+            removal.start()
+            with self._lock:
+                self._removals = [*filter(threading.Thread.is_alive, self._removals), removal]
 
     def is_alive(self, worker: str) -> bool:
         return is_locked(self._directory / f"{worker}.alive")
@@ -55,6 +70,7 @@ class Runs:
         return create_locked(self._directory / f"{worker}.alive")
 
     def retire(self, worker: str, descriptor: int) -> None:
+        self._await_removals()
         (self._directory / f"{worker}.alive").unlink(missing_ok=True)
         os.close(descriptor)
 
@@ -65,3 +81,8 @@ class Runs:
                 path.unlink(missing_ok=True)
             elif path.suffix in ("", ".json") and not read_state_as(path.with_suffix(".json"), Run):
                 self.forget(path.stem)
+        self._await_removals()
+
+    def _await_removals(self) -> None:
+        for removal in self._removals:
+            removal.join()
