@@ -24,6 +24,7 @@ def dataclass(
 def dataclass(cls: Any = None, /, **options: bool) -> Any:
     if cls is None:
         return partial(dataclass, **options)
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Or one is made from its signature, slowly.
     if options.get("slots") or issubclass(cls, BaseException):
         # Slots need a new class, and an exception needs the arguments of `__new__`.
         return dataclasses.dataclass(cls, **options)

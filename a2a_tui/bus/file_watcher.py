@@ -9,12 +9,8 @@ from watchdog.observers import Observer
 
 from a2a_tui.bus.bus import Bus
 
-_CHANGES: list[type[events.FileSystemEvent]] = [
-    events.FileCreatedEvent,
-    events.FileModifiedEvent,
-    events.FileMovedEvent,
-    events.FileDeletedEvent,
-]
+_RENAMES: list[type[events.FileSystemEvent]] = [events.FileMovedEvent, events.FileDeletedEvent]
+_CHANGES = [*_RENAMES, events.FileCreatedEvent, events.FileModifiedEvent]
 
 
 class _Hint(events.FileSystemEventHandler):
@@ -50,8 +46,10 @@ def watching(bus: Bus, local: Callable[[], None], remote: Callable[[], None]) ->
     observer.start()
     try:
         for path, hint in watches:
+            # A parcel arrives by a rename, so a look while it is written would find nothing.
+            kinds = _RENAMES if path == bus.spool.directory else _CHANGES
             with suppress(OSError):  # No such directory, or the system is out of watches.
-                observer.schedule(hint, str(path), event_filter=_CHANGES)
+                observer.schedule(hint, str(path), event_filter=kinds)
         yield
     finally:
         # After a file is moved out of a folder, watchdog takes up to half a second to stop.

@@ -1,9 +1,9 @@
 """Everything that the bus has about one task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from a2a_tui.bus.snapshot import File, Files, files_in, message_bytes
 from a2a_tui.git.blob import Blob
@@ -27,6 +27,7 @@ from a2a_tui.protocol.sealed import BrokenSeal, Locked, Seal, seal_on
 from a2a_tui.protocol.task import RESULT_QUARANTINED, Queue, State, Task
 from a2a_tui.text import one_line
 
+T = TypeVar("T")
 _locate = lru_cache(maxsize=4096)(Layout.locate)
 """Each turn of a worker reads the whole queue."""
 _CACHED_BYTES = 16_384
@@ -125,7 +126,7 @@ class Record:
         """The task's claim. None also for a plain participant's claim, which has no file."""
         is_running = self.claim_file and self.processing and not self.responses
         return (
-            load_if_valid(Claim, self.claim_file.blob) if self.claim_file and is_running else None
+            _parsed_once(_parse_claim, self.claim_file) if self.claim_file and is_running else None
         )
 
     def is_claimed_by(self, nonce: str | None) -> bool:
@@ -467,16 +468,7 @@ def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
 
 def read_request(file: File) -> Request | str:
     """Return the request, or why it is invalid."""
-    if known := _parsed_request(file.name, file.blob.id, file.blob.mode):
-        return known[0]
-    parsed: Request | str
-    try:
-        parsed = parse_request(file.name, message_bytes(file.blob))
-    except Invalid as error:
-        parsed = str(error)
-    if file.blob.size() <= _CACHED_BYTES:
-        known.append(parsed)
-    return parsed
+    return _parsed_once(_parse_request, file)
 
 
 def read_response(task_id: str, file: File) -> Response | str:
@@ -486,7 +478,28 @@ def read_response(task_id: str, file: File) -> Response | str:
         return str(error)
 
 
+def _parse_request(file: File) -> Request | str:
+    try:
+        return parse_request(file.name, message_bytes(file.blob))
+    except Invalid as error:
+        return str(error)
+
+
+def _parse_claim(file: File) -> Claim | None:
+    return load_if_valid(Claim, file.blob)
+
+
+def _parsed_once(parse: Callable[[File], T], file: File) -> T:
+    known: list[T] = _place_for(parse, file.name, file.blob.id, file.blob.mode)
+    if known:
+        return known[0]
+    parsed = parse(file)
+    if file.blob.size() <= _CACHED_BYTES:
+        known.append(parsed)
+    return parsed
+
+
 @lru_cache(maxsize=4096)
-def _parsed_request(_name: str, _blob_id: str, _mode: int) -> list[Request | str]:
-    """Return the place where a request is kept. A blob as its key would keep its bus open."""
+def _place_for(_parse: object, _name: str, _blob_id: str, _mode: int) -> list[Any]:
+    """Return the place where a parsed file is kept. A blob as its key would keep its bus open."""
     return []
