@@ -70,7 +70,7 @@ class Bus:
         state = self.clone.state
         make_directory(state / "spool")
         self.secret_check = SecretCheck(self.clone)
-        self.spool = Spool(state / "spool", repository, self.secret_check.parcel)
+        self.spool = Spool(state / "spool", repository, self.secret_check.parcel_scan)
         self.runs = Runs(state / "runs")
         self.failures = Failures(state / "troubles")
         self.rests = Rests(state / "rests")

@@ -2,8 +2,8 @@
 
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.history import History
-from a2a_tui.bus.snapshot import files_in
-from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.snapshot import File, files_in
+from a2a_tui.bus.task_record import Record, read_request
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.commit_trailers import COMPACTED
@@ -32,12 +32,13 @@ def stage_lost_context(history: History, draft: Draft) -> None:
 
     A plain-git agent reads its context from the tip.
     """
-    placed = [draft.layout.locate(path) for path, blob in draft.changes.items() if blob]
+    placed = [File(path, blob) for path, blob in draft.changes.items() if blob]
     seen: set[str] = set()
-    for place, task_id in filter(None, placed):
+    for file in placed:
+        place, task_id = draft.layout.locate(file.path) or (None, "")
         if place is Place.RIVAL:
             bring_back(history, draft, task_id)
-        elif place in _OPEN:
+        elif place in _OPEN and _names_others(file):
             record = Record(draft, task_id)
             for other in record.request.after[: limits.BATCH_TASKS] if record.request else ():
                 bring_back(history, draft, other)
@@ -48,6 +49,11 @@ def stage_lost_context(history: History, draft: Draft) -> None:
                 seen.add(parent_id)
                 record = bring_back(history, draft, parent_id)
     draft.commit("Bring compacted tasks back as context")
+
+
+def _names_others(file: File) -> bool:
+    request = read_request(file)
+    return not isinstance(request, str) and bool(request.after or request.parent_id)
 
 
 def bring_back(history: History, draft: Draft, task_id: str) -> Record:

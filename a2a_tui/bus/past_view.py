@@ -38,7 +38,9 @@ class PastBus(Bus):
         self.present, self.commit, self.as_of = present, commit, as_of
         super().__init__(present.repository)
         self.branch = _FixedBranch(self.clone, commit)
-        self.spool = _ClosedSpool(self.spool.directory, self.repository, self.secret_check.parcel)
+        self.spool = _ClosedSpool(
+            self.spool.directory, self.repository, self.secret_check.parcel_scan
+        )
 
     def _open_clone(self, branch: str | None) -> Clone:
         return _ScratchClone(self.present.clone)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from a2a_tui.bus.clone import Clone
@@ -17,6 +18,7 @@ from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damaged, RecordKind
 from a2a_tui.local.json_state import write_state
 from a2a_tui.local.secret_scan import Finding, findings_in
+from a2a_tui.local.spool import Scan
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.layout import METADATA
 from a2a_tui.protocol.request import NativeRequest, id_for
@@ -49,12 +51,11 @@ class SecretCheck:
         self._clean: set[str] = set()
 
     def parcel(self, message: Blob, files: Mapping[str, Blob]) -> list[Finding]:
-        known = self._known()
-        found = _in_message(message, known)
-        for file in _within_limit(File(name, blob) for name, blob in files.items()):
-            if not (found and file.path == METADATA):  # Its summary repeats the result.
-                found += _in_file(file, known)
-        return found
+        return self.parcel_scan()(message, files)
+
+    def parcel_scan(self) -> Scan:
+        """Return `parcel` for many tasks that go together. It reads the settings only once."""
+        return partial(_in_parcel, self._known())
 
     def check(self, text: str, what: str) -> None:
         """Raise if a line that a person has just typed seems to contain a secret."""
@@ -109,6 +110,14 @@ def _within_limit(files: Iterable[File]) -> Iterator[File]:
     for file in sorted(files, key=lambda file: file.blob.size()):
         if (room := room - min(file.blob.size(), FILE_BYTES)) >= 0:
             yield file
+
+
+def _in_parcel(known: Mapping[str, str], message: Blob, files: Mapping[str, Blob]) -> list[Finding]:
+    found = _in_message(message, known)
+    for file in _within_limit(File(name, blob) for name, blob in files.items()):
+        if not (found and file.path == METADATA):  # Its summary repeats the result.
+            found += _in_file(file, known)
+    return found
 
 
 def _in_file(file: File, known: Mapping[str, str]) -> list[Finding]:

@@ -136,10 +136,11 @@ def run_git(
     *arguments: str,
     timeout: float | None = None,
     env: dict[str, str] | None = None,
+    stdin: bytes = b"",
 ) -> Finished:
     environment = bus_environment(env)
     try:
-        done = run_apart(["git", *arguments], directory, environment, b"", timeout)
+        done = run_apart(["git", *arguments], directory, environment, stdin, timeout)
     except FileNotFoundError as error:
         raise BusError(f"cannot run git in {directory}: {error}") from None
     except TimeoutError:

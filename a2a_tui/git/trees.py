@@ -16,6 +16,7 @@ from itertools import accumulate, pairwise
 
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import DIRECTORY, SUBMODULE, Blob
+from a2a_tui.git.object_batch import MANY_OBJECTS, ObjectBatch
 from a2a_tui.git.repository import Commit, Repository
 from a2a_tui.lazy_dataclasses import dataclass
 
@@ -280,6 +281,15 @@ class Trees:
 
     def rewrite(self, tree: str | None, changes: Mapping[str, Blob | None]) -> str | None:
         """Write the tree that results from setting or, for None, removing these paths."""
+        if len(changes) < MANY_OBJECTS // 2:
+            return self._rewrite(tree, changes, self._repository)
+        written = self._rewrite(tree, changes, batch := ObjectBatch(self._repository))
+        batch.flush()
+        return written
+
+    def _rewrite(
+        self, tree: str | None, changes: Mapping[str, Blob | None], store: Repository | ObjectBatch
+    ) -> str | None:
         rows: dict[bytes, bytes | None] = {}
         below: dict[str, dict[str, Blob | None]] = defaultdict(dict)
         for path, blob in changes.items():
@@ -289,23 +299,23 @@ class Trees:
             elif blob is None:
                 rows[_encode(name)] = None
             else:
-                self._store(blob)
+                self._store(blob, store)
                 rows |= _in_place(blob.mode, name, blob.id)
         for name, inner in below.items():
-            subtree = self.rewrite(self.subtree(tree, name), inner)
+            subtree = self._rewrite(self.subtree(tree, name), inner, store)
             rows |= _in_place(DIRECTORY, name, subtree) if subtree else {_encode(name) + b"/": None}
         edited = self._rows(tree).edited(rows)
         if not edited.data:
             return None
-        written = self._repository.write("tree", edited.data)
+        written = store.write("tree", edited.data)
         self._recent.keep(written, edited)
         return written
 
-    def _store(self, blob: Blob) -> None:
+    def _store(self, blob: Blob, store: Repository | ObjectBatch) -> None:
         if blob.is_opened:
             raise BusError("the clear text of a sealed task is never written to the bus")
         if not (blob.mode == SUBMODULE or self._repository.is_stored(blob.id)):
-            self._repository.write_blob(blob)
+            store.write_blob(blob)
 
     def _rows(self, tree: str | None) -> TreeRows:
         if tree is None:

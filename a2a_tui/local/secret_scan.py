@@ -35,6 +35,8 @@ _NEWER = {
     "hf_": ("Hugging Face Token", r"hf_[A-Za-z]{34}\b"),
 }
 """Keys that agents often have, and for which the library has no detector."""
+_SEARCHES = [(hint, name) for name, hints in _HINTS.items() for hint in hints]
+_SEARCHES += zip(_NEWER, _NEWER, strict=True)
 _NARROWED = {"://": r"://[^\s/:@]{1,200}:[^\s/@]{8,200}@", "ASIA": r"ASIA\w{16}"}
 _ESCAPE = re.compile(r'\\{1,8}(?:u00([0-7][0-9a-fA-F])|([nrt/"]))')
 _PLACEHOLDER = r"(?i)example|passw|secret|your|dummy|changeme|[{}<>%]\w+[{}<>]|(.)\1{5}"
@@ -66,8 +68,7 @@ def findings_in(text: str, place: str, known: Mapping[str, str]) -> Iterator[Fin
         if where := next((t for t in (text, plain) if value in t), None):
             line = where.count("\n", 0, where.index(value)) + 1
             yield Finding(f"the value of ${name}", place, line, "****")
-    searches = [(hint, name) for name, hints in _HINTS.items() for hint in hints]
-    for hint, name in (*searches, *zip(_NEWER, _NEWER, strict=True)):
+    for hint, name in _SEARCHES:
         if hint in plain and (found := _first(plain, hint, name)):
             kind, at, masked = found
             yield Finding(kind, place, plain.count("\n", 0, at) + 1, masked)

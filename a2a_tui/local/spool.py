@@ -88,9 +88,11 @@ class _Labels:
 
 
 class Spool:
-    def __init__(self, directory: Path, repository: Repository, scan: Scan) -> None:
+    def __init__(
+        self, directory: Path, repository: Repository, new_scan: Callable[[], Scan]
+    ) -> None:
         self.directory = directory
-        self._repository, self._scan = repository, scan
+        self._repository, self._new_scan = repository, new_scan
         self._opened: dict[tuple[str, int, int], Sequence[Parcel | Damage]] = {}
         """By name, size and time of change, so that each is checked once."""
         self._reading = threading.Lock()
@@ -114,7 +116,7 @@ class Spool:
         Of one that is sealed, `clear` is scanned and not stored.
         """
         blob = Blob.of(message)
-        findings = self._scan(*(clear or (blob, files)))
+        findings = self._new_scan()(*(clear or (blob, files)))
         label, members = _labelled(kind, task_id, author, blob, files, (), findings)
         ending = _HELD * bool(review or label.findings) + _ONE
         return self._write(kind, task_id, ending, members, replace(label, nonce=nonce))
@@ -128,11 +130,11 @@ class Spool:
     ) -> str:
         """Store requests, each with its files, by id. A secret in one quarantines them all."""
         labels, members, stored = [], dict[str, Blob](), dict[str, Blob]()
-        scanned: set[str] = set()
+        scan, scanned = self._new_scan(), set[str]()
         for task_id, (message, files) in requests.items():
             blob = Blob.of(message)
             words, read = (clear or {}).get(task_id) or (blob, files)
-            findings = self._scan(words, {n: b for n, b in read.items() if b.id not in scanned})
+            findings = scan(words, {n: b for n, b in read.items() if b.id not in scanned})
             scanned.update(each.id for each in read.values())
             label, own = _labelled("request", task_id, author, blob, files, stored, findings)
             labels.append(replace(label, once=once))

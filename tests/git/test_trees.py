@@ -1,3 +1,5 @@
+import os
+
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -48,3 +50,18 @@ def test_a_tree_that_takes_its_rows_from_the_last_has_the_right_ones(versions):
         assert {was for was, _ in differences if was} == {*rows[at - 1]} - {*rows[at]}
         assert {now for _, now in differences if now} == {*rows[at]} - {*rows[at - 1]}
         assert list(trees[at]) == rows[at]
+
+
+def test_many_files_go_into_one_pack_that_git_accepts(tmp_path):
+    git(tmp_path, "init")
+    # Sizes on both sides of each byte of a pack's header, and one that is too large for it.
+    sizes = [0, 15, 16, 2047, 2048, 2**14, 2**14 + 1, *range(100, 250)]
+    contents = {f"tasks/{size}/file": os.urandom(size) for size in sizes} | {"twin": b""}
+    changes = {path: Blob.of(data) for path, data in contents.items()}
+    tree = Trees(Repository(tmp_path)).rewrite(None, changes)
+    stored = Trees(Repository(tmp_path))
+    assert {path: blob.read() for path, blob in stored.walk(tree, "").items()} == contents
+    git(tmp_path, "fsck", "--strict")
+    assert stored.rewrite(None, changes) == tree
+    counts = dict(line.split(": ") for line in git(tmp_path, "count-objects", "-v").splitlines())
+    assert (counts["count"], counts["packs"]) == ("1", "1")

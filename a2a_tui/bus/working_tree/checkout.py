@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import field
+from functools import cache
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.remote_status import note_checkout
@@ -19,7 +20,7 @@ from a2a_tui.git.index import IndexCopy, UnreadableIndex
 from a2a_tui.git.repository import GitError
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state, write_state
-from a2a_tui.protocol.safe_names import can_check_out
+from a2a_tui.protocol.safe_names import can_check_out, folders_above
 from a2a_tui.system.files import rename_no_replace
 from a2a_tui.text import one_line
 
@@ -166,6 +167,7 @@ class Checkout:
         changes = self._bounded.changes(head, tip)
         moved = {rename["target"]: rename["blob"] for rename in self.renames.pending().values()}
         leaving = {path for path, (_, new) in changes.items() if new is None}
+        is_file = cache(lambda parent: disk.blob(parent) is not None)
         for path in changes.keys() | imported.spent:
             old, new = changes.get(path) or (tip.blob(path), tip.blob(path))
             if not can_check_out(path):
@@ -182,18 +184,16 @@ class Checkout:
                 if path in changes:
                     raise _Blocked(f"{path} has changes of yours")
                 continue
-            if new and not on_disk and (obstacle := self._obstacle(path, new, disk, leaving)):
-                raise _Blocked(f"{obstacle} is in the way")
+            if new and not on_disk:
+                above = (f for f in folders_above(path) if f not in leaving and is_file(f))
+                if obstacle := next(above, None) or self._full_folder(path, new, disk, leaving):
+                    raise _Blocked(f"{obstacle} is in the way")
             plan.entries[path] = new
             if on_disk != new or (old and new and old.mode != new.mode):
                 plan.files[path] = new
         return plan
 
-    def _obstacle(self, path: str, new: Blob, disk: Disk, leaving: set[str]) -> str | None:
-        parts = path.split("/")
-        for parent in ("/".join(parts[:end]) for end in range(1, len(parts))):
-            if parent not in leaving and disk.blob(parent):
-                return parent
+    def _full_folder(self, path: str, new: Blob, disk: Disk, leaving: set[str]) -> str | None:
         if new.mode == SUBMODULE or not os.path.isdir(f"{self._clone.root}/{path}"):
             return None
         return path if {f"{path}/{name}" for name in disk.walk(path)} - leaving else None
