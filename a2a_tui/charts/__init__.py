@@ -1,0 +1,1 @@
+"""Charts: read from a Vega-Lite specification, drawn as text, and saved as pictures."""
