@@ -172,6 +172,16 @@ def test_sync_ends_the_pause_for_all(world, ann, relay):
     assert poll(ann) is None
 
 
+def test_a_damaged_note_or_a_clock_set_back_holds_nothing_up(ann, relay, clock):
+    note = ann.bus.clone.state / "outage.json"
+    for mishap in (lambda: note.write_bytes(note.read_bytes()[:40]), lambda: clock.sleep(-86400)):
+        relay.answer(Answer(429, retry_after=900))
+        assert poll(ann)
+        relay.answer(None)
+        mishap()
+        assert poll(ann) is None
+
+
 def test_a_send_sits_out_a_short_failure(ann, relay, clock):
     answers = [Answer(429, retry_after=2)]
     relay.rule = lambda request: answers.pop() if answers and request.step == "push" else None
@@ -285,7 +295,9 @@ def test_no_loop_of_commands_in_any_clone_nears_a_ban(world, ann, relay, clock):
     assert [poll(clone) for clone in clones] == [None] * 3
 
 
-def test_a_loop_of_joins_does_not_near_a_ban(world, relay):
+def test_a_loop_of_joins_does_not_near_a_ban_in_any_language(world, relay, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("LANGUAGE", "de")
     keep_password(world, "expired")
     for _ in range(10):
         with pytest.raises(RemoteUnreachable) as raised:
