@@ -16,6 +16,8 @@ TARGETS = {
     "show, x the imports": (AT_MOST, 1.5),
     "send, x the imports and a push": (AT_MOST, 1.5),
     "1,000 tasks by --each: x one send": (AT_MOST, 5),
+    "a send with 1,000 small files: x one with 100": (AT_MOST, 3),
+    "a file of 90 MiB, work: MB more": (AT_MOST, 110),
     "a ready task beside 5,000 that wait for others, x beside none": (AT_MOST, 1.5),
     "idle, its second minute: CPU with git's, %": (AT_MOST, 1),
     "disk of a worker's clone and state, KB a task": (AT_MOST, 10),
