@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from textual import events
+from textual._context import active_message_pump
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.css.query import NoMatches
 from textual.dom import DOMNode
 from textual.filter import LineFilter
+from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.theme import ThemeProvider
-from textual.widgets import Input, OptionList
+from textual.widgets import OptionList
 from textual.worker import WorkerFailed
 
 from a2a_tui.admin.code_project import project_around
@@ -23,7 +27,7 @@ from a2a_tui.local.preferences import last_theme, preferences_file, read_prefere
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
-from a2a_tui.tui.base_screen import BaseScreen, ScreenClosed
+from a2a_tui.tui.base_screen import ScreenClosed
 from a2a_tui.tui.board.screen import BoardScreen, FirstDrawn, NotificationDue
 from a2a_tui.tui.dialogs import help
 from a2a_tui.tui.dialogs.base import Confirm
@@ -32,6 +36,7 @@ from a2a_tui.tui.dialogs.help import Help
 from a2a_tui.tui.key_remapping import checked_keymap
 from a2a_tui.tui.shutdown import TerminalWatch
 from a2a_tui.tui.terminal_io import EmojiFilter, InertFilter, TerminalDriver
+from a2a_tui.tui.type_ahead import TypeAhead, Typed
 from a2a_tui.tui.worker_thread import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
@@ -58,6 +63,7 @@ class ConsoleApp(App[object]):
         self.set_keymap(checked_keymap(self._preferences.keys))
         self._clashes: set[Binding] = set()
         self._question: Confirm | None = None
+        self.type_ahead = TypeAhead(self, super().on_event)
         self._choose_theme()
 
     def get_default_screen(self) -> BoardScreen:
@@ -107,18 +113,32 @@ class ConsoleApp(App[object]):
         if self._exception:
             raise _cause(self._exception)
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, Typed) and not event.is_forwarded:
+            self.type_ahead.add(event)
+        else:
+            await super().on_event(event)
+
+    async def _dispatch_message(self, message: Message) -> None:
+        with suppress(ScreenClosed):  # Any error that gets further ends the app's queue.
+            await super()._dispatch_message(message)
+
     def _handle_exception(self, error: Exception) -> None:
-        if not isinstance(_cause(error), ScreenClosed):
+        if not (isinstance(_cause(error), ScreenClosed) or self._is_from_teardown(error)):
             super()._handle_exception(error)
+
+    def _is_from_teardown(self, error: Exception) -> bool:
+        """Return whether a widget only missed its parts because it, or the app, is going away.
+
+        Textual then mounts no more children, but still runs the handlers that expect them.
+        """
+        is_going = self._exit or getattr(active_message_pump.get(None), "_pruning", False)
+        return is_going and isinstance(_cause(error), NoMatches | LookupError)
 
     async def _check_bindings(self, key: str, priority: bool = False) -> bool:
         if key in ("pageup", "pagedown") and self._has_unpageable_list():
             return True
-        if await super()._check_bindings(key, priority):
-            return True
-        is_in_order = isinstance(self.screen, BaseScreen) and self.screen.TAKES_KEYS_ON_ARRIVAL
-        is_in_order &= not isinstance(self.focused, Input)
-        return priority and is_in_order and await super()._check_bindings(key)
+        return await super()._check_bindings(key, priority)
 
     def _has_unpageable_list(self) -> bool:
         """Return whether the list in use would crash on a page key.

@@ -1,10 +1,14 @@
 """What every screen of the console needs to bear keys and resizes that come faster than it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
+from textual import events
 from textual.await_complete import AwaitComplete
 from textual.css.query import NoMatches
 from textual.geometry import Size
+from textual.message import Message
 from textual.screen import Screen
 
 Answer = TypeVar("Answer")
@@ -15,8 +19,29 @@ class ScreenClosed(NoMatches):
 
 
 class BaseScreen(Screen[Answer]):
-    TAKES_KEYS_ON_ARRIVAL = False
-    """Whether all its keys act at once, so that one that is `at_once` cannot overtake a move."""
+    _jobs_holding_keys = 0
+
+    @contextmanager
+    def holding_keys(self) -> Iterator[None]:
+        """Keep what is typed meanwhile for the screen that this work leads to. Esc still acts."""
+        self._jobs_holding_keys += 1
+        try:
+            yield
+        finally:
+            self._jobs_holding_keys -= 1
+
+    @property
+    def is_holding_keys(self) -> bool:
+        return self._jobs_holding_keys > 0
+
+    def holds_back(self, event: events.Key | events.Paste) -> bool:
+        """Return whether this must wait, and with it all that was typed later."""
+        return self.is_holding_keys
+
+    async def _dispatch_message(self, message: Message) -> None:
+        # Any error that gets further ends this screen's queue, though it may be another's error.
+        with suppress(ScreenClosed):
+            await super()._dispatch_message(message)
 
     def _screen_resized(self, size: Size) -> None:
         """Lay out for the terminal's size now, not for the one in the event.

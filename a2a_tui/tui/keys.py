@@ -9,7 +9,7 @@ def key(
 ) -> Binding:
     """Return a binding, which the footer shows if `footer` labels it.
 
-    `at_once` is for a key that moves the focus, so that what is typed ahead follows it.
+    A key that is `at_once` acts before the focused widget sees it.
     """
     return Binding(
         keys, action, footer, bool(footer), priority=at_once, tooltip=meaning, id=binding_id

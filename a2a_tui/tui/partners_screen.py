@@ -69,7 +69,8 @@ class PartnersScreen(TableScreen, inherit_bindings=False):
     async def _decide(self, action: str, name: str) -> None:
         app, bus = self.app, self._bus
         try:
-            effects = await asyncio.to_thread(remove_partner.preview, bus, action, name)
+            with self.holding_keys():
+                effects = await asyncio.to_thread(remove_partner.preview, bus, action, name)
             dialog = PartnerDialog(action, name, effects, self._unsent_reason)
             if app.screen is not self or (reason := await app.push_screen_wait(dialog)) is None:
                 return

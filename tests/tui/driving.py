@@ -18,7 +18,16 @@ class Operator:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
-        self.press = pilot.press
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.until(lambda: not self.app.type_ahead.is_delivering)
+
+    def type_ahead(self, *keys):
+        """Type all at once, faster than the console."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
 
     def screen(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
@@ -26,6 +35,7 @@ class Operator:
     async def paste(self, text):
         self.app.post_message(events.Paste(text))
         await self.pilot.pause()
+        await self.until(lambda: not self.app.type_ahead.is_delivering)
 
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE

@@ -1,9 +1,12 @@
 import asyncio
 
+import pytest
 from textual import events
+from textual.css.query import NoMatches
 from textual.geometry import Size
 from textual.widgets import OptionList
 
+from a2a_tui.tui.agents.add_form import AddAgentForm
 from tests.tui.driving import console
 
 
@@ -59,3 +62,39 @@ async def test_a_click_beyond_a_palette_that_has_shrunk_does_nothing(personal):
         me.app.screen.post_message(events.Click(None, 200, 0, 0, 0, 1, False, False, False))
         await me.pilot.pause()
         assert len(me.app.screen_stack) == 2
+
+
+@pytest.mark.parametrize("going", ["app", "screen"])
+@pytest.mark.parametrize("turns", [0, 1, 2, 4])
+async def test_a_form_that_goes_while_it_is_built_is_no_error(personal, going, turns):
+    async with console(personal, (80, 24)) as me:
+        form = AddAgentForm(personal, lambda: None)
+        mounted = me.app.push_screen(form)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        if going == "app":
+            me.app.exit()
+            await mounted
+        else:
+            await form.dismiss()
+            await me.press("question_mark")
+            assert [type(s).__name__ for s in me.app.screen_stack] == ["BoardScreen", "Help"]
+    assert not me.app.return_code
+
+
+async def test_late_work_for_a_closed_screen_stops_neither_the_board_nor_the_app(personal):
+    async with console(personal, (80, 24)) as me:
+        await me.press("a")
+        closed = me.app.screen
+        await closed.dismiss()
+        for node in (me.app.main, me.app):
+            node.call_later(closed.query_one, "#table")
+        await me.press("a")
+        assert type(me.app.screen).__name__ == "AgentsScreen" and me.app.main.is_running
+
+
+async def test_a_missing_widget_on_an_open_screen_is_still_an_error(personal):
+    with pytest.raises(NoMatches):
+        async with console(personal, (80, 24)) as me:
+            me.app.main.call_later(me.app.main.query_one, "#nothing")
+            await me.until(lambda: me.app.return_code)

@@ -28,7 +28,6 @@ _OF_THE_PRESENT = {"attempts", "audit", "logs", "branches", "gateways", "partner
 
 class BoardKeys(BaseScreen[None], inherit_bindings=False):
     BINDINGS = keys.bindings(keys.BOARD)
-    TAKES_KEYS_ON_ARRIVAL = True
 
     def __init__(self, bus: Bus, worker: WorkerHost, read_only: bool, present: Bus) -> None:
         super().__init__()

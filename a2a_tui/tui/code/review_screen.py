@@ -50,7 +50,6 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
     """Closes with the iteration, if the task was sent back."""
 
     BINDINGS = keys.bindings(keys.REVIEW)
-    TAKES_KEYS_ON_ARRIVAL = True
     AUTO_FOCUS = "#diff"
     DEFAULT_CSS = """
     ReviewScreen {

@@ -66,6 +66,11 @@ def _reference(sections: Mapping[str, Sequence[tuple[Text, str]]]) -> Document:
 
 
 class Palette(CommandPalette, BaseScreen[None]):
+    def holds_back(self, event: events.Key | events.Paste) -> bool:
+        """Let a key that chooses a command wait until the search has found the commands."""
+        is_choosing = isinstance(event, events.Key) and event.key in ("enter", "up", "down")
+        return is_choosing and any(job.node is self and not job.is_finished for job in self.workers)
+
     def _on_click(self, event: events.Click) -> None:  # type: ignore[override]
         # Textual fails on a click where the screen no longer is, as after a resize.
         try:

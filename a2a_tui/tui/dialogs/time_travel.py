@@ -76,7 +76,8 @@ class TravelDialog(Dialog[Bus | None]):
 
     async def _go(self, when: str) -> None:
         try:
-            past = await asyncio.to_thread(bus_at, self._bus, when)
+            with self.holding_keys():
+                past = await asyncio.to_thread(bus_at, self._bus, when)
         except FAILURES as error:
             self._note.update(Content(one_line(str(error), 400)))
         else:

@@ -32,8 +32,6 @@ class Message(TextArea):
     async def _on_key(self, event: events.Key) -> None:
         if event.key == "enter":  # Left to the form's binding, as in the other fields.
             event.prevent_default()
-        else:
-            await edit_in_order(self, event)
 
 
 class Form(Dialog[None]):
@@ -65,7 +63,8 @@ class Form(Dialog[None]):
 
         async def carry_out() -> None:
             try:
-                await work()
+                with self.holding_keys():
+                    await work()
             except FAILURES as error:
                 self.is_submitted = False
                 if self in app.screen_stack:
@@ -112,17 +111,6 @@ def labelled(label: str, widget: Widget, *beside: Widget) -> Horizontal:
     return Horizontal(Label(label), widget, *beside, classes="field", id=name)
 
 
-async def edit_in_order(widget: Widget, event: events.Key) -> None:
-    """Run an editing key's action at once.
-
-    Textual inserts letters at once but runs editing keys later, which garbles a burst.
-    """
-    for binding in widget._bindings.key_to_bindings.get(event.key, ()):
-        if await widget.app.run_action(binding.action, widget):
-            event.stop().prevent_default()
-            return
-
-
 class Field(Input):
     offer = ""
     """What → puts into the field while it is empty."""
@@ -133,9 +121,6 @@ class Field(Input):
         super().__init__(
             value, hint, id=id, suggester=suggester, compact=True, select_on_focus=False
         )
-
-    async def _on_key(self, event: events.Key) -> None:
-        await edit_in_order(self, event)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "submit"  # Enter is left to the screen's binding, which the footer shows.

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import termios
 import time
+from collections import deque
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -67,7 +68,8 @@ def processes_of(root):
 class PtyConsole:
     def __init__(self, root, bus, *, gets_sighup=True, size=(100, 30), **variables):
         """Only a controlling terminal sends SIGHUP when it hangs up."""
-        self._root, self.output, self._probes, self._waited = root, b"", 0, 0
+        self._root, self.output, self._probes, self._waited = root, b"", 0, {}
+        self.typed = deque(maxlen=200)
         self.master, slave = os.openpty()
         self._answers, pipe = os.pipe()
         os.set_blocking(self.master, False)
@@ -104,31 +106,44 @@ class PtyConsole:
                 return None
 
     def type(self, keys):
+        self.typed.append(keys)
+        self._write(keys)
+
+    def _write(self, keys):
         with suppress(OSError):  # It has ended or stalled, which `screens` will say.
             os.write(self.master, keys)
 
     def resize(self, columns, rows):
+        self.typed.append((columns, rows))
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self.process.send_signal(signal.SIGWINCH)
 
     def clock(self):
-        """Seconds, less those in which the console was ready to run and had to wait for a core."""
+        """Seconds, less those in which the console was ready to run and had to wait for a core.
+
+        Any thread counts, as one that waits with the interpreter's lock holds up the event loop.
+        """
         with suppress(OSError):
-            self._waited = int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[1])
-        return time.monotonic() - self._waited / 1e9
+            for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+                with suppress(OSError):
+                    self._waited[thread.name] = int((thread / "schedstat").read_text().split()[1])
+        return time.monotonic() - sum(self._waited.values()) / 1e9
 
     def screens(self, patience=PATIENCE):
         """The open screens, once every key typed so far is dealt with. None if it has ended."""
         self._probes += 1
         probe, deadline = 0x4E00 + self._probes % 10_000, self.clock() + patience
+        at_the_latest = time.monotonic() + patience + 2 * PATIENCE
         while self.process.poll() is None:
-            if self.clock() > deadline:
+            if self.clock() > deadline or time.monotonic() > at_the_latest:
                 raise Stalled(f"No key was taken for {patience} s.\n{self.stacks()}")
-            # Again and again, as a screen that closes drops the keys it holds.
-            self.type(b"\x1b[%d;5u" % probe)
+            # Again and again, as a console that is starting, or asks a question, drops keys.
+            self._write(b"\x1b[%d;5u" % probe)
             while answer := self.read(0.15):
                 if answer[0] == chr(probe):
                     return answer[1:]
+                if answer == ["held"]:  # A form is sending, and says so.
+                    deadline = self.clock() + patience
         return None
 
     def sees(self, text):
@@ -138,9 +153,16 @@ class PtyConsole:
             self.read(0.05)
 
     def stacks(self):
+        before = self._processor_seconds()
         self.process.send_signal(signal.SIGUSR1)
-        time.sleep(0.5)
-        return (self._root / "stacks").read_text()
+        self.read(1)
+        busy = f"It used {self._processor_seconds() - before:.2f} s of a core in the next second."
+        return f"{(self._root / 'stacks').read_text()}\n{busy}\nLast typed: {list(self.typed)}"
+
+    def _processor_seconds(self):
+        with suppress(psutil.Error):
+            return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+        return 0
 
     def hang_up(self):
         os.close(self.master)
@@ -149,7 +171,8 @@ class PtyConsole:
     def wait(self):
         deadline = time.monotonic() + ENDS_WITHIN
         while self.process.poll() is None:
-            assert time.monotonic() < deadline, f"The console is still there.\n{self.stacks()}"
+            if time.monotonic() > deadline:
+                raise Stalled(f"The console is still there.\n{self.stacks()}")
             self.read(0.05)
         for _ in range(3):
             self.read(0)

@@ -1,14 +1,17 @@
 """Seeded random keys, clicks, resizes and hang-ups on a real pty, while tasks flow.
 
 A2A_TUI_STORM_KEYS=100000 makes it the long run, and A2A_TUI_STORM_SEED chooses another storm.
+A2A_TUI_STORM_LIFE=7 beside them types only what the seventh console got, though on a new bus.
 """
 
 import importlib
+import itertools
 import os
 import pkgutil
 import random
 import signal
 import string
+from contextlib import suppress
 
 import pytest
 from textual.screen import Screen
@@ -26,6 +29,7 @@ from tests.tui.terminal.pty_console import BLOCK_THE_LOOP, ESCAPE, Stalled, proc
 
 KEYS = int(os.environ.get("A2A_TUI_STORM_KEYS", 400))
 SEED = int(os.environ.get("A2A_TUI_STORM_SEED", 1))
+ONLY_LIFE = int(os.environ.get("A2A_TUI_STORM_LIFE", 0))
 STALL_SECONDS = 15
 KEYS_A_LIFE = min(KEYS // 2, 4000)
 
@@ -111,7 +115,7 @@ def busy(world, ann, tmp_path):
 
 class Storm:
     def __init__(self, console):
-        self.console, self.random = console, random.Random(SEED)
+        self.console, self.random = console, random.Random()
         self.keys, self.resizes, self.slowest, self.reached = 0, 0, 0.0, set()
 
     def settle(self):
@@ -155,6 +159,26 @@ class Storm:
                 self.console.read(0.2 if tries > 1 else 0)
         return bool(stack) and stack[-1] == name
 
+    def live(self, life, keep_tasks_flowing):
+        """Storm one console and end it. Return its exit status."""
+        self.random.seed(f"{SEED} {life}")
+        console, last_key = self.console, self.keys + KEYS_A_LIFE
+        while self.keys < last_key and self.settle():
+            keep_tasks_flowing()
+            self.visit(self.random.choice(list(ROUTES)))
+            for _ in range(self.random.randint(1, 6)):
+                self.blow(min(self.random.randint(1, 100), max(1, last_key - self.keys)))
+                self.settle()
+        self.blow(10)
+        if self.random.random() < 0.3:
+            console.type(ESCAPE * 3 + QUIT)
+            console.read(self.random.random() / 5)
+        if console.process.poll() is None and self.random.random() < 0.3:
+            console.process.send_signal(signal.SIGTERM)
+        else:
+            console.hang_up()
+        return console.wait()
+
 
 def test_every_screen_has_a_route():
     assert every_screen() == set(ROUTES)
@@ -163,7 +187,7 @@ def test_every_screen_has_a_route():
 def test_the_stall_detector_notices_a_stall(personal, open_console):
     console = open_console(personal)
     console.type(BLOCK_THE_LOOP)
-    with pytest.raises(Stalled, match="in on_key"):
+    with pytest.raises(Stalled, match=r"(?s)in on_key.*Screens: .BoardScreen.*Task .*Last typed"):
         console.screens(patience=1)
 
 
@@ -172,6 +196,11 @@ def test_a_storm_leaves_no_crash_stall_or_process(busy, open_console, tmp_path):
     storm = Storm(open_console(busy.bus))
     storm.console.sees("2 agents")
     sent = [busy.send("task 0")]
+
+    def keep_tasks_flowing():
+        if len(sent) <= storm.keys // 100:
+            sent.append(busy.send(f"task {len(sent)}"))
+
     # First every screen, small and large, while the bus still holds what each one needs.
     for name in ROUTES:
         assert storm.visit(name, tries=50), name
@@ -181,44 +210,40 @@ def test_a_storm_leaves_no_crash_stall_or_process(busy, open_console, tmp_path):
             assert storm.settle(), storm.console.output[-2000:]
     assert storm.reached == set(ROUTES)
 
-    crashes, lives = [], 0
-    while storm.keys < KEYS:
-        console, last_key = storm.console, storm.keys + KEYS_A_LIFE
-        while storm.keys < last_key and storm.settle():
-            if len(sent) <= storm.keys // 100:
-                sent.append(busy.send(f"task {len(sent)}"))
-            storm.visit(storm.random.choice(list(ROUTES)))
-            for _ in range(storm.random.randint(1, 6)):
-                storm.blow(min(storm.random.randint(1, 100), max(1, last_key - storm.keys)))
-                storm.settle()
-        storm.blow(10)
-        if storm.random.random() < 0.3:
-            console.type(ESCAPE * 3 + QUIT)
-            console.read(storm.random.random() / 5)
-        if console.process.poll() is None and storm.random.random() < 0.3:
-            console.process.send_signal(signal.SIGTERM)
-        else:
-            console.hang_up()
-        status = console.wait()
+    faults = []
+    for life in [ONLY_LIFE] if ONLY_LIFE else itertools.count(1):
+        console, found = storm.console, []
+        try:
+            status = storm.live(life, keep_tasks_flowing)
+            # It is 1 if the console was still working through the keys when its time ran out. One
+            # that had quit may meet the signal in Python's last moments, when no handler is left.
+            if status not in (0, 1, -signal.SIGHUP, -signal.SIGTERM):
+                found.append(f"It ended with the status {status}.")
+        except Stalled as stall:
+            found.append(str(stall))
+            console.process.terminate()
+            with suppress(Stalled):
+                console.wait()
+            console.process.kill()
         for report in tmp_path.glob("home/**/reports/*"):
-            crashes.append(report.read_text())
-            print(crashes[-1], flush=True)
+            found.append(f"{report.read_text()}Last typed: {list(console.typed)}")
             report.unlink()
-        assert b"Traceback" not in console.output, console.output[-6000:].decode(errors="replace")
-        # It is 1 if the console was still working through the keys when its time ran out.
-        # One that had quit may meet the signal in Python's last moments, when no handler is left.
-        assert crashes or status in (0, 1, -signal.SIGHUP, -signal.SIGTERM)
+        if b"Traceback" in console.output:
+            found.append(console.output[-6000:].decode(errors="replace"))
+        for fault in found:  # The storm goes on, so that one run finds them all.
+            faults.append(f"FAULT in life {life} of seed {SEED}: {fault}")
+            print(faults[-1], flush=True)
         stop_detached(busy.bus)  # These two are meant to outlive the console.
         for gateway in find_gateways(busy.bus):
             stop_gateway(busy.bus, gateway)
         eventually(lambda: not processes_of(tmp_path), 20)
-        lives += 1
         print(
-            f"{storm.keys} keys, {storm.resizes} resizes, {lives} ends, {storm.slowest:.1f} s",
+            f"{storm.keys} keys, {storm.resizes} resizes, life {life}, {storm.slowest:.1f} s",
             flush=True,
         )
-        if storm.keys < KEYS:
-            add_agents(busy)  # The storm may have removed them.
-            storm.console = open_console(busy.bus, gets_sighup=storm.random.random() < 0.5)
-    assert not crashes
+        if storm.keys >= KEYS or ONLY_LIFE:
+            break
+        add_agents(busy)  # The storm may have removed them.
+        storm.console = open_console(busy.bus, gets_sighup=life % 2 == 1)
+    assert not faults
     assert "completed" in map(busy.state, sent)
