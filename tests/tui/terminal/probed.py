@@ -28,6 +28,11 @@ def confine():
     gateway_processes.start_gateway = lambda bus, agent, name, port: start(bus, agent, name, 0)
 
 
+def block():
+    os.write(PIPE, b"blocked\n")
+    threading.Event().wait()
+
+
 async def fail():
     raise ZeroDivisionError("nobody foresaw this")
 
@@ -60,9 +65,9 @@ async def on_key(app, event):
         stack = " ".join(type(screen).__name__ for screen in app.screen_stack)
         os.write(PIPE, f"{event.key[-1]} {stack}\n".encode())
     elif event.key == "f9":
-        threading.Event().wait()
+        block()
     elif event.key == "f8":
-        app.run_worker(asyncio.to_thread(threading.Event().wait))
+        app.run_worker(asyncio.to_thread(block))
     elif event.key == "f7":
         await fail()
     elif event.key == "f6":

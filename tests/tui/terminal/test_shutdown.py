@@ -66,7 +66,7 @@ def assert_terminal_is_restored(console):
 def test_it_ends_idle_or_stuck(working, world, tmp_path, keys, how, status):
     console = working(gets_sighup=how == "sighup")
     console.type(keys)
-    console.read(0.5)
+    eventually(lambda: not keys or console.read(0.05) == ["blocked"])
     assert end(console, how) == status
     assert_nothing_is_left(world, tmp_path)
     if how == "term":
