@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import ssl
 import subprocess
 import sys
 import uuid
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 
 import httpx
 
+from tests.support.fork_server import COMMON, can_fork, forked
 from tests.support.world import PROGRAM
 
 VERSION = {"A2A-Version": "1.0"}
@@ -32,6 +34,8 @@ else:
     print(json.dumps({"text": text.upper(), "params": request["params"]}))
 """
 AGENT = shlex.join([sys.executable, "-c", _AGENT])
+# Or httpx would load its certificates for each request, though none of these uses TLS.
+_CLIENT = {"timeout": 60, "trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
 
 class Gateway:
@@ -40,10 +44,10 @@ class Gateway:
 
     def post(self, path="/", headers=None, **options):
         headers = VERSION | (headers or {})
-        return httpx.post(self.url + path, headers=headers, timeout=60, trust_env=False, **options)
+        return httpx.post(self.url + path, headers=headers, **_CLIENT, **options)
 
     def get(self, path, headers=VERSION):
-        return httpx.get(self.url + path, headers=headers, timeout=60, trust_env=False)
+        return httpx.get(self.url + path, headers=headers, **_CLIENT)
 
     def call(self, method, **params):
         return self.post(
@@ -89,7 +93,11 @@ def serving(participant, *flags, agent="echo", token=""):
         *flags,
     ]
     environment = os.environ | {"A2A_TUI_TOKEN": token}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    if can_fork():
+        starting = forked(command[2:], ".", environment, (COMMON, "a2a_tui.gateway.app"))
+    else:
+        starting = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+    with starting as process:
         try:
             url = process.stdout.readline().strip()
             assert url.startswith("http://127.0.0.1:")

@@ -54,6 +54,15 @@ def disguises(word):
             yield from (digest.hexdigest()[:12].encode(), digest.digest()[:12])
 
 
+def sieve(data):
+    """Return a quick test that every part of `data` passes, and little else.
+
+    A part of 11 bytes or more covers one of the blocks of 6, starting within its first 6 bytes.
+    """
+    blocks = {data[at : at + 6] for at in range(0, len(data), 6)}
+    return lambda part: len(part) < 11 or any(part[at : at + 6] in blocks for at in range(6))
+
+
 class Story:
     """Ann sends to Bob's agents. Dave reads what is passed on to him, and Carol nothing at all."""
 
@@ -274,8 +283,8 @@ class Story:
             if is_shared or not self.is_private(path):
                 name = str(path.relative_to(self.world.root))
                 places[name] = name.encode() + path.read_bytes()
-        everything = b"\n".join(places.values())
-        found = [(w, form) for w in self.fields for form in disguises(w) if form in everything]
+        may_hold = sieve(b"\n".join(places.values()))
+        found = [(w, form) for w in self.fields for form in disguises(w) if may_hold(form)]
         return {(self.fields[w], at) for w, form in found for at in places if form in places[at]}
 
     def is_private(self, path):

@@ -6,7 +6,9 @@ import os
 import subprocess
 import sys
 import tarfile
+import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,15 +17,22 @@ COMMIT = "92da65a0558082e7bc09fa3add03de81f940d531"
 _ROOT = Path(__file__).parents[2]
 
 
+@cache
+def _unpacked():
+    """Once for all tests, so that it is compiled once too."""
+    command = ["git", "-c", "safe.directory=*", "archive", COMMIT, "a2a_tui", ".well-known"]
+    done = subprocess.run(command, cwd=_ROOT, capture_output=True)
+    if done.returncode:
+        pytest.skip("this checkout lacks the history of release 0.1.0")
+    folder = tempfile.TemporaryDirectory(prefix="first-release-")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder.name, filter="data")
+    return folder
+
+
 class FirstRelease:
     def __init__(self, world, name):
-        command = ["git", "-c", "safe.directory=*", "archive", COMMIT, "a2a_tui", ".well-known"]
-        done = subprocess.run(command, cwd=_ROOT, capture_output=True)
-        if done.returncode:
-            pytest.skip("this checkout lacks the history of release 0.1.0")
-        self._code, self.root = world.root / f"{name}-program", world.root / name
-        with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-            archive.extractall(self._code, filter="data")
+        self._code, self.root = Path(_unpacked().name), world.root / name
         self._run("join", world.remote, self.root, "--as", name)
 
     def cli(self, *arguments, status=0):

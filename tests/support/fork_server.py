@@ -1,4 +1,4 @@
-"""Run `python -m a2a_tui` in a process that is forked with the common imports done.
+"""Run `python -m` in a process that is forked from a server with the imports done.
 
 They are most of what a short command costs. The process has its own environment, directory and
 streams, and ends as any Python does. Only its parent, and what /proc shows of how it was started,
@@ -6,6 +6,8 @@ differ from a fresh one's.
 """
 
 import atexit
+import gc
+import importlib
 import os
 import runpy
 import signal
@@ -14,45 +16,80 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
+COMMON = "tests.support.warm_imports"
 _READ_AT_START = ("PYTHON", "PYDANTIC", "LANG", "LC_", "LD_", "SSL_", "TZ")
-_lock, _control = threading.Lock(), None
+_lock = threading.Lock()
 
 
-def _read_at_start():
-    variables = {name: os.environ[name] for name in os.environ if name.startswith(_READ_AT_START)}
+def _read_at_start(env):
+    variables = {name: env[name] for name in env if name.startswith(_READ_AT_START)}
     return {"PYDANTIC_DISABLE_PLUGINS": "__all__"} | variables
 
 
-_USUAL = _read_at_start()
+_USUAL = _read_at_start(os.environ)
 for _name in "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED":  # No test has these.
     _USUAL.pop(_name, None)
 
 
 def can_fork():
     """Not once a test has set a variable that only a starting interpreter would heed."""
-    return sys.platform == "linux" and _read_at_start() == _USUAL
+    return sys.platform == "linux" and _read_at_start(os.environ) == _USUAL
 
 
-def run_forked(arguments, cwd):
-    """Do as `subprocess.run` does with `capture_output` and `text`."""
-    (line, theirs), (out, their_out), (err, their_err) = Pipe(), os.pipe(), os.pipe()
-    with line, open(out) as stdout, open(err) as stderr, ThreadPoolExecutor(1) as thread:
-        with theirs, open(their_out, "wb"), open(their_err, "wb"):
-            socket.send_fds(_server(), [b"."], [theirs.fileno(), 0, their_out, their_err])
-        line.send((arguments, os.path.abspath(cwd), dict(os.environ), _umask()))
-        pid = line.recv()
-        try:
-            errors = thread.submit(stderr.read)
-            said = stdout.read(), errors.result()
-            return subprocess.CompletedProcess(arguments, line.recv(), *said)
-        except BaseException:
+class Forked:
+    """As much of a `Popen` as tests use."""
+
+    def __init__(self, line, stdout):
+        self._line, self.stdout, self.returncode = line, stdout, None
+        self.pid = line.recv()
+
+    def wait(self):
+        if self.returncode is None:
+            self.returncode = self._line.recv()
+        return self.returncode
+
+    def kill(self):
+        if self.returncode is None and not self._line.poll():
             with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-            raise
+                os.kill(self.pid, signal.SIGKILL)
+
+
+@contextmanager
+def forked(words, cwd, env=os.environ, imports=(COMMON,), stdin=0, stderr=2):
+    """`words` are a module and its arguments. The process is killed if it outlasts the block."""
+    with _lock:
+        server = _server(imports, tuple(sorted(_read_at_start(env).items())))
+    (line, theirs), (out, their_out) = Pipe(), os.pipe()
+    with line, open(out) as stdout:
+        with theirs, open(their_out, "wb"):
+            socket.send_fds(server, [b"."], [theirs.fileno(), stdin, their_out, stderr])
+        line.send((list(map(str, words)), os.path.abspath(cwd), dict(env), _umask()))
+        process = Forked(line, stdout)
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()
+
+
+def run_forked(words, cwd, **options):
+    """Do as `subprocess.run` does with `capture_output` and `text`."""
+    err, their_err = os.pipe()
+    with (
+        open(err) as stderr,
+        ThreadPoolExecutor(1) as thread,
+        open(their_err, "wb") as theirs,
+        forked(words, cwd, stderr=their_err, **options) as process,
+    ):
+        theirs.close()
+        errors = thread.submit(stderr.read)
+        said = process.stdout.read(), errors.result()
+        return subprocess.CompletedProcess(words, process.wait(), *said)
 
 
 def _umask():
@@ -60,25 +97,22 @@ def _umask():
     return int(Path("/proc/self/status").read_text().partition("Umask:")[2].split()[0], 8)
 
 
-def _server():
-    global _control
-    with _lock:
-        if _control is None:
-            ours, theirs = socket.socketpair()
-            with theirs:
-                # Python sets up its streams by their kind, and a command's will be pipes.
-                server = subprocess.Popen(
-                    [sys.executable, "-m", __name__, str(theirs.fileno())],
-                    cwd=Path(__file__).parents[2],
-                    env=_USUAL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    pass_fds=[theirs.fileno()],
-                )
-            assert ours.recv(1), server.communicate()[1].decode()
-            atexit.register(lambda: (ours.close(), server.kill(), server.wait()))
-            _control = ours
-    return _control
+@cache
+def _server(imports, variables):
+    ours, theirs = socket.socketpair()
+    with theirs:
+        # Python sets up its streams by their kind, and a command's will be pipes.
+        server = subprocess.Popen(
+            [sys.executable, "-m", __name__, str(theirs.fileno()), *imports],
+            cwd=Path(__file__).parents[2],
+            env=dict(variables),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[theirs.fileno()],
+        )
+    assert ours.recv(1), server.communicate()[1].decode()
+    atexit.register(lambda: (ours.close(), server.kill(), server.wait()))
+    return ours
 
 
 def _serve(control):
@@ -98,7 +132,7 @@ def _serve(control):
 
 def _become_the_command(line, streams):
     """Fork once more, so that a parent is there to tell how the command ended."""
-    arguments, cwd, environment, umask = line.recv()
+    (module, *arguments), cwd, environment, umask = line.recv()
     if pid := os.fork():
         for stream in streams:
             os.close(stream)
@@ -114,10 +148,14 @@ def _become_the_command(line, streams):
     os.environ.clear()
     os.environ.update(environment)
     sys.path[0], sys.argv[1:] = cwd, arguments
-    runpy.run_module("a2a_tui", run_name="__main__", alter_sys=True)
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
 if __name__ == "__main__":
-    import tests.support.warm_imports  # noqa: F401
-
+    for _name in sys.argv[2:]:
+        importlib.import_module(_name)
+        if _name.endswith(".__main__"):  # It is to run, and only what it imports is to stay.
+            del sys.modules[_name]
+    assert len(os.listdir("/proc/self/task")) == 1, "a fork would lose a thread"
+    gc.freeze()
     _become_the_command(*_serve(socket.socket(fileno=int(sys.argv[1]))))

@@ -36,7 +36,7 @@ def git(directory, *arguments, check=True):
 
 def run_program(words, cwd, may_fork=True):
     if may_fork and can_fork():
-        return run_forked(words, cwd)
+        return run_forked(["a2a_tui", *words], cwd)
     return subprocess.run([*PROGRAM, *words], capture_output=True, text=True, cwd=cwd)
 
 

@@ -9,6 +9,10 @@ from shutil import copytree
 
 import pytest
 
+from tests.support.fork_server import can_fork, run_forked
+
+ANALYST = "a2a_tui.agents.analyst"
+
 
 @dataclass
 class Answer:
@@ -39,6 +43,14 @@ class Answer:
 
 def refuse_constant(name):
     raise AssertionError(f"{name} is not JSON")
+
+
+def run_analyst(stdin, cwd, env):
+    if can_fork():
+        imports = (f"{ANALYST}.__main__",)
+        return run_forked([ANALYST], cwd, env=env, imports=imports, stdin=stdin.fileno())
+    command = [sys.executable, "-P", "-m", ANALYST]
+    return subprocess.run(command, stdin=stdin, capture_output=True, text=True, cwd=cwd, env=env)
 
 
 @pytest.fixture
@@ -78,14 +90,10 @@ def ask(tmp_path):
             history = [*parent.history, {"request": parent.request, "response": response}]
             (context / "history.json").write_text(json.dumps({"steps": history}))
             environment["A2A_CONTEXT_DIR"] = str(context)
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "a2a_tui.agents.analyst"],
-            input=json.dumps(request).encode(),
-            capture_output=True,
-            cwd=directory / "work",
-            env=environment,
-        )
-        assert b"Traceback" not in done.stderr, done.stderr.decode()
+        (directory / "stdin").write_text(json.dumps(request))
+        with (directory / "stdin").open() as stdin:
+            done = run_analyst(stdin, directory / "work", environment)
+        assert "Traceback" not in done.stderr, done.stderr
         assert not any((directory / "work").iterdir())
         result = json.loads(done.stdout, parse_constant=refuse_constant)
         return Answer(done.returncode, result, directory, request, history)
