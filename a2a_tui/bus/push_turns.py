@@ -25,8 +25,8 @@ from a2a_tui.protocol.layout import POLICY
 _BURST = 3
 """Pushes that need not wait on a quiet bus: one task's request, claim and result."""
 _SEND_BURST = 5
-_RACES_PER_INTERVAL = 6
-"""A crowd keeps the remote busy for a sixth of the time, so that few pushes meet."""
+_RACES_PER_INTERVAL = 5
+"""A crowd keeps the remote busy for a fifth of the time, so that few pushes meet."""
 _LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
 """Whatever others write on the bus, a clone's turn comes."""
 _LONGEST_INTERVAL_AFTER_LOSS = 2.0
@@ -120,11 +120,9 @@ class Turns:
 
     @property
     def race_seconds(self) -> float:
-        """How long this clone takes to decide and push, during which it can be outrun.
-
-        It is the least of the last few, so that one large file does not slow the turns.
-        """
-        return min(self._races.copy(), default=0.0)
+        """How long this clone takes to decide and push, during which it can be outrun."""
+        races = sorted(self._races.copy())
+        return races[len(races) // 3] if races else 0.0  # One large file must not slow the turns.
 
     @property
     def shortest_poll(self) -> float:

@@ -163,7 +163,7 @@ class _Transaction:
                 raise
             if is_needed:
                 pushing = bus.branch.push_seconds
-                bus.turns.note_race(pushing + min(deciding, pushing))  # More is a passing cost.
+                bus.turns.note_race(pushing + min(deciding, 2 * pushing))  # More is a cold cache.
             if has_landed:
                 self._settle(pending, head)
                 return outcome

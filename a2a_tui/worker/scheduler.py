@@ -47,7 +47,7 @@ class Scheduler:
             return False
         return any(Inbox(self.bus, Draft(self.bus.tip())).ready_for(agents))
 
-    def stage(self, draft: Draft, pace: Pace, *, is_stopping: bool) -> None:
+    def stage(self, draft: Draft, pace: Pace, *, upkeep_only: bool) -> None:
         """Stage one turn's upkeep, cancels and new claims."""
         stale = stale_claims(self.bus, draft)
         self.reporter.saw_stale(stale)
@@ -55,7 +55,7 @@ class Scheduler:
             self.active.stage_upkeep(draft, pace)
             stage_rest_notice(self.bus, draft)
             stage_cancels(self.bus, draft)
-            if not is_stopping:
+            if not upkeep_only:
                 self._stage_new_work(draft, pace, has_stale=bool(stale))
         self.has_written = bool(draft.commits) or draft.parent != draft.tip.commit
 

@@ -34,7 +34,6 @@ from a2a_tui.worker.scheduler import Scheduler
 
 _LONGEST_POLL = 20.0
 _LONGEST_POLL_WHILE_RUNNING = 2.0
-_LOOKS_PER_WAIT = 2
 _SETTLE_SECONDS = 0.7
 _TRIES_OF_A_PASS = 3
 _CLEARING_SECONDS = 3600
@@ -223,11 +222,13 @@ class Worker:
         return failure is None
 
     def _decide(self, most_losses: float, draft: Draft) -> None:
-        can_wait = self._bus.branch.losses > most_losses and self._active.until_urgent() > 0
-        is_racing = can_wait and (draft.commits or self._scheduler.could_claim())
-        if is_racing and self._bus.turns.give_way():
-            raise _GaveWay
-        self._scheduler.stage(draft, self._bus.turns.pace(), is_stopping=self._stopping.is_set())
+        turns, upkeep_only = self._bus.turns, self._stopping.is_set()
+        if self._bus.branch.losses > most_losses:
+            if self._active.until_urgent() <= 0:
+                upkeep_only |= turns.pace().gap > 0  # A small push is the likelier to land.
+            elif (draft.commits or self._scheduler.could_claim()) and turns.give_way():
+                raise _GaveWay
+        self._scheduler.stage(draft, turns.pace(), upkeep_only=upkeep_only)
         self._compaction.stage(draft)
 
     def _back_off(self) -> None:
@@ -239,8 +240,10 @@ class Worker:
         turns = self._bus.turns
         if not (wait := turns.seconds_to_turn()):
             return
-        # Others take a cancel that goes unheeded for a minute as the sign of a dead worker.
-        pause = max(wait / _LOOKS_PER_WAIT, turns.shortest_poll, _LONGEST_POLL_WHILE_RUNNING)
+        # The more workers, the less often each looks. But others take a cancel that goes
+        # unheeded for a minute as the sign of a dead worker.
+        among_others = (turns.pace().workers - 1) * turns.interval
+        pause = max(among_others, turns.shortest_poll, _LONGEST_POLL_WHILE_RUNNING)
         pause = min(pause, _LONGEST_POLL)
         # The last look comes just before the turn, so that little is left to read in the race.
         lead = 3 * turns.race_seconds

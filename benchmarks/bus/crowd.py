@@ -21,7 +21,7 @@ def crowd(options):
             push = median(floor.push_seconds() for _ in range(7))
             # A round of turns takes longer with more clones, and the span must hold several.
             settling, span = 20 + 2.5 * clones, options.scaled(60 + 3 * clones)
-            sender, names = _start(stage, clones, min(clones, 14) * (60 + span) + 20 * clones)
+            sender, names = _start(stage, clones, min(clones, 10) * (30 + span) + 32 * clones)
             time.sleep(settling)
             shares, pushes = _measure(stage, names, span)
             has_sender = 1 < clones <= _MOST_WITH_SENDER
@@ -65,8 +65,8 @@ def _start(stage, clones, tasks, rate=0, jobs=1):
     enqueue(sender, tasks + 100 * jobs)
     if rate:
         set_push_rate(sender, rate)
-    for bus in buses:
-        stage.worker(bus, "--jobs", jobs)
+    for worker in [stage.worker(bus, "--jobs", jobs) for bus in buses]:
+        stage.callback(worker.kill)  # To stop them in turn would take as long as the run.
     return sender, [bus.me for bus in buses]
 
 
@@ -79,6 +79,7 @@ def _measure(stage, names, span):
 
 
 def _waits(sender, span):
+    _send(sender)  # It catches up with all that the workers did meanwhile.
     waits, until = [], time.monotonic() + span
     while time.monotonic() < until or len(waits) < 2:
         waits.append(seconds(_send, sender))

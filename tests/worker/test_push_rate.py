@@ -230,7 +230,7 @@ def test_workers_take_turns_only_after_a_lost_race_against_another_worker(ann, b
     bob.drain()
     ann.bus.branch.catch_up(patience=5)
     turns.note_exchange(took_turn=True)
-    assert turns.pace() == Pace(gap=24, workers=2, shortest_lease=0)
+    assert turns.pace() == Pace(gap=20, workers=2, shortest_lease=0)
 
 
 def test_a_worker_that_another_outran_gives_way_and_loses_nothing(world, ann, bob, monkeypatch):
