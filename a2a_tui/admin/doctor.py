@@ -25,6 +25,7 @@ from a2a_tui.local.age_keys import age_key_paths
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.local.irreplaceable_files import Damage, Damaged, shell
 from a2a_tui.local.preferences import read_preferences
+from a2a_tui.notifications.manage import list_targets, targets_of
 from a2a_tui.sandbox.choose import choose
 from a2a_tui.sandbox.mechanism import Unenforceable
 from a2a_tui.sandbox.policy import Policy
@@ -60,6 +61,7 @@ def examine(bus: Bus) -> list[Check]:
         "clock": _clock,
         "sandbox": _sandbox,
         "agents": _agents,
+        "notify": _notifications,
     }
     for name, step in steps.items():
         try:
@@ -230,6 +232,15 @@ def _agents(bus: Bus) -> Iterator[Check]:
         if warning := ignored_settings_warning(agent):
             detail += f"; warning: {warning}"
         yield Check(f"agent {name}", True, detail, warning=risk)
+
+
+def _notifications(bus: Bus) -> Iterator[Check]:
+    yield from map(check_of, targets_of(bus).damage())
+    for status in list_targets(bus):
+        name = status.target.name
+        mend = f"Mend it or add it again, and then run `a2a-tui notify test {name}`."
+        is_well = not status.problem
+        yield Check(f"notify {name}", is_well, status.words, None if is_well else mend)
 
 
 def _problem(bus: Bus, name: str, agent: AgentConfig) -> tuple[str, str] | None:

@@ -55,6 +55,7 @@ VERBS = {
         Verb("key", "key", "list, link, rotate or revoke keys"),
         Verb("partner", "partner", "list who takes part; remove someone, or restore them"),
         Verb("policy", "policy", "show or set the bus's policy"),
+        Verb("notify", "notify", "have workers tell you when something needs you, or fails"),
         Verb("doctor", "doctor", "check the set-up, and say how to mend it"),
         Verb("completion", "completion", "print a script that completes these verbs in a shell"),
     ],

@@ -1,5 +1,6 @@
 """List the escalations over and over, as the console does, however many tasks await approval."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from a2a_tui.bus.bus import Bus
@@ -19,11 +20,11 @@ class _Listed:
     approvals: dict[str, tuple[NeedsApproval, Escalation]] = field(default_factory=dict)
 
 
-def list_briefly(bus: Bus) -> list[Escalation]:
+def list_briefly(bus: Bus, *, asking: Iterable[str] | None = None) -> list[Escalation]:
     """Return the open escalations. Approvals come last, and without sides: see `in_full`."""
     pending, listed = bus.pending(), bus.cache(_Listed)
     draft, known, kept = pending.draft, listed.approvals, {}
-    cases = open_cases(bus, draft, pending.invalid, but_approvals=True)
+    cases = open_cases(bus, draft, pending.invalid, but_approvals=True, asking=asking)
     found = [with_signatures(bus, draft, case.escalation()) for case in cases]
     for task_id, reason in Inbox(bus, draft).blocked():
         if not isinstance(reason, NeedsApproval):

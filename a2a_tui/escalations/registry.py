@@ -1,7 +1,7 @@
 """Derive the open cases from the bus, and find the one that a person means."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from a2a_tui.agents.manifests import agents_in
 from a2a_tui.bus.bus import Bus
@@ -44,8 +44,14 @@ _ID_START = re.compile("[0-9a-f]{4,}")
 
 
 def open_cases(
-    bus: Bus, draft: Draft, invalid: list[Drop], *, but_approvals: bool = False
+    bus: Bus,
+    draft: Draft,
+    invalid: list[Drop],
+    *,
+    but_approvals: bool = False,
+    asking: Iterable[str] | None = None,
 ) -> Iterator[Case]:
+    """With `asking`, only those tasks' questions count, which saves reading every task's row."""
     yield from permission_requests(bus)
     yield from damaged_files(bus)
     yield from overlap_or_changed_branch.changed_branches(bus, draft)
@@ -99,7 +105,7 @@ def open_cases(
     yield from failed_dependencies(bus, draft, inbox)
     yield from usage_limits(bus, draft, inbox)
     yield from (undelivered.unsendable_drop(bus, drop) for drop in invalid)
-    yield from waiting_for_person.questions(bus, draft, config.name)
+    yield from waiting_for_person.questions(bus, draft, config.name, asking)
     yield from mine.values()
 
 

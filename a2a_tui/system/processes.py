@@ -44,14 +44,14 @@ def spawn_apart(
 
 
 def spawn_in_background(
-    command: Sequence[str], cwd: Path, env: Mapping[str, str], lock: int
+    command: Sequence[str], cwd: Path, env: Mapping[str, str], lock: int, niceness: int = 19
 ) -> subprocess.Popen[bytes]:
-    """Start a process at the lowest priority, with no tie to our output.
+    """Start a process, by default at the lowest priority, with no tie to our output.
 
     It holds `lock` until it ends.
     """
     return subprocess.Popen(
-        ["nice", "-n", "19", *command],
+        ["nice", "-n", str(niceness), *command],
         cwd=cwd,
         env=env,
         stdin=subprocess.DEVNULL,

@@ -1,6 +1,7 @@
 """The console's entry point. The app only wires the worker to the board."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,10 +25,11 @@ from a2a_tui.admin.init_and_join import open_bus, with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
-from a2a_tui.text import inert, one_line
+from a2a_tui.text import inert
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import ScreenClosed
+from a2a_tui.tui.board.notifications import desktop_notification
 from a2a_tui.tui.board.screen import BoardScreen, FirstDrawn, NotificationDue
 from a2a_tui.tui.dialogs import help
 from a2a_tui.tui.dialogs.base import Confirm
@@ -191,8 +193,7 @@ class ConsoleApp(App[object]):
         if self._preferences.notify in ("bell", "both"):
             self.bell()
         if self._preferences.notify in ("terminal", "both") and self._driver:
-            # The fixed start matters too: some terminals read OSC 9 with a digit as a command.
-            self._driver.write(f"\x1b]9;a2a-tui: {one_line(due.text)}\x1b\\")
+            self._driver.write(desktop_notification(due.text, os.environ))
 
     def action_help(self) -> None:
         if not self._is_open(Help):

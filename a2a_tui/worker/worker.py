@@ -29,6 +29,7 @@ from a2a_tui.worker.change_reporter import Reporter
 from a2a_tui.worker.crash_recovery import clear_leftovers
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import PREPARING
+from a2a_tui.worker.notifier import Notifier
 from a2a_tui.worker.outage_wait import OutageWait
 from a2a_tui.worker.scheduler import Scheduler
 
@@ -69,7 +70,8 @@ class Worker:
         self._settle = _SETTLE_SECONDS if until is Until.STOPPED else 0
         self._active = ActiveRuns(bus, self._id, on_event, self._wake.set)
         self._yielding, self._checkout_lag = Yielding(bus), CheckoutLag(bus)
-        self._reporter = Reporter(bus, on_event)
+        self._notifier = Notifier(bus, on_event, is_pass=until is not Until.STOPPED)
+        self._reporter = Reporter(bus, self._notifier.pass_on)
         self._abandoned = Abandoned(bus, on_event)
         self._outage = OutageWait(bus, self._stopping)
         self._failure: Exception | None = None
@@ -109,6 +111,7 @@ class Worker:
             if not self._stopping.is_set():
                 self._abandoned.finish()
         finally:
+            was_stopped = self._stopping.is_set()
             self._stopping.set()
             self._active.give_up()
             self._active.before_turn()
@@ -120,6 +123,7 @@ class Worker:
             ):
                 self._turn(fetch=False)
             bus.runs.retire(self._id, alive)
+            self._notifier.finish(is_hurried=was_stopped)
         return is_well and not self._has_undelivered_result()
 
     def _index_history(self) -> None:

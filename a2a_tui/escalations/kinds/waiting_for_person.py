@@ -1,6 +1,6 @@
 """FOR_PERSON and QUESTION: nothing is wrong, but only this clone's operator can go on."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from a2a_tui.agents.handler_workspace import own_steps
 from a2a_tui.bus import follow_up_requests, task_moves
@@ -91,9 +91,11 @@ def seemingly_asking(bus: BusReader, draft: Draft) -> Iterator[str]:
             yield task_id
 
 
-def questions(bus: BusReader, draft: Draft, me: str) -> Iterator[Case]:
+def questions(
+    bus: BusReader, draft: Draft, me: str, among: Iterable[str] | None = None
+) -> Iterator[Case]:
     """Yield a case for each open question in the conversations that `me` began."""
-    for task_id in seemingly_asking(bus, draft):
+    for task_id in seemingly_asking(bus, draft) if among is None else among:
         record = Record(draft, task_id)
         if record.state is State.INPUT_REQUIRED:
             first = lead_up(bus, draft, record)[-1]

@@ -74,11 +74,10 @@ class BulkActions:
         app: App[object],
         bus: Bus,
         board: Board,
-        follow: Callable[[str], None],
         reload: Callable[[], None],
     ) -> None:
         self._app, self._bus, self._board = app, bus, board
-        self._follow, self._reload = follow, reload
+        self._reload = reload
         self._is_pushing = False
 
     @property
@@ -148,8 +147,6 @@ class BulkActions:
 
         def work() -> str:
             sent = retry_many(self._bus, [task.id for task in tasks])
-            for each in sent:
-                self._follow(each.id)
             notice = next((each.notice for each in sent if each.notice), "")
             return f"Sent {counted(len(sent), 'task')} again.\n{notice}".strip()
 

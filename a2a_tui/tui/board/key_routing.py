@@ -33,14 +33,11 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         super().__init__()
         self._bus, self._worker, self._read_only, self._present = bus, worker, read_only, present
         self.board = Board(bus)
-        self._tasks = TaskActions(self.app, bus, self.board, self.reload, self.follow_sent)
-        self._many = BulkActions(self.app, bus, self.board, self.follow_sent, self.reload)
+        self._tasks = TaskActions(self.app, bus, self.board, self.reload)
+        self._many = BulkActions(self.app, bus, self.board, self.reload)
 
     @abstractmethod
     def reload(self) -> None: ...
-
-    @abstractmethod
-    def follow_sent(self, task_id: str) -> None: ...
 
     @abstractmethod
     def show_past(self, past: Bus) -> None: ...

@@ -16,6 +16,7 @@ from a2a_tui.admin.gateway_processes import find_gateways
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.indexes.commit_cache import CommitCache
 from a2a_tui.bus.remote_status import Link
+from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.protocol.task import Queue
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import newly_pinned
@@ -119,9 +120,6 @@ class BoardScreen(BoardKeys):
     def reload(self) -> None:
         self._reading.request()
 
-    def follow_sent(self, task_id: str) -> None:
-        self._notifier.await_task(task_id)
-
     def show_past(self, past: Bus) -> None:
         screen = BoardScreen(past, self._worker, True, self._present)
         (self.app.switch_screen if self._bus.as_of else self.app.push_screen)(screen)
@@ -176,12 +174,13 @@ class BoardScreen(BoardKeys):
 
     async def _read_bus(self) -> None:
         try:
+            tip = await asyncio.to_thread(self._bus.tip)
             if self.board.overview is None:
                 await self._show_first()
             overview = await self._show(read_everything)
             self._conflicts.follow(overview.open_tasks)
             self._tell_screens_above(overview)
-            await self._notify(overview)
+            await self._notify(tip, overview)
         except FAILURES as error:
             self._read_failure = one_line(f"The bus cannot be read: {error}", 300)
             self.show_status()
@@ -251,12 +250,12 @@ class BoardScreen(BoardKeys):
             elif screen.is_mounted and (reload := getattr(screen, "reload", None)):
                 reload()
 
-    async def _notify(self, overview: Overview) -> None:
+    async def _notify(self, tip: Snapshot, overview: Overview) -> None:
         if news := await asyncio.to_thread(newly_pinned, self._bus):
             rest = [f"and {len(news) - 3} more: see `a2a-tui key list`"] if news[3:] else []
             self.app.notify("\n".join([*news[:3], *rest]), timeout=_KEY_NEWS_SECONDS)
-        for notification in await asyncio.to_thread(self._notifier.notifications, overview):
+        for notification in await asyncio.to_thread(self._notifier.notifications, tip, overview):
             self.app.post_message(NotificationDue(notification.text))
             row = self.board.panes[self.board.current].selected if self.is_current else None
-            if notification.finished_id and not (row and row.key == notification.finished_id):
-                self.app.notify(notification.text)
+            if notification.toast and not (row and row.key == notification.row_key):
+                self.app.notify(notification.toast)

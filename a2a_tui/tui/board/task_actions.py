@@ -39,13 +39,11 @@ class TaskActions:
         bus: Bus,
         board: Board,
         reload: Callable[[], None],
-        follow: Callable[[str], None],
     ) -> None:
         self._app = app
         self._bus = bus
         self._board = board
         self._reload = reload
-        self._follow = follow
         self._under_way: set[str] = set()
         self.request_editor = RequestEditor(app, bus, self._request_edited)
 
@@ -134,7 +132,6 @@ class TaskActions:
             self._app.notify(
                 retry.notice or "Sent again.", severity="warning" if retry.notice else "information"
             )
-            self._follow(retry.id)
             self._reload()
 
         otherwise = "Only a finished task can be retried."
@@ -248,7 +245,6 @@ class TaskActions:
             return  # The console quit while the form was closing.
         if sent.notice:
             self._app.notify(sent.notice, severity="warning")
-        self._follow(sent.id)
         self._board.reveal(sent.id, opening=False)
         self._reload()
 

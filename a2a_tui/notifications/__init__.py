@@ -1,0 +1,1 @@
+"""What a person is told of, and the commands and URLs through which they are told."""
