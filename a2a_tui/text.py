@@ -44,3 +44,11 @@ def size_in_words(size: int) -> str:
 def encodable(text: str) -> str:
     """Spell out lone surrogates, such as stand for the undecodable bytes of a file's name."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def span_in_words(seconds: float) -> str:
+    """Such as "40s", "12m", "3h" or "2d"."""
+    for unit, step, least in (("d", 86400, 2), ("h", 3600, 2), ("m", 60, 2)):
+        if seconds >= step * least:
+            return f"{int(seconds // step)}{unit}"
+    return f"{round(seconds)}s" if seconds >= 1 else "under 1s"

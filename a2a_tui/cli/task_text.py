@@ -22,7 +22,7 @@ from a2a_tui.trust.signature_status import Signatures
 _ROW_KEYS = (
     *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),
     *("title", "recipient_id", "relation", "problem", "question_outcome", "steered_to"),
-    *("batch", "after", "priority", "check_failed", "sealed"),
+    *("batch", "after", "priority", "check_failed", "sealed", "stalled"),
 )
 
 

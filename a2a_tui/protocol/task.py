@@ -10,6 +10,8 @@ RESULT_QUARANTINED = "Its result is held for a person, and is not published."
 REQUEST_QUARANTINED = "Held here and not sent, as it may hold a secret; see `a2a-tui escalations`."
 CHECK_FAILED = "check failed"
 """What is shown in place of "completed" for code that did not pass its check."""
+STALLED = "stalled"
+"""What is shown in place of "submitted" for a task that has waited far longer than is usual."""
 
 
 class State(StrEnum):
@@ -80,7 +82,7 @@ class Task:
     is_quarantined: bool = False
     """Whether its request or its result waits for a person's leave to be published."""
     wait_reason: str | None = None
-    """The name of the class in `tasks.readiness` that says why it does not start."""
+    """The name of the class in `tasks.readiness` that says why it does not start, or STALLED."""
     wait_label: str | None = None
     question_outcome: str | None = None
     """For a step that asked a question which is no longer open: answered or canceled."""
@@ -99,10 +101,16 @@ class Task:
     """What this step cost, if its answer says. `usage_of` adds steps up."""
 
     @property
+    def stalled(self) -> bool:
+        return self.wait_reason == STALLED
+
+    @property
     def shown_state(self) -> str:
         """The state in a row. `state` is the response's own, which never changes."""
         if self.was_steered:
             return "steered"
+        if self.stalled:
+            return STALLED
         return CHECK_FAILED if self.check_failed else self.question_outcome or self.state
 
 

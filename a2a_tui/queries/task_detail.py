@@ -20,9 +20,11 @@ from a2a_tui.protocol.layout import METADATA, attachment_directory
 from a2a_tui.protocol.response import Metadata
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.queries.presence import stall_of, with_stall
 from a2a_tui.queries.task_list import quarantined_task, unsendable_task
 from a2a_tui.tasks.conversation import next_step, steer_of, with_reply
 from a2a_tui.tasks.inbox import assess
+from a2a_tui.tasks.readiness import Ready
 from a2a_tui.tasks.wait_messages import with_readiness
 from a2a_tui.text import one_line, size_in_words
 
@@ -131,7 +133,9 @@ def _meant(bus: Bus, prefix: str) -> tuple[Record, Task]:
     if steer := steer_of(bus, draft, record):
         task = replace(task, steered_to=steer.id)
     elif task.state is State.SUBMITTED:
-        task = with_readiness(task, assess(bus, draft, record))
+        task = with_readiness(task, found := assess(bus, draft, record))
+        if isinstance(found, Ready):
+            task = with_stall(task, stall_of(bus, record, found))
     elif task.state is State.INPUT_REQUIRED and (reply := next_step(bus, draft, record)):
         task = with_reply(task, reply.summary())
     return record, task

@@ -16,6 +16,7 @@ from a2a_tui.bus.task_record import Record, open_records
 from a2a_tui.git.blob import Blob
 from a2a_tui.protocol.conversation import ITERATION, REPLY, derived_id, is_steer
 from a2a_tui.protocol.task import REQUEST_QUARANTINED, Queue, State, Task
+from a2a_tui.queries.presence import stalled_tasks, with_stall
 from a2a_tui.tasks.conversation import steer_of, with_reply
 from a2a_tui.tasks.inbox import Inbox
 from a2a_tui.tasks.wait_messages import with_readiness
@@ -58,10 +59,14 @@ def listing(bus: Bus) -> Listing:
     draft = pending.draft
     tasks = bus.catalog.tasks(draft.tip)
     changes = _unsent(draft)
-    for task_id, reason in Inbox(bus, draft).blocked():
+    inbox = Inbox(bus, draft)
+    for task_id, reason in inbox.blocked():
         known = changes[task_id] if task_id in changes else tasks.line(task_id)
         if known and queue_of(known) is Queue.INBOX:
             changes[task_id] = pack(with_readiness(unpack(known), reason))
+    for task_id in (stalls := stalled_tasks(bus, inbox)):
+        if task_id not in changes and (known := tasks.line(task_id)):
+            changes[task_id] = pack(with_stall(unpack(known), stalls))
     for task_id, task in _only_here(pending).items():
         if not (known := tasks.line(task_id)) or queue_of(known) is not Queue.OUTBOX:
             changes[task_id] = pack(task)
@@ -75,12 +80,20 @@ def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> 
     unsent = _unsent(draft) | {task_id: pack(task) for task_id, task in held.items()}
     tasks = bus.catalog.families(draft.tip, unsent, batch, ids)
     if any(task.queue is Queue.INBOX for task in tasks):
-        inbox = Inbox(bus, draft)
-        tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in tasks]
+        tasks = _with_reasons(bus, draft, tasks)
     if any(task.relation in (REPLY, ITERATION) for task in tasks):
         rows = Listing().changed({task.id: pack(task) for task in tasks})
         tasks = list(_with_next_steps(bus, draft, rows).values())
     return sorted(tasks, key=_age)
+
+
+def _with_reasons(bus: Bus, draft: Draft, tasks: Sequence[Task]) -> list[Task]:
+    inbox = Inbox(bus, draft)
+    stalls = stalled_tasks(bus, inbox)
+    return [
+        with_stall(with_readiness(t, inbox.of(t.id)), stalls) if t.queue is Queue.INBOX else t
+        for t in tasks
+    ]
 
 
 def _unsent(draft: Draft) -> dict[str, Line | None]:
@@ -143,8 +156,7 @@ def _open(bus: Bus, pending: Pending, shown: Draft, *, with_reasons: bool = True
         record.summary(delivered=record.id not in undelivered) for record in open_records(shown)
     ]
     if with_reasons:
-        inbox = Inbox(bus, pending.draft)
-        tasks = [with_readiness(t, inbox.of(t.id)) if t.queue is Queue.INBOX else t for t in tasks]
+        tasks = _with_reasons(bus, pending.draft, tasks)
     tasks += _only_here(pending).values()
     return sorted((task for task in tasks if task.queue is not Queue.OUTBOX), key=_age)
 

@@ -64,6 +64,16 @@ class _Facts(NamedTuple):
     sender: str
 
 
+class Queued(NamedTuple):
+    """A task that only waits for its turn."""
+
+    id: str
+    agents: Sequence[str]
+    """Those that could take it, here or elsewhere."""
+    turn: tuple[float, ...]
+    """The rank of its priority, and when it was sent."""
+
+
 @dataclass
 class _Memory:
     """What is known of a bus's queue from earlier looks."""
@@ -124,6 +134,13 @@ class Inbox:
         for task_id in in_fair_order(self._bus, self._draft, mine):
             if isinstance(found := self.of(task_id), Ready):
                 yield task_id, found
+
+    def ready(self) -> Iterator[Queued]:
+        for task_id, facts in self._active.items():
+            found = self.of(task_id) if isinstance(facts.readiness, Ready) else None
+            if isinstance(found, Ready) and facts.work and (found.agents or found.elsewhere):
+                agents = *found.agents, *found.elsewhere
+                yield Queued(task_id, agents, (facts.rank, *facts.work.turn))
 
     def done_waiting(self) -> list[str]:
         """Return the waiting tasks that may go into the inbox, or whose id is now in use there."""

@@ -64,7 +64,7 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
     shown = ann.json("show", task)
     row = ROW | {"title", "recipient_id", "relation", "problem", "question_outcome"}
     row |= {"check_failed", "steered_to", "usage", "total_usage"}
-    row |= {"batch", "after", "priority", "sealed"}
+    row |= {"batch", "after", "priority", "sealed", "stalled"}
     agent = "agent_id role capabilities description local kind paused resting_until"
     agent += " usage usage_today daily_budget running sandbox sealed_only"
     for found, keys in (

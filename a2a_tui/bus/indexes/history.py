@@ -1,20 +1,26 @@
 """Which commit did what to each task, including tasks that have left the tip."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from a2a_tui.bus.clone import Clone
 from a2a_tui.bus.indexes.commit_cache import CommitCache
 from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.registry import Registration, Registry
-from a2a_tui.bus.snapshot import Snapshot
-from a2a_tui.bus.task_record import Record
+from a2a_tui.bus.snapshot import File, Snapshot
+from a2a_tui.bus.task_record import Record, load_if_valid, read_response
 from a2a_tui.git.repository import Commit
+from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.layout import Place
+from a2a_tui.text import encodable
 
 _UNRECORDED = (Place.ENVELOPE, Place.ATTACHMENT)
+_CLOCK_SKEW = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +31,51 @@ class Event:
     commit: str
 
 
+class CommitDate(NamedTuple):
+    """When a commit was made. Its committer's clock may be wrong in either direction."""
+
+    stated: int
+    """As the commit says or, if that was in the future, when this clone first read it."""
+    newest: int
+    """The latest date of it and its ancestors, leaving out those that were in the future."""
+
+    @property
+    def is_in_future(self) -> bool:
+        return self.stated > self.newest
+
+    @property
+    def not_before(self) -> int:
+        """The stated date, put right if a slow clock dated it before an ancestor."""
+        return max(self)
+
+
+class DatedEvent(NamedTuple):
+    place: Place
+    date: CommitDate
+
+
+class Move(NamedTuple):
+    """A claim, a renewal or an answer in an agent's name."""
+
+    task_id: str
+    place: Place
+    commit: str
+    date: CommitDate
+
+
 class History(CommitCache):
     """The cache may be ahead of the tip that is asked about; what came later is left out."""
 
-    NAME = "history-6"
+    NAME = "history-7"
     SCHEMA = """
-    CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB);
+    CREATE TABLE IF NOT EXISTS events (task TEXT, place TEXT, blob BLOB, revision BLOB, agent TEXT);
     CREATE INDEX IF NOT EXISTS events_by_task ON events (task);
+    CREATE INDEX IF NOT EXISTS events_by_agent ON events (agent, place) WHERE agent NOTNULL;
+    CREATE TABLE IF NOT EXISTS dates (revision BLOB PRIMARY KEY, stated, newest) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS answered_twice (task TEXT PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS unanswered (task TEXT PRIMARY KEY);
     """
-    TABLES = ("events", "answered_twice", "unanswered")
+    TABLES = ("events", "dates", "answered_twice", "unanswered")
 
     def __init__(self, clone: Clone) -> None:
         super().__init__(clone)
@@ -63,6 +103,37 @@ class History(CommitCache):
             for _, task_id, blob, commit in rows:
                 yield task_id, Event(place, blob.hex() if blob else None, commit.hex())
             before = rows[-1][0]
+
+    def dated_events(self, tip: Snapshot, task_ids: Iterable[str]) -> dict[str, list[DatedEvent]]:
+        """Return when the files of these tasks were written, oldest first, in one query."""
+        query = (
+            "SELECT task, place, revision, stated, newest FROM events JOIN dates USING (revision) "
+            "WHERE task IN (SELECT value FROM json_each(?)) AND blob NOTNULL ORDER BY events.rowid"
+        )
+        ids = json.dumps(list(map(encodable, task_ids)), ensure_ascii=False)
+        rows, is_ahead = self._query(tip, query, ids)
+        found: dict[str, list[DatedEvent]] = {}
+        for task_id, place, commit, *date in rows:
+            if not is_ahead or self._reaches(tip.commit, commit.hex()):
+                found.setdefault(task_id, []).append(DatedEvent(Place(place), CommitDate(*date)))
+        return found
+
+    def moves_of(self, tip: Snapshot, agent: str, most: int) -> list[Move]:
+        """Return the newest claims and the newest answers that name an agent, `most` of each."""
+        query = (
+            "SELECT task, revision, stated, newest FROM events JOIN dates USING (revision) "
+            f"WHERE agent = ? AND place = ? ORDER BY events.rowid DESC LIMIT {most}"
+        )
+        moves: list[Move] = []
+        for place in (Place.CLAIM, Place.RESPONSE):
+            rows, is_ahead = self._query(tip, query, agent, place)
+            found = (Move(id, place, at.hex(), CommitDate(*date)) for id, at, *date in rows)
+            moves += (m for m in found if not is_ahead or self._reaches(tip.commit, m.commit))
+        return moves
+
+    def date_of(self, tip: Snapshot, commit: str) -> CommitDate | None:
+        self.catch_up(tip)
+        return self._cache.use(lambda database: _date(database, commit))
 
     def registrations(self, tip: Snapshot) -> list[Registration]:
         """Return the changes to keys and manifests, oldest first.
@@ -111,18 +182,51 @@ class History(CommitCache):
         super()._advance(database, tip, head)
 
     def _note(self, database: sqlite3.Connection, tip: Snapshot, commit: Commit) -> None:
+        _note_date(database, commit)
         for change in giving_way(self._clone.trees.own_changes(commit)):
             located = tip.layout.locate(change.path)
             if located and located[0] not in _UNRECORDED:
                 blob = bytes.fromhex(change.new.id) if change.new else None
-                _record(database, *located, blob, bytes.fromhex(commit.id))
+                agent = _agent_in(*located, File(change.path, change.new)) if change.new else None
+                _record(database, *located, blob, bytes.fromhex(commit.id), agent)
                 is_removal = located[0] is Place.RESPONSE and blob is None
                 if is_removal and Record(self._clone.snapshot(commit.id), located[1]).archive:
                     database.execute("INSERT OR IGNORE INTO unanswered VALUES (?)", located[1:])
 
 
+def _date(database: sqlite3.Connection, commit: str) -> CommitDate | None:
+    query = "SELECT stated, newest FROM dates WHERE revision = ?"
+    row = database.execute(query, (bytes.fromhex(commit),)).fetchone()
+    return CommitDate(*row) if row else None
+
+
+def _note_date(database: sqlite3.Connection, commit: Commit) -> None:
+    parents = filter(None, (_date(database, parent) for parent in commit.parents))
+    newest, now = max((date.newest for date in parents), default=0), int(time.time())
+    stated = max(0, commit.committed_at)
+    if stated > now + _CLOCK_SKEW:
+        date = CommitDate(max(now, newest + 1), newest)
+    else:
+        date = CommitDate(stated, max(stated, newest))
+    row = bytes.fromhex(commit.id), *date
+    database.execute("INSERT OR REPLACE INTO dates VALUES (?, ?, ?)", row)
+
+
+def _agent_in(place: Place, task_id: str, file: File) -> str | None:
+    if place is Place.CLAIM and (claim := load_if_valid(Claim, file.blob)):
+        return encodable(claim.agent)
+    if place is Place.RESPONSE and not isinstance(answer := read_response(task_id, file), str):
+        return answer.processed_by and encodable(answer.processed_by)
+    return None
+
+
 def _record(
-    database: sqlite3.Connection, place: Place, task_id: str, blob: bytes | None, commit: bytes
+    database: sqlite3.Connection,
+    place: Place,
+    task_id: str,
+    blob: bytes | None,
+    commit: bytes,
+    agent: str | None,
 ) -> None:
     if place is Place.RESPONSE and blob:
         database.execute(
@@ -130,4 +234,5 @@ def _record(
             "SELECT task FROM events WHERE task = ? AND place = ? AND blob != ?",
             (task_id, place, blob),
         )
-    database.execute("INSERT INTO events VALUES (?, ?, ?, ?)", (task_id, place, blob, commit))
+    row = task_id, place, blob, commit, agent
+    database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)

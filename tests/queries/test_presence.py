@@ -1,0 +1,105 @@
+"""Whether anyone is there: stalled tasks, and who runs each agent."""
+
+import time
+
+import pytest
+
+from a2a_tui.queries.presence import stalled_tasks
+from a2a_tui.tasks import answer_as_person
+from a2a_tui.tasks.claim import take
+from tests.support.clock import DAY, HOUR, MINUTE, clock
+from tests.support.world import response
+
+__all__ = ["clock"]
+
+
+@pytest.fixture
+def pair(world, clock):
+    """Ann sends to echo, which Bob runs."""
+    ann, bob = world.init("ann"), world.join("bob")
+    bob.add_agent()
+    ann.sync()
+    return ann, bob
+
+
+def stalled(participant):
+    participant.sync()
+    return set(stalled_tasks(participant.bus))
+
+
+def test_an_agent_with_no_history_gets_an_hour_and_every_view_says_so(world, pair, clock):
+    ann, _ = pair
+    task = ann.send()
+    later = ann.send(after=[task])
+    clock.ahead += 50 * MINUTE
+    assert not stalled(ann)
+    clock.ahead += 20 * MINUTE
+    assert not stalled_tasks(ann.bus), "Bob may have taken it since the last fetch"
+    commits = world.subjects()
+    assert stalled(ann) == {task}
+
+    rows = {row["id"]: row for row in clock.json(ann, "list")}
+    for row in (rows[task], clock.json(ann, "show", task)):
+        assert (row["state"], row["stalled"]) == ("submitted", True)
+    assert not rows[later]["stalled"]
+    assert f"{task[:8]}  stalled" in clock.cli(ann, "list", "--state", "submitted").out
+    said = clock.cli(ann, "wait", task, "--timeout", "0.01", status=1).err
+    assert said.count("Stalled: it has waited for echo since") == 1
+    assert world.subjects() == commits
+
+
+@pytest.mark.parametrize(("usual", "patience"), [(0, 15 * MINUTE), (2 * HOUR, 10 * HOUR)])
+def test_patience_follows_the_usual_wait_and_has_a_floor(pair, clock, usual, patience):
+    ann, bob = pair
+    for _ in range(3):
+        ann.send()
+    clock.ahead += usual
+    bob.drain()
+    task = ann.send()
+    clock.ahead += patience - 4 * MINUTE
+    assert not stalled(ann)
+    clock.ahead += 10 * MINUTE
+    assert stalled(ann) == {task}
+
+
+def test_a_queue_that_moves_is_not_stalled_but_a_task_that_it_passes_over_is(pair, clock):
+    ann, bob = pair
+    first, second = ann.send(), ann.send()
+    clock.ahead += DAY
+    assert stalled(ann) == {first, second}
+    take(bob.bus, first, "echo", lease=600)
+    assert not stalled(ann)
+    clock.ahead += 2 * HOUR
+    assert stalled(ann) == {second}, "the claim was never renewed"
+
+    bob.add_agent("other", command=None, person=True)
+    ann.sync()
+    skipped, served = ann.send(to="other"), ann.send(to="other")
+    clock.ahead += 2 * HOUR
+    bob.sync()
+    answer_as_person.respond(bob.bus, served, "done")
+    assert stalled(ann) == {second, skipped}
+
+
+def test_an_answer_that_its_owner_did_not_sign_shows_no_life(world, pair, clock):
+    ann, _ = pair
+    first, second = ann.send(), ann.send()
+    clock.ahead += 2 * HOUR
+    plain = world.plain_clone()
+    plain.write(f"outbox/res_{first}.json", response(first).replace("plain", "echo"))
+    plain.move(first, "inbox", "archive")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{int(time.time())} +0000")
+        plain.push()
+    assert stalled(ann) == {second}
+
+
+@pytest.mark.parametrize("wrong_by", [-30 * DAY, 400 * DAY])
+def test_a_senders_wrong_clock_neither_stalls_a_task_nor_hides_a_stall(pair, clock, wrong_by):
+    ann, bob = pair
+    clock.ahead += wrong_by
+    task = ann.send()
+    clock.ahead -= wrong_by
+    assert not stalled(bob)
+    clock.ahead += 2 * HOUR
+    assert stalled(bob) == {task}
