@@ -1,8 +1,12 @@
 """Something that a person is told of, and how far one listener has been told."""
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from a2a_tui.errors import InputError
+from a2a_tui.text import one_line
 
 
 class EventName(StrEnum):
@@ -15,6 +19,14 @@ class EventName(StrEnum):
 
 
 DEFAULT_EVENTS = (EventName.NEEDS_YOU, EventName.FAILED)
+
+
+def events_named(text: str) -> list[EventName]:
+    """Read a list of events as a person types it, such as "Needs you, failed"."""
+    words = re.sub(r"needs[ _]you", "needs-you", text.lower()).replace(",", " ").split()
+    if unknown := [word for word in words if word not in list(EventName)]:
+        raise InputError(f"'{one_line(unknown[0], 40)}' is not one of: {', '.join(EventName)}")
+    return list(map(EventName, words))
 
 
 @dataclass(frozen=True)

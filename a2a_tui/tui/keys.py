@@ -66,6 +66,7 @@ _LOOKING = (
     key("view.audit", "V", "audit", "Audit the history"),
     key("view.partners", "U", "partners", "Show the partners, and remove one"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
+    key("view.notify", "exclamation_mark", "notifications", "Choose where notifications go"),
     key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
     key("view.travel", "t", "travel", "Time travel to a commit or date", at_once=True),
@@ -287,6 +288,19 @@ DECIDE_PARTNER = (
     key("partner.close", "escape,ctrl+c", "dismiss", "Change nothing", "Back"),
 )
 
+NOTIFY = (
+    key("notify.add", "n", "add", "Add a target", "Add"),
+    key("notify.test", "t", "test", "Send it a test message", "Test"),
+    key("notify.remove", "x", "remove", "Remove the target", "Remove"),
+    key("notify.close", "escape,q,ctrl+c", "dismiss", "Close", "Close"),
+)
+ADD_TARGET = (
+    key("target.confirm", "enter,ctrl+s", "submit", "Add the target", "Add"),
+    key("target.next", "tab", "app.focus_next", "Next field", "Next field", at_once=True),
+    key("target.previous", "shift+tab", "app.focus_previous", "Previous field", at_once=True),
+    key("target.close", "escape,ctrl+c", "dismiss", "Close", "Close"),
+)
+
 GATEWAYS = (
     key("gateways.start", "n", "start", "Start a gateway", "Start", at_once=True),
     key("gateways.stop", "x", "stop", "Stop the gateway", "Stop"),
@@ -365,6 +379,8 @@ SECTIONS = {
     "Acknowledging": ACKNOWLEDGE,
     "Partners": PARTNERS,
     "Removing or restoring a partner": DECIDE_PARTNER,
+    "Notifications": NOTIFY,
+    "Adding a target": ADD_TARGET,
     "A2A gateways": GATEWAYS,
     "Starting a gateway": START_GATEWAY,
     "Sending and answering": FORM,

@@ -14,6 +14,7 @@ from benchmarks.bus import (
     footprint,
     history,
     latency,
+    notifying,
     sealing,
     throughput,
     waiting,
@@ -40,6 +41,7 @@ PARTS = {
     "history": history.history,
     "long-history": history.long_history,
     "long-run": footprint.long_run,
+    "notifying": notifying.notifying,
     "sealed": sealing.sealed,
     "sealed-file": sealing.sealed_file,
 }

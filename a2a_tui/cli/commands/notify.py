@@ -1,7 +1,7 @@
 """`notify`: have workers tell you, by a command or a URL, when something happens."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,7 +10,7 @@ from a2a_tui.cli.chosen_tasks import catch_up
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show_json, show_table
 from a2a_tui.notifications import manage
-from a2a_tui.notifications.event import EventName
+from a2a_tui.notifications.event import events_named
 from a2a_tui.text import counted
 
 
@@ -24,7 +24,7 @@ def declare_notify(verb: ArgumentParser) -> None:
     way.add_argument("--command", metavar="CMD", help="it reads the event as JSON on stdin")
     way.add_argument("--url", metavar="URL", help="an Apprise URL; - reads it from stdin")
     about = "needs-you, failed, finished or stalled; default: the first two"
-    add_many(adding, "--on", "EVENT", about, _events)
+    add_many(adding, "--on", "EVENT", about)
     add_action(actions, "list", list_, "list the targets, and say if one is failing", json=True)
     for name, run, about in (
         ("test", test, "send a test message to a target"),
@@ -40,11 +40,11 @@ def declare_notify(verb: ArgumentParser) -> None:
 
 
 def add(arguments: Namespace) -> int:
+    on = events_named(",".join(arguments.on))
     bus, name = open_chosen_bus(arguments), arguments.name
     url = sys.stdin.readline().lstrip("\ufeff") if arguments.url == "-" else arguments.url
     verb = "replaced" if manage.targets_of(bus).has(name) else "added"
     catch_up(bus)  # Or what has happened since the last fetch would pass for news.
-    on = [event for events in arguments.on for event in events]
     target = manage.add_target(bus, name, command=arguments.command, url=url, on=on)
     say(f"{verb} {name}. From now on, a worker on this clone tells it of: {', '.join(target.on)}")
     if problem := manage.why_unusable(target):
@@ -79,13 +79,6 @@ def remove(arguments: Namespace) -> int:
     targets.remove(name)
     say(f"removed {name}" + (f", with {counted(waiting, 'unsent event')}" if waiting else ""))
     return 0
-
-
-def _events(text: str) -> list[EventName]:
-    try:
-        return [EventName("-".join(w.lower().replace("_", " ").split())) for w in text.split(",")]
-    except ValueError:
-        raise ArgumentTypeError(f"'{text}' is not one of: {', '.join(EventName)}") from None
 
 
 def _row(status: manage.TargetStatus) -> list[str]:

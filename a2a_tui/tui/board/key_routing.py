@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
 _WRITING |= {"pull_request", "steer", "take_over"}
-_OF_THE_PRESENT = {"attempts", "audit", "logs", "branches", "gateways", "partners"}
+_OF_THE_PRESENT = {"attempts", "notifications", "audit", "logs", "branches", "gateways", "partners"}
 
 
 class BoardKeys(BaseScreen[None], inherit_bindings=False):
@@ -208,6 +208,11 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         from a2a_tui.tui.agents.worker_dialog import WorkerDialog
 
         self.app.push_screen(WorkerDialog(self._bus, self._worker), lambda _: self.reload())
+
+    def action_notifications(self) -> None:
+        from a2a_tui.tui.notify_dialog import NotifyDialog
+
+        self.app.push_screen(NotifyDialog(self._bus, self._read_only))
 
     def action_gateways(self) -> None:
         from a2a_tui.tui.gateway_dialog import GatewayDialog

@@ -60,6 +60,8 @@ ROUTES = {
     "ReasonDialog": [b"V", b"a"],
     "PartnersScreen": [b"U"],
     "PartnerDialog": [b"U", b"Gx"],
+    "NotifyDialog": [b"!"],
+    "TargetForm": [b"!", b"n"],
     "GatewayDialog": [b"A"],
     "StartForm": [b"A", b"n"],
     "FilesDialog": [b"3go"],
