@@ -6,7 +6,7 @@ AT_LEAST, AT_MOST = "≥", "≤"
 TARGETS = {
     "20 ms a connection: one slot, pushes per task": (AT_MOST, 1.05),
     "20 ms a connection: one slot, x plain git": (AT_LEAST, 1.5),
-    "20 ms a connection: eight slots, x plain git": (AT_LEAST, 5),
+    "20 ms a connection: eight slots, x plain git": (AT_LEAST, 6),
     "send to answer, x faster than swarmly": (AT_LEAST, 4),
     "10 clones: x one clone": (AT_LEAST, 6),
     "10 clones: a sender's p95 wait, in pushes": (AT_MOST, 6),
