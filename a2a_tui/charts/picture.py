@@ -12,6 +12,11 @@ from a2a_tui.text import one_line
 
 FORMATS = ("png", "svg")
 _SECONDS = 60
+_SCALES: dict[str, dict[str, Any]] = {
+    "category": {"type": "nominal", "sort": None},
+    "number": {"type": "quantitative", "scale": {"zero": False}},
+    "time": {"type": "temporal", "scale": {"type": "utc"}},
+}
 
 
 def picture(chart: Chart, form: str) -> bytes:
@@ -33,11 +38,7 @@ def _spec(chart: Chart) -> dict[str, Any]:
     """Return a specification of our own, so that none of the sender's URLs or expressions run."""
     first = chart.points[0]
     encoding: dict[str, dict[str, Any]] = {
-        "x": {
-            "category": {"type": "nominal", "sort": None},
-            "number": {"type": "quantitative", "scale": {"zero": False}},
-            "time": {"type": "temporal", "scale": {"type": "utc"}},
-        }[chart.scale],
+        "x": dict(_SCALES[chart.scale]),
         "y": {"type": "quantitative", "stack": "zero" if chart.is_stacked else None},
     }
     has_ranges = first.x_end is not None and chart.mark == "bar"

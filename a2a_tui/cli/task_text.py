@@ -131,7 +131,7 @@ def outcome_text(detail: Detail, root: Path, *, in_full: bool = False) -> str:
         case {"result": {"text": str(text), **rest}} if not without_usage(rest):
             body = text
         case {"result": {"summary": str(summary), **rest}} if summary and not in_full:
-            body = "\n".join([summary, *_notes(rest), *_rows(rest)])
+            body = "\n".join([summary, *_notes(rest), *_query(rest), *_rows(rest)])
             if task.check_failed:
                 last.append(f"Send the failure back to the agent: a2a-tui code fix {named}")
             last += [f"The whole result: a2a-tui show {named}"] if rest else []
@@ -146,6 +146,14 @@ def _notes(result: dict[Any, Any]) -> Iterator[str]:
     for key in ("notes", "warnings"):
         if isinstance(notes := result.get(key), list):
             yield from (f"{key[:-1]}: {one_line(str(note), 600)}" for note in notes)
+
+
+def _query(result: dict[Any, Any]) -> Iterator[str]:
+    """Yield a query that the sender did not write."""
+    match result:
+        case {"sql": str(sql), "sql_source": str(source)}:
+            yield f"query, {one_line(source)}:"
+            yield from (f"  {line}" for line in sql.splitlines())
 
 
 def _rows(result: dict[Any, Any]) -> Iterator[str]:

@@ -30,6 +30,7 @@ class Part(StrEnum):
     RESPONSE = "response"
     REQUEST = "request"
     LOG = "log"
+    PICTURE = "picture"
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def save(file: TaskFile, target: Path, *, overwrite: bool = False) -> None:
     Raises FileExistsError unless told to overwrite. A failure leaves the old file as it was.
     """
     check_target(file, target.parent)
+    if file.part is Part.PICTURE and target.suffix.lower() != (suffix := Path(file.name).suffix):
+        raise InputError(f"the name of this picture must end in {suffix}")
     written = target.with_name(f".a2a-tui-{os.urandom(6).hex()}") if overwrite else target
     copy = open(written, "xb", opener=partial(os.open, mode=0o600 if file.sealed_on else 0o666))  # noqa: SIM115
     try:

@@ -10,8 +10,8 @@ from pathlib import Path
 import duckdb
 
 from a2a_tui.agents.analyst.database import Database, Table
+from a2a_tui.agents.analyst.instruction_words import columns_wanted
 from a2a_tui.agents.analyst.markdown import quoted
-from a2a_tui.agents.analyst.profile_options import columns_wanted
 from a2a_tui.agents.analyst.reading.delimited import load_delimited
 from a2a_tui.agents.analyst.reading.json_lines import load_json_lines
 from a2a_tui.agents.analyst.reading.parquet import load_parquet

@@ -47,5 +47,5 @@ def _cell(text: str, width: int, right: bool) -> str:
     return padding + cell if right else cell + padding
 
 
-def quoted(text: str) -> str:
-    return f'"{one_line(text, 60)}"'
+def quoted(text: str, limit: int = 60) -> str:
+    return f'"{one_line(text, limit)}"'

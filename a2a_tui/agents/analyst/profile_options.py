@@ -3,58 +3,74 @@
 import re
 import unicodedata
 
-_DETAIL = re.compile(
-    r"\b(quantile|quartile|percentile|median|frequen|most common|top values|distribution|detail)",
-    re.IGNORECASE,
+from a2a_tui.agents.analyst.database import Database, Table
+from a2a_tui.agents.analyst.instruction_words import (
+    LEAVE_OUT,
+    further_wishes,
+    unused_words,
+    without_columns,
 )
-_LEAVE_OUT = re.compile(
-    r"\b(?:without|except|excluding|exclude|drop|ignore|omit|remove|skip|leave out|but not)\b"
+
+_DETAIL = (
+    r"(?:quantile|quartile|percentile|median|frequen|most common|top values|distribution|detail)"
 )
 _BEYOND = re.compile(
-    r"[<>=]|\b(where|filter\w*|group\w*|by|per|sort\w*|chart|plot|histogram|correlat\w*|sum|"
-    r"above|below|after|before|since|between|outliers?|rows)\b"
+    r"[<>=]|\b(where|filter\w*|group\w*|by|per|for each|sort\w*|chart|plot|histogram|correlat\w*|"
+    r"sum|above|below|after|before|since|between|outliers?)\b"
 )
-# As a column's name, one of these counts only where the text cannot mean the ordinary word.
-_SMALL_WORDS = frozenset({"a", "i", "an", "the", "and", "or", "of", "on", "in", "to", "for", "it"})
-
-
-def columns_wanted(text: str, names: list[str]) -> tuple[set[str], set[str]]:
-    """Return the columns that the text asks for, and those that it asks to leave out."""
-    text = _folded(text)
-    wanted: set[str] = set()
-    unwanted: set[str] = set()
-    # Longest first, and each match is blanked, so that "unit price" does not also name "price".
-    for folded in sorted({_folded(name) for name in names} - {""}, key=len, reverse=True):
-        pattern = rf"(?<!\w){re.escape(folded)}(?!\w)"
-        if folded in _SMALL_WORDS:
-            pattern = rf"(?<=column ){pattern}|{pattern}(?=\s*($|[\"'`,.]|and\b|only\b|column\b))"
-        for found in re.finditer(pattern, text):
-            clause = re.split(r"[.;]|\b(?:show|keep|focus|only)\b", text[: found.start()])[-1]
-            chosen = unwanted if _LEAVE_OUT.search(clause) else wanted
-            chosen.update(name for name in names if _folded(name) == folded)
-        text = re.sub(pattern, "\0", text)
-    return wanted, unwanted
+_FIGURES = "mean|average|avg|min|minimum|max|maximum|count|counts|many|range"
+_KNOWN = (
+    rf"{_DETAIL}\w*|most frequent|{LEAVE_OUT}|{_FIGURES}|(?:re)?profil\w*|look|looks|take|have"
+    r"|analy[sz]e|analysis|describe|summari[sz]e|summary|overview|inspect|explore|examine|check"
+    r"|report|statistics|stats|types?|nulls?|missing|empty|distinct|unique|quality|more|deeper|dig"
+    r"|into|closer|focus|keep|zoom|include|expand|every|each|everything|from|full|basic|plain"
+    r"|histograms|redo|repeat|rerun|break ?down|info|information|up|out"
+)
+_QUERY_WORD = re.compile(
+    r"(?!(?:lat|new|requ|inter|for|manif|harv|ing|dig|inv|cont|\w*w)est$)\w{3,}est|best|worst|most"
+    r"|least|which|who|when|why|totals?|top|rank|compare|trends?|predict|forecast|clean|convert"
+    r"|delete|fix|merge|join|translate|calculate|compute|find|list"
+)
 
 
 def wants_detail(text: str) -> bool:
-    return bool(_DETAIL.search(text))
+    return bool(re.search(rf"\b{_DETAIL}", text, re.IGNORECASE))
 
 
-def beyond_profiling(text: str, names: list[str]) -> str:
-    """Return a word that asks for filtering, grouping or the like and is no part of a column's
-    name."""
-    named = {word for name in names for word in _folded(name).split()}
-    return next((word[0] for word in _BEYOND.finditer(_folded(text)) if word[0] not in named), "")
+def narrows(text: str) -> bool:
+    """Return whether a first request picks out columns. "Profile the weather" may not mean one."""
+    cue = rf"\b(?:only|just|focus|columns?|{LEAVE_OUT})\b"
+    return wants_detail(text) or bool(re.search(cue, text, re.IGNORECASE))
 
 
-def asks_for_more(text: str, names: list[str]) -> bool:
-    """Return whether the text asks a question, or to filter or group.
+def says_profile(text: str) -> bool:
+    return "profil" in text.casefold()
 
-    A profile must not pass for its answer.
+
+def may_be_a_label(text: str, names: list[str]) -> bool:
+    """Return whether a text may be a mere name for the task, such as "Q3 export"."""
+    asking = rf"\0|\b(?:{_FIGURES}|it|this|these|them|me|to|what|how)\b"
+    return not re.search(asking, without_columns(text, names))
+
+
+def unmet_words(
+    database: Database, tables: list[Table], text: str, *, may_describe: bool, is_first: bool
+) -> list[str]:
+    """Return the words that a profile would ignore.
+
+    With `may_describe` a profile was plainly asked for, so other words may be a name for the table.
     """
-    is_question = "?" in unicodedata.normalize("NFKC", text) and "profil" not in _folded(text)
-    return is_question or beyond_profiling(text, names) not in ("", "rows")
-
-
-def _folded(text: str) -> str:
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", text).casefold()).strip()
+    rest = without_columns(text, [column.name for table in tables for column in table.columns])
+    if beyond := _BEYOND.search(rest):
+        return [beyond[0]]
+    if is_first and "\0" in rest and (figure := re.search(rf"\b(?:{_FIGURES})\b", rest)):
+        return [] if says_profile(text) and not unused_words(rest, _KNOWN) else [figure[0]]
+    words = unused_words(rest, _KNOWN)
+    is_question = "?" in unicodedata.normalize("NFKC", text) and not says_profile(text)
+    if is_question and is_first and "\0" in rest:
+        return words or ["?"]
+    if is_question or not may_describe:
+        return words
+    return list(filter(_QUERY_WORD.fullmatch, words)) or further_wishes(
+        database, tables, rest, _KNOWN
+    )

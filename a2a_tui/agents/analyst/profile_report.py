@@ -30,7 +30,7 @@ def profile_report(
         changes = [f"Kept {each}." for each in result["kept"]]
         changes += [f"Replaced {each}." for each in result["replaced"]]
         blocks += [paragraph(result["summary"]), bullets(changes)]
-    elif "understood" in result:
+    elif "understood" in result:  # It says which columns were picked.
         blocks.append(paragraph(result["summary"]))
     for profile, drawn in zip(profiles, drawings, strict=True):
         blocks += _table_blocks(profile, shown, drawn)

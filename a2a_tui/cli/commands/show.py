@@ -6,6 +6,7 @@ from a2a_tui.cli.arguments import (
     add_as_of,
     bind,
 )
+from a2a_tui.cli.chart_output import draw_chart
 from a2a_tui.cli.open_bus import open_bus_as_of
 from a2a_tui.cli.output import show, show_json
 from a2a_tui.cli.task_text import detail_json, detail_text, inputs_text
@@ -48,4 +49,5 @@ def show_task(arguments: Namespace) -> int:
         if not followed.detail.task.state.is_final:  # Whoever answers it needs them.
             parts += inputs_text(*task_inputs(bus, followed.last_id), bus.root)
         show("\n\n".join(parts))
+        draw_chart(followed.detail, offer_saving=arguments.at is None)
     return 0

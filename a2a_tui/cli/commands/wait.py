@@ -14,11 +14,12 @@ from a2a_tui.cli.arguments import (
     bind,
     seconds,
 )
+from a2a_tui.cli.chart_output import add_save_chart, draw_chart, save_chart
 from a2a_tui.cli.chosen_tasks import add_tasks, only_id
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json, show_table, status_line
 from a2a_tui.cli.task_text import detail_json, outcome_text
-from a2a_tui.errors import BusError
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.queries.batches import Batch, read_as_batch, read_batch
 from a2a_tui.queries.collect import remove_old_copies, with_private_copies
 from a2a_tui.queries.wait import Followed, follow_members, wait, wait_for_batch
@@ -30,6 +31,7 @@ def declare_wait(verb: ArgumentParser) -> None:
     bind(verb, wait_for, json=True)
     add_tasks(verb, "all its tasks")
     verb.add_argument("--timeout", metavar="S", type=seconds, help="then give up, with status 1")
+    add_save_chart(verb)
     add_examples(
         verb, "wait 7b1f09aa --timeout 60", "wait 7b1f09aa --json", "wait --batch invoices"
     )
@@ -38,6 +40,8 @@ def declare_wait(verb: ArgumentParser) -> None:
 def wait_for(arguments: Namespace) -> int:
     task_id, bus = only_id(arguments), open_chosen_bus(arguments)
     if task_id is None:
+        if arguments.save_chart:
+            raise InputError("--save-chart takes one task")
         batch = wait_for_many(
             bus, arguments.ids, arguments.batch, arguments.sender, arguments.timeout
         )
@@ -54,6 +58,9 @@ def wait_for(arguments: Namespace) -> int:
         return 1
     if not arguments.json:
         show(outcome_text(followed.detail, bus.root))
+        draw_chart(followed.detail, offer_saving=not arguments.save_chart)
+    if arguments.save_chart:
+        save_chart(bus, followed.detail, arguments.save_chart)
     return int(followed.has_failed)
 
 

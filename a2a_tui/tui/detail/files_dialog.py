@@ -15,7 +15,9 @@ from textual.widgets import Static
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import BusError
 from a2a_tui.protocol.task import Task
-from a2a_tui.queries.task_files import TaskFile, files_of, save, save_inert
+from a2a_tui.queries.chart_pictures import pictures_of
+from a2a_tui.queries.task_detail import task_detail
+from a2a_tui.queries.task_files import Part, TaskFile, files_of, save, save_inert
 from a2a_tui.text import one_line, size_in_words
 from a2a_tui.tui import external_programs, keys
 from a2a_tui.tui.background_jobs import FAILURES
@@ -25,6 +27,12 @@ from a2a_tui.tui.forms.base import Field
 from a2a_tui.tui.forms.path_completion import PathSuggester
 from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.widgets.row_list import RowList, Rows
+
+
+def _pictures_and_files(bus: Bus, task_id: str) -> list[TaskFile]:
+    files = files_of(bus, task_id)
+    is_answered = any(file.part is Part.RESPONSE for file in files)
+    return [*(pictures_of(bus, task_detail(bus, task_id)) if is_answered else []), *files]
 
 
 class FilesDialog(Dialog[None]):
@@ -37,7 +45,7 @@ class FilesDialog(Dialog[None]):
     """
 
     def __init__(
-        self, bus: Bus, task: Task, read: Callable[[Bus, str], list[TaskFile]] = files_of
+        self, bus: Bus, task: Task, read: Callable[[Bus, str], list[TaskFile]] = _pictures_and_files
     ) -> None:
         super().__init__()
         self._bus, self._read = bus, read
@@ -76,6 +84,9 @@ class FilesDialog(Dialog[None]):
     async def _open(self, program: Callable[[], list[str]], suffix: str) -> None:
         if (file := self._list.selected) is None:
             return
+        if file.part is Part.PICTURE:
+            self.action_save()
+            return
         try:
             with tempfile.TemporaryDirectory(
                 prefix="a2a-tui-", ignore_cleanup_errors=True
@@ -99,7 +110,8 @@ def _copy_text(file: TaskFile, copy: Path) -> None:
 
 
 def _draw(file: TaskFile, width: int) -> Text:
-    facts = f" {size_in_words(file.size):>9}  {file.part:10}"
+    size = "" if file.part is Part.PICTURE else size_in_words(file.size)
+    facts = f" {size:>9}  {file.part:10}"
     name = Text(one_line(file.name))
     name.truncate(max(1, width - len(facts)), overflow="ellipsis", pad=True)
     return name.append(facts, "dim")

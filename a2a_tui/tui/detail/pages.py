@@ -28,6 +28,7 @@ from a2a_tui.text import one_line, short_id, size_in_words
 from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.tui.code.result_summary import coding_result
 from a2a_tui.tui.documents import render
+from a2a_tui.tui.documents.analysis import chart_or_query
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.documents.tables import Grid, split_result, tables_in
 from a2a_tui.tui.state_labels import (
@@ -116,6 +117,9 @@ def result_page(
     for report in reports:
         is_alone = len(reports) == 1
         blocks += [*([] if is_alone else [rule(report.name)]), *_preview(report), _BLANK]
+    if not isinstance(detail, Excerpt):  # The start of a chart would pass for all of it.
+        analysis, rest = chart_or_query(rest)
+        blocks += analysis
     code, rest = coding_result(rest, files, is_changed_by_hand)
     blocks += code
     if files:

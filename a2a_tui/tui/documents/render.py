@@ -20,6 +20,8 @@ from rich.text import Text
 from rich.theme import Theme
 from textual.strip import Strip
 
+from a2a_tui.charts.chart import read_chart
+from a2a_tui.charts.draw import Drawing
 from a2a_tui.protocol.safe_names import media_type
 from a2a_tui.text import inert, one_line, size_in_words
 from a2a_tui.tui.documents.tables import MAX_COLUMNS, MAX_ROWS, Grid, table_of
@@ -97,7 +99,7 @@ def verbatim(text: str) -> Document:
 
 
 def as_json(value: object) -> Document:
-    return _code(json_start(value, MAX_CHARACTERS), "json")
+    return code(json_start(value, MAX_CHARACTERS), "json")
 
 
 def json_start(value: object, limit: int) -> str:
@@ -129,15 +131,17 @@ def file_content(name: str, data: bytes, size: int = 0) -> Document:
         return _delimited(text, is_whole=size <= len(data))
     if suffix == ".json":
         with suppress(ValueError, RecursionError):
+            if chart := read_chart(json.loads(text)):
+                return [Drawing(chart), Text(), *code(text, "json")]
             # Figures stay as they were written.
             if table := table_of(json.loads(text, parse_float=str)):
                 return [table]
             if "\n" not in text.strip():
                 return as_json(json.loads(text))
-    return _code(text, "diff" if suffix == ".patch" else Syntax.guess_lexer(name.lower()))
+    return code(text, "diff" if suffix == ".patch" else Syntax.guess_lexer(name.lower()))
 
 
-def _code(text: str, lexer: str) -> Document:
+def code(text: str, lexer: str) -> Document:
     start, notice = _start_of(text)
     source = inert(start).rstrip("\n")
     if max(map(len, source.split("\n"))) > _LONGEST_CODE_LINE:

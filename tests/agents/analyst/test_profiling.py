@@ -67,16 +67,16 @@ def test_iteration_leaves_columns_out(ask):
 def test_a_wish_not_understood_is_admitted(ask, wish):
     child = ask(text=wish, parent=ask(SHOP))
     assert child.result["understood"] is False
-    assert child.result["summary"].startswith("Not understood")
-    assert child.report.startswith("Not understood")
+    assert child.result["status"] == "input-required"
+    assert wish in child.result["question"]
 
 
 @pytest.mark.parametrize("text", ["Which city sells most?", "price by city", "哪个城市最多\uff1f"])
 def test_a_profile_does_not_pass_for_the_answer_to_a_question(ask, text):
     answer = ask(SHOP, text)
     assert answer.result["understood"] is False
-    assert "write a SELECT" in answer.result["summary"]
-    assert answer.report.startswith("Not understood")
+    assert answer.result["status"] == "input-required"
+    assert any(option.startswith("SELECT") for option in answer.result["options"])
 
 
 @pytest.mark.parametrize("text", ["", "Can you profile this?", "Count the rows, day first"])

@@ -30,6 +30,9 @@ SAVED = {
     "decomposed accents": CLEAN.replace("ë", "e\u0308"),
     "accounting": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2.25", "($2.25)"),
     "units": CLEAN.replace("zip\n", "zip\n-,,EUR,(UTC),\n"),
+    "units and formats": CLEAN.replace("zip\n", "zip\nid,text,deg C,YYYY-MM-DD,n/a\n"),
+    "units of its own": CLEAN.replace("zip\n", "zip\nserial,,NOK per head,,\n"),
+    "no units": CLEAN.replace("zip\n", "zip\n-,,-,,\n"),
     "whole numbers from a data frame": CLEAN.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),
     "day first": dated("15/01/2024", "03/02/2024"),
     "month first": dated("1/15/24", "2/3/24"),
@@ -49,6 +52,9 @@ def test_tables_as_people_save_them_give_the_clean_profile(ask):
 
 
 LAYOUTS = {
+    "size,n\nM,n/a\nL,1\nS,2\n": (3, ["size", "n"]),
+    "a,b\nbroken,\n1,2\n3,4\n": (3, ["a", "b"]),
+    "city,a,b\nOslo,low,high\nRome,1,2\nBern,3,4\n": (3, ["city", "a", "b"]),
     "price\n1,5\n2,5\n": (2, ["price"]),
     "name\nBo\nSmith, J\nAl\n": (3, ["name"]),
     "a,b\nx|y,1\nz|w,2\n": (2, ["a", "b"]),

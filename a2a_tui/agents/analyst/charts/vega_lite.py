@@ -12,23 +12,31 @@ from typing import Any
 from a2a_tui.agents.analyst.attachments import attached_files, chosen_table, load_tables
 from a2a_tui.agents.analyst.charts.choice import (
     MAX_CATEGORIES,
+    MAX_COLORS,
+    CannotChart,
     Choice,
     choose,
     is_moment,
     is_number,
+    mentions_chart,
     names_in,
+    own_words,
+    query_to_chart,
 )
+from a2a_tui.agents.analyst.charts.query_result import query_chart
 from a2a_tui.agents.analyst.database import Column, Database, Table, finite
 from a2a_tui.agents.analyst.histogram_bins import Bins, number_bins, period
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.profiling import table_profile
-from a2a_tui.agents.analyst.task_history import invalid, steps_of
+from a2a_tui.agents.analyst.task_history import NotUnderstood, Step, invalid, steps_of
 from a2a_tui.agents.handler import Job
 from a2a_tui.text import counted, one_line
 
 SPEC = "chart.vl.json"
 SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
-_MAX_PERIODS, _MAX_BINS, _MAX_COLORS = 120, 25, 10
+_MAX_PERIODS, _MAX_BINS = 120, 25
+_MAX_POINTS = 2000
+"""For a period that the sender chose."""
 
 
 @dataclass
@@ -41,26 +49,42 @@ class Axis:
 
 
 def chart(job: Job, database: Database) -> dict[str, Any]:
-    steps, tables = steps_of(job), load_tables(job, database, attached_files(job))
+    tables = load_tables(job, database, attached_files(job))
+    steps = own_words(steps_of(job), tables)
     names = [column.name for table in tables for column in table.columns]
-    table = chosen_table(job, tables, {name for step in steps for name in names_in(step, names)})
+    try:
+        if query := query_to_chart(steps, names):
+            spec = {"$schema": SCHEMA, **query_chart(*query)}
+            left = query[0]["row_count"] - len(spec["data"]["values"])
+            notes = [f"Left out {counted(left, 'row')} with a null."] if left else []
+            return {"summary": _saved(job, spec), "notes": notes, "spec": spec}
+        table = chosen_table(job, tables, {name for s in steps for name in names_in(s, names)})
+        return _chart(job, database, table, steps)
+    except CannotChart as reason:
+        is_question = "?" in job.text and not mentions_chart(job.text)
+        raise NotUnderstood(
+            str(reason), tables, may_be_a_question=is_question, wants_chart=not is_question
+        ) from None
+
+
+def _chart(job: Job, database: Database, table: Table, steps: list[Step]) -> dict[str, Any]:
     profile = table_profile(database, table)
     distinct = {each["name"]: each["distinct_count"] for each in profile["columns"]}
     choice = choose(steps, table.columns, distinct)
     few = distinct[choice.x.name] <= MAX_CATEGORIES and choice.y and choice.mark != "point"
-    axes = {"x": _axis(database, table, choice.x, binned=not few)}
+    axes = {"x": _axis(database, table, choice.x, binned=not few, by=choice.period)}
     is_cloud = axes["x"].bins and not choice.aggregate and choice.mark in (None, "point")
     if choice.y and is_cloud:
         axes["y"] = _axis(database, table, choice.y, binned=True)
     if choice.color:
-        axes["color"] = _categories(database, table, choice.color, _MAX_COLORS)
+        axes["color"] = _categories(database, table, choice.color, MAX_COLORS)
     spec, covered = _spec(database, table, choice, axes)
+    if choice.period and (count := len(spec["data"]["values"])) > _MAX_POINTS:
+        raise CannotChart(f"By {choice.period} it would have {count:,} points, which is too many.")
     notes = [*profile["notes"], *(note for axis in axes.values() for note in axis.notes)]
     if left := profile["row_count"] - covered:
         notes.append(f"Left out {counted(left, 'row')} of {profile['row_count']:,}.")
-    text = json.dumps(spec, indent=2, ensure_ascii=False)
-    (job.output_dir / SPEC).write_text(text + "\n", "utf-8", "replace")
-    summary = f"{spec['mark']['type'].capitalize()} chart: {spec['title']}, in {SPEC}"
+    summary = _saved(job, spec)
     if not choice.named:
         summary += " (no column was named)"
     if len(steps) > 1 and steps[1].result.get("spec") == spec:
@@ -68,10 +92,19 @@ def chart(job: Job, database: Database) -> dict[str, Any]:
     return {"summary": summary, "file": table.file_name, "notes": notes, "spec": spec}
 
 
-def _axis(database: Database, table: Table, column: Column, *, binned: bool) -> Axis:
+def _saved(job: Job, spec: dict[str, Any]) -> str:
+    """Write the specification to its file, and return the summary."""
+    text = json.dumps(spec, indent=2, ensure_ascii=False)
+    (job.output_dir / SPEC).write_text(text + "\n", "utf-8", "replace")
+    return f"{spec['mark']['type'].capitalize()} chart: {spec['title']}, in {SPEC}"
+
+
+def _axis(
+    database: Database, table: Table, column: Column, *, binned: bool, by: str | None = None
+) -> Axis:
     title, value = one_line(column.name, 60), finite(column.sql, column.type)
     if is_moment(column):
-        name, _ = period(database, table, column, _MAX_PERIODS)
+        name = by or period(database, table, column, _MAX_PERIODS)[0]
         start = f"strftime(date_trunc('{name}', {value}::TIMESTAMP), '%Y-%m-%dT%H:%M:%SZ')"
         encoding = {"type": "temporal", "title": title, "scale": {"type": "utc"}}
         return Axis(f"CASE WHEN isfinite({value}) THEN {start} END", encoding, f"{title} ({name})")

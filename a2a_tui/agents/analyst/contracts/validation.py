@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import duckdb
@@ -15,21 +16,33 @@ from a2a_tui.agents.analyst.attachments import (
 from a2a_tui.agents.analyst.contracts.rules import among, broken, literal, typed
 from a2a_tui.agents.analyst.contracts.schema import Contract, Field, contract_of
 from a2a_tui.agents.analyst.database import Column, Database, Table
+from a2a_tui.agents.analyst.instruction_words import (
+    folded,
+    further_wishes,
+    in_quotes,
+    without_files,
+)
 from a2a_tui.agents.analyst.markdown import bullets, escaped, paragraph, quoted
 from a2a_tui.agents.analyst.markdown import table as markdown_table
-from a2a_tui.agents.analyst.task_history import invalid
+from a2a_tui.agents.analyst.reading.value_formats import without_conventions
+from a2a_tui.agents.analyst.task_history import NotUnderstood, Offer, invalid, open_steps, steps_of
 from a2a_tui.agents.handler import Job
 from a2a_tui.text import counted, one_line
 
 REPORT = "validation.md"
 EXAMPLES = 5
+_KNOWN = (
+    r"(?:re)?valid\w*|invalid|check|against|contract|schema|meets?|match\w*|report|list|say|any"
+    r"|which|whether|if|violations?|errors?|problems?|wrong|bad|breaks?|fails?|mended|fixed"
+)
 
 Violation = dict[str, Any]
 
 
 def validate(job: Job, database: Database) -> dict[str, Any]:
-    contract, files = contract_of(job, attached_files(job, beside_tables=True))
+    contract, files = contract_of(job, attached := attached_files(job, beside_tables=True))
     tables = load_tables(job, database, files, as_text=True)
+    _check_words(job, database, tables, [path.name for path in attached])
     table = chosen_table(job, tables, {field.name for field in contract.fields})
     columns = {column.name: column for column in table.columns}
     fields = {unicodedata.normalize("NFC", field.name): field for field in contract.fields}
@@ -71,6 +84,16 @@ def validate(job: Job, database: Database) -> dict[str, Any]:
     }
     (job.output_dir / REPORT).write_text(_report(result), "utf-8", "replace")
     return result
+
+
+def _check_words(job: Job, database: Database, tables: list[Table], files: list[str]) -> None:
+    """Raise NotUnderstood if the text asks to check only a part, or to do more than check."""
+    for step in takewhile(lambda step: not step.was_asked_back, open_steps(steps_of(job))):
+        text = "" if step.text.lstrip().startswith("{") else without_conventions(step.text)
+        rest = folded(without_files(text, files, []))
+        if words := further_wishes(database, tables, rest, _KNOWN):
+            reason = f"I can check a whole table, but can do nothing about {in_quotes(words)}."
+            raise NotUnderstood(reason, tables, [Offer("A check of the whole table", "validate")])
 
 
 def _of_header(contract: Contract, fields: list[str], columns: list[str]) -> Iterator[Violation]:

@@ -13,11 +13,21 @@ from a2a_tui.agents.analyst.reading.value_formats import DECIMAL
 
 _LABEL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[(\[][^\d()\[\]][^()\[\]]{0,14}[)\]]|[$€£¥₹₽%‰°]|°[CF]|USD|EUR|GBP|CHF|JPY|pcs|units?|count"
-    r"|([kMGcmµμn]?(g|m|s|l|L|W|Wh|V|A|Hz|Pa|J|N|B|mol)|hPa|bar|K|t|h|min|ft|in|lbs?|oz|ppm|rpm"
-    r"|days?|years?)[²³23]?(/[a-zA-Z]{1,3}[²³23]?)?"
+    r"[(\[（][^\d()\[\]][^()\[\]]{0,20}[)\]）]|[$€£¥₹₽%‰°℃℉]|(°|deg(rees?)?) ?[CFK]?"
+    r"|USD|EUR|GBP|CHF|JPY|pcs|units?|count|percent|celsius|fahrenheit|inch(es)?|mph|knots?"
+    r"|([kMGcmµμn]?(g|m|s|l|W|Wh|V|A|Hz|Pa|J|N|B|mol)|hPa|bar|K|t|h|min|ft|in|lbs?|oz|ppm|rpm"
+    r"|days?|years?)\^?[²³23]?(/[a-z]{1,3}\^?[²³23]?)?",
+    re.IGNORECASE,
 )
-_NO_UNIT = ("", "-", "—")
+_DASHES = ("", "-", "--", "–", "—")
+# What a row of units has over a column that has none.
+_NO_UNIT = re.compile(
+    r"[ymdhs]{1,4}([-/.: T][ymdhs]{2,4})+|date|time|utc|iso ?8601|text|string|category|id|none"
+    r"|n/?a|no units?|units?:",
+    re.IGNORECASE,
+)
+_MISSING = re.compile(r"nan|null|unknown|missing|tbd|#.*", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"[^\W\d].{0,19}|°.{0,9}")
 _FIGURE = re.compile(r"[^\w]{0,2}\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?\)?")
 _ROWS_BELOW = 20
 
@@ -49,15 +59,32 @@ def _adds_up(database: Database, staged: str, column: str, last: int) -> bool:
 
 
 def without_units(rows: Iterator[tuple[int, Row]], notes: list[str]) -> Iterator[tuple[int, Row]]:
-    """Yield the rows, less a first row of nothing but units if one of them stands above numbers."""
+    """Yield the rows, less a first row that holds units."""
     opening = list(islice(rows, 1 + _ROWS_BELOW))
     line, first = opening[0] if opening else (0, [])
-    units = {at: cell for at, cell in enumerate(first) if cell not in _NO_UNIT}
-    below = [row for _, row in opening[1:]]
-    if all(map(_UNIT.fullmatch, units.values())) and any(_holds_figures(below, at) for at in units):
-        notes.append(f"Skipped line {line}, which holds units: {quoted(' '.join(units.values()))}.")
+    if _holds_units(first, [row for _, row in opening[1:]]):
+        said = " ".join(cell for cell in first if cell not in _DASHES) or "-"
+        notes.append(f"Skipped line {line}, which holds units: {quoted(said)}.")
         del opening[0]
     return chain(opening, rows)
+
+
+def _holds_units(row: Row, below: list[Row]) -> bool:
+    """Return whether a row has only words above the numbers, and no values above the rest."""
+    figures = {at for at in range(len(row)) if _holds_figures(below, at)}
+    filled = {at: cell for at, cell in enumerate(row) if cell not in _DASHES}
+    if not filled:  # Under a single column, a dash is a missing value.
+        return bool(figures) and len(row) > 1
+    said = {at: cell for at, cell in filled.items() if not _NO_UNIT.fullmatch(cell)}
+    known = {at for at, cell in said.items() if _UNIT.fullmatch(cell)}
+    rest = {at: cell for at, cell in said.items() if at not in known}
+    if not all(
+        at in figures and _OTHER_UNIT.fullmatch(cell) and not _MISSING.fullmatch(cell)
+        for at, cell in rest.items()
+    ):
+        return False
+    # One strange word among numbers is more likely a bad value.
+    return bool(known & figures) or len(set(rest.values())) > 1
 
 
 def _holds_figures(rows: list[Row], at: int) -> bool:

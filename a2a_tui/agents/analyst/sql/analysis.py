@@ -17,13 +17,21 @@ import psutil
 
 from a2a_tui.agents.analyst.attachments import attached_files, load_tables
 from a2a_tui.agents.analyst.database import Database, Table
-from a2a_tui.agents.analyst.markdown import quoted
+from a2a_tui.agents.analyst.instruction_words import (
+    folded,
+    further_wishes,
+    in_quotes,
+    without_files,
+)
+from a2a_tui.agents.analyst.reading.value_formats import without_conventions
 from a2a_tui.agents.analyst.sql import query_process
-from a2a_tui.agents.analyst.sql.query_process import CSV, TABLES, Limits
-from a2a_tui.agents.analyst.task_history import AskSender, invalid, steps_of
+from a2a_tui.agents.analyst.sql.query_check import reads_any
+from a2a_tui.agents.analyst.sql.query_process import CSV, Limits
+from a2a_tui.agents.analyst.sql.tables import by_name, export, listing
+from a2a_tui.agents.analyst.task_history import NotUnderstood, Offer, Step, invalid, steps_of
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.error_codes import ErrorCode
-from a2a_tui.text import counted, one_line
+from a2a_tui.text import counted
 
 MAX_QUERY = 100_000
 _FENCED = re.compile(r"```(?:sql)?\s(.*?)```", re.IGNORECASE | re.DOTALL)
@@ -32,23 +40,42 @@ _QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n)*+(select|with)\b.*\bfrom\b", re.IGNOR
 
 def plain_sql(text: str) -> bool:
     """Return whether a text is SQL even though no method says so."""
-    opening = _QUERY.match(text := _unfenced(text))
+    opening = _QUERY.match(text := unfenced(text))
     return bool(opening and (opening[1].isupper() or _parses(text)))
 
 
 def analyse(job: Job, database: Database) -> dict[str, Any]:
     files = attached_files(job)
-    sql = _query_of(job)
-    tables = _by_name(load_tables(job, database, files) if files or not sql else [])
-    listing = one_line("; ".join(_described(*each) for each in tables.items()), 1500)
-    hint = f"Tables: {listing}." if tables else "No table is attached (send --attach FILE)."
+    sql, newest = _query_of(job), steps_of(job)[0]
+    loaded = load_tables(job, database, files) if files or not sql else []
     if not sql:
-        raise AskSender(f"Which query should I run? Answer with one SELECT statement. {hint}")
-    _export(database, tables)
+        raise NotUnderstood("Which query should I run?", loaded, may_be_a_question=True)
+    if loaded and (words := _wishes_beside(sql, newest, database, loaded)):
+        reason = f"The query would run as it is, with nothing done about {in_quotes(words)}."
+        offer = Offer("The query as it is", sql)
+        raise NotUnderstood(reason, loaded, [offer], may_be_a_question=sql not in newest.text)
+    export(database, tables := by_name(loaded))
+    result = run_query(job, database, tables, sql)
+    if "problem" in result:
+        raise invalid(f"{result['problem']}\n{listing(tables)}")
+    return result | ({"sql_source": f"offered as {newest.option}"} if newest.option else {})
+
+
+def run_query(
+    job: Job,
+    database: Database,
+    tables: dict[str, Table],
+    sql: str,
+    *,
+    must_read_a_table: bool = False,
+) -> dict[str, Any]:
+    """Return the result of a query over the exported tables, or else its `problem`."""
     job.log("Running the query")
     result = run_apart(database.scratch, sql, list(tables), Limits())
     if "problem" in result:
-        raise invalid(f"{result['problem']}\n{hint}")
+        return result
+    if must_read_a_table and not reads_any(database.connection, sql, list(tables)):
+        return {"problem": "The query reads none of the tables."}
     shown, total = len(result["rows"]), result["row_count"]
     summary = f"{counted(total, 'row')}, {counted(len(result['columns']), 'column')}"
     if shown < total:
@@ -58,6 +85,17 @@ def analyse(job: Job, database: Database) -> dict[str, Any]:
     return {"summary": summary, **result, "truncated": shown < total, "sql": sql, "notes": notes}
 
 
+def _wishes_beside(sql: str, step: Step, database: Database, tables: list[Table]) -> list[str]:
+    """Return the words around a query that ask for more than it, such as "and chart it"."""
+    text = _FENCED.sub(" ", unicodedata.normalize("NFC", step.text))
+    if unfenced(text) == sql:
+        return []
+    rest = folded(without_conventions(without_files(text, [t.file_name for t in tables], [])))
+    if step.params.get("sql") or text != step.text:  # The words may say what the query does.
+        return re.findall(r"\b(?:chart|plot|graph|draw)(?= (?:it|this|that|the)\b)", rest)
+    return further_wishes(database, tables, rest, "query|sql|rerun|results?|mended|fixed|updated")
+
+
 def _query_of(job: Job) -> str:
     """Return the newest query.
 
@@ -65,17 +103,19 @@ def _query_of(job: Job) -> str:
     """
     steps = steps_of(job)
     for step, earlier in zip(steps, [*steps[1:], None], strict=True):
-        text = _unfenced(step.text)
-        if sql := step.params.get("sql") or (text if plain_sql(text) or _parses(text) else ""):
+        text = unfenced(step.text)
+        given = step.params.get("sql") or step.result.get("sql")
+        if sql := given or (text if plain_sql(text) or _parses(text) else ""):
             if not isinstance(sql, str) or len(sql) > MAX_QUERY:
                 raise invalid(f"sql must be a text of at most {MAX_QUERY:,} characters.")
-            return unicodedata.normalize("NFC", _unfenced(sql))
-        if earlier and "rows" in earlier.result and not step.params.get("attachments"):
+            return unicodedata.normalize("NFC", unfenced(sql))
+        is_answered = earlier and ("rows" in earlier.result or earlier.was_asked_back)
+        if is_answered and not step.params.get("attachments"):
             break
     return ""
 
 
-def _unfenced(text: str) -> str:
+def unfenced(text: str) -> str:
     fenced = _FENCED.search(text)
     return (fenced[1] if fenced else text).strip().removeprefix("\ufeff")
 
@@ -90,41 +130,6 @@ def _parses(text: str) -> bool:
     with duckdb.connect(config={"enable_external_access": False}) as parser:
         query = "SELECT json_serialize_sql(?) ->> 'error_type'"
         return bool(parser.execute(query, [text]).fetchall()[0][0] != "parser")
-
-
-def _by_name(tables: list[Table]) -> dict[str, Table]:
-    """Return the tables by the names that a query uses.
-
-    Files that share a stem go by their whole names.
-    """
-    stems = [Path(table.file_name).stem for table in tables]
-    folded = [stem.lower() for stem in stems]
-    names = [
-        stem if folded.count(stem.lower()) == 1 else table.file_name
-        for stem, table in zip(stems, tables, strict=True)
-    ]
-    if len({name.lower() for name in names}) < len(names):
-        raise invalid("Two attachments would get the same name in SQL. Rename one.")
-    return {unicodedata.normalize("NFC", n): t for n, t in zip(names, tables, strict=True)}
-
-
-def _described(name: str, table: Table) -> str:
-    return f"{quoted(name)} ({', '.join(quoted(column.name) for column in table.columns)})"
-
-
-def _export(database: Database, tables: dict[str, Table]) -> None:
-    database.rows(f"ATTACH '{database.scratch / TABLES}' AS handed (STORAGE_VERSION 'latest')")
-    for name, table in tables.items():
-        columns = ", ".join(f"{c.sql} AS {_identifier(c.name or c.sql)}" for c in table.columns)
-        database.rows(
-            f"CREATE TABLE handed.main.{_identifier(name)} AS SELECT {columns} FROM {table.sql}"
-        )
-        database.rows(f"DROP TABLE {table.sql}")
-    database.rows("DETACH handed")
-
-
-def _identifier(name: str) -> str:
-    return '"' + name.encode(errors="replace").decode().replace('"', '""').replace("\0", "") + '"'
 
 
 def run_apart(

@@ -21,7 +21,7 @@ class Refused(Exception):
 
 
 def screen(connection: duckdb.DuckDBPyConnection, sql: str, tables: list[str]) -> None:
-    tree = json.loads(connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
+    tree = _parsed(connection, sql)
     if tree.get("error_type") == "parser":
         raise Refused(f"The query is not valid SQL: {tree['error_message'][:500]}")
     if len(tree.get("statements", ())) != 1:
@@ -39,6 +39,15 @@ def screen(connection: duckdb.DuckDBPyConnection, sql: str, tables: list[str]) -
             case {"table_name": str(name)} if name.lower() not in attached:
                 if name.lower().strip('"').startswith(_SYSTEM_VIEWS):
                     raise _barred(name)
+
+
+def reads_any(connection: duckdb.DuckDBPyConnection, sql: str, tables: list[str]) -> bool:
+    named = {str(node.get("table_name")).lower() for node in _nodes(_parsed(connection, sql))}
+    return any(name.lower() in named for name in tables)
+
+
+def _parsed(connection: duckdb.DuckDBPyConnection, sql: str) -> Any:
+    return json.loads(connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
 
 
 def _barred(name: str) -> Refused:
