@@ -144,6 +144,7 @@ class Turns:
             return
         ledger, now, tip, rate = self._read(), time.monotonic(), self._branch.tip(), self.rate
         me = self._clone.config.read().name
+        pushers: list[str | None]
         if ledger.tip is None:
             ledger.seen_at, pushers = now, [None] * (took_turn or has_sent)
         else:

@@ -75,6 +75,7 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
         (ann.json("escalations", task)[0], "id task_id kind detail actions"),
         (ann.json("agent", "list")[0], agent),
         (ann.json("key", "list")[0], "name fingerprint key how state signs_here age_keys"),
+        (ann.json("policy"), "auto_requeue push_rate"),
         (ann.json("doctor")["checks"][0], "name ok detail mend"),
     ):
         assert set(found) == set(keys.split())
