@@ -20,9 +20,12 @@ def crowd(options):
             floor = Plain(stage, stage.remote("floor"))
             push = median(floor.push_seconds() for _ in range(7))
             # A round of turns takes longer with more clones, and the span must hold several.
-            settling, span = 20 + 2.5 * clones, options.scaled(60 + 3 * clones)
-            sender, names = _start(stage, clones, min(clones, 10) * (30 + span) + 32 * clones)
-            time.sleep(settling)
+            span = options.scaled(60 + 4 * clones)
+            sender, names = _start(stage, clones, min(clones, 15) * (60 + span) + 64 * clones)
+            yield (
+                f"{clones} clone(s): seconds until all are at work",
+                seconds(_settle, stage, names),
+            )
             shares, pushes = _measure(stage, names, span)
             has_sender = 1 < clones <= _MOST_WITH_SENDER
             waits = _waits(sender, options.scaled(40)) if has_sender else []
@@ -68,6 +71,13 @@ def _start(stage, clones, tasks, rate=0, jobs=1):
     for worker in [stage.worker(bus, "--jobs", jobs) for bus in buses]:
         stage.callback(worker.kill)  # To stop them in turn would take as long as the run.
     return sender, [bus.me for bus in buses]
+
+
+def _settle(stage, names):
+    """Wait out the start: a worker claims ahead only once it has timed a task."""
+    until = time.monotonic() + 60 + 10 * len(names)
+    while time.monotonic() < until and min(map(_answerers(stage).__getitem__, names)) < 2:
+        time.sleep(2)
 
 
 def _measure(stage, names, span):
