@@ -45,12 +45,14 @@ class TypeAhead:
             self._app.run_worker(self._feed)  # type: ignore[arg-type]
 
     async def _feed(self) -> None:
-        while self._waiting and self._app.screen_stack:
-            path = self._path()
-            await _pass_through(path)
-            await _run_in(self._app, partial(self._deliver_next, path))
-            await (asyncio.sleep(_LOOK_SECONDS) if self._is_held else _pass_through(path))
-        self._is_feeding, self._last_screen = False, None
+        try:
+            while self._waiting and self._app.screen_stack:
+                path = self._path()
+                await _pass_through(path)
+                await _run_in(self._app, partial(self._deliver_next, path))
+                await (asyncio.sleep(_LOOK_SECONDS) if self._is_held else _pass_through(path))
+        finally:
+            self._is_feeding, self._last_screen = False, None
 
     def _path(self) -> list[DOMNode]:
         """Return what a key passes through now, from the focused widget up to the app."""
