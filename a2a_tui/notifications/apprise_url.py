@@ -28,7 +28,7 @@ def _send(url: str, title: str, body: str) -> str | None:
     rest = url.partition("://")[2]
     for part in sorted(re.findall(r"[\w-]{4,}", f"{rest} {unquote(rest)}"), key=len, reverse=True):
         said = re.sub(re.escape(part), "…", said, flags=re.IGNORECASE)
-    return said
+    return said.rstrip(".")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class Event:
     batch: str | None = None
     """The name, if it stands for a whole batch."""
     is_mine: bool = True
-    """False for someone else's task that failed here."""
+    """False for a failure here of someone else's task."""
 
     def as_wanted(self, wanted: Container[EventName]) -> "Event | None":
         """Return it as a listener gets it. A task of ours that failed has also finished."""

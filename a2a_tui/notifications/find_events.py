@@ -17,8 +17,9 @@ from a2a_tui.protocol import sealed
 from a2a_tui.protocol.conversation import DELEGATION, ITERATION
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.layout import Place
-from a2a_tui.protocol.task import CHECK_FAILED, State
+from a2a_tui.protocol.task import CHECK_FAILED, STALLED, State
 from a2a_tui.queries.batches import Batch, Status, summarize
+from a2a_tui.queries.presence import stalled_tasks
 from a2a_tui.queries.task_list import families
 from a2a_tui.tasks.conversation import last_step, lead_up
 from a2a_tui.text import one_line
@@ -63,6 +64,12 @@ class EventFinder:
                 asking = [r.id for r in answered if r.state is State.INPUT_REQUIRED]
                 escalations = list_briefly(self._bus, asking=asking)
             found |= {each.id: partial(self._needs_you, each) for each in escalations}
+        if EventName.STALLED in wanted:
+            for task_id, stall in giving_way(stalled_tasks(self._bus).items()):
+                record = Record(self._draft, task_id)
+                is_mine = record.request is not None and record.request.shown_sender == self._bus.me
+                if is_mine or stall.is_here:
+                    found[f"{STALLED} {task_id}"] = partial(_stall, record)
         return found
 
     @cached_property
@@ -135,6 +142,10 @@ class EventFinder:
             return Event(EventName.FAILED, failed[0].id, State.FAILED, title, name)
         state = State.COMPLETED if batch.completed else State.CANCELED
         return Event(EventName.FINISHED, batch.members[0].id, state, title, name)
+
+
+def _stall(record: Record) -> Event:
+    return Event(EventName.STALLED, record.id, STALLED, _title(record))
 
 
 def _ending(first: Record, last: Record, me: str) -> Event:

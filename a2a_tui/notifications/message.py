@@ -44,8 +44,6 @@ _LOOK_ALIKES = str.maketrans("@<>[]*`~|", "＠‹›［］∗ˋ∼¦")
 def line_of(event: Event) -> str:
     if event.event is EventName.NEEDS_YOU:
         return ": ".join(filter(None, ["Needs you", _NEEDS.get(event.kind), event.title]))
-    if event.event is EventName.STALLED:
-        return f"stalled: {event.title}"
     return event.title if event.batch else f"{event.kind}: {event.title}"
 
 

@@ -1,6 +1,7 @@
 """What is an event, on a real bus."""
 
 import json
+import time
 
 import pytest
 
@@ -88,6 +89,18 @@ def test_a_batch_is_one_event_once_all_of_it_has_ended(ann):
     retry_many(ann.bus, ["bad"])
     ann.drain()
     assert [(e.event, e.title) for e in listener.events()] == [("finished", "nov: 3/3 completed")]
+
+
+def test_a_stall_is_told_once_to_the_sender_and_the_owner_only(world, ann, bob, monkeypatch):
+    bob.add_agent()
+    ann.sync()
+    listeners = [Listener(who) for who in (ann, bob, world.join("carol"))]
+    ann.send(task_id="slow")
+    assert [listener.news() for listener in listeners] == [[], [], []]
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 2 * 3600)
+    stalled = [("stalled", "slow", "stalled")]
+    assert [listener.news() for listener in listeners] == [stalled, stalled, []]
+    assert listeners[0].news() == []
 
 
 def test_nothing_sealed_or_held_for_a_secret_is_in_a_message(ann, bob):
