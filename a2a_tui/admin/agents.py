@@ -92,6 +92,8 @@ def cautions(agent: AgentConfig) -> Iterator[str]:
         )
     if agent.daily_budget and not agent.kind.may_report_cost:
         yield "it never reports a cost, so its daily budget will never stop it"
+    if agent.share_progress and (agent.kind.is_person or agent.sealed_only):
+        yield "no progress is shared for a person or a sealed task, so it will share none"
     if program := missing_program(agent):
         yield f"{program} is not an executable here, so tasks will fail until it is"
     for line in filter(None, (agent.coding.setup, agent.coding.check, agent.coding.merge_check)):

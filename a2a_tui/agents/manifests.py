@@ -1,6 +1,7 @@
 """Write an agent's manifest, with the keys that may serve it."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from a2a_tui.agents.rest_notices import Resting, resting_agents
 from a2a_tui.agents.standard_roles import shipped_manifest
@@ -125,6 +126,18 @@ def _keys(bus: Bus, path: str, agent: AgentConfig) -> list[str]:
     return sorted({own, *(f for f, pin in keyring.pins.keys.items() if pin.name in names)})
 
 
+class Presence(NamedTuple):
+    """Whether anyone is there. `queries.presence` works it out."""
+
+    owners: tuple[str, ...] = ()
+    last_seen: float | None = None
+    waiting: int = 0
+    """Queued tasks that it matches. One that several agents match counts for each."""
+    waiting_since: float | None = None
+    """When the one that has waited longest was queued."""
+    stalled: int = 0
+
+
 @dataclass(frozen=True)
 class AgentInfo:
     id: str
@@ -139,6 +152,7 @@ class AgentInfo:
     """Whether it works in a code repository."""
     rest: Resting | None = None
     sealed_only: bool = False
+    presence: Presence = Presence()
 
     @property
     def rests_until(self) -> float | None:

@@ -1,8 +1,5 @@
 """Who sent, claimed, answered and decided what and when."""
 
-import csv
-import io
-import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -22,7 +19,7 @@ from a2a_tui.audit.signature_check import Signatures
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.decision import NO_TASK
 from a2a_tui.protocol.layout import RIVALS
-from a2a_tui.text import one_line
+from a2a_tui.spreadsheet import safe_csv
 
 Row = dict[str, str | None]
 COLUMNS = (
@@ -50,12 +47,7 @@ def trail(bus: Bus, progress: Progress = quietly) -> list[Row]:
 
 
 def as_csv(rows: Iterable[Row]) -> bytes:
-    """Return the rows as CSV, with the mark by which Excel knows UTF-8."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(row[column] or "") for column in COLUMNS] for row in rows)
-    return text.getvalue().encode("utf-8-sig")
+    return safe_csv(COLUMNS, rows)
 
 
 def _credited(entries: Iterable[Entry], signatures: Signatures) -> list[Row]:
@@ -106,16 +98,3 @@ def _row(entry: Entry, signatures: Signatures) -> Row:
         "path": entry.path,
         "detail": entry.detail,
     }
-
-
-def _cell(text: str) -> str:
-    """Return text that a spreadsheet will not take for a formula.
-
-    A spreadsheet that splits at semicolons starts a cell there too, quotes or not.
-    """
-    return ";".join(map(_defused, one_line(text, 2000).split(";")))
-
-
-def _defused(text: str) -> str:
-    start = unicodedata.normalize("NFKC", text).lstrip(' "')
-    return f"'{text}" if start.startswith(("=", "+", "-", "@")) else text

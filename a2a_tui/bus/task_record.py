@@ -222,6 +222,7 @@ class Record:
             processed_by=response.processed_by if response else None,
             holder=claim.holder if claim else None,
             claimed_at=claim.since if claim else 0.0,
+            shared_progress=claim.shared_progress if claim else None,
             delivered=delivered,
             problem=self.problem or (RESULT_QUARANTINED if claim and claim.result_held else None),
             is_quarantined=bool(claim and claim.result_held and not self.problem),

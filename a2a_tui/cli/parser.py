@@ -61,6 +61,7 @@ VERBS = {
     ],
     "look after the bus": [
         Verb("sync", "sync", "exchange with the remote, and send dropped files"),
+        Verb("report", "report", "sum up volume, failures, time to answer and cost"),
         Verb("audit", "audit", "check the whole history"),
         Verb("compact", "compact", "take finished tasks off the tip; they stay readable"),
     ],

@@ -22,7 +22,7 @@ from a2a_tui.trust.signature_status import Signatures
 _ROW_KEYS = (
     *("id", "state", "method", "sender_id", "timestamp", "parent_id", "processed_by", "delivered"),
     *("title", "recipient_id", "relation", "problem", "question_outcome", "steered_to"),
-    *("batch", "after", "priority", "check_failed", "sealed", "stalled"),
+    *("batch", "after", "priority", "check_failed", "sealed", "stalled", "shared_progress"),
 )
 
 
@@ -63,6 +63,7 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
 def remark(task: Task) -> str:
     is_opened = task.sealed and task.title != sealed.TITLE
     notes = [is_opened and "sealed", task.problem, None if task.delivered else "not delivered"]
+    notes.append(task.shared_progress and f"says: {task.shared_progress}")
     return "".join(f" [{note}]" for note in notes if note)
 
 
@@ -84,6 +85,7 @@ def detail_text(
         "after": listed(task.after, 8),
         "last step": followed.last_id != task.id and followed.last_id,
         "held by": task.holder,
+        "says": task.shared_progress,
         "answered by": task.processed_by,
         "usage": followed.usage and followed.usage.words,
         **(progress.in_full if progress else {}),

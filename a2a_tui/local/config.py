@@ -28,6 +28,9 @@ _SETTINGS_VARIABLE = "A2A_TUI_AGENT"
 _FIRST_LINE = b"# The settings of one clone of an a2a-tui bus. You may edit them.\n"
 _LAST_LINE = b"# Keep this line last. It shows that the file is whole.\n"
 _SANDBOX_DETAILS = ("allow_read", "allow_write", "allow_host", "memory")
+_SHARES_PROGRESS = "A2A_SHARE_PROGRESS"
+"""Among an agent's `env` in the file, it stands for `share_progress`. Release 0.1.0 refuses a key
+that it does not know, which suits a sandbox but is too much for this."""
 
 
 def _full_path(path: str) -> str:
@@ -75,6 +78,8 @@ class CommonSettings(Settings):
     """Each of its results waits here for a person."""
     sealed_only: bool = False
     """It takes no task that is not sealed, and its manifest says so."""
+    share_progress: bool = False
+    """Each renewal of a lease carries one line of what it is doing."""
     timeout: float = Field(default=3600, gt=0, allow_inf_nan=False)
     lease: float = Field(default=300, gt=0, allow_inf_nan=False)
     env: list[str] = Field(default_factory=list)
@@ -117,6 +122,8 @@ class AgentConfig(CommonSettings):
         )
         if any(common.get(name) for name in _SANDBOX_DETAILS):
             common["sandbox"] = True
+        if isinstance(names := common.get("env"), list) and _SHARES_PROGRESS in names:
+            common |= {"share_progress": True, "env": [n for n in names if n != _SHARES_PROGRESS]}
         kind, others = parse_kind(rest)
         return common | {"kind": kind, "coding": CodingSettings(**coding), "of_other_kinds": others}
 
@@ -223,6 +230,9 @@ def dump_config(config: Config) -> bytes:
     agents = {
         name: agent.model_dump(exclude_defaults=True) for name, agent in config.agents.items()
     }
+    for settings in agents.values():
+        if settings.pop("share_progress", False):
+            settings["env"] = [*settings.get("env", ()), _SHARES_PROGRESS]
     document = config.model_dump(exclude_none=True) | {"agents": agents}
     return b"\n".join([_FIRST_LINE, tomli_w.dumps(document).encode(), _LAST_LINE])
 

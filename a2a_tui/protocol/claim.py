@@ -6,6 +6,8 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.jsonfile import Model
 from a2a_tui.text import one_line
 
+PROGRESS_CHARACTERS = 120
+
 
 class Claim(Model):
     agent: str
@@ -31,8 +33,16 @@ class Claim(Model):
         except (ValueError, OverflowError):
             return 0.0
 
-    def renewed(self, lease: float) -> "Claim":
-        return self.model_copy(update={"renewal": self.renewal + 1, "lease_seconds": lease})
+    @property
+    def shared_progress(self) -> str | None:
+        """What its holder said of the work at the last renewal, on one inert line."""
+        line = (self.model_extra or {}).get("progress")
+        return (one_line(line, PROGRESS_CHARACTERS) or None) if isinstance(line, str) else None
+
+    def renewed(self, lease: float, progress: str | None = None) -> "Claim":
+        changes = {"renewal": self.renewal + 1, "lease_seconds": lease}
+        kept = self.model_dump(exclude={"progress"})
+        return Claim.model_validate(kept | changes | ({"progress": progress} if progress else {}))
 
     def dump(self) -> bytes:
         return jsonfile.dump(self.model_dump(exclude=None if self.result_held else {"result_held"}))

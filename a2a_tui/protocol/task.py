@@ -73,6 +73,8 @@ class Task:
     holder: str | None = None
     """agent@machine, while a claim file holds the task."""
     claimed_at: float = 0.0
+    shared_progress: str | None = None
+    """What its agent last said of the work, if it shares that."""
     delivered: bool = True
     """False while the remote lacks the request or the result."""
     problem: str | None = None

@@ -9,13 +9,12 @@ from heapq import nlargest
 from a2a_tui.agents.describe_reach import describe_reach, sandbox_name
 from a2a_tui.agents.manifests import AgentInfo, agents_in
 from a2a_tui.bus.bus import Bus
-from a2a_tui.bus.decisions import assignee
 from a2a_tui.bus.draft import Draft
-from a2a_tui.bus.task_record import open_records
+from a2a_tui.bus.task_record import Record, queued
 from a2a_tui.local.spending import Day
-from a2a_tui.protocol.manifest import takes
 from a2a_tui.protocol.task import Queue, State, Task, usage_of
 from a2a_tui.protocol.usage import Usage, dollars
+from a2a_tui.queries.presence import with_presence
 from a2a_tui.queries.task_timeline import timeline
 from a2a_tui.text import counted
 
@@ -48,8 +47,6 @@ class Spend:
 class Activity:
     agent: AgentInfo
     working: Sequence[Task]
-    waiting: int
-    """Queued tasks that it matches. One that several agents match counts for each."""
     completed: int
     failed: int
     """Failed or rejected. A cancel says nothing about the agent, and counts as neither."""
@@ -63,6 +60,10 @@ class Activity:
     reach: str = ""
     """In words, for an agent that starts processes here."""
 
+    @property
+    def waiting(self) -> int:
+        return self.agent.presence.waiting
+
 
 def agent_activity(bus: Bus) -> list[Activity]:
     """Return each agent's activity, in one pass over all tasks.
@@ -70,8 +71,8 @@ def agent_activity(bus: Bus) -> list[Activity]:
     A name that has a claim and no manifest is included.
     """
     draft = bus.pending().draft
-    agents = {agent.id: agent for agent in agents_in(bus, draft)}
-    working, waiting = _open_work(draft, list(agents.values()))
+    agents = {agent.id: agent for agent in with_presence(bus, draft, agents_in(bus, draft))}
+    working = _working(draft)
     for name in working.keys() - agents.keys():
         agents[name] = AgentInfo(name, "", (), "It has no manifest.", local=False, kind=None)
     answered: dict[str, list[Task]] = defaultdict(list)
@@ -79,7 +80,7 @@ def agent_activity(bus: Bus) -> list[Activity]:
         if task.processed_by in agents and task.queue is Queue.OUTBOX:
             answered[task.processed_by].append(task)
     return [
-        _activity(bus, agent, working.get(name, []), waiting.get(name, 0), answered[name])
+        _activity(bus, agent, working.get(name, []), answered[name])
         for name, agent in sorted(agents.items(), key=lambda item: (not item[1].local, item[0]))
     ]
 
@@ -91,26 +92,15 @@ def spend_of(bus: Bus, agent: AgentInfo, in_all: Usage | None) -> Spend:
     return Spend(in_all, bus.spending.today(agent.id), settings.daily_budget)
 
 
-def _open_work(
-    draft: Draft, agents: list[AgentInfo]
-) -> tuple[dict[str, list[Task]], dict[str, int]]:
+def _working(draft: Draft) -> dict[str, list[Task]]:
     working: dict[str, list[Task]] = defaultdict(list)
-    waiting: dict[str, int] = defaultdict(int)
-    for record in open_records(draft):
-        task = record.summary()
-        if task.state is State.WORKING and record.claim:
-            working[record.claim.agent].append(task)
-        elif task.state is State.SUBMITTED and record.request:
-            assigned = assignee(draft, record.id)
-            for agent in agents:
-                if takes(agent.id, list(agent.capabilities), record.request, assigned):
-                    waiting[agent.id] += 1
-    return working, waiting
+    for record in (Record(draft, task_id) for task_id in queued(draft, draft.layout.processing)):
+        if record.state is State.WORKING and record.claim:
+            working[record.claim.agent].append(record.summary())
+    return working
 
 
-def _activity(
-    bus: Bus, agent: AgentInfo, working: list[Task], waiting: int, answered: list[Task]
-) -> Activity:
+def _activity(bus: Bus, agent: AgentInfo, working: list[Task], answered: list[Task]) -> Activity:
     recent = nlargest(_RECENT, answered, key=lambda task: task.sent_at)
     moments = [task.claimed_at for task in working]
     moments += [step.time for task in recent[:3] for step in timeline(bus, task.id)[-1:]]
@@ -118,7 +108,6 @@ def _activity(
     return Activity(
         agent=agent,
         working=sorted(working, key=lambda task: (task.claimed_at, task.id)),
-        waiting=waiting,
         completed=sum(task.state is State.COMPLETED and not task.check_failed for task in answered),
         failed=sum(
             task.state in (State.FAILED, State.REJECTED) or task.check_failed for task in answered

@@ -1,7 +1,7 @@
 """A batch: the tasks that were sent under one name, each followed to where it stands now."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
@@ -172,6 +172,35 @@ def members_of(ids: Sequence[str], tasks: Sequence[Task], me: str) -> list[Membe
     """Return these tasks as members, from rows that include all that follow from them."""
     family = _Family(tasks, me, ())
     return family.members([family.tasks[id] for id in ids])
+
+
+def members_with_steps(bus: Bus, tasks: Sequence[Task]) -> list[tuple[Member, list[Task]]]:
+    """Return every member among these rows, of any batch or none, each with all its rows."""
+    rows = {task.id: task for task in tasks}
+    retries = [(task, first_attempt(rows, task)) for task in tasks if task.retry_of]
+    for task_id, signer in unentitled_signers(bus, retries).items() if retries else ():
+        rows[task_id] = replace(rows[task_id], sender_id=signer)
+    family, later = _Family(rows.values(), bus.me, ()), defaultdict(list)
+    first = []
+    for task in family.tasks.values():
+        if not family.follows_another(task):
+            first.append(task)
+        else:
+            later[task.parent_id if task.parent_id in rows else task.retry_of].append(task)
+    found = []
+    for member in family.members(first, with_mends=True):
+        steps = [member.task]
+        for step in steps:
+            steps += later.pop(step.id, ())
+        found.append((member, steps))
+    return found
+
+
+def first_attempt(tasks: Mapping[str, Task], task: Task) -> Task:
+    seen = {task.id}
+    while (earlier := tasks.get(task.retry_of or "")) and earlier.id not in seen:
+        seen.add((task := earlier).id)
+    return task
 
 
 def batch_tasks(bus: Bus, name: str) -> list[Task]:

@@ -25,6 +25,7 @@ _SCAN_SECONDS = 0.2
 _PAUSE_PER_SCAN_SECOND = 20
 _MOST_OUTPUT_FILES = 10_000
 _LOG_LINES = 5
+_OWN_NOTE = "a2a-tui: "
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,22 @@ class ProgressWatch:
         self._paused_until = now + (now - began) * _PAUSE_PER_SCAN_SECOND
 
 
+def action_of(bus: Bus, run: Run, *, with_own_notes: bool = True) -> str:
+    """Return what a run says that it is doing, or else the last line of its log.
+
+    Our own notes in the log tell of this machine's files.
+    """
+    directory, log = bus.runs.scratch(run.nonce), log_path(bus, run.task_id)
+    if (report := progress_file.read_report(directory)) and report.action:
+        return report.action
+    # The log also has the task's earlier runs.
+    if _changed_at(log) < _changed_at(directory / "request.json"):
+        return ""
+    lines = filter(str.strip, reversed(last_lines(log, _LOG_LINES)))
+    said = (line for line in lines if with_own_notes or not line.startswith(_OWN_NOTE))
+    return one_line(next(said, "").removeprefix(_OWN_NOTE))
+
+
 def _runs(bus: Bus) -> list[Run]:
     return [] if bus.as_of else runs_here(bus)
 
@@ -125,16 +142,12 @@ def _progress(bus: Bus, run: Run, files: list[str] | None) -> Progress:
     report = progress_file.read_report(directory)
     began, logged = _changed_at(directory / "request.json"), _changed_at(log)
     heard = max(began, logged, _changed_at(directory / progress_file.NAME))
-    action = report.action if report else ""
-    if not action and logged >= began:  # The log also has the task's earlier runs.
-        lines = filter(str.strip, reversed(last_lines(log, _LOG_LINES)))
-        action = one_line(next(lines, "").removeprefix("a2a-tui: "))
     usage, now = bus.spending.on_task(run.task_id), report and bus.spending.of_run(report)
     if now:  # That it is not over makes no figure "so far" partial.
         now = replace(now, partial=False)
         usage = now if usage is None else usage + now
     silent = max(0, int(time.time() - heard)) if heard else 0
-    return Progress(run.task_id, action, silent, files, usage or None)
+    return Progress(run.task_id, action_of(bus, run), silent, files, usage or None)
 
 
 def _changed_at(path: Path) -> float:

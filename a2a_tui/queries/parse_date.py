@@ -23,10 +23,10 @@ _YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 
 
-def read_moment(typed: str, now: datetime) -> float | None:
+def read_moment(typed: str, now: datetime, *, start_of_day: bool = False) -> float | None:
     """Parse a time into seconds since the epoch.
 
-    With no zone it is local time, and a bare day means its end.
+    With no zone it is local time, and a bare day means its end unless `start_of_day`.
     """
     text = " ".join(typed.lower().split())
     if text == "now":
@@ -44,7 +44,8 @@ def read_moment(typed: str, now: datetime) -> float | None:
     text = re.sub(r" ?(utc|gmt|z)$", "Z", re.sub(r" (?=[+-]\d)", "", text)).upper()
     try:
         if len(text) <= len("YYYY-MM-DD"):
-            return datetime.combine(date.fromisoformat(text), time(23, 59, 59)).timestamp()
+            hour = time() if start_of_day else time(23, 59, 59)
+            return datetime.combine(date.fromisoformat(text), hour).timestamp()
         return datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError, OSError):
         return None

@@ -5,12 +5,14 @@ All of it is read from the commits that the bus has anyway.
 
 import math
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from statistics import median
 
+from a2a_tui.agents.manifests import AgentInfo, Presence
 from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.history import DatedEvent, Move
@@ -23,6 +25,7 @@ from a2a_tui.protocol.task import STALLED, Task
 from a2a_tui.tasks.inbox import Inbox, Queued
 from a2a_tui.tasks.readiness import Ready
 from a2a_tui.text import listed, span_in_words
+from a2a_tui.trust.last_commits import last_commits
 
 LEAST_PATIENCE = 15 * 60
 PATIENCE_WITHOUT_HISTORY = 60 * 60
@@ -47,12 +50,12 @@ class Stall:
         since = f"{datetime.fromtimestamp(self.since):%Y-%m-%d %H:%M}"
         usual = "" if self.usual is None else f" The usual wait is {span_in_words(self.usual)}."
         advice = (
-            "Open the console or run `a2a-tui work`, so that it is taken."
+            "It runs only while the console or `a2a-tui work` is open here."
             if self.is_here
             else "Its worker may be off, or may await an approval; `a2a-tui agent list` says whom "
             "to ask."
         )
-        return f"Stalled: it has waited for {listed(self.agents, 3)} since {since}.{usual} {advice}"
+        return f"Stalled. It has waited for {listed(self.agents, 3)} since {since}.{usual} {advice}"
 
 
 def stalled_tasks(bus: Bus, inbox: Inbox | None = None) -> dict[str, Stall]:
@@ -104,6 +107,54 @@ def with_stall(task: Task, stalls: Mapping[str, Stall]) -> Task:
     return replace(task, problem=stall.sentence, wait_label=STALLED, wait_reason=STALLED)
 
 
+def with_presence(bus: Bus, draft: Draft, agents: Sequence[AgentInfo]) -> list[AgentInfo]:
+    """Return the agents, each with who runs it, when they were last seen, and what waits."""
+    inbox = Inbox(bus, draft)
+    queues = inbox.waiting_by_agent()
+    if bus.as_of:
+        return [replace(a, presence=Presence(waiting=len(queues.get(a.id, ())))) for a in agents]
+    past, found = _past(bus), []
+    stalled = Counter(name for stall in stalled_tasks(bus, inbox).values() for name in stall.agents)
+    for agent in agents:
+        own, ids = past.agent(agent.id), queues.get(agent.id, [])
+        owners = own.servers or {*own.answerers, *([bus.me] if agent.local else [])}
+        owners = {name for name in owners if not bus.removals().of(name)}
+        seen = [past.last_seen[name] for name in owners if name in past.last_seen]
+        seen += [] if own.servers else [move.date.not_before for move in own.moves]
+        last_seen = min(max(seen), time.time()) if seen else None
+        since = min(past.last_changes(ids).values(), default=None)
+        presence = Presence(tuple(sorted(owners)), last_seen, len(ids), since, stalled[agent.id])
+        found.append(replace(agent, presence=presence))
+    return found
+
+
+def seen_in_words(presence: Presence) -> str:
+    """Such as "3h ago". It is coarse, so that a quiet screen has little to repaint."""
+    if presence.last_seen is None:
+        return ""
+    ago = time.time() - presence.last_seen
+    return "just now" if ago < 120 else f"{span_in_words(ago)} ago"
+
+
+def queue_in_words(presence: Presence) -> str:
+    """Such as "3 for 2h, stalled". The time is that of the task which has waited longest."""
+    waited = time.time() - (presence.waiting_since or math.inf)
+    words = f"{presence.waiting:,}" + (f" for {span_in_words(waited)}" if waited >= 120 else "")
+    some = "" if presence.stalled == presence.waiting else f"{presence.stalled:,} "
+    return (words + f", {some}{STALLED}" * bool(presence.stalled)) if presence.waiting else ""
+
+
+def presence_in_brief(agent: AgentInfo) -> str:
+    """Return what a sender should know before choosing it, the worst news first."""
+    presence, parts = agent.presence, []
+    if presence.waiting:
+        parts.append(f"{presence.waiting:,} waiting" + f", {STALLED}" * bool(presence.stalled))
+    if not agent.local:
+        seen = seen_in_words(presence)
+        parts.append(f"{listed(presence.owners, 1)} seen {seen}".strip() if seen else "")
+    return " · ".join(filter(None, parts))
+
+
 class _AgentPast:
     """What an agent has lately done. If it has owners, only what they signed counts."""
 
@@ -119,6 +170,11 @@ class _AgentPast:
 
     def signer(self, move: Move) -> str | None:
         return self._keyring.signer(move.commit).name
+
+    @cached_property
+    def answerers(self) -> set[str]:
+        """Who signed its latest claims, which tells who runs an agent that anyone may serve."""
+        return set(filter(None, (self.signer(m) for m in self.moves if m.place is Place.CLAIM)))
 
     @cached_property
     def usual_wait(self) -> float | None:
@@ -164,10 +220,25 @@ def _wait_of(events: Sequence[DatedEvent]) -> float | None:
 class _Past:
     """What history says at one commit. Each part is read when it is first needed."""
 
-    def __init__(self, bus: Bus, tip: Snapshot) -> None:
+    def __init__(self, bus: Bus, tip: Snapshot, earlier: "_Past | None") -> None:
         self._bus, self._tip = bus, tip
-        self._changed: dict[str, float | None] = {}
+        self._changed: dict[str, float | None] = earlier._unchanged_at(tip) if earlier else {}
         self._agents: dict[str, _AgentPast] = {}
+
+    def _unchanged_at(self, tip: Snapshot) -> dict[str, float | None]:
+        """Return the dates that still hold, so that a long queue is not read for each commit."""
+        kept = self._changed.copy()
+        for change in tip.trees.compare(self._tip.tree, tip.tree) if kept else ():
+            if located := tip.layout.locate(change.path):
+                kept.pop(located[1], None)
+        return kept
+
+    @cached_property
+    def last_seen(self) -> dict[str, float]:
+        """When each participant last signed a commit."""
+        commits = last_commits(self._bus).items()
+        dates = ((name, self._bus.history.date_of(self._tip, at)) for name, at in commits)
+        return {name: date.not_before for name, date in dates if date}
 
     def last_changes(self, ids: Sequence[str]) -> dict[str, float]:
         """Return when each task was queued, given back or decided on. Not for unsent ones."""
@@ -190,5 +261,5 @@ class _Memory:
 def _past(bus: Bus) -> _Past:
     memory, tip = bus.cache(_Memory), bus.tip()
     if (known := memory.past) is None or known[0] != tip.commit:
-        memory.past = known = tip.commit, _Past(bus, tip)
+        memory.past = known = tip.commit, _Past(bus, tip, known[1] if known else None)
     return known[1]

@@ -73,12 +73,14 @@ def listing(bus: Bus) -> Listing:
     return _with_next_steps(bus, draft, tasks.changed(changes))
 
 
-def families(bus: Bus, *, batch: str | None = None, ids: Sequence[str] = ()) -> list[Task]:
-    """Return a batch's tasks, or these, with all their children and retries, oldest first."""
+def families(
+    bus: Bus, *, batch: str | None = None, ids: Sequence[str] = (), since: float | None = None
+) -> list[Task]:
+    """Return a batch's tasks, these, or a period's, with all their steps, oldest first."""
     pending = bus.pending()
     draft, held = pending.draft, _only_here(pending)
     unsent = _unsent(draft) | {task_id: pack(task) for task_id, task in held.items()}
-    tasks = bus.catalog.families(draft.tip, unsent, batch, ids)
+    tasks = bus.catalog.families(draft.tip, unsent, batch, ids, since)
     if any(task.queue is Queue.INBOX for task in tasks):
         tasks = _with_reasons(bus, draft, tasks)
     if any(task.relation in (REPLY, ITERATION) for task in tasks):

@@ -126,7 +126,9 @@ def wait(
             detail = replace(followed.detail, task=replace(task, problem=failure))
             return replace(followed, detail=detail, is_blocked=True)
         asking = (f"the subtask {q.task_id} asks: {q.text[:500]}" for q in followed.questions)
-        return _NotYet(f"{task.id} is still {task.state}", next(asking, None), task.problem)
+        said = task.shared_progress and f"{task.holder} says: {task.shared_progress}"
+        state = f"{task.id} is still {task.state}"
+        return _NotYet(state, next(asking, None), task.problem or said)
 
     return _poll(bus, look, timeout, tell)
 

@@ -62,6 +62,7 @@ class _Facts(NamedTuple):
     """Whether it has a request outside the inbox, among those that wait for others."""
     rank: int
     sender: str
+    takers: Sequence[str]
 
 
 class Queued(NamedTuple):
@@ -141,6 +142,14 @@ class Inbox:
             if isinstance(found, Ready) and facts.work and (found.agents or found.elsewhere):
                 agents = *found.agents, *found.elsewhere
                 yield Queued(task_id, agents, (facts.rank, *facts.work.turn))
+
+    def waiting_by_agent(self) -> dict[str, list[str]]:
+        """Return the queued tasks that each agent matches, whether or not they may start."""
+        found: dict[str, list[str]] = {}
+        for task_id, facts in self._facts.items():
+            for name in facts.takers:
+                found.setdefault(name, []).append(task_id)
+        return found
 
     def done_waiting(self) -> list[str]:
         """Return the waiting tasks that may go into the inbox, or whose id is now in use there."""
@@ -255,7 +264,9 @@ def _facts(rules: Rules, record: Record) -> _Facts:
     request = record.request
     rank = PRIORITIES.index(request.priority) if request else 0
     sender = f"{request.sender_id}:{request.first_sender}" if request else ""
-    return _Facts(found, work, minds, record.waiting is not None, rank, sender)
+    return _Facts(
+        found, work, minds, record.waiting is not None, rank, sender, rules.takers(record)
+    )
 
 
 def _is_dormant(facts: _Facts) -> bool:
@@ -271,7 +282,8 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
     if removals := bus.removals():
         believed += f"{removals.stamp} {[decision.id for decision in removals.undecided]}"
     capped = Rules(bus, Draft(draft.tip), agents).senders_over_cap()
-    local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), Work._fields])
+    shape = Work._fields, _Facts._fields
+    local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), shape])
     opens = sealing_of(draft).version
     return digest(__version__, bus.config().model_dump_json(), believed, local, opens)
 

@@ -299,6 +299,11 @@ class Rules:
             return None if then and then.responses else ParentCalledOff(parent_id, str(state))
         return None
 
+    def takers(self, record: Record) -> list[str]:
+        """Return the agents that match a queued task, whatever else it waits for."""
+        request = record.request if record.state is State.SUBMITTED else None
+        return self._takers(record, request) if request else []
+
     def missing_agent(self, record: Record, request: RequestHeader) -> NoAgent | None:
         """Return why no agent would take the task, whatever else it waits for."""
         return None if self._takers(record, request) else self._no_agent(record, request)

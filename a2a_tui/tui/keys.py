@@ -65,6 +65,7 @@ _LOOKING = (
     key("view.code", "B", "branches", "Show the branches of coding tasks"),
     key("view.audit", "V", "audit", "Audit the history"),
     key("view.partners", "U", "partners", "Show the partners, and remove one"),
+    key("view.report", "M", "report", "Report on volume, failures, time to answer and cost"),
     key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
     key("view.notify", "exclamation_mark", "notifications", "Choose where notifications go"),
     key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
@@ -301,6 +302,15 @@ ADD_TARGET = (
     key("target.close", "escape,ctrl+c", "dismiss", "Close", "Close"),
 )
 
+REPORT = (
+    key("report.group", "b", "group", "Report by agent, by sender or by batch", "By"),
+    key("report.period", "p", "period", "The last day, week or month, or all time", "Period"),
+    key("report.save", "s", "save", "Save the table as CSV", "Save CSV", at_once=True),
+    key("report.focus", "tab,enter", "app.focus_next", "Between the table and the plot"),
+    key("report.reload", "r", "reload", "Look at the bus again"),
+    key("report.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
+)
+
 GATEWAYS = (
     key("gateways.start", "n", "start", "Start a gateway", "Start", at_once=True),
     key("gateways.stop", "x", "stop", "Stop the gateway", "Stop"),
@@ -381,6 +391,7 @@ SECTIONS = {
     "Removing or restoring a partner": DECIDE_PARTNER,
     "Notifications": NOTIFY,
     "Adding a target": ADD_TARGET,
+    "Report": REPORT,
     "A2A gateways": GATEWAYS,
     "Starting a gateway": START_GATEWAY,
     "Sending and answering": FORM,

@@ -22,6 +22,7 @@ from a2a_tui.worker import crash_recovery
 from a2a_tui.worker.claiming import Claimed, limit_of, room_by_agent, stage_claims
 from a2a_tui.worker.events import Event
 from a2a_tui.worker.execution import Execution
+from a2a_tui.worker.shared_progress import line_to_share
 from a2a_tui.worker.slots import Slots
 
 _RENEWALS_PER_LEASE = 3
@@ -82,7 +83,8 @@ class ActiveRuns:
         for execution, lease in self._renewing.items():
             record = Record(draft, execution.run.task_id)
             if record.claim and record.is_claimed_by(execution.run.nonce):
-                draft.put(draft.layout.claim(record.id), record.claim.renewed(lease).dump())
+                line = line_to_share(self._bus, record, execution.run, execution.agent_name)
+                draft.put(draft.layout.claim(record.id), record.claim.renewed(lease, line).dump())
         draft.commit("Renew leases")
 
     def stage_claims(

@@ -64,9 +64,10 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
     shown = ann.json("show", task)
     row = ROW | {"title", "recipient_id", "relation", "problem", "question_outcome"}
     row |= {"check_failed", "steered_to", "usage", "total_usage"}
-    row |= {"batch", "after", "priority", "sealed", "stalled"}
+    row |= {"batch", "after", "priority", "sealed", "stalled", "shared_progress"}
     agent = "agent_id role capabilities description local kind paused resting_until"
     agent += " usage usage_today daily_budget running sandbox sealed_only"
+    agent += " owners last_seen waiting waiting_since stalled"
     for found, keys in (
         (ann.json("list")[0].keys() ^ row, ""),
         (ann.json("tree")[0].keys() - row, "depth"),
@@ -74,6 +75,7 @@ def test_json_holds_the_documented_keys_and_no_others(ann):
         (shown["signatures"]["request"], "status name fingerprint why"),
         (ann.json("escalations", task)[0], "id task_id kind detail actions"),
         (ann.json("agent", "list")[0], agent),
+        (ann.json("report")[0], "name sent completed failed open median_seconds cost_usd"),
         (ann.json("key", "list")[0], "name fingerprint key how state signs_here age_keys"),
         (ann.json("policy"), "auto_requeue push_rate"),
         (ann.json("doctor")["checks"][0], "name ok detail mend"),

@@ -1,14 +1,19 @@
 """Whether anyone is there: stalled tasks, and who runs each agent."""
 
+import re
 import time
 
 import pytest
 
+from a2a_tui.notifications.event import EventName, Seen
+from a2a_tui.notifications.find_events import EventFinder
+from a2a_tui.protocol.jsonfile import seconds
 from a2a_tui.queries.presence import stalled_tasks
 from a2a_tui.tasks import answer_as_person
 from a2a_tui.tasks.claim import take
 from tests.support.clock import DAY, HOUR, MINUTE, clock
 from tests.support.world import response
+from tests.tui.driving import console
 
 __all__ = ["clock"]
 
@@ -44,7 +49,7 @@ def test_an_agent_with_no_history_gets_an_hour_and_every_view_says_so(world, pai
     assert not rows[later]["stalled"]
     assert f"{task[:8]}  stalled" in clock.cli(ann, "list", "--state", "submitted").out
     said = clock.cli(ann, "wait", task, "--timeout", "0.01", status=1).err
-    assert said.count("Stalled: it has waited for echo since") == 1
+    assert said.count("Stalled. It has waited for echo since") == 1
     assert world.subjects() == commits
 
 
@@ -103,3 +108,62 @@ def test_a_senders_wrong_clock_neither_stalls_a_task_nor_hides_a_stall(pair, clo
     assert not stalled(bob)
     clock.ahead += 2 * HOUR
     assert stalled(bob) == {task}
+
+
+def test_agent_list_says_who_runs_an_agent_and_what_waits(world, pair, clock):
+    ann, bob = pair
+    registered = time.time()
+    first = ann.send()
+    ann.send(after=[first])
+    clock.ahead += 3 * HOUR
+    forger = world.plain_clone()
+    forger.write("notes.txt", "still here")
+    forger.git("add", "-A")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{int(time.time())} +0000")
+        forger.git("-c", "user.name=bob", "commit", "-m", "Pass for Bob")
+    forger.git("push")
+    ann.sync()
+
+    def echo():
+        return next(row for row in clock.json(ann, "agent", "list") if row["agent_id"] == "echo")
+
+    row = echo()
+    assert (row["owners"], row["waiting"], row["stalled"]) == (["bob"], 2, 1)
+    for key in ("last_seen", "waiting_since"):
+        assert seconds(row[key]) == pytest.approx(registered, abs=10 * MINUTE)
+    table = clock.cli(ann, "agent", "list").out
+    assert re.search(r"echo +elsewhere +bob +3h ago +2 for 3h, 1 stalled", table)
+
+    clock.ahead += 400 * DAY
+    bob.send(to="product_manager")
+    clock.ahead -= 400 * DAY
+    ann.sync()
+    echo()
+    clock.ahead += DAY
+    assert seconds(echo()["last_seen"]) == pytest.approx(time.time() - DAY, abs=10 * MINUTE)
+
+
+def test_a_stall_is_told_once_to_the_sender_and_the_owner_alone(world, pair, clock):
+    everyone, wanted = (*pair, world.join("cat")), [EventName.STALLED]
+    task = pair[0].send()
+    clock.ahead += 2 * HOUR
+    for who, expected in zip(everyone, ([task], [task], []), strict=True):
+        who.sync()
+        finder = EventFinder(who.bus, who.bus.tip())
+        events, seen = finder.since(Seen(), wanted)
+        assert [event.task_id for event in events] == expected
+        assert finder.since(seen, wanted)[0] == []
+
+
+async def test_the_console_shows_a_stall_that_comes_with_no_change(pair, clock, monkeypatch):
+    ann, _ = pair
+    monkeypatch.setattr("a2a_tui.tui.board.screen._STALL_SECONDS", 0.3)
+    ann.send("count the sheep")
+    async with console(ann.bus, (80, 24), read_only=True) as me:
+        await me.sees("waiting for an agent")
+        clock.ahead += 3 * HOUR
+        ann.sync()
+        await me.sees_on_one_line("count the sheep", "stalled")
+        await me.press("a", "G")
+        await me.sees("! stalled", "bob, last seen 3h ago", "1 waiting for 3h, stalled")

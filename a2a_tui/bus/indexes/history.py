@@ -44,6 +44,11 @@ class CommitDate(NamedTuple):
         return self.stated > self.newest
 
     @property
+    def is_believable(self) -> bool:
+        """Whether it is neither in the future nor well before an ancestor."""
+        return 0 <= self.newest - self.stated <= _CLOCK_SKEW
+
+    @property
     def not_before(self) -> int:
         """The stated date, put right if a slow clock dated it before an ancestor."""
         return max(self)

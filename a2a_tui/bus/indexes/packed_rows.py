@@ -80,8 +80,13 @@ def spliced(
     return result
 
 
+def stamp_of(sent_at: float) -> bytes:
+    """Return the start of the line of a task that was sent then."""
+    return (round(sent_at * 1e6) + 2**62).to_bytes(_STAMP)
+
+
 def pack(task: Task) -> Line:
-    stamp = (round(task.sent_at * 1e6) + 2**62).to_bytes(_STAMP)
+    stamp = stamp_of(task.sent_at)
     filtered = "\t".join([_escaped(getattr(task, name) or "") for name in _FILTERED])
     others = _dumps([getattr(task, name) for name in _OTHERS])
     facts = (task.parent_id is not None) + 2 * (task.retry_of is not None) + 4 * task.check_failed

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from functools import partial
 
@@ -18,6 +18,7 @@ from a2a_tui.bus.indexes.packed_rows import (
     links_of,
     pack,
     queue_of,
+    stamp_of,
     unpack,
 )
 from a2a_tui.bus.indexes.sqlite_cache import (
@@ -32,13 +33,15 @@ from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.layout import ENVIRONMENT
 from a2a_tui.protocol.task import Queue, Task
+from a2a_tui.text import encodable
 
 Changes = Mapping[str, Line | None]
 """New lines by id, with None for a task that is gone."""
 _LINKS = ("batch", "parent_id", "retry_of")
+_SENT = f"substr(line, 1, {len(stamp_of(0))})"
 _SCHEMA = (
     f"CREATE TABLE IF NOT EXISTS tasks (id TEXT PRIMARY KEY, line BLOB, {', '.join(_LINKS)}) "
-    "WITHOUT ROWID;"
+    f"WITHOUT ROWID; CREATE INDEX IF NOT EXISTS by_time ON tasks ({_SENT});"
 ) + "".join(f"CREATE INDEX IF NOT EXISTS by_{c} ON tasks ({c}) WHERE {c} NOTNULL;" for c in _LINKS)
 
 
@@ -79,10 +82,16 @@ class Catalog:
         return known[1].get(task_id, [])
 
     def families(
-        self, tip: Snapshot, unsent: Changes, batch: str | None, ids: Iterable[str]
+        self,
+        tip: Snapshot,
+        unsent: Changes,
+        batch: str | None,
+        ids: Iterable[str],
+        since: float | None = None,
     ) -> list[Task]:
         """Return a batch's tasks and these, with all their children and retries.
 
+        With `since`, also those sent since then, and all that they follow from.
         It reads only them, and the tasks that have changed since the file was written.
         """
 
@@ -91,7 +100,7 @@ class Catalog:
             stored = self._usable_commit(database)
             base, lines = self._changes(stored, tip, partial(_stored_line, database))
             rows = _Rows(database if base else None, {**lines, **unsent})
-            return base, lines, rows.families(batch, ids)
+            return base, lines, rows.families(batch, ids, since)
 
         base, lines, tasks = self._cache.use(read)
         if base != tip.commit:
@@ -183,17 +192,29 @@ class _Rows:
             for link in zip(_LINKS, links_of(line), strict=True):
                 self._linked[link].append(line)
 
-    def families(self, batch: str | None, ids: Iterable[str]) -> list[Task]:
+    def families(self, batch: str | None, ids: Iterable[str], since: float | None) -> list[Task]:
         waiting = self._where("batch", batch) if batch else []
-        for task_id in ids:
-            stored = _stored_line(self._database, task_id) if self._database else None
-            waiting += filter(None, [self._newer.get(task_id, stored)])
+        waiting += self._lines(ids)
+        waiting += [] if since is None else self._sent_since(stamp_of(since))
         found: dict[str, Task] = {}
         while waiting:
             if (task_id := id_of(line := waiting.pop())) not in found:
-                found[task_id] = unpack(line)
+                found[task_id] = task = unpack(line)
+                if since is not None:
+                    waiting += self._lines(filter(None, (task.parent_id, task.retry_of)))
                 waiting += [*self._where("parent_id", task_id), *self._where("retry_of", task_id)]
         return list(found.values())
+
+    def _lines(self, ids: Iterable[str]) -> Iterator[Line]:
+        for task_id in ids:
+            stored = _stored_line(self._database, encodable(task_id)) if self._database else None
+            yield from filter(None, [self._newer.get(task_id, stored)])
+
+    def _sent_since(self, stamp: bytes) -> list[Line]:
+        query = f"SELECT id, line FROM tasks WHERE {_SENT} >= ?"
+        rows = self._database.execute(query, (stamp,)) if self._database else ()
+        current = (line for task_id, line in rows if task_id not in self._newer)
+        return [*current, *(line for line in self._newer.values() if line and line >= stamp)]
 
     def _where(self, link: str, value: str) -> list[Line]:
         query = f"SELECT id, line FROM tasks WHERE {link} = ?"

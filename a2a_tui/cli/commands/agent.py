@@ -24,8 +24,8 @@ from a2a_tui.admin.agents import (
 from a2a_tui.agents.describe_reach import describe_reach, sandbox_name
 from a2a_tui.agents.manifests import (
     AgentInfo,
+    agents_in,
     ignored_files,
-    list_agents,
     name_clash_warning,
     share_agent,
 )
@@ -54,12 +54,13 @@ from a2a_tui.local.agent_kinds import settings_of_all_kinds
 from a2a_tui.local.config import ANYONE, CALLERS, AgentConfig
 from a2a_tui.queries.agent_activity import Spend, spend_of
 from a2a_tui.queries.live_progress import Progress, progress_here
+from a2a_tui.queries.presence import queue_in_words, seen_in_words, with_presence
 from a2a_tui.queries.usage_sums import usage_by_agent
-from a2a_tui.text import one_line, short_id
+from a2a_tui.text import listed, one_line, short_id
 from a2a_tui.trust.accept_answers import accept_answers
 
 _KEYS = ("role", "capabilities", "description", "local", "kind", "paused", "sealed_only")
-_IF_ANY = ("SANDBOX", "TODAY", "IN ALL")
+_IF_ANY = ("BY", "SEEN", "WAITING", "SANDBOX", "TODAY", "IN ALL")
 
 
 def declare_agent(verb: ArgumentParser) -> None:
@@ -109,6 +110,8 @@ def _declare_add(actions: Any) -> None:
     action.add_argument("--review", action="store_true", help=about)
     about = "ask senders to seal its tasks, and take no others"
     action.add_argument("--sealed-only", action="store_true", help=about)
+    about = "let everyone on the bus see one line of what it is doing, unless the task is sealed"
+    action.add_argument("--share-progress", action="store_true", help=about)
     add_many(action, "--env", "NAME", "an environment variable to pass to it")
     action.add_argument("--description", metavar="TEXT", default="", help="for its manifest")
     action.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
@@ -214,6 +217,8 @@ def add(arguments: Namespace) -> int:
         say("Each of its results waits for you in the console and `a2a-tui escalations`.")
     if agent.sealed_only:
         say("Its tasks are sealed as they are sent. One that comes in the clear does not run.")
+    if agent.share_progress and not agent.kind.is_person:
+        say("Its latest action or line of log goes into the bus's history as a lease is renewed.")
     if (rest := bus.rests.of(arguments.name)).is_on:
         say(f"It is {resting_until(rest.until)}: {rest.why}.")
     elif agent.daily_budget and agent.kind.may_report_cost:
@@ -234,8 +239,9 @@ def add(arguments: Namespace) -> int:
 
 
 def list_(arguments: Namespace) -> int:
-    agents = list_agents(bus := open_chosen_bus(arguments))
-    for problem in ignored_files(bus.pending().draft):
+    draft = (bus := open_chosen_bus(arguments)).pending().draft
+    agents = with_presence(bus, draft, agents_in(bus, draft))
+    for problem in ignored_files(draft):
         say(problem)
     in_all = usage_by_agent(bus)
     spends = {agent.id: spend_of(bus, agent, in_all.get(agent.id)) for agent in agents}
@@ -247,6 +253,9 @@ def list_(arguments: Namespace) -> int:
     columns = {
         "AGENT": [agent.id for agent in agents],
         "RUNS": [_where(agent) for agent in agents],
+        "BY": [listed(agent.presence.owners, 2) for agent in agents],
+        "SEEN": [seen_in_words(agent.presence) for agent in agents],
+        "WAITING": [queue_in_words(agent.presence) for agent in agents],
         "SANDBOX": [sandboxes.get(agent.id) or "" for agent in agents],
         "TODAY": [spend.today_in_words for spend in spends.values()],
         "IN ALL": [spend.in_all.brief if spend.in_all else "" for spend in spends.values()],
@@ -367,7 +376,13 @@ def _as_json(
     agent: AgentInfo, spend: Spend, running: list[Progress], mechanism: str | None
 ) -> dict[str, object]:
     fields = {"agent_id": agent.id} | {key: getattr(agent, key) for key in _KEYS}
+    owners, last_seen, waiting, waiting_since, stalled = agent.presence
     return fields | {
+        "owners": owners,
+        "last_seen": timestamp(last_seen) if last_seen else None,
+        "waiting": waiting,
+        "waiting_since": timestamp(waiting_since) if waiting_since else None,
+        "stalled": stalled,
         "resting_until": agent.rests_until and timestamp(agent.rests_until),
         "usage": usage_json(spend.in_all),
         "usage_today": usage_json(spend.today.usage),

@@ -177,6 +177,7 @@ def _settings(typed: Mapping[str, str]) -> dict[str, Any]:
     given["shared_checkout"] = given.get("shared_checkout") == IN_CHECKOUT
     given["review"] = given.get("review") == AFTER_REVIEW
     given["sealed_only"] = given.get("sealed_only") == SEALED_ONLY
+    given["share_progress"] = given.get("share_progress") == SHARED
     if "daily_budget" in given:
         given["daily_budget"] = given["daily_budget"].removeprefix("$")
     if kind not in SETTINGS:  # It is chosen by a flag, with nothing to type.
@@ -222,6 +223,7 @@ _ASK = "ask"
 IN_CHECKOUT = "the checkout itself, one task at a time"
 AFTER_REVIEW = "wait here for your review"
 SEALED_ONLY = "must be sealed"
+SHARED = "is shared on the bus, one line at a time"
 SETTINGS = {
     **_kind_settings(),
     "key_env": Setting("Key variable", "Optional: the name of the variable, never the key"),
@@ -232,6 +234,7 @@ SETTINGS = {
     "daily_budget": Setting("Daily budget", "Optional: US dollars a day, at which it rests"),
     "review": Setting("Results", choices=("are published at once", AFTER_REVIEW)),
     "sealed_only": Setting("Tasks", choices=("may be clear or sealed", SEALED_ONLY)),
+    "share_progress": Setting("Progress", choices=("stays on this machine", SHARED)),
     "description": Setting("Description", "Optional: what the others read about it"),
     "repo": Setting("Repository", "Optional: a checkout; each task gets a branch there"),
     "base": Setting("Base", "Optional: where tasks start; its HEAD otherwise"),
@@ -259,7 +262,7 @@ _WITH_A_REPOSITORY = (
 def fields_of(kind: str, repo: str = "") -> list[str]:
     declared = kind_named(kind)
     wanted = [*declared.model_fields, *declared.environment_settings, *_OF_EVERY_KIND]
-    wanted += [] if declared.is_person else ["daily_budget"]
+    wanted += [] if declared.is_person else ["daily_budget", "share_progress"]
     if declared.takes_repo:
         wanted += ["repo", *(_WITH_A_REPOSITORY if repo else ())]
     return [name for name in SETTINGS if name in wanted]

@@ -12,7 +12,8 @@ from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.protocol.task import Task
 from a2a_tui.queries.agent_activity import HOURS, Activity
 from a2a_tui.queries.live_progress import Progress
-from a2a_tui.text import one_line
+from a2a_tui.queries.presence import queue_in_words, seen_in_words
+from a2a_tui.text import listed, one_line
 from a2a_tui.tui.progress_feed import facts_of
 from a2a_tui.tui.state_labels import age, sign_of
 
@@ -60,7 +61,7 @@ def running(activity: Activity) -> list[Task]:
 
 
 def header(width: int, with_usage: bool) -> Text:
-    names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "LAST", "OK", "USED")
+    names = ("AGENT", "STATE", "CAPABILITIES", "TASK", "FOR", "QUEUE", "SEEN", "OK", "USED")
     return _columns((*names, f"  past {HOURS} h"), width, with_usage)
 
 
@@ -81,10 +82,10 @@ def _draw_agent(activity: Activity, width: int, with_usage: bool) -> Text:
         Text(one_line(agent.id, 60), "bold" if agent.local else ""),
         _state(activity),
         Text(one_line(", ".join(agent.capabilities[:20])), "dim"),
-        first.title if first else _rest(activity).removeprefix("resting "),
-        age(first.claimed_at, now) if first else "",
+        first.title if first else _rest(activity).removeprefix("resting ") or _idle(activity),
+        age(first.claimed_at if first else agent.presence.waiting_since or 0, now),
         str(activity.waiting or ""),
-        Text(age(activity.last_active, now), "dim"),
+        Text(age(agent.presence.last_seen or activity.last_active, now), "dim"),
         _success(activity),
         activity.spend.in_all.brief if activity.spend.in_all else "",
         Text(sparkline(activity.hourly), "cyan" if any(activity.hourly) else "dim"),
@@ -104,9 +105,13 @@ def describe(activity: Activity) -> Text:
     if agent.paused:
         where += "; paused, so it claims nothing new"
     record = f"{activity.completed} completed, {activity.failed} failed, {activity.waiting} waiting"
+    record += queue_in_words(agent.presence).removeprefix(f"{activity.waiting:,}")
+    owners = listed(agent.presence.owners, 5) or "nobody known"
+    seen = f", last seen {seen}" if (seen := seen_in_words(agent.presence)) else ""
     lines = [
         _fact("About", one_line(agent.description or agent.role, 300)),
         _fact("Runs", where),
+        _fact("Run by", owners + seen),
         *([_fact("Reaches", activity.reach)] if activity.reach else []),
         *([_fact("Now", _rest(activity) + _cause_of_rest(activity))] if agent.rests_until else []),
         _fact("Serves", one_line(", ".join(agent.capabilities[:50]), 300) or "tasks sent to it"),
@@ -123,6 +128,7 @@ def task_line(task: Task, now: float) -> Text:
     holder = f"  {task.holder}" if task.holder else ""
     if task.is_quarantined:
         holder += ", result held"
+    holder += f"  {task.shared_progress}" if task.shared_progress else ""
     holder += f"  {task.usage.brief}" if task.usage else ""
     return Text.assemble(sign_of(task), " ", (since, "dim"), task.title, (holder, "dim"))
 
@@ -133,6 +139,12 @@ def _fact(label: str, value: str) -> Text:
 
 def _rest(activity: Activity) -> str:
     return resting_until(until) if (until := activity.agent.rests_until) else ""
+
+
+def _idle(activity: Activity) -> Text:
+    """Return whose agent it is, in the room that no task needs."""
+    owners = () if activity.agent.local else activity.agent.presence.owners
+    return Text(f"run by {listed(owners, 2)}" if owners else "", "dim")
 
 
 def _cause_of_rest(activity: Activity) -> str:
@@ -152,6 +164,8 @@ def _state(activity: Activity) -> Text:
         return Text("‖ resting", "yellow")
     if activity.working and not busy:
         return Text(f"○ {len(activity.working)} held", "yellow")
+    if agent.presence.stalled:
+        return Text("! stalled", "bold yellow")
     if not agent.local:
         return Text(f"● {busy} remote", "yellow") if busy else Text("· remote", "dim")
     if agent.kind == "person":

@@ -23,7 +23,16 @@ if TYPE_CHECKING:
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
 _WRITING |= {"pull_request", "steer", "take_over"}
-_OF_THE_PRESENT = {"attempts", "notifications", "audit", "logs", "branches", "gateways", "partners"}
+_OF_THE_PRESENT = {
+    "attempts",
+    "notifications",
+    "audit",
+    "logs",
+    "branches",
+    "gateways",
+    "partners",
+    "report",
+}
 
 
 class BoardKeys(BaseScreen[None], inherit_bindings=False):
@@ -193,6 +202,11 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         from a2a_tui.tui.partners_screen import PartnersScreen
 
         self.app.push_screen(PartnersScreen(self._bus, self._read_only), lambda _: self.reload())
+
+    def action_report(self) -> None:
+        from a2a_tui.tui.report_screen import ReportScreen
+
+        self.app.push_screen(ReportScreen(self._bus))
 
     def action_audit(self) -> None:
         from a2a_tui.tui.audit_screen import AuditScreen

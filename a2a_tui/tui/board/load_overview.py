@@ -12,7 +12,8 @@ from a2a_tui.escalations.brief_listing import list_briefly
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.escalation import Escalation, Kind
 from a2a_tui.protocol.task import Queue, State, Task
-from a2a_tui.queries.batches import unentitled_signers
+from a2a_tui.queries.batches import first_attempt, unentitled_signers
+from a2a_tui.queries.presence import with_presence
 from a2a_tui.queries.task_list import listing, seemingly_open_tasks
 from a2a_tui.tui.board.batch_groups import BatchGroups, group_batches
 from a2a_tui.tui.board.row_order import RowOrder
@@ -87,7 +88,7 @@ def read_everything(bus: Bus) -> Overview:
     lines = sorted([*index.panes[Queue.INBOX], *index.panes[Queue.PROCESSING]])
     tasks = [unpack(line) for line in lines]
     draft = bus.pending().draft
-    agents, problems = agents_in(bus, draft), ignored_files(draft)
+    agents, problems = with_presence(bus, draft, agents_in(bus, draft)), ignored_files(draft)
     advice = [] if bus.as_of else compaction_advice(bus)
     return Overview(
         index, batches, bus.me, tasks, agents, escalations, escalated, True, problems, advice
@@ -105,16 +106,9 @@ def _with_true_retriers(bus: Bus, tasks: Listing) -> Listing:
     pins_then, known = last.retries or (pins, {})
     checked = {line: known[line] for line in lines if line in known} if pins_then == pins else {}
     if new := {line: unpack(line) for line in giving_way(lines) if line not in checked}:
-        signers = unentitled_signers(bus, [(r, _first_attempt(tasks, r)) for r in new.values()])
+        signers = unentitled_signers(bus, [(r, first_attempt(tasks, r)) for r in new.values()])
         for line, retry in new.items():
             signer = signers.get(retry.id)
             checked[line] = pack(replace(retry, sender_id=signer)) if signer else line
     last.retries = pins, checked
     return tasks.changed({id_of(line): true for line, true in checked.items() if true != line})
-
-
-def _first_attempt(tasks: Listing, task: Task) -> Task:
-    seen = {task.id}
-    while (earlier := tasks.get(task.retry_of or "")) and earlier.id not in seen:
-        seen.add((task := earlier).id)
-    return task

@@ -18,6 +18,7 @@ from a2a_tui.bus.indexes.commit_cache import CommitCache
 from a2a_tui.bus.remote_status import Link
 from a2a_tui.bus.snapshot import Snapshot
 from a2a_tui.protocol.task import Queue
+from a2a_tui.queries.presence import stalled_tasks
 from a2a_tui.text import one_line
 from a2a_tui.trust.keys import newly_pinned
 from a2a_tui.tui.background_jobs import FAILURES, BackgroundJob
@@ -40,6 +41,7 @@ from a2a_tui.tui.widgets.key_footer import KeyFooter
 from a2a_tui.tui.worker_thread import WorkerHost
 
 _TICK_SECONDS = 5
+_STALL_SECONDS = 60
 _KEY_NEWS_SECONDS = 15
 _FIRST_FRAME_SECONDS = 0.5
 _INDEXING_SECONDS = 1.0
@@ -98,6 +100,7 @@ class BoardScreen(BoardKeys):
     def on_mount(self) -> None:
         self.reload()
         self.set_interval(_TICK_SECONDS, self._tick)
+        self.set_interval(_STALL_SECONDS, lambda: self.run_worker(self._look_for_stalls()))
         self._progress.start()
 
     def on_resize(self) -> None:
@@ -166,6 +169,14 @@ class BoardScreen(BoardKeys):
     async def _tick(self) -> None:
         self.board.repaint_ages()
         self.run_worker(self._read_link())
+
+    async def _look_for_stalls(self) -> None:
+        """Read the bus again if a task has stalled, which comes with no change to it."""
+        if (overview := self.board.overview) and overview.is_whole and overview.open_tasks:
+            with suppress(*FAILURES):
+                stalls = await asyncio.to_thread(stalled_tasks, self._bus)
+                if stalls.keys() != {task.id for task in overview.open_tasks if task.stalled}:
+                    self.reload()
 
     async def _read_link(self) -> None:
         self._gateways = len(await asyncio.to_thread(find_gateways, self._bus))

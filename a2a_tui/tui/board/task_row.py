@@ -88,9 +88,10 @@ def draw_task(row: TaskRow, width: int, progress: Progress | None = None) -> Tex
     indent, (sign, colour) = "  " * row.is_in_batch, sign_of(task)
     sign_and_colour = (sign, "dim" if row.retry else colour)
     left = Text.assemble(indent, _lineage(row, width), sign_and_colour, " ", fold, _title(row))
-    if progress and progress.action and (room := width - right.cell_len) >= _ROOM_FOR_ACTION:
-        left.truncate(max(room // 2, room - len(progress.action) - 2), overflow="ellipsis")
-        left.append(f"  {progress.action}", "cyan")
+    action = progress.action if progress else task.shared_progress
+    if action and (room := width - right.cell_len) >= _ROOM_FOR_ACTION:
+        left.truncate(max(room // 2, room - len(action) - 2), overflow="ellipsis")
+        left.append(f"  {action}", "cyan")
     left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return left + right
 

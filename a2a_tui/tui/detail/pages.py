@@ -13,7 +13,7 @@ from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.conversation import CONTINUATION, NEXT_RELATION
 from a2a_tui.protocol.message_text import request_text, result_text
-from a2a_tui.protocol.task import Queue, State, Task
+from a2a_tui.protocol.task import STALLED, Queue, State, Task
 from a2a_tui.protocol.usage import without_usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import Detail, Excerpt, glance
@@ -195,6 +195,7 @@ def _standing(task: Task) -> list[Text]:
     route = " → ".join(filter(None, (task.sender_id, agent)))
     facts = one_line(" · ".join(filter(None, (route, task.method))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.shown_state
+    state = STALLED if task.stalled else state
     if task.is_quarantined:
         state = "held"
     state = "awaiting approval" if waits_for(task, NeedsApproval) else state
@@ -210,6 +211,8 @@ def _standing(task: Task) -> list[Text]:
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem and not waits_for(task, WaitsForTasks):  # Those are listed by name.
         lines.append(plain(task.problem.removeprefix(f"{state.capitalize()}. "), "yellow"))
+    if task.shared_progress:
+        lines.append(Text.assemble(("says    ", "dim"), task.shared_progress))
     return lines
 
 

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from a2a_tui.agents.manifests import AgentInfo
+from a2a_tui.queries.presence import presence_in_brief
 from a2a_tui.text import one_line
 from a2a_tui.tui import keys
 from a2a_tui.tui.dialogs.base import Dialog
@@ -37,6 +38,7 @@ class AssignDialog(Dialog[str]):
 
 def _draw(agent: AgentInfo, width: int) -> Text:
     about = "paused" if agent.paused else one_line(agent.description or "")
+    about = " · ".join(filter(None, (presence_in_brief(agent), about)))
     row = Text.assemble((f"{one_line(agent.id, 40):<20} ", "bold"), (about, "dim"))
     row.truncate(max(1, width), overflow="ellipsis")
     return row

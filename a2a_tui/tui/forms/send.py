@@ -22,6 +22,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.protocol.sealed import WouldDisclose
 from a2a_tui.protocol.task import Task
+from a2a_tui.queries.presence import presence_in_brief
 from a2a_tui.queries.task_readers import Audience, key_warning
 from a2a_tui.tasks.post import Sent
 from a2a_tui.text import counted, listed, one_line, short_id
@@ -316,4 +317,4 @@ class SendForm(Form):
 
 def _introduction(agent: AgentInfo) -> str:
     about = agent.description or ", ".join(agent.capabilities)
-    return one_line(f"{agent.id} · {about}" if about else agent.id, 54)
+    return one_line(" · ".join(filter(None, (agent.id, presence_in_brief(agent), about))), 54)

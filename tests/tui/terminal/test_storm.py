@@ -62,6 +62,7 @@ ROUTES = {
     "PartnerDialog": [b"U", b"Gx"],
     "NotifyDialog": [b"!"],
     "TargetForm": [b"!", b"n"],
+    "ReportScreen": [b"M"],
     "GatewayDialog": [b"A"],
     "StartForm": [b"A", b"n"],
     "FilesDialog": [b"3go"],
