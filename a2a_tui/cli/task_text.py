@@ -62,7 +62,8 @@ def detail_json(followed: Followed, signatures: Signatures) -> dict[str, Any]:
 
 def remark(task: Task) -> str:
     is_opened = task.sealed and task.title != sealed.TITLE
-    notes = [is_opened and "sealed", task.problem, None if task.delivered else "not delivered"]
+    problem = None if task.stalled else task.problem  # Its state says that.
+    notes = [is_opened and "sealed", problem, None if task.delivered else "not delivered"]
     notes.append(task.shared_progress and f"says: {task.shared_progress}")
     return "".join(f" [{note}]" for note in notes if note)
 

@@ -198,7 +198,7 @@ class _AgentPast:
         """For each move: the place of its task in the queue, and until when it shows life."""
         turns = []
         for move in self.moves:
-            record, at = Record(self._tip, move.task_id), move.date.not_before
+            record, at = Record(self._tip, move.task_id), float(move.date.not_before)
             turn = -math.inf, 0.0  # One that still runs takes a slot, wherever it stood.
             if record.claim:
                 at += min(record.claim.lease_seconds or 0, 86400)

@@ -42,7 +42,8 @@ class ReportScreen(TableScreen, inherit_bindings=False):
         self._list: RowList[_Line] = RowList(_draw, id="report", empty="Reading the bus…")
         self._plot = DocumentView(id="selected")
         super().__init__("Report", self._list, self._plot, read_only=True)
-        self._bus, self._period, self._by = bus, _PERIODS[0], GROUPINGS[0]
+        self._bus, self._by = bus, GROUPINGS[0]
+        self._period: str | None = _PERIODS[0]
         self._report: Report | None = None
         self._reading = BackgroundJob(self, self._read)
 
