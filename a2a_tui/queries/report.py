@@ -27,7 +27,6 @@ KEYS = ("name", "sent", "completed", "failed", "open", "median_seconds", "cost_u
 HEADINGS = ("SENT", "COMPLETED", "FAILED", "OPEN", "MEDIAN", "COST")
 _NAMELESS = {"agent": "(any agent)", "sender": "(unknown)", "batch": "(no batch)"}
 _OUTCOMES = ("completed", "failed", "open")
-_HOURS_IN_A_BAR = (1, 2, 4, 6, 12, 24, 48, 96, 168)
 
 
 class Counted(NamedTuple):
@@ -107,7 +106,8 @@ class Report:
         dated = (task.sent_at for task in self.tasks if task.sent_at > 0)
         first = datetime.fromtimestamp(min(self.since or min(dated, default=end), end))
         midnight = datetime.combine(first, time())
-        for hours in chain(_HOURS_IN_A_BAR, (168 * 2**n for n in count(1))):
+        parts_of_a_day = (1, 2, 4, 6, 12) if now - first < timedelta(days=2) else ()
+        for hours in chain(parts_of_a_day, (24, 48, 96), (168 * 2**n for n in count())):
             step = timedelta(hours=hours)
             start = midnight + (first - midnight) // step * step
             if (bars := max(0, (now - start) // step) + 1) <= max(2, most_bars):

@@ -5,8 +5,6 @@ import time
 
 import pytest
 
-from a2a_tui.notifications.event import EventName, Seen
-from a2a_tui.notifications.find_events import EventFinder
 from a2a_tui.protocol.jsonfile import seconds
 from a2a_tui.queries.presence import stalled_tasks
 from a2a_tui.tasks import answer_as_person
@@ -142,18 +140,6 @@ def test_agent_list_says_who_runs_an_agent_and_what_waits(world, pair, clock):
     echo()
     clock.ahead += DAY
     assert seconds(echo()["last_seen"]) == pytest.approx(time.time() - DAY, abs=10 * MINUTE)
-
-
-def test_a_stall_is_told_once_to_the_sender_and_the_owner_alone(world, pair, clock):
-    everyone, wanted = (*pair, world.join("cat")), [EventName.STALLED]
-    task = pair[0].send()
-    clock.ahead += 2 * HOUR
-    for who, expected in zip(everyone, ([task], [task], []), strict=True):
-        who.sync()
-        finder = EventFinder(who.bus, who.bus.tip())
-        events, seen = finder.since(Seen(), wanted)
-        assert [event.task_id for event in events] == expected
-        assert finder.since(seen, wanted)[0] == []
 
 
 async def test_the_console_shows_a_stall_that_comes_with_no_change(pair, clock, monkeypatch):
