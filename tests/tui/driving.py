@@ -22,7 +22,8 @@ class Operator:
     async def press(self, *keys):
         for key in keys:
             await self.pilot.press(key)
-            await self.until(lambda: not self.app.type_ahead.is_delivering)
+            if isinstance(self.app, ConsoleApp):  # A widget's test has an app of its own.
+                await self.until(lambda: not self.app.type_ahead.is_delivering)
 
     def type_ahead(self, *keys):
         """Type all at once, faster than the console."""
