@@ -58,7 +58,8 @@ def left_to_do(action: str, name: str) -> list[str]:
         ]
     return [
         f"At the host, end {name}'s access to the repository: their account, deploy keys, tokens "
-        "and webhooks. Until then they can read on, disrupt the bus, or join under a new name.",
+        "and webhooks. Until then they can read on, disrupt the bus, or join under a new name. "
+        "A task that their worker still answers becomes invalid, and needs `a2a-tui retry`.",
         f"{name} keeps all that they have read or could open. Change any secret that they knew.",
         "Tell the other partners. A clone that does not trust you by name asks its person first. "
         "Release 0.1.0 only shows a notice, and plain git nothing.",

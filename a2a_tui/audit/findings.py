@@ -43,6 +43,10 @@ class Kind(StrEnum):
     HISTORY_REWRITTEN = auto()
     CHECKPOINT_FAILED = auto()
 
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ").capitalize()
+
 
 @dataclass(frozen=True)
 class Acknowledgement:

@@ -32,6 +32,7 @@ class SealedOnly:
         # If a second taker meant a clear task, anyone could lift the request by adding one.
         if len(takers := _takers(self._manifests, request)) > 1:
             asks = f"{listed(self.asking(request))} takes only sealed tasks"
+            asks += ", or did until it was retired" if self._removed else ""
             raise NoKey(one_line(f"{listed(takers)} match this task, and {asks}: give --to", 400))
         data = jsonfile.dump(jsonfile.load_object(outgoing.request) | {"recipient_id": takers[0]})
         return replace(outgoing, request=data, parsed=_parsed(outgoing.id, Blob.of(data)))

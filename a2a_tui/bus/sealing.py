@@ -106,9 +106,9 @@ class CloneSealing:
             blobs |= keys.owners_manifests()
             retired = keys.retired_manifests()
         live = [found for blob in blobs.values() if (found := load_if_valid(Manifest, blob))]
-        # A script that names a retired agent must not start to send in the clear.
+        # What went sealed to a retired agent, by name or capability, must not now go in the clear.
         gone = (found for blob in retired if (found := load_if_valid(Manifest, blob)))
-        return live + [manifest.model_copy(update={"capabilities": []}) for manifest in gone]
+        return live + [manifest for manifest in gone if manifest.is_sealed_only]
 
     def keys_of(self, readers: Iterable[str]) -> dict[str, list[str]]:
         config, keys = self._bus.config(), self.reader_keys()

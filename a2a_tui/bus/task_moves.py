@@ -44,6 +44,11 @@ def stop_waiting(draft: Draft, record: Record) -> File:
     return moved
 
 
+def holder_here(agent: str) -> str:
+    """Return the holder that this machine's claims for an agent name."""
+    return new_claim(agent, "unused", None).holder
+
+
 def new_claim(agent: str, nonce: str, lease: float | None) -> Claim:
     here, now = socket.gethostname(), jsonfile.now()
     return Claim(agent=agent, machine=here, nonce=nonce, lease_seconds=lease, claimed_at=now)

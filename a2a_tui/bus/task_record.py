@@ -302,7 +302,9 @@ class Record:
         if partner := self.removed_answerer:
             return (
                 f"{one_line(partner, 60)} answered it after being removed from the bus, so the "
-                "answer is not taken as a result. `a2a-tui retry` sends the task again."
+                "answer is not taken as a result. `a2a-tui retry` sends the task again, and "
+                "`a2a-tui assign` gives that to another agent. To keep their worker from taking "
+                "more tasks, end their access to the repository at its host."
             )
         return self._parsed_response
 

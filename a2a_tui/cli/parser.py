@@ -30,7 +30,7 @@ VERBS = {
     ],
     "act on a task": [
         Verb("answer", "answer", "reply to a question, or answer a task as a person"),
-        Verb("claim", "answer", "hold a task as a person"),
+        Verb("claim", "answer", "take a task, to answer it yourself"),
         Verb("steer", "send", "redirect a running task, keeping its edits"),
         Verb("cancel", "cancel", "stop a queued or running task"),
         Verb("retry", "retry", "send finished tasks again"),
@@ -39,8 +39,8 @@ VERBS = {
     ],
     "decide": [
         Verb("escalations", "escalations", "list what needs a person"),
-        Verb("resolve", "escalations", "decide an escalation"),
-        Verb("approve", "approve", "let a held task run"),
+        Verb("resolve", "escalations", "decide one of those"),
+        Verb("approve", "approve", "let a task that awaits approval run"),
         Verb("reject", "approve", "refuse a queued task"),
     ],
     "run agents": [
@@ -60,12 +60,21 @@ VERBS = {
         Verb("completion", "completion", "print a script that completes these verbs in a shell"),
     ],
     "look after the bus": [
-        Verb("sync", "sync", "exchange with the remote, and send dropped files"),
+        Verb("sync", "sync", "fetch the news, and send what waits here"),
         Verb("report", "report", "sum up volume, failures, time to answer and cost"),
         Verb("audit", "audit", "check the whole history"),
-        Verb("compact", "compact", "take finished tasks off the tip; they stay readable"),
+        Verb("compact", "compact", "shrink the checkout; finished tasks stay readable"),
     ],
 }
+_MOST_USED = (
+    ("", "open the console"),
+    ("init DIR, or join URL", "make a bus, or take part in one"),
+    ("send TEXT --to AGENT", "send a task"),
+    ("wait ID", "print its answer when that comes"),
+    ("list", "see all tasks"),
+    ("escalations", "see what needs you"),
+    ("work", "run this machine's agents"),
+)
 
 
 class _WithoutVerbs(argparse.RawDescriptionHelpFormatter):
@@ -104,7 +113,7 @@ def build_parser(argv: Sequence[str] | None = None) -> argparse.ArgumentParser:
 
 def _overview() -> str:
     lines = ["A console and worker for a task bus in a git repository."]
-    lines.append("With no verb, the console opens.")
+    lines += ["", "most used:", *(f"  a2a-tui {words:27}{about}" for words, about in _MOST_USED)]
     for title, verbs in VERBS.items():
         lines += ["", f"{title}:", *(f"  {verb.name:13}{verb.about}" for verb in verbs)]
     return "\n".join(lines)

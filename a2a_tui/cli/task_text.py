@@ -10,7 +10,9 @@ from typing import Any
 
 from a2a_tui.cli.output import as_json, as_table
 from a2a_tui.protocol import sealed
+from a2a_tui.protocol.escalation_words import action_in_words
 from a2a_tui.protocol.message_text import request_text, result_text
+from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.protocol.usage import Usage, without_usage
 from a2a_tui.queries.live_progress import Progress
@@ -28,7 +30,7 @@ _ROW_KEYS = (
 
 def task_json(task: Task, with_steps: Usage | None) -> dict[str, Any]:
     usage = {"usage": usage_json(task.usage), "total_usage": usage_json(with_steps)}
-    return {key: getattr(task, key) for key in _ROW_KEYS} | usage
+    return {key: getattr(task, key) for key in _ROW_KEYS} | {"title": task.json_title} | usage
 
 
 def usage_json(usage: Usage | None) -> dict[str, Any] | None:
@@ -76,7 +78,7 @@ def detail_text(
         "id": task.id,
         "state": task.shown_state + ("" if task.delivered else " (not delivered)"),
         "problem": task.problem,
-        "method": task.method,
+        "method": task.method != DEFAULT_METHOD and task.method,
         "from": ", ".join(filter(None, (task.sender_id, task.timestamp))),
         "to": task.recipient_id,
         "sealed to": listed(detail.readers, 50)
@@ -95,7 +97,10 @@ def detail_text(
         "resent": signatures.resent and str(signatures.resent),
         "answer": signatures.response and str(signatures.response),
     }
-    decided = [("decision", f"{d.action} by {d.decided_by} ({s})") for d, s in signatures.decisions]
+    decided = [
+        ("decision", f"{action_in_words(decision.action)} by {decision.decided_by} ({signer})")
+        for decision, signer in signatures.decisions
+    ]
     rows = (*facts.items(), *decided)
     parts = ["\n".join(f"{k + ':':13}{one_line(v, 800)}" for k, v in rows if v)]
     params = (detail.request or {}).get("params")

@@ -96,7 +96,7 @@ class Case:
 
     def escalation(self) -> Escalation:
         actions = tuple(Action(o.name, inert(o.label)) for o in self.options if not o.refusal)
-        refused = (f"\n'{o.name}' is not offered: {o.refusal}." for o in self.options if o.refusal)
+        refused = (f"\n“{o.label}” is not offered: {o.refusal}." for o in self.options if o.refusal)
         detail, sides = inert(self.detail + "".join(refused)), tuple(self.sides())
         return Escalation(
             self.id,
@@ -113,14 +113,14 @@ class Case:
 def rejection(
     record: Record,
     note: str = "",
-    label: str = "Answer the sender with a rejection",
+    label: str = "Reject it, and tell the sender",
     verb: str = "rejected",
 ) -> Option:
     """Return the option that finishes a task as rejected. `note` is added to the error."""
     return Option("reject", label, partial(end_task, record, ErrorCode.REJECTED, verb, note))
 
 
-def cancellation(record: Record, label: str = "Finish it as canceled") -> Option:
+def cancellation(record: Record, label: str = "Cancel the task") -> Option:
     """Return the option that finishes a task as canceled."""
     return Option("cancel", label, partial(end_task, record, ErrorCode.CANCELED, "canceled", ""))
 
@@ -156,8 +156,8 @@ def readable_text(view: Files, file: File) -> str:
     try:
         return shown_text(sealing_of(view).open(file.blob, message).message)
     except InputError as closed:
-        ciphertext = file.blob.id[:8]
-        return f"{SEALED_SIGN} It cannot be read here: {closed}.\nIts ciphertext is {ciphertext}."
+        checksum = file.blob.id[:8]  # So that two locked versions can be told apart.
+        return f"{SEALED_SIGN} It cannot be read here: {closed}.\nIts checksum is {checksum}."
 
 
 def readable_files(view: Files, file: File, stored: dict[str, Blob]) -> dict[str, Blob]:

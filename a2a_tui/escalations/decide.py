@@ -1,6 +1,6 @@
 """List the open escalations, preview an action, and record a person's decision."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from a2a_tui.agents.manifests import agents_in
@@ -19,11 +19,11 @@ from a2a_tui.escalations.kinds.approval import approval
 from a2a_tui.escalations.kinds.blocked_task import case_for, no_agent_id
 from a2a_tui.escalations.kinds.sealed_task import assignment
 from a2a_tui.escalations.kinds.waiting_for_person import for_person, people_here
+from a2a_tui.escalations.preview import Preview, preview_of
 from a2a_tui.escalations.registry import matching, open_cases, pick
 from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.decision import NO_TASK, Decision
 from a2a_tui.protocol.escalation import UNRECORDED, Escalation, Kind
-from a2a_tui.protocol.layout import DECISIONS
 from a2a_tui.protocol.sealed import WouldDisclose, seal_on
 from a2a_tui.protocol.task import State
 from a2a_tui.tasks.act_on_many import ActionResult, stage_each
@@ -46,18 +46,18 @@ def list_escalations(bus: Bus) -> list[Escalation]:
     return [with_signatures(bus, pending.draft, case.escalation()) for case in cases]
 
 
-def preview(bus: Bus, escalation_id: str, action: str) -> list[str]:
-    """Return what the action would move, one line each."""
+def preview(bus: Bus, escalation_id: str, action: str) -> Preview:
+    """Return what the action would do, and change nothing."""
     pending = bus.pending()
     case = pick(bus, pending.draft, pending.invalid, escalation_id)
     option = _option(case, action)
-    before, after = pending.draft, pending.draft.fork()
+    before, after, decision = pending.draft, pending.draft.fork(), None
     if case.kind is Kind.HISTORY_REWRITTEN:
         after = force_push.stage_recovery(bus, option.name)
         before = Draft(after.tip)
     elif option.stage:
-        rule(after, case, option, bus.me, "")
-    return [one_line(line, 500) for line in (*_moves(before, after), option.local_effect) if line]
+        decision = rule(after, case, option, bus.me, "")
+    return preview_of(before, after, decision, option.local_effect)
 
 
 def resolve(bus: Bus, escalation_id: str, action: str, reason: str) -> str:
@@ -222,7 +222,7 @@ def _option(case: Case, action: str) -> Option:
         if option.name == action:
             return option
     offered = ", ".join(option.name for option in case.options if not option.refusal)
-    raise InputError(inert(f"'{action}' does not apply to this {case.kind}; choose from {offered}"))
+    raise InputError(inert(f"'{action}' does not apply here; choose from {offered}"))
 
 
 def _resolve_rewritten(bus: Bus, case: Case, option: Option, reason: str) -> None:
@@ -232,26 +232,6 @@ def _resolve_rewritten(bus: Bus, case: Case, option: Option, reason: str) -> Non
         draft = force_push.stage_recovery(bus, option.name)
         rule(draft, case, option, bus.me, reason)
         force_push.carry_on_from(bus, draft)
-
-
-def _moves(before: Draft, after: Draft) -> Iterator[str]:
-    changed = {path: new for path, new in after.changes.items() if before.blob(path) != new}
-    left = {path: old for path in changed if (old := before.blob(path))}
-    # What is set aside comes first, as it makes room for the rest.
-    for path, new in sorted(changed.items(), key=lambda change: "/lost/" not in change[0]):
-        if new is None:
-            continue
-        source = next((origin for origin, old in left.items() if old == new), None)
-        if source:
-            del left[source]
-        is_kept = path.startswith(f"{DECISIONS}/")
-        if is_kept and path.endswith("/decision.json"):
-            yield f"record the decision in {path}"
-        elif source:
-            yield f"move {source} → {path}"
-        else:
-            yield f"{'keep' if is_kept else 'write'} {path}"
-    yield from (f"remove {path}" for path in left if changed[path] is None)
 
 
 def approve(bus: Bus, task_id: str, reason: str = "") -> str:

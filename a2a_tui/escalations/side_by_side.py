@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from a2a_tui.protocol.escalation import Escalation, Kind, Side
-from a2a_tui.text import inert
+from a2a_tui.text import inert, one_line
 
 _CITING_LINES = (Kind.INVALID_REQUEST, Kind.SECRET)
 
@@ -13,6 +13,11 @@ def lines_of(escalation: Escalation, side: Side) -> list[str]:
     """Return inert lines, with JSON in one layout, so that only differences of content show."""
     is_laid_out = escalation.kind not in _CITING_LINES and side.text.lstrip().startswith("{")
     return inert(_laid_out(side.text) if is_laid_out else side.text).splitlines()
+
+
+def shown_path(side: Side) -> str:
+    """Return where a side is, unless that is among the bus's own records."""
+    return "" if side.path.startswith(".a2a/") else one_line(side.path, 500)
 
 
 def _laid_out(text: str) -> str:

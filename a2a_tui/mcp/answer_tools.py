@@ -48,7 +48,7 @@ class Answering(Tools):
         ]
         waiting.sort(key=lambda entry: (not entry[1], entry[0].sent_at, entry[0].id))
         rows = [
-            {"id": task.id, "claimable": claimable, "title": task.title}
+            {"id": task.id, "claimable": claimable, "title": task.json_title}
             | {
                 key: one_line(value, 80)
                 for key in ("method", "sender_id", "recipient_id", "relation")

@@ -9,10 +9,11 @@ from a2a_tui.protocol import a2a_import, jsonfile
 from a2a_tui.protocol.jsonfile import HandWritten, Invalid, Model
 from a2a_tui.protocol.message_text import request_title
 from a2a_tui.protocol.safe_names import id_problem
+from a2a_tui.protocol.task_title import DEFAULT_METHOD as DEFAULT_METHOD
+from a2a_tui.protocol.task_title import wordless_title
 from a2a_tui.text import one_line
 
 PRIORITIES = ("high", "normal", "low")
-DEFAULT_METHOD = "task.enqueue"
 
 Id = Annotated[
     str, BeforeValidator(lambda id: str(id) if type(id) is int else id), Field(min_length=1)
@@ -156,8 +157,7 @@ class Request(HandWritten):
     @property
     def title(self) -> str:
         names = ", ".join(attachment.name for attachment in self.attachments)
-        method = "" if names and self.method == DEFAULT_METHOD else self.method
-        return one_line(request_title(self.params) or f"{method} {names}")
+        return one_line(request_title(self.params)) or wordless_title(self.method, names)
 
     @property
     def first_sender(self) -> str:

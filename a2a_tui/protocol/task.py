@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from a2a_tui.protocol.task_title import method_first
 from a2a_tui.protocol.usage import Usage, total
 
 RESULT_QUARANTINED = "Its result is held for a person, and is not published."
@@ -101,6 +102,10 @@ class Task:
 
     usage: Usage | None = None
     """What this step cost, if its answer says. `usage_of` adds steps up."""
+
+    @property
+    def json_title(self) -> str:
+        return method_first(self.title, self.method)
 
     @property
     def stalled(self) -> bool:

@@ -10,6 +10,7 @@ from a2a_tui.bus.task_record import Record, load_if_valid
 from a2a_tui.bus.trust.keyring import Signer
 from a2a_tui.git.blob import FILE
 from a2a_tui.protocol.decision import Decision
+from a2a_tui.protocol.escalation_words import action_in_words
 from a2a_tui.protocol.layout import Place
 from a2a_tui.text import one_line
 from a2a_tui.trust.provenance import Provenance
@@ -38,7 +39,7 @@ def timeline(bus: Bus, task_id: str) -> list[Step]:
         added = {event.place for event in events if event.blob}
         removed = {event.place for event in events if not event.blob}
         decisions = _decisions(bus, [event for event in events if event.blob not in authors])
-        decided = "; ".join(f"decided {d.kind}: {d.action}" for d in decisions)
+        decided = "; ".join(f"decided: {action_in_words(d.action)}" for d in decisions)
         what = one_line(decided) or _describe(added, removed)
         given = (e.blob for e in events if e.blob and e.place is Place.RESPONSE)
         if (published := next(given, None)) and published in authors:
@@ -94,7 +95,7 @@ def _describe(added: set[Place], removed: set[Place]) -> str:
         (Place.CANCEL, "asked to cancel"),
         (Place.WAITING, "set to wait for other tasks"),
         (Place.INBOX, "released" if Place.PROCESSING in removed else queued),
-        (Place.CLAIM, "renewed the lease"),
+        (Place.CLAIM, "said it was still working"),
         (Place.ARCHIVE, "archived"),
         (Place.DECISION, "decided"),
     ):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from a2a_tui.agents.rest_notices import resting_until
 from a2a_tui.protocol.limits import REST_ROUNDS
+from a2a_tui.protocol.request import DEFAULT_METHOD
 from a2a_tui.protocol.task import Task
 from a2a_tui.tasks import readiness as why
 from a2a_tui.text import counted, listed, one_line, short_id
@@ -21,7 +22,8 @@ def words_for(reason: why.Blocked) -> Words:
         case why.Invalid(problem):
             return Words("invalid", problem)
         case why.InConflict():
-            return Words("conflict", "Its id is in conflict; see `a2a-tui escalations`.")
+            advice = "Decide which stays in `a2a-tui escalations`."
+            return Words("conflict", f"Another request or answer has its id. {advice}")
         case why.SenderRemoved(partner, by):
             return Words("sender removed", from_removed(partner, by))
         case why.OwnRemoval(by):
@@ -62,14 +64,16 @@ def words_for(reason: why.Blocked) -> Words:
             missing = f"none named {one_line(recipient, 60)} is on this bus.{hint}"
             return Words("no agent", f"No agent matches: {missing}")
         case why.NoAgent(method):
-            missing = f"it has no recipient, and none serves {one_line(method, 60)}."
-            return Words("no agent", f"No agent matches: {missing}")
+            offers = "" if method == DEFAULT_METHOD else f", and none offers {one_line(method, 60)}"
+            advice = "`a2a-tui assign` gives it to one."
+            return Words("no agent", f"No agent matches: it names none{offers}. {advice}")
         case why.NeedsApproval(_, doubt):
             return Words("awaiting approval", f"Awaiting approval. {doubt}")
         case why.Overlaps(others):
             return Words("overlap", one_line(f"Its scope overlaps {'; '.join(others)}.", 900))
         case why.AgentPaused():
-            return Words("agent paused", "The agent that would take it is paused.")
+            paused = "The agent that would take it is paused. `a2a-tui agent resume` lets it go on."
+            return Words("agent paused", paused)
         case why.NoSandbox(agent, problem):
             return Words("no sandbox", f"{without_sandbox(agent, problem)}.")
         case why.NotSealed(agent):
@@ -81,7 +85,7 @@ def words_for(reason: why.Blocked) -> Words:
         case why.NeedsLeave(ids):
             given = f"Its agent would be given {listed(ids, 8)}, which is sealed"
             advice = "It runs only with a reader's leave: see `a2a-tui escalations`."
-            return Words("needs leave", f"{given}, but no reader of that sealed this. {advice}")
+            return Words("sealed input", f"{given}, and no reader of that has agreed. {advice}")
         case why.WaitsForCopies(ids):
             owed = f"Its readers are to have a copy of {listed(ids, 8)}, which is sealed."
             when = "Its sender's clone makes that at its first sync after the answer."

@@ -22,6 +22,8 @@ from a2a_tui.local.pins import Pin, Pins
 from a2a_tui.protocol import age, limits
 from a2a_tui.text import one_line
 
+_COMPARE = "(to be sure that it is theirs, compare it with their `a2a-tui key list`)"
+
 
 @dataclass(frozen=True)
 class AgeKeyInfo:
@@ -103,7 +105,7 @@ def newly_pinned(bus: Bus) -> list[str]:
     return [
         f"{one_line(pin.name, 60)} linked another key: {fingerprint}"
         if pin.how == "linked"
-        else f"First sight of {one_line(pin.name, 60)}'s key, now pinned: {fingerprint}"
+        else f"First sight of {one_line(pin.name, 60)}'s key, now pinned: {fingerprint} {_COMPARE}"
         for fingerprint, pin in new
         if not pin.ended_in and fingerprint != own
     ]

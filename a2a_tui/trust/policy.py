@@ -24,7 +24,7 @@ from a2a_tui.protocol.layout import Place
 from a2a_tui.protocol.request import Request, RequestHeader
 from a2a_tui.protocol.safe_names import path_key
 from a2a_tui.protocol.task import State
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 from a2a_tui.trust.provenance import Provenance
 from a2a_tui.trust.removed_partners import is_cancel_by_removed, removal_of_sender
 
@@ -103,7 +103,7 @@ class Trust:
             return None
         used = sum(by == sender for id, by in self._senders_today.items() if id != record.id)
         return (
-            f"{self._name} has had its {cap} task(s) in a day from {sender}."
+            f"{self._name} has had its {counted(cap, 'task')} in a day from {sender}."
             if used >= cap
             else None
         )

@@ -128,7 +128,7 @@ class AuditScreen(TableScreen, inherit_bindings=False):
 def draw_finding(finding: Finding, width: int) -> Text:
     mark, style = ("✗", "red") if finding.fails else ("✓", "dim")
     row = Text.assemble(
-        (f"{mark} {_title(finding):{_KIND_WIDTH}} ", style),
+        (f"{mark} {finding.kind.words:{_KIND_WIDTH}} ", style),
         (f"{finding.commit[:8]} ", "dim"),
         one_line(finding.path, 400),
     )
@@ -155,10 +155,6 @@ def describe(bus: Bus, finding: Finding) -> Document:
         old, new = (shown_text(blob) if blob else "" for blob in (was, now))
         blocks += [rule("what changed"), *difference(old, new)]
     return blocks
-
-
-def _title(finding: Finding) -> str:
-    return finding.kind.replace("_", " ").capitalize()
 
 
 class ReasonDialog(Dialog[str]):

@@ -45,17 +45,17 @@ TASKS = (
     key("task.fix", "F", "fix", "Send back comments, a failed check or a conflict"),
     key("task.pull-request", "P", "pull_request", "Push a task's branch, and open a pull request"),
     key("task.attempts", "equals_sign", "attempts", "Compare the attempts at a task's prompt"),
-    key("task.requeue", "R", "requeue", "Put a task whose claim is stale back in the inbox"),
+    key("task.requeue", "R", "requeue", "Put a task back in the inbox if its worker is gone"),
     key("task.mend", "m", "mend", "Merge a coding task, or mend an invalid request"),
     key("task.copy", "y", "copy_id", "Copy the task's id"),
-    key("task.files", "o", "files", "Save or open a file, or collect many tasks' outputs"),
+    key("task.files", "o", "files", "Save or open a file, or collect many tasks' outputs", "Files"),
     key(
         "task.compare",
         "d",
         "compare",
         "Review its code, or compare it with its parent and siblings",
     ),
-    key("bus.decide", "c", "escalations", "Decide what needs a person", "Needs me"),
+    key("bus.decide", "c", "escalations", "Decide what needs you", "Needs you"),
     key("bus.sync", "S", "sync", "Exchange with the remote now"),
 )
 _LOOKING = (
@@ -66,7 +66,7 @@ _LOOKING = (
     key("view.audit", "V", "audit", "Audit the history"),
     key("view.partners", "U", "partners", "Show the partners, and remove one"),
     key("view.report", "M", "report", "Report on volume, failures, time to answer and cost"),
-    key("view.worker", "w", "worker", "Start or stop a detached worker", "Worker"),
+    key("view.worker", "w", "worker", "Keep agents working after the console closes"),
     key("view.notify", "exclamation_mark", "notifications", "Choose where notifications go"),
     key("view.gateways", "A", "gateways", "Start, see or stop A2A gateways"),
     key("view.logs", "L", "logs", "Show the live logs side by side"),
@@ -87,6 +87,11 @@ _LOOKING = (
 VIEWS = (*_LOOKING, _QUIT)
 BOARD = (*TASKS, *_LOOKING, _HELP, _QUIT)
 """In the footer's order. Left to the app, Help would come after Quit."""
+MOST_USED = (
+    *("task.send", "view.open", "task.iterate", "task.files", "bus.decide", "task.retry"),
+    *("task.cancel", "list.filter", "view.agents", "app.palette", "view.quit"),
+)
+"""What the board's help starts with."""
 
 MOVING = (
     key("move.down", "down,j", "step(1)", "Down"),
@@ -336,12 +341,12 @@ FORM = (
 )
 ESCALATIONS = (
     key("decide.preview", "enter", "proceed", "Go on to the reason, then the preview", "Go on"),
-    key("decide.requeue", "R", "requeue", "Requeue a stale claim at once", "Requeue"),
-    key("decide.approve", "y", "verdict('approve')", "Approve the task that is held", "Approve"),
-    key("decide.reject", "n", "verdict('reject')", "Reject the task that is held", "Reject"),
+    key("decide.requeue", "R", "requeue", "Put the task back in the inbox at once", "Requeue"),
+    key("decide.approve", "y", "verdict('approve')", "Approve the task", "Approve"),
+    key("decide.reject", "n", "verdict('reject')", "Reject the task", "Reject"),
     key("decide.mend", "m", "mend", "Mend an invalid request in $VISUAL or $EDITOR", "Mend"),
-    key("decide.next", "right,l", "turn(1)", "Next escalation", "Next"),
-    key("decide.previous", "left,h", "turn(-1)", "Previous escalation", "Previous"),
+    key("decide.next", "right,l", "turn(1)", "Next case", "Next"),
+    key("decide.previous", "left,h", "turn(-1)", "Previous case", "Previous"),
     key("decide.scroll-down", "J", "read(1)", "Scroll the comparison down", "Scroll"),
     key("decide.scroll-up", "K", "read(-1)", "Scroll the comparison up"),
     key("decide.focus", "tab", "app.focus_next", "Comparison, actions, reason"),

@@ -6,10 +6,11 @@ from datetime import datetime
 from rich.text import Text
 
 from a2a_tui.protocol import jsonfile
+from a2a_tui.protocol.escalation_words import action_in_words
 from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.queries.task_timeline import Step
-from a2a_tui.text import listed, one_line
+from a2a_tui.text import listed
 from a2a_tui.trust.signature_status import Signatures
 
 SIGNS = {
@@ -61,7 +62,7 @@ def signature_lines(signatures: Signatures) -> list[Text]:
     signed = [
         ("request", signatures.request),
         ("resent", signatures.resent),
-        *((one_line(decision.action, 20), signer) for decision, signer in signatures.decisions),
+        *((action_in_words(decision.action), signer) for decision, signer in signatures.decisions),
         ("answer", signatures.response),
     ]
     parts = [Text.assemble((f"{what} ", "dim"), marked(str(by))) for what, by in signed if by]

@@ -44,7 +44,7 @@ def test_a_replaced_answer_is_credited_to_the_winner_also_once_brought_back(worl
     assert [(step.author, step.what) for step in timeline(ann.bus, "t")][2:] == [
         ("ann", "answered (set aside later)"),
         ("bob", "brought a second version"),
-        ("cy", "decided DUPLICATE_RESPONSE: replace; the answer is now bob's"),
+        ("cy", "decided: replaced; the answer is now bob's"),
         ("cy", "removed files"),
         ("ann", "brought back bob's answer"),
     ]

@@ -135,7 +135,7 @@ def test_the_pushed_copy_of_a_discarded_branch_holds_nothing_back(project, world
     project.run("echo one > a.txt", "one")
     project.dev.cli("code", "clean")
     project.send("echo two > a.txt", "two", ["a.txt"])
-    assert "OVERLAP" in project.dev.cli("escalations").stdout
+    assert "Overlapping work" in project.dev.cli("escalations").stdout
     project.dev.cli("code", "discard", "one")
     assert project.dev.drain()
     assert project.outcome("two")["changed_files"] == ["a.txt"]

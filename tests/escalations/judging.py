@@ -47,7 +47,9 @@ def decide(world, first, second, kind, action, offered):
     assert [item.name for item in case.actions] == offered
     assert case.sides and all(side.text for side in case.sides)
     before = tip(world)
-    lines = preview(first.bus, case.id, action)
+    previewed = preview(first.bus, case.id, action)
+    lines, words = previewed.moves, " ".join([*previewed.effects, case.detail])
+    assert previewed.effects and not re.search(r"\.a2a/|[A-Z]+_[A-Z]+|[0-9a-f]{40}", words)
     assert tip(world) == before
 
     resolve(first.bus, case.id, action, "my reason")

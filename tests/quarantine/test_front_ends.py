@@ -68,7 +68,7 @@ async def test_the_console_adds_a_reviewed_agent_and_publishes_its_result(world,
         task_id = ann.send()
         await me.sees("awaits your review")
         await me.press("c")
-        await me.sees("REVIEW", "Withhold it")
+        await me.sees("Result to review", "Withhold it")
         await me.press("down", "enter", "enter")
         await me.sees("Decide?")
         await me.press("y")

@@ -49,7 +49,7 @@ def test_a_dependent_gets_its_inputs_once_its_reader_is_named(world, ann, bob, c
         "walrus",
     ]
     assert carol.show(other).task.locked
-    assert "decided NEEDS_LEAVE: pass-on" in [step.what for step in timeline(carol.bus, first)]
+    assert "decided: shared with more readers" in [step.what for step in timeline(carol.bus, first)]
     with pytest.raises(InputError, match="only ann, bob can pass it further"):
         world.join("dave").add_agent("fourth")
         carol.sync()

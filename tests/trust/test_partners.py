@@ -141,6 +141,7 @@ def test_their_new_answers_are_no_results(world, ann, bob, tmp_path):
     assert kinds(ann) == ["DEPENDENCY_FAILED"] and "quote" not in agents(ann)
     waited = ann.cli("wait", signed, status=1)
     assert "after being removed" in waited.stdout and "hello" not in waited.stdout
+    assert all(way in waited.stdout for way in ("a2a-tui retry", "a2a-tui assign", "their access"))
     assert ann.json("show", signed)["response"] is None
     assert "had been removed" in str(signatures_of(ann.bus, signed).response)
     assert not any(each.folder for each in collect(ann.bus, tmp_path / "out", [signed]))
@@ -243,7 +244,7 @@ def test_nothing_more_is_sealed_to_them(world, ann, bob):
 
 
 def test_a_clone_that_has_not_heard_sends_them_nothing_sealed_or_clear(world, ann, bob):
-    bob.add_agent("vendor", sealed_only=True)
+    bob.add_agent("vendor", sealed_only=True, capabilities=["price.*"])
     offline, unsynced = world.join("carol"), world.join("dave")
     offline.add_agent("carols", trust=["ann"])
     unsynced.add_agent("daves", trust=["ann"])
@@ -255,6 +256,11 @@ def test_a_clone_that_has_not_heard_sends_them_nothing_sealed_or_clear(world, an
         for options in {"seal": True}, {}:
             with pytest.raises(InputError, match="vendor was retired"):
                 sender.send(to="vendor", **options)
+        with pytest.raises(InputError, match="vendor was retired"):
+            sender.send(to=None, method="price.list")
+    ann.add_agent("rival", capabilities=["price.*"])
+    with pytest.raises(InputError, match="until it was retired: give --to"):
+        ann.send(to=None, method="price.list")
     assert "sealed to bob, whose removal" in offline.sync().refused[0]
     offline.resolve("IO_FAILURE", "discard")
     ann.sync()

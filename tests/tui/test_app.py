@@ -38,7 +38,7 @@ async def test_help_starts_with_the_keys_of_the_place(personal):
     async with console(personal, (80, 24)) as me:
         await me.sees("No tasks on this bus yet")
         await me.press("question_mark")
-        await me.sees("Ask for a revision")
+        await me.sees("Most used", "Ask for a revision", "Decide what needs you", "Quit")
         await me.press("escape", "s", "f1")
         await me.sees("Close, keeping the draft")
         assert "Ask for a revision" not in me.screen()
@@ -83,7 +83,7 @@ async def test_a_read_only_console_follows_the_bus_and_writes_nothing(world, ann
         await me.press("s")
         await me.sees("This console is read-only")
         await me.press("c", "1", "enter", "x", "enter", "enter")
-        await me.sees("NO_AGENT")
+        await me.sees("No agent for it")
         assert "Reason" not in me.screen()
     assert world.subjects() == before
 

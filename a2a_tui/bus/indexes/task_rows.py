@@ -55,7 +55,7 @@ class Catalog:
         """`stamp` stands for the removed partners, whose new answers do not count in a row."""
         self._clone, self.stamp = clone, stamp
         self._retries: tuple[Listing | None, dict[str | None, list[Line]]] = None, {}
-        self._cache = Cache(clone.state / f"catalog-6-{len(fields(Task))}{stamp}.sqlite", _SCHEMA)
+        self._cache = Cache(clone.state / f"catalog-7-{len(fields(Task))}{stamp}.sqlite", _SCHEMA)
         self._lock = threading.Lock()
         self._commit: str | None = None
         self._listing = Listing()

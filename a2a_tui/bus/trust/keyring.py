@@ -74,7 +74,7 @@ class Keyring:
         """Return who stands behind the commit's content."""
         signer = self.signer(commit)
         if signer.name and not signing_of(self.repository, commit).vouches:
-            return Signer("unsigned", why=f"{signer.name} only carried it")
+            return Signer("unsigned", why=f"{signer.name} pushed it without writing or signing it")
         return signer
 
     @property

@@ -89,7 +89,7 @@ def checkpoint(arguments: Namespace) -> int:
 
 
 def _in_words(finding: Finding) -> str:
-    lines = [f"  {finding.id}  {finding.kind}  {one_line(finding.path, 1000)}"]
+    lines = [f"  {finding.id}  {finding.kind.words}  {one_line(finding.path, 1000)}"]
     lines.append(f"    {one_line(finding.detail, 1000)}")
     if finding.acknowledgement:
         lines.append(f"    {finding.acknowledgement}")

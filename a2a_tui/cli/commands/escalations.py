@@ -17,8 +17,9 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.escalations.decide import list_escalations, preview, resolve
-from a2a_tui.escalations.side_by_side import lines_of
+from a2a_tui.escalations.side_by_side import lines_of, shown_path
 from a2a_tui.protocol.escalation import ANSWERABLE, UNRECORDED, Escalation, Side
+from a2a_tui.protocol.escalation_words import heading_of
 from a2a_tui.text import one_line, short_id
 from a2a_tui.trust.participants import is_alone
 
@@ -37,7 +38,7 @@ def declare_resolve(verb: ArgumentParser) -> None:
     verb.add_argument("id", metavar="ID", help="the escalation's id")
     verb.add_argument("--action", metavar="A", required=True, help="one that `escalations` lists")
     add_reason(verb)
-    verb.add_argument("--dry-run", action="store_true", help="only show what would move")
+    verb.add_argument("--dry-run", action="store_true", help="only say what it would do")
     add_examples(
         verb,
         "resolve 3c9d41e0 --action requeue --dry-run",
@@ -74,7 +75,9 @@ def list_(arguments: Namespace) -> int:
 def decide(arguments: Namespace) -> int:
     bus = open_chosen_bus(arguments)
     if arguments.dry_run:
-        show("\n".join(preview(bus, arguments.id, arguments.action)))
+        previewed = preview(bus, arguments.id, arguments.action)
+        files = ["", "File by file:", *(f"  {move}" for move in previewed.moves)]
+        show("\n".join([*previewed.effects, *(files if previewed.moves else [])]))
         sys.stdout.flush()
         say("This was a preview; nothing was done.")
         return 0
@@ -94,14 +97,18 @@ def _as_json(escalation: Escalation) -> dict[str, Any]:
 
 def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
     task = f"  task {short_id(escalation.task_id)}" if escalation.task_id else ""
-    yield f"{escalation.id}  {escalation.kind}{task}"
+    yield f"{escalation.id}  {heading_of(escalation.kind)}{task}"
     for line in escalation.detail.splitlines():
         wrapped = textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield from (f"  {part}" for part in wrapped)
     yield from (f"    {line}".rstrip() for line in _sides(escalation, in_full=in_full))
     if escalation.kind in ANSWERABLE:
         yield f"  To answer: a2a-tui answer {shlex.quote(short_id(escalation.task_id or ''))} TEXT"
-    yield "  Otherwise:" if escalation.kind in ANSWERABLE else "  Actions, the safest first:"
+    yield (
+        "  Otherwise:"
+        if escalation.kind in ANSWERABLE
+        else "  Choices for --action, the safest first:"
+    )
     width = max(len(action.name) for action in escalation.actions)
     yield from (f"    {action.name:{width}}  {action.label}" for action in escalation.actions)
 
@@ -122,7 +129,9 @@ def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
 def _heading(side: Side) -> str:
     facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
     signed = f" ({side.signature})" if side.signature else ""
-    return one_line(f"{side.label}: {facts or side.path}{signed}", 500)
+    return one_line(
+        f"{': '.join(filter(None, (side.label, facts or shown_path(side))))}{signed}", 500
+    )
 
 
 def _differences(left: list[str], right: list[str]) -> Iterator[str]:

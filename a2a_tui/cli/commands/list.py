@@ -11,6 +11,7 @@ from a2a_tui.cli.open_bus import open_bus_as_of
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.task_text import remark, task_json
 from a2a_tui.protocol.task import State, Task, usage_of
+from a2a_tui.protocol.task_title import without_method
 from a2a_tui.protocol.task_tree import tree_rows
 from a2a_tui.queries.batches import batch_tasks
 from a2a_tui.queries.task_list import all_tasks, open_tasks
@@ -74,7 +75,8 @@ def list_(arguments: Namespace) -> int:
 
 
 def _about(task: Task, *, with_batch: bool) -> str:
-    words = f"{task.name}: {task.title}" if task.name and task.name != task.title else task.title
+    is_named = task.name and task.name != without_method(task.title, task.method)
+    words = f"{task.name}: {task.title}" if is_named else task.title
     notes = [
         task.batch and with_batch and f"batch {one_line(task.batch, 100)}",
         task.batch and task.retry_of and f"retry of {short_id(task.retry_of)}",

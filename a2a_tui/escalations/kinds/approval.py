@@ -99,7 +99,7 @@ def untrusted_cancel(bus: Bus, draft: Draft, record: Record) -> Case | None:
         Option("cancel", "Stop it", lambda r: ask_to_stop(r.draft, record, r.actor)),
     ]
     detail = f"Someone who neither sent this task nor is trusted by {claim.agent} asks to stop it."
-    side = Side("the cancel", marker.path, shown_text(marker.blob))
+    side = Side("the request to stop", marker.path, shown_text(marker.blob))
     return Case(Kind.APPROVAL, record.id, fingerprint(marker), detail, options, lambda: [side])
 
 

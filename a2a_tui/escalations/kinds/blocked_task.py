@@ -40,7 +40,7 @@ def case_for(
     if problem := record.problem:
         set_aside = Option(
             "set-aside",
-            "Take it out of the queue; its bytes stay in the decision",
+            "Take it out of the queue; the history keeps a copy",
             lambda ruling: ruling.set_aside(file, record.claim_file),
         )
         answerable = (
@@ -50,7 +50,7 @@ def case_for(
     if record.processing:
         return untrusted_cancel(bus, draft, record)
     problem = words_for(found).sentence if isinstance(found, why.Blocked) else ""
-    anyway = Option(RUN_ANYWAY, "Let it run without a parent's output", _record_only)
+    anyway = Option(RUN_ANYWAY, "Let it run without the earlier answer", _record_only)
     names = [agent.id for agent in agents if is_safe_id(agent.id)]
     match found:
         case why.Invalid() | why.NotSealed():

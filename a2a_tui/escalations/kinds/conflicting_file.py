@@ -35,7 +35,7 @@ def rival_file(draft: Draft, rival: Rival) -> Case:
     is_judged_by_signer = draft.layout.locate(note.path) or note.path.startswith(f"{KEYS}/")
     if is_safe_path(note.path) and draft.layout.holds(note.path) and not is_judged_by_signer:
         options.append(Option("replace", "Take the other version", replace))
-    detail = f"{note.author} committed a change to {note.path} that collides with the bus."
+    detail = f"{note.author} changed {note.path}, but the bus has another version. Choose one."
     about = [rival.key, *fingerprint(current)]
     return Case(
         Kind.CONFLICT_EXISTS, None, about, detail, options, sides, rival.key, has_two_versions=True

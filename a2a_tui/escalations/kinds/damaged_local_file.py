@@ -52,7 +52,9 @@ def _case(bus: Bus, damage: Damage) -> Case:
         options = [Option("set-aside", "Go on without the key", None, give_up_key, effect)]
         subject = f"The key {damage.path}"
     if lost_claim:
-        options.insert(0, Option("restore", "Hold the task again", None, restore, effect))
+        options.insert(
+            0, Option("restore", "Take the task again, as before", None, restore, effect)
+        )
     what = damage.detail.removeprefix("it ")
     detail = f"{subject} {what}. {damage.mend}"
     return Case(Kind.DAMAGED, damage.task_id, [str(damage.path)], detail, options)

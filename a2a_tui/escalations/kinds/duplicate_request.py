@@ -69,7 +69,7 @@ def _never_archived(draft: Draft, record: Record, request: File) -> Case:
 
     options = [Option("keep", "Accept the answer, and archive the request", archive)]
     if record.request:
-        label = "Do so, and resend it under a new id"
+        label = "Accept the answer, and also send the request again as a new task"
         refusal = why_not_resent(draft, request, record.attachments)
         options.append(Option("keep-both", label, keep_both, refusal=refusal))
 
@@ -79,7 +79,7 @@ def _never_archived(draft: Draft, record: Record, request: File) -> Case:
             yield message_side(draft, "the answer", answer, author)
         yield request_side(record.files, "the request", request)
 
-    detail = f"This id has an answer, but its request is still in {_folder(request)}."
+    detail = f"This task has an answer, but its request was left in {_folder(request)}."
     about = fingerprint(request, record.response_file)
     return Case(Kind.CONFLICT_EXISTS, record.id, about, detail, options, sides)
 
@@ -118,7 +118,7 @@ def _contest(
     kept = f"Keep the {standing} one; set" if record.exists else "Set"
     options = [Option("keep", f"{kept} the new one aside", keep)]
     if isinstance(read_request(newcomer), Request):
-        label = "Keep both: resend the new one under a new id"
+        label = "Keep both: send the new one as a task of its own"
         refusal = why_not_resent(draft, newcomer, attachments)
         options.append(Option("keep-both", label, keep_both, refusal=refusal))
         if not is_finished:
@@ -127,13 +127,13 @@ def _contest(
             options.append(Option("replace", label, replace))
     holder = f", held by {record.claim.holder}" if record.claim else ""
     same = "The same request" if first and first.blob == newcomer.blob else "A different request"
-    used = f"is already {standing}{holder}" if record.exists else "was in use then"
-    detail = f"{same} turned up in {_folder(newcomer)}, but its id {used}."
+    used = f"is already {standing}{holder}" if record.exists else "existed then"
+    detail = f"{same} came in under the id of a task that {used}. An id names one task only."
 
     def sides() -> Iterator[Side]:
         if earlier := first or record.response_file:
-            yield request_side(record.files, f"{standing}, in {_folder(earlier)}", earlier)
-        yield request_side(record.files, f"new, in {_folder(newcomer)}", newcomer)
+            yield request_side(record.files, f"the {standing} one", earlier)
+        yield request_side(record.files, "the new one", newcomer)
 
     about = [*fingerprint(newcomer, first), standing, rival or ""]
     return Case(

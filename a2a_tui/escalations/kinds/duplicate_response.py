@@ -43,7 +43,8 @@ def rival_answer(bus: BusReader, draft: Draft, record: Record, rival: Rival) -> 
     detail = (
         f"{rival.note.author} also answered, after another answer was published."
         if record.responses
-        else f"{rival.note.author} answered without holding the claim, so nothing is published yet."
+        else f"{rival.note.author} answered a task that was not, or no longer, theirs to answer. "
+        "Nothing is published yet."
     )
     case = _contest(bus, draft, record, other, rival.files, side, detail, withdraw)
     return replace(case, about=[*case.about, rival.key], rival=rival.key)
@@ -163,9 +164,9 @@ def _unfit(record: Record, answer: File, files: dict[str, Blob]) -> str | None:
 
 
 def _listing(draft: Draft, answer: File, stored: dict[str, Blob]) -> str:
-    """List files with their blob ids, so that different contents under one name show."""
+    """List files with their checksums, so that different contents under one name show."""
     return "".join(
-        f"\nfile {name}, {size_in_words(blob.size())}, {blob.id[:8]}"
+        f"\nfile {name}, {size_in_words(blob.size())}, checksum {blob.id[:8]}"
         for name, blob in readable_files(draft, answer, stored).items()
         if name != METADATA
     )

@@ -15,7 +15,7 @@ from a2a_tui.escalations.case import Case, Option
 from a2a_tui.git.blob import Blob
 from a2a_tui.git.commits import write_commit
 from a2a_tui.protocol.escalation import Kind, Side
-from a2a_tui.text import one_line
+from a2a_tui.text import counted, one_line
 
 RESTORE = "restore"
 _SHOWN_COMMITS = 50
@@ -29,8 +29,8 @@ def rewritten_history(bus: Bus) -> Case | None:
         return None
     dropped = len(bus.repository.commits(old, [new]))
     detail = (
-        f"The remote's branch was force-pushed: {dropped} commit(s) up to {old[:8]} are gone "
-        "from it. They are kept in this clone, and nothing is written until you decide."
+        f"The remote's branch was force-pushed: it has lost {counted(dropped, 'commit')}, up to "
+        f"{old[:8]}. This clone still has everything, and writes nothing until you decide."
     )
     kept = f"keep the old commits here under {_keepsake(old)}"
     options = [

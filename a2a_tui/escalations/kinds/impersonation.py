@@ -1,5 +1,6 @@
 """UNANNOUNCED_KEY, UNKNOWN_ADDRESS and MANIFEST_CHANGED: someone may be posing as another."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import partial
 
@@ -42,7 +43,7 @@ def _unannounced_key(bus: Bus, keyring: Keyring, stranger: Stranger) -> Case:
     else:
         advice = f"Ask {name} by another channel; they can link it with `a2a-tui key link`."
         pin = partial(pin_key, bus, stranger.name, stranger.key)
-        label = f"{name} confirmed this fingerprint: believe it here"
+        label = f"{name} confirmed this fingerprint: accept the key here"
         options.append(Option("pin", label, None, pin, f"pin {fingerprint} as {name}'s"))
     detail = (
         f"A key that {name} never announced turned up under that name in commit "
@@ -56,7 +57,7 @@ def _unknown_address(bus: Bus, alarm: str, name: str, address: str, commit: str)
         with editing_identity(bus.clone) as known:
             known.addresses.append(address)
 
-    label = f"{name} confirmed that it is this same repository: believe it here"
+    label = f"{name} confirmed that it is this same repository: accept the address here"
     options = [
         _dismissal(bus, alarm, "It was a copy: go on distrusting it, and raise no more alarm"),
         Option("accept", label, None, accept, "count what is signed for that address"),
@@ -89,19 +90,24 @@ def _changed_manifest(bus: Bus, draft: Draft, keyring: Keyring, meddling: Meddli
         yield now or Side("now", path, "(removed)")
 
     label = "Accept the change, and the keys that it lists"
-    accept = Option("accept", f"{label}, here", None, accept_here, "believe it in this clone")
+    accept = Option("accept", f"{label}, here", None, accept_here, "accept it in this clone")
     if keyring.me in meddling.servers and (manifest := load_if_valid(Manifest, present)):
         # Only a change to the file puts our signature on it, and ends the alarm for everyone.
         signed = jsonfile.dump(manifest.model_dump() | {"accepted": commit})
         accept = Option("accept", label, lambda ruling: ruling.draft.put(path, signed))
     options = [
-        Option("restore", "Put the rightful version back", restore),
-        _dismissal(bus, meddling.id, "Leave the file, and believe none of its new keys"),
+        Option("restore", "Put its owner's version back", restore),
+        _dismissal(bus, meddling.id, "Leave the file, but ignore keys added by this change"),
         accept,
     ]
     who = signer.name or f"{bus.repository.commit(commit).author} ({signer.status})"
     what = "changed" if meddling.change.blob else "removed"
-    detail = one_line(f"{who} {what} {path} in commit {commit[:8]}, but it is {owners}'s.", 600)
+    agent = posixpath.basename(path).removesuffix(".json")
+    detail = one_line(
+        f"{who} {what} the description of {owners}'s agent {agent}, in commit {commit[:8]}. "
+        "It lists who may answer as that agent, and only its owner should change it.",
+        600,
+    )
     return Case(Kind.MANIFEST_CHANGED, None, [meddling.id], detail, options, sides, None, True)
 
 

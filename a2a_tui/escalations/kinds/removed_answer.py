@@ -66,7 +66,7 @@ def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, st
     rerun = "Run the new request" if other_request else "Run it again"
     options = [Option("keep", f"Bring the earlier answer back; {fate}", restore)]
     if record.request:
-        label = "Bring it back, and resend under a new id"
+        label = "Bring it back, and also send the request as a new task"
         refusal = why_not_resent(draft, request, record.attachments)
         options.append(Option("keep-both", label, keep_both, refusal=refusal))
         options.append(Option("rerun", f"{rerun}; set the earlier answer aside", run_again))
@@ -83,7 +83,7 @@ def removed_answer(bus: Bus, draft: Draft, record: Record, answers: dict[str, st
     now = "a different request has its id" if other_request else f"the request {standing}"
     how = "compacted" if as_compacted(bus.history, draft, record.id) else "reverted or deleted"
     detail = (
-        f"This id was answered in commit {commits[-1][:8]}. "
+        f"A task with this id was answered in commit {commits[-1][:8]}. "
         f"The answer has since been {how}, and {now}."
     )
     about = [*fingerprint(request), *sorted(answers)]

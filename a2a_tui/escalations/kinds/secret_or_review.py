@@ -39,7 +39,7 @@ def quarantined(bus: Bus, draft: Draft, item: Quarantined) -> Case:
     if not (item.parcel or item.head):
         detail += " Edit the file, and it goes out."
     if is_late:
-        detail += " Its claim is gone, so it would be kept as a late answer."
+        detail += " The task is no longer with this agent, so this would count as a late answer."
     effect = "put it on the bus, where everyone with read access can read it, for good"
     go, go_label = "publish", "Publish it as it is"
     if (item.record or record).is_sealed and item.parcel:

@@ -29,6 +29,7 @@ from a2a_tui.tui.board.load_overview import (
     read_open_tasks,
     read_while_indexing,
 )
+from a2a_tui.tui.board.news_toasts import NewsToasts
 from a2a_tui.tui.board.notifications import Notifier
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW
 from a2a_tui.tui.board.status_line import Header, Status, status_line, warnings
@@ -82,6 +83,7 @@ class BoardScreen(BoardKeys):
         self._reading = BackgroundJob(self, self._read_bus)
         self._notifier = Notifier(bus)
         super().__init__(bus, worker, read_only, present or bus)
+        self._news = NewsToasts(self.app)
         self._link: Link | None = None
         self._awaits_turn = False
         self._gateways = 0
@@ -105,6 +107,11 @@ class BoardScreen(BoardKeys):
 
     def on_resize(self) -> None:
         self.show_status()
+
+    def on_screen_suspend(self) -> None:
+        self._news.follow_screen()
+
+    on_screen_resume = on_screen_suspend
 
     def on_marks_changed(self) -> None:
         """While tasks are marked, show the keys that take them in place of the footer."""
@@ -264,9 +271,9 @@ class BoardScreen(BoardKeys):
     async def _notify(self, tip: Snapshot, overview: Overview) -> None:
         if news := await asyncio.to_thread(newly_pinned, self._bus):
             rest = [f"and {len(news) - 3} more: see `a2a-tui key list`"] if news[3:] else []
-            self.app.notify("\n".join([*news[:3], *rest]), timeout=_KEY_NEWS_SECONDS)
+            self._news.tell("\n".join([*news[:3], *rest]), _KEY_NEWS_SECONDS)
         for notification in await asyncio.to_thread(self._notifier.notifications, tip, overview):
             self.app.post_message(NotificationDue(notification.text))
             row = self.board.panes[self.board.current].selected if self.is_current else None
             if notification.toast and not (row and row.key == notification.row_key):
-                self.app.notify(notification.toast)
+                self._news.tell(notification.toast, self.app.NOTIFICATION_TIMEOUT)

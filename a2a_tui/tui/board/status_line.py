@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from a2a_tui.bus.remote_status import Link
+from a2a_tui.bus.task_moves import holder_here
 from a2a_tui.git.transfer_faults import Cause
 from a2a_tui.protocol.task import State, Task
 from a2a_tui.text import one_line
@@ -109,8 +110,10 @@ def _worker(status: Status) -> tuple[str, str]:
 
 def _counts(status: Status) -> list[tuple[str, str]]:
     tasks = [t for t in status.open_tasks if not t.is_quarantined]
-    elsewhere = sum(task.state is State.WORKING for task in tasks) - status.running_here
     is_host = not (status.is_detached or status.is_read_only)
+    # By the holder, since our own claim is on the bus before its handler starts and after it ends.
+    ours = {holder_here(agent) for agent in status.local_agents} if is_host else set()
+    elsewhere = sum(task.state is State.WORKING and task.holder not in ours for task in tasks)
     is_synced = status.link and status.link.state == "synced"
     unsent = "waiting for a turn to push" if status.awaits_turn and is_synced else "not delivered"
     counts = (

@@ -172,7 +172,7 @@ class TaskActions:
             return
 
         def asked(_: str) -> None:
-            self._tell("Cancel sent. If the task does not stop, it will be listed as a conflict.")
+            self._tell("Cancel sent. If the task does not stop, you will be asked what to do.")
 
         def go_ahead(confirmed: bool | None) -> None:
             if confirmed:
@@ -190,9 +190,14 @@ class TaskActions:
         for escalation in overview.escalations if overview and task else ():
             if task and escalation.task_id == task.id and (action := requeue_action(escalation)):
                 decide = partial(resolve, self._bus, escalation.id, action.name, REQUEUE_REASON)
-                self._start(f"requeue {task.id}", decide, lambda _: self._tell("Requeued."))
+                self._start(
+                    f"requeue {task.id}", decide, lambda _: self._tell("It is back in the inbox.")
+                )
                 return
-        self._app.notify("Only a task whose claim is stale can be requeued.", severity="warning")
+        self._app.notify(
+            "Only a task whose worker has stopped responding can go back to the inbox.",
+            severity="warning",
+        )
 
     def copy_id(self) -> None:
         if task := self._board.selected:

@@ -1,15 +1,18 @@
 """A task on one line."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.sealed import SEALED_SIGN
 from a2a_tui.protocol.task import State, Task
+from a2a_tui.protocol.task_title import without_method
 from a2a_tui.queries.live_progress import Progress
 from a2a_tui.tasks.readiness import NeedsApproval
 from a2a_tui.tasks.wait_messages import waits_for
@@ -22,13 +25,14 @@ RELATION_SIGNS = {"iteration": "↻", "delegation": "↳", "continuation": "»",
 
 URGENT = "\0\0\0"
 _OTHER_RELATION = "·"
-_ROOM_FOR_AGENT, _ROOM_FOR_TITLE, _ROOM_FOR_ACTION = 46, 20, 20
+_ROOM_FOR_AGENT, _ROOM_FOR_TITLE, _TITLE_BEFORE_ACTION = 46, 20, 40
+_ENDS_IN_FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{1,6}$")
 _SHORT_ACTION = 10
 _SAID_BY_THE_TASK = (Kind.NO_AGENT, Kind.MISSING_CONTEXT)
 _REASONS = {
     Kind.CONFLICT_EXISTS: "conflict",
     Kind.DUPLICATE_RESPONSE: "conflict",
-    Kind.STALE_CLAIM: "stale",
+    Kind.STALE_CLAIM: "no response",
     Kind.MISSING_CONTEXT: "no parent",
     Kind.INVALID_REQUEST: "invalid",
     Kind.IO_FAILURE: "write failed",
@@ -40,8 +44,8 @@ _REASONS = {
     Kind.PERMISSION: "permission",
     Kind.SECRET: "secret?",
     Kind.REVIEW: "review",
-    Kind.SEALED_SUBTASK: "needs leave",
-    Kind.NEEDS_LEAVE: "needs leave",
+    Kind.SEALED_SUBTASK: "sealed input",
+    Kind.NEEDS_LEAVE: "sealed input",
     Kind.CANNOT_OPEN: "cannot open",
     Kind.PARTNER: "partner",
     Kind.DAMAGED: "damaged file",
@@ -87,11 +91,17 @@ def draw_task(row: TaskRow, width: int, progress: Progress | None = None) -> Tex
     fold = (f"▸{row.folded} " if row.folded else "", "bold")
     indent, (sign, colour) = "  " * row.is_in_batch, sign_of(task)
     sign_and_colour = (sign, "dim" if row.retry else colour)
-    left = Text.assemble(indent, _lineage(row, width), sign_and_colour, " ", fold, _title(row))
+    lock = f"{SEALED_SIGN} " * task.sealed
+    left = Text.assemble(indent, _lineage(row, width), sign_and_colour, " ", fold, lock)
+    room = width - right.cell_len - left.cell_len
     action = progress.action if progress else task.shared_progress
-    if action and (room := width - right.cell_len) >= _ROOM_FOR_ACTION:
-        left.truncate(max(room // 2, room - len(action) - 2), overflow="ellipsis")
+    # The action gets what the title leaves, and is left out before the title is cut short.
+    spare = room - min(_title(row, room).cell_len, _TITLE_BEFORE_ACTION) - 2
+    if action and spare >= min(_SHORT_ACTION, cell_len(action)):
+        left.append(_title(row, room - min(spare, cell_len(action)) - 2))
         left.append(f"  {action}", "cyan")
+    else:
+        left.append(_title(row, room))
     left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return left + right
 
@@ -107,12 +117,27 @@ def _figures(task: Task, progress: Progress | None, room: int) -> Text:
     return facts_of(replace(progress, files=None, usage=None))
 
 
-def _title(row: TaskRow) -> Text:
+def _title(row: TaskRow, room: int) -> Text:
+    """Return the title in at most `room` cells. Its method is the first thing to go."""
     task, name = row.task, short_title(row.task)
     rest = "" if name in task.title else f"  {task.title}"
-    return Text.assemble(
-        f"{SEALED_SIGN} " * task.sealed, (name, "dim" if row.retry else ""), (rest, "dim")
-    )
+    if cell_len(name) > room:
+        name, rest = _shortened(without_method(name, task.method), room), ""
+    title = Text.assemble((name, "dim" if row.retry else ""), (rest, "dim"))
+    title.truncate(max(1, room), overflow="ellipsis")
+    return title
+
+
+def _shortened(name: str, room: int) -> str:
+    """Cut the middle out of what ends in a file's name, as files often differ only at the end."""
+    if cell_len(name) <= room or room < _SHORT_ACTION or not _ENDS_IN_FILE_NAME.search(name):
+        return name
+    end = name[-(room // 2) :]
+    while cell_len(end) > room // 2:
+        end = end[1:]
+    start = Text(name)
+    start.truncate(room - cell_len(end), overflow="ellipsis")
+    return start.plain + end
 
 
 def _lineage(row: TaskRow, width: int) -> Text:

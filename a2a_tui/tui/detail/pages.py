@@ -14,6 +14,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.protocol.conversation import CONTINUATION, NEXT_RELATION
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import STALLED, Queue, State, Task
+from a2a_tui.protocol.task_title import method_in_words
 from a2a_tui.protocol.usage import without_usage
 from a2a_tui.queries.live_logs import log_path
 from a2a_tui.queries.task_detail import Detail, Excerpt, glance
@@ -24,7 +25,7 @@ from a2a_tui.tasks.conversation import last_step, lead_up, next_step, subtasks
 from a2a_tui.tasks.dependencies import outcome_of
 from a2a_tui.tasks.readiness import NeedsApproval, WaitsForTasks
 from a2a_tui.tasks.wait_messages import waits_for
-from a2a_tui.text import one_line, short_id, size_in_words
+from a2a_tui.text import listed, one_line, short_id, size_in_words
 from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.tui.code.result_summary import coding_result
 from a2a_tui.tui.documents import render
@@ -46,11 +47,6 @@ _DEPENDENCIES_SHOWN = 12
 LOG_TAIL_BYTES = 32 * 2**10
 _BLANK = Text()
 _CAME_WITH = {Part.ARTIFACT: "answer", Part.ATTACHMENT: "request"}
-_COMPARED = {
-    "Kept": ("kept", "result_kept"),
-    "Replaced": ("replaced", "result_replaced"),
-    "Added": ("added",),
-}
 
 
 def result_page(
@@ -193,7 +189,7 @@ def _standing(task: Task) -> list[Text]:
     sign, colour = sign_of(task)
     agent = task.processed_by or task.holder or task.recipient_id
     route = " → ".join(filter(None, (task.sender_id, agent)))
-    facts = one_line(" · ".join(filter(None, (route, task.method))))
+    facts = one_line(" · ".join(filter(None, (route, method_in_words(task.method)))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.shown_state
     state = STALLED if task.stalled else state
     if task.is_quarantined:
@@ -314,13 +310,14 @@ def subtask_results(bus: Bus, task: Task) -> Document:
 
 
 def iteration(compared: Any) -> Document:
+    """Return which files a revision kept, replaced and added. The Diff page has the rest."""
     if not isinstance(compared, dict):
         return []
     lines: list[RenderableType] = []
-    for label, keys in _COMPARED.items():
-        lists = (found for key in keys if isinstance(found := compared.get(key), list))
-        if names := [str(name) for found in lists for name in found[:50]]:
-            lines.append(Text.assemble((f"{label:<9}", "dim"), one_line(", ".join(names), 300)))
+    for key in ("kept", "replaced", "added"):
+        if isinstance(names := compared.get(key), list) and names:
+            label = f"{key.capitalize():<9}"
+            lines.append(Text.assemble((label, "dim"), one_line(listed(names, 50), 300)))
     return [*lines, _BLANK] if lines else []
 
 

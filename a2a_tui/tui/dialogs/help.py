@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 from textual import events
 from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
 from textual.command import CommandPalette
 from textual.errors import NoWidget
 from textual.screen import Screen
@@ -24,6 +25,13 @@ from a2a_tui.tui.state_labels import SIGNS
 from a2a_tui.tui.widgets.document_view import DocumentView
 from a2a_tui.tui.widgets.key_footer import KeyFooter
 
+_RELATIONS = {
+    "iteration": "a revision of the task above",
+    "delegation": "a part that its agent gave to another",
+    "continuation": "the task going on after its parts",
+    "reply": "a reply to its agent's question",
+}
+
 
 class Help(Dialog[None]):
     BINDINGS = keys.bindings(keys.HELP)
@@ -35,8 +43,11 @@ class Help(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         here, elsewhere = {}, {}
+        if keys.MOST_USED[0] in self._active_ids:
+            usual = (BY_ID[id] for id in keys.MOST_USED if id in self._active_ids)
+            here["Most used"] = [(self._names(key), key.tooltip) for key in usual]
         for title, group in keys.SECTIONS.items():
-            rows = [(Text("  ".join(names_in_use(self.app, k)), "bold"), k) for k in group]
+            rows = [(self._names(k), k) for k in group]
             if active := [(n, k.tooltip) for n, k in rows if k.id in self._active_ids]:
                 here[title] = active
             else:
@@ -45,13 +56,16 @@ class Help(Dialog[None]):
             if title in here:
                 here[title] = here.pop(title)
         signs = [(Text(*sign), state.value) for state, sign in SIGNS.items()]
-        signs += [(Text(sign), f"a child: {relation}") for relation, sign in RELATION_SIGNS.items()]
+        signs += [(Text(sign), _RELATIONS[relation]) for relation, sign in RELATION_SIGNS.items()]
         signs += [(Text("▸ ▾"), "a batch, closed or open"), (Text(MARK), "marked")]
         signs += [(Text(SEALED_SIGN), "sealed: only its readers can open it")]
         view = DocumentView(partial(_reference, here | {"Signs": signs} | elsewhere))
-        view.border_title = "Keys"
+        view.border_title, view.border_subtitle = "Keys", "↓ for more"
         yield view.add_class("frame")
         yield KeyFooter()
+
+    def _names(self, key: Binding) -> Text:
+        return Text("  ".join(names_in_use(self.app, key)), "bold")
 
 
 def _reference(sections: Mapping[str, Sequence[tuple[Text, str]]]) -> Document:

@@ -14,9 +14,9 @@ from a2a_tui.tui.key_remapping import key_for
 from a2a_tui.tui.widgets.row_list import RowList, Rows
 
 ANSWER = Action("answer", "Answer it…")
-_HOW = "Press a number, give a reason, then Enter shows what will move"
+_HOW = "Press a number, give a reason, then Enter shows what will happen"
 _HOW_TO_ANSWER = "Enter opens the form. Any other choice needs a reason"
-_HOW_ALONE = "Press a number, then Enter shows what will move"
+_HOW_ALONE = "Press a number, then Enter shows what will happen"
 _WHY = "Why? It is recorded with the decision"
 Choice = tuple[int, Action]
 

@@ -16,7 +16,7 @@ from a2a_tui.tui.external_programs import edit_bytes
 
 REQUEUE_REASON = "the holder went quiet"
 VERDICT_REASONS = {"approve": "approved", "reject": "not approved"}
-_CARRIED = "It keeps its sender's standing, so an agent may still ask for approval."
+_CARRIED = "It still counts as its sender's task, so an agent may ask for approval."
 
 
 def requeue_action(escalation: Escalation) -> Action | None:

@@ -16,6 +16,7 @@ from a2a_tui.errors import StateChanged
 from a2a_tui.escalations.brief_listing import in_full
 from a2a_tui.escalations.decide import preview, resolve, resolve_many
 from a2a_tui.protocol.escalation import UNRECORDED, Action, Escalation, Kind
+from a2a_tui.protocol.escalation_words import HEADING_WIDTH, heading_of
 from a2a_tui.text import counted, one_line, short_id
 from a2a_tui.trust.participants import is_alone
 from a2a_tui.tui import keys
@@ -114,7 +115,9 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         chosen = self._list.selected
         is_click = moved.source is self._list and self._position() is not None
         is_other = chosen and entry_id(chosen) != entry_id(self._current)
-        if is_click and chosen and is_other and not self._deciding:
+        if is_click and is_other and self._deciding:
+            self._list.select(entry_id(self._current))  # The cursor names the case that is shown.
+        elif is_click and chosen and is_other:
             self._open(chosen)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -188,10 +191,12 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
 
     async def _confirmed(self, escalation: Escalation, action: Action, reason: str) -> bool:
         if isinstance(escalation, Approvals):
-            moves = self._approvals.effects()
+            effects = self._approvals.effects()
         else:
-            moves = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
-        lines = [action.label, "", *(f"• {move}" for move in moves)]
+            previewed = await asyncio.to_thread(preview, self._bus, escalation.id, action.name)
+            effects = list(previewed.effects)
+        about = [_named(escalation), one_line(escalation.detail, 140), ""]
+        lines = [*about, action.label, *(f"• {effect}" for effect in effects)]
         lines += ["", f"Reason: {reason}"] if reason else []
         is_in_front = self.app.screen is self
         return is_in_front and bool(await self.app.push_screen_wait(Confirm("Decide?", lines)))
@@ -230,7 +235,9 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         done = set(escalation.member_ids if isinstance(escalation, Approvals) else [escalation.id])
         self._escalations = [other for other in self._escalations if other.id not in done]
         self._entries = grouped(self._escalations)
-        if app.screen is self and self._entries:
+        if entry_id(escalation) != entry_id(self._current):
+            self.follow(self._escalations)  # The person has turned to another case meanwhile.
+        elif app.screen is self and self._entries:
             self._open((self._read_from and self._left_of(self._read_from)) or self._entries[0])
         elif app.screen is self:
             self.dismiss()
@@ -258,7 +265,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         current, position = self._current, self._position()
         place = f"({(position or 0) + 1} of {len(self._entries)})"
         place = "(Esc: back to the list)" if self._read_from else place
-        title = Content(one_line(f"{current.kind} {short_id(current.task_id or '')} {place}"))
+        title = Content(f"{_named(current)} {place}")
         self._list.display = len(self._entries) > 1
         self._list.show(Rows(self._entries, entry_id))
         self._list.select(entry_id(current))
@@ -278,7 +285,12 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         return ids.index(wanted) if wanted in ids else None
 
 
+def _named(escalation: Escalation) -> str:
+    task = one_line(short_id(escalation.task_id or ""), 40)
+    return heading_of(escalation.kind) + (f" · task {task}" if task else "")
+
+
 def draw_escalation(escalation: Escalation, width: int) -> Text:
-    subject = one_line(short_id(escalation.task_id or ""), 24)
-    row = Text.assemble((f"{escalation.kind:<19}", "yellow"), f"{subject:<9} ")
+    heading, subject = heading_of(escalation.kind), one_line(short_id(escalation.task_id or ""), 24)
+    row = Text.assemble((f"{heading:<{HEADING_WIDTH}} ", "yellow"), f"{subject:<9} ")
     return row.append(one_line(escalation.detail, max(2, width - row.cell_len)), "dim")

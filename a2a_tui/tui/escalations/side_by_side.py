@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from a2a_tui.escalations.side_by_side import lines_of
+from a2a_tui.escalations.side_by_side import lines_of, shown_path
 from a2a_tui.protocol.escalation import Escalation, Side
 from a2a_tui.text import one_line
 from a2a_tui.tui.documents.render import Document, note, plain
@@ -53,8 +53,8 @@ def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
         title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
         if side.signature:
             title.append("\n").append(marked(side.signature))
-        if side.path:
-            title.append(f"\n{one_line(side.path)}", "dim")
+        if path := shown_path(side):
+            title.append(f"\n{path}", "dim")
         table.add_column(title, ratio=1, overflow="fold")
     for row in rows:
         table.add_row(*row)

@@ -157,7 +157,7 @@ class AnswerForm(Form):
         to = answer.to if any(answer.to == name for _, name in agents) else agents[0][1]
         yield labelled("To", Recipients(agents, to))
         known = sorted({one_line(name) for agent in self._agents for name in agent.capabilities})
-        hint, suggester = "None: a free-text task", SuggestFromList(known)
+        hint, suggester = "Optional: a kind of task that an agent offers", SuggestFromList(known)
         yield labelled("Capability", Field(answer.method, hint, id="method", suggester=suggester))
 
     def on_mount(self) -> None:

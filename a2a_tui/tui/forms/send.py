@@ -148,7 +148,10 @@ class SendForm(Form):
         choices.insert(0, (Text("Any agent with the capability"), ""))
         yield labelled("To", Recipients(choices, self._draft.recipient))
         known = {one_line(name) for agent in self._agents.values() for name in agent.capabilities}
-        hint, suggester = "None: a free-text task", SuggestFromList(sorted(known))
+        hint, suggester = (
+            "Optional: a kind of task that an agent offers",
+            SuggestFromList(sorted(known)),
+        )
         capability = Field(self._draft.capability, hint, id="capability", suggester=suggester)
         yield labelled("Capability", capability)
 

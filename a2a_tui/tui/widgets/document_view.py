@@ -36,7 +36,10 @@ class DocumentView(LineView):
         """Render a document in the background, and show it.
 
         A new subject starts at its top, or with `follow` at its end. The same one stays put.
+        Until a new one is ready the view is blank, as its heading has changed already.
         """
+        if subject != self._subject:
+            self.refresh()
         self._subject, self._source, self._follow = subject, source, follow
         self._stamp = stamp
         self._renderer.request()
@@ -47,7 +50,8 @@ class DocumentView(LineView):
 
     def render_line(self, y: int) -> Strip:
         left, top = self.scroll_offset
-        line = self.lines[top + y] if top + y < len(self.lines) else Strip([])
+        lines = self.lines if self._shown_subject == self._subject else ()
+        line = lines[top + y] if top + y < len(lines) else Strip([])
         style = self.rich_style
         return line.crop_extend(left, left + self.size.width, style).apply_style(style)
 

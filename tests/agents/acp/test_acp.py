@@ -121,7 +121,7 @@ async def test_the_console_shows_and_answers_a_detached_workers_request(ann):
         async with console(ann.bus) as me:
             await me.sees("1 needs you (c)")
             await me.press("c")
-            await me.sees("PERMISSION", "new file a.txt", "+new")
+            await me.sees("Asks for permission", "new file a.txt", "+new")
             await me.press("2", "enter")
             await me.sees("Decide?", "Allow it this once")
             await me.press("enter")

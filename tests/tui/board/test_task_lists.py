@@ -75,7 +75,7 @@ async def test_a_task_for_a_paused_agent_says_so(personal):
     [
         ({"holder": "coder@lab", "state": State.WORKING}, None, 40, "coder@lab"),
         ({"holder": "coder@laboratory-7", "state": State.WORKING}, None, 28, "coder"),
-        ({"holder": "coder@lab", "state": State.WORKING}, Kind.STALE_CLAIM, 40, "stale"),
+        ({"holder": "coder@lab", "state": State.WORKING}, Kind.STALE_CLAIM, 40, "no response"),
         ({"problem": "nobody offers it", "wait_label": "no agent"}, None, 40, "no agent"),
         ({"delivered": False}, None, 40, "not delivered"),
         ({"state": State.INVALID, "delivered": False}, None, 40, "invalid"),

@@ -11,7 +11,7 @@ async def test_edits_are_kept_until_the_request_is_valid(team, origin, plain_clo
     async with console(team) as me:
         await me.sees("1 needs you (c)")
         await me.press("c")
-        await me.sees("INVALID_REQUEST x", "m Mend")
+        await me.sees("Invalid request · task x", "m Mend")
         await me.press("m")
         await me.sees("Not mended")
         await me.press("m")

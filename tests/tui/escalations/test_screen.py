@@ -20,7 +20,7 @@ async def test_a_conflict_is_compared_previewed_and_decided(team, origin, confli
     async with console(team, size) as me:
         await me.sees("1 needs you (c)")
         await me.press("c")
-        await me.sees("CONFLICT_EXISTS plan (1 of 1)", "plain · ", "≠")
+        await me.sees("Two versions · task plan (1 of 1)", "plain · ", "≠")
         await me.sees_on_one_line("risks", "costs")
         await me.press("1", "enter")
         await me.sees("Give a reason")
@@ -58,7 +58,7 @@ async def test_other_kinds_use_the_same_screen(team, plain_clone):
         await me.sees("2 need you (c)")
         await me.press("c")
         await me.sees(" of 2)")
-        await me.sees("Needs you", "INVALID_REQUEST", "MISSING_CONTEXT")
+        await me.sees("Needs you", "Invalid request", "Nothing to build on")
         await me.press("right")
         await me.press("1", *"no", "enter")
         await me.sees("Decide?")
@@ -87,9 +87,9 @@ async def test_a_task_with_no_agent_is_assigned(world, ann):
     async with console(ann.bus, (80, 24)) as me:
         await me.sees("1 needs you (c)")
         await me.press("R")
-        await me.sees("Only a task whose claim is stale")
+        await me.sees("Only a task whose worker has stopped")
         await me.press("c")
-        await me.sees("NO_AGENT", "2 Assign it to echo")
+        await me.sees("No agent for it", "2 Assign it to echo")
         await me.press("2", *"fits", "enter")
         await me.sees("Decide?")
         await me.press("enter")
@@ -106,9 +106,10 @@ async def test_two_answers_are_compared_and_both_are_kept(world, ann):
     async with console(ann.bus) as me:
         await me.sees("1 needs you (c)")
         await me.press("c")
-        await me.sees("DUPLICATE_RESPONSE", "ours", "theirs")
+        await me.sees("Two answers", "ours", "theirs")
         await me.press("1", *"first", "enter")
-        await me.sees("Decide?")
+        await me.sees("Decide?", "gets echo's answer", "kept in the history: plain's answer")
+        assert ".a2a" not in me.screen()
         await me.press("enter")
         await me.sees("Decided")
     assert ann.escalations() == []

@@ -89,7 +89,7 @@ async def test_an_iteration_says_what_it_kept_and_replaced(personal, orders, tmp
     answer_as_person.respond(personal, second, "Second", [notes])
     async with console(personal, SMALL) as me:
         me.app.main.board.reveal(second)
-        await me.sees("Kept     my orders.csv", "Replaced notes.txt, text")
+        await me.sees("Kept     my orders.csv", "Replaced notes.txt")
 
 
 async def test_a_hostile_request_stays_text_and_the_editor_writes_the_answer(personal, monkeypatch):

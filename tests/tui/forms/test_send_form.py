@@ -16,7 +16,7 @@ async def test_a_newcomer_gets_a_profile_and_iterates_on_it(personal, orders, si
         await me.press("s")
         await me.paste(str(orders))
         await me.press("enter")
-        await me.sees("✓ data_profiling", "✓ completed", "3 rows")
+        await me.sees("✓ my orders.csv", "✓ completed", "3 rows")
         await me.press("i", *"only amount", "enter")
         await me.sees("└↻ ✓ only amount")
         first, second = all_tasks(personal)
