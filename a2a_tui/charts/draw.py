@@ -19,7 +19,7 @@ from rich.text import Text
 from a2a_tui.charts.chart import Chart, Point
 from a2a_tui.text import one_line
 
-_COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue")
+_COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "default")
 _FILLS = "█▒▓░#=+o*x"
 _SIGNS = "●▲■◆▼○△□◇▽"
 _SIZES = "·•●"
@@ -45,7 +45,12 @@ def draw(chart: Chart, width: int) -> list[Text]:
     most = _MOST_ROWS if len(chart.series) == 1 else _MOST_ROWS_OF_SERIES
     if chart.mark == "bar" and (chart.scale == "category" or len(chart.points) <= most):
         return [Text(chart.title, "bold"), *_bar_chart(chart, width)]
-    return [Text(chart.title, "bold"), *_plot(chart, width, min(max(width // 7, 7), 17) | 1)]
+    return [Text(chart.title, "bold"), *_plot(chart, width, _height(width))]
+
+
+def _height(width: int) -> int:
+    """Return an odd number of rows, so that one is the middle. Seven fit a console of 80x24."""
+    return min(max((width - 40) // 5, 7), 17) | 1
 
 
 def bars(
@@ -132,8 +137,8 @@ def _plot(chart: Chart, width: int, height: int) -> list[Text]:
             at = max(range(len(cells)), key=lambda n: (cells[n] != " ", cells[n] < _NO_DOTS))
             line.append(cells[at], _colour(at))
         lines.append(line)
-    rule, names = _x_axis(chart, lambda x: round(across(x) * (room * 2 - 1)) // 2, room)
-    lines += [Text(f"{'':{margin}} └{rule}", "dim"), Text(f"{'':{margin}}  {names}", "dim")]
+    rule = _x_axis(chart, lambda x: round(across(x) * (room * 2 - 1)) // 2, room)
+    lines.append(Text(f"{'':{margin}} └{rule}", "dim"))
     if chart.scale != "time":
         lines.append(Text(f"{'':{margin}}  {chart.titles['x']}", "dim"))
     if "size" in chart.titles and len(layers) == 1:
@@ -169,14 +174,18 @@ def _layer(
     return canvas.plot("\n").replace(_NO_DOTS, " ").split("\n")
 
 
-def _x_axis(chart: Chart, column: Callable[[float], int], width: int) -> tuple[str, str]:
-    """Return the rule under a plot, and as many of the points' names as fit below their ticks."""
-    name, rule, names = _x_names(chart), ["─"] * width, ""
+def _x_axis(chart: Chart, column: Callable[[float], int], width: int) -> str:
+    """Return the rule under a plot, with a tick and a name for as many of the points as fit."""
+    name, rule = _x_names(chart), ""
     for x in sorted({_middle(point) for point in chart.points}):
         at, label = column(x), one_line(name(x), 16)
-        if at >= cell_len(names) + (4 if names else 0) and at + cell_len(label) <= width:
-            rule[at], names = "┬", names + " " * (at - cell_len(names)) + label
-    return "".join(rule), names
+        # A name follows its tick, but at the right edge it comes before it.
+        is_at_edge = at + cell_len(label) + 2 > width
+        tick = f" {label}┴" if is_at_edge else f"┴{label} "
+        gap = (at + 1 - cell_len(tick) if is_at_edge else at) - cell_len(rule)
+        if gap >= (3 if rule else 0):
+            rule += "─" * gap + tick
+    return rule + "─" * (width - cell_len(rule))
 
 
 def _x_names(chart: Chart) -> Callable[[float], str]:

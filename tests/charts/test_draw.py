@@ -40,11 +40,11 @@ def test_series_are_stacked_only_where_the_specification_stacks_them():
 
 def test_a_line_peaks_above_its_date():
     rows = [("2024-01-01", 0), ("2024-02-01", 80), ("2024-05-01", 0)]
-    _, top, *_, rule, names = drawn(spec(rows, "line", "temporal"), 70)
+    _, top, *_, rule = drawn(spec(rows, "line", "temporal"), 70)
     assert top.startswith("80 ┤")
-    assert names.split() == ["2024-01", "2024-02"]
-    assert top[names.index("2024-02")] != " " and rule[names.index("2024-02")] == "┬"
-    assert len(top[4:].strip()) <= 66 / 9
+    assert rule.replace("─", "").split() == ["└┴2024-01", "┴2024-02", "2024-05┴"]
+    assert top[rule.index("┴2024-02")] != " "
+    assert len(top[4:].strip()) <= 66 / 7  # One row of seven.
 
 
 @pytest.mark.parametrize("mark", ["bar", "line", "point"])

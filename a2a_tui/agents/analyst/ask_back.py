@@ -5,6 +5,7 @@ from typing import Any
 from a2a_tui.agents.analyst.database import Database
 from a2a_tui.agents.analyst.instruction_words import columns_wanted
 from a2a_tui.agents.analyst.kind import AnalystKind
+from a2a_tui.agents.analyst.profiling import WHOLE_PROFILE
 from a2a_tui.agents.analyst.sql.model_query import NoQuery, answer_by_model
 from a2a_tui.agents.analyst.sql.tables import by_name, listing
 from a2a_tui.agents.analyst.suggestions import suggest
@@ -12,11 +13,11 @@ from a2a_tui.agents.analyst.task_history import NotUnderstood, Offer, open_reque
 from a2a_tui.agents.handler import Job
 from a2a_tui.local.config import own_settings
 
-_PROFILE = Offer("A profile of the whole table", "profile")
+_GUESSED_FROM = 2000
 
 
 def answer_or_ask(job: Job, database: Database, doubt: NotUnderstood) -> dict[str, Any]:
-    tables, text, reason = by_name(doubt.tables), open_request(job), str(doubt)
+    tables, text, reason = by_name(doubt.tables), open_request(job)[:_GUESSED_FROM], str(doubt)
 
     def fit(name: str) -> int:
         words = [name, *(column.name for column in tables[name].columns)]
@@ -36,8 +37,7 @@ def answer_or_ask(job: Job, database: Database, doubt: NotUnderstood) -> dict[st
         except NoQuery as failure:
             reason = str(failure)
     usual = [*charts, *queries[:2]] if doubt.wants_chart else [*queries, *charts[:1]]
-    offers = list(dict.fromkeys([*doubt.offers, *usual]))
-    offers += [_PROFILE] * all(offer.instruction != "profile" for offer in offers)
+    offers = list(dict.fromkeys([*doubt.offers, *usual, WHOLE_PROFILE]))
     # Two spaces end a line in Markdown.
     lines = [f"{n}. {each.about}:  \n   {each.instruction}" for n, each in enumerate(offers, 1)]
     how = "Reply with a number, or with a SELECT of your own."

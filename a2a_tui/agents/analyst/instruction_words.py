@@ -42,7 +42,7 @@ _FURTHER = re.compile(
 # As a column's name, one of these counts only where the text cannot mean the ordinary word.
 _SMALL_WORDS = frozenset({"a", "i", "an", "the", "and", "or", "of", "on", "in", "to", "for", "it"})
 _WORD = re.compile(r"\w+|[<>=%*/+]|(?<= )-(?= )")
-_MOST_WORDS, _MOST_COLUMNS = 50, 50
+_MOST_WORDS, _MOST_COLUMNS, _LONGEST_CLAUSE = 50, 50, 2000
 
 
 def folded(text: str) -> str:
@@ -56,7 +56,8 @@ def columns_wanted(text: str, names: list[str]) -> tuple[set[str], set[str]]:
     text = folded(text)
     for spelled, pattern in _patterns(text, names):
         for found in re.finditer(pattern, text):
-            clause = re.split(r"[.;]|\b(?:show|keep|focus|only)\b", text[: found.start()])[-1]
+            before = text[max(found.start() - _LONGEST_CLAUSE, 0) : found.start()]
+            clause = re.split(r"[.;]|\b(?:show|keep|focus|only)\b", before)[-1]
             chosen = unwanted if re.search(rf"\b(?:{LEAVE_OUT})\b", clause) else wanted
             chosen.update(name for name in names if folded(name) == spelled)
         text = re.sub(pattern, "\0", text)
@@ -96,9 +97,9 @@ def said_among(options: dict[str, str], rest: str) -> list[str]:
     return [option for option, words in options.items() if re.search(rf"\b(?:{words})\b", rest)]
 
 
-def unused_words(rest: str, known: str) -> list[str]:
+def unused_words(rest: str, known: str = "") -> list[str]:
     """Return the words that `without_columns` left, but for fillers and the `known` pattern."""
-    words = _WORD.findall(re.sub(rf"\b(?:{known})\b", " ", rest))
+    words = _WORD.findall(re.sub(rf"\b(?:{known})\b", " ", rest) if known else rest)
     return list(dict.fromkeys(word for word in words if not _FILLER.fullmatch(word)))
 
 

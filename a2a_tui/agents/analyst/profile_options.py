@@ -18,6 +18,10 @@ _BEYOND = re.compile(
     r"[<>=]|\b(where|filter\w*|group\w*|by|per|for each|sort\w*|chart|plot|histogram|correlat\w*|"
     r"sum|above|below|after|before|since|between|outliers?)\b"
 )
+# A profile can leave out columns, and nothing else.
+_DROPS_VALUES = re.compile(
+    rf"\b(?:{LEAVE_OUT})\b(?!(?:\W|the\b|columns?\b|fields?\b|for\b|only\b|just\b)*?\0)"
+)
 _FIGURES = "mean|average|avg|min|minimum|max|maximum|count|counts|many|range"
 _KNOWN = (
     rf"{_DETAIL}\w*|most frequent|{LEAVE_OUT}|{_FIGURES}|(?:re)?profil\w*|look|looks|take|have"
@@ -61,7 +65,7 @@ def unmet_words(
     With `may_describe` a profile was plainly asked for, so other words may be a name for the table.
     """
     rest = without_columns(text, [column.name for table in tables for column in table.columns])
-    if beyond := _BEYOND.search(rest):
+    if beyond := _BEYOND.search(rest) or _DROPS_VALUES.search(rest):
         return [beyond[0]]
     if is_first and "\0" in rest and (figure := re.search(rf"\b(?:{_FIGURES})\b", rest)):
         return [] if says_profile(text) and not unused_words(rest, _KNOWN) else [figure[0]]

@@ -33,6 +33,7 @@ from a2a_tui.text import counted, one_line
 
 REPORT = "profile.md"
 MAX_HISTOGRAMS = 40
+WHOLE_PROFILE = Offer("A profile of the whole table", "profile")
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _asked_focus(job: Job, database: Database, tables: list[Table], *, follows: 
         return focus
     if says_profile(text):
         reason = f"I can profile whole columns, but can do nothing about {in_quotes(words)}."
-        raise NotUnderstood(reason, tables, [Offer("A profile of the whole table", "profile")])
+        raise NotUnderstood(reason, tables, [WHOLE_PROFILE])
     reason = f"I cannot work out {quoted(asked.strip(), 100)} by myself."
     raise NotUnderstood(reason, tables, may_be_a_question=True)
 

@@ -44,7 +44,7 @@ def suggest(
     database: Database, name: str, table: Table, text: str
 ) -> tuple[list[Offer], list[Offer]]:
     """Return queries and charts, the likeliest first. `name` is the table's in SQL."""
-    guess = _Guess(database, name, table, text[:2000])
+    guess = _Guess(database, name, table, text)
     return list(islice(guess.queries(), 4)), list(islice(guess.charts(), 2))
 
 

@@ -29,7 +29,7 @@ from a2a_tui.text import listed, one_line, short_id, size_in_words
 from a2a_tui.trust.signature_status import signatures_of
 from a2a_tui.tui.code.result_summary import coding_result
 from a2a_tui.tui.documents import render
-from a2a_tui.tui.documents.analysis import chart_or_query
+from a2a_tui.tui.documents.analysis import chart_or_query, only_names_chart
 from a2a_tui.tui.documents.render import Document, heading, note, plain, rule
 from a2a_tui.tui.documents.tables import Grid, split_result, tables_in
 from a2a_tui.tui.state_labels import (
@@ -108,7 +108,8 @@ def result_page(
     files = [file for file in files_of(bus, task.id) if file.part is Part.ARTIFACT]
     reports = [file for file in files if file.name.lower().endswith(render.MARKDOWN_SUFFIXES)]
     del reports[MAX_PREVIEWS:]
-    if words and not (reports and _opens_with(reports[0], words)):
+    is_repeated = (reports and _opens_with(reports[0], words)) or only_names_chart(words, rest)
+    if words and not is_repeated:
         blocks += [*render.prose(words), _BLANK]
     for report in reports:
         is_alone = len(reports) == 1

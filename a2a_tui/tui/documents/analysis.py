@@ -13,6 +13,12 @@ from a2a_tui.tui.documents.render import Document, code, note, plain, rule
 _MOST_NOTES = 20
 
 
+def only_names_chart(words: str, result: Any) -> bool:
+    """Return whether the analyst's summary adds nothing to its chart, which needs the room."""
+    chart = chart_in(result)
+    return bool(chart and words == f"{chart.mark.title()} chart: {chart.title}, in chart.vl.json")
+
+
 def chart_or_query(result: Any) -> tuple[Document, Any]:
     """Return a result's chart or query with its notes, and the rest of the result."""
     blocks: list[RenderableType]

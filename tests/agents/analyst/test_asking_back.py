@@ -73,6 +73,7 @@ def test_a_chart_is_the_one_asked_for(ask, text, expected):
         ("histogram of precipitation by weather", "one column"),
         ("profile the rainy days", '"rainy"'),
         ("profile this and email it", '"email"'),
+        ("profile without the rows with missing weather", '"without"'),
         ("average precipitation", "cannot work out"),
         ('```sql\nSELECT * FROM "oslo-weather"\n``` and plot it', '"plot"'),
     ],
@@ -118,6 +119,7 @@ def test_the_model_mends_its_query_once_and_sees_only_samples(with_model):
         assert "rainfall" in server.requests[1]["messages"][-1]["content"]
         with_model(server)(text="and in 2013?", parent=first)
     assert (first.result["rows"], first.result["sql"]) == ([[7]], good)
+    assert 'does not mention "rain"' in first.notes
     assert "scripted" in first.result["sql_source"]
     assert all(part in server.prompt(2) for part in ("temp_max BIGINT", "snow", good, "in 2013?"))
     assert "sleet" not in json.dumps(server.requests)
@@ -129,12 +131,13 @@ def test_the_model_mends_its_query_once_and_sees_only_samples(with_model):
         (["FROM read_text('tables.duckdb')", "SELECT 'June'"], "reads none of the tables"),
         (["Hello", 'DELETE FROM "oslo-weather"'], "read-only"),
         ([Reply('SELECT * FROM "oslo-weather"', finish="length")] * 2, "cut off"),
+        (['SELECT COUNT(*) FROM "oslo-weather";'] * 2, 'does not mention "2012"'),
         (["CANNOT: there is no price"], "there is no price"),
     ],
 )
 def test_a_model_without_a_query_that_runs_leads_to_the_offers(with_model, script, cause):
     with ModelServer(*script) as server:
-        asking = with_model(server)(WEATHER, "Which month was the wettest?")
+        asking = with_model(server)(WEATHER, "Which month of 2012 was the wettest?")
     assert cause in question(asking)
     assert len(server.requests) == len(script)
     assert asking.result["options"][0].startswith("SELECT")

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from a2a_tui.agents.analyst.database import Database, Table
+from a2a_tui.agents.analyst.instruction_words import folded, unused_words, values_named
 from a2a_tui.agents.analyst.kind import AnalystKind
 from a2a_tui.agents.analyst.markdown import quoted
 from a2a_tui.agents.analyst.sql.analysis import run_query, unfenced
@@ -38,24 +39,40 @@ def answer_by_model(job: Job, database: Database, tables: dict[str, Table]) -> d
     if len(schema) > _MAX_SCHEMA:
         raise invalid("The tables have too many columns for the model. Write a SELECT instead.")
     system = "\n\n".join(filter(None, [_RULES, kind.instructions, schema]))
-    messages = [{"role": "system", "content": system}, *_conversation(steps_of(job))]
+    # Without an example, a small model makes up an answer in words, or drops a name's quotes.
+    first = sql_name(database, next(iter(tables)))
+    counting = f"SELECT count(*) FROM {first}"
+    example = _exchange(f"How many rows are in {first}?", counting)
+    messages = [{"role": "system", "content": system}, *example, *_conversation(steps_of(job))]
+    words = unused_words(folded(messages[-1]["content"]))
+    named = [each for table in tables.values() for each in values_named(database, table, words)]
     export(database, tables)
     for _ in range(2):
         reply = ask(agent, messages, job.log)
         if declined := _DECLINED.match(unfenced(reply.text)):
             raise NoQuery(f"The model found no query for this: {quoted(declined[1], 300)}.")
         sql = _query_in(reply.text)
+        unused = [
+            f"The query does not mention {quoted(value)}, which is in {quoted(column.name)}."
+            for _, column, value in named
+            if folded(value) not in folded(sql)
+        ]
+        result: dict[str, Any]
         if reply.is_cut_off:
             result = {"problem": "The reply was cut off at the model's length limit."}
+        elif unused and folded(sql).rstrip(";") == folded(counting):
+            result = {"problem": unused[0]}
         else:
             result = run_query(job, database, tables, sql, must_read_a_table=True)
         if "problem" not in result:
-            return result | {"sql_source": f"written by the model {kind.model}"}
+            # Only a note, as "the most rain" need not mean the rows whose weather is "rain".
+            source = f"written by the model {kind.model}"
+            return {**result, "sql_source": source, "notes": [*result["notes"], *unused]}
         messages += [
             {"role": "assistant", "content": reply.text},
             {"role": "user", "content": f"{result['problem']}\nWrite the corrected statement."},
         ]
-    problem = one_line(result["problem"].partition("\n")[0], 300).rstrip(".")
+    problem = one_line(result["problem"].partition("\n")[0], 300).rstrip(".!")
     raise NoQuery(f"The model tried twice, and wrote no query that runs. {problem}.")
 
 
@@ -76,12 +93,16 @@ def _conversation(steps: list[Step]) -> list[dict[str, str]]:
     asked: list[str] = []
     for step in reversed(steps[:_EARLIER_STEPS]):
         if sql := step.result.get("sql"):
-            messages += [
-                {"role": "user", "content": "\n".join([*asked, step.text]).strip() or "A query."},
-                {"role": "assistant", "content": f"```sql\n{sql}\n```"},
-            ]
+            messages += _exchange("\n".join([*asked, step.text]).strip() or "A query.", sql)
         asked = [] if step.is_completed else [*asked, step.text]
     return [*messages, {"role": "user", "content": "\n".join(asked).strip()}]
+
+
+def _exchange(question: str, sql: str) -> list[dict[str, str]]:
+    return [
+        {"role": "user", "content": question},
+        {"role": "assistant", "content": f"```sql\n{sql}\n```"},
+    ]
 
 
 def _query_in(reply: str) -> str:
