@@ -118,8 +118,18 @@ class ConsoleApp(App[object]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Typed) and not event.is_forwarded:
             self.type_ahead.add(event)
-        else:
+        elif not self._points_at_removed_widget(event):
             await super().on_event(event)
+
+    def _points_at_removed_widget(self, event: events.Event) -> bool:
+        """Return whether the mouse is on a widget that is gone, though still in the last layout.
+
+        Textual would start to select its text, and fail.
+        """
+        if not (isinstance(event, events.MouseDown | events.MouseMove) and self.screen_stack):
+            return False
+        widget, _ = self.screen.get_widget_and_offset_at(event.x, event.y)
+        return widget is not None and not widget.is_attached
 
     async def _dispatch_message(self, message: Message) -> None:
         with suppress(ScreenClosed):  # Any error that gets further ends the app's queue.

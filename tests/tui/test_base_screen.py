@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from textual import events
 from textual.css.query import NoMatches
-from textual.geometry import Size
-from textual.widgets import OptionList
+from textual.geometry import Offset, Size
+from textual.widgets import OptionList, Static
 
 from a2a_tui.tui.agents.add_form import AddAgentForm
 from tests.tui.driving import console
@@ -98,3 +98,19 @@ async def test_a_missing_widget_on_an_open_screen_is_still_an_error(personal):
         async with console(personal, (80, 24)) as me:
             me.app.main.call_later(me.app.main.query_one, "#nothing")
             await me.until(lambda: me.app.return_code)
+
+
+async def test_a_click_on_text_that_has_just_gone_is_no_error(personal):
+    async with console(personal, (80, 24)) as me:
+        screen, text = me.app.screen, Static("Here for a moment")
+        text.styles.dock = "top"
+        await screen.mount(text)
+        await me.sees("Here for a moment")
+        x, y = text.region.offset
+        with me.app.batch_update():  # No new layout comes before the click.
+            await text.remove()
+            screen._compositor.get_widget_and_offset_at = lambda *_: (text, Offset())
+            await me.app.on_event(events.MouseDown(None, x, y, 0, 0, 1, False, False, False))
+            del screen._compositor.get_widget_and_offset_at
+        await me.press("a")
+        assert type(me.app.screen).__name__ == "AgentsScreen"
