@@ -1,6 +1,7 @@
-"""Regenerate screenshots/ from a real bus, and the key table in docs/keyboard.md.
+"""Regenerate screenshots/ from a real bus.
 
 Run `python -m scripts.screenshots` in the checkout, with the dev extra and rsvg-convert installed.
+The data sets are those of the `vega_datasets` package.
 """
 
 import asyncio
@@ -14,7 +15,6 @@ from rich.cells import cell_len
 from rich.style import Style
 
 from a2a_tui.admin.init_and_join import init_bus
-from a2a_tui.tui import keys
 from scripts.demo_bus import DATA, resend, team_bus
 from scripts.demo_code import coding_bus
 from tests.tui.driving import console
@@ -123,14 +123,7 @@ async def branches(scratch):
         await shoot(me, "review")
 
 
-def update_key_table():
-    manual = ROOT / "docs" / "keyboard.md"
-    before, title, _ = manual.read_text().partition("## Keys\n\n")
-    manual.write_text(before + title + keys.markdown_reference())
-
-
 def main():
-    update_key_table()
     with tempfile.TemporaryDirectory(prefix="demo-") as scratch:
         os.environ["A2A_TUI_HOME"] = str(Path(scratch) / "home")
         os.environ["HOME"] = scratch

@@ -405,13 +405,3 @@ SECTIONS = {
     "Choosing a bus": CHOOSE_BUS,
     "Confirmations": CONFIRM,
 }
-
-
-def markdown_reference() -> str:
-    rows = ["| Where | Keys | Does | Id |", "|---|---|---|---|"]
-    for section, group in SECTIONS.items():
-        for binding in group:
-            names = " ".join(f"`{name}`" for name in key_names(binding.key))
-            where = section if binding is group[0] else ""
-            rows.append(f"| {where} | {names} | {binding.tooltip} | `{binding.id}` |")
-    return "\n".join(rows) + "\n"

@@ -42,7 +42,7 @@ class Help(Dialog[None]):
         self._active_ids = active_ids
 
     def compose(self) -> ComposeResult:
-        here, elsewhere = {}, {}
+        here, elsewhere, ids = {}, {}, {}
         if keys.MOST_USED[0] in self._active_ids:
             usual = (BY_ID[id] for id in keys.MOST_USED if id in self._active_ids)
             here["Most used"] = [(self._names(key), key.tooltip) for key in usual]
@@ -50,6 +50,7 @@ class Help(Dialog[None]):
             rows = [(self._names(k), k) for k in group]
             if active := [(n, k.tooltip) for n, k in rows if k.id in self._active_ids]:
                 here[title] = active
+                ids[title] = [(name, key.id or "") for name, key in rows]
             else:
                 elsewhere[f"Elsewhere: {title}"] = [(name, key.tooltip) for name, key in rows]
         for title in ("Moving", "Everywhere"):  # What is particular to this place comes first.
@@ -59,7 +60,11 @@ class Help(Dialog[None]):
         signs += [(Text(sign), _RELATIONS[relation]) for relation, sign in RELATION_SIGNS.items()]
         signs += [(Text("▸ ▾"), "a batch, closed or open"), (Text(MARK), "marked")]
         signs += [(Text(SEALED_SIGN), "sealed: only its readers can open it")]
-        view = DocumentView(partial(_reference, here | {"Signs": signs} | elsewhere))
+        sections = here | {"Signs": signs} | elsewhere
+        sections["Ids, to change these keys in console.toml"] = [
+            row for title in here for row in ids.get(title, ())
+        ]
+        view = DocumentView(partial(_reference, sections))
         view.border_title, view.border_subtitle = "Keys", "↓ for more"
         yield view.add_class("frame")
         yield KeyFooter()
