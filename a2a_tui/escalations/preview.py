@@ -37,6 +37,9 @@ def preview_of(
     effects = [_fate(Record(before, id), Record(after, id)) for id in ids[:_NAMED_TASKS]]
     if more := ids[_NAMED_TASKS:]:
         effects.append(f"It changes {counted(len(more), 'more task')}.")
+    if decision and decision.assignee and decision.task_id:
+        task = called(Record(after, decision.task_id))
+        effects.append(f"{task} then waits for {one_line(decision.assignee, 60)} to take it.")
     if decision and decision.lost:
         effects.append(f"Set aside, and kept in the history: {_set_aside(after, decision)}.")
     if local_effect:

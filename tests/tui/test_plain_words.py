@@ -88,8 +88,9 @@ async def test_a_heading_never_stands_over_the_previous_case(team, plain_clone, 
         finally:
             may_read.set()
         await me.sees("words of two")
+        assert "jsonrpc" not in me.screen() and "NO_AGENT" not in me.screen()
         await me.press("1", "x", "enter")
-        await me.sees("Decide?")
+        await me.sees("Decide?", "“words of two” then waits for data_analyst")
         assert "task two" in me.app.screen._lines[0]
 
 

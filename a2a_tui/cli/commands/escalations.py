@@ -115,22 +115,27 @@ def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
 
 def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
     if not in_full:
-        yield from map(_heading, escalation.sides)
+        yield from (_heading(escalation, side) for side in escalation.sides)
     elif escalation.has_two_versions:
         left, right = escalation.sides
-        yield from ("", f"- {_heading(left)}", f"+ {_heading(right)}", "")
+        yield from ("", f"- {_heading(escalation, left)}", f"+ {_heading(escalation, right)}", "")
         yield from (*_differences(lines_of(escalation, left), lines_of(escalation, right)), "")
     else:
         for side in escalation.sides:
-            yield from ("", _heading(side), *(f"  {line}" for line in lines_of(escalation, side)))
+            yield from (
+                "",
+                _heading(escalation, side),
+                *(f"  {line}" for line in lines_of(escalation, side)),
+            )
         yield ""
 
 
-def _heading(side: Side) -> str:
+def _heading(escalation: Escalation, side: Side) -> str:
     facts = ", ".join(filter(None, (side.author and f"by {side.author}", side.time)))
     signed = f" ({side.signature})" if side.signature else ""
     return one_line(
-        f"{': '.join(filter(None, (side.label, facts or shown_path(side))))}{signed}", 500
+        f"{': '.join(filter(None, (side.label, facts or shown_path(escalation, side))))}{signed}",
+        500,
     )
 
 

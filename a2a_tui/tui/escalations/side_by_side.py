@@ -29,11 +29,11 @@ def comparison(escalation: Escalation) -> Document:
         for side in sides:
             lines = enumerate(_lines(escalation, side), start=1)
             numbered = ([_line(f"{number:>3} ", line)] for number, line in lines)
-            blocks += [Text(), _columns([side], numbered)]
+            blocks += [Text(), _columns(escalation, [side], numbered)]
         return blocks
     for other in sides[1:]:
         left, right = _lines(escalation, sides[0]), _lines(escalation, other)
-        blocks += [Text(), _columns((sides[0], other), _paired_lines(left, right))]
+        blocks += [Text(), _columns(escalation, (sides[0], other), _paired_lines(left, right))]
         if left == right:
             blocks.append(note("What is shown of the two is identical."))
     return blocks
@@ -43,7 +43,7 @@ def _lines(escalation: Escalation, side: Side) -> list[str]:
     return [line.expandtabs(4) for line in lines_of(escalation, side)]
 
 
-def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
+def _columns(escalation: Escalation, sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
     table = Table(box=box.MINIMAL, show_edge=False, expand=True, pad_edge=False)
     table.border_style, table.header_style = "dim", "none"
     for side in sides:
@@ -53,7 +53,7 @@ def _columns(sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
         title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
         if side.signature:
             title.append("\n").append(marked(side.signature))
-        if path := shown_path(side):
+        if path := shown_path(escalation, side):
             title.append(f"\n{path}", "dim")
         table.add_column(title, ratio=1, overflow="fold")
     for row in rows:
