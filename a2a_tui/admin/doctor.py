@@ -35,7 +35,7 @@ from a2a_tui.trust.key_rotation import check_signs
 from a2a_tui.trust.keys import link_line
 
 _SKEW_SECONDS, _RECENT_COMMITS = 120, 50
-_HELP = "docs/sandbox.md has the steps for Ubuntu 24.04 and for containers."
+_HELP = "docs/guides/agents/sandbox.md has the steps for Ubuntu 24.04 and for containers."
 
 
 @dataclass(frozen=True)

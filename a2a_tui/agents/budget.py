@@ -1,4 +1,8 @@
-"""Count what each run spent, and rest an agent that has reached its daily budget."""
+"""Count what each run spent, and rest an agent that has reached its daily budget.
+
+The count is this clone's own, so nothing on the bus changes it. Resuming the agent lets one more
+task run, and adding it again with a higher budget ends the rest.
+"""
 
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta

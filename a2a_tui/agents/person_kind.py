@@ -1,4 +1,7 @@
-"""The kind of agent whose tasks the user answers. No handler is started for it."""
+"""The kind of agent whose tasks the user answers. No handler is started for it.
+
+Its claims never go stale. Claiming needs the remote, but a claimed task can be answered offline.
+"""
 
 from a2a_tui.local.agent_kinds import Kind
 

@@ -1,6 +1,9 @@
 """Recognise a usage limit in the error of an assistant or a provider, and read when it lifts.
 
 Give it only errors, never an answer: an answer may well talk about rate limits.
+
+An account with no credit, or a request too large for the plan, is no such limit, as waiting would
+not help.
 """
 
 import re

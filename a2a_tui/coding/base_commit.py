@@ -1,4 +1,8 @@
-"""The commit that a task starts from, and what becomes of it while the task runs."""
+"""The commit that a task starts from, and what becomes of it while the task runs.
+
+The commits of an earlier task's subtasks and iterations are not followed, so `--after` must name
+those tasks themselves.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

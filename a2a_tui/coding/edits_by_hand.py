@@ -1,4 +1,8 @@
-"""Lend a task's worktree to a person, and commit on its branch what they leave there."""
+"""Lend a task's worktree to a person, and commit on its branch what they leave there.
+
+If they leave on another branch or with open conflicts, nothing is committed, and their files are
+copied to a ref. An iteration that starts while the worktree is lent lacks their edits.
+"""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Merge branches one after another, each only if it passes its check as merged."""
+"""Merge branches one after another, each only if it passes its check as merged.
+
+If either side gains a commit during a check, the check runs again, so that the target moves to
+exactly the tree that passed. A stop keeps what has gone in.
+"""
 
 import os
 import threading

@@ -1,4 +1,9 @@
-"""Push a task's branch, and open its pull request or bring that up to date."""
+"""Push a task's branch, and open its pull request or bring that up to date.
+
+A line of iterations has one pull request, on the branch of its first task. If that was closed or
+merged, a new one is opened. When the push remote and the base branch's are two repositories on one
+host, the first is taken for a fork of the second.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Which agents rest on this machine, and how often each task has been given back."""
+"""Which agents rest on this machine, and how often each task has been given back.
+
+A rest survives a restart, and ends early when the agent is resumed or added again. Another clone
+that serves the same agent carries on, and may take the task without the edits that were made here.
+"""
 
 import time
 from collections.abc import Callable, Container

@@ -1,4 +1,7 @@
-"""What work cost in tokens and dollars, by the word of whoever did it. Nothing is estimated."""
+"""What work cost in tokens and dollars, by the word of whoever did it. Nothing is estimated.
+
+Input includes cached tokens, and output includes reasoning.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

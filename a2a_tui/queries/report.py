@@ -1,4 +1,9 @@
-"""Volume, failures, time to answer and cost over a period, by agent, sender or batch."""
+"""Volume, failures, time to answer and cost over a period, by agent, sender or batch.
+
+A task counts once, in the period in which it was first sent. If a retry mended it, it has
+completed. One that was canceled or rejected, or that failed its check, has failed. A rival attempt
+that was dropped counts only as sent.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,9 @@
-"""Add up what tasks cost: with their steps, and by agent."""
+"""Add up what tasks cost: with their steps, and by agent.
+
+A task's sum covers its replies, steers, subtasks and continuations. An iteration is a task of its
+own. An answer counts every run of its task on the machine that gave it, so runs that rested on
+another machine are missing.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -2,6 +2,9 @@
 
 The worker builds the rules and sends them to `landlock_launcher.py`. Landlock only ever adds
 rights to a folder and all beneath it, so a policy that takes some away is rewritten or refused.
+
+It was tried on one recent x86-64 kernel, which was also held to Landlock's versions 2 (Debian 12)
+and 4 (Ubuntu 24.04).
 """
 
 import os

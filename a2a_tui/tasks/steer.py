@@ -1,4 +1,9 @@
-"""Redirect an unfinished task: stop it, and queue the iteration that goes on from its edits."""
+"""Redirect an unfinished task: stop it, and queue the iteration that goes on from its edits.
+
+A task that is still queued ends unrun. One that finishes before its worker sees the steer keeps its
+answer, which the steer then revises. Offline, the steer is queued and the task runs on until it is
+delivered; if another clone has steered it meanwhile, the late steer becomes an escalation.
+"""
 
 from collections.abc import Mapping
 

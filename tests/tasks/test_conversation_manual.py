@@ -7,11 +7,11 @@ from pathlib import Path
 from a2a_tui.queries.wait import follow
 from tests.support.world import PROGRAM
 
-MANUAL = Path(__file__).parents[2] / "docs" / "conversation.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "guides" / "agents" / "agents.md"
 
 
 def test_the_script_in_the_manual_asks_and_delegates(ann, tmp_path):
-    script, commands = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    _, script, commands = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     (tmp_path / "brief.sh").write_text(script)
     (tmp_path / "orders.csv").write_text("city,amount\nOslo,10\nLima,20\n")
     commands = re.sub(r"\ba2a-tui\b", "run", commands)

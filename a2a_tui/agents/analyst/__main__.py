@@ -1,4 +1,8 @@
-"""The analyst's handler: choose the capability that a task asks for, and run it."""
+"""The analyst's handler: choose the capability that a task asks for, and run it.
+
+To add one, write a function from a `Job` and a `Database` to a result, and list it in CAPABILITIES
+under its method. `load_tables` gives it the typed tables.
+"""
 
 import re
 from collections.abc import Callable

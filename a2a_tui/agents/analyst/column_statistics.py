@@ -1,4 +1,8 @@
-"""The figures for a table's columns, as values that JSON can hold."""
+"""The figures for a table's columns, as values that JSON can hold.
+
+Nulls are not among the distinct values. Whole numbers are exact up to 38 digits, and fractions are
+64-bit floats. Times with a zone are given in UTC. Text is ordered by code point.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Everything that a model is shown of a task, as a chat that is shortened until it fits."""
+"""Everything that a model is shown of a task, as a chat that is shortened until it fits.
+
+Old steps are shortened first, and then the largest files. The instructions and the request stay
+whole, or the task fails. A file that is not UTF-8 text is only named.
+"""
 
 import json
 from bisect import bisect_right

@@ -1,4 +1,8 @@
-"""The files that a model may see, and those that it returns, as fenced blocks."""
+"""The files that a model may see, and those that it returns, as fenced blocks.
+
+In a repository it may add files and replace those that it saw whole. If one file is refused or the
+reply is cut off, nothing is written.
+"""
 
 import os
 import posixpath

@@ -1,4 +1,9 @@
-"""The variables that an assistant is started with, and above all where its keys may go."""
+"""The variables that an assistant is started with, and above all where its keys may go.
+
+A key travels with its base URL. An assistant does not get a key whose URL is in a variable that it
+does not read, or differs from --base-url. With a --key-env of the user's own, it gets none of that
+provider's other keys.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""The settings and checks of a coding assistant that is run through its own command line."""
+"""The settings and checks of a coding assistant that is run through its own command line.
+
+The switches for Bedrock and Vertex count only where the worker starts. If one is in the assistant's
+own settings, the user must name the cloud's variables with --env. No cloud was tried.
+"""
 
 import os
 import shutil

@@ -1,4 +1,9 @@
-"""Read the JSON lines that each assistant prints. Unknown events are passed over."""
+"""Read the JSON lines that each assistant prints. Unknown events are passed over.
+
+Claude Code states its cost only at the end, so a run that is stopped has none. That cost is the
+list price, also on a subscription. Codex, Gemini and Cursor state tokens and no cost. OpenCode and
+aider state a cost only if they know the model's price.
+"""
 
 import json
 import re

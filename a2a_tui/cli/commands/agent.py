@@ -115,7 +115,8 @@ def _declare_add(actions: Any) -> None:
     add_many(action, "--env", "NAME", "an environment variable to pass to it")
     action.add_argument("--description", metavar="TEXT", default="", help="for its manifest")
     action.add_argument("--timeout", metavar="S", type=seconds, help="for one task (default 3600)")
-    action.add_argument("--lease", metavar="S", type=seconds, help="of a claim (default 300)")
+    about = "how long its claim may go unrenewed before it is stale (default 300)"
+    action.add_argument("--lease", metavar="S", type=seconds, help=about)
     action.add_argument("--jobs", metavar="N", type=positive, help="its most tasks at a time")
     _declare_remaining_settings(action)
     _declare_sandbox(action.add_argument_group("to confine it (each implies --sandbox)"))

@@ -1,4 +1,9 @@
-"""Decide what a chart shows, from the sender's parameters and words or else from the table."""
+"""Decide what a chart shows, from the sender's parameters and words or else from the table.
+
+A number gives a histogram, a category bars, and a date a line. A further number is averaged in
+place of counting rows, and a further column gives the colour. With no column named, it takes the
+first date or category and the first number that is no identifier.
+"""
 
 import re
 from dataclasses import dataclass, replace

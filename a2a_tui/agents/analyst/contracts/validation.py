@@ -1,4 +1,9 @@
-"""The csv_parquet_contract_validation capability."""
+"""The csv_parquet_contract_validation capability.
+
+Values are judged as the contract spells them, and not as a profile would read them: `n/a` is no
+number unless it is among the `missingValues`. Rows count from 1 below the header, without the empty
+ones.
+"""
 
 import unicodedata
 from collections.abc import Iterator
