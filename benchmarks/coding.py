@@ -1,6 +1,11 @@
 """What a coding task costs, as a ratio to bare git. Run `python -m benchmarks.coding`.
 
 Both run the same trivial agent in a new worktree of a clone of this project, in turns.
+
+The agent adds a line to one file, with no sandbox. Ours also writes the guard hook and the patch,
+verifies the branch, and checks that removal loses nothing. Claiming and answering on the bus, the
+overlap check, and any set-up, check or push are left out. A ratio is the median of the rounds'
+ratios.
 """
 
 import argparse

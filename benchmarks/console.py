@@ -1,6 +1,15 @@
 """Measure the console in a real pty, on a small bus and a large one, in turns.
 
-Run `python -m benchmarks.console` in the checkout. docs/performance.md explains the figures.
+Run `python -m benchmarks.console` in the checkout.
+
+The buses have 1,000 and 100,000 tasks, a fifth of them with a parent. `--buses DIR` keeps them for
+the next run.
+
+The first frame is the first that shows the open tasks, as the median of 5 starts. Its target is
+1.5x an empty Textual app that imports the same libraries. Key to paint runs from `j` until the
+moved cursor is written, as the median of 40 keys. It should be within 1.5x on the two buses, also
+beside a stalled fetch and 20 agents that each log 50 lines a second. Idle figures cover 10 s, with
+targets of 1% CPU and 200 bytes/s. Peak memory should stay under 250 MB.
 """
 
 import argparse

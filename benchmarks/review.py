@@ -1,6 +1,9 @@
 """Measure the review of a large diff in a real pty. Run `python -m benchmarks.review`.
 
-docs/performance.md explains the figures.
+The diff has 20,000 changed lines in 300 files, and the pty is 120 by 40. Figures are medians of
+the rounds. Opening should take 3x `git diff` plus a frame, which is counted both as one repaint
+and as the opening of another screen. A line down and the next file should each be within 1.5x of a
+move on the board.
 """
 
 import argparse

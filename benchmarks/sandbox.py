@@ -1,6 +1,8 @@
 """What the sandbox adds to a task. Run `python -m benchmarks.sandbox`.
 
 Each side checks readiness, works out the policy and runs a trivial agent, in turns.
+
+Figures are medians of the rounds. A set-up, a check and a hook would each add as much again.
 """
 
 import argparse

@@ -1,3 +1,9 @@
+"""Shared fixtures, and two shortcuts that every test takes unless `NO_SHORTCUTS` names it.
+
+Its files are kept in /dev/shm if that has 2 GiB free, and on Linux its commands are forked with the
+common imports done. A failed test's files are kept.
+"""
+
 import gc
 import itertools
 import os

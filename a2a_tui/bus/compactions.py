@@ -1,4 +1,8 @@
-"""Read a history in which finished tasks were taken off the tip, and put such tasks back."""
+"""Read a history in which finished tasks were taken off the tip, and put such tasks back.
+
+A plain-git agent reads only the tip. So the push that queues or claims a task also restores, byte
+for byte, the compacted tasks that it follows or comes after.
+"""
 
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.indexes.history import History

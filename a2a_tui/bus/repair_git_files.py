@@ -2,6 +2,10 @@
 
 It runs when a read has failed. It needs no transaction lock, since it writes only files that
 nobody can read. Nothing is removed before its bytes are kept aside.
+
+Objects come from the remote, or else from the checkout and the index. A pack's index comes from the
+pack, refs from the reflogs, and git's index from the last commit. Tags are not restored; `git fetch
+--tags` brings them back.
 """
 
 import os

@@ -1,6 +1,9 @@
 """The format of a sealed request or response: what stays visible, and what binds the rest to it.
 
 The clear text of `sealed.age` is a `Binding` on one line, and then the message, byte for byte.
+
+A sealed task with a result in the clear is invalid for its readers. An error in the clear is
+accepted, because anyone may cancel or reject.
 """
 
 import shlex

@@ -1,4 +1,9 @@
-"""Start a process apart from our terminal, read its output, and end it with its descendants."""
+"""Start a process apart from our terminal, read its output, and end it with its descendants.
+
+A handler that is ended gets TERM, and then KILL. On Linux its keeper holds all its descendants. On
+macOS, or if the keeper was killed, they are found by their session, their parents and `A2A_RUN` in
+their environment, so one that has shed all three escapes.
+"""
 
 import hashlib
 import os

@@ -19,7 +19,6 @@ from benchmarks.bus import (
     throughput,
     waiting,
 )
-from benchmarks.bus.chart import chart
 
 PARTS = {
     "drain": throughput.drain,
@@ -57,7 +56,6 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="of sizes and spans, for a trial")
     parser.add_argument("--buses", metavar="DIR", type=Path, help="keep built histories here")
     parser.add_argument("--json", metavar="FILE", type=Path, help="add the figures to this file")
-    parser.add_argument("--chart", metavar="FILE", type=Path, help="draw them, as SVG")
     options = parser.parse_args()
     options.scaled = lambda size: max(2, round(size * options.scale))
     figures = json.loads(options.json.read_text()) if options.json and options.json.exists() else {}
@@ -71,8 +69,6 @@ def main():
                 figures[name] = value
             if options.json:
                 options.json.write_text(json.dumps(figures, indent=2))
-            if options.chart:
-                options.chart.write_text(chart(figures))
 
 
 main()

@@ -1,4 +1,8 @@
-"""Sending many tasks at once, and what dependencies cost."""
+"""Sending many tasks at once, and what dependencies cost.
+
+The targets are one push and 5x one `send` for 1,000 tasks, no push beyond its answers and its first
+claim for a chain, and 1.5x for a task beside 5,000 that wait for others.
+"""
 
 import resource
 import time

@@ -14,6 +14,12 @@ _MOST_WITH_SENDER = 10
 
 
 def crowd(options):
+    """Count the answers of clones with one slot each, a full queue and `sleep 1` as the handler.
+
+    The relay adds 50 ms to each round trip. Each size runs once, and is measured only when every
+    worker is at work. Among ten or fewer, a sender then sends with pauses of half a second, and its
+    wait is counted in bare pushes.
+    """
     first = None
     for clones in options.clones:
         with Stage(per_round_trip=0.05) as stage:
@@ -48,7 +54,10 @@ def crowd(options):
 
 
 def budget(options):
-    """Three clones with a full queue, under a push rate."""
+    """Three clones with a full queue, under a push rate.
+
+    Each has two slots and runs `sleep 1`. After 30 s to settle, two minutes are counted, once.
+    """
     with Stage(per_round_trip=0.05) as stage:
         settling, span = 30, options.scaled(120)
         _, names = _start(stage, 3, 5 * (settling + span), rate=_RATE, jobs=2)

@@ -1,4 +1,8 @@
-"""What files cost: the time of many small ones, and the memory of a large one."""
+"""What files cost: the time of many small ones, and the memory of a large one.
+
+Memory is a command's peak with the large file, less its peak with a tiny one. Git's own is left
+out.
+"""
 
 import os
 from statistics import median

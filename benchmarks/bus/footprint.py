@@ -12,6 +12,7 @@ _BATCHES = 40
 
 
 def idle(options):
+    """Watch an idle worker and its git for two minutes. The target is 1% CPU in the second."""
     with Stage(per_connection=0.02) as stage:
         bus = stage.join(stage.remote("bus", 100), "worker", HANDLER)
         worker, span = psutil.Process(stage.worker(bus).pid), options.scaled(60)
@@ -27,6 +28,12 @@ def idle(options):
 
 
 def long_run(options):
+    """Follow one worker of eight slots through 20,000 tasks, compacting after each 500.
+
+    Its memory should stay flat, and its disk under 10 KB a task. The mapped indexes of git's packs
+    grow by about 250 bytes a task, but the system can take those pages back, so memory is also
+    given without mapped files.
+    """
     batch, memory = options.scaled(500), []
     with Stage() as stage:
         url = stage.remote("bus")

@@ -1,4 +1,10 @@
-"""What a newcomer pays for a bus's past, in CPU time, start-up and git included."""
+"""What a newcomer pays for a bus's past, in CPU time, start-up and git included.
+
+Each task has three signed commits, and the remote is a path. `history` compares uncompacted buses,
+as medians of the rounds. `long-history` runs once, on buses that were compacted to 200 tasks
+whenever they reached 2,000. `join`, `list` and `send` open no earlier version of a queue's
+directory unless a task is open, so that case is timed apart.
+"""
 
 import os
 from statistics import median

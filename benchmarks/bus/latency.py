@@ -13,6 +13,11 @@ from benchmarks.bus.stage import HANDLER, PROGRAM, Stage, run, seconds
 
 
 def answer(options):
+    """Time one task from send to answer, as the median of 100 on a path remote.
+
+    Ours passes through a second clone and runs a handler. swarmly's cycle posts PROPOSE, CLAIM and
+    READY in one process, with its git backend and `A2A_DOORBELL=off`. The two take turns.
+    """
     with Stage() as stage:
         ours, floor = _our_cycle(stage), Plain(stage, stage.remote("floor"))
         cycles = [ours, floor.push_seconds]
@@ -30,6 +35,10 @@ def answer(options):
 
 
 def commands(options):
+    """Time whole commands on a bus of 100 tasks with a path remote, seven times a round.
+
+    The floor is a Python that only imports pygit2 and pydantic, and for `send` a bare push as well.
+    """
     with Stage() as stage:
         bus = stage.join(stage.remote("bus", 100), "sender")
         floor, task = Plain(stage, stage.remote("floor", 100)), send(bus, "hello").id

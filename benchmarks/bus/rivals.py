@@ -1,4 +1,8 @@
-"""The floor, and the base protocol as a loop over plain git."""
+"""The floor, and the base protocol as a loop over plain git.
+
+The loop pulls, renames, runs the same handler as we do, adds, commits and pushes. It signs nothing,
+and pushes no claim.
+"""
 
 import json
 import os

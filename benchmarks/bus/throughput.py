@@ -43,6 +43,12 @@ class Lane:
 
 
 def drain(options):
+    """Drain 200 tasks of `wc -c` with plain git, with one slot and with eight.
+
+    Each drain of ours is a whole process, start-up included. The remote is behind a relay that adds
+    20 ms to each connection, to which the targets apply, and then a path. Figures are medians of
+    the rounds.
+    """
     count = options.scaled(200)
     for delay, where in ((0.02, "20 ms a connection"), (0, "a path remote")):
         rounds = []
@@ -64,6 +70,11 @@ def drain(options):
 
 
 def flat(options):
+    """Drain 40 tasks a round beside 10,000 uncompacted ones. The target is 3x plain git.
+
+    Every commit there rewrites two directories of about 700 kB, which git must hash, pack and
+    check. The bus is written in 10 commits, where a real one has several for each task.
+    """
     with Stage(per_connection=0.02) as stage:
         size = options.scaled(10_000)
         lanes = [Lane(stage, f"jobs-{jobs}", size, jobs) for jobs in (None, 1, 8)]
@@ -74,6 +85,10 @@ def flat(options):
 
 
 def compacted(options):
+    """Drain 60 tasks a round, and run `show`, beside 100,000 compacted tasks and beside 100.
+
+    The targets are 1.5x for a task, and no slower for `show`. The buses are written in 10 commits.
+    """
     with Stage(per_connection=0.02) as stage:
         small, large = (Lane(stage, f"bus-{n}", n, 1) for n in (100, options.scaled(100_000)))
         bus = (PROGRAM, "--bus", large.clone.root)

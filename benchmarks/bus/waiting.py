@@ -1,4 +1,8 @@
-"""What tasks that cannot start cost everyone else."""
+"""What tasks that cannot start cost everyone else.
+
+It covers tasks that share one scope, that have many, and that await approval. Ten times as many
+should make neither `list` nor another task more than twice as slow.
+"""
 
 import time
 from statistics import median

@@ -2,6 +2,10 @@
 
 `A2A_TUI_MODEL_RUNS=40 pytest -s tests/faults/test_model.py` is the long run, and
 `A2A_TUI_MODEL_SEED` gives it other histories. A failure prints its steps and keeps its clones.
+
+Four workers on three real clones go through simulated kills, failed writes, lost acknowledgements,
+partitions, plain git and decisions. Further tests break one rule each, to show that the checks
+notice.
 """
 
 import itertools

@@ -1,4 +1,9 @@
-"""A power cut at each step of a send, a claim and a publish loses nothing acknowledged."""
+"""A power cut at each step of a send, a claim and a publish loses nothing acknowledged.
+
+A send and a worker run under strace and are killed at named steps. Every file that they or git had
+not fsynced is then emptied or removed. Each of five fsyncs is also taken out in turn, to show that
+an acknowledged request is then lost. A2A_TUI_POWER_STRIDE=1 cuts before every change.
+"""
 
 import itertools
 import json

@@ -1,4 +1,8 @@
-"""Which partners were removed from the bus, as far as this clone follows those decisions."""
+"""Which partners were removed from the bus, as far as this clone follows those decisions.
+
+A decision is read from the first commit that had its bytes, for which `decided_by` must vouch, so
+deleting its file or putting it back changes nothing.
+"""
 
 from collections.abc import Container, Iterator, Sequence
 from functools import cached_property

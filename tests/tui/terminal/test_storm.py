@@ -2,6 +2,9 @@
 
 A2A_TUI_STORM_KEYS=100000 makes it the long run, and A2A_TUI_STORM_SEED chooses another storm.
 A2A_TUI_STORM_LIFE=7 beside them types only what the seventh console got, though on a new bus.
+
+It fails on a crash, on a process left behind, and when no key is taken for 15 s, not counting waits
+for a core. The seed fixes the random choices, but not the timing.
 """
 
 import importlib
