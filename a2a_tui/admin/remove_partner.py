@@ -1,4 +1,8 @@
-"""End a partner's part in the bus by one signed decision, or take that back."""
+"""End a partner's part in the bus by one signed decision, or take that back.
+
+Clones of release 0.1.0 see a notice, and a MANIFEST_CHANGED alarm for each retired agent, which
+their users should dismiss.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches

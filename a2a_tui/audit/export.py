@@ -1,4 +1,8 @@
-"""Who sent, claimed, answered and decided what and when."""
+"""Who sent, claimed, answered and decided what and when.
+
+The actions are `sent`, `claimed`, `answered`, `decided` and `asked-to-cancel`, also for compacted
+tasks. A time is the commit's, by its author's clock.
+"""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime

@@ -20,6 +20,13 @@ _SHORTEST = 4
 
 
 class Kind(StrEnum):
+    """What a commit did wrong.
+
+    An envelope is the folder of an answer's files. A record is a decision, or a version that waits
+    for one. An id is reused if a compacted task comes back with other bytes, and a compaction is
+    bad if it does more than remove whole finished tasks.
+    """
+
     @staticmethod
     def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
         return name

@@ -1,4 +1,8 @@
-"""Which requests are for an agent that asks for sealed tasks, and which must not go out."""
+"""Which requests are for an agent that asks for sealed tasks, and which must not go out.
+
+Senders go by the manifest that the agent's owners signed, so nobody else lifts the request by
+editing or deleting it.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

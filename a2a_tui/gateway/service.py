@@ -1,4 +1,8 @@
-"""What a client may do on the bus. Every call here blocks, so none runs on the event loop."""
+"""What a client may do on the bus. Every call here blocks, so none runs on the event loop.
+
+A task's id is derived from the gateway's name, the agent's and the `messageId`. So a gateway on any
+clone finds the same tasks, and a repeat returns the first whatever its parts now say.
+"""
 
 from typing import NamedTuple
 

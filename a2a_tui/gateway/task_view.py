@@ -1,4 +1,7 @@
-"""Bus tasks as A2A tasks in their JSON form, singly or by the page."""
+"""Bus tasks as A2A tasks in their JSON form, singly or by the page.
+
+An A2A task is a request with all its replies and continuations, and has the state of the last.
+"""
 
 import json
 from datetime import UTC, datetime

@@ -1,6 +1,10 @@
 """Find credentials in text, with the regular-expression detectors of detect-secrets.
 
 The library takes 0.2 s to load, so it is asked only about the lines that carry a hint.
+
+Nothing is guessed from entropy or from words such as "password". Of 8,990 files (100 MiB) in the
+packages of a development install it flagged one, a sample token, at 30 ms of CPU a MiB. The rules
+for placeholders were written with such text in mind, so expect more elsewhere.
 """
 
 import re

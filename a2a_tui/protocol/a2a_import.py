@@ -1,4 +1,8 @@
-"""A2A's own SendMessage call, saved as a file, read as a request of the bus."""
+"""A2A's own SendMessage call, saved as a file, read as a request of the bus.
+
+The file's name is the task's id. In our metadata, `to` names the agent or `method` a capability;
+with neither, the task waits for `assign`. The file is archived unchanged.
+"""
 
 import hashlib
 from typing import Any

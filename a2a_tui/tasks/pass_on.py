@@ -1,4 +1,8 @@
-"""Copy sealed tasks for the readers of a later one, whose sender gave leave for that."""
+"""Copy sealed tasks for the readers of a later one, whose sender gave leave for that.
+
+A reader's clone makes the copy once the task has its answer, and records it as a `pass-on`
+decision. Someone who has only a copy cannot pass it further.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,7 @@
-"""Move tasks into the inbox once those that they come after have completed."""
+"""Move tasks into the inbox once those that they come after have completed.
+
+Until then they lie outside `inbox/`, so that neither plain git nor release 0.1.0 starts them early.
+"""
 
 from collections.abc import Set
 

@@ -1,4 +1,8 @@
-"""Let an agent's owner stand behind what another participant did under the agent's name."""
+"""Let an agent's owner stand behind what another participant did under the agent's name.
+
+Sharing the agent covers all that the other signed as it before; accepting covers only the named
+tasks. Release 0.1.0 honours neither.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,14 @@
-"""Whether an agent here takes a task unasked, or only once a person has approved it."""
+"""Whether an agent here takes a task unasked, or only once a person has approved it.
+
+A trusted name stands for its pinned keys, never for `sender_id`. Callers have no key, and are
+trusted as `mcp`, `gateway`, `mcp:NAME` or `gateway:NAME`. A subtask, retry or resend needs both its
+signer and its first sender trusted. The built-in analyst without a model, and a person, take
+anyone's tasks.
+
+An approval is for one agent and one answer. One given in advance lapses if the request changes, if
+an answer before it is not signed by its agent, or if someone untrusted retries, skips or assigns
+along the way. Release 0.1.0 ignores it, and asks when the task reaches the inbox.
+"""
 
 import hashlib
 import time

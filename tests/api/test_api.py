@@ -13,7 +13,8 @@ import pytest
 from a2a_tui import api
 
 ROOT = Path(__file__).parents[2]
-SENDER, HANDLER, _ = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+MANUAL = (ROOT / "docs/guides/integrations/python.md").read_text()
+SENDER, HANDLER, _ = re.findall(r"```python\n(.*?)```", MANUAL, re.S)
 
 
 def test_a_handler_asks_delegates_and_delivers(world, ann):

@@ -106,7 +106,7 @@ def test_a_forged_checkpoint(world, ann, bob):
 
 
 def test_the_manuals_commands_check_a_checkpoint_with_stock_tools(world, ann, done):
-    manual = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/partners/audit.md").read_text()
     (script,) = [b for b in re.findall(r"```sh\n(.*?)```", manual, re.S) if "ssh-keygen -Y" in b]
     (world.root / "bus.checkpoint").write_text(make_checkpoint(ann.bus))
     (world.root / "allowed_signers").write_text(f"ann {ann.bus.key().public}\n")

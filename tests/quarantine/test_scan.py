@@ -46,7 +46,7 @@ def test_this_projects_own_files_are_clean():
     root = Path(a2a_tui.__file__).parent
     paths = [
         *root.rglob("*.py"),
-        *root.parent.glob("docs/*.md"),
+        *root.parent.glob("docs/**/*.md"),
         *root.parent.glob("tests/quarantine/*.py"),
     ]
     assert len(paths) > 100

@@ -220,7 +220,7 @@ def test_the_manuals_recipe_opens_a_task_with_stock_age(world, ann, monkeypatch)
     ann.drain()
     world.plain_clone("bus")
     (key,) = [k.file for info in list_keys(auditor.bus) for k in info.age_keys if k.file]
-    manual = (Path(__file__).parents[2] / "docs/sealing.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/partners/sealing.md").read_text()
     (recipe,) = [s for s in re.findall(r"```sh\n(.*?)```", manual, re.S) if "age -d" in s]
     command, environment = ["sh", "-ec", recipe], os.environ | {"key": key}
     shown = subprocess.check_output(command, cwd=world.root, env=environment, text=True)

@@ -54,7 +54,7 @@ def test_a_login_that_is_taken_gives_way(world, monkeypatch):
 
 
 def test_the_manuals_check_with_plain_git(world, ann, bob):
-    page = (Path(__file__).parents[2] / "docs" / "trust.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/partners/trust.md").read_text()
     script = page.partition("## Checking with plain git")[2].split("```")[1].removeprefix("sh")
     bob.send()
     world.plain_clone("bus")

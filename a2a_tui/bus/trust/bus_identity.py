@@ -3,6 +3,9 @@
 A bus's id is its founding commit, the first that has the environment's file. A copy shares
 that, and is told apart by its address. Each commit that we sign names both. One that names
 neither, from release 0.1.0 or plain git, is judged by what it descends from.
+
+A clone believes each address that it has used itself, the first that each key signs for, and all
+that the history had when it joined. Any other raises UNKNOWN_ADDRESS.
 """
 
 import hashlib

@@ -2,6 +2,11 @@
 
 A decision is read from the first commit that had its bytes, for which `decided_by` must vouch, so
 deleting its file or putting it back changes nothing.
+
+A clone follows its own user's decisions, and those of someone whom an agent here trusts by name. It
+asks about any other. Until its user chooses, the partner's tasks need approval, their approvals and
+decisions on partners do not count, and nothing is sealed to them, but their answers count. A
+restoration is also followed if it comes from whoever made the removal.
 """
 
 from collections.abc import Container, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""HISTORY_REWRITTEN: the remote's branch no longer has commits that this clone saw there."""
+"""HISTORY_REWRITTEN: the remote's branch no longer has commits that this clone saw there.
+
+A restore merges the old commits in, so that they keep their signatures. Where no merge can serve,
+their changes are copied and count as unsigned: requests then need approval again, and a restored
+compaction or decision may be a finding of the audit. An accepted loss stays listed there.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
