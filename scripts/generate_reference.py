@@ -1,4 +1,4 @@
-"""Write the manual's pages of commands and keys from the tables that the program itself uses.
+"""Write the manual's pages of commands, keys and escalations from the program's own tables.
 
 Run `python -m scripts.generate_reference` in the checkout.
 """
@@ -6,6 +6,8 @@ Run `python -m scripts.generate_reference` in the checkout.
 from pathlib import Path
 
 from a2a_tui.cli.parser import VERBS
+from a2a_tui.protocol.escalation import UNRECORDED, Kind
+from a2a_tui.protocol.escalation_words import heading_of
 from a2a_tui.tui.keys import SECTIONS, key_names
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"
@@ -23,6 +25,60 @@ in a form, press `f1`. That list ends with the id of each key, by which you can
 [change it](../guides/running/console.md).
 """
 _MAIN_SECTIONS = ("Tasks", "Views", "Lists", "Marking", "Moving")
+
+_ESCALATIONS = """\
+# Escalations
+
+An escalation is something that waits for a person. `a2a-tui escalations`, or `c` in the console,
+says what happened and offers the actions, the safest first.
+[The adjudicator](../walks/adjudicator.md) practises five. The names in capitals are the `kind` in
+JSON.
+
+A decision on the bus needs the remote, and a reason unless you are alone there. If someone decided
+first, or the files have changed, `resolve` does nothing and exits 1.
+"""
+_CAUSES = {
+    Kind.CONFLICT_EXISTS: "An id was reused, an answer was deleted, or two people changed a file.",
+    Kind.DUPLICATE_RESPONSE: "An answer came late, came without the claim, or overwrote another.",
+    Kind.STALE_CLAIM: "A worker stopped renewing its claim, or ignored a cancel for a minute.",
+    Kind.MISSING_CONTEXT: "The task follows one that has no answer.",
+    Kind.INVALID_REQUEST: "A request is malformed, or unsealed for an agent that requires sealing.",
+    Kind.IO_FAILURE: "The remote refused a push, or a file operation failed here.",
+    Kind.NO_AGENT: "No agent on the bus matches the task.",
+    Kind.HISTORY_REWRITTEN: "Someone force-pushed. The clone writes nothing until you decide.",
+    Kind.DEPENDENCY_FAILED: "Tasks wait for one that failed, is missing, or waits for them.",
+    Kind.USAGE_LIMIT: "An agent keeps giving a task back at its usage limit.",
+    Kind.OVERLAP: "A coding task's scope meets other unmerged work.",
+    Kind.BRANCH_CHANGED: "A coding agent ended on another branch.",
+    Kind.APPROVAL: "Your agent does not trust the sender, or their daily cap is reached.",
+    Kind.UNANNOUNCED_KEY: "A new key signs under a known name.",
+    Kind.UNKNOWN_ADDRESS: "A known key signed for another copy of this bus.",
+    Kind.MANIFEST_CHANGED: "Someone changed an agent that is not theirs.",
+    Kind.PARTNER: "Someone you do not trust removed or restored a partner.",
+    Kind.PERMISSION: "An assistant waits for your permission to act.",
+    Kind.SECRET: "Something that you would publish may contain a credential.",
+    Kind.REVIEW: "An agent with `--review` has a result.",
+    Kind.SEALED_SUBTASK: "An agent would delegate sealed content to someone new.",
+    Kind.NEEDS_LEAVE: "A task would be given sealed content that no reader has shared.",
+    Kind.CANNOT_OPEN: "The agent has no key for its sealed task.",
+    Kind.FOR_PERSON: "A task waits for you to `answer` it.",
+    Kind.QUESTION: "An agent asks about a task that you sent.",
+    Kind.DAMAGED: "A local file that cannot be made again is unreadable.",
+}
+_ESCALATION_NOTES = """\
+## When a worker stops responding
+
+A claim is stale once this machine has seen it unchanged for a whole lease, which is 300 seconds by
+default. Clocks may therefore disagree, but a new clone lists a dead claim only after one lease.
+`a2a-tui policy --auto-requeue N` requeues such a task up to N times without asking. Its worker may
+only be offline, so use this only where a task can safely run twice.
+
+## Files written by hand
+
+Files may be UTF-8 or UTF-16, with any line ending. A request that came through git stays unsigned
+after you mend it, so it may still need approval. An invalid manifest is ignored, and an invalid bus
+configuration leaves the last valid one in force; `a2a-tui doctor` names both.
+"""
 
 
 def commands_page():
@@ -44,7 +100,20 @@ def keys_page():
     return "\n".join([*lines, _NOTICE, ""])
 
 
-PAGES = {FOLDER / "commands.md": commands_page, FOLDER / "keys.md": keys_page}
+def escalations_page():
+    lines = [_ESCALATIONS]
+    for title, is_local in ("Kinds", False), ("Kinds that need no reason, and stay local", True):
+        kinds = (kind for kind in Kind if (kind in UNRECORDED) == is_local)
+        entries = (f"- **{heading_of(kind)}** (`{kind}`): {_CAUSES[kind]}" for kind in kinds)
+        lines += [f"## {title}", "", *entries, ""]
+    return "\n".join([*lines, _ESCALATION_NOTES, _NOTICE, ""])
+
+
+PAGES = {
+    FOLDER / "commands.md": commands_page,
+    FOLDER / "keys.md": keys_page,
+    FOLDER / "escalations.md": escalations_page,
+}
 
 
 def main():

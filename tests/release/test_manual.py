@@ -1,5 +1,6 @@
-"""The manual names only what exists."""
+"""The manual names only what exists, and its walks go as they are told."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -8,12 +9,14 @@ from pathlib import Path
 import pytest
 
 from a2a_tui.cli.parser import build_parser
-from tests.support.world import PROGRAM
+from tests.support.world import PROGRAM, run_program
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
-PAGES = sorted(ROOT.glob("docs/*.md"))
-each_page = pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
+each_page = pytest.mark.parametrize(
+    "page", [README, *PAGES], ids=lambda page: str(page.relative_to(ROOT))
+)
 
 
 def scripts(page):
@@ -37,9 +40,45 @@ def test_the_quick_start_runs(world):
     assert "verified, ann" in world.cli("--bus", "bob", "show", "first").stdout
 
 
-def test_the_index_links_every_page():
-    indexed = re.findall(r"(?m)^\| \[.*?\]\((.*?)\)", README.read_text())
-    assert sorted(ROOT / path for path in indexed) == PAGES
+def id_on_screen(words, folder):
+    """The id that a reader would type for ID: of the one escalation, or of the one failed task."""
+    option, bus, verb = words[:3]
+    listing = "escalations" if verb == "resolve" else "list"
+    rows = json.loads(run_program([option, bus, listing, "--json"], folder).stdout)
+    (row,) = [row for row in rows if verb == "resolve" or row["state"] == "failed"]
+    return row["id"][:8]
+
+
+def type_in(line, folder):
+    """Run one line of a walk, and return what it prints."""
+    if line.startswith("a2a-tui "):
+        words = [word.replace("$PWD", str(folder)) for word in shlex.split(line, comments=True)[1:]]
+        words = [id_on_screen(words, folder) if word == "ID" else word for word in words]
+        done = run_program(words, folder)
+    else:
+        done = subprocess.run(["sh", "-ec", line], cwd=folder, capture_output=True, text=True)
+    printed = done.stdout + done.stderr
+    assert done.returncode == (1 if line.endswith("# exits 1") else 0), f"{line}\n{printed}"
+    return printed
+
+
+@pytest.mark.parametrize("name", ["operator", "adjudicator"])
+def test_a_walk_prints_what_it_shows(name, tmp_path):
+    page = ROOT / "docs" / "walks" / f"{name}.md"
+    blocks = re.findall(r"```(sh|text)\n(.*?)```", page.read_text(), re.S)
+    assert {language for language, _ in blocks} == {"sh", "text"}
+    for language, block in blocks:
+        if language == "sh":
+            printed = "".join(type_in(line, tmp_path) for line in block.splitlines())
+            continue
+        for line in block.splitlines():
+            shown = " +".join(map(re.escape, line.split())).replace("…", ".*")
+            assert re.search(shown, printed), f"{line}\n{printed}"
+
+
+def test_the_readme_links_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]*\.md)", README.read_text())
+    assert sorted({ROOT / path for path in linked}) == PAGES
 
 
 @each_page

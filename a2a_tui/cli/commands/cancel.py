@@ -13,6 +13,10 @@ from a2a_tui.tasks.cancel import cancel, cancel_many
 def declare_cancel(verb: ArgumentParser) -> None:
     bind(verb, cancel_tasks)
     add_tasks(verb, "its unfinished tasks")
+    verb.epilog = (
+        "A running agent gets TERM, and KILL 5 seconds later.\n"
+        "An answer that is published first wins over the cancel."
+    )
 
 
 def cancel_tasks(arguments: Namespace) -> int:

@@ -15,7 +15,11 @@ from a2a_tui.cli.parser import build_parser
 def declare_completion(verb: ArgumentParser) -> None:
     bind(verb, completion, bus=False)
     verb.add_argument("shell", choices=["bash", "zsh"])
-    add_examples(verb, "completion bash > ~/.local/share/bash-completion/completions/a2a-tui")
+    add_examples(
+        verb,
+        "completion bash > ~/.local/share/bash-completion/completions/a2a-tui",
+        "completion zsh > ~/.zfunc/_a2a-tui    # with ~/.zfunc on your fpath",
+    )
 
 
 def completion(arguments: Namespace) -> int:

@@ -34,6 +34,11 @@ def is_approval(escalation: Escalation) -> bool:
 
 
 class RequestEditor:
+    """Opens a copy of an invalid request in the person's editor, and sends it once it is valid.
+
+    Leaving the editor with an error gives up.
+    """
+
     def __init__(self, app: App[object], bus: Bus, done: Callable[[str], None]) -> None:
         self._app, self._bus, self._done = app, bus, done
         self._is_busy = False
