@@ -1,3 +1,3 @@
 """A terminal console and worker for a task bus that lives in a git repository."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -13,10 +13,17 @@ from a2a_tui.protocol import escalation
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.tui import keys
 
-_READINGS = (
-    *("list", "tree", "show profile", "wait profile", "logs profile", "escalations", "policy"),
-    *("agent list", "key list", "code list", "doctor", "audit", "audit export"),
-)
+_READINGS = {
+    "0.1.0": (
+        *("list", "tree", "show profile", "wait profile", "logs profile", "escalations", "policy"),
+        *("agent list", "key list", "code list", "doctor", "audit", "audit export"),
+    ),
+    "0.2.0": (
+        *("report", "partner list", "notify list", "show sealed", "wait --batch attempts"),
+        *("collect answers --batch attempts", "code compare ATTEMPT", "code merge coded --checked"),
+    ),
+}
+"""By the first release whose stored bus gives each something to print."""
 _FOREIGN = ("request", "response")
 """Keys whose content is the sender's or the agent's."""
 
@@ -25,7 +32,7 @@ def surface(ann):
     """`ann` is a restored release, on which each reading verb has something to print."""
     return {
         *_commands(build_parser(), "a2a-tui"),
-        *(line for verb in _READINGS for line in _keys(ann.json(*verb.split()), f"json {verb}: ")),
+        *(line for verb in ann.up_to_now(_READINGS) for line in _json(ann, verb)),
         *_python_names(),
         *_mcp_tools(ann.root),
         *(f"escalation {kind}" for kind in escalation.Kind),
@@ -45,6 +52,15 @@ def _commands(parser, words):
             for name in action.option_strings or [action.metavar or action.dest]:
                 yield f"{words} {name}"
                 yield from (f"{words} {name} {choice}" for choice in action.choices or ())
+
+
+def _json(ann, verb):
+    words = verb.split()
+    if words[-1] == "ATTEMPT":
+        words[-1] = ann.json("list", "--batch", "attempts")[0]["id"]
+    printed = ann.verdict(*words)
+    assert printed, f"`{verb}` prints no keys"
+    return _keys(printed, f"json {verb}: ")
 
 
 def _keys(value, path):
