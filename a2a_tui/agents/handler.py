@@ -4,11 +4,11 @@ import json
 import os
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass  # Not the lazy one, as the signature of `Job` is public.
 from pathlib import Path
 from typing import Any
 
 from a2a_tui.errors import InputError
-from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.message_text import request_text
 
