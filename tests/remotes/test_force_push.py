@@ -3,7 +3,9 @@
 import pytest
 
 from a2a_tui.bus.branch import HistoryRewritten
+from a2a_tui.escalations.decide import preview
 from a2a_tui.tasks.submit import send
+from tests.escalations.judging import only
 from tests.remotes.scenes import counting_agent, runs
 from tests.support.world import git
 
@@ -46,6 +48,8 @@ def test_every_clone_carries_on_after_the_decision(world, ann, bob, action, dive
     for clone in (ann, bob):
         with pytest.raises(HistoryRewritten):
             clone.sync()
+    effects = preview(ann.bus, only(ann, "HISTORY_REWRITTEN").id, action).effects
+    assert any("“" in effect for effect in effects) == (action == "restore")
     ann.resolve("HISTORY_REWRITTEN", action)
     if action == "restore":
         bob.sync()  # The very commits are back, so there is nothing left to decide.
