@@ -13,7 +13,8 @@ from a2a_tui.tasks.cancel import cancel, cancel_many
 def declare_cancel(verb: ArgumentParser) -> None:
     bind(verb, cancel_tasks)
     add_tasks(verb, "its unfinished tasks")
-    verb.epilog = (
+    verb.description = (
+        "Stop a queued or running task.\n"
         "A running agent gets TERM, and KILL 5 seconds later.\n"
         "An answer that is published first wins over the cancel."
     )
