@@ -34,7 +34,9 @@ def crowd(options):
             )
             shares, pushes = _measure(stage, names, span)
             has_sender = 1 < clones <= _MOST_WITH_SENDER
-            waits = _waits(sender, options.scaled(40)) if has_sender else []
+            before = _answerers(stage).total()
+            waits = _waits(sender, options.scaled(60)) if has_sender else []
+            beside_sender = (_answerers(stage).total() - before) / options.scaled(60)
             _check_queue_was_full(stage)
         rate = sum(shares) / span
         yield f"{clones} clone(s): tasks/s", rate
@@ -51,6 +53,7 @@ def crowd(options):
             yield f"{clones} clones: a sender's median wait, in pushes", median(waits) / push
             p95 = quantiles(waits, n=20, method="inclusive")[-1]
             yield f"{clones} clones: a sender's p95 wait, in pushes", p95 / push
+            yield f"{clones} clones: tasks/s while someone sends every second", beside_sender
 
 
 def budget(options):
