@@ -44,6 +44,12 @@ class TypeAhead:
             self._is_feeding = True
             self._app.run_worker(self._feed)  # type: ignore[arg-type]
 
+    def drop(self, why: str = "This needs your answer first") -> None:
+        """Forget the waiting keys, which were meant for a screen that is not coming."""
+        if self._waiting:
+            self._waiting.clear()
+            self._app.notify(f"{why}, so what you typed ahead was dropped.")
+
     async def _feed(self) -> None:
         try:
             while self._waiting and self._app.screen_stack:
@@ -52,7 +58,7 @@ class TypeAhead:
                 await _run_in(self._app, partial(self._deliver_next, path))
                 await (asyncio.sleep(_LOOK_SECONDS) if self._is_held else _pass_through(path))
         finally:
-            self._is_feeding, self._last_screen = False, None
+            self._is_feeding, self._is_held, self._last_screen = False, False, None
 
     def _path(self) -> list[DOMNode]:
         """Return what a key passes through now, from the focused widget up to the app."""
@@ -60,11 +66,10 @@ class TypeAhead:
 
     async def _deliver_next(self, settled_path: list[DOMNode]) -> None:
         self._is_held = False
-        if self._path() != settled_path:
+        if not self._waiting or self._path() != settled_path:
             return
         if self._is_interrupted():
-            self._waiting.clear()
-            self._app.notify("This needs your answer first, so what you typed ahead was dropped.")
+            self.drop()
             return
         self._last_screen = self._app.screen
         if event := self._take():

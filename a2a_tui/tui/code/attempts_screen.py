@@ -136,7 +136,7 @@ class AttemptsScreen(TableScreen, inherit_bindings=False):
         pick = await asyncio.to_thread(compare_attempts.plan_pick, bus, task_id)
         if not (pick.to_cancel or pick.to_discard):
             app.notify(" ".join(["No other attempt runs, or has a branch here.", *pick.notes]))
-        elif await app.push_screen_wait(Confirm("Pick this attempt?", _effects(pick))):
+        elif await self._actions.ask(Confirm("Pick this attempt?", _effects(pick))):
             app.notify("Ending the other attempts…", timeout=2)
             steps = await asyncio.to_thread(lambda: list(compare_attempts.carry_out(bus, pick)))
             if problems := [words for is_done, words in steps if not is_done]:

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
-from textual.dom import DOMNode
+from textual.screen import Screen
 
 from a2a_tui.admin import code_review, take_over
 from a2a_tui.admin.plan_merges import queue_of, queue_of_all
@@ -19,10 +20,14 @@ from a2a_tui.queries.wait import follow
 from a2a_tui.tasks.post import Sent
 from a2a_tui.text import inert, short_id
 from a2a_tui.tui.background_jobs import FAILURES
+from a2a_tui.tui.base_screen import Answer, BaseScreen
 from a2a_tui.tui.code.merge_dialog import MergeDialog, QueueRun, unseen_runs
 from a2a_tui.tui.dialogs.base import Confirm
 from a2a_tui.tui.external_programs import pager, run_in_terminal
 from a2a_tui.tui.forms.send import SendForm
+
+if TYPE_CHECKING:
+    from a2a_tui.tui.app import ConsoleApp
 
 Then = Callable[[], object] | None
 WRITING = ("fix", "merge", "pull_request", "shell", "take_over", "steer")
@@ -32,9 +37,10 @@ WRITING = ("fix", "merge", "pull_request", "shell", "take_over", "steer")
 class BranchActions:
     """Runs one step at a time, off the UI thread. `changed` is called when a step has ended."""
 
-    def __init__(self, owner: DOMNode, bus: Bus, changed: Callable[[], object]) -> None:
+    def __init__(self, owner: BaseScreen[Any], bus: Bus, changed: Callable[[], object]) -> None:
         self._owner, self._bus, self._changed = owner, bus, changed
         self._is_busy = False
+        self._hold = ExitStack()
 
     def merge(self, task_ids: Sequence[str], then: Then = None) -> None:
         """Ask, and merge these branches in order. `then` is called if all of them went in."""
@@ -60,35 +66,42 @@ class BranchActions:
 
     def pull_request(self, task_id: str) -> None:
         """Ask, push the branch, and open its pull request or update that."""
-        self.start(partial(self._pull_request, task_id))
+        self.start(partial(self._pull_request, task_id), holds_keys=False)
 
     def shell(self, task_id: str) -> None:
         """Open a shell in the worktree. What the person leaves there is committed."""
-        self.start(partial(self._visit, task_id, with_assistant=False))
+        self.start(partial(self._visit, task_id, with_assistant=False), holds_keys=False)
 
     def take_over(self, task_id: str) -> None:
         """Like `shell`, in the assistant's own conversation."""
-        self.start(partial(self._visit, task_id, with_assistant=True))
+        self.start(partial(self._visit, task_id, with_assistant=True), holds_keys=False)
 
     def steer(self, task_id: str) -> None:
         self.start(partial(self._steer, task_id))
 
     def page(self, task_id: str) -> None:
-        self.start(partial(self._page, task_id))
+        self.start(partial(self._page, task_id), holds_keys=False)
 
     def page_patch(self, patch: bytes) -> None:
-        self.start(partial(self._page_patch, patch))
+        self.start(partial(self._page_patch, patch), holds_keys=False)
 
-    def start(self, step: Callable[[], Awaitable[None]]) -> None:
-        """Run a step, which may wait for a dialog, and show its failure."""
-        app = self._owner.app
+    def start(self, step: Callable[[], Awaitable[None]], *, holds_keys: bool = True) -> None:
+        """Run a step, which may `ask` in a dialog, and show its failure.
+
+        What is typed meanwhile waits for that dialog. On this screen, a steer's words would be
+        commands.
+        """
+        app = cast("ConsoleApp", self._owner.app)
 
         async def carry_out() -> None:
             try:
                 await step()
             except FAILURES as error:
                 app.notify(str(error), severity="error")
+                if holds_keys:
+                    app.type_ahead.drop("That did not work")
             finally:
+                self._hold.close()
                 self._is_busy = False
             self._changed()
 
@@ -96,7 +109,21 @@ class BranchActions:
             app.notify("The last step is still under way. Try again when it has ended.")
         else:
             self._is_busy = True
+            if holds_keys:
+                self._hold.enter_context(self._owner.holding_keys())
             self._owner.run_worker(carry_out())
+
+    async def ask(self, dialog: Screen[Answer], *, must_be_read: bool = False) -> Answer:
+        """Show a step's dialog. It gets the keys that were typed ahead, unless it must be read."""
+        app = cast("ConsoleApp", self._owner.app)
+        if must_be_read:
+            app.type_ahead.drop()
+        answer = app.push_screen(dialog, wait_for_dismiss=True)
+        self._hold.close()
+        try:
+            return await asyncio.shield(answer)
+        finally:
+            self._hold.enter_context(self._owner.holding_keys())
 
     async def _pull_request(self, task_id: str) -> None:
         app = self._owner.app
@@ -140,7 +167,9 @@ class BranchActions:
         task = (await asyncio.to_thread(follow, self._bus, task_id)).detail.task
         if task.state.is_final:
             raise InputError("It has ended, so there is nothing to steer. Iterate on it instead.")
-        await app.push_screen(SendForm(self._bus, (), task, sent, steers=True))
+        form = app.push_screen(SendForm(self._bus, (), task, sent, steers=True))
+        self._hold.close()
+        await form
 
     async def _page(self, task_id: str) -> None:
         await self._page_patch(await asyncio.to_thread(code_review.diff, self._bus, task_id))
@@ -164,7 +193,8 @@ class BranchActions:
                 which = "They are" if queue.branches[1:] else "It is"
                 raise InputError(f"{which} already merged into {queue.branches[0].target}.")
             run = QueueRun(self._bus, queue, self._tell_owner)
-        await app.push_screen_wait(MergeDialog(run))
+        has_cautions = run.queue.left_out or any(each.warnings for each in run.queue.branches)
+        await self.ask(MergeDialog(run), must_be_read=bool(has_cautions))
         if then and run.are_all_in:
             then()
 
@@ -177,7 +207,7 @@ class BranchActions:
         branch = await asyncio.to_thread(code_review.branch, self._bus, task_id)
         effect = f"{branch.name} and its worktree go. Its work stays under refs/a2a/."
         lines = [branch.title, "", effect, "Only caches and large build output are not kept."]
-        if await app.push_screen_wait(Confirm("Discard this branch?", lines)):
+        if await self.ask(Confirm("Discard this branch?", lines)):
             app.notify("Discarding…", timeout=2)
             app.notify(await asyncio.to_thread(code_review.discard, self._bus, task_id))
             if then:

@@ -6,6 +6,7 @@ from functools import partial
 
 from rich.console import RenderableType
 from rich.text import Text
+from textual import events
 
 from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
@@ -37,6 +38,7 @@ class BranchList(RowList[Branch]):
     def __init__(self) -> None:
         super().__init__(self._draw_row, id="branches", empty="Looking…")
         self.marks = Marks(self.repaint_changes)
+        self._names_repositories = False
 
     @property
     def marked(self) -> list[Branch]:
@@ -45,6 +47,7 @@ class BranchList(RowList[Branch]):
     def show_branches(self, found: list[Branch]) -> None:
         """Take the mark off each that has been merged or sent back meanwhile."""
         ends = {branch.name for branch in self.marked if not branch.continued_by}
+        self._names_repositories = len({branch.repository for branch in found}) > 1
         self.show(Rows(by_lineage(found), lambda branch: branch.name))
         self.marks.remove(
             [b.name for b in found if b.state == "merged" or (b.continued_by and b.name in ends)]
@@ -68,6 +71,8 @@ class BranchList(RowList[Branch]):
 
     def _draw_row(self, branch: Branch, width: int) -> Text:
         sign = Text(f"{MARK} " if branch.name in self.marks.ids else "", "bold blue")
+        if self._names_repositories:
+            sign.append(f"{one_line(branch.repository.name, 12)} ", "not bold dim")
         return Text.assemble(sign, draw_branch(branch, width - sign.cell_len))
 
 
@@ -81,8 +86,11 @@ class BranchesScreen(TableScreen, inherit_bindings=False):
         super().__init__("Branches", self._list, self._detail, read_only=read_only)
         self._bus, self._board, self._fix = bus, board, fix
         self._opening_on = board.selected.id if board.selected else None
-        self._looking = RepeatingJob(self, self._look)
+        self._looking, self._has_looked = RepeatingJob(self, self._look), False
         self._actions = BranchActions(self, bus, self.reload)
+
+    def holds_back(self, event: events.Key | events.Paste) -> bool:
+        return not self._has_looked or super().holds_back(event)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_selected)
@@ -144,7 +152,8 @@ class BranchesScreen(TableScreen, inherit_bindings=False):
         for reason in dict.fromkeys(filter(None, (cleaned.spared for cleaned in plan.values()))):
             spared = (f"  {titles.get(name, name)}" for name in plan if plan[name].spared == reason)
             lines += ["", f"Spared, as {reason}:", *spared]
-        if await self.app.push_screen_wait(Confirm("Clean up?", lines)) and going:
+        has_notes = any(plan[name].notes for name in going)
+        if await self._actions.ask(Confirm("Clean up?", lines), must_be_read=has_notes) and going:
             done = await asyncio.to_thread(code_review.clean_up, self._bus, only=going)
             lines = [f"Removed {sum(not c.spared for c in done.values())} of {len(plan)}."]
             lines += [f"{name} stays: {c.spared}" for name, c in done.items() if c.spared]
@@ -157,6 +166,8 @@ class BranchesScreen(TableScreen, inherit_bindings=False):
             failure = [plain(str(error), "red")]
             self._detail.show(None, lambda: failure)
             return True
+        finally:
+            self._has_looked = True
         self._list.empty = _NONE
         self._list.show_branches(found)
         self._fit_table(len(found))

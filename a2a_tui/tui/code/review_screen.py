@@ -73,7 +73,7 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
         self._comments: list[Comment] = []
         self._commented: Counter[str] = Counter()
         self._drafts: dict[object, str] = {}
-        self._is_whole, self._is_zoomed = True, False
+        self._is_whole, self._is_zoomed, self._has_looked = True, False, False
         self._header = Static("\n", id="header")
         self._files: RowList[FileDiff] = RowList(self._draw_file, id="files")
         self._diff = DiffView(id="diff", empty=" Reading…")
@@ -88,6 +88,9 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._looking.request()
+
+    def holds_back(self, event: events.Key | events.Paste) -> bool:
+        return not self._has_looked or super().holds_back(event)
 
     def on_resize(self) -> None:
         self._files.display = not self._is_zoomed and self.size.width >= _FILES_FROM
@@ -153,7 +156,7 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
 
     def action_delete_comment(self) -> None:
         async def delete(comment: Comment) -> None:
-            if await self.app.push_screen_wait(Confirm("Delete this comment?", [comment.text])):
+            if await self._actions.ask(Confirm("Delete this comment?", [comment.text])):
                 await asyncio.to_thread(self._kept.remove, comment)
 
         if comment := self._diff.selected_comment:
@@ -239,6 +242,7 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
         self._files.styles.width = _AROUND_A_NAME + max((len(f.path) for f in files), default=0)
         self._files.show(Rows(files, lambda file: f"{file.status} {file.path}"))
         self._diff.show(files, comments)
+        self._has_looked = True
 
     def _show_header(self, review: Review) -> None:
         scope = "with the work that it builds on" if self._is_whole else "this step alone"
