@@ -56,9 +56,12 @@ def send_back(bus: Bus, task_id: str) -> SentBack:
     *others, final = (obstacle.name for obstacle in found)
     names = f"{', '.join(others)} and {final}" if others else final
     parts = [f"{obstacle.title}\n\n{obstacle.text}" for obstacle in found]
+    title = f"Mend {names}" if others else found[0].title
     if others:
-        parts = [f"Mend {names}", *(f"## {part}" for part in parts)]
-    params = {MERGE_BASE: True} if any(obstacle.needs_merge for obstacle in found) else {}
+        parts = [title, *(f"## {part}" for part in parts)]
+    params: dict[str, object] = {"title": encodable(title)}
+    if any(obstacle.needs_merge for obstacle in found):
+        params[MERGE_BASE] = True
     sent = iterate(bus, last.id, encodable("\n\n".join(parts)), params=params)
     if sent.refused:  # It may never leave this machine.
         stay = " Your comments are kept." if comments else ""

@@ -355,6 +355,8 @@ def _retry_of(
     if text is not None:
         # An iteration has its text twice, and other senders keep theirs under other keys.
         old = request_text(params)
+        if text != old and old.startswith(f"{params.get('title')}\n"):
+            params.pop("title", None)  # It was only the old text's first line.
         params |= {key: text for key, value in params.items() if old and value == old}
         params["raw_prompt"] = text
     is_changed = text is not None or attachments is not None

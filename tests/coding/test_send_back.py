@@ -12,6 +12,7 @@ from a2a_tui.errors import InputError
 from a2a_tui.escalations.find_damaged_files import damaged_records
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.local.review_comments import ReviewComments
+from a2a_tui.tasks.submit import retry
 from tests.coding.project import GIT, LINES, Project, in_both_places, warnings_of
 
 KEEP_BOTH = "sed -i '/^[<=>]\\{7\\}/d' a.txt"
@@ -61,6 +62,8 @@ def test_comments_go_back_once_with_their_lines_and_the_failed_check(project):
     child, _ = coder.fix("t", "echo more >> a.txt")
     text = asked(project, child)
     assert text.startswith("Mend the failed check and 3 review comments\n") and "too bad" in text
+    assert dev.show(child).task.title == "Mend the failed check and 3 review comments"
+    assert dev.show(retry(dev.bus, child, text="Start over").id).task.title == "Start over"
     assert "a.txt:1-2\n\n     line 1\n    +second\n\nUse a number" in text
     assert "before the change)\n\n    -line 2\n\nI liked this" in text
     assert "src/c.txt:15\n\n     line 15\n\nHere too" in text
