@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -23,6 +24,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.transaction import transact
 from a2a_tui.bus.trust.own_key import editing_config
+from a2a_tui.coding.git_checkout import GitCheckout
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.agent_kinds import settings_of_all_kinds
 from a2a_tui.local.config import AgentConfig, CodingSettings, CommonSettings, Config
@@ -100,8 +102,19 @@ def cautions(agent: AgentConfig) -> Iterator[str]:
         # One with a path may be the repository's own, or be made by the set-up.
         if "/" not in (program := shlex.split(line)[0]) and not shutil.which(program):
             yield f"{program} is not on the PATH here, so `{line}` will fail until it is"
+    if _skips_pre_commit_hook(agent):
+        yield (
+            "your pre-commit hook will not judge the edits that it leaves, so put the hook's "
+            "tests in its check"
+        )
     if agent.key_env and not os.environ.get(agent.key_env, "").strip():
         yield f"{agent.key_env} is not set here; set it where the console or the worker starts"
+
+
+def _skips_pre_commit_hook(agent: AgentConfig) -> bool:
+    if not agent.repo or "pre-commit" in f"{agent.coding.check} {agent.coding.merge_check}":
+        return False
+    return GitCheckout(Path(agent.repo)).has_hook("pre-commit")
 
 
 def add_agent(bus: Bus, name: str, agent: AgentConfig) -> bool:

@@ -94,6 +94,12 @@ class GitCheckout:
     def hooks_dir(self) -> Path:
         return self._directories[2]
 
+    def has_hook(self, name: str) -> bool:
+        hooks = self.hooks_dir
+        if hooks.name == "_":  # Husky has a script for every hook, whether or not it is used.
+            return (hooks.parent / name).is_file()
+        return os.access(hooks / name, os.X_OK)
+
     @property
     def uses_reftable(self) -> bool:
         return (self.common_dir / "reftable").is_dir()

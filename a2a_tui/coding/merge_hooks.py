@@ -1,6 +1,5 @@
 """What a merge of a sandboxed agent's work would set running in the user's checkout."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -82,10 +81,8 @@ def _changes(files: Sequence[str]) -> str:
 
 def _hooks_after_the_files(repository: GitCheckout) -> list[str]:
     hooks = repository.hooks_dir
-    if hooks.name == "_":  # Husky has a script for every hook, whether or not it is used.
-        return [name for name in _AFTER_THE_FILES if (hooks.parent / name).is_file()]
-    found = (name for name in _AFTER_THE_FILES if os.access(hooks / name, os.X_OK))
-    return [name for name in found if not _is_only_for_lfs(hooks / name)]
+    found = filter(repository.has_hook, _AFTER_THE_FILES)
+    return [name for name in found if hooks.name == "_" or not _is_only_for_lfs(hooks / name)]
 
 
 def _is_only_for_lfs(hook: Path) -> bool:

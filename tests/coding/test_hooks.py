@@ -119,6 +119,17 @@ def test_no_hook_can_cost_the_agent_its_work(project, shared):
     assert project.state() == before
 
 
+def test_adding_an_agent_tells_of_a_pre_commit_hook_that_its_check_does_not_run(project):
+    def is_told(check):
+        add = ("agent", "add", "coder", "--command", "true", "--repo", str(project.root))
+        return "pre-commit hook will not judge" in project.dev.cli(*add, "--check", check).stderr
+
+    assert not is_told("true")
+    project.hook("pre-commit", "exit 1")
+    assert is_told("true")
+    assert not is_told("pre-commit run --files {files}")
+
+
 def test_a_trailer_that_a_hook_adds_is_in_the_commit(project):
     project.hook("commit-msg", 'echo "Change-Id: I123" >> "$1"')
     project.add_agent()
