@@ -1,5 +1,6 @@
 """What a decision would do: to each task in plain words, and file by file."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from a2a_tui.bus.draft import Draft
@@ -8,13 +9,15 @@ from a2a_tui.escalations.case import called
 from a2a_tui.git.blob import Blob
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol.decision import Decision
-from a2a_tui.protocol.layout import DECISIONS, Place
+from a2a_tui.protocol.layout import DECISIONS, RIVALS, Place
+from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
 from a2a_tui.protocol.task import State
 from a2a_tui.text import counted, listed, one_line, short_id
 
 _NAMED_TASKS = 6
+_OWN = re.compile(r"(?<= )\.a2a/.*?(?= → |$)")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,18 @@ class Preview:
     """Sentences for the person who decides."""
     moves: Sequence[str]
     """Each change to the bus's files."""
+
+    @property
+    def plain_moves(self) -> list[str]:
+        """The moves with the bus's own records put in words, and their bookkeeping left out."""
+        shown = (move for move in self.moves if move.startswith("move ") or not _OWN.search(move))
+        return list(dict.fromkeys(_OWN.sub(_in_words, move) for move in shown))
+
+
+def _in_words(path: re.Match[str]) -> str:
+    if path[0].startswith(f"{DECISIONS}/"):
+        return "the decision's record"
+    return "the second version" if path[0].startswith(f"{RIVALS}/") else "the bus's own records"
 
 
 def preview_of(
@@ -41,7 +56,9 @@ def preview_of(
         task = called(Record(after, decision.task_id))
         effects.append(f"{task} then waits for {one_line(decision.assignee, 60)} to take it.")
     if decision and decision.lost:
-        effects.append(f"Set aside, and kept in the history: {_set_aside(after, decision)}.")
+        fate = "Set aside, and kept in the history"
+        fate = "The history keeps the original" if decision.action == "keep-both" else fate
+        effects.append(f"{fate}: {_set_aside(after, decision)}.")
     if local_effect:
         effects.append(local_effect if local_effect.endswith(".") else f"Here: {local_effect}.")
     if changed:
@@ -60,9 +77,10 @@ def _fate(old: Record, new: Record) -> str | None:
     if not (old.exists or new.responses):
         return f"{name} is queued as a new task, {short_id(new.id)}."
     if new.response and new.response_file:
-        whose = f"{one_line(new.response.processed_by or 'someone', 60)}'s answer"
+        is_contested = old.response_file is not None
+        whose = _answer(new.response, quoted=is_contested)
         if old.response_file and old.response_file.blob == new.response_file.blob:
-            return f"{name} keeps {whose}."
+            return f"{name} stays {state}." if state.is_failure else f"{name} keeps {whose}."
         return f"{name} ends as {state}." if state.is_failure else f"{name} gets {whose}."
     if state is State.SUBMITTED and old.state is not state:
         return f"{name} goes into the inbox, to wait for an agent."
@@ -71,12 +89,19 @@ def _fate(old: Record, new: Record) -> str | None:
     return f"{name} goes on running." if state is State.WORKING else None
 
 
+def _answer(response: Response, *, quoted: bool) -> str:
+    """Name an answer. Its first words tell it from another in the same agent's name."""
+    whose = f"{one_line(response.processed_by or 'someone', 60)}'s answer"
+    words = result_text(response.result) if quoted and isinstance(response.result, dict) else ""
+    return f"{whose} “{one_line(words, 40)}”" if words else whose
+
+
 def _set_aside(after: Draft, decision: Decision) -> str:
     by_id = {blob.id: blob for blob in after.changes.values() if blob}
     names = []
     for blob in (by_id.get(lost.blob) for lost in decision.lost):
         if answer := load_if_valid(Response, blob):
-            names.append(f"{one_line(answer.processed_by or 'someone', 60)}'s answer")
+            names.append(_answer(answer, quoted=True))
         elif request := load_if_valid(Request, blob):
             names.append(f"{one_line(request.shown_sender, 60)}'s request")
     if others := len(decision.lost) - len(names):

@@ -14,6 +14,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from a2a_tui.audit.commit_scanner import readable_snapshot
+from a2a_tui.audit.decision_log import decision_log
 from a2a_tui.audit.findings import Finding, acknowledge
 from a2a_tui.audit.report import audit
 from a2a_tui.bus.bus import Bus
@@ -58,12 +59,42 @@ class AuditScreen(TableScreen, inherit_bindings=False):
         self._bus = bus
         self._auditing = BackgroundJob(self, self._audit)
         self._unsent_reason = ""
+        self._decisions: str | None = None
+        """Shown in place of the selected finding."""
+        self._reading_decisions = BackgroundJob(self, self._read_decisions)
 
     def on_audit_progress(self, progress: AuditProgress) -> None:
         self._table.border_title = f"Audit · {progress.words}"
 
     def action_reload(self) -> None:
         self._auditing.request()
+
+    def action_decisions(self) -> None:
+        if self._decisions is None:
+            self._decisions = "Reading the decisions…"
+            self._reading_decisions.request()
+            self.set_focus(self._detail)
+        else:
+            self._decisions = None
+            self.set_focus(self._list)
+        self._show_selected()
+
+    def on_descendant_focus(self) -> None:
+        if self._list.has_focus and self._decisions is not None:
+            self.action_decisions()
+
+    async def _read_decisions(self) -> None:
+        try:
+            log = await asyncio.to_thread(decision_log, self._bus, self._progress_of_decisions)
+        except FAILURES as error:
+            log = str(error)
+        if self._decisions is not None:
+            self._decisions = log
+            self._show_selected()
+
+    def _progress_of_decisions(self, _words: str) -> None:
+        if not self.is_attached:
+            raise BusError("the view was closed")
 
     async def action_acknowledge(self, whole_commit: bool) -> None:
         if (selected := self._list.selected) is None or not self.is_active:
@@ -118,7 +149,11 @@ class AuditScreen(TableScreen, inherit_bindings=False):
         self._show_selected()
 
     def _show_selected(self) -> None:
-        if finding := self._list.selected:
+        log = self._decisions
+        self._detail.border_title = None if log is None else "Decisions, newest first"
+        if log is not None:
+            self._detail.show(log, lambda: [plain(log)])
+        elif finding := self._list.selected:
             source = partial(describe, self._bus, finding)
             self._detail.show(finding.id, source, stamp=lambda: finding)
         else:

@@ -269,6 +269,7 @@ AUDIT = (
     # Not at once: it would overtake a move typed just before, and sign for another finding.
     key("audit.one", "a", "acknowledge(False)", "Acknowledge the finding", "Acknowledge"),
     key("audit.commit", "A", "acknowledge(True)", "Acknowledge all of its commit's", "All"),
+    key("audit.decisions", "d", "decisions", "Show who decided what, or the finding", "Decisions"),
     key("audit.reload", "r", "reload", "Audit again", "Again"),
     key("audit.close", "escape,q,ctrl+c", "dismiss", "Back", "Back"),
 )

@@ -31,6 +31,10 @@ def test_a_conflict_is_listed_compared_previewed_and_decided(world, ann, bob, ru
 
     before, keep = tip(world), ["--action", "keep", "--reason", "mine"]
     assert "move " in run(ann, "resolve", entry["id"], "--action", "keep", "--dry-run").out
+    both = run(ann, "resolve", entry["id"], "--action", "keep-both", "--dry-run").out
+    assert "write inbox/" in both and "keeps the original" in both
+    assert ".a2a" not in both and "Set aside" not in both
+    assert "Nothing has been decided" in run(ann, "audit", "decisions").out
     assert "--reason" in run(ann, "resolve", entry["id"], "--action", "keep", status=2).err
     assert entry["id"] in run(ann, "resolve", "job", *keep, status=2).err
     assert "no escalation's id" in run(ann, "resolve", entry["id"][0], *keep, status=2).err

@@ -9,6 +9,7 @@ from pathlib import Path
 from a2a_tui.audit import findings as acknowledging
 from a2a_tui.audit import report
 from a2a_tui.audit.commit_scanner import Progress
+from a2a_tui.audit.decision_log import decision_log
 from a2a_tui.audit.export import as_csv, trail
 from a2a_tui.audit.findings import Finding
 from a2a_tui.bus.bus import Bus
@@ -40,6 +41,7 @@ def declare_audit(verb: ArgumentParser) -> None:
     about = "a finding's id, or a commit for all its findings"
     action.add_argument("ids", metavar="ID", nargs="+", help=about)
     add_reason(action)
+    add_action(actions, "decisions", decisions, "say who decided what, and why")
     action = add_action(actions, "export", export, "print who did what and when, as CSV")
     action.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON")
     add_action(actions, "checkpoint", checkpoint, "print a signed note of the newest commit")
@@ -69,6 +71,11 @@ def acknowledge(arguments: Namespace) -> int:
     bus = open_chosen_bus(arguments)
     findings = acknowledging.chosen(report.audit(bus, progress=_progress()), arguments.ids)
     say(acknowledging.acknowledge(bus, findings, arguments.reason))
+    return 0
+
+
+def decisions(arguments: Namespace) -> int:
+    show(decision_log(open_chosen_bus(arguments), _progress()))
     return 0
 
 

@@ -76,8 +76,8 @@ def decide(arguments: Namespace) -> int:
     bus = open_chosen_bus(arguments)
     if arguments.dry_run:
         previewed = preview(bus, arguments.id, arguments.action)
-        files = ["", "File by file:", *(f"  {move}" for move in previewed.moves)]
-        show("\n".join([*previewed.effects, *(files if previewed.moves else [])]))
+        files = ["", "File by file:", *(f"  {move}" for move in previewed.plain_moves)]
+        show("\n".join([*previewed.effects, *(files if previewed.plain_moves else [])]))
         sys.stdout.flush()
         say("This was a preview; nothing was done.")
         return 0

@@ -34,12 +34,12 @@ def rewritten_history(bus: Bus) -> Case | None:
         return None
     dropped = len(bus.repository.commits(old, [new]))
     detail = (
-        f"The remote's branch was force-pushed: it has lost {counted(dropped, 'commit')}, up to "
-        f"{old[:8]}. This clone still has everything, and writes nothing until you decide."
+        f"The remote's branch was force-pushed, and has lost {counted(dropped, 'commit')}. "
+        "This clone still has everything, and writes nothing until you decide."
     )
-    kept = f"keep the old commits here under {_keepsake(old)}"
+    kept = f"This clone keeps the lost commits, which `git log {_keepsake(old)}` lists."
     options = [
-        Option(RESTORE, "Put the lost changes back on top of the new history", local_effect=kept),
+        Option(RESTORE, "Put the lost changes back on top of the new history"),
         Option("accept", "Carry on from the new history as it is", local_effect=kept),
     ]
 

@@ -110,6 +110,8 @@ class BoardScreen(BoardKeys):
 
     def on_screen_suspend(self) -> None:
         self._news.follow_screen()
+        if any(isinstance(screen, EscalationScreen) for screen in self.app.screen_stack[-1:]):
+            self.app.clear_notifications()  # They would cover the choices.
 
     on_screen_resume = on_screen_suspend
 

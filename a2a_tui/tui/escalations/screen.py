@@ -71,6 +71,8 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         """The approvals to go back to, while one of them is read."""
         self._approvals = ApprovalsView()
         self._deciding = False
+        self._place = 0
+        """Where the shown case last stood in the list, which is where the next one will stand."""
         self._list: RowList[Escalation] = RowList(draw_escalation, id="cases").add_class("-current")
         self._list.can_focus = False
         self._detail = DocumentView(id="case")
@@ -109,6 +111,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
     async def on_key(self, event: events.Key) -> None:
         is_choosing = not (self._panel.field.has_focus or self._read_only)
         if is_choosing and self._panel.choose(event.key):
+            self.app.clear_notifications()  # The last outcome would cover the reason.
             await self.action_proceed()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
@@ -186,6 +189,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
             self._panel.say("Every task is left out, so there is nothing to decide.")
         elif not self._deciding:
             self._deciding, reason = True, self._panel.reason or usual_reason
+            self._panel.say("")
             action = next(each for each in case.actions if each.name == action.name)
             self.app.run_worker(self._decide(case, action, reason, ask))
 
@@ -215,7 +219,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         finally:
             self._deciding = False
             self._reload()
-        app.notify(outcome, title="Decided")
+        app.notify(outcome, title=f"Decided: {_named(escalation)}")
         self._leave(escalation)
 
     def _resolve(self, escalation: Escalation, action: Action, reason: str) -> str:
@@ -238,7 +242,8 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
         if entry_id(escalation) != entry_id(self._current):
             self.follow(self._escalations)  # The person has turned to another case meanwhile.
         elif app.screen is self and self._entries:
-            self._open((self._read_from and self._left_of(self._read_from)) or self._entries[0])
+            following = self._entries[self._place % len(self._entries)]
+            self._open((self._read_from and self._left_of(self._read_from)) or following)
         elif app.screen is self:
             self.dismiss()
 
@@ -263,6 +268,7 @@ class EscalationScreen(BaseScreen[None], inherit_bindings=False):
 
     def _show_current(self) -> None:
         current, position = self._current, self._position()
+        self._place = self._place if position is None else position
         place = f"({(position or 0) + 1} of {len(self._entries)})"
         place = "(Esc: back to the list)" if self._read_from else place
         title = Content(f"{_named(current)} {place}")

@@ -46,19 +46,24 @@ def _lines(escalation: Escalation, side: Side) -> list[str]:
 def _columns(escalation: Escalation, sides: Sequence[Side], rows: Iterator[list[Text]]) -> Table:
     table = Table(box=box.MINIMAL, show_edge=False, expand=True, pad_edge=False)
     table.border_style, table.header_style = "dim", "none"
-    for side in sides:
-        origin = one_line(
-            " · ".join(filter(None, (side.author, side.time and local_time(side.time))))
+    # Each fact has the same line in every column, so that the headings compare too.
+    facts = zip(*(_heading(escalation, side) for side in sides), strict=True)
+    for lines in zip(*filter(any, facts), strict=True):
+        table.add_column(
+            Text("\n").join(line or Text(" ") for line in lines), ratio=1, overflow="fold"
         )
-        title = Text.assemble((one_line(side.label), "bold cyan"), f"\n{origin}" if origin else "")
-        if side.signature:
-            title.append("\n").append(marked(side.signature))
-        if path := shown_path(escalation, side):
-            title.append(f"\n{path}", "dim")
-        table.add_column(title, ratio=1, overflow="fold")
     for row in rows:
         table.add_row(*row)
     return table
+
+
+def _heading(escalation: Escalation, side: Side) -> list[Text]:
+    """Return three lines at most, which leaves a small screen room for the first difference."""
+    label = Text.assemble((one_line(side.label) or " ", "bold cyan"))
+    if side.signature:
+        label.append(" · ").append(marked(side.signature))
+    origin = " · ".join(filter(None, (side.author, side.time and local_time(side.time))))
+    return [label, Text(one_line(origin)), Text(shown_path(escalation, side), "dim")]
 
 
 def _paired_lines(left: list[str], right: list[str]) -> Iterator[list[Text]]:

@@ -116,3 +116,49 @@ async def test_two_answers_are_compared_and_both_are_kept(world, ann):
     kept = ann.git("grep", "-h", '"text"', "origin/main")
     assert "ours" in kept
     assert "theirs" in kept
+
+
+async def test_an_overwrite_is_previewed_by_its_words_and_found_in_the_audit(world, ann):
+    ann.add_agent(command="echo 100 euros")
+    task_id, plain = ann.send(), world.plain_clone()
+    ann.drain()
+    plain.git("pull")
+    path = f"outbox/res_{task_id}.json"
+    plain.write(path, world.read(path).replace("100 euros", "80 euros"))
+    plain.push()
+    async with console(ann.bus, (80, 24)) as me:
+        await me.sees("1 needs you (c)")
+        await me.press("c")
+        await me.sees_on_one_line("80 euros", "100 euros")
+        await me.press("1", "enter")
+        await me.sees("Give a reason first")
+        await me.press(*"agreed", "enter")
+        await me.sees("gets echo's answer “100 euros”", "history: echo's answer “80 euros”")
+        assert "Give a reason first" not in me.screen()
+        await me.press("enter")
+        await me.sees("Decided: Two answers", "History")
+        await me.press("V", "d")
+        await me.sees("replaced, by ann", "Signed   verified, ann", "Reason   agreed")
+        assert ".a2a" not in me.screen()
+        await me.press("d")
+        await me.sees("Acknowledged by ann")
+
+
+async def test_the_next_case_follows_a_decision_and_no_toast_covers_it(team, plain_clone):
+    push_files(plain_clone, {f"inbox/{name}.json": "{ nope" for name in "abc"})
+    async with console(team, (80, 24)) as me:
+        await me.sees("3 need you (c)")
+        await me.press("R")
+        await me.sees("Only a task whose worker")
+        await me.press("c")
+        await me.sees("task c (3 of 3)")
+        await me.press("left")
+        await me.sees("task b (2 of 3)")
+        assert "Only a task whose worker" not in me.screen()
+        await me.press("1", *"no", "enter")
+        await me.sees("Decide?")
+        await me.press("enter")
+        await me.sees("task c (2 of 2)", "Decided: Invalid request · task b")
+        await me.press("1", *"why")
+        await me.sees("Reason  why")
+        assert "Decided" not in me.screen()

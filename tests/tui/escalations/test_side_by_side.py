@@ -46,3 +46,10 @@ def test_json_is_compared_by_content_whatever_its_layout():
 @pytest.mark.parametrize("text", ['{"a":"hidden","a":1}', '{"a":1.50}', "1.50 each"])
 def test_text_that_parsing_would_change_is_shown_as_it_is(text):
     assert text in compare(text)[-1].text
+
+
+def test_headings_are_level_when_one_side_has_no_path():
+    sides = (Side("queued", ".a2a/t.json", "a", "ann"), Side("new", "inbox/t.json", "b", "bob"))
+    escalation = Escalation("e", "t", Kind.CONFLICT_EXISTS, "What happened.", (), sides, True)
+    lines = [line.text.split() for line in to_lines(comparison(escalation), 80)]
+    assert ["queued", "│", "new"] in lines and ["ann", "│", "bob"] in lines
