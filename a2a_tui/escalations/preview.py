@@ -13,6 +13,7 @@ from a2a_tui.protocol.layout import DECISIONS, RIVALS, Place
 from a2a_tui.protocol.message_text import result_text
 from a2a_tui.protocol.request import Request
 from a2a_tui.protocol.response import Response
+from a2a_tui.protocol.sealed import seal_on
 from a2a_tui.protocol.task import State
 from a2a_tui.text import counted, listed, one_line, short_id
 
@@ -77,8 +78,8 @@ def _fate(old: Record, new: Record) -> str | None:
     if not (old.exists or new.responses):
         return f"{name} is queued as a new task, {short_id(new.id)}."
     if new.response and new.response_file:
-        is_contested = old.response_file is not None
-        whose = _answer(new.response, quoted=is_contested)
+        contested = load_if_valid(Response, new.response_file.blob) if old.response_file else None
+        whose = _answer(new.response.processed_by, contested)
         if old.response_file and old.response_file.blob == new.response_file.blob:
             return f"{name} stays {state}." if state.is_failure else f"{name} keeps {whose}."
         return f"{name} ends as {state}." if state.is_failure else f"{name} gets {whose}."
@@ -89,10 +90,11 @@ def _fate(old: Record, new: Record) -> str | None:
     return f"{name} goes on running." if state is State.WORKING else None
 
 
-def _answer(response: Response, *, quoted: bool) -> str:
+def _answer(agent: str | None, quoted: Response | None) -> str:
     """Name an answer. Its first words tell it from another in the same agent's name."""
-    whose = f"{one_line(response.processed_by or 'someone', 60)}'s answer"
-    words = result_text(response.result) if quoted and isinstance(response.result, dict) else ""
+    whose = f"{one_line(agent or 'someone', 60)}'s answer"
+    result = quoted.result if quoted and not seal_on(quoted) else None
+    words = result_text(result) if isinstance(result, dict) else ""
     return f"{whose} “{one_line(words, 40)}”" if words else whose
 
 
@@ -101,7 +103,7 @@ def _set_aside(after: Draft, decision: Decision) -> str:
     names = []
     for blob in (by_id.get(lost.blob) for lost in decision.lost):
         if answer := load_if_valid(Response, blob):
-            names.append(_answer(answer, quoted=True))
+            names.append(_answer(answer.processed_by, answer))
         elif request := load_if_valid(Request, blob):
             names.append(f"{one_line(request.shown_sender, 60)}'s request")
     if others := len(decision.lost) - len(names):

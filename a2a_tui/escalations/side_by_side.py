@@ -25,7 +25,7 @@ def lines_of(escalation: Escalation, side: Side) -> list[str]:
 
 def shown_path(escalation: Escalation, side: Side) -> str:
     """Return where a side is, unless that is no matter or among the bus's own records."""
-    is_no_matter = escalation.kind in (*_READ_AS_WORDS, *ANSWERABLE)
+    is_no_matter = escalation.kind in (*_READ_AS_WORDS, *ANSWERABLE, Kind.HISTORY_REWRITTEN)
     return "" if is_no_matter or side.path.startswith(".a2a/") else one_line(side.path, 500)
 
 
