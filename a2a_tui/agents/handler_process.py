@@ -73,7 +73,7 @@ class Command:
             with confined(replace(launch, log=output.note), self.policy, mechanism) as inside:
                 status = self._run(inside, output, stop, on_start, mechanism.main_process)
         except Unenforceable as problem:
-            raise TaskFailed(f"the handler was not run, for lack of a sandbox: {problem}") from None
+            raise TaskFailed(f"the agent was not run, for lack of a sandbox: {problem}") from None
         finally:
             for note in refusals.notes():
                 output.note(note)
@@ -81,7 +81,7 @@ class Command:
             return output.result(status, on_usage)
         except TaskFailed as failure:
             if lack := refusals.lack_of_memory(status, str(failure)):
-                raise TaskFailed(output.quoting_log(f"the handler {lack}"), failure.code) from None
+                raise TaskFailed(output.quoting_log(f"the agent {lack}"), failure.code) from None
             raise
 
     def _run(
@@ -124,7 +124,7 @@ class Command:
             if stop.is_set():
                 raise Interrupted
             if time.monotonic() > deadline:
-                message = f"the handler timed out after {self.timeout:g} s"
+                message = f"the agent timed out after {self.timeout:g} s"
                 raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
 
         return pump(process, output.take_out, output.take_log, check)
@@ -174,7 +174,7 @@ class _Output:
             case {"error": {"code": int(code), "message": str(message)}}:
                 raise TaskFailed(message, code)
         ending = f"exited with status {status}" if status > 0 else f"died of signal {-status}"
-        raise TaskFailed(self.quoting_log(f"the handler {ending}"))
+        raise TaskFailed(self.quoting_log(f"the agent {ending}"))
 
 
 def _retry_later(result: Mapping[str, Any]) -> RetryLater:
@@ -191,5 +191,5 @@ def _retry_later(result: Mapping[str, Any]) -> RetryLater:
 
 def _check_flood(stream: str, size: int, limit: int) -> None:
     if size > limit:
-        message = f"the handler wrote more than {size_in_words(limit)} to {stream}"
+        message = f"the agent wrote more than {size_in_words(limit)} to {stream}"
         raise TaskFailed(f"{message}; large output belongs in files", ErrorCode.OUTPUT_REFUSED)

@@ -1,5 +1,6 @@
 """Open the bus that `--bus` or the current directory names, and print its warnings."""
 
+import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,10 @@ from a2a_tui.cli.output import say
 from a2a_tui.escalations.find_damaged_files import damaged_records
 from a2a_tui.git.damaged_objects import untold_repairs
 from a2a_tui.local.irreplaceable_files import Damaged
+from a2a_tui.text import span_in_words
 from a2a_tui.trust.keys import newly_pinned
+
+_FRESH_SECONDS = 300
 
 
 def open_chosen_bus(arguments: Namespace, *, tell_of_damage: bool = True) -> Bus:
@@ -39,12 +43,20 @@ def open_bus_as_of(arguments: Namespace) -> Bus:
     """Open the bus as it was at the time that `--at` gives, or as it is now."""
     bus = open_chosen_bus(arguments)
     if arguments.at is None:
+        tell_if_out_of_date(bus)
         return bus
     from a2a_tui.queries.time_travel import bus_at
 
     past = bus_at(bus, arguments.at)
     say(f"as of {past.as_of}")
     return past
+
+
+def tell_if_out_of_date(bus: Bus) -> None:
+    """For a verb that only reads this clone, where a busy partner would else seem to be silent."""
+    synced_at = bus.link().synced_at if bus.remote_url else 0
+    if synced_at and (age := time.time() - synced_at) > _FRESH_SECONDS:
+        say(f"This clone last synced {span_in_words(age)} ago; `a2a-tui sync` fetches the news.")
 
 
 def tell_of_new_keys(bus: Bus) -> None:

@@ -25,7 +25,7 @@ from a2a_tui.git.blob import Blob
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.protocol import jsonfile, limits
 from a2a_tui.protocol.conversation import REPLY
-from a2a_tui.protocol.message_text import request_text
+from a2a_tui.protocol.message_text import option_title, request_text
 from a2a_tui.protocol.request import (
     DEFAULT_METHOD,
     PRIORITIES,
@@ -308,7 +308,10 @@ def reply(
         state = last_step(bus, draft, record).summary().state
         raise InputError(f"{record.id} has no open question: it is {state}")
     caller, files = caller or Caller(bus.me), read_attachments(attachments)
-    return post(bus, [caller.reply(asking[0], {"raw_prompt": text}, files)])[0]
+    params, asked = {"raw_prompt": text}, asking[0].body.response
+    if asked and (title := option_title(asked.result, text)):
+        params["title"] = title
+    return post(bus, [caller.reply(asking[0], params, files)])[0]
 
 
 def retry(
@@ -357,6 +360,8 @@ def _retry_of(
         old = request_text(params)
         if text != old and old.startswith(f"{params.get('title')}\n"):
             params.pop("title", None)  # It was only the old text's first line.
+        if request.relation == REPLY:
+            params.pop("title", None)  # It names the option that the old text chose.
         params |= {key: text for key, value in params.items() if old and value == old}
         params["raw_prompt"] = text
     is_changed = text is not None or attachments is not None

@@ -40,7 +40,8 @@ def test_wait_and_logs_tell_of_a_failure(ann):
     task = ann.send()
     assert "still submitted" in ann.cli("wait", task, "--timeout", "0.1", status=1).stderr
     ann.cli("work", "--once")
-    assert "trouble" in ann.cli("wait", task, status=1).stdout
+    failure = ann.cli("wait", task, status=1).stdout
+    assert "trouble" in failure and "the agent exited with status 1" in failure
     assert ann.cli("logs", task, "-f").stdout == "trouble\n"
 
 

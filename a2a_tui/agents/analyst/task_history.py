@@ -1,6 +1,5 @@
 """A task together with the iterations and replies that led to it, which it builds on."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -10,9 +9,7 @@ from a2a_tui.agents.analyst.database import Table
 from a2a_tui.agents.handler import Job, TaskFailed
 from a2a_tui.protocol.conversation import DELEGATION
 from a2a_tui.protocol.error_codes import ErrorCode
-from a2a_tui.protocol.message_text import request_text
-
-_NUMBER = re.compile(r"\W*(?:(?:option|number|no|run)\W*)*([0-9]{1,3})\W*(?:please\W*)?", re.I)
+from a2a_tui.protocol.message_text import option_number, request_text
 
 
 class AskSender(Exception):
@@ -82,7 +79,7 @@ def _with_offers_taken(steps: list[Step]) -> list[Step]:
     taken = []
     options: list[Any] = []
     for step in reversed(steps):
-        number = int(found[1]) if (found := _NUMBER.fullmatch(step.text[:200])) else 0
+        number = option_number(step.text)
         if 0 < number <= len(options):
             step = replace(step, text=str(options[number - 1]), option=number)
         taken.append(step)

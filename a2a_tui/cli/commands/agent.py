@@ -46,7 +46,7 @@ from a2a_tui.cli.arguments import (
     positive,
     seconds,
 )
-from a2a_tui.cli.open_bus import open_chosen_bus
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_out_of_date
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.cli.task_text import usage_json
 from a2a_tui.errors import InputError
@@ -241,6 +241,7 @@ def add(arguments: Namespace) -> int:
 
 def list_(arguments: Namespace) -> int:
     draft = (bus := open_chosen_bus(arguments)).pending().draft
+    tell_if_out_of_date(bus)
     agents = with_presence(bus, draft, agents_in(bus, draft))
     for problem in ignored_files(draft):
         say(problem)

@@ -12,7 +12,7 @@ from a2a_tui.admin import remove_partner
 from a2a_tui.admin.init_and_join import with_whole_history
 from a2a_tui.cli.arguments import add_action, add_actions, add_examples, add_reason, bind
 from a2a_tui.cli.chosen_tasks import catch_up
-from a2a_tui.cli.open_bus import open_chosen_bus
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_out_of_date
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.protocol.decision import REMOVE, RESTORE
 from a2a_tui.queries.partners import Partner, list_partners
@@ -38,7 +38,8 @@ def declare_partner(verb: ArgumentParser) -> None:
 
 
 def list_(arguments: Namespace) -> int:
-    partners = list_partners(with_whole_history(open_chosen_bus(arguments)))
+    partners = list_partners(bus := with_whole_history(open_chosen_bus(arguments)))
+    tell_if_out_of_date(bus)
     if arguments.json:
         show_json([_as_json(partner) for partner in partners])
         return 0

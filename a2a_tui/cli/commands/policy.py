@@ -6,7 +6,7 @@ from a2a_tui.cli.arguments import (
     bind,
     count,
 )
-from a2a_tui.cli.open_bus import open_chosen_bus
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_out_of_date
 from a2a_tui.cli.output import say, show, show_json
 from a2a_tui.tasks.bus_policy import push_rate_advice, read_policy, set_auto_requeue, set_push_rate
 
@@ -26,6 +26,7 @@ def policy(arguments: Namespace) -> int:
         set_push_rate(bus, arguments.push_rate)
     if arguments.auto_requeue is not None:
         set_auto_requeue(bus, arguments.auto_requeue)
+    tell_if_out_of_date(bus)
     current = read_policy(bus.tip())
     attempts, rate = current.auto_requeue, current.push_rate
     if arguments.json:

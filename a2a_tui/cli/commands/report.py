@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from datetime import datetime
 
 from a2a_tui.cli.arguments import add_examples, bind
-from a2a_tui.cli.open_bus import open_chosen_bus
+from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_out_of_date
 from a2a_tui.cli.output import say, show, show_json, show_table
 from a2a_tui.errors import InputError
 from a2a_tui.queries.report import GROUPINGS, HEADINGS, read_report, read_since
@@ -30,7 +30,8 @@ def report(arguments: Namespace) -> int:
         raise InputError("give --json or --csv, not both")
     now, by = datetime.now(), arguments.by
     since = None if arguments.since is None else read_since(arguments.since, now)
-    found = read_report(open_chosen_bus(arguments), since)
+    found = read_report(bus := open_chosen_bus(arguments), since)
+    tell_if_out_of_date(bus)
     if arguments.json:
         show_json([row.as_json() for row in found.rows(by)])
     elif arguments.csv:

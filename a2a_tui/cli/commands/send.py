@@ -223,6 +223,7 @@ def _await_batch(bus: Bus, task_ids: list[str], timeout: float | None = None) ->
 
 
 def await_outcomes(bus: Bus, task_ids: list[str], timeout: float | None = None) -> int:
+    from a2a_tui.cli.chart_output import draw_chart
     from a2a_tui.cli.commands.wait import wait_for_many, wait_with_files
     from a2a_tui.cli.task_text import outcome_text
 
@@ -231,4 +232,5 @@ def await_outcomes(bus: Bus, task_ids: list[str], timeout: float | None = None) 
     outcomes = [wait_with_files(bus, task_id, timeout) for task_id in task_ids]
     for followed in outcomes:
         say(outcome_text(followed.detail, bus.root))
+        draw_chart(followed.detail, offer_saving=True)
     return int(any(followed.has_failed for followed in outcomes))

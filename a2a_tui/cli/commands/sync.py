@@ -9,6 +9,7 @@ from a2a_tui.cli.arguments import (
 from a2a_tui.cli.open_bus import open_chosen_bus, tell_if_checkout_lags
 from a2a_tui.cli.output import say
 from a2a_tui.tasks.sync import sync as sync_bus
+from a2a_tui.text import one_line
 
 
 def declare_sync(verb: ArgumentParser) -> None:
@@ -23,6 +24,10 @@ def sync(arguments: Namespace) -> int:
         say(f"not sent: {problem}")
     for words in dict.fromkeys([*synced.quarantined, *synced.refused]):
         say(words)
+    for removal in bus.removals().standing:
+        if removal.partner == bus.me:
+            said = f"{one_line(removal.by, 60)} removed you: “{one_line(removal.reason)}”."
+            say(f"{said} Their clone no longer runs your tasks or counts your new answers.")
     tell_if_checkout_lags(bus)
     if synced.damaged:
         say("a damaged request or result is not delivered; see `a2a-tui escalations`")

@@ -26,6 +26,11 @@ from a2a_tui.queries.wait import Followed, follow_members, wait, wait_for_batch
 from a2a_tui.text import one_line, short_id
 from a2a_tui.trust.signature_status import signatures_of
 
+_AFTER_TIMEOUT = (
+    "Nothing was canceled: `a2a-tui wait` waits on, and `a2a-tui agent list` says when each agent "
+    "was last seen."
+)
+
 
 def declare_wait(verb: ArgumentParser) -> None:
     bind(verb, wait_for, json=True)
@@ -65,7 +70,10 @@ def wait_for(arguments: Namespace) -> int:
 
 
 def wait_with_files(bus: Bus, task_id: str, timeout: float | None = None) -> Followed:
-    followed = wait(bus, task_id, timeout, tell=say)
+    try:
+        followed = wait(bus, task_id, timeout, tell=say)
+    except TimeoutError as error:
+        raise TimeoutError(f"{error}. {_AFTER_TIMEOUT}") from None
     # Another process of this clone may have brought the answer, and not yet written it out.
     paths = (bus.root / file.path for file in followed.detail.artifacts if not file.is_sealed)
     if not all(map(os.path.exists, paths)):
@@ -97,6 +105,8 @@ def wait_for_many(
 
     try:
         return wait_for_batch(bus, read, timeout, tell, lambda now: status_line(_bar(now)))
+    except TimeoutError as error:
+        raise TimeoutError(f"{error}. {_AFTER_TIMEOUT}") from None
     finally:
         status_line("")
 

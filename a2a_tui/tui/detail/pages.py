@@ -11,7 +11,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import View
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
-from a2a_tui.protocol.conversation import CONTINUATION, NEXT_RELATION
+from a2a_tui.protocol.conversation import CONTINUATION, ITERATION, NEXT_RELATION, REPLY
 from a2a_tui.protocol.message_text import request_text, result_text
 from a2a_tui.protocol.task import STALLED, Queue, State, Task
 from a2a_tui.protocol.task_title import method_in_words
@@ -190,7 +190,9 @@ def _standing(task: Task) -> list[Text]:
     sign, colour = sign_of(task)
     agent = task.processed_by or task.holder or task.recipient_id
     route = " → ".join(filter(None, (task.sender_id, agent)))
-    facts = one_line(" · ".join(filter(None, (route, method_in_words(task.method)))))
+    # A follow-up repeats its parent's method, whatever it asks for.
+    method = "" if task.relation in (ITERATION, REPLY) else method_in_words(task.method)
+    facts = one_line(" · ".join(filter(None, (route, method))))
     state = "waiting for an agent" if task.state is State.SUBMITTED else task.shown_state
     state = STALLED if task.stalled else state
     if task.is_quarantined:

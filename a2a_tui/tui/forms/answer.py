@@ -28,6 +28,7 @@ from a2a_tui.tasks.submit import reply
 from a2a_tui.text import inert, one_line
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.detail.files_dialog import FilesDialog
+from a2a_tui.tui.documents.render import Markdown
 from a2a_tui.tui.forms.base import NOT_SENT, SENDING, Field, Form, Message, Recipients, labelled
 from a2a_tui.tui.forms.path_completion import FilesField, attachment_paths
 from a2a_tui.tui.widgets.key_footer import KeyFooter
@@ -136,7 +137,7 @@ class AnswerForm(Form):
         answer = self._answer
         with VerticalScroll(classes="frame", can_focus=False) as frame:
             frame.border_title = "Reply" if self._is_reply else "Answer"
-            yield VerticalScroll(Static(_about(self._escalation)), id="about")
+            yield VerticalScroll(*map(Static, _about(self._escalation)), id="about")
             if not self._is_reply:
                 yield from self._move_fields()
             yield labelled(
@@ -216,16 +217,15 @@ class AnswerForm(Form):
         return replace(self._answer, text=self.query_one(TextArea).text, **fields)
 
 
-def _about(escalation: Escalation) -> Content:
+def _about(escalation: Escalation) -> list[Content | Markdown]:
     """Return the question or task to answer. Its title is left out, as its text follows."""
-    heading = (
-        escalation.detail
+    lines: list[Content | Markdown] = [
+        Markdown(escalation.detail)  # It indents numbered options where they wrap.
         if escalation.kind is Kind.QUESTION
-        else escalation.detail.partition(": ")[0]
-    )
-    lines = [Content.styled(inert(heading), "bold")]
+        else Content.styled(inert(escalation.detail.partition(": ")[0]), "bold")
+    ]
     for side in escalation.sides:
         author = f" ({one_line(side.author, 40)})" if side.author else ""
         whose = one_line(f"{side.label[:1].upper()}{side.label[1:]}{author}:")
         lines.append(Content.assemble((f"{whose} ", "dim"), inert(side.text.strip())))
-    return Content("\n").join(lines)
+    return lines

@@ -103,6 +103,7 @@ class SendForm(Form):
             self._draft = replace(self._draft, priority="normal")
         others = [agent for agent in agents if agent.kind != "person"] or agents
         usual = others[0].id if len(others) == 1 else usual
+        self._has_text = bool(self._draft.text.strip())
         if parent is None and kept is None and usual in self._agents:
             self._draft = Draft(recipient=usual, capability=self._usual_capability(usual))
         readers = None if steers else self._draft.readers
@@ -190,6 +191,17 @@ class SendForm(Form):
             self.query_one("#capability", Input).value = self._usual_capability(recipient)
         self._draft = replace(self._draft, recipient=recipient)
         self._counting.request()
+
+    @on(TextArea.Changed)
+    def _follow_text(self, event: TextArea.Changed) -> None:
+        """Change a capability that the form filled in, when a text comes or goes."""
+        agent, has_text = self._draft.recipient, bool(event.text_area.text.strip())
+        if self._parent_task or not agent:
+            self._has_text = has_text
+            return
+        filled_in, self._has_text = self._usual_capability(agent), has_text
+        if (field := self.query_one("#capability", Input)).value == filled_in:
+            field.value = self._usual_capability(agent)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not (action == "seal" and self._parent_task) and super().check_action(
@@ -315,7 +327,9 @@ class SendForm(Form):
 
     def _usual_capability(self, agent_id: str) -> str:
         named = (name for name in self._agents[agent_id].capabilities if not {"*", "?"} & set(name))
-        return one_line(next(named, ""))
+        first = one_line(next(named, ""))
+        # Beside such a capability, words that ask for something else would pass as a mere label.
+        return "" if self._has_text and first in FILE_FIRST_CAPABILITIES else first
 
 
 def _introduction(agent: AgentInfo) -> str:

@@ -19,6 +19,7 @@ async def test_a_newcomer_gets_a_profile_and_iterates_on_it(personal, orders, si
         await me.sees("✓ my orders.csv", "✓ completed", "3 rows")
         await me.press("i", *"only amount", "enter")
         await me.sees("└↻ ✓ only amount")
+        await me.no_longer_sees("data_analyst · data profiling")
         first, second = all_tasks(personal)
         assert me.app.main.board.selected.id == second.id
     assert (first.method, first.recipient_id) == ("data_profiling", "data_analyst")
@@ -139,3 +140,20 @@ async def test_a_small_screen_has_room_for_the_remedy(team, monkeypatch):
 
         await me.sees("sign-in failed")
         await me.until(lambda: "Permission denied" in header() and "~/.ssh/config" in header())
+
+
+async def test_words_that_the_analyst_does_not_know_are_asked_back(personal, orders):
+    async with console(personal, (80, 24)) as me:
+        await me.sees("No tasks on this bus yet")
+        await me.press("s")
+        await me.paste(str(orders))
+        await me.press("shift+tab", "x")
+        await me.sees("Optional: a kind of task")
+        await me.press("backspace")
+        await me.sees("Capability  data_profiling")
+        await me.press(*"odd ones", "enter")
+        await me.sees("? input-required", "I cannot work out")
+        await me.press("e")
+        await me.sees("Your reply", "│   1 ")
+        await me.press("1", "enter")
+        await me.sees("└↩ ✓ 1. ")
