@@ -59,7 +59,7 @@ _CAUSES = {
     Kind.SECRET: "Something that you would publish may contain a credential.",
     Kind.REVIEW: "An agent with `--review` has a result.",
     Kind.SEALED_SUBTASK: "An agent would delegate sealed content to someone new.",
-    Kind.NEEDS_LEAVE: "A task would be given sealed content that no reader has shared.",
+    Kind.DISCLOSURE: "A task would be given sealed content that no reader has shared.",
     Kind.CANNOT_OPEN: "The agent has no key for its sealed task.",
     Kind.FOR_PERSON: "A task waits for you to `answer` it.",
     Kind.QUESTION: "An agent asks about a task that you sent.",

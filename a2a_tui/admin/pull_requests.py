@@ -39,13 +39,15 @@ class Proposal:
 
     @property
     def disclosure(self) -> str:
-        """What a person gives leave for. Empty if nothing in it is sealed."""
+        """What a person gives permission for. Empty if nothing in it is sealed."""
         what = f"what is sealed in {listed([short_id(id) for id in self.sealed])}"
         return f"Everyone who can read {self.push.where} would see {what}." if self.sealed else ""
 
     def open(self, *, disclose: bool = False) -> Opened:
         if self.sealed and not disclose:
-            raise InputError(f"{self.disclosure} Nothing was pushed; give leave with --disclose")
+            raise InputError(
+                f"{self.disclosure} Nothing was pushed; give permission with --disclose"
+            )
         return push_and_open(self.push, self.title, self.body)
 
 

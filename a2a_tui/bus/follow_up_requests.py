@@ -43,7 +43,7 @@ def follow_up(draft: Draft, task_id: str, was_asked_to_stop: bool) -> None:
                 raise BusError(record.body.why_closed)
             wanted = []
             for entry in response.result["tasks"]:
-                # A result that names new readers was held here until a person gave leave.
+                # A result that names new readers was held here until a person gave permission.
                 outgoing, named = subtask(record, agent, entry), entry.get(NEW_READERS, ())
                 wanted += sealed_as_due(draft, [outgoing], readers=named)
         except BusError as error:  # Keys or agents have changed since the result was checked.

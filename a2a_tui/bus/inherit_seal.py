@@ -30,7 +30,7 @@ class Source:
     agent: str | None
     readers: Collection[str]
     passed_to: Collection[str] = ()
-    """Those who have a copy of it by an earlier leave."""
+    """Those who have a copy of it by an earlier permission."""
     name: str | None = None
 
 
@@ -46,7 +46,7 @@ def sealed_as_due(
 
     One is sealed if its sender or its agent asks for that, or if it follows from a sealed task.
     `source` stands for the version that it was copied from. To name someone in `readers` is a
-    person's leave to pass sealed tasks on to them.
+    person's permission to pass sealed tasks on to them.
     Raises WouldDisclose, NoKey, Locked or BrokenSeal.
     """
     outgoing = list(map(SealedOnly(view).addressed, outgoing))
@@ -56,7 +56,7 @@ def sealed_as_due(
     sealer, keys_of = sealing.sealer(), cache(sealing.keys_of)
 
     def sealed(clear: Outgoing) -> Outgoing:
-        clear = _with_leave(view, clear, due[clear.id])
+        clear = _with_permission(view, clear, due[clear.id])
         request, keys = _parsed(clear), keys_of(due[clear.id])
         assert request
         message, files = sealer.seal(request, clear.request, clear.attachments, keys)
@@ -104,7 +104,7 @@ def readers_due(
 
 
 def outsiders(view: View, outgoing: Outgoing, source: Source | None = None) -> list[str]:
-    """Return those for whom a request needs leave. Raises if it could not go out with that."""
+    """Return those for whom a request needs permission. Raises if it could not go out with that."""
     try:
         readers_due(view, [outgoing], source=source)
     except WouldDisclose as refusal:
@@ -160,15 +160,15 @@ def _inherited(
     # An agent that was shared since goes on with those of its servers who could read before.
     is_same_agent = all(each.agent == request.recipient_id for each in sources)
     wanted = frozenset(named) if is_same_agent else needed
-    has_leave = () if request.origin_part("via") in CALLERS else named
-    unread = [(s, wanted.difference(s.readers, s.passed_to, has_leave)) for s in sources]
+    has_permission = () if request.origin_part("via") in CALLERS else named
+    unread = [(s, wanted.difference(s.readers, s.passed_to, has_permission)) for s in sources]
     if others := {name for _, names in unread for name in names}:
         closed = dict.fromkeys(source.name or source.id for source, names in unread if names)
         raise WouldDisclose(list(closed), sorted(others))
     return allowed | wanted
 
 
-def _with_leave(view: View, outgoing: Outgoing, readers: frozenset[str]) -> Outgoing:
+def _with_permission(view: View, outgoing: Outgoing, readers: frozenset[str]) -> Outgoing:
     """Return the request, naming the inputs that some of its readers cannot open yet.
 
     A subtask is given only what its own request holds.

@@ -1,4 +1,4 @@
-"""What waits on this machine for a person's leave, and is left out of every push until then."""
+"""What waits on this machine for a person's permission, left out of every push until then."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -45,20 +45,20 @@ class Quarantined:
         if self.held_with:
             return self.held_with.why
         of = f" of {self.parcel.author}" if self.parcel and self.what == "result" else ""
-        leave = ""
+        asking = ""
         if self.new_readers:
-            leave = (
-                f"The result{of} needs your leave: its subtasks would let "
+            asking = (
+                f"The result{of} needs your permission: its subtasks would let "
                 f"{listed(self.new_readers)} read what it passes on of this sealed task."
             )
         if not self.findings:
-            return leave or f"The result{of} awaits your review."
+            return asking or f"The result{of} awaits your review."
         named = "; ".join(map(str, self.findings[:_NAMED_FINDINGS]))
         more = len(self.findings) - _NAMED_FINDINGS
         subject = f"The {self.what}{of}" if self.task_id else "Your unpushed commits"
         why = f"{subject} may hold a secret: {named}{f'; and {more} more' if more > 0 else ''}."
         rest = f" What you decide holds for all {self.others + 1:,} tasks that were sent together."
-        return f"{why}{rest * bool(self.others)} {leave}".rstrip()
+        return f"{why}{rest * bool(self.others)} {asking}".rstrip()
 
     @property
     def notice(self) -> str:

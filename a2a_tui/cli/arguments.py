@@ -73,8 +73,10 @@ def add_many(verb: ArgumentParser, flag: str, value: str, about: str, type: Any 
     verb.add_argument(flag, metavar=value, action="append", default=[], type=type, help=about)
 
 
-def add_leave(verb: ArgumentParser) -> None:
-    add_many(verb, "--reader", "NAME", "your leave to pass a sealed task on to this participant")
+def add_permission(verb: ArgumentParser) -> None:
+    add_many(
+        verb, "--reader", "NAME", "your permission to pass a sealed task on to this participant"
+    )
 
 
 def seconds(text: str) -> float:

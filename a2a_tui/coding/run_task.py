@@ -98,7 +98,7 @@ class CodingJob:
             runs = [run for run in ledger.of_task(record.id) if run.request == request]
             entry = stack.enter_context(ledger.running(record.id, request, make_room))
             entry.agent, entry.title = self.agent_name, subject(_steered_request(self.lineage))
-            if record.is_sealed:  # The title goes into commit messages, which outlive any leave.
+            if record.is_sealed:  # The title goes into commit messages, which outlive a permission.
                 entry.title, entry.readers = f"Sealed task {short_id(record.id)}", [*record.readers]
             notes = choose_base(repository, ledger, self.agent, self.lineage, entry, self.earlier)
             _go_on_from(max(runs, key=lambda run: run.started, default=None), repository, entry)
@@ -262,7 +262,7 @@ def _refuse_sealed_start(repository: GitCheckout, entry: Entry, record: Record) 
 
 
 def _push_unless_sealed(repository: GitCheckout, entry: Entry, remote: str) -> Iterator[str]:
-    """Push the branch, and yield a warning if that fails or needs a person's leave."""
+    """Push the branch, and yield a warning if that fails or needs a person's permission."""
     assert entry.commit
     ids = [entry.task_id] if entry.readers else sealed_ids_to_push(repository, entry.commit, remote)
     if not ids:

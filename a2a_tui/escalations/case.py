@@ -202,7 +202,7 @@ def resend(
     readers: Sequence[str] = (),
     more: Mapping[str, str] | None = None,
 ) -> str:
-    """Stage a request again with `more` keys, and return its new id. `readers` have leave."""
+    """Stage a request again with `more` keys, and return its new id. `readers` have permission."""
     request, attachments, source = _opened(ruling.draft, file, attachments)
     own = f"{attachment_directory(request.id)}/"
     attachments = {**attachments, **{n: Blob.of(data) for n, data in request.inline_files.items()}}
@@ -217,10 +217,10 @@ def resend(
     return outgoing.id
 
 
-def leave_to_resend(
+def permission_to_resend(
     view: View, file: File, attachments: dict[str, Blob], more: Mapping[str, str] | None = None
 ) -> list[str]:
-    """Return those for whom `resend` needs leave. Raises InputError if it cannot be done here."""
+    """Return for whom `resend` needs permission. Raises InputError if it cannot be done here."""
     request, _, source = _opened(view, file, attachments)
     return outsiders(view, again("trial", request, file.blob, {}, "resend", more or {}), source)
 
@@ -228,10 +228,10 @@ def leave_to_resend(
 def why_not_resent(view: View, file: File, attachments: dict[str, Blob]) -> str | None:
     """Return why a sealed request cannot be sent again from this clone as it is."""
     try:
-        names = leave_to_resend(view, file, attachments) if seal_on(read_request(file)) else []
+        names = permission_to_resend(view, file, attachments) if seal_on(read_request(file)) else []
     except InputError as error:
         return str(error)
-    return f"it needs leave for {', '.join(names)}, by `retry --reader`" if names else None
+    return f"it needs permission for {', '.join(names)}, by `retry --reader`" if names else None
 
 
 def _opened(

@@ -322,7 +322,7 @@ def assign(
 ) -> str:
     """Give a queued task to an agent, and return the id under which it goes on.
 
-    `readers` are those to whom a person gives leave to pass a sealed task on.
+    `readers` are those to whom a person gives permission to pass a sealed task on.
     """
 
     def decide(draft: Draft) -> str:
@@ -369,7 +369,7 @@ def _stage_assignment(
         raise WouldDisclose([record.id], missing)
     if spare := [name for name in readers if name not in (*names, *record.readers)]:
         raise InputError(
-            one_line(f"{agent} needs no leave for {listed(spare)} to take {record.id}")
+            one_line(f"{agent} needs no permission for {listed(spare)} to take {record.id}")
         )
     if option.assignee is None:
         case = Case(Kind.NO_AGENT, record.id, fingerprint(record.request_file), "", ())

@@ -31,7 +31,7 @@ _NEEDS: dict[str, str] = {
     Kind.SECRET: "something is held back, as it may contain a secret",
     Kind.REVIEW: "a result awaits your review",
     Kind.SEALED_SUBTASK: "a subtask would give a sealed task new readers",
-    Kind.NEEDS_LEAVE: "a task would pass a sealed result on to new readers",
+    Kind.DISCLOSURE: "a task would pass a sealed result on to new readers",
     Kind.CANNOT_OPEN: "a sealed task cannot be opened here",
     Kind.FOR_PERSON: "a task awaits your answer",
     Kind.QUESTION: "an agent asks you a question",

@@ -14,7 +14,7 @@ MERGE_BASE = "merge_base"
 NEXT_RELATION = {State.DELEGATED: CONTINUATION, State.INPUT_REQUIRED: REPLY}
 """What follows a response that is not the final one."""
 NEW_READERS = "new_readers"
-"""A key that the worker, and never the handler, adds to a subtask that needs a person's leave."""
+"""A key that the worker, and never the handler, adds to a subtask that needs permission."""
 _STEER_IDS = 4
 
 

@@ -25,7 +25,7 @@ _HEADINGS: dict[str, str] = {
     Kind.SECRET: "Possible secret",
     Kind.REVIEW: "Result to review",
     Kind.SEALED_SUBTASK: "Subtask adds readers",
-    Kind.NEEDS_LEAVE: "Needs sealed input",
+    Kind.DISCLOSURE: "Needs sealed input",
     Kind.CANNOT_OPEN: "Cannot be opened",
     Kind.FOR_PERSON: "Task for you",
     Kind.QUESTION: "Question for you",

@@ -29,7 +29,7 @@ TITLE = "(sealed)"
 SEALED_SIGN = "§"
 """The sign of a sealed task. Many terminals have no font for a padlock."""
 PASSES_ON = "passes_on"
-"""A request's key for the sealed tasks that its sender gave leave to copy to its readers."""
+"""A request's key for the sealed tasks that its sender gave permission to copy to its readers."""
 Kind = Literal["request", "response"]
 _ROUTING = (
     *("id", "sender_id", "timestamp", "recipient_id", "parent_id", "relation", "retry_of"),
@@ -62,7 +62,8 @@ class WouldDisclose(InputError):
         super().__init__(
             one_line(
                 f"that would let {listed(names)} read what is sealed in {listed(task_ids)}, "
-                f"so nothing was done. A person can give leave on the command line, with {flags}. "
+                f"so nothing was done. A person can give permission on the command line, "
+                f"with {flags}. "
                 "Or else choose an agent that its readers serve",
                 600,
             )

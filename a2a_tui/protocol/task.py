@@ -83,7 +83,7 @@ class Task:
     check_failed: bool = False
     """Whether its answer is code that did not pass the gate."""
     is_quarantined: bool = False
-    """Whether its request or its result waits for a person's leave to be published."""
+    """Whether its request or its result waits for a person's permission to be published."""
     wait_reason: str | None = None
     """The name of the class in `tasks.readiness` that says why it does not start, or STALLED."""
     wait_label: str | None = None

@@ -33,7 +33,7 @@ class Audience:
     """Whether that is because it follows a sealed task. If not, its agent asks for it."""
     readers: Sequence[str] = ()
     """Of several tasks, those who read any."""
-    needs_leave: Sequence[str] = ()
+    needs_permission: Sequence[str] = ()
     """Who would get to read sealed tasks, and so must be named as readers."""
     problem: str | None = None
 
@@ -55,7 +55,7 @@ def who_will_read(
     try:
         due = readers_due(draft, trials, seal=True, readers=readers)
     except WouldDisclose as refusal:
-        return replace(sealed, needs_leave=refusal.names)
+        return replace(sealed, needs_permission=refusal.names)
     except InputError as error:
         return replace(sealed, problem=str(error))
     return replace(sealed, readers=sorted({name for names in due.values() for name in names}))

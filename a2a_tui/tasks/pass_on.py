@@ -1,4 +1,4 @@
-"""Copy sealed tasks for the readers of a later one, whose sender gave leave for that.
+"""Copy sealed tasks for the readers of a later one, whose sender gave permission for that.
 
 A reader's clone makes the copy once the task has its answer, and records it as a `pass-on`
 decision. Someone who has only a copy cannot pass it further.
@@ -29,8 +29,8 @@ def owed_to(bus: BusReader, view: View, record: Record) -> list[Record]:
 
     def is_owed(each: Record) -> bool:
         copies = (decision.passed_to or () for decision in decisions_on(each.files, each.id))
-        has_leave = record.seal is not None and record.seal.by in each.readers
-        return has_leave and not any(map(readers.issubset, (each.readers, *copies)))
+        has_permission = record.seal is not None and record.seal.by in each.readers
+        return has_permission and not any(map(readers.issubset, (each.readers, *copies)))
 
     return list(filter(is_owed, found.values()))
 
@@ -40,7 +40,7 @@ def stage_copies(bus: BusReader, draft: Draft, record: Record) -> bool:
     is_done = True
     for each in owed_to(bus, draft, record):
         try:
-            # Opening the task proves who gave the leave, and for whom.
+            # Opening the task proves who gave the permission, and for whom.
             files = _copy(each, readers := record.body.proven_readers())
         except BusError:
             files = None
@@ -52,10 +52,10 @@ def stage_copies(bus: BusReader, draft: Draft, record: Record) -> bool:
                 draft.put(path, blob)
         decision = Decision(
             task_id=each.id,
-            kind=Kind.NEEDS_LEAVE,
+            kind=Kind.DISCLOSURE,
             action=PASS_ON,
             decided_by=bus.me,
-            reason=f"{record.seal and record.seal.by} gave leave by sending {record.id}",
+            reason=f"{record.seal and record.seal.by} gave permission by sending {record.id}",
             timestamp=jsonfile.now(),
             passed_to=sorted(readers),
         )

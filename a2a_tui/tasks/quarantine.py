@@ -42,7 +42,7 @@ def withhold(bus: Bus, item: Quarantined) -> None:
         record = Record(bus.tip(), item.task_id or "")
         why = "it may hold a secret" if item.findings else "it did not pass review"
         if item.new_readers and not item.findings:
-            why = f"there is no leave to pass the task on to {listed(item.new_readers)}"
+            why = f"there is no permission to pass the task on to {listed(item.new_readers)}"
         agent = item.parcel.author if item.parcel else bus.me
         bare, code = f"the result was withheld by {bus.me}", ErrorCode.OUTPUT_REFUSED
         error = task_moves.error_answer(record, agent, code, f"{bare}: {why}", bare)

@@ -190,7 +190,7 @@ class CannotOpen(Blocked):
 
 
 @dataclass(frozen=True)
-class NeedsLeave(Blocked):
+class NeedsPermission(Blocked):
     """Its agent would be given sealed tasks, and no reader of those has sealed this one."""
 
     sealed: Sequence[str]
@@ -198,7 +198,7 @@ class NeedsLeave(Blocked):
 
 @dataclass(frozen=True)
 class WaitsForCopies(Blocked):
-    """It has leave to be given sealed tasks, and no reader's clone has copied them yet."""
+    """It has permission to be given sealed tasks, and no reader's clone has copied them yet."""
 
     sealed: Sequence[str]
 
@@ -356,7 +356,7 @@ class Rules:
                 needed.append(parent)
                 break
         if hidden := [each.id for each in needed if not may_be_given(record, each)]:
-            return NeedsLeave(list(dict.fromkeys(hidden)))
+            return NeedsPermission(list(dict.fromkeys(hidden)))
         if record.is_sealed and not asked and (agent := assignee(self._draft, record.id)):
             servers = self._bus.trust()[1].of(self._draft.layout.manifest(agent))
             if servers.isdisjoint(record.readers):

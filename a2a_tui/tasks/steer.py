@@ -99,9 +99,9 @@ def _composed(
         "priority": None if request.priority == "normal" else request.priority,
         "after": request.after if step.waiting else None,
     }
-    # The leave that we gave for what it waits for holds for the task in its place.
-    has_leave = passes_on(step.stored_request) and step.seal and step.seal.by == bus.me
-    readers = step.body.proven_readers() if has_leave else ()
+    # The permission that we gave for what it waits for holds for the task in its place.
+    has_permission = passes_on(step.stored_request) and step.seal and step.seal.by == bus.me
+    readers = step.body.proven_readers() if has_permission else ()
     return sealed_as_due(draft, [sender.request(fields, files, free)], readers=readers)[0]
 
 

@@ -82,9 +82,9 @@ def words_for(reason: why.Blocked) -> Words:
             return Words("not sealed", f"{came}, so it does not run. {advice}")
         case why.CannotOpen(agent, cause):
             return Words("cannot open", f"{one_line(agent, 60)} cannot take it, as {cause}.")
-        case why.NeedsLeave(ids):
+        case why.NeedsPermission(ids):
             given = f"Its agent would be given {listed(ids, 8)}, which is sealed"
-            advice = "It runs only with a reader's leave: see `a2a-tui escalations`."
+            advice = "It runs only with a reader's permission: see `a2a-tui escalations`."
             return Words("sealed input", f"{given}, and no reader of that has agreed. {advice}")
         case why.WaitsForCopies(ids):
             owed = f"Its readers are to have a copy of {listed(ids, 8)}, which is sealed."

@@ -69,7 +69,7 @@ def accept_answers(
 
 
 def _unshared(bus: Bus, provenance: Provenance, agent: str, task_id: str) -> dict[str, str]:
-    """Return the task's commits in which a pinned key spoke as the agent without leave."""
+    """Return the task's commits in which a pinned key spoke as the agent without permission."""
     found, known = {}, set()
     for event in bus.history.events(bus.tip(), task_id):
         if event.blob and event.blob not in known:

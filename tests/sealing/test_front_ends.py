@@ -159,7 +159,7 @@ async def test_the_console_of_a_reader_and_of_another(world, ann, bob, carol, an
     assert (broken.task.state, broken.request, broken.request_text) == ("invalid", None, "")
 
 
-async def test_the_form_shows_the_readers_and_asks_for_leave(world, ann, bob, carol, answered):
+async def test_the_form_shows_the_readers_and_asks_for_permission(world, ann, bob, carol, answered):
     for name in ("zebra.csv", "walrus.csv"):
         (world.root / name).write_bytes(PRICES)
     newly_pinned(ann.bus)  # Or their notices lie over the form.
@@ -178,7 +178,7 @@ async def test_the_form_shows_the_readers_and_asks_for_leave(world, ann, bob, ca
 
         await me.press("s", *"riv", "tab", "tab", *"quince", "tab", "tab", "tab", "tab")
         await me.press(*answered[:8], "enter")
-        await me.sees("on, locked", "would pass sealed content to carol", "needs your leave")
+        await me.sees("on, locked", "would pass sealed content to carol", "needs your permission")
         assert len(ann.states()) == 3
         await me.press("right")
         await me.sees("Only ann, bob, carol can read it")

@@ -111,8 +111,8 @@ def test_nothing_passes_to_someone_who_is_no_reader(world, ann, bob, carol, lead
     assert "would let carol read" in bob.resolve("SEALED_SUBTASK", "withhold").detail
     ann.sync()
     refused = follow(ann.bus, task).detail
-    assert "no leave to pass the task on to carol" in refused.response["error"]["message"]
-    assert ann.show(derived_id(task, REPLY)).task.wait_reason == "NeedsLeave"
+    assert "no permission to pass the task on to carol" in refused.response["error"]["message"]
+    assert ann.show(derived_id(task, REPLY)).task.wait_reason == "NeedsPermission"
     assert ann.state("subtask") == "completed"
 
     # She can end a question, in the clear. What follows that step is sealed again.

@@ -235,7 +235,7 @@ class Story:
         asked = request(name := f"after-{task}", recipient_id="rival", after=[task])
         push_signed(self.carol, {f"inbox/{name}.json": asked.encode()})
         self.carol.drain()
-        reject(self.ann.bus, name, self.word("reason for NEEDS_LEAVE"))
+        reject(self.ann.bus, name, self.word("reason for DISCLOSURE"))
 
     @episode
     def code(self):

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from a2a_tui.cli.arguments import add_examples, add_leave, add_reason, bind
+from a2a_tui.cli.arguments import add_examples, add_permission, add_reason, bind
 from a2a_tui.cli.chosen_tasks import add_tasks, catch_up, chosen_ids, only_id, report_each
 from a2a_tui.cli.open_bus import open_chosen_bus
 from a2a_tui.cli.output import say
@@ -26,7 +26,7 @@ def declare_reject(verb: ArgumentParser) -> None:
 def declare_assign(verb: ArgumentParser) -> None:
     bind(verb, assign_task, id=True)
     verb.add_argument("agent", metavar="AGENT")
-    add_leave(verb)
+    add_permission(verb)
     add_reason(verb)
 
 

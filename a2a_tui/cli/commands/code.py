@@ -44,7 +44,7 @@ def declare_code(verb: ArgumentParser) -> None:
     _declare_merge(add_action(actions, "merge", merge, about, json=True))
     about = "push its branch, and open a pull request"
     action = add_action(actions, "pr", pull_request, about, id=True)
-    about = "your leave to show a sealed task to all who can read the code's remote"
+    about = "your permission to show a sealed task to all who can read the code's remote"
     action.add_argument("--disclose", action="store_true", help=about)
     add_action(actions, "compare", compare, "the attempts at its prompt", id=True, json=True)
     add_action(actions, "pick", pick, "keep this attempt, and end the others", id=True)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from a2a_tui.cli.arguments import add_examples, add_leave, add_many, bind
+from a2a_tui.cli.arguments import add_examples, add_many, add_permission, bind
 from a2a_tui.cli.chosen_tasks import add_tasks, catch_up, chosen_ids, only_id
 from a2a_tui.cli.commands.send import add_wait, check_timeout, report
 from a2a_tui.cli.commands.wait import conclude, wait_for_many
@@ -18,7 +18,7 @@ def declare_retry(verb: ArgumentParser) -> None:
     add_tasks(verb, "its tasks that failed and have no retry under way")
     verb.add_argument("--text", metavar="TEXT", help="instead of the task's text")
     add_many(verb, "--attach", "FILE", "instead of the task's files", type=Path)
-    add_leave(verb)
+    add_permission(verb)
     add_wait(verb)
     add_examples(verb, "retry 7b1f09aa --attach mended.csv --wait", "retry --batch invoices")
 

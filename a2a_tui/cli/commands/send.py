@@ -7,8 +7,8 @@ from typing import Any
 from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.arguments import (
     add_examples,
-    add_leave,
     add_many,
+    add_permission,
     bind,
     key_values,
     seconds,
@@ -74,7 +74,7 @@ def declare_iterate(verb: ArgumentParser) -> None:
     bind(verb, iterate, id=True)
     verb.add_argument("text", metavar="TEXT", help="what should change")
     add_many(verb, "--attach", "FILE", "a file to send along", type=Path)
-    add_leave(verb)
+    add_permission(verb)
     add_wait(verb)
     add_examples(verb, "iterate 7b1f09aa 'Add quantiles' --wait")
 

@@ -7,7 +7,7 @@ from a2a_tui.bus.task_record import Record
 from a2a_tui.escalations.case import Case, Option, Ruling, fingerprint, rejection, request_side
 from a2a_tui.escalations.kinds.approval import approval, untrusted_cancel
 from a2a_tui.escalations.kinds.overlap_or_changed_branch import overlapping
-from a2a_tui.escalations.kinds.sealed_task import assignments, cannot_open, needs_leave
+from a2a_tui.escalations.kinds.sealed_task import assignments, cannot_open, needs_permission
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.escalation import Kind
 from a2a_tui.protocol.safe_names import is_safe_id
@@ -65,8 +65,8 @@ def case_for(
             return case(Kind.NO_AGENT, problem, *options, rejection(record, problem))
         case why.NeedsApproval():
             return approval(bus, draft, record, found)
-        case why.NeedsLeave():
-            return needs_leave(bus, draft, record, found)
+        case why.NeedsPermission():
+            return needs_permission(bus, draft, record, found)
         case why.CannotOpen():
             return cannot_open(bus, draft, record, found, names)
         case why.Overlaps():

@@ -1,4 +1,4 @@
-"""An assistant on this machine waits for leave to act. The answer makes no commit."""
+"""An assistant on this machine waits for permission to act. The answer makes no commit."""
 
 import time
 from collections.abc import Iterator

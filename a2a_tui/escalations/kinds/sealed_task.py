@@ -1,4 +1,4 @@
-"""NEEDS_LEAVE and CANNOT_OPEN: a task that does not run because of what is sealed."""
+"""DISCLOSURE and CANNOT_OPEN: a task that does not run because of what is sealed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +15,7 @@ from a2a_tui.escalations.case import (
     Ruling,
     end_task,
     fingerprint,
-    leave_to_resend,
+    permission_to_resend,
     rejection,
     request_side,
     resend,
@@ -23,12 +23,12 @@ from a2a_tui.escalations.case import (
 from a2a_tui.protocol.conversation import ITERATION
 from a2a_tui.protocol.error_codes import ErrorCode
 from a2a_tui.protocol.escalation import Kind
-from a2a_tui.tasks.readiness import CannotOpen, NeedsLeave
+from a2a_tui.tasks.readiness import CannotOpen, NeedsPermission
 from a2a_tui.tasks.wait_messages import words_for
 from a2a_tui.text import listed
 
 
-def needs_leave(bus: BusReader, draft: Draft, record: Record, reason: NeedsLeave) -> Case:
+def needs_permission(bus: BusReader, draft: Draft, record: Record, reason: NeedsPermission) -> Case:
     file, more = record.request_file, {"retry_of": record.id}
     assert file
 
@@ -38,7 +38,7 @@ def needs_leave(bus: BusReader, draft: Draft, record: Record, reason: NeedsLeave
         end_task(record, ErrorCode.REJECTED, "rejected", note, ruling)
 
     try:
-        names, refusal = leave_to_resend(draft, file, record.attachments, more), None
+        names, refusal = permission_to_resend(draft, file, record.attachments, more), None
     except InputError as error:
         names, refusal = [], str(error)
     who = f"and let {listed(names)} read its inputs" if names else "to those who read its inputs"
@@ -50,7 +50,7 @@ def needs_leave(bus: BusReader, draft: Draft, record: Record, reason: NeedsLeave
     sides = partial(map, partial(request_side, draft, "the request"), [file])
     detail = words_for(reason).sentence.removesuffix(": see `a2a-tui escalations`.") + "."
     about = fingerprint(file)
-    return Case(Kind.NEEDS_LEAVE, record.id, about, detail, options, sides, related=sealed)
+    return Case(Kind.DISCLOSURE, record.id, about, detail, options, sides, related=sealed)
 
 
 def cannot_open(
@@ -83,7 +83,7 @@ def assignments(
 def assignment(
     bus: BusReader, draft: Draft, record: Record, agent: str
 ) -> tuple[Option, list[str]]:
-    """Return how a task gets to an agent, and those for whom that needs leave.
+    """Return how a task gets to an agent, and those for whom that needs permission.
 
     A sealed request cannot be changed, so it is sent anew if no reader serves the agent.
     """
@@ -98,7 +98,7 @@ def assignment(
             f"{record.id} is a step of a sealed task, so it can only go to an agent that one of "
             "its readers serves"
         )
-    names = leave_to_resend(draft, file, record.attachments, more)
+    names = permission_to_resend(draft, file, record.attachments, more)
 
     def pass_on(ruling: Ruling) -> None:
         ruling.fields["sent_as"] = new_id = resend(ruling, file, record.attachments, names, more)

@@ -1,4 +1,4 @@
-"""SECRET, REVIEW and SEALED_SUBTASK: what waits here for leave to go out. No record is made."""
+"""SECRET, REVIEW and SEALED_SUBTASK: what waits here for permission to go out, with no record."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -45,7 +45,7 @@ _REASONS = {
     Kind.SECRET: "secret?",
     Kind.REVIEW: "review",
     Kind.SEALED_SUBTASK: "sealed input",
-    Kind.NEEDS_LEAVE: "sealed input",
+    Kind.DISCLOSURE: "sealed input",
     Kind.CANNOT_OPEN: "cannot open",
     Kind.PARTNER: "partner",
     Kind.DAMAGED: "damaged file",

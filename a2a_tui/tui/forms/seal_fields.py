@@ -65,19 +65,21 @@ class SealFields(VerticalGroup):
         self._why.update(why or ("" if audience.is_sealed else "Everyone on the bus can read it"))
         self.query("#readers-row").set(display=audience.is_sealed and self._takes_readers)
         self.query("#audience-row").set(display=audience.is_sealed)
-        self._readers.offer = one_line(", ".join(audience.needs_leave), 2000)
+        self._readers.offer = one_line(", ".join(audience.needs_permission), 2000)
         self._readers.placeholder = (
-            f"→ gives leave to {listed(audience.needs_leave, 4)}"
-            if audience.needs_leave
+            f"→ gives permission to {listed(audience.needs_permission, 4)}"
+            if audience.needs_permission
             else _MORE_READERS
         )
         self._audience.update(_words(audience, warning, has_batch))
 
 
 def _words(audience: Audience, warning: str | None, has_batch: bool) -> Content:
-    if audience.needs_leave:
-        said = f"This would pass sealed content to {listed(audience.needs_leave, 4)}."
-        return Content.styled(f"{said} To give leave, name them under Readers.", "$text-warning")
+    if audience.needs_permission:
+        said = f"This would pass sealed content to {listed(audience.needs_permission, 4)}."
+        return Content.styled(
+            f"{said} To give permission, name them under Readers.", "$text-warning"
+        )
     if audience.problem:
         said = one_line(audience.problem, 300).replace("give --to", "choose one under To")
         return Content.styled(f"Cannot be sealed: {said}", "$text-error")

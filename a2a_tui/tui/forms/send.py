@@ -297,7 +297,7 @@ class SendForm(Form):
                 if isinstance(error, WouldDisclose) and not self._steers:
                     self._seal.focus_readers()
                     raise InputError(
-                        f"Not sent: it needs your leave for {listed(error.names, 4)}."
+                        f"Not sent: it needs your permission for {listed(error.names, 4)}."
                     ) from None
             raise
         if self in self.app.screen_stack:

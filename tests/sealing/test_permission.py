@@ -1,4 +1,4 @@
-"""Sealed content reaches someone new only with a person's leave, and then it does."""
+"""Sealed content reaches someone new only with a person's permission, and then it does."""
 
 import json
 
@@ -84,7 +84,7 @@ def test_assigning_sends_it_anew_with_its_parent(world, ann, bob, carol, agents)
     assert leaked(objects_of(world.remote), *WORDS) == []
 
 
-def test_a_subtask_waits_for_leave_and_an_agent_cannot_give_it(world, ann, bob, carol, agents):
+def test_a_subtask_waits_for_permission_and_an_agent_cannot_give_it(world, ann, bob, carol, agents):
     def delegating(**more):
         result = {"status": "delegated", "tasks": [{"to": "reader", "text": "okapi", **more}]}
         return shell(f"grep -o '\"text\": \"quince\"' || echo '{json.dumps(result)}'")
@@ -117,7 +117,7 @@ def test_what_cannot_run_or_count_reaches_a_person(world, ann, bob, carol, agent
     with pytest.raises(InputError, match=r"'allow' cannot be done here.*sealed to ann, bob"):
         resolve(carol.bus, seen.id, "allow", "why not")
     ann.sync()
-    ann.resolve("NEEDS_LEAVE", "allow")
+    ann.resolve("DISCLOSURE", "allow")
     carol.drain()
     (anew,) = (carol.show(id) for id in carol.states() if id not in (first, "by-hand"))
     assert "walrus" in anew.response["result"]["text"]
@@ -140,7 +140,7 @@ def test_what_cannot_run_or_count_reaches_a_person(world, ann, bob, carol, agent
     assert ann.show(task).response["result"] == {"text": "marzipan"}
 
 
-def test_sealed_commits_leave_only_with_leave_even_under_a_clear_task(world, ann):
+def test_sealed_commits_leave_only_with_permission_even_under_a_clear_task(world, ann):
     project = Project(world.root / "code", ann)
     remote = project.add_remote("https://example.invalid/o/r.git")
     project.git("push", "origin", "main")
