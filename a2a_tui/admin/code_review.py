@@ -28,9 +28,9 @@ from a2a_tui.coding.merge_check import clear_leftovers_if_idle
 from a2a_tui.coding.merge_hooks import hook_cautions
 from a2a_tui.coding.open_branches import unmerged_files
 from a2a_tui.coding.task_result import PATCH, subject
-from a2a_tui.errors import InputError
+from a2a_tui.errors import BusError, InputError
 from a2a_tui.tasks.attempts import attempt_of
-from a2a_tui.tasks.conversation import successive_steps
+from a2a_tui.tasks.conversation import steer_of, successive_steps
 
 
 def branches(bus: Bus, *, compared: bool = True) -> list[Branch]:
@@ -60,7 +60,8 @@ def branches(bus: Bus, *, compared: bool = True) -> list[Branch]:
                     collisions=tuple(c for c in met if task_id in c.task_ids),
                 )
             )
-    return found
+    steered = {each.steered_to: each.task_id for each in found if each.steered_to}
+    return [replace(each, steered_from=steered.get(each.task_id)) for each in found]
 
 
 def branch(bus: Bus, task_id: str) -> Branch:
@@ -88,6 +89,17 @@ def was_changed_by_hand(bus: Bus, task_id: str) -> bool:
     with suppress(InputError):
         return bool(_find(bus, task_id)[1].earlier_commits)
     return False
+
+
+def branch_fate(bus: Bus, task_id: str) -> str:
+    """Say that a task's branch on this machine was merged or discarded. Empty if neither."""
+    with suppress(BusError):
+        repository, entry = _find(bus, task_id)
+        if _state(repository, entry, is_live=False) == "merged":
+            return f"merged into {entry.base_branch or 'HEAD'}"
+        if entry.discarded:
+            return "discarded" + (f"; its work stays under {entry.keep_ref}" * bool(entry.commit))
+    return ""
 
 
 def running_conflicts(bus: Bus) -> list[Collision]:
@@ -183,6 +195,7 @@ def _described(
     is_stale = bool(check and check.get("passed") and entry.commit and _has_moved(task))
     check = None if is_stale else check
     sealed = record.body.request if record and entry.readers else None
+    steer = steer_of(bus, draft, record) if record and state == "stopped" and not result else None
     return Branch(
         task_id=entry.task_id,
         agent=entry.agent,
@@ -205,6 +218,7 @@ def _described(
         warnings=(*entry.warnings, *([UNCHECKED] if is_stale else [])),
         attempt=attempt_of(bus, draft, record),
         error=response.error.message if response and response.error else "",
+        steered_to=steer.id if steer else None,
         merge_failure=failure if failure and failure.commit == task.content else None,
     )
 

@@ -71,7 +71,11 @@ def remark(task: Task) -> str:
 
 
 def detail_text(
-    followed: Followed, signatures: Signatures, root: Path, progress: Progress | None = None
+    followed: Followed,
+    signatures: Signatures,
+    root: Path,
+    progress: Progress | None = None,
+    branch_fate: str = "",
 ) -> str:
     detail, task = followed.detail, followed.detail.task
     facts = {
@@ -90,6 +94,7 @@ def detail_text(
         "held by": task.holder,
         "says": task.shared_progress,
         "answered by": task.processed_by,
+        "branch": branch_fate,
         "usage": followed.usage and followed.usage.words,
         **(progress.in_full if progress else {}),
         "attached": ", ".join(file.name for file in detail.attachments),

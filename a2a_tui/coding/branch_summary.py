@@ -146,10 +146,17 @@ class Branch:
     """Set if other agents got the same prompt. Of branches that `compete`, only one is merged."""
     error: str = ""
     """Why its task failed or was ended."""
+    steered_to: str | None = None
+    """The task that goes on from its edits, if a steer stopped it."""
+    steered_from: str | None = None
+
+    @property
+    def listed_under(self) -> str | None:
+        return self.steered_from or self.continues
 
     @property
     def listed_title(self) -> str:
-        if self.continues:
+        if self.listed_under:
             return f"└ {self.title}"
         return f"{self.agent}: {self.title}" if self.attempt else self.title
 
@@ -170,7 +177,7 @@ def by_lineage(found: Sequence[Branch]) -> list[Branch]:
     """Return the branches with each iteration moved up to follow what it continues."""
     places: dict[str | None, tuple[int, ...]] = {}
     for number, branch in enumerate(found):
-        places[branch.task_id] = (*places.get(branch.continues, ()), number)
+        places[branch.task_id] = (*places.get(branch.listed_under, ()), number)
     return sorted(found, key=lambda branch: places[branch.task_id])
 
 

@@ -11,7 +11,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.pending import Scope
 from a2a_tui.bus.transaction import transact
-from a2a_tui.errors import BusError
+from a2a_tui.errors import BusError, RemoteUnreachable
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.irreplaceable_files import Damage
 from a2a_tui.local.spool import is_quarantined
@@ -83,6 +83,8 @@ def deliver_now(
             transact(bus, decide, fetch=False, patience=30)
             if is_send and bus.branch.pushes > pushes:
                 bus.turns.note_exchange(has_sent=True)
+    except RemoteUnreachable as error:
+        delay = f"the remote cannot be reached, so it goes with the next sync. The cause: {error}"
     except BusError as error:
         delay = str(error)
     waiting, draft = set(bus.spool.names()), bus.pending(Scope(skip_checkout=True)).draft

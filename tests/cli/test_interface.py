@@ -26,7 +26,7 @@ def test_offline_a_send_is_queued_and_nothing_is_claimed(world, ann):
     ann.add_agent()
     world.go_down()
     sent = ann.cli("send", "hi", "--to", "echo")
-    assert "not delivered" in sent.stderr
+    assert "not delivered yet: the remote cannot be reached" in sent.stderr.partition("fatal")[0]
     assert not ann.drain()
     assert [(t["state"], t["delivered"]) for t in ann.json("list")] == [("submitted", False)]
     ann.cli("sync", status=1)
@@ -58,6 +58,19 @@ def test_wait_gives_the_summary_and_the_files_and_show_gives_all(world, ann):
     assert more.endswith(f"a2a-tui show {profile[:8]}")
     assert '"distinct_count"' in ann.cli("show", profile).stdout
     assert "city  amount\nOslo  10\nRome  null\n" in ann.cli("wait", query).stdout
+
+
+def test_the_analysts_question_and_the_offer_taken_hold_their_keys(world, ann):
+    (table := world.root / "orders.csv").write_text("city,amount\nOslo,10\nRome,5\n")
+    task = ann.send("Why is Rome so slow?", "data_analyst", attachments=[table])
+    ann.drain()
+    asking = ann.json("show", task)["response"]["result"]
+    assert set(asking) == {"status", "question", "options", "understood"}
+    ann.cli("answer", task, "1")
+    ann.drain()
+    result = ann.json("show", task)["response"]["result"]
+    keys = "summary columns rows row_count truncated sql notes sql_source"
+    assert set(result) == set(keys.split()) and result["sql"] == asking["options"][0]
 
 
 def test_json_holds_the_documented_keys_and_no_others(ann):

@@ -59,6 +59,8 @@ def test_a_failure_is_one_escalation_and_a_retry_lets_the_rest_go_on(world, ann)
     assert (case.kind, case.task_id) == ("DEPENDENCY_FAILED", "a")
     assert case.detail.startswith("“a” failed, so 3 waiting tasks cannot start.\nThe cause: ")
     assert case.sides[0].text == "b  “b”\nc  “c”\nd  “d”"
+    listing = " ".join(ann.cli("escalations").stdout.split())
+    assert "the tasks that wait: b “b”, c “c”, d “d”" in listing
     ann.resolve("DEPENDENCY_FAILED", "retry")
     assert ann.escalations() == []
     assert ann.drain() and ann.state("b") == "submitted" and len(ann.escalations()) == 1

@@ -115,7 +115,7 @@ def _lines(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
 
 def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
     if not in_full:
-        yield from (_heading(escalation, side) for side in escalation.sides)
+        yield from (_in_brief(escalation, side) for side in escalation.sides)
     elif escalation.has_two_versions:
         left, right = escalation.sides
         yield from ("", f"- {_heading(escalation, left)}", f"+ {_heading(escalation, right)}", "")
@@ -128,6 +128,13 @@ def _sides(escalation: Escalation, *, in_full: bool) -> Iterator[str]:
                 *(f"  {line}" for line in lines_of(escalation, side)),
             )
         yield ""
+
+
+def _in_brief(escalation: Escalation, side: Side) -> str:
+    """Return a side's heading. One that is a list, and no file, has its items too."""
+    if side.path or not side.text:
+        return _heading(escalation, side)
+    return one_line(f"{side.label}: {', '.join(side.text.splitlines())}", 200)
 
 
 def _heading(escalation: Escalation, side: Side) -> str:

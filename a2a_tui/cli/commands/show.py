@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from a2a_tui.bus.bus import Bus
 from a2a_tui.cli.arguments import (
     add_as_of,
     bind,
@@ -45,9 +46,18 @@ def show_task(arguments: Namespace) -> int:
         running = {"progress": progress.as_json()} if progress else {}
         show_json(detail_json(followed, signatures) | running)
     else:
-        parts = [detail_text(followed, signatures, bus.root, progress)]
+        parts = [detail_text(followed, signatures, bus.root, progress, _branch_fate(bus, followed))]
         if not followed.detail.task.state.is_final:  # Whoever answers it needs them.
             parts += inputs_text(*task_inputs(bus, followed.last_id), bus.root)
         show("\n\n".join(parts))
         draw_chart(followed.detail, offer_saving=arguments.at is None)
     return 0
+
+
+def _branch_fate(bus: Bus, followed: Followed) -> str:
+    match followed.detail.answer:
+        case {"result": {"branch": str()}} if not bus.as_of:
+            from a2a_tui.admin.code_review import branch_fate
+
+            return branch_fate(bus, followed.last_id)
+    return ""

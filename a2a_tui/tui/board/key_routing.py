@@ -176,7 +176,8 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         from a2a_tui.tui.code.branches_screen import BranchesScreen
 
         self.app.push_screen(
-            BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix)
+            BranchesScreen(self._bus, self._read_only, self.board, self._tasks.fix),
+            lambda _: self.reload(),  # A merge or a discard changes the task's page.
         )
 
     def action_pull_request(self) -> None:

@@ -205,7 +205,7 @@ def draw_branch(branch: Branch, width: int) -> Text:
         width,
         Text(one_line(branch.listed_title)),
         Text(short_id(branch.task_id), "dim"),
-        Text(branch.state, _STATES.get(branch.state, "dim")),
+        Text("steered" if branch.steered_to else branch.state, _STATES.get(branch.state, "dim")),
         Text(str(len(branch.files))),
         check,
         overlap,
@@ -218,6 +218,10 @@ def describe(bus: Bus, branch: Branch) -> Document:
     blocks.append(note(one_line(f"{branch.name} · {branch.agent} · {branch.repository.name}")))
     if branch.error:
         blocks.append(plain(one_line(f"It stopped: {branch.error}", 1000), "yellow"))
+    if branch.steered_to:
+        blocks.append(plain(f"It goes on as {short_id(branch.steered_to)}.", "cyan"))
+    if branch.steered_from:
+        blocks.append(note(f"It goes on from {short_id(branch.steered_from)}, which was steered."))
     if branch.continues:
         blocks.append(note(f"It continues {short_id(branch.continues)}."))
     for later in branch.continued_by:

@@ -57,6 +57,7 @@ def result_page(
     signed = signature_lines(signatures_of(bus, task.id))
     blocks: list[RenderableType] = [
         *_standing(detail.task),
+        *_branch(bus, task),
         *_seal(detail),
         *_usage(bus, detail.task, running or {}),
         *_dependencies(bus, task),
@@ -209,14 +210,37 @@ def _standing(task: Task) -> list[Text]:
     if not (task.delivered or task.is_quarantined or task.state is State.INVALID):
         lines.append(plain("Not delivered: kept here until the remote has it.", "yellow"))
     if task.problem and not waits_for(task, WaitsForTasks):  # Those are listed by name.
-        lines.append(plain(task.problem.removeprefix(f"{state.capitalize()}. "), "yellow"))
+        problem = task.problem.removeprefix(f"{state.capitalize()}. ")
+        lines.append(plain(_with_key_to_decide(problem), "yellow"))
     if task.shared_progress:
         lines.append(Text.assemble(("says    ", "dim"), task.shared_progress))
     return lines
 
 
+def _with_key_to_decide(problem: str) -> str:
+    """Name the console's key where a message names the command."""
+    for before, instead in (("see", "press c"), ("See", "Press c"), ("in", "by pressing c")):
+        problem = problem.replace(f"{before} `a2a-tui escalations`", instead)
+    return problem
+
+
 def cannot_open(task: Task) -> Text:
     return plain(f"This task cannot be opened here: {task.locked}.", "yellow")
+
+
+def fate_of_branch(bus: Bus, task: Task) -> str:
+    """Say that a task's branch here was merged or discarded. Only a coding task costs a look."""
+    agent = bus.config().agents.get(task.processed_by or "")
+    if bus.as_of or not (agent and agent.repo):
+        return ""
+    from a2a_tui.admin.code_review import branch_fate
+
+    return branch_fate(bus, task.id)
+
+
+def _branch(bus: Bus, task: Task) -> list[Text]:
+    fate = fate_of_branch(bus, task)
+    return [plain(one_line(f"Its branch was {fate}.", 600), "cyan")] if fate else []
 
 
 def _seal(detail: Detail) -> list[Text]:

@@ -101,11 +101,12 @@ class DetailView(DocumentView):
         bus, retry, running = self._bus, self._retry, self._running_facts(task)
         if self.page == "Log":
             return partial(_log_stamp, bus, task)
+        fate: Stamp = partial(pages.fate_of_branch, bus, task) if self.page == "Result" else str
         if self.page in ("Diff", "Timeline") or task.state in NEXT_RELATION or task.after:
-            return lambda: (bus, task, retry, running, bus.branch.tip())
+            return lambda: (bus, task, retry, running, bus.branch.tip(), fate())
         if task.state is State.COMPLETED:  # Its log grows when its branch is changed by hand.
-            return lambda: (_files_stamp(bus, task), retry, _log_stamp(bus, task))
-        return lambda: (_files_stamp(bus, task), retry, running)
+            return lambda: (_files_stamp(bus, task), retry, _log_stamp(bus, task), fate())
+        return lambda: (_files_stamp(bus, task), retry, running, fate())
 
     def _follow_log(self) -> None:
         task = self.shown_task

@@ -1,5 +1,6 @@
 import pytest
 
+from a2a_tui.admin import code_review
 from a2a_tui.coding.branch_ledger import Ledger
 from a2a_tui.coding.git_checkout import GitCheckout
 from tests.coding.project import Project
@@ -88,8 +89,10 @@ async def test_a_task_is_steered_and_then_taken_over_from_the_board(project, tmp
         assert "✓ passed" not in me.screen()
         await me.press("B")
         await me.sees("2 here")
+        await me.sees("└ echo 1", "It goes on from t, which was steered.")
         await me.press("g")
-        await me.sees("It stopped: ")
+        await me.sees("It stopped: ", "It goes on as ")
+        await me.sees_on_one_line("echo 1", " t ", "steered")
 
 
 async def test_running_tasks_that_would_conflict_are_shown_live(project, tmp_path):
@@ -152,3 +155,22 @@ async def test_the_forms_take_a_repository_and_a_scope(project):
         await me.until(lambda: me.app.main.board.selected)
         request = project.dev.show(me.app.main.board.selected.id).request
         assert request["params"]["scope"] == ["src", "a b"]
+
+
+async def test_a_tasks_page_and_show_tell_of_a_merge_and_a_discard(project):
+    project.add_agent()
+    project.run("echo one > x", "one")
+    async with console(project.dev.bus, (140, 50)) as me:
+        await me.sees("Branch  a2a/one")
+        assert "Its branch was" not in me.screen()
+        await me.press("B")
+        await me.sees("1 here")
+        await me.press("x")
+        await me.sees("Discard this branch?")
+        await me.press("enter")
+        await me.sees("No branches here")
+        await me.press("escape")
+        await me.sees("Its branch was discarded")
+    project.run("echo two > y", "two")
+    code_review.merge(project.dev.bus, "two")
+    assert "branch:      merged into main\n" in project.dev.cli("show", "two").stdout

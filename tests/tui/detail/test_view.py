@@ -92,3 +92,12 @@ async def test_an_invalid_request_says_how_to_mend_it(team):
     async with console(team) as me:
         await me.sees("a trailing comma", "Press m to mend it")
         assert "until the remote has it" not in me.screen()
+
+
+def test_a_blocked_task_names_the_key_and_not_the_command(ann):
+    ann.add_agent(command="false")
+    ann.send(task_id="a")
+    ann.cli("send", "later", "--to", "echo", "--after", "a", "--id", "b")
+    ann.drain()
+    page = text_of(pages.result_page(ann.bus, ann.show("b").task))
+    assert "decide it by pressing c." in page and "a2a-tui escalations" not in page
