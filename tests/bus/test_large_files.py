@@ -26,7 +26,8 @@ def large(tmp_path):
 def test_a_file_is_never_held_whole_on_its_way_there_and_back(world, ann, bob, tmp_path):
     bob.add_agent(command=COPIER)
     size = 32 * 2**20
-    (path := tmp_path / "large.bin").write_bytes(os.urandom(1000) * (size // 1000))
+    # With a NUL it is never taken for text, of which the secret scan holds the first 8 MiB.
+    (path := tmp_path / "large.bin").write_bytes((b"\0" + os.urandom(999)) * (size // 1000))
     tracemalloc.start()
     try:
         task = ann.send(attachments=[path])

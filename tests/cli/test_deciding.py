@@ -35,6 +35,7 @@ def test_a_conflict_is_listed_compared_previewed_and_decided(world, ann, bob, ru
     assert "write inbox/" in both and "keeps the original" in both
     assert ".a2a" not in both and "Set aside" not in both
     assert "Nothing has been decided" in run(ann, "audit", "decisions").out
+    assert "export --json" in run(ann, "audit", "--json", "decisions", status=2).err
     assert "--reason" in run(ann, "resolve", entry["id"], "--action", "keep", status=2).err
     assert entry["id"] in run(ann, "resolve", "job", *keep, status=2).err
     assert "no escalation's id" in run(ann, "resolve", entry["id"][0], *keep, status=2).err

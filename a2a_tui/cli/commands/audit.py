@@ -75,6 +75,8 @@ def acknowledge(arguments: Namespace) -> int:
 
 
 def decisions(arguments: Namespace) -> int:
+    if arguments.json:
+        raise InputError("this list is for reading; `audit export --json` has each decision")
     show(decision_log(open_chosen_bus(arguments), _progress()))
     return 0
 
