@@ -15,7 +15,7 @@ from itertools import groupby
 
 from a2a_tui.bus.branch import Branch
 from a2a_tui.bus.clone import Clone
-from a2a_tui.bus.task_record import load_if_valid
+from a2a_tui.bus.task_record import load_if_valid, queued
 from a2a_tui.git.repository import Repository
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.local.json_state import read_state_as, write_state
@@ -27,11 +27,13 @@ _BURST = 3
 _SEND_BURST = 5
 _RACES_PER_INTERVAL = 5
 """A crowd keeps the remote busy for a fifth of the time, so that few pushes meet."""
+_RACES_PER_SEND, _LONGEST_SEND_COST = 7, 3.0
+"""With no rate, a row of sends leaves gaps in which a worker's larger push can land."""
 _LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
 """Whatever others write on the bus, a clone's turn comes."""
 _LONGEST_INTERVAL_AFTER_LOSS = 2.0
 _MOST_ROUNDS, _MOST_ROUNDS_IN_CROWD = 4, 2
-"""How far workers stretch their round to make up for people's pushes."""
+"""How far workers stretch their round to make up for pushes out of turn."""
 _FETCHES_PER_INTERVAL = 4
 _MOST_COMMITS = 2000
 _WORK = ("Claim ", "Processed ", "Renew ")
@@ -60,6 +62,8 @@ class Ledger:
     turn_at: float = 0.0
     sends_paid_at: float = 0.0
     """When this clone's own sends will have been worked off."""
+    send_cost: float = 0.0
+    """The seconds that the last send added to that."""
 
     def add(self, pushers: list[str | None], now: float, interval: float, rounds: int) -> None:
         """Count the pushes since `seen_at`: oldest first, and named if by another worker."""
@@ -138,7 +142,17 @@ class Turns:
             self._write(Ledger(self._branch.tip(), time.monotonic()))
         self._is_crowded = True
 
-    def note_exchange(self, *, took_turn: bool = False, has_sent: bool = False) -> None:
+    def note_send(self) -> None:
+        """Count a push that carried this clone's sends."""
+        self.note_exchange(has_pushed=True)
+        ledger = self._read()
+        if (cost := self._cost_of_send(ledger)) or ledger.send_cost:
+            now = time.monotonic()
+            ledger.sends_paid_at, ledger.send_cost = max(ledger.sends_paid_at, now) + cost, cost
+            ledger.seen_at = ledger.seen_at if ledger.tip else now
+            self._write(ledger)
+
+    def note_exchange(self, *, took_turn: bool = False, has_pushed: bool = False) -> None:
         """Count the pushes that a fetch or a push has just shown."""
         if not (interval := self.interval):
             return
@@ -146,9 +160,11 @@ class Turns:
         me = self._clone.config.read().name
         pushers: list[str | None]
         if ledger.tip is None:
-            ledger.seen_at, pushers = now, [None] * (took_turn or has_sent)
+            ledger.seen_at, pushers = now, [None] * (took_turn or has_pushed)
         else:
             pushers = pushes_since(self._clone.repository, tip, ledger.tip)
+            if not rate:  # People's pushes then use up nothing that workers must make up for.
+                pushers = [name for name in pushers if name is not None]
         others = [None if name == me else name for name in pushers]
         ledger.add(others, now, interval, _MOST_ROUNDS if rate else _MOST_ROUNDS_IN_CROWD)
         ledger.tip = tip
@@ -156,20 +172,20 @@ class Turns:
             self._is_crowded &= bool(ledger.workers)
             self._turns_lost = 0
             ledger.turn_at = now + self._wait_after_push(ledger)
-        if has_sent:
-            ledger.sends_paid_at = max(ledger.sends_paid_at, now) + self._cost_of_send(ledger)
         self._write(ledger)
 
     def give_way(self) -> bool:
-        """After a lost race among other workers, put off this clone's turn and return True.
+        """After a race lost to another worker, put off this clone's turn and return True.
 
-        If all losers tried again at once, the more there were the less would land.
+        If all losers tried again at once, the more there were the less would land. But a worker
+        that gave way to people would never land beside a script that sends in a loop.
         """
+        before = self._read().workers
         self.note_exchange()
-        if not (self.interval and (ledger := self._read()).workers):
+        if not self.interval or (ledger := self._read()).workers.items() <= before.items():
             return False
         self._turns_lost = min(self._turns_lost + 1, 10)
-        intervals = min(2 ** (self._turns_lost + 1), 2 * len(ledger.workers) - 1)
+        intervals = min(2 ** (self._turns_lost + 1), len(ledger.workers))
         # Bounded, since a worker's first race also fills its caches and says little of the next.
         interval = min(_RACES_PER_INTERVAL * self.race_seconds, _LONGEST_INTERVAL_AFTER_LOSS)
         ledger.turn_at = time.monotonic() + random.uniform(0, self._bounded(intervals * interval))
@@ -184,9 +200,10 @@ class Turns:
 
     def seconds_to_send(self) -> float:
         """Return how long a send must wait. The first few in a row never do."""
-        if not self.rate:
-            return 0.0
-        cost = self._cost_of_send(ledger := self._read())
+        ledger = self._read()
+        cost = min(
+            ledger.send_cost, self._cost_of_send(ledger) if self.rate else _LONGEST_SEND_COST
+        )
         return min(max(ledger.sends_paid_at - time.monotonic() - (_SEND_BURST - 1) * cost, 0), cost)
 
     def pace(self) -> Pace:
@@ -203,8 +220,12 @@ class Turns:
         return self._bounded(ledger.wait_after_push(self.interval, is_shared=bool(self.rate)))
 
     def _cost_of_send(self, ledger: Ledger) -> float:
-        """A stream of sends gets half the rate, and the workers make do with the rest."""
-        return (120 if ledger.workers else 60) / rate if (rate := self.rate) else 0.0
+        if rate := self.rate:  # A row of sends gets half of it, and the workers the rest.
+            return (120 if ledger.workers else 60) / rate
+        tip = self._clone.snapshot(self._branch.tip())
+        if self._clone.remote is None or not queued(tip, tip.layout.processing):
+            return 0.0
+        return min(_RACES_PER_SEND * self.race_seconds, _LONGEST_SEND_COST)
 
     def _bounded(self, seconds: float) -> float:
         return min(max(0.0, seconds), _LONGEST_WAIT if self.rate else _LONGEST_WAIT_IN_CROWD)

@@ -70,19 +70,20 @@ def deliver_now(
 ) -> tuple[Draft, dict[str, Undelivered]]:
     """Push the spool. Return the bus as it then stands, and which of `parcels` stayed behind.
 
-    Under a push rate, a long row of sends rides on a worker's turns, or else is slowed down.
+    A long row of sends is slowed down while tasks run, or under a push rate. Under a rate it rides
+    on the turns of this clone's worker instead, if it has one.
     """
     delay = None
     try:
         wait = bus.turns.seconds_to_send() if is_send else 0
-        if wait and bus.runs.has_live_worker():
+        if wait and bus.turns.rate and bus.runs.has_live_worker():
             delay = "the bus has a push rate, so it goes with the worker's next push"
         else:
             sleep(wait)
             pushes, decide = bus.branch.pushes, partial(stage_unblocked, bus, just_sent=just_sent)
             transact(bus, decide, fetch=False, patience=30)
             if is_send and bus.branch.pushes > pushes:
-                bus.turns.note_exchange(has_sent=True)
+                bus.turns.note_send()
     except RemoteUnreachable as error:
         delay = f"the remote cannot be reached, so it goes with the next sync. The cause: {error}"
     except BusError as error:

@@ -1,5 +1,6 @@
 """Many clones on one branch: with a sender among them, and under a push rate."""
 
+import threading
 import time
 from collections import Counter
 from statistics import median, quantiles
@@ -11,14 +12,18 @@ from benchmarks.bus.stage import Stage, enqueue, run, seconds
 
 _RATE = 12
 _MOST_WITH_SENDER = 10
+_QUEUED_FOR_EACH = 30
 
 
 def crowd(options):
     """Count the answers of clones with one slot each, a full queue and `sleep 1` as the handler.
 
     The relay adds 50 ms to each round trip. Each size runs once, and is measured only when every
-    worker is at work. Among ten or fewer, a sender then sends with pauses of half a second, and its
-    wait is counted in bare pushes.
+    worker is at work. Among ten or fewer, a sender then sends with pauses of 1.5 s, and then as a
+    script's loop would, with pauses of 0.5 s. Its wait is counted in bare pushes.
+
+    The queue is topped up as it goes: every clone reads every
+    request, and here they all share one machine.
     """
     first = None
     for clones in options.clones:
@@ -27,16 +32,18 @@ def crowd(options):
             push = median(floor.push_seconds() for _ in range(7))
             # A round of turns takes longer with more clones, and the span must hold several.
             span = options.scaled(60 + 4 * clones)
-            sender, names = _start(stage, clones, min(clones, 15) * (60 + span) + 64 * clones)
+            sender, names = _start(stage, clones, _QUEUED_FOR_EACH * clones)
+            _keep_queue_full(stage, _QUEUED_FOR_EACH * clones)
             yield (
                 f"{clones} clone(s): seconds until all are at work",
                 seconds(_settle, stage, names),
             )
             shares, pushes = _measure(stage, names, span)
             has_sender = 1 < clones <= _MOST_WITH_SENDER
+            waits = _waits(sender, 1.5, options.scaled(60)) if has_sender else []
             before = _answerers(stage).total()
-            waits = _waits(sender, options.scaled(60)) if has_sender else []
-            beside_sender = (_answerers(stage).total() - before) / options.scaled(60)
+            in_loop = _waits(sender, 0.5, options.scaled(60)) if has_sender else []
+            beside_loop = (_answerers(stage).total() - before) / options.scaled(60)
             _check_queue_was_full(stage)
         rate = sum(shares) / span
         yield f"{clones} clone(s): tasks/s", rate
@@ -51,9 +58,10 @@ def crowd(options):
             yield f"{clones} clones: the least busy, x the mean", min(shares) * clones / sum(shares)
         if waits:
             yield f"{clones} clones: a sender's median wait, in pushes", median(waits) / push
-            p95 = quantiles(waits, n=20, method="inclusive")[-1]
-            yield f"{clones} clones: a sender's p95 wait, in pushes", p95 / push
-            yield f"{clones} clones: tasks/s while someone sends every second", beside_sender
+            for whose, times in ("a sender's", waits), ("a loop's", in_loop):
+                p95 = quantiles(times, n=20, method="inclusive")[-1]
+                yield f"{clones} clones: {whose} p95 wait, in pushes", p95 / push
+            yield f"{clones} clones: tasks/s beside that loop", beside_loop
 
 
 def budget(options):
@@ -85,6 +93,19 @@ def _start(stage, clones, tasks, rate=0, jobs=1):
     return sender, [bus.me for bus in buses]
 
 
+def _keep_queue_full(stage, least):
+    feeder, done = stage.join(str(stage.root / "bus.git"), "sender"), threading.Event()
+
+    def feed():
+        while not done.wait(1):
+            if _queued(stage) < least:
+                enqueue(feeder, 100)
+
+    (thread := threading.Thread(target=feed)).start()
+    stage.callback(thread.join)
+    stage.callback(done.set)
+
+
 def _settle(stage, names):
     """Wait out the start: a worker claims ahead only once it has timed a task."""
     until = time.monotonic() + 60 + 10 * len(names)
@@ -100,12 +121,12 @@ def _measure(stage, names, span):
     return [done[name] for name in names], stage.connections("push") - pushes
 
 
-def _waits(sender, span):
+def _waits(sender, pause, span):
     _send(sender)  # It catches up with all that the workers did meanwhile.
     waits, until = [], time.monotonic() + span
     while time.monotonic() < until or len(waits) < 2:
         waits.append(seconds(_send, sender))
-        time.sleep(0.5)
+        time.sleep(pause)
     return waits
 
 
@@ -114,7 +135,11 @@ def _send(bus):
 
 
 def _check_queue_was_full(stage):
-    assert b".json" in run("git", "-C", stage.root / "bus.git", "ls-tree", "main:inbox")
+    assert _queued(stage)
+
+
+def _queued(stage):
+    return run("git", "-C", stage.root / "bus.git", "ls-tree", "main:inbox").count(b".json")
 
 
 def _answerers(stage):

@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from a2a_tui.admin.init_and_join import open_bus
-from a2a_tui.bus.push_turns import Ledger, Pace, pushes_since
+from a2a_tui.bus.push_turns import Ledger, Pace, Turns, pushes_since
 from a2a_tui.bus.transaction import poll
 from a2a_tui.errors import InputError
 from a2a_tui.git.transport import Remote
@@ -251,3 +251,34 @@ def test_a_worker_that_another_outran_gives_way_and_loses_nothing(world, ann, bo
     assert ann.drain() and gave_way == [True]
     assert ann.states() == {theirs: "completed", ours: "completed"}
     assert ann.is_clean and not ann.bus.runs.all()
+
+
+def test_a_worker_in_a_crowd_neither_gives_way_to_a_person_nor_makes_up_for_them(ann, bob):
+    bob.add_agent()
+    turns = ann.bus.turns
+    turns.note_race(2)
+    turns.note_lost_race()
+    bob.send(), bob.drain()
+    ann.bus.branch.catch_up(patience=5)
+    assert turns.give_way()
+    backlog = turns._read().backlog
+    for _ in range(3):
+        bob.send()
+        ann.bus.branch.catch_up(patience=5)
+        assert not turns.give_way()
+    assert turns._read().backlog <= backlog
+
+
+def test_with_no_rate_a_row_of_sends_leaves_gaps_only_while_a_task_runs(ann, bob, monkeypatch):
+    waits = []
+    monkeypatch.setattr("a2a_tui.tasks.sync.sleep", waits.append)
+    monkeypatch.setattr(Turns, "race_seconds", 10)
+    first, *_ = [ann.send() for _ in range(7)]
+    assert waits == [0] * 7
+    bob.sync()
+    bob.move(first, "inbox", "processing")
+    bob.sync()
+    waits.clear()
+    for _ in range(12):
+        assert submit.send(ann.bus, "hello", to="echo").delivered
+    assert waits[:5] == [0] * 5 and 0 < waits[-1] <= 3

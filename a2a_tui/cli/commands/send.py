@@ -102,7 +102,7 @@ def send(arguments: Namespace) -> int:
     placing |= sealing
     bus = open_chosen_bus(arguments)
     if (wait := bus.turns.seconds_to_send()) >= 1 and not bus.runs.has_live_worker():
-        say(f"Waiting {wait:.0f} s for the bus's push rate. `--each` sends many tasks in one push.")
+        say(f"Waiting {wait:.0f} s to let others push. `--each` sends many tasks in one push.")
     if arguments.file:
         sent = submit.send_files(bus, arguments.file)
     elif arguments.plan:
