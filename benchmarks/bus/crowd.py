@@ -1,6 +1,5 @@
 """Many clones on one branch: with a sender among them, and under a push rate."""
 
-import threading
 import time
 from collections import Counter
 from statistics import median, quantiles
@@ -12,7 +11,6 @@ from benchmarks.bus.stage import Stage, enqueue, run, seconds
 
 _RATE = 12
 _MOST_WITH_SENDER = 10
-_QUEUED_FOR_EACH = 30
 
 
 def crowd(options):
@@ -22,8 +20,7 @@ def crowd(options):
     worker is at work. Among ten or fewer, a sender then sends with pauses of 1.5 s, and then as a
     script's loop would, with pauses of 0.5 s. Its wait is counted in bare pushes.
 
-    The queue is topped up as it goes: every clone reads every
-    request, and here they all share one machine.
+    Every clone reads every request and commit, and here they all share one machine.
     """
     first = None
     for clones in options.clones:
@@ -32,8 +29,7 @@ def crowd(options):
             push = median(floor.push_seconds() for _ in range(7))
             # A round of turns takes longer with more clones, and the span must hold several.
             span = options.scaled(60 + 4 * clones)
-            sender, names = _start(stage, clones, _QUEUED_FOR_EACH * clones)
-            _keep_queue_full(stage, _QUEUED_FOR_EACH * clones)
+            sender, names = _start(stage, clones, 9 * (130 + span) + 30 * clones)
             yield (
                 f"{clones} clone(s): seconds until all are at work",
                 seconds(_settle, stage, names),
@@ -93,19 +89,6 @@ def _start(stage, clones, tasks, rate=0, jobs=1):
     return sender, [bus.me for bus in buses]
 
 
-def _keep_queue_full(stage, least):
-    feeder, done = stage.join(str(stage.root / "bus.git"), "sender"), threading.Event()
-
-    def feed():
-        while not done.wait(1):
-            if _queued(stage) < least:
-                enqueue(feeder, 100)
-
-    (thread := threading.Thread(target=feed)).start()
-    stage.callback(thread.join)
-    stage.callback(done.set)
-
-
 def _settle(stage, names):
     """Wait out the start: a worker claims ahead only once it has timed a task."""
     until = time.monotonic() + 60 + 10 * len(names)
@@ -135,11 +118,7 @@ def _send(bus):
 
 
 def _check_queue_was_full(stage):
-    assert _queued(stage)
-
-
-def _queued(stage):
-    return run("git", "-C", stage.root / "bus.git", "ls-tree", "main:inbox").count(b".json")
+    assert b".json" in run("git", "-C", stage.root / "bus.git", "ls-tree", "main:inbox")
 
 
 def _answerers(stage):
