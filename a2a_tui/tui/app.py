@@ -14,7 +14,7 @@ from textual.css.query import NoMatches
 from textual.dom import DOMNode
 from textual.filter import LineFilter
 from textual.message import Message
-from textual.notifications import SeverityLevel
+from textual.notifications import Notification, Notify, SeverityLevel
 from textual.screen import Screen
 from textual.theme import ThemeProvider
 from textual.widgets import OptionList
@@ -43,6 +43,21 @@ from a2a_tui.tui.worker_thread import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
 _FILTERS = (InertFilter(), EmojiFilter())
+
+
+class ToastText(Notification):
+    """A notification whose time left is never negative.
+
+    A toast may expire while it is being put on a screen, and Textual's timer then spins for ever.
+    """
+
+    @property
+    def time_left(self) -> float:
+        return max(super().time_left, 0.1)
+
+    @property
+    def has_expired(self) -> bool:
+        return super().time_left <= 0
 
 
 class ConsoleApp(App[object]):
@@ -89,8 +104,9 @@ class ConsoleApp(App[object]):
         markup: bool = False,
     ) -> None:
         """Show a toast. Messages quote the bus, so none is ever read as markup."""
-        text = inert(message[:600])
-        super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
+        seconds = self.NOTIFICATION_TIMEOUT if timeout is None else timeout
+        toast = ToastText(inert(message[:600]), title, severity, seconds, markup=False)
+        self.post_message(Notify(toast))
 
     def handle_bindings_clash(self, clashed_bindings: set[Binding], node: DOMNode) -> None:
         for binding in clashed_bindings - self._clashes:

@@ -5,6 +5,7 @@ from textual import events
 from textual.css.query import NoMatches
 from textual.geometry import Offset, Size
 from textual.widgets import OptionList, Static
+from textual.widgets._toast import Toast
 
 from a2a_tui.tui.agents.add_form import AddAgentForm
 from tests.tui.driving import console
@@ -114,3 +115,13 @@ async def test_a_click_on_text_that_has_just_gone_is_no_error(personal):
             del screen._compositor.get_widget_and_offset_at
         await me.press("a")
         assert type(me.app.screen).__name__ == "AgentsScreen"
+
+
+async def test_a_toast_that_expires_as_it_is_shown_gets_a_timer_that_ends(personal):
+    async with console(personal, (80, 24)) as me:
+        me.app.notify("For a moment")
+        await me.until(lambda: len(me.app._notifications))
+        (notification,) = me.app._notifications
+        notification.raised_at -= 60
+        assert notification.has_expired
+        assert Toast(notification)._timeout > 0  # On any other delay, the event loop would hang.

@@ -134,15 +134,11 @@ class PtyConsole:
         self._probes += 1
         probe, deadline = 0x4E00 + self._probes % 10_000, self.clock() + patience
         at_the_latest = time.monotonic() + patience + 2 * PATIENCE
-        unanswered = 0
         while self.process.poll() is None:
-            is_late = self.clock() > deadline or time.monotonic() > at_the_latest
-            # If the whole machine stood still, the time has passed with hardly a key to take.
-            if is_late and unanswered >= 2 * patience:
+            if self.clock() > deadline or time.monotonic() > at_the_latest:
                 raise Stalled(f"No key was taken for {patience} s.\n{self.stacks()}")
             # Again and again, as a console that is starting, or asks a question, drops keys.
             self._write(b"\x1b[%d;5u" % probe)
-            unanswered += 1
             while answer := self.read(0.15):
                 if answer[0] == chr(probe):
                     return answer[1:]
