@@ -40,7 +40,7 @@ def set_up(line: str, like: Command, run: Run, log: Log) -> None:
     try:
         run(_logging(shlex.split(line), like), log)
     except TaskFailed as failure:
-        message = str(failure).replace("the handler", "the set-up command", 1)
+        message = str(failure).replace("the agent", "the set-up command", 1)
         raise TaskFailed(message, failure.code) from None
 
 
@@ -49,7 +49,7 @@ def check(line: str, files: Sequence[str], like: Command, run: Run, log: Log) ->
     try:
         run(_logging(_with_files(shlex.split(line), files), like), output)
     except TaskFailed as failure:
-        cause = str(failure).partition(". Its log ends")[0].replace("the handler", "the check", 1)
+        cause = str(failure).partition(". Its log ends")[0].replace("the agent", "the check", 1)
         return {"passed": False, "files": files, "output": f"{output.text}{cause}"}
     return {"passed": True, "files": files, "output": output.text}
 
