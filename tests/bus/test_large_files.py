@@ -27,7 +27,7 @@ def test_a_file_is_never_held_whole_on_its_way_there_and_back(world, ann, bob, t
     bob.add_agent(command=COPIER)
     size = 32 * 2**20
     # With a NUL it is never taken for text, of which the secret scan holds the first 8 MiB.
-    (path := tmp_path / "large.bin").write_bytes((b"\0" + os.urandom(999)) * (size // 1000))
+    (path := tmp_path / "large.bin").write_bytes((b"data\0" + os.urandom(995)) * (size // 1000))
     tracemalloc.start()
     try:
         task = ann.send(attachments=[path])

@@ -8,7 +8,7 @@ async def test_a_target_is_added_tried_and_removed(personal, tmp_path):
     log = tmp_path / "told"
     async with console(personal, (80, 24)) as me:
         await me.press("exclamation_mark")
-        await me.sees("Nobody is told")
+        await me.sees("Nobody is notified")
         await me.press("n", *"log", "tab")
         await me.sees("Add a target")
         me.app.screen.query_one("#target").value = f"tee {log}"
@@ -20,5 +20,5 @@ async def test_a_target_is_added_tried_and_removed(personal, tmp_path):
         await me.sees("log took the test message")
         assert json.loads(log.read_text())["event"] == "test"
         await me.press("x", "enter")
-        await me.sees("Nobody is told")
+        await me.sees("Nobody is notified")
     assert list_targets(personal) == []
