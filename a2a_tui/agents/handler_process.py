@@ -54,6 +54,8 @@ class Command:
     """Whether it is told to stop before its children are, so that it can tell them itself."""
     policy: Policy | None = None
     """What it is confined to, if its agent has a sandbox."""
+    called: str = "the agent"
+    """What the message of a failure calls it."""
 
     def run(
         self,
@@ -65,15 +67,16 @@ class Command:
         """Return the handler's result. However it ends, its descendants are ended first."""
         launch = Launch(self.arguments, self.environment, self.directory)
         if self.policy is None:
-            output = _Output(log)
+            output = _Output(log, self.called)
             return output.result(self._run(launch, output, stop, on_start), on_usage)
-        output = _Output(log, refusals := Refusals(self.policy))
+        output = _Output(log, self.called, refusals := Refusals(self.policy))
         try:
             mechanism = choose(self.policy)
             with confined(replace(launch, log=output.note), self.policy, mechanism) as inside:
                 status = self._run(inside, output, stop, on_start, mechanism.main_process)
         except Unenforceable as problem:
-            raise TaskFailed(f"the agent was not run, for lack of a sandbox: {problem}") from None
+            message = f"{self.called} was not run, for lack of a sandbox: {problem}"
+            raise TaskFailed(message) from None
         finally:
             for note in refusals.notes():
                 output.note(note)
@@ -81,7 +84,8 @@ class Command:
             return output.result(status, on_usage)
         except TaskFailed as failure:
             if lack := refusals.lack_of_memory(status, str(failure)):
-                raise TaskFailed(output.quoting_log(f"the agent {lack}"), failure.code) from None
+                message = output.quoting_log(f"{self.called} {lack}")
+                raise TaskFailed(message, failure.code) from None
             raise
 
     def _run(
@@ -124,27 +128,27 @@ class Command:
             if stop.is_set():
                 raise Interrupted
             if time.monotonic() > deadline:
-                message = f"the agent timed out after {self.timeout:g} s"
+                message = f"{self.called} timed out after {self.timeout:g} s"
                 raise TaskFailed(output.quoting_log(message), ErrorCode.TIMED_OUT)
 
         return pump(process, output.take_out, output.take_log, check)
 
 
 class _Output:
-    def __init__(self, log: Log, refusals: Refusals | None = None) -> None:
-        self._log, self._refusals = log, refusals
+    def __init__(self, log: Log, called: str, refusals: Refusals | None = None) -> None:
+        self._log, self._called, self._refusals = log, called, refusals
         self._out = bytearray()
         self._logged = 0
         self._log_end = b""
 
     def take_out(self, chunk: bytes) -> None:
         self._out += chunk
-        _check_flood("stdout", len(self._out), limits.MESSAGE_BYTES)
+        _check_flood(self._called, "stdout", len(self._out), limits.MESSAGE_BYTES)
 
     def take_log(self, chunk: bytes) -> None:
         self._logged += len(chunk)
         self._log_end = (self._log_end + chunk)[-_QUOTED_BYTES:]
-        _check_flood("stderr", self._logged, limits.LOG_BYTES)
+        _check_flood(self._called, "stderr", self._logged, limits.LOG_BYTES)
         if self._refusals:
             self._refusals.take(chunk)
         with suppress(OSError):  # A full disk costs the log, not the task.
@@ -174,7 +178,7 @@ class _Output:
             case {"error": {"code": int(code), "message": str(message)}}:
                 raise TaskFailed(message, code)
         ending = f"exited with status {status}" if status > 0 else f"died of signal {-status}"
-        raise TaskFailed(self.quoting_log(f"the agent {ending}"))
+        raise TaskFailed(self.quoting_log(f"{self._called} {ending}"))
 
 
 def _retry_later(result: Mapping[str, Any]) -> RetryLater:
@@ -189,7 +193,7 @@ def _retry_later(result: Mapping[str, Any]) -> RetryLater:
     return RetryLater(f"{said} ({problem})" if said else problem)
 
 
-def _check_flood(stream: str, size: int, limit: int) -> None:
+def _check_flood(called: str, stream: str, size: int, limit: int) -> None:
     if size > limit:
-        message = f"the agent wrote more than {size_in_words(limit)} to {stream}"
+        message = f"{called} wrote more than {size_in_words(limit)} to {stream}"
         raise TaskFailed(f"{message}; large output belongs in files", ErrorCode.OUTPUT_REFUSED)

@@ -37,19 +37,16 @@ def in_checkout(
 
 
 def set_up(line: str, like: Command, run: Run, log: Log) -> None:
-    try:
-        run(_logging(shlex.split(line), like), log)
-    except TaskFailed as failure:
-        message = str(failure).replace("the agent", "the set-up command", 1)
-        raise TaskFailed(message, failure.code) from None
+    run(replace(_logging(shlex.split(line), like), called="the set-up command"), log)
 
 
 def check(line: str, files: Sequence[str], like: Command, run: Run, log: Log) -> dict[str, Any]:
     output = _Tail(log)
     try:
-        run(_logging(_with_files(shlex.split(line), files), like), output)
+        command = _logging(_with_files(shlex.split(line), files), like)
+        run(replace(command, called="the check"), output)
     except TaskFailed as failure:
-        cause = str(failure).partition(". Its log ends")[0].replace("the agent", "the check", 1)
+        cause = str(failure).partition(". Its log ends")[0]
         return {"passed": False, "files": files, "output": f"{output.text}{cause}"}
     return {"passed": True, "files": files, "output": output.text}
 
