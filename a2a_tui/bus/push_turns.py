@@ -25,11 +25,11 @@ from a2a_tui.protocol.layout import POLICY
 _BURST = 3
 """Pushes that need not wait on a quiet bus: one task's request, claim and result."""
 _SEND_BURST = 5
-_RACES_PER_INTERVAL = 5
-"""A crowd keeps the remote busy for a fifth of the time, so that few pushes meet."""
+_RACES_PER_INTERVAL = 4
+"""A crowd keeps the remote busy for a quarter of the time, so that few pushes meet."""
 _RACES_PER_SEND, _LONGEST_SEND_COST = 7, 3.0
 """With no rate, a row of sends leaves gaps in which a worker's larger push can land."""
-_LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
+_LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 90.0
 """Whatever others write on the bus, a clone's turn comes."""
 _LONGEST_INTERVAL_AFTER_LOSS = 2.0
 _MOST_ROUNDS, _MOST_ROUNDS_IN_CROWD = 4, 2
@@ -102,7 +102,7 @@ class Turns:
         self._clone, self._branch = clone, branch
         self._path = clone.state / "turns.json"
         self._rate: tuple[str | None, int] = None, 0
-        self._races: deque[float] = deque(maxlen=5)
+        self._races: deque[float] = deque(maxlen=3)
         self._is_crowded = False
         self._turns_lost = 0
 
@@ -126,7 +126,8 @@ class Turns:
     def race_seconds(self) -> float:
         """How long this clone takes to decide and push, during which it can be outrun."""
         races = sorted(self._races.copy())
-        return races[len(races) // 3] if races else 0.0  # One large file must not slow the turns.
+        # One large file or one cold cache must not slow the turns.
+        return races[(len(races) - 1) // 2] if races else 0.0
 
     @property
     def shortest_poll(self) -> float:

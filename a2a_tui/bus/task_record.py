@@ -125,9 +125,7 @@ class Record:
     def claim(self) -> Claim | None:
         """The task's claim. None also for a plain participant's claim, which has no file."""
         is_running = self.claim_file and self.processing and not self.responses
-        return (
-            _parsed_once(_parse_claim, self.claim_file) if self.claim_file and is_running else None
-        )
+        return read_claim(self.claim_file) if self.claim_file and is_running else None
 
     def is_claimed_by(self, nonce: str | None) -> bool:
         return self.claim is not None and self.claim.nonce == nonce
@@ -472,6 +470,10 @@ def load_if_valid(model: type[M], blob: Blob | None) -> M | None:
 def read_request(file: File) -> Request | str:
     """Return the request, or why it is invalid."""
     return _parsed_once(_parse_request, file)
+
+
+def read_claim(file: File) -> Claim | None:
+    return _parsed_once(_parse_claim, file)
 
 
 def read_response(task_id: str, file: File) -> Response | str:

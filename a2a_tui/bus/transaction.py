@@ -17,6 +17,7 @@ from a2a_tui.bus.trust.reader_keys import with_files
 from a2a_tui.bus.working_tree.unpushed_commits import REPLAYED
 from a2a_tui.errors import BusError, RemoteRefused
 from a2a_tui.git.commits import write_commit
+from a2a_tui.git.object_batch import ObjectBatch
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.spool import is_parcel
 from a2a_tui.protocol.commit_trailers import CARRIED, SignedFor
@@ -92,14 +93,16 @@ def write_draft(bus: Bus, draft: Draft) -> str | None:
     tree = bus.repository.commit(head).tree if head else None
     signed_for = _signed_for(bus, draft)
     reader_key = bus.sealing.own_keys.missing_announcement(draft, key.public)
+    batch = ObjectBatch(bus.repository, len(draft.commits))
     for planned in with_files(with_announcement(draft, me.name, key.public), reader_key):
-        tree = bus.clone.trees.rewrite(tree, planned.changes)
+        tree = bus.clone.trees.rewrite_in(batch, tree, planned.changes)
         trailers = f"{CARRIED}\n{signed_for}" if planned.author else signed_for
         message = f"{planned.message.rstrip()}\n\n{trailers}"
         author = planned.author or me
         head = write_commit(
-            bus.repository, tree, [head], message, author=author, committer=me, signer=key.sign
+            batch, tree, [head], message, author=author, committer=me, signer=key.sign
         )
+    batch.flush()
     return head
 
 
@@ -162,8 +165,7 @@ class _Transaction:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise
             if is_needed:
-                pushing = bus.branch.push_seconds
-                bus.turns.note_race(pushing + min(deciding, 2 * pushing))  # More is a cold cache.
+                bus.turns.note_race(deciding + bus.branch.push_seconds)
             if has_landed:
                 self._settle(pending, head)
                 return outcome

@@ -15,7 +15,8 @@ _ACTIVE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]
 
 def say(message: str) -> None:
     with suppress(OSError):  # The terminal may be gone; the work goes on.
-        print(inert(message), file=sys.stderr, flush=True)
+        # In one write, or the lines of tasks that end together would run into each other.
+        print(f"{inert(message)}\n", end="", file=sys.stderr, flush=True)
 
 
 def status_line(text: str) -> None:

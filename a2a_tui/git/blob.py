@@ -79,8 +79,14 @@ def blob_digest(size: int) -> "hashlib._Hash":
     return hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
 
 
+def id_of(kind: str, data: bytes) -> str:
+    digest = hashlib.sha1(b"%s %d\0" % (kind.encode(), len(data)), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
 def blob_id(data: bytes) -> str:
-    return streamed_blob_id(len(data), (data,))
+    return id_of("blob", data)
 
 
 def streamed_blob_id(size: int, pieces: Iterable[bytes]) -> str:

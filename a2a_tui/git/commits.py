@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable
 
+from a2a_tui.git.object_batch import ObjectBatch
 from a2a_tui.git.repository import Repository
 from a2a_tui.lazy_dataclasses import dataclass
 
@@ -25,7 +26,7 @@ class Author:
 
 
 def write_commit(
-    repository: Repository,
+    store: Repository | ObjectBatch,
     tree: str | None,
     parents: Iterable[str | None],
     message: str,
@@ -34,7 +35,7 @@ def write_commit(
     committer: Author,
     signer: Signer,
 ) -> str:
-    headers = [f"tree {tree or repository.write('tree', b'')}"]
+    headers = [f"tree {tree or store.write('tree', b'')}"]
     headers += [f"parent {parent}" for parent in parents if parent]
     headers += [f"author {author.line()}", f"committer {committer.line()}"]
     body = message.replace("\0", "").rstrip()
@@ -43,4 +44,4 @@ def write_commit(
         return ("\n".join(headers) + f"\n\n{body}\n").encode(errors="backslashreplace")
 
     headers.append("gpgsig " + signer(encoded()).strip().replace("\n", "\n "))
-    return repository.write("commit", encoded())
+    return store.write("commit", encoded())

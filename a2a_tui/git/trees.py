@@ -16,7 +16,7 @@ from itertools import accumulate, pairwise
 
 from a2a_tui.errors import BusError
 from a2a_tui.git.blob import DIRECTORY, SUBMODULE, Blob
-from a2a_tui.git.object_batch import MANY_OBJECTS, ObjectBatch
+from a2a_tui.git.object_batch import Edit, ObjectBatch
 from a2a_tui.git.repository import Commit, Repository
 from a2a_tui.lazy_dataclasses import dataclass
 
@@ -47,21 +47,23 @@ class TreeRows:
         """Worth its memory only in a tree that is searched more often than it has rows."""
         return list(map(key_of, self))
 
-    def edited(self, rows: Mapping[bytes, bytes | None]) -> "TreeRows":
+    def edited(self, rows: Mapping[bytes, bytes | None]) -> tuple["TreeRows", list[slice | bytes]]:
         """Return the rows with that of each key set or, for None, removed.
 
-        The rest is copied in runs.
+        With them come their pieces: the runs that are copied, and the new rows between those.
         """
-        pieces, lengths, start, count = [], array("I"), 0, len(self)
+        pieces: list[slice | bytes] = []
+        lengths, start, count, bounds = array("I"), 0, len(self), self._bounds
         for key, row in sorted(rows.items()):
             at = bisect_left(range(count), key, start, key=self._key)
-            pieces += [self._span(start, at - start), row or b""]
+            pieces += [slice(bounds[start], bounds[at]), row or b""]
             lengths += self._lengths[start:at]
             lengths.extend([len(row)] if row else [])
             start = at + (at < count and self._key(at) == key)
-        tree = TreeRows(b"".join([*pieces, self._span(start, count - start)]))
+        pieces.append(slice(bounds[start], bounds[count]))
+        tree = TreeRows(b"".join(p if isinstance(p, bytes) else self.data[p] for p in pieces))
         tree._lengths, tree._scans_left = lengths + self._lengths[start:], 0
-        return tree
+        return tree, pieces
 
     def __len__(self) -> int:
         return len(self._bounds) - 1
@@ -281,15 +283,18 @@ class Trees:
 
     def rewrite(self, tree: str | None, changes: Mapping[str, Blob | None]) -> str | None:
         """Write the tree that results from setting or, for None, removing these paths."""
-        if len(changes) < MANY_OBJECTS // 2:
-            return self._rewrite(tree, changes, self._repository)
-        written = self._rewrite(tree, changes, batch := ObjectBatch(self._repository))
+        written = self.rewrite_in(batch := ObjectBatch(self._repository), tree, changes)
         batch.flush()
         return written
 
-    def _rewrite(
-        self, tree: str | None, changes: Mapping[str, Blob | None], store: Repository | ObjectBatch
+    def rewrite_in(
+        self, batch: ObjectBatch, tree: str | None, changes: Mapping[str, Blob | None]
     ) -> str | None:
+        """Like `rewrite`, but the caller flushes the batch. `tree` may be in it too."""
+        if (before := self._recent.get(tree) if tree else _EMPTY) is None:
+            if tree and batch.holds(tree):
+                batch.flush()
+            before = self._rows(tree)
         rows: dict[bytes, bytes | None] = {}
         below: dict[str, dict[str, Blob | None]] = defaultdict(dict)
         for path, blob in changes.items():
@@ -299,23 +304,25 @@ class Trees:
             elif blob is None:
                 rows[_encode(name)] = None
             else:
-                self._store(blob, store)
+                self._store(blob, batch)
                 rows |= _in_place(blob.mode, name, blob.id)
         for name, inner in below.items():
-            subtree = self._rewrite(self.subtree(tree, name), inner, store)
+            was = before.find(_encode(name) + b"/")
+            subtree = self.rewrite_in(batch, _id(was) if was else None, inner)
             rows |= _in_place(DIRECTORY, name, subtree) if subtree else {_encode(name) + b"/": None}
-        edited = self._rows(tree).edited(rows)
+        edited, pieces = before.edited(rows)
         if not edited.data:
             return None
-        written = store.write("tree", edited.data)
+        edit = Edit(tree, len(before.data), pieces) if tree else None
+        written = batch.write("tree", edited.data, edit)
         self._recent.keep(written, edited)
         return written
 
-    def _store(self, blob: Blob, store: Repository | ObjectBatch) -> None:
+    def _store(self, blob: Blob, batch: ObjectBatch) -> None:
         if blob.is_opened:
             raise BusError("the clear text of a sealed task is never written to the bus")
         if not (blob.mode == SUBMODULE or self._repository.is_stored(blob.id)):
-            store.write_blob(blob)
+            batch.write_blob(blob)
 
     def _rows(self, tree: str | None) -> TreeRows:
         if tree is None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import astuple, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -290,7 +290,7 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
 
 def _dumped(facts: _Facts) -> list[Any]:
     found = facts.readiness
-    return [found and [type(found).__name__, *astuple(found)], *facts[1:]]
+    return [found and [type(found).__name__, *vars(found).values()], *facts[1:]]
 
 
 def _loaded(row: list[Any]) -> _Facts:

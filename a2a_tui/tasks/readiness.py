@@ -331,7 +331,7 @@ class Rules:
             return NeedsApproval(asked[0], doubts[asked[0]] or "")
         if all(name in self._agents and self._agents[name].paused for name in takers):
             return AgentPaused()
-        if asked and (own := self._removals.of(self._bus.me)):
+        if asked and self._removals and (own := self._removals.of(self._bus.me)):
             return OwnRemoval(own.by)
         here = [n for n, doubt in doubts.items() if not (doubt or self._agents[n].paused)]
         return Ready(here, [name for name in takers if name not in self._agents])

@@ -43,6 +43,8 @@ class Provenance:
         self._tip = tip_of(view)
         self.keyring, self.servers = bus.trust()
         self.removals = bus.removals()
+        self._last_signed: tuple[Signer, Snapshot] | None = None
+        """The requests of a batch all came in one commit."""
 
     def of_request(self, record: Record) -> Signer:
         file, request = record.request_file, record.stored_request
@@ -177,7 +179,9 @@ class Provenance:
         first = next((e for e in events if e.blob == blob.id and e.place in places), None)
         if first is None:
             return self._unpushed(task_id, blob)
-        signer, then = self.keyring.voucher(first.commit), self._bus.snapshot(first.commit)
+        if not ((last := self._last_signed) and last[1].commit == first.commit):
+            last = self.keyring.voucher(first.commit), self._bus.snapshot(first.commit)
+        signer, then = self._last_signed = last
         if removal := self.removals.disowning(first.commit):
             return Source(_mismatched(signer, f"{removal.partner} had been removed by then"), then)
         # If the bus's directories were renamed, a file may have come in unseen and been moved.

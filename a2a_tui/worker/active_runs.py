@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 
 from a2a_tui.bus import task_moves
 from a2a_tui.bus.bus import Bus
@@ -28,6 +28,8 @@ from a2a_tui.worker.slots import Slots
 _RENEWALS_PER_LEASE = 3
 _SLACK = 1.3
 """By how much the time until the next turn may exceed what was expected."""
+_LONG_QUEUE = 200
+"""From here on a rough count of the inbox will do, and an exact one would slow each race."""
 
 
 class ActiveRuns:
@@ -94,12 +96,10 @@ class ActiveRuns:
         self._takes_turns = pace.gap > 0
         gap = _SLACK * pace.gap + self._bus.branch.push_seconds
         worth = partial(self.slots.worth_claiming_ahead, gap, takes_turns=self._takes_turns)
+        share = cache(partial(_fair_share, draft, pace))
         if (jobs := self.slots.count) and (ahead := jobs * worth()):
-            jobs += min(ahead, _fair_share(draft, pace))
-        by_agent = {}
-        if self._takes_turns:
-            share = _fair_share(draft, pace)
-            by_agent = {name: min(worth(agent=name), share) for name in agents}
+            jobs += min(ahead, share())
+        by_agent = {name: min(worth(agent=name), share()) for name in agents if self._takes_turns}
         finished = {parcel.nonce for parcel in self._bus.spool.parcels()}
         # A result that came too late for this push frees its slot with the next.
         busy = sum(
@@ -185,7 +185,9 @@ class ActiveRuns:
 
 def _fair_share(draft: Draft, pace: Pace) -> int:
     """Return how many tasks one worker may claim ahead, leaving as many for each other one."""
-    waiting = len(queued(draft, draft.layout.inbox))
+    tip, inbox = draft.tip, draft.layout.inbox
+    if (waiting := tip.trees.count(tip.tree, inbox)) < _LONG_QUEUE:
+        waiting = len(queued(draft, inbox))
     if pace.gap:
         return waiting // pace.workers
     return waiting // (len(queued(draft, draft.layout.processing)) + 2)

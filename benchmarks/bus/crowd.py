@@ -81,7 +81,7 @@ def _start(stage, clones, tasks, rate=0, jobs=1):
     url = stage.remote("bus")
     buses = [stage.join(url, f"worker-{number}", "sleep 1") for number in range(clones)]
     sender = stage.join(url, "sender")
-    enqueue(sender, tasks + 100 * jobs)
+    enqueue(sender, tasks + 100 * jobs, as_batch=True)
     if rate:
         set_push_rate(sender, rate)
     for worker in [stage.worker(bus, "--jobs", jobs) for bus in buses]:

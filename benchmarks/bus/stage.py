@@ -13,7 +13,7 @@ from a2a_tui.admin.agents import add_agent
 from a2a_tui.bus.new_request import compose
 from a2a_tui.local.config import AgentConfig
 from a2a_tui.system.locks import locked
-from a2a_tui.tasks.post import post
+from a2a_tui.tasks.post import post, post_together
 from benchmarks.buses import build_remote
 
 PROGRAM = Path(sys.executable).with_name("a2a-tui")
@@ -75,9 +75,11 @@ def running(*command, stdout=subprocess.DEVNULL):
         process.wait()
 
 
-def enqueue(bus, count):
+def enqueue(bus, count, *, as_batch=False):
+    """Send so many tasks in one push: each in a commit of its own, or all in one."""
     fields = {"method": "count", "params": {"raw_prompt": "hello"}, "recipient_id": "counter"}
-    sent = post(bus, [compose(bus.me, fields, {}) for _ in range(count)])
+    requests = [compose(bus.me, fields, {}) for _ in range(count)]
+    sent = (post_together if as_batch else post)(bus, requests)
     assert all(item.delivered for item in sent), sent[0].notice
     return [item.id for item in sent]
 

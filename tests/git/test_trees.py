@@ -1,9 +1,14 @@
 import os
+import random
+import zlib
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from a2a_tui.git.blob import Blob
+from a2a_tui.git.damaged_objects import Unrepaired
+from a2a_tui.git.object_batch import ObjectBatch
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.trees import TreeRows, Trees
 from tests.support.world import git
@@ -65,3 +70,38 @@ def test_many_files_go_into_one_pack_that_git_accepts(tmp_path):
     assert stored.rewrite(None, changes) == tree
     counts = dict(line.split(": ") for line in git(tmp_path, "count-objects", "-v").splitlines())
     assert (counts["count"], counts["packs"]) == ("1", "1")
+
+
+@pytest.mark.parametrize("commits", [12, 90], ids=["a few", "more than are kept in memory"])
+def test_versions_of_a_wide_directory_are_stored_as_deltas_that_git_reads(tmp_path, commits):
+    git(tmp_path, "init")
+    chance, repository, blob = random.Random(commits), Repository(tmp_path), Blob.of(b"x")
+    # Wider than one instruction of a delta can copy, and with rows longer than one can insert.
+    names = [f"wide/{number:04}{'n' * 150}" for number in range(1000)]
+    trees, first = Trees(repository), dict.fromkeys([*names[::2], "early/a"], blob)
+    tree, there, versions = trees.rewrite(None, first), set(first), []
+    batch = ObjectBatch(repository, commits)
+    for number in range(commits):
+        picked = chance.sample(names, 3) + [f"early/{number}"] * (number in (0, commits - 1))
+        tree = trees.rewrite_in(batch, tree, {p: None if p in there else blob for p in picked})
+        versions.append((tree, sorted(there := there ^ set(picked))))
+    batch.flush()
+    for tree, paths in versions[:: commits // 6] + versions[-1:]:
+        assert git(tmp_path, "ls-tree", "-r", "--name-only", tree).split() == paths
+    git(tmp_path, "fsck", "--strict")
+    stored = sum(path.stat().st_size for path in tmp_path.glob(".git/objects/*/*"))
+    assert stored < 20_000 + 1000 * commits
+
+
+@pytest.mark.parametrize("kind", ["blob", "commit"])
+def test_an_object_that_does_not_match_its_id_is_never_read(tmp_path, kind):
+    git(tmp_path, "init")
+    repository, who = Repository(tmp_path), b"a <a@example.org> 1 +0000"
+    text = b"tree %s\nauthor %s\ncommitter %s\n\n" % (b"0" * 39 + b"1", who, who)
+    written = repository.write(kind, text + b"true")
+    path = tmp_path / ".git/objects" / written[:2] / written[2:]
+    swapped = zlib.decompress(path.read_bytes()).replace(b"true", b"lies")
+    path.unlink()
+    path.write_bytes(zlib.compress(swapped))
+    with pytest.raises(Unrepaired, match="does not match its hash"):
+        (repository.read if kind == "blob" else repository.commit)(written)

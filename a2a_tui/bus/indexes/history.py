@@ -13,9 +13,8 @@ from a2a_tui.bus.indexes.commit_cache import CommitCache
 from a2a_tui.bus.indexes.long_loops import giving_way
 from a2a_tui.bus.indexes.registry import Registration, Registry
 from a2a_tui.bus.snapshot import File, Snapshot
-from a2a_tui.bus.task_record import Record, load_if_valid, read_response
+from a2a_tui.bus.task_record import Record, read_claim, read_response
 from a2a_tui.git.repository import Commit
-from a2a_tui.protocol.claim import Claim
 from a2a_tui.protocol.layout import Place
 from a2a_tui.text import encodable
 
@@ -85,9 +84,16 @@ class History(CommitCache):
     def __init__(self, clone: Clone) -> None:
         super().__init__(clone)
         self.registry = Registry(clone)
+        self._last_events: tuple[tuple[str | None, str], list[Event]] | None = None
+        """Several rules in a row ask about the same task."""
 
     def events(self, tip: Snapshot, task_id: str) -> list[Event]:
         """Return what happened to a task's files, oldest first."""
+        if not ((last := self._last_events) and last[0] == (tip.commit, task_id)):
+            self._last_events = last = (tip.commit, task_id), self._events(tip, task_id)
+        return last[1].copy()
+
+    def _events(self, tip: Snapshot, task_id: str) -> list[Event]:
         query = "SELECT place, blob, revision FROM events WHERE task = ? ORDER BY rowid"
         rows, is_ahead = self._query(tip, query, task_id)
         reaches = self._clone.repository.reaches
@@ -218,7 +224,7 @@ def _note_date(database: sqlite3.Connection, commit: Commit) -> None:
 
 
 def _agent_in(place: Place, task_id: str, file: File) -> str | None:
-    if place is Place.CLAIM and (claim := load_if_valid(Claim, file.blob)):
+    if place is Place.CLAIM and (claim := read_claim(file)):
         return encodable(claim.agent)
     if place is Place.RESPONSE and not isinstance(answer := read_response(task_id, file), str):
         return answer.processed_by and encodable(answer.processed_by)
