@@ -26,6 +26,8 @@ from a2a_tui.worker.shared_progress import line_to_share
 from a2a_tui.worker.slots import Slots
 
 _RENEWALS_PER_LEASE = 3
+_ENOUGH_TO_RENEW = 120.0
+"""While a lease has more seconds left, its renewal waits for a turn, so that a crowd stays calm."""
 _SLACK = 1.3
 """By how much the time until the next turn may exceed what was expected."""
 _LONG_QUEUE = 200
@@ -160,7 +162,7 @@ class ActiveRuns:
         held = [*self.running.values(), *self._leaving]
         if any(execution.has_ended and execution.is_canceled for execution in held):
             return 0.0
-        return min(map(_until_renewal, held), default=math.inf)
+        return min(map(_until_urgent, held), default=math.inf)
 
     def until_renewal(self) -> float:
         return min(map(_until_renewal, self.running.values()), default=float("inf"))
@@ -195,6 +197,11 @@ def _fair_share(draft: Draft, pace: Pace) -> int:
 
 def _until_renewal(execution: Execution) -> float:
     return execution.renewed_at + execution.lease / _RENEWALS_PER_LEASE - time.monotonic()
+
+
+def _until_urgent(execution: Execution) -> float:
+    until_end = execution.renewed_at + execution.lease - time.monotonic()
+    return max(_until_renewal(execution), until_end - _ENOUGH_TO_RENEW)
 
 
 def _heed_cancel(bus: Bus, tip: Snapshot, execution: Execution) -> None:

@@ -237,7 +237,7 @@ class Worker:
 
     def _back_off(self) -> None:
         self._bus.turns.note_lost_race()
-        self._stopping.wait(min(self._yielding.back_off(), self._active.until_renewal()))
+        self._stopping.wait(min(self._yielding.back_off(), self._active.until_urgent()))
 
     def _await_turn(self) -> None:
         """Wait until this clone may push, or must. Handlers go on, and results gather."""
