@@ -141,6 +141,8 @@ class _Transaction:
     def _land(self, decide: Decide[T], includes: Callable[[str], bool]) -> T:
         bus, wanted = self._bus, self._scope.includes
         scope = replace(self._scope, includes=lambda subject: wanted(subject) and includes(subject))
+        # After a lost race the checkout waits, so that the next race is short.
+        is_hurried = scope.skip_checkout
         while True:
             if bus.repository.ref(REWRITTEN):
                 raise HistoryRewritten
@@ -151,7 +153,7 @@ class _Transaction:
             draft = pending.draft
             draft.is_checked_out = (
                 bus.checkout.can_follow
-                if self._scope.skip_checkout
+                if is_hurried
                 else bus.checkout.follow(draft.tip, pending.on_tip, replayed=False)
             )
             try:
@@ -167,14 +169,15 @@ class _Transaction:
             if is_needed:
                 bus.turns.note_race(deciding + bus.branch.push_seconds)
             if has_landed:
-                self._settle(pending, head)
+                self._settle(pending, head, has_followed=draft.is_checked_out and not is_hurried)
                 return outcome
             if time.monotonic() > self._deadline:
                 bus.checkout.renames.undo_lost(bus.tip())
                 raise BusError("the bus is so busy that every push was outrun; try again")
+            is_hurried = True
             time.sleep(random.uniform(0, 0.01))
 
-    def _settle(self, pending: Pending, head: str | None) -> None:
+    def _settle(self, pending: Pending, head: str | None, *, has_followed: bool) -> None:
         bus = self._bus
         if head and bus.clone.remote is None:
             bus.branch.accept(head)
@@ -191,7 +194,7 @@ class _Transaction:
         if self._scope.skip_checkout:
             return
         tip = bus.tip()
-        if tip.commit != pending.draft.tip.commit or not pending.draft.is_checked_out:
+        if tip.commit != pending.draft.tip.commit or not has_followed:
             is_unmoved = bus.repository.ref(bus.clone.branch_ref) == pending.unpushed
             bus.checkout.follow(tip, pending.on_draft, replayed=pending.is_bus_only and is_unmoved)
         bus.has_unsettled_drops = pending.has_unsettled

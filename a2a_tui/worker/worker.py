@@ -21,6 +21,7 @@ from a2a_tui.bus.transaction import tidy, transact
 from a2a_tui.errors import BusError, RemoteRefused, RemoteUnreachable
 from a2a_tui.git.repository import GitError
 from a2a_tui.local.failures import CLAIMING
+from a2a_tui.system.memory import FreedMemory
 from a2a_tui.tasks.leases import stale_claims
 from a2a_tui.worker.active_runs import ActiveRuns
 from a2a_tui.worker.auto_compaction import AutoCompaction
@@ -136,11 +137,12 @@ class Worker:
     def _loop(self) -> bool:
         bus, active, scheduler = self._bus, self._active, self._scheduler
         polling = Polling(bus, _LONGEST_POLL)
-        next_poll, next_clearing, failures = 0.0, 0.0, 0
+        next_poll, next_clearing, failures, freed = 0.0, 0.0, 0, FreedMemory()
         while not self._stopping.is_set():
             if time.monotonic() >= next_clearing:
                 next_clearing = time.monotonic() + _CLEARING_SECONDS
                 clear_leftovers(bus)
+            freed.give_back_if_due()
             self._await_turn()
             if self._stopping.is_set():
                 break
