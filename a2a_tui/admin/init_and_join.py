@@ -180,8 +180,7 @@ def join_bus(
 
 def _ask_for_branch(url: str, progress: Progress) -> str | None:
     progress(f"Waiting for {without_credentials(url)}")
-    with first_contact(url):
-        return default_branch(Path.cwd(), url)
+    return first_contact(url, partial(default_branch, Path.cwd(), url), progress)
 
 
 @contextmanager
@@ -286,7 +285,7 @@ def _is_empty(path: Path) -> bool:
 
 
 def _clone(url: str, path: Path, branch: str, progress: Progress, undo: ExitStack) -> Repository:
-    clone(url, path, branch, progress)
+    first_contact(url, partial(clone, url, path, branch, progress), progress)
     undo.callback(_empty, path)  # Only now: a clone that failed may have met another's files.
     repository = Repository(path)
     # Git itself would write every path that a tree spells, however many.

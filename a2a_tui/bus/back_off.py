@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import asdict, replace
 from enum import Enum, auto
 from pathlib import Path
+from typing import TypeVar
 
 from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.command import TimedOut
@@ -19,6 +20,7 @@ from a2a_tui.git.transfer_faults import (
     LONGEST_RETRY_AFTER,
     Cause,
     Fault,
+    PassingFailure,
     Traced,
     fault_of,
     says_sign_in_failed,
@@ -45,12 +47,13 @@ class Asker(Enum):
     """`sync` and `doctor`, by which a person asks if it works now. They may try early often."""
 
 
+T = TypeVar("T")
 _asker = ContextVar("asker", default=Asker.COMMAND)
 
 _FIRST_AND_LONGEST_WAIT = {Cause.SIGN_IN: (30.0, 120.0), Cause.UNREACHABLE: (1.0, 15.0)}
 _USUAL_WAITS = (1.0, 60.0)
 _JITTER = 0.3
-_COMMANDS_PATIENCE = 5.0
+_COMMANDS_PATIENCE, _FIRST_CONTACTS_PATIENCE = 5.0, 120.0
 _FORGOTTEN_AFTER = 600.0
 _EARLY_TRIES = {Asker.LOOP: 0, Asker.EARLY_ONCE: 1, Asker.COMMAND: 1, Asker.INSISTING: 4}
 """How many may fail within one wait."""
@@ -78,24 +81,44 @@ def asking_as(asker: Asker) -> Iterator[None]:
         _asker.reset(token)
 
 
-@contextmanager
-def first_contact(url: str) -> Iterator[None]:
-    """Count a failed sign-in of `init` or `join`, which have no clone yet, against the host's."""
+def first_contact(url: str, transfer: Callable[[], T], tell: Callable[[str], None]) -> T:
+    """Run a transfer of `init` or `join`, which have no clone yet to keep a note in.
+
+    A passing failure is waited out for a while, and a failed sign-in counts against the host's.
+    """
     if (host := host_of(url)) is None:
-        yield
-        return
+        return transfer()
     sign_ins = FailedSignIns(host)
     if (wait := sign_ins.fewer_than_at(_SIGN_INS_ONCE_CHANGED) - time.time()) > 0:
         raise RemoteUnreachable(
             f"signing in to {host} has failed several times just now, and it may ban this "
             f"machine for more. Mend the credentials, and try again in {wait + 1:.0f} s"
         )
-    try:
-        yield
-    except RemoteUnreachable as error:
-        if says_sign_in_failed(str(error)):
-            sign_ins.add()
-        raise
+    tries, waited = 0, 0.0
+    while True:
+        try:
+            return transfer()
+        except PassingFailure as error:
+            tries, cause = tries + 1, error.fault.cause
+            waited += (wait := _wait_after(error.fault, tries))
+            # A clone that always breaks off would cost the host its whole size each time.
+            if waited > _FIRST_CONTACTS_PATIENCE or (cause is Cause.DROPPED and tries > 2):
+                raise RemoteUnreachable(
+                    f"{_HEADLINES[cause]}, so try again in {wait:.0f} s or later: {error}"
+                ) from None
+            tell(f"Waiting {wait:.0f} s, as {_HEADLINES[cause]}")
+            time.sleep(wait)
+        except RemoteUnreachable as error:
+            if says_sign_in_failed(str(error)):
+                sign_ins.add()
+            raise
+
+
+def _wait_after(fault: Fault, failures: int) -> float:
+    first, longest = _FIRST_AND_LONGEST_WAIT.get(fault.cause, _USUAL_WAITS)
+    wait: float = min(first * 2 ** min(failures - 1, 20), longest)
+    # Only upward: never before the host asked, and a crowd that was told one time spreads out.
+    return max(wait, fault.retry_after) + wait * random.uniform(0, _JITTER)
 
 
 @dataclass(frozen=True)
@@ -259,10 +282,7 @@ class BackOff:
         # An early try, or one that ran beside the last, does not make the waits longer.
         is_early = last is not None and began < last.next_try
         count = last.count + (not is_early) if last else 1
-        first, longest = _FIRST_AND_LONGEST_WAIT.get(cause, _USUAL_WAITS)
-        wait = min(first * 2 ** min(count - 1, 20), longest)
-        # Only upward: never before the host asked, and a crowd that was told one time spreads out.
-        next_try = now + max(wait, fault.retry_after) + wait * random.uniform(0, _JITTER)
+        next_try = now + _wait_after(fault, count)
         is_pause_asked = cause is Cause.RATE_LIMIT or fault.retry_after > 0
         if last and is_early:
             next_try = max(last.next_try, now + fault.retry_after)

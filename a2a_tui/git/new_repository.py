@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from a2a_tui.errors import BusError, RemoteUnreachable
-from a2a_tui.git.command import Finished, bus_environment, git_output, usual_timeout
+from a2a_tui.git.command import bus_environment, git_output, usual_timeout
+from a2a_tui.git.transfer_faults import Traced, raise_if_passing
 from a2a_tui.system.files import remove_tree
 from a2a_tui.system.stalls import run_while_moving
 
@@ -71,4 +72,7 @@ def _run(directory: Path, arguments: tuple[str, ...], progress: Progress) -> Non
     if status:
         lines = said.decode(errors="replace").splitlines()
         causes = "\n".join(line for line in lines if not _PROGRESS.match(line.strip()))
-        raise BusError(f"git {arguments[0]} failed: {Finished(False, '', causes).words}")
+        # There is no trace to read the status from, as that would run into the progress.
+        http = re.search(r"(?:returned error:|; HTTP) (\d\d\d)\b", causes)
+        raise_if_passing(failed := Traced(False, "", causes, int(http[1]) if http else None))
+        raise BusError(f"git {arguments[0]} failed: {failed.words}")

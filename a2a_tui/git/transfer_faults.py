@@ -9,6 +9,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 
+from a2a_tui.errors import RemoteUnreachable
 from a2a_tui.git.command import Finished
 from a2a_tui.git.damaged_objects import COMPLAINT
 from a2a_tui.lazy_dataclasses import dataclass
@@ -47,6 +48,14 @@ class Cause(StrEnum):
 class Fault:
     cause: Cause
     retry_after: float = 0.0
+
+
+class PassingFailure(RemoteUnreachable):
+    """The host was reached, and the same transfer may work in a while."""
+
+    def __init__(self, words: str, fault: Fault) -> None:
+        super().__init__(words)
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,13 @@ def fault_of(transfer: Traced, *, is_push: bool) -> Fault | None:
     if may_be_ours and COMPLAINT.search(transfer.err.replace("Broken pipe", "")):
         return None  # A damaged object in this clone, which the caller repairs.
     return Fault(cause, transfer.retry_after or 0.0) if cause else None
+
+
+def raise_if_passing(transfer: Traced) -> None:
+    """Raise `PassingFailure` if that is how a read of the remote ended."""
+    fault = fault_of(transfer, is_push=False)
+    if fault and fault.cause.is_passing and fault.cause is not Cause.UNREACHABLE:
+        raise PassingFailure(transfer.words, fault)
 
 
 def _cause(transfer: Traced, is_push: bool) -> Cause | None:

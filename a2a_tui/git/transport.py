@@ -24,7 +24,7 @@ from a2a_tui.git.command import (
 from a2a_tui.git.damaged_objects import COMPLAINT
 from a2a_tui.git.repository import Repository
 from a2a_tui.git.ssh_multiplexing import SharedConnection
-from a2a_tui.git.transfer_faults import TRACE, Traced, without_trace
+from a2a_tui.git.transfer_faults import TRACE, Traced, raise_if_passing, without_trace
 from a2a_tui.git.user_settings import UserSettings
 from a2a_tui.lazy_dataclasses import dataclass
 from a2a_tui.system.files import remove_tree, sync_directory
@@ -261,11 +261,10 @@ def new_pack_name() -> str:
 
 def default_branch(directory: Path, remote: str) -> str | None:
     """Return the branch that a clone of `remote` would check out, or None if it has no branches."""
-    finished = run_git(
-        directory,
-        *("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"),
-        timeout=4 * usual_timeout(),  # Nothing tries again after this one.
-    )
+    listing = "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"
+    timeout = 4 * usual_timeout()  # Nothing tries again after a timeout.
+    finished = without_trace(run_git(directory, *listing, timeout=timeout, env=TRACE))
+    raise_if_passing(finished)
     if not finished.ok:
         raise RemoteUnreachable(finished.words)
     if re.search(r"^[0-9a-f]{64}\t", finished.out, re.MULTILINE):

@@ -65,6 +65,12 @@ class Undelivered(NamedTuple):
     """Whether trying again will not help."""
 
 
+def pause_before_send(bus: Bus) -> float | None:
+    """Return the seconds that a send must wait now, or None if it rides on a worker's turn."""
+    wait = bus.turns.seconds_to_send()
+    return None if wait and bus.turns.rate and bus.runs.has_live_worker() else wait
+
+
 def deliver_now(
     bus: Bus, parcels: Sequence[str], just_sent: Set[str] = frozenset(), *, is_send: bool = False
 ) -> tuple[Draft, dict[str, Undelivered]]:
@@ -75,8 +81,7 @@ def deliver_now(
     """
     delay = None
     try:
-        wait = bus.turns.seconds_to_send() if is_send else 0
-        if wait and bus.turns.rate and bus.runs.has_live_worker():
+        if (wait := pause_before_send(bus) if is_send else 0) is None:
             delay = "the bus has a push rate, so it goes with the worker's next push"
         else:
             sleep(wait)

@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from statistics import median, quantiles
 
+import psutil
+
 from a2a_tui.tasks.bus_policy import set_push_rate
 from a2a_tui.tasks.submit import send
 from benchmarks.bus.rivals import Plain
@@ -29,12 +31,14 @@ def crowd(options):
             push = median(floor.push_seconds() for _ in range(7))
             # A round of turns takes longer with more clones, and the span must hold several.
             span = options.scaled(60 + 4 * clones)
-            sender, names = _start(stage, clones, 9 * (130 + span) + 30 * clones)
+            sender, names = _start(stage, clones, 10 * (100 + span) + 75 * clones)
             yield (
                 f"{clones} clone(s): seconds until all are at work",
                 seconds(_settle, stage, names),
             )
+            psutil.cpu_percent()
             shares, pushes = _measure(stage, names, span)
+            busy = psutil.cpu_percent()
             has_sender = 1 < clones <= _MOST_WITH_SENDER
             waits = _waits(sender, 1.5, options.scaled(60)) if has_sender else []
             before = _answerers(stage).total()
@@ -44,6 +48,7 @@ def crowd(options):
         rate = sum(shares) / span
         yield f"{clones} clone(s): tasks/s", rate
         yield f"{clones} clone(s): tasks for each push, lost ones included", sum(shares) / pushes
+        yield f"{clones} clone(s): the machine's cores are busy, %", busy
         if first is None:
             first = clones, rate
             yield "50 ms a round trip: a bare push, ms", push * 1000

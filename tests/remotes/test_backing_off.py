@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from a2a_tui.admin.doctor import examine
+from a2a_tui.admin.init_and_join import join_bus
 from a2a_tui.bus import back_off, branch
 from a2a_tui.bus.back_off import Asker, BackingOff, asking_as
 from a2a_tui.errors import RemoteUnreachable
@@ -293,6 +294,29 @@ def test_no_loop_of_commands_in_any_clone_nears_a_ban(world, ann, relay, clock):
     (world.root / "password").write_text(PASSWORD)  # As in a keychain, where it cannot be seen.
     clock.sleep(180)
     assert [poll(clone) for clone in clones] == [None] * 3
+
+
+@pytest.mark.parametrize("step", ["list", "fetch"])
+def test_join_waits_out_a_passing_failure_and_says_so(world, ann, relay, clock, step):
+    # Asking for the branch takes one `list` and one `fetch`, and the clone takes the next.
+    answers = [Answer(429, retry_after=20), None, Answer(503)]
+    relay.rule = lambda request: answers.pop(0) if answers and request.step == step else None
+    told = []
+    bob = join_bus(relay.url(world.remote.name), world.root / "bob", "bob", told.append)
+    assert bob.tip().commit == ann.bus.tip().commit and not answers
+    assert "Waiting 20 s, as the remote is limiting requests" in told
+    assert 20 <= clock.ahead < 25
+    assert PASSWORD not in str(told)
+
+
+@pytest.mark.parametrize("answer", [Answer(429, retry_after=900), Answer(500), Answer()])
+def test_join_gives_up_on_a_failure_that_lasts_and_leaves_nothing(world, ann, relay, clock, answer):
+    relay.answer(answer)
+    with pytest.raises(RemoteUnreachable, match=r"so try again in \d+ s or later") as raised:
+        join(world, relay.url(world.remote.name), "bob")
+    assert clock.ahead <= 120 and len(relay.log) <= (1 if answer.retry_after else 8)
+    assert "throw-away-cookie" not in str(raised.value)
+    assert not (world.root / "bob").exists()
 
 
 def test_a_loop_of_joins_does_not_near_a_ban_in_any_language(world, relay, monkeypatch):

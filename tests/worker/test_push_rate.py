@@ -230,7 +230,7 @@ def test_workers_take_turns_only_after_a_lost_race_against_another_worker(ann, b
     bob.drain()
     ann.bus.branch.catch_up(patience=5)
     turns.note_exchange(took_turn=True)
-    assert turns.pace() == Pace(gap=20, workers=2, shortest_lease=0)
+    assert turns.pace() == Pace(gap=16, workers=2, shortest_lease=0)
 
 
 def test_a_worker_that_another_outran_gives_way_and_loses_nothing(world, ann, bob, monkeypatch):
@@ -282,3 +282,15 @@ def test_with_no_rate_a_row_of_sends_leaves_gaps_only_while_a_task_runs(ann, bob
     for _ in range(12):
         assert submit.send(ann.bus, "hello", to="echo").delivered
     assert waits[:5] == [0] * 5 and 0 < waits[-1] <= 3
+
+
+@pytest.mark.parametrize(("lease", "seconds"), [(3, 1), (180, 60), (300, 180)])
+def test_a_renewal_waits_for_a_turn_only_while_two_minutes_are_left(ann, lease, seconds):
+    ann.add_agent(command="sleep 600", lease=lease)
+    ann.send()
+    with working(ann) as worker:
+        eventually(lambda: worker.running)
+        with ann.bus.clone.lock(30):
+            active = worker._active
+            later = active.until_urgent() - active.until_renewal()
+    assert later == pytest.approx(seconds - lease / 3, abs=0.9)

@@ -20,6 +20,7 @@ from a2a_tui.protocol import jsonfile
 from a2a_tui.protocol.request import PRIORITIES
 from a2a_tui.tasks import submit
 from a2a_tui.tasks.post import Sent
+from a2a_tui.tasks.sync import pause_before_send
 from a2a_tui.text import counted, listed
 
 _COMPOSING = ("text", "method", "to", "param", "attach", "scope", "id")
@@ -101,7 +102,7 @@ def send(arguments: Namespace) -> int:
     sealing = {"seal": arguments.seal, "readers": arguments.reader}
     placing |= sealing
     bus = open_chosen_bus(arguments)
-    if (wait := bus.turns.seconds_to_send()) >= 1 and not bus.runs.has_live_worker():
+    if (wait := pause_before_send(bus) or 0) >= 1:
         say(f"Waiting {wait:.0f} s to let others push. `--each` sends many tasks in one push.")
     if arguments.file:
         sent = submit.send_files(bus, arguments.file)
