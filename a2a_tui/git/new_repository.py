@@ -16,6 +16,7 @@ _OWN_SETTINGS = {"core.autocrlf": "false", "core.splitIndex": "false"}
 """Written into the clone, so that the user's git there keeps files as we read them."""
 _PROGRESS = re.compile(r"Cloning into |done\.$|(remote: )?(Total \d|[A-Z][a-z ]+: +\d+(%|,|$))")
 _KEPT_BYTES = 2**16
+_PAUSE_AFTER_429 = 60.0
 
 
 def no_progress(_line: str) -> None:
@@ -72,7 +73,9 @@ def _run(directory: Path, arguments: tuple[str, ...], progress: Progress) -> Non
     if status:
         lines = said.decode(errors="replace").splitlines()
         causes = "\n".join(line for line in lines if not _PROGRESS.match(line.strip()))
-        # There is no trace to read the status from, as that would run into the progress.
+        # There is no trace to read the headers from, as that would run into the progress.
         http = re.search(r"(?:returned error:|; HTTP) (\d\d\d)\b", causes)
-        raise_if_passing(failed := Traced(False, "", causes, int(http[1]) if http else None))
+        code = int(http[1]) if http else None
+        failed = Traced(False, "", causes, code, _PAUSE_AFTER_429 if code == 429 else None)
+        raise_if_passing(failed)
         raise BusError(f"git {arguments[0]} failed: {failed.words}")

@@ -25,6 +25,8 @@ _MANY_OBJECTS, _MANY_COMMITS, _MANY_BYTES = 200, 3, 2**17
 _SMALL_BYTES, _MOST_BYTES = 2**14, 8 * 2**20
 _TYPES = {"commit": 1, "tree": 2, "blob": 3, "delta": 7}
 _LONGEST_INSERT, _LONGEST_COPY = 0x7F, 0xFFFF
+_LONGEST_CHAIN = 50
+"""Of deltas, as in git's own packs. A read may have to go through all of them."""
 
 
 class Edit(NamedTuple):
@@ -44,6 +46,7 @@ class ObjectBatch:
         self._repository, self._commits = repository, commits
         self._whole: dict[str, tuple[str, bytes]] = {}
         self._deltas: dict[str, bytes] = {}
+        self._depths: dict[str, int] = {}
         self._bytes = 0
 
     def holds(self, id: str) -> bool:
@@ -51,7 +54,8 @@ class ObjectBatch:
 
     def write(self, kind: str, data: bytes, edit: Edit | None = None) -> str:
         is_delta = self._commits >= _MANY_COMMITS and self._commits * len(data) >= _MANY_BYTES
-        edit = edit if is_delta else None
+        depth = self._depths.get(edit.base, 0) + 1 if edit else 0
+        edit = edit if is_delta and depth <= _LONGEST_CHAIN else None
         if len(data) > _SMALL_BYTES and not edit and kind != "commit":
             return self._repository.write(kind, data)
         id = id_of(kind, data)
@@ -60,6 +64,7 @@ class ObjectBatch:
             return id
         if edit:
             self._deltas[id] = _entry("delta", b"".join(_delta(edit, len(data))), edit.base)
+            self._depths[id] = depth
             self._bytes += len(self._deltas[id])
         else:
             self._whole[id] = kind, data
@@ -78,7 +83,7 @@ class ObjectBatch:
 
     def flush(self) -> None:
         whole, deltas = list(self._whole.values()), list(self._deltas.values())
-        self._whole, self._deltas, self._bytes = {}, {}, 0
+        self._whole, self._deltas, self._depths, self._bytes = {}, {}, {}, 0
         if len(whole) < _MANY_OBJECTS and not deltas:
             for kind, data in whole:
                 self._repository.write(kind, data)

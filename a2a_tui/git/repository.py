@@ -27,8 +27,6 @@ _NAMES = {kind.value: kind.name.lower() for kind in ObjectType}
 pygit2.option(Option.SET_MWINDOW_SIZE, 2**20)
 pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 16 * 2**20)
 pygit2.option(Option.SET_CACHE_MAX_SIZE, 2 * 2**20)
-# `read` checks hashes instead, five times as fast. Git has looked for collisions when it fetched.
-pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,11 +147,13 @@ class Repository:
 
     @_repairing
     def read(self, object_id: str) -> bytes:
-        return self._checked(object_id)
-
-    def _checked(self, object_id: str) -> bytes:
         """Return an object's content. Its hash is what ties a file to a commit's signature."""
-        kind, data = self._git.odb.read(object_id)
+        # libgit2's check is several times slower, as it looks for collisions like a fetch does.
+        pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
+        try:
+            kind, data = self._git.odb.read(object_id)
+        finally:
+            pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, True)
         if not id_of(_NAMES[kind], data).startswith(object_id.lower()):
             raise GitError(f"object {object_id} does not match its hash")
         return data
@@ -195,7 +195,6 @@ class Repository:
 
     @_repairing
     def commit(self, commit_id: str) -> Commit:
-        self._checked(commit_id)
         commit = self._git[commit_id].peel(pygit2.Commit)
         author = commit.author
         return Commit(

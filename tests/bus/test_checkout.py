@@ -2,6 +2,7 @@
 
 import os
 
+from a2a_tui.git.transport import Remote
 from tests.support.world import git, shell
 
 
@@ -92,3 +93,23 @@ def test_a_path_into_the_git_directory_is_not_checked_out(world, ann):
     ann.sync()
     assert not (ann.root / ".GIT.").exists()
     assert "unsafe" in ann.bus.link().checkout_note
+
+
+def test_a_request_that_is_edited_during_its_claim_leaves_no_stray_copy(world, ann, monkeypatch):
+    ann.add_agent()
+    plain = world.plain_clone()
+    plain.drop("t", recipient_id="echo")
+    plain.push()
+    plain.drop("t", recipient_id="echo", params={"raw_prompt": "edited"})
+    push, rivals = Remote.push, [plain.push]
+
+    def outrun_once(*given):
+        while rivals:
+            rivals.pop()()
+        return push(*given)
+
+    monkeypatch.setattr(Remote, "push", outrun_once)
+    ann.drain()
+    ann.sync()
+    assert ann.states() == {"t": "completed"} and "edited" in str(world.read("archive/t.json"))
+    assert ann.is_clean and ann.escalations() == []

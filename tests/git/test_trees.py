@@ -91,6 +91,8 @@ def test_versions_of_a_wide_directory_are_stored_as_deltas_that_git_reads(tmp_pa
     git(tmp_path, "fsck", "--strict")
     stored = sum(path.stat().st_size for path in tmp_path.glob(".git/objects/*/*"))
     assert stored < 20_000 + 1000 * commits
+    chains = git(tmp_path, "verify-pack", "-s", *map(str, tmp_path.glob(".git/objects/pack/*.idx")))
+    assert f"length = {min(commits, 50)}:" in chains and "length = 51:" not in chains
 
 
 @pytest.mark.parametrize("kind", ["blob", "commit"])
@@ -103,5 +105,5 @@ def test_an_object_that_does_not_match_its_id_is_never_read(tmp_path, kind):
     swapped = zlib.decompress(path.read_bytes()).replace(b"true", b"lies")
     path.unlink()
     path.write_bytes(zlib.compress(swapped))
-    with pytest.raises(Unrepaired, match="does not match its hash"):
+    with pytest.raises(Unrepaired, match="hash"):
         (repository.read if kind == "blob" else repository.commit)(written)

@@ -309,6 +309,13 @@ def test_join_waits_out_a_passing_failure_and_says_so(world, ann, relay, clock, 
     assert PASSWORD not in str(told)
 
 
+def test_a_clone_that_is_limited_is_tried_again_only_after_a_minute(world, ann, relay, clock):
+    answers = [None, Answer(429)]
+    relay.rule = lambda request: answers.pop(0) if answers and request.step == "fetch" else None
+    assert join(world, relay.url(world.remote.name), "bob").bus.tip().commit
+    assert 60 <= clock.ahead < 61
+
+
 @pytest.mark.parametrize("answer", [Answer(429, retry_after=900), Answer(500), Answer()])
 def test_join_gives_up_on_a_failure_that_lasts_and_leaves_nothing(world, ann, relay, clock, answer):
     relay.answer(answer)

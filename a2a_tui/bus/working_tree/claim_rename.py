@@ -46,7 +46,7 @@ class Renames:
         """Take every request that was moved to processing/ and not committed for one of ours."""
         if not self.is_damaged:
             return
-        head = self._clone.snapshot(self._clone.repository.ref(self._clone.branch_ref))
+        head = self._checked_out()
         found = {}
         for task_id in queued(head, head.layout.inbox):
             if (request := Record(head, task_id).inbox) is None:
@@ -61,7 +61,9 @@ class Renames:
         source, target = request.path, f"{record.layout.processing}/{request.name}"
         if record.id in self.pending() or crosses_link(self._root, source):
             return LocalClaim.CLAIMED
-        if following and not crosses_link(self._root, target):
+        # A checkout that lags may have an older version, which would then pass for a person's.
+        is_current = following and self._checked_out().blob(source) in (None, request.blob)
+        if is_current and not crosses_link(self._root, target):
             entry = {"source": source, "target": target, "nonce": nonce, "blob": request.blob.id}
             before = self.pending()
             write_state(self._note, before | {record.id: entry})
@@ -99,3 +101,6 @@ class Renames:
 
     def forget_all(self) -> None:
         self._note.unlink(missing_ok=True)
+
+    def _checked_out(self) -> Snapshot:
+        return self._clone.snapshot(self._clone.repository.ref(self._clone.branch_ref))
