@@ -12,6 +12,9 @@ class InputError(BusError):
 class RemoteUnreachable(BusError):
     """The remote did not answer. A push that ends this way may still have landed."""
 
+    advice = ""
+    """What to do, for a person whose command it has ended."""
+
 
 class RemoteRefused(BusError):
     """The remote answered and said no. The message holds its words."""

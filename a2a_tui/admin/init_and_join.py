@@ -121,10 +121,12 @@ def init_bus(
             create(path, branch or "main")
         if url and add_remote(path, url):
             undo.callback(_remove_unused_remote, path)
-        return _set_up(path, url, branch, name)
+        return _set_up(path, url, branch, name, progress)
 
 
-def _set_up(path: Path, url: str | None, branch: str | None, name: str | None) -> Bus:
+def _set_up(
+    path: Path, url: str | None, branch: str | None, name: str | None, progress: Progress
+) -> Bus:
     bus = Bus(Repository(path), branch)
     _name(bus, name)
     from a2a_tui.admin.agents import complete  # Here, since every command opens its bus by this.
@@ -145,7 +147,7 @@ def _set_up(path: Path, url: str | None, branch: str | None, name: str | None) -
                 stage_manifest(bus, draft, agent_name, agent)
         draft.commit("Set up the task bus")
 
-    transact(bus, lay_out)
+    first_contact(url or "", partial(transact, bus, lay_out), progress)
     bus.identity()  # Learnt now, before anyone can merge another bus into it.
     if url and branch is None:
         point_remote_at_bus(bus.clone)

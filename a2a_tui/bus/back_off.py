@@ -82,7 +82,7 @@ def asking_as(asker: Asker) -> Iterator[None]:
 
 
 def first_contact(url: str, transfer: Callable[[], T], tell: Callable[[str], None]) -> T:
-    """Run a transfer of `init` or `join`, which have no clone yet to keep a note in.
+    """Run a transfer of `init` or `join`, which leave no clone that could try again later.
 
     A passing failure is waited out for a while, and a failed sign-in counts against the host's.
     """
@@ -99,19 +99,23 @@ def first_contact(url: str, transfer: Callable[[], T], tell: Callable[[str], Non
         try:
             return transfer()
         except PassingFailure as error:
-            tries, cause = tries + 1, error.fault.cause
-            waited += (wait := _wait_after(error.fault, tries))
-            # A clone that always breaks off would cost the host its whole size each time.
-            if waited > _FIRST_CONTACTS_PATIENCE or (cause is Cause.DROPPED and tries > 2):
-                raise RemoteUnreachable(
-                    f"{_HEADLINES[cause]}, so try again in {wait:.0f} s or later: {error}"
-                ) from None
-            tell(f"Waiting {wait:.0f} s, as {_HEADLINES[cause]}")
-            time.sleep(wait)
+            cause, words, wait = error.fault.cause, str(error), _wait_after(error.fault, tries + 1)
+        except BackingOff as error:
+            if not error.outage.cause.is_brief:
+                raise
+            cause, words, wait = error.outage.cause, error.outage.words, error.outage.seconds_left
         except RemoteUnreachable as error:
             if says_sign_in_failed(str(error)):
                 sign_ins.add()
             raise
+        tries, waited = tries + 1, waited + wait
+        # A clone that always breaks off would cost the host its whole size each time.
+        if waited > _FIRST_CONTACTS_PATIENCE or (cause is Cause.DROPPED and tries > 2):
+            raise RemoteUnreachable(
+                f"{_HEADLINES[cause]}, so try again in {wait:.0f} s or later: {words}"
+            )
+        tell(f"Waiting {wait:.0f} s, as {_HEADLINES[cause]}")
+        time.sleep(wait)
 
 
 def _wait_after(fault: Fault, failures: int) -> float:
@@ -157,6 +161,11 @@ class BackingOff(RemoteUnreachable):
     def __init__(self, outage: Outage, *, was_tried: bool) -> None:
         super().__init__(str(outage))
         self.outage, self.was_tried = outage, was_tried
+        if outage.cause.is_passing:
+            self.advice = (
+                f"This command does not try again by itself. Run it again after {outage.clock}, "
+                "or once `a2a-tui sync` works."
+            )
 
 
 class BackOff:
@@ -196,8 +205,8 @@ class BackOff:
             except BackingOff as error:
                 outage = error.outage
                 is_short = time.monotonic() + outage.seconds_left < deadline
-                is_worth_it = outage.cause.is_passing and outage.cause is not Cause.UNREACHABLE
-                if asker in (Asker.LOOP, Asker.EARLY_ONCE) or not (is_short and is_worth_it):
+                is_worth_it = is_short and outage.cause.is_brief
+                if asker in (Asker.LOOP, Asker.EARLY_ONCE) or not is_worth_it:
                     raise
                 time.sleep(outage.seconds_left)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from a2a_tui.cli.output import flush_or_drop, say
 from a2a_tui.cli.parser import build_parser
-from a2a_tui.errors import BusError, InputError
+from a2a_tui.errors import BusError, InputError, RemoteUnreachable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -54,6 +54,8 @@ def _run(argv: Sequence[str] | None) -> int:
         return 0
     except (BusError, OSError) as error:
         say(f"a2a-tui: {error}")
+        if isinstance(error, RemoteUnreachable) and error.advice:
+            say(error.advice)
         return 2 if isinstance(error, InputError) else 1
     finally:
         flush_or_drop(sys.stdout)

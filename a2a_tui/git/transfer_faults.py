@@ -43,6 +43,11 @@ class Cause(StrEnum):
     def is_passing(self) -> bool:
         return self not in (Cause.SIGN_IN, Cause.UNUSABLE)
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether a person may as well wait. A machine that is offline may stay so for hours."""
+        return self.is_passing and self is not Cause.UNREACHABLE
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -136,7 +141,7 @@ def fault_of(transfer: Traced, *, is_push: bool) -> Fault | None:
 def raise_if_passing(transfer: Traced) -> None:
     """Raise `PassingFailure` if that is how a read of the remote ended."""
     fault = fault_of(transfer, is_push=False)
-    if fault and fault.cause.is_passing and fault.cause is not Cause.UNREACHABLE:
+    if fault and fault.cause.is_brief:
         raise PassingFailure(transfer.words, fault)
 
 

@@ -56,6 +56,8 @@ class Reporter:
             )
         for text in sorted(notices - self._notices):
             self._emit(Notice(text))
+        if self._link and self._link.outage and link.state == "synced":
+            self._emit(Notice("the remote works again"))
         # One more fetch that found nothing is no news.
         if (timeless := replace(link, synced_at=0.0)) != self._link:
             self._emit(LinkChanged(link))

@@ -270,6 +270,7 @@ def test_a_running_task_does_not_hammer_with_a_bad_password(world, ann, relay):
 
         store_password(world, f"http://{USER}:{PASSWORD}@127.0.0.1:{relay.port}")
         eventually(lambda: "Processed t" in world.subjects(), timeout=25)  # Before the next try.
+        eventually(lambda: Notice("the remote works again") in events)
     assert ann.escalations() == []
 
 
@@ -307,6 +308,19 @@ def test_join_waits_out_a_passing_failure_and_says_so(world, ann, relay, clock, 
     assert "Waiting 20 s, as the remote is limiting requests" in told
     assert 20 <= clock.ahead < 25
     assert PASSWORD not in str(told)
+
+
+def test_init_waits_until_its_push_is_let_through(world, relay, clock):
+    answers = [Answer(429, retry_after=30)]
+    relay.rule = lambda request: answers.pop() if answers and request.step == "push" else None
+    ann = found(world, relay.url(world.remote.name))
+    assert ann.bus.branch.confirmed() and 29 < clock.ahead < 35
+
+
+def test_a_cancel_that_meets_a_limit_says_that_it_must_be_given_again(ann, relay):
+    task = ann.send()
+    relay.answer(Answer(429, retry_after=60))
+    assert "does not try again by itself" in ann.cli("cancel", task, status=1).stderr
 
 
 def test_a_clone_that_is_limited_is_tried_again_only_after_a_minute(world, ann, relay, clock):
