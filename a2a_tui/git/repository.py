@@ -21,6 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _READ_ERRORS = (GitError, KeyError, ValueError, OSError)
 _KINDS = {"blob": ObjectType.BLOB, "tree": ObjectType.TREE, "commit": ObjectType.COMMIT}
+_REOPEN_BYTES = 16 * 2**20
 _NAMES = {kind.value: kind.name.lower() for kind in ObjectType}
 
 # Left alone, libgit2 keeps every pack that it has read mapped, and the process grows with them.
@@ -85,14 +86,23 @@ def cached_in_repository(
     return wrap
 
 
+def _open(root: Path) -> pygit2.Repository:
+    git = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
+    # These refer back to it, so it would stay open after its last use, until a full collection.
+    for unused in ("branches", "references", "remotes", "submodules"):
+        vars(git).pop(unused, None)
+    return git
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
         self.repair: Callable[[], bool] = lambda: False
         """Repairs what is damaged, and returns whether anything was. A bus clone sets it."""
         self.caches: dict[object, Callable[[str], object]] = {}
         self._is_only_copy = False
+        self._bytes_read = 0
         try:
-            self._git = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
+            self._git = _open(root)
         except (GitError, KeyError, ValueError) as error:
             if unsupported := unsupported_format(root, str(error)):
                 raise unsupported from None
@@ -123,10 +133,12 @@ class Repository:
     def reopen(self) -> None:
         """Open the repository anew.
 
-        libgit2 keeps a deleted or damaged pack open, and its room on the disk taken.
+        libgit2 keeps a deleted or damaged pack open, and its room on the disk taken. For each
+        open pack it also keeps up to 16 MiB of what was read, which no option limits.
         """
+        self._bytes_read = 0
         with suppress(GitError):
-            self._git = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
+            self._git = _open(self.root)
 
     def setting(self, name: str) -> str | None:
         config = self._git.config
@@ -156,6 +168,9 @@ class Repository:
             pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, True)
         if not id_of(_NAMES[kind], data).startswith(object_id.lower()):
             raise GitError(f"object {object_id} does not match its hash")
+        self._bytes_read += len(data)
+        if self._bytes_read > _REOPEN_BYTES:
+            self.reopen()
         return data
 
     def write(self, kind: str, data: bytes) -> str:
@@ -256,22 +271,28 @@ class Repository:
     @_repairing
     def ref(self, name: str) -> str | None:
         try:
-            return str(self._git.references[name].resolve().target)
+            return str(self._git.lookup_reference(name).resolve().target)
         except KeyError:
             return None
 
     @_repairing
     def ref_target(self, name: str) -> str | None:
         """Return the name that a symbolic ref stands for."""
-        reference = self._git.references.get(name)
+        reference = self._reference(name)
         return reference.target if reference and isinstance(reference.target, str) else None
 
     def set_ref(self, name: str, commit_id: str) -> None:
         self._git.create_reference_direct(name, commit_id, True, message="a2a-tui")
 
     def delete_ref(self, name: str) -> None:
-        if name in self._git.references:
-            self._git.references.delete(name)
+        if reference := self._reference(name):
+            reference.delete()
+
+    def _reference(self, name: str) -> pygit2.Reference | None:
+        try:
+            return self._git.lookup_reference(name)
+        except (KeyError, pygit2.InvalidSpecError):
+            return None
 
     @property
     def is_shallow(self) -> bool:

@@ -2,6 +2,7 @@ import os
 import random
 import zlib
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -107,3 +108,18 @@ def test_an_object_that_does_not_match_its_id_is_never_read(tmp_path, kind):
     path.write_bytes(zlib.compress(swapped))
     with pytest.raises(Unrepaired, match="hash"):
         (repository.read if kind == "blob" else repository.commit)(written)
+
+
+def test_packs_are_let_go_after_much_was_read_from_them(tmp_path):
+    git(tmp_path, "init")
+    repository = Repository(tmp_path)
+    written = repository.write("blob", bytes(2**20))
+    git(tmp_path, "tag", "kept", written)
+    git(tmp_path, "gc")
+    assert repository.setting("core.bare") == "false" and repository.ref("refs/tags/kept")
+
+    def is_open_after_read():
+        repository.read(written)
+        return any(file.path.startswith(str(tmp_path)) for file in psutil.Process().open_files())
+
+    assert [is_open_after_read() for _ in range(18)] == [*[True] * 16, False, True]
