@@ -6,6 +6,7 @@ to pass and for each other worker to have a turn. So turns come one interval apa
 of the last pushes. Each clone works this out from the commits and its own clock alone.
 """
 
+import math
 import random
 import time
 from collections import deque
@@ -29,7 +30,7 @@ _RACES_PER_INTERVAL = 4
 """A crowd keeps the remote busy for a quarter of the time, so that few pushes meet."""
 _RACES_PER_SEND, _LONGEST_SEND_COST = 7, 3.0
 """With no rate, a row of sends leaves gaps in which a worker's larger push can land."""
-_LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 90.0
+_LONGEST_WAIT, _LONGEST_WAIT_IN_CROWD = 300.0, 60.0
 """Whatever others write on the bus, a clone's turn comes."""
 _LONGEST_INTERVAL_AFTER_LOSS = 2.0
 _MOST_ROUNDS, _MOST_ROUNDS_IN_CROWD = 4, 2
@@ -105,6 +106,9 @@ class Turns:
         self._races: deque[float] = deque(maxlen=3)
         self._is_crowded = False
         self._turns_lost = 0
+        self._last_turns = -math.inf, -math.inf
+        self._ahead = math.inf
+        """For how many workers the coming turn was last put off."""
 
     @property
     def rate(self) -> int:
@@ -171,27 +175,51 @@ class Turns:
         ledger.tip = tip
         if took_turn:
             self._is_crowded &= bool(ledger.workers)
-            self._turns_lost = 0
+            self._turns_lost, self._ahead = 0, math.inf
+            self._last_turns = self._last_turns[1], now
             ledger.turn_at = now + self._wait_after_push(ledger)
         self._write(ledger)
 
-    def give_way(self) -> bool:
-        """After a race lost to another worker, put off this clone's turn and return True.
+    def give_way(self, *, has_lost: bool = True) -> bool:
+        """Put off this clone's turn and return True, if other workers are to go first.
 
-        If all losers tried again at once, the more there were the less would land. But a worker
-        that gave way to people would never land beside a script that sends in a loop.
+        `has_lost` says that it was just outrun. A worker that gave way to people would never land
+        beside a script that sends in a loop.
         """
         before = self._read().workers
         self.note_exchange()
-        if not self.interval or (ledger := self._read()).workers.items() <= before.items():
+        if not self.interval:
             return False
+        ledger = self._read()
+        wait = self._wait_in_line(ledger)
+        if wait is None and has_lost and not ledger.workers.items() <= before.items():
+            wait = self._wait_after_loss(ledger)
+        if wait is not None:
+            ledger.turn_at = time.monotonic() + wait
+            self._write(ledger)
+        return wait is not None
+
+    def _wait_in_line(self, ledger: Ledger) -> float | None:
+        """Return how long to wait for the workers that are late for a turn before this clone's.
+
+        Otherwise the quick would win every race on a bus that is overloaded, and the slow starve.
+        It waits only while the line moves, and passes over whoever also missed the round before.
+        """
+        earlier, last = self._last_turns
+        ahead = sum(earlier < at < last for at in ledger.workers.values())
+        if self.rate or not 0 < ahead < self._ahead or time.monotonic() - last > _LONGEST_WAIT:
+            return None
+        self._ahead = ahead
+        return self._bounded((ahead + 1) * min(2 * self.race_seconds, _LONGEST_INTERVAL_AFTER_LOSS))
+
+    def _wait_after_loss(self, ledger: Ledger) -> float:
+        """If all losers tried again at once, the more there were the less would land."""
         self._turns_lost = min(self._turns_lost + 1, 10)
-        intervals = min(2 ** (self._turns_lost + 1), len(ledger.workers))
+        is_new = self._last_turns[1] == -math.inf  # Those who start together are in no line yet.
+        intervals = min(2 ** (self._turns_lost + is_new), len(ledger.workers))
         # Bounded, since a worker's first race also fills its caches and says little of the next.
         interval = min(_RACES_PER_INTERVAL * self.race_seconds, _LONGEST_INTERVAL_AFTER_LOSS)
-        ledger.turn_at = time.monotonic() + random.uniform(0, self._bounded(intervals * interval))
-        self._write(ledger)
-        return True
+        return random.uniform(0, self._bounded(intervals * interval))
 
     def seconds_to_turn(self) -> float:
         """Return how long claims and results must wait."""

@@ -48,7 +48,7 @@ class Until(Enum):
 
 
 class _GaveWay(Exception):
-    """Ends a turn that was outrun by another worker. The next takes its place."""
+    """Ends a turn so that other workers can go first. The next takes its place."""
 
 
 class Worker:
@@ -161,6 +161,7 @@ class Worker:
                 is_well = self._turn(fetch=fetch, skip_checkout=skip_checkout, may_give_way=True)
             except _GaveWay:
                 self._is_fetch_due = True
+                self._read_ahead()
                 continue
             finally:
                 gap = min(self._yielding.pause(), active.until_renewal())
@@ -229,13 +230,17 @@ class Worker:
 
     def _decide(self, most_losses: float, draft: Draft) -> None:
         turns, upkeep_only = self._bus.turns, self._stopping.is_set()
-        if self._bus.branch.losses > most_losses:
+        has_lost = self._bus.branch.losses > most_losses
+        if has_lost or (most_losses < math.inf and turns.pace().workers > 1):
             if self._active.until_urgent() <= 0:
-                upkeep_only |= turns.pace().gap > 0  # A small push is the likelier to land.
-            elif (draft.commits or self._scheduler.could_claim()) and turns.give_way():
+                upkeep_only |= has_lost and turns.pace().gap > 0  # A small push lands more easily.
+            elif self._has_to_push(draft) and turns.give_way(has_lost=has_lost):
                 raise _GaveWay
         self._scheduler.stage(draft, turns.pace(), upkeep_only=upkeep_only)
         self._compaction.stage(draft)
+
+    def _has_to_push(self, draft: Draft) -> bool:
+        return bool(draft.commits) or self._scheduler.could_claim()
 
     def _back_off(self) -> None:
         self._bus.turns.note_lost_race()
@@ -283,11 +288,16 @@ class Worker:
             self._checkout_lag.caught_up()
             self._active.between_turns()
             self._reporter.saw_stale(stale_claims(bus, Draft(bus.tip())))
-            self._index_history()
-            self._scheduler.could_claim()  # It fills caches, which the turn would have to do.
+            self._read_ahead()
         except (BusError, GitError, OSError) as error:
             failure = error
         self._reporter.after_turn(failure)
+
+    def _read_ahead(self) -> None:
+        """Fill the caches that a turn needs, so that its race is short."""
+        self._index_history()
+        with suppress(BusError, GitError, OSError):  # The turn meets it again, and tells.
+            self._scheduler.could_claim()
 
     def _clone_changed(self) -> None:
         # Most likely by our own hand, and the turn that tidies up is near.
