@@ -22,7 +22,6 @@ T = TypeVar("T")
 _READ_ERRORS = (GitError, KeyError, ValueError, OSError)
 _KINDS = {"blob": ObjectType.BLOB, "tree": ObjectType.TREE, "commit": ObjectType.COMMIT}
 _REOPEN_BYTES = 16 * 2**20
-_NAMES = {kind.value: kind.name.lower() for kind in ObjectType}
 
 # Left alone, libgit2 keeps every pack that it has read mapped, and the process grows with them.
 pygit2.option(Option.SET_MWINDOW_SIZE, 2**20)
@@ -159,15 +158,25 @@ class Repository:
 
     @_repairing
     def read(self, object_id: str) -> bytes:
-        """Return an object's content. Its hash is what ties a file to a commit's signature."""
-        # libgit2's check is several times slower, as it looks for collisions like a fetch does.
+        """Return an object's content. Its hash is checked, which ties it to a signed commit."""
+        return self._counted(self._git.odb.read(object_id)[1])
+
+    @_repairing
+    def read_tree(self, tree_id: str) -> bytes:
+        """Like `read`, but quicker for a wide directory.
+
+        libgit2's check of the hash also looks for collisions, as git did when it fetched.
+        """
         pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
         try:
-            kind, data = self._git.odb.read(object_id)
+            data = self._git.odb.read(tree_id)[1]
         finally:
             pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, True)
-        if not id_of(_NAMES[kind], data).startswith(object_id.lower()):
-            raise GitError(f"object {object_id} does not match its hash")
+        if id_of("tree", data) != tree_id:
+            raise GitError(f"object {tree_id} is no tree with that hash")
+        return self._counted(data)
+
+    def _counted(self, data: bytes) -> bytes:
         self._bytes_read += len(data)
         if self._bytes_read > _REOPEN_BYTES:
             self.reopen()

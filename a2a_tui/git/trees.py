@@ -328,7 +328,7 @@ class Trees:
         if tree is None:
             return _EMPTY
         if (rows := self._recent.get(tree)) is None:
-            rows = self._recent.keep(tree, TreeRows(self._repository.read(tree)))
+            rows = self._recent.keep(tree, TreeRows(self._repository.read_tree(tree)))
         return rows
 
     def _find_subtree(self, tree: str | None, directory: str) -> str | None:

@@ -96,7 +96,7 @@ def test_versions_of_a_wide_directory_are_stored_as_deltas_that_git_reads(tmp_pa
     assert f"length = {min(commits, 50)}:" in chains and "length = 51:" not in chains
 
 
-@pytest.mark.parametrize("kind", ["blob", "commit"])
+@pytest.mark.parametrize("kind", ["blob", "tree", "commit"])
 def test_an_object_that_does_not_match_its_id_is_never_read(tmp_path, kind):
     git(tmp_path, "init")
     repository, who = Repository(tmp_path), b"a <a@example.org> 1 +0000"
@@ -107,7 +107,7 @@ def test_an_object_that_does_not_match_its_id_is_never_read(tmp_path, kind):
     path.unlink()
     path.write_bytes(zlib.compress(swapped))
     with pytest.raises(Unrepaired, match="hash"):
-        (repository.read if kind == "blob" else repository.commit)(written)
+        getattr(repository, {"blob": "read", "tree": "read_tree"}.get(kind, kind))(written)
 
 
 def test_packs_are_let_go_after_much_was_read_from_them(tmp_path):

@@ -247,8 +247,8 @@ def test_a_worker_that_another_outran_gives_way_and_loses_nothing(world, ann, bo
     gave_way, give_way = [], ann.bus.turns.give_way
     monkeypatch.setattr(Remote, "push", outrun_once)
     monkeypatch.setattr("a2a_tui.bus.push_turns._LONGEST_WAIT_IN_CROWD", 0.3)
-    ann.bus.turns.give_way = lambda: gave_way.append(give_way()) or gave_way[-1]
-    assert ann.drain() and gave_way == [True]
+    ann.bus.turns.give_way = lambda **how: gave_way.append(give_way(**how)) or gave_way[-1]
+    assert ann.drain() and gave_way[0]
     assert ann.states() == {theirs: "completed", ours: "completed"}
     assert ann.is_clean and not ann.bus.runs.all()
 
@@ -294,3 +294,28 @@ def test_a_renewal_waits_for_a_turn_only_while_two_minutes_are_left(ann, lease, 
             active = worker._active
             later = active.until_urgent() - active.until_renewal()
     assert later == pytest.approx(seconds - lease / 3, abs=0.9)
+
+
+def test_a_worker_waits_in_line_while_those_ahead_of_it_keep_landing(ann):
+    turns = ann.bus.turns
+    for _ in range(3):
+        turns.note_race(0.5)
+    turns.note_lost_race()
+
+    def lands(*names):
+        ledger = turns._read()
+        ledger.workers |= dict.fromkeys(names, time.monotonic())
+        turns._write(ledger)
+
+    lands("first", "second", "idle")
+    turns.note_exchange(took_turn=True)
+    assert turns.give_way(has_lost=False) and 3 < turns.seconds_to_turn() <= 4
+    lands("first")
+    assert turns.give_way(has_lost=False) and 2 < turns.seconds_to_turn() <= 3
+    lands("second")
+    assert turns.give_way(has_lost=False)
+    assert not turns.give_way(has_lost=False)  # The line no longer moves.
+
+    turns.note_exchange(took_turn=True)
+    lands("first", "second")
+    assert not turns.give_way(has_lost=False)  # Nobody waits for the idle one a second time.
