@@ -13,14 +13,17 @@ from benchmarks.bus.stage import Stage, enqueue, run, seconds
 
 _RATE = 12
 _MOST_WITH_SENDER = 10
+_A_ROUND_AND_A_HALF = 50
+"""In tasks for each worker. Less than a round of turns would show some as doing nothing."""
 
 
 def crowd(options):
     """Count the answers of clones with one slot each, a full queue and `sleep 1` as the handler.
 
-    The relay adds 50 ms to each round trip. Each size runs once, and is measured only when every
-    worker is at work. Among ten or fewer, a sender then sends with pauses of 1.5 s, and then as a
-    script's loop would, with pauses of 0.5 s. Its wait is counted in bare pushes.
+    The queue is sent as one batch. The relay adds 50 ms to each round trip. Each size runs once,
+    and is measured only when every worker is at work. Among ten or fewer, a sender then sends with
+    pauses of 1.5 s, and then as a script's loop would, with pauses of 0.5 s. Its wait is counted in
+    bare pushes.
 
     Every clone reads every request and commit, and here they all share one machine.
     """
@@ -29,7 +32,7 @@ def crowd(options):
         with Stage(per_round_trip=0.05) as stage:
             floor = Plain(stage, stage.remote("floor"))
             push = median(floor.push_seconds() for _ in range(7))
-            # A round of turns takes longer with more clones, and the span must hold several.
+            # A round of turns takes longer with more clones.
             span = options.scaled(60 + 4 * clones)
             sender, names = _start(stage, clones, 10 * (100 + span) + 75 * clones)
             yield (
@@ -37,7 +40,7 @@ def crowd(options):
                 seconds(_settle, stage, names),
             )
             psutil.cpu_percent()
-            shares, pushes = _measure(stage, names, span)
+            shares, pushes, span = _measure(stage, names, span, _A_ROUND_AND_A_HALF * clones)
             busy = psutil.cpu_percent()
             has_sender = 1 < clones <= _MOST_WITH_SENDER
             waits = _waits(sender, 1.5, options.scaled(60)) if has_sender else []
@@ -74,7 +77,7 @@ def budget(options):
         settling, span = 30, options.scaled(120)
         _, names = _start(stage, 3, 5 * (settling + span), rate=_RATE, jobs=2)
         time.sleep(settling)
-        shares, pushes = _measure(stage, names, span)
+        shares, pushes, span = _measure(stage, names, span)
         _check_queue_was_full(stage)
     yield f"a rate of {_RATE}: pushes a minute, lost ones included", pushes * 60 / span
     yield f"a rate of {_RATE}: tasks for each push", sum(shares) / pushes
@@ -101,12 +104,18 @@ def _settle(stage, names):
         time.sleep(2)
 
 
-def _measure(stage, names, span):
-    """The tasks that each worker answers in so many seconds, and the pushes that all try."""
-    before, pushes = _answerers(stage), stage.connections("push")
-    time.sleep(span)
-    done = _answerers(stage) - before
-    return [done[name] for name in names], stage.connections("push") - pushes
+def _measure(stage, names, span, enough=0):
+    """The tasks that each worker answers, the pushes that all try, and the seconds counted.
+
+    Until `enough` tasks are answered it goes on, for up to twice the span.
+    """
+    before, pushes, began = _answerers(stage), stage.connections("push"), time.monotonic()
+    for pause in (span, *[span / 10] * 10):
+        time.sleep(pause)
+        if (done := _answerers(stage) - before).total() >= enough:
+            break
+    shares = [done[name] for name in names]
+    return shares, stage.connections("push") - pushes, time.monotonic() - began
 
 
 def _waits(sender, pause, span):
