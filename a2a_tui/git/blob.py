@@ -76,11 +76,15 @@ class Blob:
 
 def blob_digest(size: int) -> "hashlib._Hash":
     """Return the hash that, fed with a blob of this size, gives its id."""
-    return hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    return _digest("blob", size)
+
+
+def _digest(kind: str, size: int) -> "hashlib._Hash":
+    return hashlib.sha1(b"%s %d\0" % (kind.encode(), size), usedforsecurity=False)
 
 
 def id_of(kind: str, data: bytes) -> str:
-    digest = hashlib.sha1(b"%s %d\0" % (kind.encode(), len(data)), usedforsecurity=False)
+    digest = _digest(kind, len(data))
     digest.update(data)
     return digest.hexdigest()
 
