@@ -21,9 +21,9 @@ def crowd(options):
     """Count the answers of clones with one slot each, a full queue and `sleep 1` as the handler.
 
     The queue is sent as one batch. The relay adds 50 ms to each round trip. Each size runs once,
-    and is measured only when every worker is at work. Among ten or fewer, a sender then sends with
-    pauses of 1.5 s, and then as a script's loop would, with pauses of 0.5 s. Its wait is counted in
-    bare pushes.
+    and is measured when every worker is at work, or else after 60 s and 10 s for each clone. Among
+    ten or fewer, a sender then sends with pauses of 1.5 s, and then as a script's loop would, with
+    pauses of 0.5 s. Its wait is counted in bare pushes.
 
     Every clone reads every request and commit, and here they all share one machine.
     """
