@@ -24,6 +24,7 @@ class BackgroundJob:
         self._job = job
         self._wanted = False
         self._running = False
+        self._next_run_done = asyncio.Event()
 
     def request(self) -> None:
         self._wanted = True
@@ -31,13 +32,20 @@ class BackgroundJob:
             self._running = True
             self._owner.run_worker(self._drain)  # type: ignore[arg-type]
 
+    async def run(self) -> None:
+        """Request a run, and wait until one that began after this call has ended."""
+        self.request()
+        await self._next_run_done.wait()
+
     async def _drain(self) -> None:
         stop = threading.Event()
         try:
             with stopped_by(stop):
                 while self._wanted:
                     self._wanted = False
+                    done, self._next_run_done = self._next_run_done, asyncio.Event()
                     await self._job()
+                    done.set()
         except asyncio.CancelledError:
             stop.set()
             raise

@@ -28,7 +28,7 @@ from a2a_tui.text import counted, listed, one_line
 from a2a_tui.trust.policy import APPROVE
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.board.batch_groups import BatchGroup
-from a2a_tui.tui.board.load_overview import Overview
+from a2a_tui.tui.board.load_overview import STILL_READING, Overview
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.board.row_order import HISTORY
 from a2a_tui.tui.dialogs.base import Confirm
@@ -91,7 +91,7 @@ class BulkActions:
         if self._is_pushing:
             self._app.notify("Still waiting for the remote.")
         elif not (overview and overview.is_whole):
-            self._app.notify("The bus is still being read. Try again in a moment.")
+            self._app.notify(STILL_READING)
         elif not (self.applies or board.selected):
             self._app.notify("No task is selected.", severity="warning")
         else:

@@ -1,17 +1,22 @@
 """Where each key of the main screen leads. Other screens are imported when first opened."""
 
+import asyncio
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual.screen import Screen
 
 from a2a_tui.bus.bus import Bus
 from a2a_tui.protocol.conversation import NEXT_RELATION
+from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
 from a2a_tui.protocol.task import State
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.bulk_actions import BulkActions, Selection
+from a2a_tui.tui.board.load_overview import STILL_READING
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW, Board
 from a2a_tui.tui.board.task_actions import TaskActions
 from a2a_tui.tui.escalations.screen import EscalationScreen
@@ -20,6 +25,7 @@ from a2a_tui.tui.worker_thread import WorkerHost
 if TYPE_CHECKING:
     from a2a_tui.tui.code.branch_actions import BranchActions
 
+_READING_SECONDS = 5.0
 _WRITING = {"send", "iterate", "cancel", "retry", "requeue", "sync", "worker"}
 _WRITING |= {"answer", "add_agent", "new_coder", "fix", "mend", "approve", "reject", "assign"}
 _WRITING |= {"pull_request", "steer", "take_over"}
@@ -47,6 +53,9 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
 
     @abstractmethod
     def reload(self) -> None: ...
+
+    @abstractmethod
+    async def reload_and_wait(self) -> None: ...
 
     @abstractmethod
     def show_past(self, past: Bus) -> None: ...
@@ -79,7 +88,12 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
             self.app.notify("No task is selected.", severity="warning")
 
     async def action_answer(self) -> None:
-        await self._tasks.answer()
+        await self._open_waiting(self._answer_form, "No task or question waits for your answer.")
+
+    def _answer_form(self, escalations: Sequence[Escalation]) -> Screen[None] | None:
+        if not (answerable := [each for each in escalations if each.kind in ANSWERABLE]):
+            return None
+        return self._tasks.answer_form(answerable[self._selected_among(answerable)])
 
     def action_follow(self) -> None:
         self._tasks.follow()
@@ -140,24 +154,54 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
     def action_sync(self) -> None:
         self._tasks.sync()
 
-    def action_escalations(self) -> None:
-        escalations = self.board.overview.escalations if self.board.overview else ()
+    async def action_escalations(self) -> None:
+        await self._open_waiting(self._escalation_screen, "Nothing needs you.")
+
+    def _escalation_screen(self, escalations: Sequence[Escalation]) -> Screen[None] | None:
         if not escalations:
-            self.app.notify("Nothing needs you.")
-            return
-        selected = self.board.selected_ids
-        about_task = (n for n, each in enumerate(escalations) if each.task_id in selected)
-        first = next(about_task, 0)
-        screen = EscalationScreen(
+            return None
+        return EscalationScreen(
             self._bus,
             escalations,
-            first,
+            self._selected_among(escalations),
             self.reload,
             self._read_only,
             self._tasks.answer_form,
             self._tasks.request_editor,
         )
-        self.app.push_screen(screen)
+
+    def _selected_among(self, escalations: Sequence[Escalation]) -> int:
+        """Return the index of the selected task's escalation, or else 0."""
+        selected = self.board.selected_ids
+        return next((n for n, each in enumerate(escalations) if each.task_id in selected), 0)
+
+    async def _open_waiting(
+        self, screen_for: Callable[[Sequence[Escalation]], Screen[None] | None], otherwise: str
+    ) -> None:
+        """Open a screen on what waits for the person. Read the bus again before saying none does.
+
+        The worker's toast can reach them before the board has read what it is about.
+        """
+
+        async def look_again() -> None:
+            try:
+                with self.holding_keys():
+                    await asyncio.wait_for(self.reload_and_wait(), _READING_SECONDS)
+                overview = self.board.overview
+            except TimeoutError:
+                overview = None
+            if not (overview and overview.is_whole):
+                self.app.notify(STILL_READING)
+            elif (screen := screen_for(overview.escalations)) is None:
+                self.app.notify(otherwise)
+            elif self.is_active:
+                await self.app.push_screen(screen)
+
+        overview = self.board.overview
+        if overview and (screen := screen_for(overview.escalations)) is not None:
+            await self.app.push_screen(screen)
+        else:
+            self.run_worker(look_again())
 
     def action_agents(self) -> None:
         from a2a_tui.tui.agents.screen import AgentsScreen

@@ -132,6 +132,9 @@ class BoardScreen(BoardKeys):
     def reload(self) -> None:
         self._reading.request()
 
+    async def reload_and_wait(self) -> None:
+        await self._reading.run()
+
     def show_past(self, past: Bus) -> None:
         screen = BoardScreen(past, self._worker, True, self._present)
         (self.app.switch_screen if self._bus.as_of else self.app.push_screen)(screen)

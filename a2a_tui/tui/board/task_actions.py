@@ -15,7 +15,7 @@ from a2a_tui.bus.bus import Bus
 from a2a_tui.escalations.decide import resolve
 from a2a_tui.protocol import limits
 from a2a_tui.protocol.conversation import NEXT_RELATION
-from a2a_tui.protocol.escalation import ANSWERABLE, Escalation
+from a2a_tui.protocol.escalation import Escalation
 from a2a_tui.protocol.task import Queue, State, Task
 from a2a_tui.queries.wait import Followed, follow
 from a2a_tui.tasks.cancel import cancel
@@ -82,19 +82,6 @@ class TaskActions:
             task = self._selected(finished=False, otherwise="It has ended. Press i to iterate.")
         if task := self._opened(task):
             await self._app.push_screen(SendForm(self._bus, (), task, self._sent, steers=True))
-
-    async def answer(self) -> None:
-        """Open the answer form for the selected task, or else the first that awaits an answer."""
-        overview, selected = self._board.overview, self._board.selected_ids
-        answerable = [c for c in overview.escalations if c.kind in ANSWERABLE] if overview else []
-        if not answerable:
-            self._app.notify("No task or question waits for your answer.", severity="warning")
-            return
-        escalation = next(
-            (escalation for escalation in answerable if escalation.task_id in selected),
-            answerable[0],
-        )
-        await self._app.push_screen(self.answer_form(escalation))
 
     def answer_form(
         self, escalation: Escalation, then: Callable[[], None] | None = None
