@@ -20,6 +20,8 @@ class ScreenClosed(NoMatches):
 
 class BaseScreen(Screen[Answer]):
     _jobs_holding_keys = 0
+    _has_looked = True
+    """False until a screen has read the rows that its keys act on. Keys wait meanwhile."""
 
     @contextmanager
     def holding_keys(self) -> Iterator[None]:
@@ -36,7 +38,7 @@ class BaseScreen(Screen[Answer]):
 
     def holds_back(self, event: events.Key | events.Paste) -> bool:
         """Return whether this must wait, and with it all that was typed later."""
-        return self.is_holding_keys
+        return self.is_holding_keys or not self._has_looked
 
     async def _dispatch_message(self, message: Message) -> None:
         # Any error that gets further ends this screen's queue, though it may be another's error.

@@ -43,7 +43,7 @@ class PartnersScreen(TableScreen, inherit_bindings=False):
         self._detail = DocumentView(id="selected")
         super().__init__("Partners", self._list, self._detail, read_only=read_only)
         self._bus = bus
-        self._reading = BackgroundJob(self, self._read)
+        self._reading, self._has_looked = BackgroundJob(self, self._read), False
         self._unsent_reason = ""
 
     def on_mount(self) -> None:
@@ -106,6 +106,8 @@ class PartnersScreen(TableScreen, inherit_bindings=False):
             failure = [plain(str(error), "red")]
             self._detail.show(None, lambda: failure)
             return
+        finally:
+            self._has_looked = True
         self._list.show(Rows(partners, attrgetter("name")))
         self._fit_table(len(partners))
         self._show_selected()

@@ -130,7 +130,7 @@ def test_a_worker_that_waits_for_the_index_holds_up_no_send_and_stops(world, new
 
 async def test_the_console_shows_and_sends_while_history_is_indexed(world, newcomer):
     with another_process_indexing(newcomer.bus):
-        async with console(newcomer.bus) as me:
+        async with console(newcomer.bus, once_read=False) as me:
             await me.sees("Indexing history", "Task b")
             await me.press("s")
             await me.sees("Send a task")
@@ -147,7 +147,7 @@ async def test_the_console_shows_and_sends_while_history_is_indexed(world, newco
 async def test_the_console_shows_the_rest_once_history_is_indexed(newcomer):
     with ExitStack() as indexing:
         indexing.enter_context(another_process_indexing(newcomer.bus))
-        async with console(newcomer.bus) as me:
+        async with console(newcomer.bus, once_read=False) as me:
             await me.sees("Indexing history")
             indexing.close()
             await me.sees("Outbox (1)")

@@ -23,7 +23,14 @@ class Operator:
         for key in keys:
             await self.pilot.press(key)
             if isinstance(self.app, ConsoleApp):  # A widget's test has an app of its own.
-                await self.until(lambda: not self.app.type_ahead.is_delivering)
+                await self.until(self._is_ready)
+
+    def _is_ready(self):
+        """Return whether the last key has arrived, and the screen has its rows for the next."""
+        is_loading = any(
+            not getattr(top, "_has_looked", True) for top in self.app.screen_stack[-1:]
+        )
+        return not (self.app.type_ahead.is_delivering or is_loading)
 
     def type_ahead(self, *keys):
         """Type all at once, faster than the console."""
@@ -63,10 +70,14 @@ class Operator:
 
 
 @contextlib.asynccontextmanager
-async def console(bus, size=(140, 40), read_only=False, opened_in=None):
+async def console(bus, size=(140, 40), read_only=False, opened_in=None, once_read=True):
+    """Open the console and, unless told otherwise, wait until it has read the whole bus."""
     app = ConsoleApp(bus, read_only, opened_in)
     async with app.run_test(size=size, notifications=True) as pilot:
-        yield Operator(pilot)
+        me = Operator(pilot)
+        if once_read:
+            await me.until(lambda: (seen := app.main.board.overview) and seen.is_whole)
+        yield me
 
 
 def request_file(task_id, text, **fields):

@@ -79,7 +79,7 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         self._columns = Static(id="columns")
         self._table = Vertical(self._columns, self._list, id="table")
         self._detail = Static("Reading the bus…", id="agent")
-        self._reading = BackgroundJob(self, self._read)
+        self._reading, self._has_looked = BackgroundJob(self, self._read), False
         self._activities: list[Activity] = []
         self._progress = ProgressFeed(self, bus, self._is_any_running, self._show_rows)
 
@@ -194,6 +194,8 @@ class AgentsScreen(BaseScreen[None], inherit_bindings=False):
         except FAILURES as failure:
             self._detail.update(Text(one_line(str(failure), 600), "red"))
             return
+        finally:
+            self._has_looked = True
         self._activities = found
         self._show_rows(self._progress.latest)
         self._progress.refresh()

@@ -28,7 +28,7 @@ from a2a_tui.text import counted, listed, one_line
 from a2a_tui.trust.policy import APPROVE
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.board.batch_groups import BatchGroup
-from a2a_tui.tui.board.load_overview import STILL_READING, Overview
+from a2a_tui.tui.board.load_overview import Overview
 from a2a_tui.tui.board.pane_layout import Board
 from a2a_tui.tui.board.row_order import HISTORY
 from a2a_tui.tui.dialogs.base import Confirm
@@ -85,13 +85,11 @@ class BulkActions:
         """Whether a key is meant for many tasks rather than the selected one."""
         return bool(self._board.marks.ids or self._board.selected_batch)
 
-    async def run(self, action: Callable[[Selection], Awaitable[None]]) -> None:
+    async def run(self, action: Callable[[Selection], Awaitable[None]], overview: Overview) -> None:
         """Start an action on what is selected. It is awaited until its question is on screen."""
-        board, overview = self._board, self._board.overview
+        board = self._board
         if self._is_pushing:
             self._app.notify("Still waiting for the remote.")
-        elif not (overview and overview.is_whole):
-            self._app.notify(STILL_READING)
         elif not (self.applies or board.selected):
             self._app.notify("No task is selected.", severity="warning")
         else:

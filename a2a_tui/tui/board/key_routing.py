@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from a2a_tui.protocol.task import State
 from a2a_tui.tui import keys
 from a2a_tui.tui.base_screen import BaseScreen
 from a2a_tui.tui.board.bulk_actions import BulkActions, Selection
-from a2a_tui.tui.board.load_overview import STILL_READING
+from a2a_tui.tui.board.load_overview import Overview
 from a2a_tui.tui.board.pane_layout import NARROW_BELOW, Board
 from a2a_tui.tui.board.task_actions import TaskActions
 from a2a_tui.tui.escalations.screen import EscalationScreen
@@ -100,21 +100,21 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
 
     async def action_cancel(self) -> None:
         if self._many.applies:
-            await self._many.run(self._many.cancel)
+            await self._act_on_many(self._many.cancel)
         else:
             self._tasks.cancel()
 
     async def action_retry(self) -> None:
-        await (self._many.run(self._many.retry) if self._many.applies else self._tasks.retry())
+        await (self._act_on_many(self._many.retry) if self._many.applies else self._tasks.retry())
 
     async def action_approve(self) -> None:
-        await self._many.run(self._many.approve)
+        await self._act_on_many(self._many.approve)
 
     async def action_reject(self) -> None:
-        await self._many.run(self._many.reject)
+        await self._act_on_many(self._many.reject)
 
     async def action_assign(self) -> None:
-        await self._many.run(self._many.assign)
+        await self._act_on_many(self._many.assign)
 
     def action_fix(self) -> None:
         if task := self.board.selected:
@@ -132,7 +132,7 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         elif unseen_runs.get(self.app):
             self._branches.merge([])
         elif task is None:
-            await self._many.run(self._merge_many)
+            await self._act_on_many(self._merge_many)
         elif task.state is State.COMPLETED or task.state in NEXT_RELATION:
             self._branches.merge_task(task.id)
         else:
@@ -183,25 +183,36 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         The worker's toast can reach them before the board has read what it is about.
         """
 
-        async def look_again() -> None:
-            try:
-                with self.holding_keys():
-                    await asyncio.wait_for(self.reload_and_wait(), _READING_SECONDS)
-                overview = self.board.overview
-            except TimeoutError:
-                overview = None
-            if not (overview and overview.is_whole):
-                self.app.notify(STILL_READING)
-            elif (screen := screen_for(overview.escalations)) is None:
+        async def open_or_say(overview: Overview) -> None:
+            if (screen := screen_for(overview.escalations)) is None:
                 self.app.notify(otherwise)
-            elif self.is_active:
+            else:
                 await self.app.push_screen(screen)
 
         overview = self.board.overview
         if overview and (screen := screen_for(overview.escalations)) is not None:
             await self.app.push_screen(screen)
         else:
-            self.run_worker(look_again())
+            self.run_worker(self._after_reading(open_or_say))
+
+    async def _act_on_many(self, action: Callable[[Selection], Awaitable[None]]) -> None:
+        if (overview := self.board.overview) and overview.is_whole:
+            await self._many.run(action, overview)
+        else:
+            self.run_worker(self._after_reading(partial(self._many.run, action)))
+
+    async def _after_reading(self, step: Callable[[Overview], Awaitable[None]]) -> None:
+        """Read the whole bus and take a step, while later keys wait. Give up on a long reading."""
+        with self.holding_keys():
+            try:
+                await asyncio.wait_for(self.reload_and_wait(), _READING_SECONDS)
+                overview = self.board.overview
+            except TimeoutError:
+                overview = None
+            if not (overview and overview.is_whole):
+                self.app.notify("The bus is still being read. Try again in a moment.")
+            elif self.is_active:
+                await step(overview)
 
     def action_agents(self) -> None:
         from a2a_tui.tui.agents.screen import AgentsScreen
@@ -284,7 +295,7 @@ class BoardKeys(BaseScreen[None], inherit_bindings=False):
         from a2a_tui.tui.detail.files_dialog import FilesDialog
 
         if self._many.applies:
-            await self._many.run(self._many.collect)
+            await self._act_on_many(self._many.collect)
         elif task := self.board.selected:
             self.app.push_screen(FilesDialog(self._bus, task))
         else:

@@ -18,8 +18,6 @@ from a2a_tui.queries.task_list import listing, seemingly_open_tasks
 from a2a_tui.tui.board.batch_groups import BatchGroups, group_batches
 from a2a_tui.tui.board.row_order import RowOrder
 
-STILL_READING = "The bus is still being read. Try again in a moment."
-
 
 @dataclass
 class _LastRead:

@@ -76,7 +76,7 @@ class AttemptsScreen(TableScreen, inherit_bindings=False):
         super().__init__("Attempts", self._list, below, read_only=read_only)
         self._bus, self._task_id, self._fix = bus, task_id, fix
         self._leftmost, self._wants_answers = 0, False
-        self._looking = RepeatingJob(self, self._look)
+        self._looking, self._has_looked = RepeatingJob(self, self._look), False
         self._actions = BranchActions(self, bus, self.action_reload)
 
     def on_resize(self) -> None:
@@ -152,6 +152,8 @@ class AttemptsScreen(TableScreen, inherit_bindings=False):
             self._list.show(Rows((), str))
             self._show_selected()
             return True
+        finally:
+            self._has_looked = True
         is_opening = not self._list.rows.items
         self._list.show(Rows(found, lambda attempt: attempt.first.id))
         for attempt in found if is_opening else ():

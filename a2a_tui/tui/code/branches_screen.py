@@ -6,7 +6,6 @@ from functools import partial
 
 from rich.console import RenderableType
 from rich.text import Text
-from textual import events
 
 from a2a_tui.admin import code_review
 from a2a_tui.bus.bus import Bus
@@ -88,9 +87,6 @@ class BranchesScreen(TableScreen, inherit_bindings=False):
         self._opening_on = board.selected.id if board.selected else None
         self._looking, self._has_looked = RepeatingJob(self, self._look), False
         self._actions = BranchActions(self, bus, self.reload)
-
-    def holds_back(self, event: events.Key | events.Paste) -> bool:
-        return not self._has_looked or super().holds_back(event)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_selected)

@@ -89,9 +89,6 @@ class ReviewScreen(BaseScreen[Sent | None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._looking.request()
 
-    def holds_back(self, event: events.Key | events.Paste) -> bool:
-        return not self._has_looked or super().holds_back(event)
-
     def on_resize(self) -> None:
         self._files.display = not self._is_zoomed and self.size.width >= _FILES_FROM
 

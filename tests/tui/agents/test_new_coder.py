@@ -56,7 +56,7 @@ async def test_two_keys_and_a_prompt_start_a_task_and_later_sends_go_to_that_age
     assert "($A2A_PORT)" in shop.git("show", f"a2a/{task.id}:made")
 
     shop.git("worktree", "add", str(linked := tmp_path / "linked"))
-    async with console(bus, opened_in=linked) as me:
+    async with console(bus, opened_in=linked, once_read=False) as me:
         await me.press("s")
         await me.sees_on_one_line("To", "claude", "the code of shop")
         await me.press("escape", "n")

@@ -1,16 +1,12 @@
 import asyncio
 import json
-import threading
 
 import pytest
 
 from a2a_tui.admin.init_and_join import join_bus
 from a2a_tui.escalations.decide import list_escalations, resolve
-from a2a_tui.tasks.submit import send
-from a2a_tui.tui.board import key_routing
-from a2a_tui.tui.board import screen as board_screen
 from tests.support.world import git, request, response
-from tests.tui.driving import PATIENCE, console, push_files, request_file
+from tests.tui.driving import console, push_files, request_file
 
 
 @pytest.fixture
@@ -166,51 +162,3 @@ async def test_the_next_case_follows_a_decision_and_no_toast_covers_it(team, pla
         await me.press("1", *"why")
         await me.sees("Reason  why")
         assert "Decided" not in me.screen()
-
-
-@pytest.fixture
-def reading(monkeypatch):
-    """The board's reading of the whole bus, which waits while this is clear."""
-    may_read, read = threading.Event(), board_screen.read_everything
-
-    def read_when_allowed(bus):
-        may_read.wait(PATIENCE)
-        return read(bus)
-
-    monkeypatch.setattr(board_screen, "read_everything", read_when_allowed)
-    yield may_read
-    may_read.set()
-
-
-@pytest.mark.parametrize("was_read_before", [False, True])
-@pytest.mark.parametrize(("key", "opens"), [("c", "(1 of 1)"), ("e", "Your answer")])
-async def test_a_key_that_outruns_the_board_still_finds_what_waits(
-    personal, reading, monkeypatch, was_read_before, key, opens
-):
-    monkeypatch.setattr(key_routing, "_READING_SECONDS", PATIENCE)
-    async with console(personal) as me:
-        if was_read_before:
-            reading.set()
-            await me.until(lambda: (seen := me.app.main.board.overview) and seen.is_whole)
-            reading.clear()
-        send(personal, "Write the brief", to="product_manager")
-        await me.press(key)
-        reading.set()
-        await me.sees(opens, "Write the brief")
-        assert me.app.screen is not me.app.main
-
-
-async def test_nothing_needs_you_is_said_only_of_a_bus_that_was_read(
-    personal, reading, monkeypatch
-):
-    async with console(personal) as me:
-        monkeypatch.setattr(key_routing, "_READING_SECONDS", 0.05)
-        await me.press("c")
-        await me.sees("still being read")
-        assert "Nothing needs you" not in me.screen()
-        monkeypatch.setattr(key_routing, "_READING_SECONDS", PATIENCE)
-        reading.set()
-        await me.press("c")
-        await me.sees("Nothing needs you")
-        await me.press("e")
-        await me.sees("No task or question waits for your answer")
