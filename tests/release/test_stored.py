@@ -145,7 +145,10 @@ async def test_the_console_has_its_preferences_and_drafts(restored):
         assert me.app.theme == "nord"
         await me.press("n")
         await me.sees("Half a request")
-        await me.press("escape", "/", *"mine", "enter", "2", "e")
+        await me.press("escape", "/", *"mine", "enter")
+        await me.sees("1 found")
+        await me.no_longer_sees("searching")
+        await me.press("2", "e")
         await me.sees("Half an answer")
 
 

@@ -56,7 +56,6 @@ async def test_a_whole_conversation_rings_and_leads_to_the_final_answer(personal
     async with console(personal, SMALL) as me:
         rings = []
         me.app.bell = lambda: rings.append(True)
-        await me.until(lambda: (seen := me.app.main.board.overview) and seen.is_whole)
         await me.press("s", "enter", "end", "enter", "tab", "tab", *"Brief", "enter")
         await me.sees("1 needs you")
         await me.until(lambda: rings)
@@ -74,6 +73,7 @@ async def test_a_whole_conversation_rings_and_leads_to_the_final_answer(personal
         await me.sees("reply from me", "for you")
         await me.press("e", *"Written", "enter")
         await me.sees("✓ completed", "Written")
+        await me.until(lambda: not any(job.node is me.app for job in me.app.workers))  # It selects.
         me.app.main.board.reveal(first)
         await me.sees("Press f for the final answer")
         await me.press("f")
