@@ -18,6 +18,7 @@ from a2a_tui.queries.live_logs import log_path
 from a2a_tui.sandbox.choose import CHOICE_VARIABLE, MECHANISMS
 from a2a_tui.system.processes import MARK
 from a2a_tui.tasks import submit
+from tests.support.model_server import ModelServer
 from tests.support.sandbox import use_mechanism
 from tests.support.world import eventually, shell
 
@@ -71,6 +72,15 @@ def test_a_task_stays_queued_until_its_sandbox_can_be_had(dev, mechanism, monkey
     monkeypatch.setenv(CHOICE_VARIABLE, mechanism)
     dev.drain()
     assert answer(dev, task) == {"text": mechanism}
+
+
+def test_a_model_agent_reaches_its_server_with_no_further_flag(dev, mechanism):
+    with ModelServer("Here.\n````file:plan.md\n# Plan\n````") as server:
+        dev.add_agent("bot", None, model="scripted", base_url=server.url, sandbox=True)
+        task = dev.send("plan it", to="bot")
+        dev.drain()
+    assert answer(dev, task)["text"] == "Here."
+    assert [file.read().strip() for file in dev.show(task).artifacts] == [b"# Plan"]
 
 
 def test_a_program_comes_with_its_installation_and_nothing_else(

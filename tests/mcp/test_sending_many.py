@@ -1,4 +1,4 @@
-"""An editor's agent hands over a plan, or a task for each file."""
+"""An editor's agent hands over a plan, a task for each file, or one task to several agents."""
 
 from tests.mcp.editor import Editor
 
@@ -30,3 +30,18 @@ async def test_a_plan_and_a_task_for_each_file(world, ann):
     task = ann.show(last["id"]).task
     assert (list(task.after), task.priority, task.batch) == (more["ids"], "high", "w45")
     assert len(ann.states()) == 5
+
+
+async def test_several_agents_attempt_one_task(ann):
+    for name in ("tea", "coffee"):
+        ann.add_agent(name)
+    async with Editor(ann) as call:
+        sent = await call("send_task", text="Which?", to="tea", also=["coffee"])
+        await call.refusal("send_task", text="Which?", also=["coffee"])
+    tasks = [ann.show(id).task for id in sent["ids"]]
+    assert [(task.recipient_id, task.sender_id) for task in tasks] == [
+        ("tea", "mcp"),
+        ("coffee", "mcp"),
+    ]
+    assert (sent["id"], {task.batch for task in tasks}) == (tasks[0].id, {sent["batch"]})
+    assert len(ann.states()) == 2

@@ -18,6 +18,7 @@ from tests.coding.project import Project, warnings_of
 from tests.support.first_release import FirstRelease
 from tests.support.sealing import leaked, objects_of, push_signed
 from tests.support.world import git, request, response, shell
+from tests.tui.driving import console
 
 ZEBRA = {"zebra.csv": Blob.of(b"quince")}
 WORDS = "tangerine", "marzipan", "zebra", "quince", "walrus", "okapi"
@@ -62,6 +63,22 @@ def test_a_dependent_gets_its_inputs_once_its_reader_is_named(world, ann, bob, c
     assert "walrus" in json.dumps(carol.show(late).response)
     carol.cli("audit")
     FirstRelease(world, "old").cli("audit")
+    assert leaked(objects_of(world.remote), *WORDS) == []
+
+
+@pytest.mark.parametrize("verb", ["iterate", "retry"])
+def test_a_follow_up_reaches_one_more_reader_when_that_is_asked(world, ann, bob, carol, verb):
+    bob.add_agent("vendor", "false" if verb == "retry" else "cat")
+    ann.sync()
+    first = ann.send("tangerine", to="vendor", seal=True)
+    bob.drain()
+    ann.sync()
+    again = [verb, first, *(["okapi"] if verb == "iterate" else ["--text", "okapi"])]
+    kept, shared = (ann.cli(*again, *more).stdout.strip() for more in ([], ["--reader", "carol"]))
+    carol.sync()
+    assert carol.show(kept).task.locked
+    assert carol.show(shared).readers == ("ann", "bob", "carol")
+    assert carol.show(shared).request["params"]["raw_prompt"] == "okapi"
     assert leaked(objects_of(world.remote), *WORDS) == []
 
 
@@ -163,4 +180,24 @@ def test_sealed_commits_leave_only_with_permission_even_under_a_clear_task(world
             propose(ann.bus, task).open()
     assert leaked(objects_of(remote), *WORDS) == []
     ann.cli("code", "pr", "s", "--disclose")
+    assert git(remote, "show", "a2a/s:zebra") == "quince"
+
+
+async def test_the_console_asks_before_it_discloses_sealed_commits(world, ann):
+    project = Project(world.root / "code", ann)
+    remote = project.add_remote("https://example.invalid/o/r.git")
+    project.git("push", "origin", "main")
+    project.add_agent()
+    ann.send("echo quince > zebra", "coder", task_id="s", seal=True)
+    ann.drain()
+    async with console(ann.bus) as me:
+        await me.press("P")
+        await me.sees("Disclose sealed work in a pull request?")
+        await me.press("n")
+        await me.until(lambda: not me.app.main._branches._is_busy)
+        assert leaked(objects_of(remote), *WORDS) == []
+        await me.press("P")
+        await me.sees("Disclose sealed work in a pull request?")
+        await me.press("y")
+        await me.until(lambda: not me.app.main._branches._is_busy)
     assert git(remote, "show", "a2a/s:zebra") == "quince"

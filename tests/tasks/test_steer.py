@@ -1,5 +1,6 @@
 """Redirecting a task: who follows it to its new id, and what the races come to."""
 
+import asyncio
 import json
 import sys
 
@@ -55,6 +56,21 @@ def test_a_running_task_goes_on_with_its_files_and_its_followers(ann, bob, tmp_p
     assert ann.json("show", task)["last_id"] == new
     assert [t.shown_state for t in all_tasks(ann.bus) if t.id == task] == ["steered"]
     assert not ann.escalations()
+
+
+async def test_an_editor_steers_a_task_and_waits_for_it_by_its_old_id(ann, tmp_path, command):
+    from tests.mcp.editor import Editor  # Skips without the extra.
+
+    ann.add_agent(command=command, trust=["anyone"])
+    ann.start("work")
+    async with Editor(ann) as call:
+        task = (await call("send_task", text="slow", to="echo"))["id"]
+        await asyncio.to_thread(eventually, (tmp_path / "started").exists)
+        notes = {"name": "notes.md", "text": "Be brief"}
+        new = (await call("steer_task", id=task, text="quick", files=[notes]))["id"]
+        assert "quick" in json.dumps(await call.answer(task))
+    assert new != task
+    assert answer_to(ann, new) == {"text": "quick", "given": ["notes.md"], "region": None}
 
 
 def test_two_steers_wait_in_line_for_a_run_that_finishes_all_the_same(ann, bob, command, tmp_path):

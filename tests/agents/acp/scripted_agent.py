@@ -20,7 +20,15 @@ class Agent:
         self.client, self.canceled = client, asyncio.Event()
 
     async def initialize(self, protocol_version, **_):
-        return schema.InitializeResponse(protocol_version=protocol_version)
+        able = schema.AgentCapabilities(load_session=any("--load" in word for word in sys.argv))
+        return schema.InitializeResponse(protocol_version=protocol_version, agent_capabilities=able)
+
+    async def load_session(self, **_):
+        if "--load-fails" in sys.argv:
+            raise acp.RequestError(-32002, "no such session")
+        if "--load-forgets" not in sys.argv:
+            await self.say("agent_message_chunk", "an old reply")
+        return schema.LoadSessionResponse()
 
     async def new_session(self, cwd, **_):
         if "--signed-out" in sys.argv:
@@ -32,6 +40,8 @@ class Agent:
         self.canceled.set()
 
     async def prompt(self, prompt, session_id, **_):
+        if path := os.environ.get("KEEP_PROMPT_IN"):
+            Path(path).write_text(prompt[0].text)
         await self.say("agent_thought_chunk", "let me see")
         entry = schema.PlanEntry(content="do the steps", priority="high", status="pending")
         await self.tell(schema.AgentPlanUpdate(session_update="plan", entries=[entry]))

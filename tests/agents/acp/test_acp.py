@@ -10,6 +10,7 @@ import pytest
 from a2a_tui.errors import InputError, StateChanged
 from a2a_tui.escalations.decide import resolve
 from a2a_tui.queries.live_logs import log_path
+from a2a_tui.tasks.submit import iterate
 from tests.support.assistants import envelope, outcome
 from tests.support.gates import no_detached_left
 from tests.support.world import eventually
@@ -140,3 +141,27 @@ def test_the_result_has_the_agents_last_cost_and_its_tokens(ann):
     ann.drain()
     usage = {"input_tokens": 10, "output_tokens": 5, "cost_usd": 0.25}
     assert outcome(ann, task)["result"]["usage"] == usage
+
+
+@pytest.mark.parametrize(
+    ("flag", "why_anew"),
+    [
+        ("--load", None),
+        ("--load-fails", "session/load failed: no such session"),
+        ("--load-forgets", "it no longer has that session"),
+        ("", "it does not offer session/load"),
+    ],
+)
+def test_an_iteration_resumes_the_session_or_is_told_the_history(
+    ann, tmp_path, monkeypatch, flag, why_anew
+):
+    monkeypatch.setenv("KEEP_PROMPT_IN", str(prompt := tmp_path / "prompt"))
+    first = give(ann, ("unasked", "first-wish"), flag=flag, env=["KEEP_PROMPT_IN"])
+    ann.drain()
+    second = iterate(ann.bus, first, "[]").id
+    ann.drain()
+    assert outcome(ann, second)["result"]["text"].endswith("all done")
+    log, is_told = log_path(ann.bus, second).read_text(), '"first-wish"]' in prompt.read_text()
+    assert (why_anew or "resumes the conversation") in log
+    assert is_told == bool(why_anew)
+    assert "an old reply" not in log

@@ -1,3 +1,5 @@
+import pytest
+
 from a2a_tui.local.agent_kinds import KINDS, kind_named
 from a2a_tui.local.config import AgentConfig, CodingSettings, CommonSettings
 from a2a_tui.tui.agents import add_form
@@ -69,3 +71,15 @@ def test_the_form_can_ask_for_sealed_tasks():
     ):
         typed = {"kind": "person", "repo": "", "sealed_only": choice}
         assert AgentConfig(**add_form._settings(typed)).sealed_only is is_asked
+
+
+@pytest.mark.parametrize("typed", ["2.50", "$2.50"])
+async def test_a_daily_budget_is_read_with_or_without_its_sign(personal, typed):
+    async with console(personal, (80, 24)) as me:
+        await me.press("a", "n", *"echo", "tab", "tab", *"cat")
+        me.do_without_a_missing_sandbox()
+        while me.app.focused.id != "daily_budget":
+            await me.press("tab")
+        await me.press(*typed, "ctrl+s")
+        await me.sees("echo is added")
+    assert personal.config().agents["echo"].daily_budget == 2.5
