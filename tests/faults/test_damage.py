@@ -21,6 +21,9 @@ from a2a_tui.admin.init_and_join import open_bus
 from a2a_tui.cli.main import main
 from a2a_tui.coding.branch_ledger import Entry, Ledger
 from a2a_tui.coding.git_checkout import GitCheckout
+from a2a_tui.git.blob import Blob
+from a2a_tui.git.object_batch import ObjectBatch
+from a2a_tui.git.trees import Trees
 from a2a_tui.local.config import AgentConfig, Config, ConfigFile
 from a2a_tui.local.irreplaceable_files import Damaged
 from a2a_tui.tasks import answer_as_person
@@ -319,3 +322,24 @@ def test_settings_cut_at_any_byte_are_told_from_an_edit(tmp_path):
                 ConfigFile(path, known).read()
     path.write_bytes(whole.replace(b"[agents.b]\nperson = true\n", b""))
     assert list(ConfigFile(path, copy).read().agents) == ["a"]
+
+
+def test_a_delta_on_a_damaged_directory_is_stored_after_a_repair(world, ann):
+    plain = world.plain_clone()
+    for number in range(60):  # Few enough that a fetch leaves them as loose files.
+        plain.write(f"wide/{number:0200}", "x")
+    plain.push()
+    ann.sync()
+    trees, root = Trees(ann.bus.repository), ann.git("rev-parse", "origin/main^{tree}")
+    assert trees.count(root, "wide") == 60  # It is now read from memory.
+    wide = trees.subtree(root, "wide")
+    (base := ann.root / ".git/objects" / wide[:2] / wide[2:]).unlink()
+    base.write_bytes(bytes(100))
+
+    batch = ObjectBatch(ann.bus.repository, commits=20)
+    written = trees.rewrite_in(batch, wide, {"new": Blob.of(b"x")})
+    batch.flush()
+
+    assert len(ann.git("ls-tree", written).splitlines()) == 61
+    ann.git("fsck", "--strict")
+    assert list(ann.root.glob(f".git/a2a/damaged/*{wide[2:]}"))
