@@ -9,6 +9,7 @@ import itertools
 import os
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -22,6 +23,11 @@ NO_SHORTCUTS = re.compile(
     r"sandbox|tests/(bus/test_checkout|faults/test_power_cuts|release/|test_main_job)"
 )
 _started = itertools.count(1)
+
+
+def pytest_configure():
+    """A script's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_xdist_auto_num_workers():
