@@ -14,7 +14,7 @@ from textual.css.query import NoMatches
 from textual.dom import DOMNode
 from textual.filter import LineFilter
 from textual.message import Message
-from textual.notifications import Notification, Notify, SeverityLevel
+from textual.notifications import Notify, SeverityLevel
 from textual.screen import Screen
 from textual.theme import ThemeProvider
 from textual.widgets import OptionList
@@ -25,7 +25,6 @@ from a2a_tui.admin.init_and_join import open_bus, with_whole_history
 from a2a_tui.bus.bus import Bus
 from a2a_tui.errors import InputError, RemoteUnreachable
 from a2a_tui.local.preferences import last_theme, preferences_file, read_preferences, remember_theme
-from a2a_tui.text import inert
 from a2a_tui.tui import keys
 from a2a_tui.tui.background_jobs import FAILURES
 from a2a_tui.tui.base_screen import ScreenClosed
@@ -39,25 +38,11 @@ from a2a_tui.tui.key_remapping import checked_keymap
 from a2a_tui.tui.shutdown import TerminalWatch
 from a2a_tui.tui.terminal_io import EmojiFilter, InertFilter, TerminalDriver
 from a2a_tui.tui.type_ahead import TypeAhead, Typed
+from a2a_tui.tui.widgets.toast_text import ToastText
 from a2a_tui.tui.worker_thread import WorkerHost, WorkerNews
 from a2a_tui.worker.events import BusChanged, LinkChanged, Notice
 
 _FILTERS = (InertFilter(), EmojiFilter())
-
-
-class ToastText(Notification):
-    """A notification whose time left is never negative.
-
-    A toast may expire while it is being put on a screen, and Textual's timer then spins for ever.
-    """
-
-    @property
-    def time_left(self) -> float:
-        return max(super().time_left, 0.1)
-
-    @property
-    def has_expired(self) -> bool:
-        return super().time_left <= 0
 
 
 class ConsoleApp(App[object]):
@@ -105,8 +90,7 @@ class ConsoleApp(App[object]):
     ) -> None:
         """Show a toast. Messages quote the bus, so none is ever read as markup."""
         seconds = self.NOTIFICATION_TIMEOUT if timeout is None else timeout
-        toast = ToastText(inert(message[:600]), title, severity, seconds, markup=False)
-        self.post_message(Notify(toast))
+        self.post_message(Notify(ToastText(message, seconds, title, severity)))
 
     def handle_bindings_clash(self, clashed_bindings: set[Binding], node: DOMNode) -> None:
         for binding in clashed_bindings - self._clashes:

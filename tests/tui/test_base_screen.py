@@ -117,11 +117,15 @@ async def test_a_click_on_text_that_has_just_gone_is_no_error(personal):
         assert type(me.app.screen).__name__ == "AgentsScreen"
 
 
-async def test_a_toast_that_expires_as_it_is_shown_gets_a_timer_that_ends(personal):
+@pytest.mark.parametrize("is_news", [False, True])
+async def test_a_toast_that_expires_as_it_is_shown_gets_a_timer_that_ends(personal, is_news):
     async with console(personal, (80, 24)) as me:
-        me.app.notify("For a moment")
+        if is_news:
+            me.app.main._news.tell("For a moment", 60)
+        else:
+            me.app.notify("For a moment", timeout=60)
         await me.until(lambda: len(me.app._notifications))
         (notification,) = me.app._notifications
-        notification.raised_at -= 60
+        notification.raised_at -= 120
         assert notification.has_expired
         assert Toast(notification)._timeout > 0  # On any other delay, the event loop would hang.

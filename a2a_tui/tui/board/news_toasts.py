@@ -1,11 +1,10 @@
 """Toasts that nobody asked for. They wait while a form or a decision is on the screen."""
 
 from textual.app import App
-from textual.notifications import Notification
 
-from a2a_tui.text import inert
 from a2a_tui.tui.dialogs.base import Dialog
 from a2a_tui.tui.escalations.screen import EscalationScreen
+from a2a_tui.tui.widgets.toast_text import ToastText
 
 _MOST_HELD = 3
 
@@ -14,7 +13,7 @@ class NewsToasts:
     def __init__(self, app: App[object]) -> None:
         self._app = app
         self._held: list[tuple[str, float]] = []
-        self._shown: list[Notification] = []
+        self._shown: list[ToastText] = []
 
     def tell(self, text: str, seconds: float) -> None:
         self._held.append((text, seconds))
@@ -32,7 +31,7 @@ class NewsToasts:
             return
         # The longest stay if there are too many: news of a key is told only once.
         for text, seconds in sorted(self._held, key=lambda news: news[1])[-_MOST_HELD:]:
-            self._shown.append(Notification(inert(text[:600]), timeout=seconds, markup=False))
+            self._shown.append(ToastText(text, seconds))
             app._notifications.add(self._shown[-1])
             app._refresh_notifications()
         self._held = []
