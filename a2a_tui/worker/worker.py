@@ -102,7 +102,7 @@ class Worker:
         try:
             bus.failures.clear_all()
             if self._until is Until.ONE_TASK:
-                self._scheduler.allowance = 0 if self._has_undelivered_result() else 1
+                self._scheduler.allowance = 0 if self._undelivered_results() else 1
             self._index_history()
             with (
                 watching(bus, self._clone_changed, self._remote_moved),
@@ -116,16 +116,18 @@ class Worker:
             self._stopping.set()
             self._active.give_up()
             self._active.before_turn()
+            # One that is saved later is another worker's, which will deliver it.
+            results = self._undelivered_results()
             if (
                 self._active.has_claims_to_return
-                or self._has_undelivered_result()
+                or results
                 or bus.spool.quarantined()
                 or self._checkout_lag.is_behind
             ):
                 self._turn(fetch=False)
             bus.runs.retire(self._id, alive)
             self._notifier.finish(is_hurried=was_stopped)
-        return is_well and not self._has_undelivered_result()
+        return is_well and results.isdisjoint(self._undelivered_results())
 
     def _index_history(self) -> None:
         """Index now. In a turn it would hold the clone's lock, which every send needs."""
@@ -311,5 +313,5 @@ class Worker:
     def _is_claiming_stuck(self) -> bool:
         return any(t.subject in (CLAIMING, PREPARING) for t in self._bus.failures.all())
 
-    def _has_undelivered_result(self) -> bool:
-        return any(parcel.kind == "result" for parcel in self._bus.spool.parcels())
+    def _undelivered_results(self) -> set[str]:
+        return {parcel.name for parcel in self._bus.spool.parcels() if parcel.kind == "result"}

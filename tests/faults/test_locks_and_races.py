@@ -12,7 +12,7 @@ from a2a_tui.local.run_journal import Runs
 from a2a_tui.system.files import remove_abandoned_writes, replacing
 from tests.faults.dying import dies
 from tests.faults.witness import assert_answered_once, assert_in_order, is_answered
-from tests.support.world import eventually
+from tests.support.world import eventually, shell
 
 
 def test_eight_clones_go_for_one_task(world, ann, witness, monkeypatch):
@@ -57,6 +57,22 @@ def test_a_console_a_cron_pass_and_commands_share_one_clone(world, ann, witness)
         assert len(witness.pids(task)) == 1
         assert_answered_once(world, witness, task)
     assert_in_order(world, ann)
+
+
+def test_a_pass_does_not_fail_for_a_result_that_another_worker_saves_as_it_ends(
+    world, ann, monkeypatch
+):
+    hook, retire = world.remote / "hooks/pre-receive", ann.bus.runs.retire
+    ann.add_agent(command=shell(f"echo 'exit 1' > {hook}; chmod +x {hook}; echo hi"))
+
+    def retire_beside_another(*arguments):
+        ann.send()
+        ann.cli("work", "--once", status=1)  # Its result is refused, and stays in the spool.
+        retire(*arguments)
+
+    monkeypatch.setattr(ann.bus.runs, "retire", retire_beside_another)
+    assert ann.drain()
+    assert [parcel.kind for parcel in ann.bus.spool.parcels()] == ["result"]
 
 
 def test_a_live_lock_is_never_stolen_and_a_dead_one_blocks_nobody(world, ann):
