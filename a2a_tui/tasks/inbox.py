@@ -15,7 +15,7 @@ from a2a_tui.bus.reader import BusReader
 from a2a_tui.bus.task_lookup import locate
 from a2a_tui.bus.task_record import Record
 from a2a_tui.lazy_dataclasses import dataclass
-from a2a_tui.local.config import AgentConfig
+from a2a_tui.local.config import AgentConfig, Config
 from a2a_tui.protocol.attempt import Attempt
 from a2a_tui.protocol.decision import RUN_ANYWAY
 from a2a_tui.protocol.overlap import scope_of
@@ -97,7 +97,8 @@ class Inbox:
 
     def __init__(self, bus: Bus, draft: Draft) -> None:
         self._bus, self._draft = bus, draft
-        self._agents = agents = bus.config().agents
+        config = bus.config()  # Once, or an answer could be kept under settings that came later.
+        self._agents = agents = config.agents
         self._memory = memory = bus.cache(_Memory, lambda: _new_memory(bus))
         if (removed := bus.removals().stamp) != memory.removed:
             memory.outcomes, memory.removed = OutcomeCache(), removed
@@ -106,7 +107,7 @@ class Inbox:
             rules = Rules(bus, view, agents, memory.outcomes)
             return lambda record: Worked(_facts(rules, record), rules.related(record))
 
-        known = memory.facts.at(draft, _settings(bus, draft, agents), work_out)
+        known = memory.facts.at(draft, _settings(bus, draft, config), work_out)
         self._facts, self._active = known.all, known.active
 
     def of(self, task_id: str) -> Readiness | None:
@@ -274,9 +275,9 @@ def _is_dormant(facts: _Facts) -> bool:
     return not facts.work and isinstance(facts.readiness, (WaitsForTasks, DependencyFailed))
 
 
-def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -> str:
+def _settings(bus: BusReader, draft: Draft, config: Config) -> str:
     """Return a digest of what readiness depends on outside the bus."""
-    believed = ""
+    agents, believed = config.agents, ""
     if any(agent.daily_cap or not agent.trusts_anyone for agent in agents.values()):
         believed = bus.trust()[0].beliefs
     if removals := bus.removals():
@@ -285,7 +286,7 @@ def _settings(bus: BusReader, draft: Draft, agents: Mapping[str, AgentConfig]) -
     shape = Work._fields, _Facts._fields
     local = json.dumps([bus.repository.is_shallow, capped, sorted(_KINDS), shape])
     opens = sealing_of(draft).version
-    return digest(__version__, bus.config().model_dump_json(), believed, local, opens)
+    return digest(__version__, config.model_dump_json(), believed, local, opens)
 
 
 def _dumped(facts: _Facts) -> list[Any]:

@@ -6,10 +6,14 @@ import time
 
 import pytest
 
+from a2a_tui.admin.agents import set_paused
 from a2a_tui.bus.clone import CloneBusy
+from a2a_tui.bus.draft import Draft
 from a2a_tui.bus.transaction import carry_only, transact
 from a2a_tui.local.run_journal import Runs
 from a2a_tui.system.files import remove_abandoned_writes, replacing
+from a2a_tui.tasks.inbox import Inbox
+from a2a_tui.tasks.readiness import AgentPaused, Ready
 from tests.faults.dying import dies
 from tests.faults.witness import assert_answered_once, assert_in_order, is_answered
 from tests.support.world import eventually, shell
@@ -73,6 +77,23 @@ def test_a_pass_does_not_fail_for_a_result_that_another_worker_saves_as_it_ends(
     monkeypatch.setattr(ann.bus.runs, "retire", retire_beside_another)
     assert ann.drain()
     assert [parcel.kind for parcel in ann.bus.spool.parcels()] == ["result"]
+
+
+def test_an_agent_that_is_resumed_during_a_look_at_the_queue_gets_its_task(ann, monkeypatch):
+    ann.add_agent()
+    set_paused(ann.bus, "echo", True)
+    task, read, draft = ann.send(), ann.bus.config, Draft(ann.bus.tip())
+
+    def read_and_resume():
+        racing.undo()
+        config = read()
+        set_paused(ann.bus, "echo", False)
+        return config
+
+    with monkeypatch.context() as racing:
+        racing.setattr(ann.bus, "config", read_and_resume)
+        assert isinstance(Inbox(ann.bus, draft).of(task), AgentPaused)
+    assert isinstance(Inbox(ann.bus, draft).of(task), Ready)
 
 
 def test_a_live_lock_is_never_stolen_and_a_dead_one_blocks_nobody(world, ann):
